@@ -1,0 +1,61 @@
+// Joins the partial sums of a streamed tile. Nobody waits: each contributor leaves its sums and counts itself
+// in, and the last to arrive adds them all in K order, so the bits do not depend on who that was.
+#pragma once
+
+#include "kernels/common/scheduler.hpp"
+
+namespace gemmlt {
+
+struct FixupMemory {
+  std::byte* partials;  // Schedule::slotsFor tiles of accumulators, aligned to 256 bytes.
+  uint32_t* counters;   // One per team of each streamed tile. Zero before a launch, and again after it.
+};
+
+// A worker's tile is shared among teams of threads (waves, warpgroups or whole workgroups), and each team
+// joins its own piece. Every thread of a team calls this; the team that gets true holds the finished sums.
+//
+// A Team has
+//   kThreads, thread()   its size, and the caller's place in it
+//   index(), count()     its place among the worker's teams, and their number
+//   peek(counter)        reads the counter for the whole team, then acquires at device scope
+//   arrive(counter)      releases the team's stores, adds 1, acquires, and gives every thread the old value
+//   reset(counter)       stores 0, from one thread
+//   load(p), store(p, v) move one Vector
+template <class Team, class Vector, int kVectors>
+GEMMLT_DEVICE bool joinPartials(const Team& team, const Schedule& schedule, const FixupMemory& memory,
+                                uint32_t worker, uint32_t tile, Vector (&sums)[kVectors]) {
+  const uint32_t first = schedule.firstContributor(tile);
+  const uint32_t last = schedule.lastContributor(tile);
+  uint32_t* counter = memory.counters + tile * team.count() + team.index();
+  const auto pieceOf = [&](uint32_t contributor) {
+    const uint64_t piece = schedule.slotOf(contributor, tile) * team.count() + team.index();
+    return reinterpret_cast<Vector*>(memory.partials) + piece * (kVectors * Team::kThreads) + team.thread();
+  };
+
+  // The first addition commutes, so either of the first two contributors can sum onto its own registers. The
+  // first usually comes last, as the tile ends its share, and then it need not store at all.
+  const bool sumsInPlace = worker - first < 2;
+  if (!sumsInPlace || team.peek(counter) != last - first) {
+    Vector* mine = pieceOf(worker);
+    GEMMLT_UNROLL
+    for (int i = 0; i < kVectors; ++i) team.store(mine + i * Team::kThreads, sums[i]);
+    if (team.arrive(counter) != last - first) return false;
+  }
+  team.reset(counter);
+
+  if (!sumsInPlace) {
+    // Negative zeros, which leave even the sign of the first contributor's zeros as it is.
+    GEMMLT_UNROLL
+    for (int i = 0; i < kVectors; ++i) sums[i] = -Vector{};
+  }
+  GEMMLT_ROLLED
+  for (uint32_t contributor = first; contributor <= last; ++contributor) {
+    if (sumsInPlace && contributor == worker) continue;
+    const Vector* theirs = pieceOf(contributor);
+    GEMMLT_UNROLL
+    for (int i = 0; i < kVectors; ++i) sums[i] += team.load(theirs + i * Team::kThreads);
+  }
+  return true;
+}
+
+}  // namespace gemmlt

@@ -1,0 +1,171 @@
+// Deals output tiles, and ranges of K within them, to workers. A worker is a workgroup, or a cluster of them.
+//
+// The first `streamedTiles` tiles are laid end to end as one run of K steps, which is cut into a nearly equal
+// share per worker. The other tiles go round the workers whole. That gives all three schedules:
+//   data-parallel  no tile is streamed
+//   split-K        all are, over a multiple of as many workers, so every cut falls inside one tile
+//   stream-K       between one and two tiles per worker are (all, if there are fewer tiles than workers)
+#pragma once
+
+#include "kernels/common/portable.hpp"
+
+namespace gemmlt {
+
+// Division by a launch constant as a multiplication. Exact for dividends below 2^31.
+struct Divisor {
+  uint32_t value = 1;
+  uint32_t multiplier = 1;
+  uint32_t shift = 0;
+
+  static constexpr Divisor of(uint32_t value) {
+    uint32_t shift = 0;
+    while ((uint64_t{1} << shift) < value) ++shift;
+    return {value, static_cast<uint32_t>((((uint64_t{1} << shift) - value) << 32) / value + 1), shift};
+  }
+
+  GEMMLT_SHARED_CODE uint32_t divide(uint32_t dividend) const {
+    return (static_cast<uint32_t>((uint64_t{dividend} * multiplier) >> 32) + dividend) >> shift;
+  }
+};
+
+struct TilePosition {
+  uint32_t row;
+  uint32_t column;
+  uint32_t batch;
+};
+
+// Walks each matrix in bands of tile rows, down a band's columns, so that tiles in flight together form a
+// compact block and share operands in L2. Odd bands run backwards, starting on the columns still cached.
+struct TileOrder {
+  uint32_t rows;
+  uint32_t columns;
+  Divisor matrixTiles;
+  Divisor bandTiles;
+  Divisor bandRows;
+  Divisor lastBandRows;
+
+  static constexpr TileOrder of(uint32_t rows, uint32_t columns, uint32_t bandRows) {
+    const uint32_t lastBandRows = (rows - 1) % bandRows + 1;
+    return {rows,
+            columns,
+            Divisor::of(rows * columns),
+            Divisor::of(bandRows * columns),
+            Divisor::of(bandRows),
+            Divisor::of(lastBandRows)};
+  }
+
+  GEMMLT_SHARED_CODE TilePosition locate(uint32_t tile) const {
+    const uint32_t batch = matrixTiles.divide(tile);
+    const uint32_t inMatrix = tile - batch * matrixTiles.value;
+    const uint32_t band = bandTiles.divide(inMatrix);
+    const uint32_t inBand = inMatrix - band * bandTiles.value;
+    const uint32_t firstRow = band * bandRows.value;
+    const bool full = firstRow + bandRows.value <= rows;
+    const uint32_t column = full ? bandRows.divide(inBand) : lastBandRows.divide(inBand);
+    const uint32_t row = firstRow + inBand - column * (full ? bandRows.value : lastBandRows.value);
+    return {row, band % 2 == 0 ? column : columns - 1 - column, batch};
+  }
+};
+
+// K steps [firstStep, firstStep + steps) of one tile.
+struct Work {
+  uint32_t tile;
+  uint32_t firstStep;
+  uint32_t steps;
+};
+
+// Every count here, streamedTiles * tileSteps and the square of a streaming grid stay below 2^31.
+struct Schedule {
+  TileOrder order;
+  uint32_t tiles;
+  uint32_t streamedTiles;
+  Divisor workers;
+  Divisor tileSteps;  // At least 1: for k = 0 a kernel runs one step with every load masked.
+  Divisor chiplets;
+  Divisor streamedDivisor;
+  uint32_t shareSteps;
+  uint32_t spareSteps;
+  uint32_t shortfall;
+
+  // Needs a K step for every worker if any tile is streamed.
+  static constexpr Schedule of(TileOrder order, uint32_t batches, uint32_t tileSteps, uint32_t workers,
+                               uint32_t streamedTiles, uint32_t chiplets) {
+    const uint32_t streamedSteps = streamedTiles * tileSteps;
+    return {.order = order,
+            .tiles = order.matrixTiles.value * batches,
+            .streamedTiles = streamedTiles,
+            .workers = Divisor::of(workers),
+            .tileSteps = Divisor::of(tileSteps),
+            .chiplets = Divisor::of(chiplets),
+            .streamedDivisor = Divisor::of(greater(streamedTiles, 1U)),
+            .shareSteps = streamedSteps / workers,
+            .spareSteps = streamedSteps % workers,
+            .shortfall = (workers - 1) / tileSteps};
+  }
+
+  // Hardware deals launch ids to chiplets in turn; this gives each chiplet's L2 neighbouring workers.
+  GEMMLT_SHARED_CODE uint32_t workerOf(uint32_t launchId) const {
+    const uint32_t turn = chiplets.divide(launchId);
+    const uint32_t chiplet = launchId - turn * chiplets.value;
+    const uint32_t each = chiplets.divide(workers.value);
+    return chiplet * each + lesser(chiplet, workers.value - each * chiplets.value) + turn;
+  }
+
+  // floor(worker * streamed steps / workers), without a 64-bit product.
+  GEMMLT_SHARED_CODE uint32_t shareStart(uint32_t worker) const {
+    return worker * shareSteps + workers.divide(worker * spareSteps);
+  }
+
+  // The inverse of shareStart at a streamed tile's first and last step.
+  GEMMLT_SHARED_CODE uint32_t firstContributor(uint32_t tile) const {
+    return streamedDivisor.divide(tile * workers.value + shortfall);
+  }
+  GEMMLT_SHARED_CODE uint32_t lastContributor(uint32_t tile) const {
+    return streamedDivisor.divide((tile + 1) * workers.value - 1);
+  }
+
+  GEMMLT_SHARED_CODE bool isPartial(const Work& work) const { return work.steps != tileSteps.value; }
+
+  // Where a contributor leaves its partial tile. Worker and tile never both stay the same from one piece of
+  // the run to the next, and only the two ends of a share can be partial; either fact gives distinct slots.
+  GEMMLT_SHARED_CODE uint32_t slotOf(uint32_t worker, uint32_t tile) const {
+    if (streamedTiles < workers.value) return worker + tile;
+    return 2 * worker + (worker == firstContributor(tile) ? 1 : 0);
+  }
+
+  static constexpr uint32_t slotsFor(uint32_t workers, uint32_t streamedTiles) {
+    return streamedTiles == 0 ? 0 : workers + lesser(workers, streamedTiles);
+  }
+};
+
+// One worker's list: for (WorkQueue queue(schedule, worker); queue.pop(schedule, work);) ...
+// The schedule is passed again, not kept, so that it stays in constant memory.
+class WorkQueue {
+ public:
+  GEMMLT_SHARED_CODE WorkQueue(const Schedule& schedule, uint32_t worker)
+      : step_(schedule.shareStart(worker)),
+        shareEnd_(schedule.shareStart(worker + 1)),
+        wholeTile_(schedule.streamedTiles + worker) {}
+
+  GEMMLT_SHARED_CODE bool pop(const Schedule& schedule, Work& work) {
+    const uint32_t tileSteps = schedule.tileSteps.value;
+    if (step_ < shareEnd_) {
+      const uint32_t tile = schedule.tileSteps.divide(step_);
+      const uint32_t firstStep = step_ - tile * tileSteps;
+      work = {tile, firstStep, lesser(tileSteps - firstStep, shareEnd_ - step_)};
+      step_ += work.steps;
+      return true;
+    }
+    if (wholeTile_ >= schedule.tiles) return false;
+    work = {wholeTile_, 0, tileSteps};
+    wholeTile_ += schedule.workers.value;
+    return true;
+  }
+
+ private:
+  uint32_t step_;
+  uint32_t shareEnd_;
+  uint32_t wholeTile_;
+};
+
+}  // namespace gemmlt

@@ -1,0 +1,42 @@
+// Back ends: the only code that talks to a runtime.
+#pragma once
+
+#include <gemmlt/gemmlt.h>
+
+#include <memory>
+#include <optional>
+
+#include "library/select/plan.hpp"
+
+namespace gemmlt {
+
+// Runs plans on one device. Safe on any number of threads, and during graph capture.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const Device& device() const = 0;
+  virtual void preloadKernels() = 0;
+  // Enqueues the matmul. D is not empty, and the workspace holds plan.workspaceBytes.
+  virtual void launch(const Problem& problem, const Plan& plan, const Operands& operands) = 0;
+};
+
+// The current device of a runtime.
+struct FoundDevice {
+  std::string name;
+  std::string target;
+};
+
+// Each back end has these two. find gives nothing if the runtime is not installed or has no device, and fails
+// if it is broken. open binds to the device that find saw; its catalog lives as long as the process.
+namespace host {
+std::optional<FoundDevice> find();
+std::shared_ptr<Backend> open(const Catalog& catalog);
+}  // namespace host
+
+namespace cuda {
+std::optional<FoundDevice> find();
+std::shared_ptr<Backend> open(const Catalog& catalog);
+}  // namespace cuda
+
+}  // namespace gemmlt

@@ -1,0 +1,289 @@
+/* gemmlt: D = activation(alpha * op(A) * op(B) + beta * C + bias), column-major.
+ *
+ * Parameter order, enum numbers and struct layouts are those of hipBLASLt 1.x; gemmlt's own additions are
+ * numbered from 2000. A value that is declared here but not implemented gives GEMMLT_STATUS_NOT_SUPPORTED. */
+#ifndef GEMMLT_GEMMLT_H
+#define GEMMLT_GEMMLT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define GEMMLT_VERSION_MAJOR 0
+#define GEMMLT_VERSION_MINOR 1
+#define GEMMLT_VERSION_PATCH 0
+
+#define GEMMLT_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+/* A fixed base makes any int a legal value in C++, as it is in C, so unknown values can be refused. */
+#define GEMMLT_ENUM enum : int
+extern "C" {
+#else
+#define GEMMLT_ENUM enum
+#endif
+
+/* clang-format off */
+typedef GEMMLT_ENUM {
+  GEMMLT_STATUS_SUCCESS = 0,
+  GEMMLT_STATUS_NOT_INITIALIZED = 1,
+  GEMMLT_STATUS_ALLOC_FAILED = 2,
+  GEMMLT_STATUS_INVALID_VALUE = 3,
+  GEMMLT_STATUS_MAPPING_ERROR = 4,
+  GEMMLT_STATUS_EXECUTION_FAILED = 5,
+  GEMMLT_STATUS_INTERNAL_ERROR = 6,
+  GEMMLT_STATUS_NOT_SUPPORTED = 7,
+  GEMMLT_STATUS_ARCH_MISMATCH = 8,
+  GEMMLT_STATUS_HANDLE_IS_NULLPTR = 9,
+  GEMMLT_STATUS_INVALID_ENUM = 10,
+  GEMMLT_STATUS_UNKNOWN = 11
+} gemmltStatus_t;
+
+typedef GEMMLT_ENUM {
+  GEMMLT_BACKEND_HIP = 2000,
+  GEMMLT_BACKEND_CUDA = 2001,
+  GEMMLT_BACKEND_HOST = 2002
+} gemmltBackend_t;
+
+typedef GEMMLT_ENUM { GEMMLT_OP_N = 111, GEMMLT_OP_T = 112, GEMMLT_OP_C = 113 } gemmltOperation_t;
+
+typedef GEMMLT_ENUM {
+  GEMMLT_COMPUTE_16F = 0,
+  GEMMLT_COMPUTE_16F_PEDANTIC = 1,
+  GEMMLT_COMPUTE_32F = 2,
+  GEMMLT_COMPUTE_32F_PEDANTIC = 3,
+  GEMMLT_COMPUTE_32F_FAST_16F = 4,
+  GEMMLT_COMPUTE_32F_FAST_16BF = 5,
+  GEMMLT_COMPUTE_32F_FAST_TF32 = 6,
+  GEMMLT_COMPUTE_64F = 7,
+  GEMMLT_COMPUTE_64F_PEDANTIC = 8,
+  GEMMLT_COMPUTE_32I = 9,
+  GEMMLT_COMPUTE_32I_PEDANTIC = 10,
+  GEMMLT_COMPUTE_32F_FAST_8F_FNUZ = 100,
+  GEMMLT_COMPUTE_32F_FAST_8BF_FNUZ = 101,
+  GEMMLT_COMPUTE_32F_FAST_8F8BF_FNUZ = 102,
+  GEMMLT_COMPUTE_32F_FAST_8BF8F_FNUZ = 103
+} gemmltComputeType_t;
+
+typedef GEMMLT_ENUM {
+  GEMMLT_R_32F = 0, GEMMLT_R_64F = 1, GEMMLT_R_16F = 2, GEMMLT_R_8I = 3,
+  GEMMLT_C_32F = 4, GEMMLT_C_64F = 5, GEMMLT_C_16F = 6, GEMMLT_C_8I = 7,
+  GEMMLT_R_8U = 8, GEMMLT_C_8U = 9, GEMMLT_R_32I = 10, GEMMLT_C_32I = 11,
+  GEMMLT_R_32U = 12, GEMMLT_C_32U = 13, GEMMLT_R_16BF = 14, GEMMLT_C_16BF = 15,
+  GEMMLT_R_4I = 16, GEMMLT_C_4I = 17, GEMMLT_R_4U = 18, GEMMLT_C_4U = 19,
+  GEMMLT_R_16I = 20, GEMMLT_C_16I = 21, GEMMLT_R_16U = 22, GEMMLT_C_16U = 23,
+  GEMMLT_R_64I = 24, GEMMLT_C_64I = 25, GEMMLT_R_64U = 26, GEMMLT_C_64U = 27,
+  GEMMLT_R_8F_E4M3 = 28, GEMMLT_R_8F_E5M2 = 29, GEMMLT_R_8F_UE8M0 = 30,
+  GEMMLT_R_6F_E2M3 = 31, GEMMLT_R_6F_E3M2 = 32, GEMMLT_R_4F_E2M1 = 33,
+  GEMMLT_DATATYPE_INVALID = 255, /* "unset" */
+  GEMMLT_R_8F_E4M3_FNUZ = 1000, GEMMLT_R_8F_E5M2_FNUZ = 1001
+} gemmltDataType_t;
+
+typedef GEMMLT_ENUM {
+  GEMMLT_EPILOGUE_DEFAULT = 1,
+  GEMMLT_EPILOGUE_RELU = 2,
+  GEMMLT_EPILOGUE_BIAS = 4,
+  GEMMLT_EPILOGUE_RELU_BIAS = 6,
+  GEMMLT_EPILOGUE_GELU = 32,
+  GEMMLT_EPILOGUE_GELU_BIAS = 36,
+  GEMMLT_EPILOGUE_RELU_AUX = 130,
+  GEMMLT_EPILOGUE_RELU_AUX_BIAS = 134,
+  GEMMLT_EPILOGUE_GELU_AUX = 160,
+  GEMMLT_EPILOGUE_GELU_AUX_BIAS = 164,
+  GEMMLT_EPILOGUE_DGELU = 192,
+  GEMMLT_EPILOGUE_DGELU_BGRAD = 208,
+  GEMMLT_EPILOGUE_BGRADA = 256,
+  GEMMLT_EPILOGUE_BGRADB = 512,
+  GEMMLT_EPILOGUE_SWISH_EXT = 65536,
+  GEMMLT_EPILOGUE_SWISH_BIAS_EXT = 65540,
+  GEMMLT_EPILOGUE_CLAMP_EXT = 131072,
+  GEMMLT_EPILOGUE_CLAMP_BIAS_EXT = 131076,
+  GEMMLT_EPILOGUE_CLAMP_AUX_EXT = 131200,
+  GEMMLT_EPILOGUE_CLAMP_AUX_BIAS_EXT = 131204
+} gemmltEpilogue_t;
+
+typedef GEMMLT_ENUM {
+  GEMMLT_POINTER_MODE_HOST = 0,
+  GEMMLT_POINTER_MODE_DEVICE = 1,
+  GEMMLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST = 4
+} gemmltPointerMode_t;
+
+typedef GEMMLT_ENUM {
+  GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F = 0,
+  GEMMLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3 = 1,
+  GEMMLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0 = 2,
+  GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F = 3,
+  GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F = 4,
+  GEMMLT_MATMUL_MATRIX_SCALE_BLK128x128_32F = 5
+} gemmltMatmulMatrixScale_t;
+
+typedef GEMMLT_ENUM {
+  GEMMLT_ORDER_COL = 0,
+  GEMMLT_ORDER_ROW = 1,
+  GEMMLT_ORDER_COL16_4R16 = 100,
+  GEMMLT_ORDER_COL16_4R8 = 101,
+  GEMMLT_ORDER_COL16_4R4 = 102,
+  GEMMLT_ORDER_COL16_4R2 = 103
+} gemmltOrder_t;
+
+typedef GEMMLT_ENUM {
+  GEMMLT_MATRIX_LAYOUT_BATCH_COUNT = 0,          /* int32_t, default 1 */
+  GEMMLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET = 1, /* int64_t elements, default 0 */
+  GEMMLT_MATRIX_LAYOUT_TYPE = 2,                 /* gemmltDataType_t */
+  GEMMLT_MATRIX_LAYOUT_ORDER = 3,                /* gemmltOrder_t, default COL */
+  GEMMLT_MATRIX_LAYOUT_ROWS = 4,                 /* uint64_t */
+  GEMMLT_MATRIX_LAYOUT_COLS = 5,                 /* uint64_t */
+  GEMMLT_MATRIX_LAYOUT_LD = 6                    /* int64_t */
+} gemmltMatrixLayoutAttribute_t;
+
+/* A pointer attribute is a device address, passed as the address of the pointer. */
+typedef GEMMLT_ENUM {
+  GEMMLT_MATMUL_DESC_TRANSA = 0,                     /* gemmltOperation_t, default N */
+  GEMMLT_MATMUL_DESC_TRANSB = 1,                     /* gemmltOperation_t, default N */
+  GEMMLT_MATMUL_DESC_EPILOGUE = 2,                   /* gemmltEpilogue_t */
+  GEMMLT_MATMUL_DESC_BIAS_POINTER = 3,               /* one value per row of D */
+  GEMMLT_MATMUL_DESC_BIAS_DATA_TYPE = 4,             /* gemmltDataType_t, default the type of D */
+  GEMMLT_MATMUL_DESC_A_SCALE_POINTER = 5,
+  GEMMLT_MATMUL_DESC_B_SCALE_POINTER = 6,
+  GEMMLT_MATMUL_DESC_C_SCALE_POINTER = 7,
+  GEMMLT_MATMUL_DESC_D_SCALE_POINTER = 8,
+  GEMMLT_MATMUL_DESC_EPILOGUE_AUX_SCALE_POINTER = 9,
+  GEMMLT_MATMUL_DESC_EPILOGUE_AUX_POINTER = 10,
+  GEMMLT_MATMUL_DESC_EPILOGUE_AUX_LD = 11,           /* int64_t */
+  GEMMLT_MATMUL_DESC_EPILOGUE_AUX_BATCH_STRIDE = 12, /* int64_t */
+  GEMMLT_MATMUL_DESC_POINTER_MODE = 13,              /* gemmltPointerMode_t, default HOST */
+  GEMMLT_MATMUL_DESC_AMAX_D_POINTER = 14,
+  GEMMLT_MATMUL_DESC_EPILOGUE_AUX_DATA_TYPE = 22,    /* gemmltDataType_t */
+  GEMMLT_MATMUL_DESC_A_SCALE_MODE = 31,              /* gemmltMatmulMatrixScale_t */
+  GEMMLT_MATMUL_DESC_B_SCALE_MODE = 32,              /* gemmltMatmulMatrixScale_t */
+  GEMMLT_MATMUL_DESC_SM_COUNT_TARGET = 33,           /* int32_t compute units to use, default 0 = all */
+  GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_A_EXT = 100, /* gemmltDataType_t */
+  GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT = 101, /* gemmltDataType_t */
+  GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT = 102,    /* float */
+  GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT = 103     /* float */
+} gemmltMatmulDescAttributes_t;
+
+typedef GEMMLT_ENUM {
+  GEMMLT_MATMUL_PREF_SEARCH_MODE = 0,         /* uint32_t; stored, without effect */
+  GEMMLT_MATMUL_PREF_MAX_WORKSPACE_BYTES = 1, /* uint64_t, default 0 */
+  GEMMLT_MATMUL_PREF_SM_COUNT_TARGET = 2      /* int32_t, default 0 = the matmul descriptor's */
+} gemmltMatmulPreferenceAttributes_t;
+
+/* All int32_t. Together they fix the order of every sum, and so every bit of the result. */
+typedef GEMMLT_ENUM {
+  GEMMLT_ALGO_SOLUTION_INDEX = 2000,
+  GEMMLT_ALGO_GRID = 2001,   /* workgroups; 0 lets the library choose */
+  GEMMLT_ALGO_SPLIT_K = 2002 /* equal parts of K per tile; 0 is stream-K over the grid, or with no grid any split */
+} gemmltMatmulAlgoAttribute_t;
+/* clang-format on */
+
+typedef struct gemmltHandleOpaque* gemmltHandle_t;
+typedef struct gemmltMatrixLayoutOpaque* gemmltMatrixLayout_t;
+typedef struct gemmltMatmulDescOpaque* gemmltMatmulDesc_t;
+typedef struct gemmltMatmulPreferenceOpaque* gemmltMatmulPreference_t;
+
+/* A plain value that may be copied and outlives its handle. Bytes 0 to 3 are the solution index. */
+typedef struct {
+  uint8_t data[16];
+  size_t max_workspace_bytes;
+} gemmltMatmulAlgo_t;
+
+typedef struct {
+  gemmltMatmulAlgo_t algo;
+  size_t workspaceSize;
+  gemmltStatus_t state;
+  float wavesCount;
+  int reserved[4];
+} gemmltMatmulHeuristicResult_t;
+
+/* Why this thread's latest failed call failed. Valid until its next failure; empty before the first. */
+GEMMLT_API const char* gemmltGetLastError(void);
+GEMMLT_API const char* gemmltGetStatusName(gemmltStatus_t status);
+
+/* A handle is bound to the device that is current at creation, and is safe on any threads and streams. */
+GEMMLT_API gemmltStatus_t gemmltCreate(gemmltHandle_t* handle);
+GEMMLT_API gemmltStatus_t gemmltCreateOn(gemmltHandle_t* handle, gemmltBackend_t backend);
+GEMMLT_API gemmltStatus_t gemmltDestroy(gemmltHandle_t handle);
+GEMMLT_API gemmltStatus_t gemmltGetBackend(gemmltHandle_t handle, gemmltBackend_t* backend);
+/* major * 100000 + minor * 100 + patch */
+GEMMLT_API gemmltStatus_t gemmltGetVersion(gemmltHandle_t handle, int* version);
+/* Writes at most 64 bytes. */
+GEMMLT_API gemmltStatus_t gemmltGetGitRevision(gemmltHandle_t handle, char* revision);
+/* The target that gemmltCreate would use now, such as "gfx942". The caller frees it. */
+GEMMLT_API gemmltStatus_t gemmltGetArchName(char** name);
+
+/* rows and cols are the shape as stored, before any transpose. */
+GEMMLT_API gemmltStatus_t gemmltMatrixLayoutCreate(gemmltMatrixLayout_t* layout, gemmltDataType_t type,
+                                                   uint64_t rows, uint64_t cols, int64_t ld);
+GEMMLT_API gemmltStatus_t gemmltMatrixLayoutDestroy(gemmltMatrixLayout_t layout);
+GEMMLT_API gemmltStatus_t gemmltMatrixLayoutSetAttribute(gemmltMatrixLayout_t layout,
+                                                         gemmltMatrixLayoutAttribute_t attribute,
+                                                         const void* buffer, size_t sizeInBytes);
+GEMMLT_API gemmltStatus_t gemmltMatrixLayoutGetAttribute(gemmltMatrixLayout_t layout,
+                                                         gemmltMatrixLayoutAttribute_t attribute,
+                                                         void* buffer, size_t sizeInBytes,
+                                                         size_t* sizeWritten);
+
+/* scaleType is the type of alpha and beta. */
+GEMMLT_API gemmltStatus_t gemmltMatmulDescCreate(gemmltMatmulDesc_t* desc, gemmltComputeType_t computeType,
+                                                 gemmltDataType_t scaleType);
+GEMMLT_API gemmltStatus_t gemmltMatmulDescDestroy(gemmltMatmulDesc_t desc);
+GEMMLT_API gemmltStatus_t gemmltMatmulDescSetAttribute(gemmltMatmulDesc_t desc,
+                                                       gemmltMatmulDescAttributes_t attribute,
+                                                       const void* buffer, size_t sizeInBytes);
+GEMMLT_API gemmltStatus_t gemmltMatmulDescGetAttribute(gemmltMatmulDesc_t desc,
+                                                       gemmltMatmulDescAttributes_t attribute, void* buffer,
+                                                       size_t sizeInBytes, size_t* sizeWritten);
+
+GEMMLT_API gemmltStatus_t gemmltMatmulPreferenceCreate(gemmltMatmulPreference_t* preference);
+GEMMLT_API gemmltStatus_t gemmltMatmulPreferenceDestroy(gemmltMatmulPreference_t preference);
+GEMMLT_API gemmltStatus_t gemmltMatmulPreferenceSetAttribute(gemmltMatmulPreference_t preference,
+                                                             gemmltMatmulPreferenceAttributes_t attribute,
+                                                             const void* buffer, size_t sizeInBytes);
+GEMMLT_API gemmltStatus_t gemmltMatmulPreferenceGetAttribute(gemmltMatmulPreference_t preference,
+                                                             gemmltMatmulPreferenceAttributes_t attribute,
+                                                             void* buffer, size_t sizeInBytes,
+                                                             size_t* sizeWritten);
+
+/* Up to requestedAlgoCount solutions, the fastest expected first. Success means at least one. */
+GEMMLT_API gemmltStatus_t gemmltMatmulAlgoGetHeuristic(
+    gemmltHandle_t handle, gemmltMatmulDesc_t desc, gemmltMatrixLayout_t aLayout,
+    gemmltMatrixLayout_t bLayout, gemmltMatrixLayout_t cLayout, gemmltMatrixLayout_t dLayout,
+    gemmltMatmulPreference_t preference, int requestedAlgoCount, gemmltMatmulHeuristicResult_t results[],
+    int* returnAlgoCount);
+
+/* With a null algo the library chooses. stream is a hipStream_t or a CUstream; the host back end ignores it.
+ * With beta 0, C is not read; with alpha 0, A and B are not read. The workspace may hold anything, but calls
+ * that can run at the same time need different ones. */
+GEMMLT_API gemmltStatus_t gemmltMatmul(gemmltHandle_t handle, gemmltMatmulDesc_t desc, const void* alpha,
+                                       const void* a, gemmltMatrixLayout_t aLayout, const void* b,
+                                       gemmltMatrixLayout_t bLayout, const void* beta, const void* c,
+                                       gemmltMatrixLayout_t cLayout, void* d, gemmltMatrixLayout_t dLayout,
+                                       const gemmltMatmulAlgo_t* algo, void* workspace,
+                                       size_t workspaceSizeInBytes, void* stream);
+
+/* An algo for a solution index, with the grid and the split left to the library. */
+GEMMLT_API gemmltStatus_t gemmltMatmulAlgoInit(gemmltHandle_t handle, int solutionIndex,
+                                               gemmltMatmulAlgo_t* algo);
+GEMMLT_API gemmltStatus_t gemmltMatmulAlgoSetAttribute(gemmltMatmulAlgo_t* algo,
+                                                       gemmltMatmulAlgoAttribute_t attribute,
+                                                       const void* buffer, size_t sizeInBytes);
+GEMMLT_API gemmltStatus_t gemmltMatmulAlgoGetAttribute(const gemmltMatmulAlgo_t* algo,
+                                                       gemmltMatmulAlgoAttribute_t attribute, void* buffer,
+                                                       size_t sizeInBytes, size_t* sizeWritten);
+/* Completes an algo for a problem and gives the workspace it needs, or NOT_SUPPORTED with the reason. */
+GEMMLT_API gemmltStatus_t gemmltMatmulAlgoCheck(gemmltHandle_t handle, gemmltMatmulDesc_t desc,
+                                                gemmltMatrixLayout_t aLayout, gemmltMatrixLayout_t bLayout,
+                                                gemmltMatrixLayout_t cLayout, gemmltMatrixLayout_t dLayout,
+                                                const gemmltMatmulAlgo_t* algo,
+                                                gemmltMatmulHeuristicResult_t* result);
+/* The names are valid as long as the handle. */
+GEMMLT_API gemmltStatus_t gemmltMatmulAlgoGetSolutionName(gemmltHandle_t handle,
+                                                          const gemmltMatmulAlgo_t* algo, const char** name);
+GEMMLT_API gemmltStatus_t gemmltMatmulAlgoGetKernelName(gemmltHandle_t handle, const gemmltMatmulAlgo_t* algo,
+                                                        const char** name);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+
+#include "kernels/common/scheduler.hpp"
+#include "library/catalog/catalog.hpp"
+
+namespace gemmlt {
+
+inline constexpr int32_t kMaxClusterSize = 8;
+
+// The device that selection plans for. It need not be present.
+struct Device {
+  std::string name;  // As its runtime gives it.
+  int32_t computeUnits = 1;
+  // By cluster size. A cluster cannot span groups of compute units, so some sizes leave a few idle.
+  std::array<int32_t, kMaxClusterSize + 1> unitsInClusters{};
+  DeviceLogic logic;
+
+  // Assumes that clusters of any size can fill it.
+  static Device of(std::string name, int32_t computeUnits, const DeviceLogic& logic);
+};
+
+// How a solution is spread over the device; see gemmltMatmulAlgoAttribute_t. In a request, 0 and 0 leave it
+// open.
+struct Partition {
+  int32_t grid = 0;    // Workgroups.
+  int32_t splitK = 0;  // 1: whole tiles. More: that many equal parts of each. 0: stream-K over the grid.
+
+  bool operator==(const Partition&) const = default;
+};
+
+struct Plan {
+  const Solution* solution = nullptr;
+  Partition partition;
+  size_t workspaceBytes = 0;  // At any alignment.
+  float waves = 1;            // Tiles over the workers that fit the device.
+};
+
+// What the kernel is told, for a plan that selection made for this problem.
+Schedule scheduleOf(const Problem& problem, const Plan& plan, const Kernel& kernel, const Device& device);
+
+}  // namespace gemmlt

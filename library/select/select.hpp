@@ -1,0 +1,72 @@
+// Chooses plans. Pure: the answers depend on the arguments alone, and no device is needed.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "library/select/plan.hpp"
+
+namespace gemmlt {
+
+// TENSILE_SOLUTION_SELECTION_METHOD: unset, 0 and 2.
+enum class SelectionMethod : uint8_t { any, dataParallel, streamK };
+
+// TENSILE_STREAMK_DYNAMIC_GRID, by its numbers. 3, 5 and 6 all ask for a cost model.
+enum class GridRule : uint8_t {
+  allUnits = 0,
+  shrinkToTiles = 1,
+  evenShares = 2,
+  dataParallel = 4,
+  model = 6
+};
+
+struct SelectionSettings {
+  SelectionMethod method = SelectionMethod::any;
+  // These four apply to stream-K solutions; 0 is unset.
+  int32_t fixedGrid = 0;
+  GridRule gridRule = GridRule::model;
+  int32_t maxComputeUnits = 0;
+  int32_t gridMultiplier = 0;
+};
+
+struct Estimate {
+  double microseconds = 0;
+  std::string_view limit;  // The largest term: "compute", "memory", ...
+};
+
+struct Candidate {
+  Plan plan;
+  Estimate estimate;
+};
+
+class Selector {
+ public:
+  // The catalog must outlive it.
+  Selector(const Catalog& catalog, Device device, SelectionSettings settings);
+
+  // The best plan of each of up to `count` solutions, fastest first. NOT_SUPPORTED if there is none.
+  std::vector<Candidate> rank(const Problem& problem, size_t workspaceLimit, size_t count) const;
+
+  // A plan for one solution, whatever the selection method. NOT_SUPPORTED, with the reason, if it cannot run
+  // the problem or the partition. The limit binds only what is left open.
+  Candidate planFor(const Problem& problem, const Solution& solution, Partition request,
+                    size_t workspaceLimit) const;
+
+  // Why a solution cannot run the problem at all, or nothing.
+  std::optional<std::string> obstacle(const Problem& problem, const Solution& solution) const;
+
+  // Why rank leaves a solution out, or nothing.
+  std::optional<std::string> whyNotRanked(const Problem& problem, const Solution& solution,
+                                          size_t workspaceLimit) const;
+
+  const Catalog& catalog() const { return *catalog_; }
+  const Device& device() const { return device_; }
+
+ private:
+  const Catalog* catalog_;
+  Device device_;
+  SelectionSettings settings_;
+};
+
+}  // namespace gemmlt

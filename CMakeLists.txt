@@ -18,6 +18,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 
 include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
 enable_testing()
 
 add_subdirectory(library)
@@ -27,3 +28,5 @@ foreach(part IN ITEMS python-free-tools/catalog clients/common clients/bench pyt
     add_subdirectory(${part})
   endif()
 endforeach()
+include(cmake/Catalogs.cmake)
+include(cmake/Install.cmake)

@@ -12,3 +12,9 @@ target_include_directories(gemmlt_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJ
 target_compile_definitions(gemmlt_options INTERFACE SPDLOG_FMT_EXTERNAL XXH_INLINE_ALL MSGPACK_NO_BOOST)
 target_compile_options(gemmlt_options INTERFACE -Wall -Wextra $<$<BOOL:${GEMMLT_WERROR}>:-Werror>)
 target_link_libraries(gemmlt_options INTERFACE fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+
+# Static, so that the installed programs run on a machine that has none of the build's packages.
+find_library(GEMMLT_YAML_ARCHIVE libyaml-cpp.a REQUIRED)
+add_library(gemmlt_yaml INTERFACE)
+target_include_directories(gemmlt_yaml SYSTEM INTERFACE ${YAML_CPP_INCLUDE_DIR})
+target_link_libraries(gemmlt_yaml INTERFACE ${GEMMLT_YAML_ARCHIVE})

@@ -83,6 +83,9 @@ struct Catalog {
   const DeviceLogic& logicFor(int32_t computeUnits) const;
 };
 
+// lib/gemmlt in the tree whose bin/ holds the running program.
+std::filesystem::path catalogRootOfProgram();
+
 // `root` holds one folder per target. Each failure names the path and the cause.
 std::vector<std::string> installedTargets(const std::filesystem::path& root);
 Catalog loadCatalog(const std::filesystem::path& root, std::string_view target);

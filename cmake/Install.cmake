@@ -1,0 +1,10 @@
+# Each catalog is a component too, named after its target; see Catalogs.cmake.
+install(TARGETS gemmlt LIBRARY DESTINATION lib COMPONENT library NAMELINK_COMPONENT development)
+install(DIRECTORY library/include/ DESTINATION include COMPONENT development)
+install(FILES LICENSE DESTINATION share/doc/gemmlt COMPONENT library)
+install(TARGETS gemmlt-catalog DESTINATION bin COMPONENT catalog)
+foreach(program IN ITEMS bench test tune)
+  if(TARGET gemmlt-${program})
+    install(TARGETS gemmlt-${program} DESTINATION bin COMPONENT ${program})
+  endif()
+endforeach()

@@ -1,0 +1,67 @@
+#include "library/catalog/catalog.hpp"
+
+#include <algorithm>
+
+#include "library/catalog/index.hpp"
+#include "library/support/error.hpp"
+#include "library/support/file.hpp"
+
+namespace gemmlt {
+namespace {
+
+constexpr gemmltStatus_t kLost = GEMMLT_STATUS_NOT_INITIALIZED;
+
+}  // namespace
+
+SolutionIndex indexOfName(std::string_view solutionName) {
+  constexpr uint64_t kFirst = uint64_t{1} << 30;
+  return static_cast<SolutionIndex>(kFirst + checksumOf(solutionName) % kFirst);
+}
+
+const Solution* Catalog::find(SolutionIndex index) const {
+  const auto found = std::ranges::lower_bound(solutions, index, {}, &Solution::index);
+  return found != solutions.end() && found->index == index ? &*found : nullptr;
+}
+
+const DeviceLogic& Catalog::logicFor(int32_t computeUnits) const {
+  return *std::ranges::min_element(
+      devices, {}, [&](const DeviceLogic& device) { return std::abs(device.computeUnits - computeUnits); });
+}
+
+std::filesystem::path catalogRootOfProgram() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/gemmlt";
+}
+
+std::vector<std::string> installedTargets(const std::filesystem::path& root) {
+  std::vector<std::string> targets;
+  std::error_code error;
+  // A folder without its index counts, so that loading it reports the missing file.
+  for (const auto& entry : std::filesystem::directory_iterator(root, error)) {
+    if (entry.is_directory()) targets.push_back(entry.path().filename());
+  }
+  if (error) fail(kLost, "cannot list the catalogs in {}: {}", root.string(), error.message());
+  std::ranges::sort(targets);
+  return targets;
+}
+
+Catalog loadCatalog(const std::filesystem::path& root, std::string_view target) {
+  const std::filesystem::path path = root / target / kIndexFile;
+  Catalog catalog = decodeIndex(readFile(path, kMaxCatalogFileBytes, kLost), path);
+  if (catalog.target != target) {
+    fail(kLost, "the catalog index {} was built for {}, not {}", path.string(), catalog.target, target);
+  }
+  return catalog;
+}
+
+std::vector<std::byte> readCodeObject(const Catalog& catalog, const Kernel& kernel) {
+  const std::filesystem::path path = catalog.folder / kernel.file;
+  const std::string contents = readFile(path, kMaxCatalogFileBytes, kLost);
+  if (checksumOf(contents) != kernel.checksum) {
+    fail(kLost, "the code object {} was truncated or altered: its checksum is not the one in the index",
+         path.string());
+  }
+  const auto bytes = std::as_bytes(std::span(contents));
+  return {bytes.begin(), bytes.end()};
+}
+
+}  // namespace gemmlt

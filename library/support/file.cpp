@@ -1,0 +1,35 @@
+#include "library/support/file.hpp"
+
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "library/support/error.hpp"
+
+namespace gemmlt {
+
+std::string readFile(const std::filesystem::path& path, size_t maxBytes, gemmltStatus_t status) {
+  std::error_code error;
+  const size_t size = std::filesystem::file_size(path, error);
+  if (error) fail(status, "cannot read {}: {}", path.string(), error.message());
+  if (size > maxBytes) fail(status, "{} has {} bytes; the limit is {}", path.string(), size, maxBytes);
+  std::string contents(size, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(contents.data(), static_cast<std::streamsize>(size))) {
+    fail(status, "cannot read {}: {}", path.string(), std::strerror(errno));
+  }
+  return contents;
+}
+
+void replaceFile(const std::filesystem::path& path, std::string_view contents, gemmltStatus_t status) {
+  const std::string draft = fmt::format("{}.{}.tmp", path.string(), getpid());
+  std::ofstream file(draft, std::ios::binary);
+  (file << contents).flush();
+  if (!file || std::rename(draft.c_str(), path.c_str()) != 0) {
+    const int cause = errno;
+    std::remove(draft.c_str());
+    fail(status, "cannot write {}: {}", path.string(), std::strerror(cause));
+  }
+}
+
+}  // namespace gemmlt

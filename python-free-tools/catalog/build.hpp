@@ -1,0 +1,26 @@
+// From logic files and kernel sources to one target's catalog.
+#pragma once
+
+#include "python-free-tools/catalog/vendor.hpp"
+
+namespace gemmlt::catalog {
+
+struct BuildOptions {
+  std::string target;
+  std::filesystem::path source;  // Holds kernels/.
+  std::filesystem::path logic;
+  std::filesystem::path output;  // The catalog goes into output/<target>.
+  std::filesystem::path
+      cache;             // Code objects and compiler messages wait in cache/<target> for the next build.
+  std::string compiler;  // Empty for the vendor's.
+  unsigned jobs = 1;
+  bool warningsAreErrors = false;
+};
+
+// Lines that describe the same kernel give one recipe. Fails if two solutions have the same index.
+std::vector<Recipe> recipesOf(const TargetLogic& logic);
+
+// Leaves the previous catalog as it was unless every kernel is fit to ship.
+Catalog buildCatalog(const BuildOptions& options);
+
+}  // namespace gemmlt::catalog

@@ -1,0 +1,130 @@
+#include "python-free-tools/catalog/compile.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstring>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "library/catalog/index.hpp"
+#include "library/support/file.hpp"
+
+namespace gemmlt::catalog {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string contentsOf(const fs::path& path) { return readFile(path, kMaxCatalogFileBytes, kBuildFailed); }
+
+// Whether the command succeeded. All that it prints goes to `log`.
+bool run(std::vector<std::string> command, const fs::path& log) {
+  std::vector<char*> arguments(command.size() + 1);
+  for (size_t i = 0; i < command.size(); ++i) arguments[i] = command[i].data();
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) fail(kBuildFailed, "cannot run {}: {}", command[0], std::strerror(error));
+  int status = 0;
+  return waitpid(child, &status, 0) == child && status == 0;
+}
+
+class Compiler {
+ public:
+  explicit Compiler(const BuildOptions& options)
+      : options_(options),
+        vendor_(vendorOf(options.target)),
+        program_(options.compiler.empty() ? vendor_.compiler : options.compiler),
+        sources_(options.source / "kernels" / vendor_.folder),
+        cache_(options.cache / options.target) {
+    fs::create_directories(cache_);
+    run({program_, "--version"}, cache_ / "version");
+    std::string inputs = contentsOf(cache_ / "version");
+    for (const fs::path& folder : {options.source / "kernels/common", sources_}) {
+      for (const fs::path& path : std::set<fs::path>(fs::recursive_directory_iterator(folder), {})) {
+        if (fs::is_regular_file(path)) inputs += path.string() + contentsOf(path);
+      }
+    }
+    inputsChecksum_ = checksumOf(inputs);
+  }
+
+  std::string compile(Recipe& recipe) const {
+    Kernel& kernel = recipe.kernel;
+    kernel.file = kernel.name + std::string(vendor_.extension);
+    const fs::path objectFile = cache_ / kernel.file;
+    const fs::path logFile = cache_ / (kernel.name + ".log");
+    const fs::path stampFile = cache_ / (kernel.name + ".stamp");
+
+    std::vector<std::string> command{program_};
+    command.insert(command.end(), recipe.flags.begin(), recipe.flags.end());
+    command.insert(command.end(),
+                   {"-I" + options_.source.string(), sources_ / recipe.source, "-o", objectFile});
+    const std::string stamp = fmt::format("{}\n{:x}\n", fmt::join(command, "\n"), inputsChecksum_);
+    const auto refuse = [&](std::string_view cause) {
+      fail(kBuildFailed, "{}: {}\n{}\n{}", kernel.name, cause, fmt::join(command, " "), contentsOf(logFile));
+    };
+
+    const bool cached = fs::exists(objectFile) && fs::exists(logFile) && fs::exists(stampFile) &&
+                        contentsOf(stampFile) == stamp;
+    if (!cached) {
+      fmt::print("Compiling {}\n", kernel.name);
+      std::fflush(stdout);
+      fs::remove(stampFile);
+      if (!run(command, logFile)) refuse("it does not compile");
+      replaceFile(stampFile, stamp, kBuildFailed);
+    }
+
+    std::string object = contentsOf(objectFile);
+    const std::string messages = contentsOf(logFile);
+    if (const auto cause = vendor_.inspect(kernel, messages, object)) refuse(*cause);
+    if (messages.find("warning") != std::string::npos) {
+      if (options_.warningsAreErrors) refuse("the compiler gave a warning");
+      if (!cached) fmt::print(stderr, "{}", messages);
+    }
+    kernel.checksum = checksumOf(object);
+    return object;
+  }
+
+ private:
+  const BuildOptions& options_;
+  const Vendor& vendor_;
+  std::string program_;
+  fs::path sources_;
+  fs::path cache_;
+  uint64_t inputsChecksum_ = 0;  // Of the compiler's version and every source that a kernel may include.
+};
+
+}  // namespace
+
+std::vector<std::string> compileAll(std::vector<Recipe>& recipes, const BuildOptions& options) {
+  std::vector<std::string> objects(recipes.size());
+  if (vendorOf(options.target).compiler.empty()) return objects;
+
+  const Compiler compiler(options);
+  std::atomic<size_t> next = 0;
+  std::once_flag failed;
+  std::exception_ptr firstFailure;
+  const auto work = [&] {
+    try {
+      for (size_t i = next++; i < recipes.size(); i = next++) objects[i] = compiler.compile(recipes[i]);
+    } catch (const std::exception&) {
+      next = recipes.size();
+      std::call_once(failed, [&] { firstFailure = std::current_exception(); });
+    }
+  };
+  std::vector<std::thread> workers(std::min<size_t>(options.jobs, recipes.size()));
+  for (std::thread& worker : workers) worker = std::thread(work);
+  for (std::thread& worker : workers) worker.join();
+  if (firstFailure) std::rethrow_exception(firstFailure);
+  return objects;
+}
+
+}  // namespace gemmlt::catalog

@@ -1,0 +1,154 @@
+#include "python-free-tools/catalog/logic.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace gemmlt::catalog {
+namespace {
+
+constexpr std::string_view kLogicVersion = "1";
+constexpr int32_t kMaxUnits = 1 << 14;
+constexpr double kMaxL2MiB = 1 << 20;
+
+// The documents of a folder, by device name.
+using LogicFiles = std::map<std::string, LogicValue>;
+
+template <class Table>
+std::vector<std::string_view> namesIn(const Table& table) {
+  std::vector<std::string_view> names(table.size());
+  std::ranges::transform(table, names.begin(), &Table::value_type::name);
+  return names;
+}
+
+LogicFiles readFolder(const std::filesystem::path& folder) {
+  std::error_code error;
+  const std::set<std::filesystem::path> paths(std::filesystem::directory_iterator(folder, error), {});
+  if (error) fail(GEMMLT_STATUS_INVALID_VALUE, "cannot list {}: {}", folder.string(), error.message());
+
+  LogicFiles files;
+  for (const std::filesystem::path& path : paths) {
+    // Editors and archivers leave hidden files with the same ending.
+    if (path.extension() != ".yaml" || path.filename().string().starts_with('.')) continue;
+    const LogicValue file = LogicValue::load(path);
+    if (const LogicValue& format = file.at("format"); format.text() != kLogicVersion) {
+      format.refuse("format is '{}'; this release reads format {}", format.text(), kLogicVersion);
+    }
+    file.allowKeys({"format", "name", "target", "hardware", "model", "kernels"});
+    const LogicValue& name = file.at("name");
+    if (const auto [first, added] = files.emplace(name.text(), file); !added) {
+      name.refuse("the device {} is also described at {}", name.text(), first->second.at("name").place());
+    }
+  }
+  return files;
+}
+
+DeviceLogic deviceOf(const LogicValue& file) {
+  DeviceLogic device;
+  device.name = file.at("name").text();
+
+  const LogicValue& hardware = file.at("hardware");
+  hardware.allowKeys({"compute_units", "chiplets", "clock_ghz", "memory_gbps", "l2_mib", "flops_per_cycle"});
+  device.computeUnits = hardware.at("compute_units").integer(1, kMaxUnits);
+  device.chiplets = hardware.at("chiplets").integer(1, device.computeUnits);
+  device.clockGhz = hardware.at("clock_ghz").positiveNumber();
+  device.memoryGBps = hardware.at("memory_gbps").positiveNumber();
+  const LogicValue& l2 = hardware.at("l2_mib");
+  if (l2.positiveNumber() > kMaxL2MiB) l2.refuse("l2_mib is '{}'; the limit is {}", l2.text(), kMaxL2MiB);
+  device.l2Bytes = static_cast<int64_t>(l2.number() * (1 << 20));
+  const LogicValue& rates = hardware.at("flops_per_cycle");
+  rates.allowKeys(namesIn(kTypeSets));
+  for (const LogicValue& rate : rates.entries()) device.flopsPerCycle[rate.key()] = rate.positiveNumber();
+
+  const LogicValue& model = file.at("model");
+  std::vector<std::string_view> modelKeys = namesIn(kModelConstants);
+  modelKeys.emplace_back("source");
+  model.allowKeys(modelKeys);
+  device.modelSource = model.at("source").text();
+  for (const ModelConstant& constant : kModelConstants) {
+    if (const LogicValue* value = model.find(constant.name)) device.model.*constant.value = value->number();
+  }
+  return device;
+}
+
+// A device lists its kernels, or names a device that does.
+const LogicValue& kernelListOf(const LogicValue& file, const LogicFiles& files) {
+  const LogicValue& kernels = file.at("kernels");
+  if (!kernels.isSingle()) return kernels;
+  const auto owner = files.find(kernels.text());
+  if (owner == files.end() || owner->second.at("kernels").isSingle()) {
+    kernels.refuse("kernels is '{}'; it must be a list, or the name of a device that has one",
+                   kernels.text());
+  }
+  return owner->second.at("kernels");
+}
+
+std::vector<LogicValue> tileLinesOf(const LogicValue& kernels) {
+  std::vector<LogicValue> lines;
+  for (const LogicValue& family : kernels.list()) {
+    if (const LogicValue* tiles = family.find("tiles")) {
+      for (const LogicValue& tile : tiles->list()) lines.push_back(tile.withDefaults(family, "tiles"));
+    } else {
+      lines.push_back(family);
+    }
+  }
+  return lines;
+}
+
+// The cost model needs a rate for everything that it may have to price.
+void requireRates(const LogicValue& file, const std::vector<LogicValue>& lines) {
+  const LogicValue& rates = file.at("hardware").at("flops_per_cycle");
+  for (const LogicValue& line : lines) {
+    for (const TypeSet& types : typeSetsOf(line)) {
+      if (rates.find(nameOf(types)) == nullptr) {
+        rates.refuse("flops_per_cycle lacks {}, which {} builds", nameOf(types), line.place());
+      }
+    }
+  }
+}
+
+}  // namespace
+
+TargetLogic readLogic(const std::filesystem::path& folder, std::string_view target) {
+  const LogicFiles files = readFolder(folder);
+  TargetLogic logic{std::string(target), {}, {}};
+  std::set<std::string> targets;
+  const LogicValue* sharedList = nullptr;
+  for (const auto& [name, file] : files) {
+    targets.insert(file.at("target").text());
+    if (file.at("target").text() != target) continue;
+    const LogicValue& list = kernelListOf(file, files);
+    if (sharedList == nullptr) {
+      sharedList = &list;
+      logic.tileLines = tileLinesOf(list);
+    } else if (sharedList != &list) {
+      file.at("kernels").refuse("the devices of {} share one kernel list, and another is at {}", target,
+                                sharedList->place());
+    }
+    logic.devices.push_back(deviceOf(file));
+    requireRates(file, logic.tileLines);
+  }
+  if (logic.devices.empty()) {
+    fail(GEMMLT_STATUS_INVALID_VALUE, "no file in {} has the target {}; the targets there are: {}",
+         folder.string(), target, fmt::join(targets, ", "));
+  }
+  return logic;
+}
+
+std::vector<TypeSet> typeSetsOf(const LogicValue& line) {
+  std::vector<TypeSet> sets;
+  for (const LogicValue& name : line.at("types").list()) {
+    sets.push_back(kTypeSets.at(name.oneOf(namesIn(kTypeSets))).types);
+  }
+  return sets;
+}
+
+std::vector<Layout> layoutsOf(const LogicValue& line) {
+  std::vector<Layout> layouts;
+  for (const LogicValue& name : line.at("layouts").list()) {
+    const size_t position = name.oneOf({"NN", "NT", "TN", "TT"});
+    layouts.push_back({static_cast<Transpose>(position / 2), static_cast<Transpose>(position % 2)});
+  }
+  return layouts;
+}
+
+}  // namespace gemmlt::catalog

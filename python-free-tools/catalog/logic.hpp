@@ -1,0 +1,21 @@
+// Reads logic/*.yaml; docs/catalogs.md has the format.
+#pragma once
+
+#include "python-free-tools/catalog/logic_value.hpp"
+
+namespace gemmlt::catalog {
+
+struct TargetLogic {
+  std::string target;
+  std::vector<DeviceLogic> devices;
+  // A mapping per tile line, which includes the keys it inherits from its family.
+  std::vector<LogicValue> tileLines;
+};
+
+TargetLogic readLogic(const std::filesystem::path& folder, std::string_view target);
+
+// The `types` and `layouts` of a tile line.
+std::vector<TypeSet> typeSetsOf(const LogicValue& line);
+std::vector<Layout> layoutsOf(const LogicValue& line);
+
+}  // namespace gemmlt::catalog

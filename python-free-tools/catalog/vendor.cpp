@@ -1,0 +1,22 @@
+#include "python-free-tools/catalog/vendor.hpp"
+
+namespace gemmlt::catalog {
+
+const Vendor& vendorOf(std::string_view target) {
+  for (const Vendor* vendor : {&kHost, &kHopper}) {
+    if (target.starts_with(vendor->targetPrefix)) return *vendor;
+  }
+  fail(GEMMLT_STATUS_INVALID_VALUE, "there are no kernel sources for the target {}", target);
+}
+
+std::string nameOf(Extent3 extent) { return fmt::format("{}x{}x{}", extent.m, extent.n, extent.k); }
+
+Solution makeSolution(std::string_view target, TypeSet types, Layout layout, std::string_view parameters,
+                      Extent3 cluster, bool streamK) {
+  std::string name = fmt::format("{}_{}_{}_{}", target, nameOf(types), nameOf(layout), parameters);
+  if (cluster != Extent3{}) name += "_CL" + nameOf(cluster);
+  if (streamK) name += "_SK";
+  return {.name = std::move(name), .types = types, .layout = layout, .cluster = cluster, .streamK = streamK};
+}
+
+}  // namespace gemmlt::catalog

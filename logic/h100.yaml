@@ -1,3 +1,4 @@
+format: 1
 name: h100
 target: sm_90a
 hardware:

@@ -1,0 +1,128 @@
+#include "library/catalog/index.hpp"
+
+#include "clients/tests/support.hpp"
+
+namespace gemmlt::test {
+namespace {
+
+constexpr std::string_view kCode = "the bytes of a code object";
+
+// No field is at its default, so one that the index forgets is noticed.
+Catalog sampleCatalog() {
+  DeviceLogic device{"big", 304, 8, 2.1, 5300, 4 << 20, {{"BBS", 2048}}, "a test", {}};
+  for (size_t i = 0; i < kModelConstants.size(); ++i) device.model.*kModelConstants.at(i).value = 0.375 + i;
+  DeviceLogic small = device;
+  small.name = "small";
+  small.computeUnits = 80;
+  const Kernel kernel{"kernel",
+                      "family",
+                      "kernel.bin",
+                      checksumOf(kCode),
+                      {128, 256, 64},
+                      {16, 32, 8},
+                      256,
+                      4096,
+                      2,
+                      3,
+                      4,
+                      true,
+                      true,
+                      {16, 8, 1, 1000, int64_t{1} << 40, int64_t{1} << 41}};
+  const Solution solution{"solution",
+                          indexOfName("solution"),
+                          1,
+                          {DataType::i8, DataType::i32, Math::i32},
+                          {Transpose::yes, Transpose::yes},
+                          {2, 4, 3},
+                          true};
+  return {"chip", {}, {device, small}, {Kernel{}, kernel}, {solution}};
+}
+
+class Index : public testing::Test {
+ protected:
+  std::string refusalOfIndex(std::string_view contents) const {
+    root.write("chip/index.msgpack", contents);
+    return refusalOf([&] { loadCatalog(root.path(), "chip"); });
+  }
+
+  const TemporaryFolder root;
+  const Catalog sample = sampleCatalog();
+  const std::string bytes = encodeIndex(sample);
+  const std::string path = root.write("chip/index.msgpack", bytes);
+};
+
+TEST_F(Index, KeepsEveryField) {
+  const Catalog loaded = loadCatalog(root.path(), "chip");
+  EXPECT_EQ(loaded.folder, root.path() / "chip");
+  EXPECT_TRUE(loaded.kernels == sample.kernels);
+  EXPECT_TRUE(loaded.solutions == sample.solutions);
+  const auto fields = [](const DeviceLogic& d) {
+    return std::tie(d.name, d.computeUnits, d.chiplets, d.clockGhz, d.memoryGBps, d.l2Bytes, d.flopsPerCycle,
+                    d.modelSource);
+  };
+  EXPECT_TRUE(fields(loaded.devices.at(0)) == fields(sample.devices[0]));
+  for (const ModelConstant& constant : kModelConstants) {
+    EXPECT_EQ(loaded.devices[0].model.*constant.value, sample.devices[0].model.*constant.value)
+        << constant.name;
+  }
+}
+
+TEST_F(Index, FindsSolutionsAndTheNearestLogic) {
+  EXPECT_EQ(sample.find(indexOfName("solution")), sample.solutions.data());
+  EXPECT_EQ(sample.find(SolutionIndex{999999}), nullptr);
+  EXPECT_EQ(sample.logicFor(38).name, "small");
+  EXPECT_EQ(sample.logicFor(228).name, "big");
+}
+
+// Users keep these numbers in scripts. 0xD24EC4F1A98C6E5B is the published XXH64 of "a".
+TEST_F(Index, SolutionIndicesNeverChange) {
+  EXPECT_EQ(static_cast<int32_t>(indexOfName("a")), (1 << 30) + 0xD24EC4F1A98C6E5B % (1 << 30));
+}
+
+TEST_F(Index, MissingFilesAreNamed) {
+  std::filesystem::remove(path);
+  EXPECT_EQ(installedTargets(root.path()), std::vector<std::string>{"chip"});
+  EXPECT_TRUE(mentions(refusalOf([&] { loadCatalog(root.path(), "chip"); }), {path, "No such file"}));
+  EXPECT_TRUE(mentions(refusalOf([&] { installedTargets(root.path() / "gone"); }), {"gone", "No such file"}));
+}
+
+TEST_F(Index, EveryTruncationIsReported) {
+  for (size_t size = 0; size < bytes.size(); ++size) {
+    ASSERT_TRUE(mentions(refusalOf([&] { decodeIndex(bytes.substr(0, size), path); }), {path, "truncated"}));
+  }
+}
+
+TEST_F(Index, EveryAlteredByteIsReported) {
+  for (size_t position = 0; position < bytes.size(); ++position) {
+    std::string altered = bytes;
+    altered[position] ^= 0x10;
+    ASSERT_TRUE(mentions(refusalOf([&] { decodeIndex(altered, path); }), {path})) << position;
+  }
+  EXPECT_TRUE(mentions(refusalOfIndex(bytes.substr(0, bytes.size() - 1) + '?'), {path, "altered"}));
+}
+
+TEST_F(Index, OtherFilesAreReported) {
+  EXPECT_TRUE(mentions(refusalOfIndex("\x91\x07"), {path, "version 7", "reads version 1"}));
+  EXPECT_TRUE(mentions(refusalOfIndex("\x90"), {path, "structure"}));
+  EXPECT_TRUE(mentions(refusalOfIndex("some text"), {path, "structure"}));
+  Catalog other = sample;
+  other.target = "other";
+  EXPECT_TRUE(mentions(refusalOfIndex(encodeIndex(other)), {path, "built for other"}));
+  other.kernels.clear();
+  EXPECT_TRUE(mentions(refusalOfIndex(encodeIndex(other)), {path, "contradicts"}));
+}
+
+TEST_F(Index, CodeObjectsAreChecked) {
+  const Catalog loaded = loadCatalog(root.path(), "chip");
+  const auto read = [&] { return readCodeObject(loaded, loaded.kernels[1]); };
+  const std::string file = root.path() / "chip/kernel.bin";
+  EXPECT_TRUE(mentions(refusalOf(read), {file, "No such file"}));
+  root.write(file, kCode.substr(1));
+  EXPECT_TRUE(mentions(refusalOf(read), {file, "truncated or altered"}));
+  root.write(file, kCode);
+  const std::vector<std::byte> code = read();
+  EXPECT_EQ(std::string_view(reinterpret_cast<const char*>(code.data()), code.size()), kCode);
+}
+
+}  // namespace
+}  // namespace gemmlt::test

@@ -1,0 +1,171 @@
+#include <set>
+
+#include "clients/tests/support.hpp"
+#include "python-free-tools/catalog/build.hpp"
+
+namespace gemmlt::test {
+namespace {
+
+using namespace catalog;
+
+const std::string kDevice = R"(format: 1
+name: card
+target: sm_90a
+hardware:
+  compute_units: 100
+  chiplets: 2
+  clock_ghz: 1.5
+  memory_gbps: 2000
+  l2_mib: 0.5
+  flops_per_cycle: {HHS: 4096, BBS: 2048}
+model:
+  source: a test
+  launch_us: 7.25
+)";
+
+const std::string kLogic = kDevice + R"(kernels:
+  - family: tma
+    types: [BBS]
+    layouts: [TN]
+    stream_k: true
+    tiles:
+      - {tile: 128x128x64, consumers: 2, stages: 3, ping_pong: true, clusters: [1x1x1, 2x1x1]}
+      - {tile: 64x64x64, consumers: 1, stages: 4, family: general, layouts: [NN, NT], stream_k: false}
+)";
+
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+class Logic : public testing::Test {
+ protected:
+  TargetLogic read(std::string_view text) const {
+    folder.write("card.yaml", text);
+    return readLogic(folder.path(), "sm_90a");
+  }
+
+  std::set<std::string> solutionsOf(std::string_view text) const {
+    std::set<std::string> names;
+    for (const Recipe& recipe : recipesOf(read(text))) {
+      for (const Solution& solution : recipe.solutions) names.insert(solution.name);
+    }
+    return names;
+  }
+
+  std::string refusalOfText(std::string_view text) const {
+    return refusalOf([&] { solutionsOf(text); });
+  }
+
+  const TemporaryFolder folder;
+};
+
+TEST_F(Logic, GivesTheDeviceAndKeepsDefaultConstants) {
+  const DeviceLogic device = read(kLogic).devices.at(0);
+  EXPECT_EQ(device.computeUnits, 100);
+  EXPECT_EQ(device.chiplets, 2);
+  EXPECT_EQ(device.clockGhz, 1.5);
+  EXPECT_EQ(device.memoryGBps, 2000);
+  EXPECT_EQ(device.l2Bytes, 512 * 1024);
+  EXPECT_EQ(device.flopsPerCycle.at("BBS"), 2048);
+  for (const auto& [name, value] : kModelConstants) {
+    EXPECT_EQ(device.model.*value, name == "launch_us" ? 7.25 : ModelConstants{}.*value) << name;
+  }
+}
+
+TEST_F(Logic, NamesOmitDefaultsAndTileLinesOverrideTheirFamily) {
+  const std::set<std::string> expected{"sm_90a_BBS_TN_MT128x128x64_MI64x128x16_PP_S3",
+                                       "sm_90a_BBS_TN_MT128x128x64_MI64x128x16_PP_S3_SK",
+                                       "sm_90a_BBS_TN_MT128x128x64_MI64x128x16_PP_S3_CL2x1x1",
+                                       "sm_90a_BBS_TN_MT128x128x64_MI64x128x16_PP_S3_CL2x1x1_SK",
+                                       "sm_90a_BBS_NN_MT64x64x64_MI64x64x16_GEN_WG1_S4",
+                                       "sm_90a_BBS_NT_MT64x64x64_MI64x64x16_GEN_WG1_S4"};
+  EXPECT_EQ(solutionsOf(kLogic), expected);
+}
+
+TEST_F(Logic, LinesOfOneKernelShareIt) {
+  const auto recipes = recipesOf(
+      read(kLogic + "      - {tile: 128x128x64, consumers: 2, stages: 3, ping_pong: true, types: HHS}\n"));
+  ASSERT_EQ(recipes.size(), 2U);
+  EXPECT_EQ(recipes[0].solutions.size(), 6U);
+}
+
+TEST_F(Logic, ReadsFilesAsPeopleSaveThem) {
+  const std::set<std::string> clean = solutionsOf(kLogic);
+  for (const std::string& text :
+       {replaced(kLogic, "\n", "\r\n"), "\xEF\xBB\xBF" + kLogic, replaced(kLogic, "\n", "  \n\n"),
+        replaced(kLogic, "\n", " # why\n"), "---\n" + kLogic + "---\n", kLogic.substr(0, kLogic.size() - 1),
+        replaced(replaced(kLogic, "[TN]", "tn"), "128x128x64", "128X128X64"),
+        replaced(kLogic, "true", "Yes")}) {
+    EXPECT_EQ(solutionsOf(text), clean) << text;
+  }
+}
+
+TEST_F(Logic, MistakesGiveFileLineAndCause) {
+  struct Mistake {
+    std::string_view from, to;
+    int line;
+    std::string_view cause;
+  };
+  for (const auto& [from, to, line, cause] : std::initializer_list<Mistake>{
+           {"format: 1", "format: 2\nnew_key: 1", 1, "this release reads format 1"},
+           {"format: 1\n", "", 1, "'format' is missing"},
+           {"chiplets", "chiplet", 6, "unknown key 'chiplet'"},
+           {"chiplets: 2", "chiplets: 2.5", 6, "whole number from 1 to 100"},
+           {"chiplets: 2", "chiplets:", 6, "chiplets has no value"},
+           {"chiplets: 2", "compute_units: 2", 6, "given twice"},
+           {"1.5", "1,5", 7, "must be a number"},
+           {"2000", "-1", 8, "above 0"},
+           {", BBS: 2048", "", 10, "lacks BBS"},
+           {"launch_us", "lunch_us", 13, "unknown key 'lunch_us'"},
+           {"7.25", "nan", 13, "must be a number"},
+           {"[BBS]", "[BBX]", 16, "the choices are HHS"},
+           {"[TN]", "[]", 17, "empty list"},
+           {"[TN]", "[TN, TN]", 20, "already listed"},
+           {"[TN]", "[TN]]", 17, "not valid YAML"},
+           {"stream_k: true", "stream_k: maybe", 18, "true or false"},
+           {"128x128x64", "128x128", 20, "MxNxK"},
+           {"128x128x64", "128x100x64", 20, "N a multiple of 8"},
+           {"stages: 3", "stages: 30", 20, "shared memory"},
+           {"2x1x1", "4x4x1", 20, "more than 8 workgroups"},
+           {"stages: 4", "stagse: 4", 21, "unknown key 'stagse'"},
+           {"general", "generic", 21, "the choices are tma, general"}}) {
+    EXPECT_TRUE(
+        mentions(refusalOfText(replaced(kLogic, from, to)), {fmt::format("card.yaml:{}: ", line), cause}));
+  }
+}
+
+TEST_F(Logic, RunawayFilesAreRefused) {
+  EXPECT_TRUE(mentions(refusalOfText(""), {"card.yaml", "one YAML document"}));
+  EXPECT_TRUE(mentions(refusalOfText(std::string(2 << 20, '#')), {"card.yaml", "the limit is"}));
+  EXPECT_TRUE(mentions(refusalOfText("a: &a [*a]"), {"card.yaml:1", "nested"}));
+  std::string doubling = "a0: &a0 [x]\n";
+  for (int i = 1; i < 12; ++i)
+    doubling += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}, *a{1}]\n", i, i - 1);
+  EXPECT_TRUE(mentions(refusalOfText(doubling), {"card.yaml", "expands to more than"}));
+}
+
+TEST_F(Logic, DevicesOfATargetShareOneKernelList) {
+  const std::string half = replaced(kDevice, "name: card", "name: half");
+  folder.write("half.yaml", half + "kernels: card\n");
+  EXPECT_EQ(read(kLogic).devices.size(), 2U);
+  EXPECT_EQ(read(kLogic).tileLines.size(), 2U);
+  folder.write("half.yaml", half + "kernels: nobody\n");
+  EXPECT_TRUE(mentions(refusalOfText(kLogic), {"half.yaml:14", "nobody"}));
+  folder.write("half.yaml", replaced(kLogic, "name: card", "name: half"));
+  EXPECT_TRUE(mentions(refusalOfText(kLogic), {"half.yaml:14", "share one kernel list", "card.yaml:14"}));
+  folder.write("half.yaml", kLogic);
+  EXPECT_TRUE(mentions(refusalOfText(kLogic), {"half.yaml:2", "also described", "card.yaml:2"}));
+}
+
+TEST(ShippedLogic, EveryTargetExpands) {
+  const std::filesystem::path folder = GEMMLT_SOURCE_DIR "/logic";
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    EXPECT_FALSE(recipesOf(readLogic(folder, LogicValue::load(entry).at("target").text())).empty()) << entry;
+  }
+}
+
+}  // namespace
+}  // namespace gemmlt::test

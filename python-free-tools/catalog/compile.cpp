@@ -69,7 +69,7 @@ class Compiler {
                    {"-I" + options_.source.string(), sources_ / recipe.source, "-o", objectFile});
     const std::string stamp = fmt::format("{}\n{:x}\n", fmt::join(command, "\n"), inputsChecksum_);
     const auto refuse = [&](std::string_view cause) {
-      fail(kBuildFailed, "{}: {}\n{}\n{}", kernel.name, cause, fmt::join(command, " "), contentsOf(logFile));
+      fail(kBuildFailed, "{}: {}\n{}\n{}", kernel.name, cause, joined(command, " "), contentsOf(logFile));
     };
 
     const bool cached = fs::exists(objectFile) && fs::exists(logFile) && fs::exists(stampFile) &&

@@ -129,7 +129,7 @@ TargetLogic readLogic(const std::filesystem::path& folder, std::string_view targ
   }
   if (logic.devices.empty()) {
     fail(GEMMLT_STATUS_INVALID_VALUE, "no file in {} has the target {}; the targets there are: {}",
-         folder.string(), target, fmt::join(targets, ", "));
+         folder.string(), target, joined(targets));
   }
   return logic;
 }

@@ -90,7 +90,7 @@ const std::vector<LogicValue>& LogicValue::entries() const {
 void LogicValue::allowKeys(const std::vector<std::string_view>& keys) const {
   for (const LogicValue& entry : entries()) {
     if (std::ranges::find(keys, entry.key_) == keys.end()) {
-      entry.refuse("unknown key '{}'; the keys here are {}", entry.key_, fmt::join(keys, ", "));
+      entry.refuse("unknown key '{}'; the keys here are {}", entry.key_, joined(keys));
     }
   }
 }
@@ -174,7 +174,7 @@ size_t LogicValue::oneOf(const std::vector<std::string_view>& names) const {
   const auto found = std::ranges::find_if(names, [&](std::string_view name) {
     return strcasecmp(std::string(name).c_str(), text().c_str()) == 0;
   });
-  if (found == names.end()) refuse("{} has '{}'; the choices are {}", key_, text(), fmt::join(names, ", "));
+  if (found == names.end()) refuse("{} has '{}'; the choices are {}", key_, text(), joined(names));
   return found - names.begin();
 }
 

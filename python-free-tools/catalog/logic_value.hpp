@@ -6,6 +6,10 @@
 
 namespace gemmlt::catalog {
 
+std::string joined(const auto& items, std::string_view separator = ", ") {
+  return fmt::to_string(fmt::join(items, separator));
+}
+
 class LogicValue {
  public:
   static LogicValue load(const std::filesystem::path& path);

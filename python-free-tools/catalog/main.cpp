@@ -12,7 +12,7 @@ void printSummary(const Catalog& catalog) {
   std::vector<std::string> devices(catalog.devices.size());
   std::ranges::transform(catalog.devices, devices.begin(), &DeviceLogic::name);
   fmt::print("{}: {} kernels, {} solutions, for {}\n", catalog.target, catalog.kernels.size(),
-             catalog.solutions.size(), fmt::join(devices, ", "));
+             catalog.solutions.size(), joined(devices));
 }
 
 void list(const Catalog& catalog, bool withKernels, bool withSolutions) {

@@ -12,6 +12,14 @@ inline constexpr int kRowBytes = 128;  // The width of the shared-memory swizzle
 inline constexpr int kRowElements = kRowBytes / kElementBytes;
 inline constexpr int kTileK = kRowElements;
 
+inline constexpr int kUnitSharedBytes = 228 * 1024;
+inline constexpr int kReservedSharedBytes = 1024;  // The hardware's own, per workgroup.
+inline constexpr int kBarrierBytes = 512;
+inline constexpr int kStoreBufferBytes = 8192;
+
+// The columns of one TMA store. It must not reach into the next tile.
+constexpr int storeBoxColumns(int tileN) { return lesser(tileN & -tileN, 32); }
+
 struct Shape {
   bool tma;  // Otherwise threads load the operands, from any address.
   int tileM;
@@ -22,9 +30,25 @@ struct Shape {
 
   constexpr int threads() const { return (consumers + 1) * kWarpgroupThreads; }
   constexpr int teams() const { return pingPong ? 1 : consumers; }
-  constexpr int occupancy() const { return 1; }
+  constexpr int consumerRows() const { return tileM / teams(); }
+  constexpr int stageBytes() const { return (tileM + tileN) * kRowBytes; }
+
+  // Each consumer's way out to D: what the stages leave, up to its accumulators' size, and at least two
+  // buffers.
+  constexpr int stagingBytes() const {
+    const int left = kUnitSharedBytes - kReservedSharedBytes - kBarrierBytes - stages * stageBytes();
+    const int wanted = roundUp(consumerRows() * tileN * 4, kStoreBufferBytes);
+    return greater(2 * kStoreBufferBytes,
+                   lesser(wanted, left / consumers / kStoreBufferBytes * kStoreBufferBytes));
+  }
+
   constexpr int sharedBytes() const {
-    return stages * (tileM + tileN) * kRowBytes + consumers * 16384 + 1024;
+    return stages * stageBytes() + consumers * stagingBytes() + kBarrierBytes;
+  }
+
+  // Two consumers take all the registers.
+  constexpr int occupancy() const {
+    return consumers == 1 && 2 * (sharedBytes() + kReservedSharedBytes) <= kUnitSharedBytes ? 2 : 1;
   }
 };
 

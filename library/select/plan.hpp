@@ -37,6 +37,34 @@ struct Plan {
   float waves = 1;            // Tiles over the workers that fit the device.
 };
 
+// A problem cut into the tiles of one solution. A cluster's workgroups count as one worker with one large
+// tile.
+struct Tiling {
+  int64_t rows;
+  int64_t columns;
+  int64_t tiles;  // Over the whole batch.
+  int64_t steps;  // Along K, per tile.
+
+  static Tiling of(const Problem& problem, const Solution& solution, const Kernel& kernel);
+
+  // How many of the tiles `workers` workers stream under a Partition's splitK.
+  int64_t streamedTiles(int64_t workers, int32_t splitK) const;
+  // The band height that makes the tiles in flight a square, which has the fewest operand bytes.
+  int64_t bandRows(int64_t tilesInFlight, const Solution& solution, const Kernel& kernel) const;
+};
+
+// Partial tiles, then counters for when the back end's pool has none.
+struct WorkspaceLayout {
+  static constexpr size_t kAlignment = 256;
+
+  size_t partialBytes;
+  size_t counters;
+
+  static WorkspaceLayout of(const Solution& solution, const Kernel& kernel, uint32_t workers,
+                            uint32_t streamedTiles);
+  size_t bytes() const { return counters == 0 ? 0 : kAlignment + partialBytes + counters * sizeof(uint32_t); }
+};
+
 // What the kernel is told, for a plan that selection made for this problem.
 Schedule scheduleOf(const Problem& problem, const Plan& plan, const Kernel& kernel, const Device& device);
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "library/select/plan.hpp"
+#include "library/select/cost_model.hpp"
 
 namespace gemmlt {
 
@@ -28,11 +28,6 @@ struct SelectionSettings {
   GridRule gridRule = GridRule::model;
   int32_t maxComputeUnits = 0;
   int32_t gridMultiplier = 0;
-};
-
-struct Estimate {
-  double microseconds = 0;
-  std::string_view limit;  // The largest term: "compute", "memory", ...
 };
 
 struct Candidate {
@@ -64,9 +59,15 @@ class Selector {
   const Device& device() const { return device_; }
 
  private:
+  std::optional<Candidate> bestPlan(const Problem& problem, const Solution& solution,
+                                    size_t workspaceLimit) const;
+  std::optional<Candidate> evaluate(const CostModel& model, Partition partition, size_t workspaceLimit) const;
+
   const Catalog* catalog_;
   Device device_;
   SelectionSettings settings_;
+  // By type set and layout.
+  std::array<std::vector<const Solution*>, kTypeSets.size() * 4> solutionsByKind_;
 };
 
 }  // namespace gemmlt

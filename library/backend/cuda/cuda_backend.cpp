@@ -1,0 +1,215 @@
+#include <algorithm>
+#include <map>
+
+#include "library/backend/backend.hpp"
+#include "library/backend/cuda/hopper_arguments.hpp"
+#include "library/backend/gpu_launch.hpp"
+#include "library/support/error.hpp"
+
+namespace gemmlt::cuda {
+namespace {
+
+// Makes a context current for a scope; the calling thread may have another, or none.
+class CurrentContext {
+ public:
+  CurrentContext(const Driver& driver, Context context) : driver_(driver) {
+    Context current = nullptr;
+    driver.check(driver.contextGetCurrent(&current), "read the current context");
+    pushed_ = current != context;
+    if (pushed_) driver.check(driver.contextPush(context), "enter the handle's context");
+  }
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+  ~CurrentContext() {
+    Context popped = nullptr;
+    if (pushed_) driver_.contextPop(&popped);
+  }
+
+ private:
+  const Driver& driver_;
+  bool pushed_;
+};
+
+// Lets this thread allocate and load without ending a graph capture that is under way.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Driver& driver) : driver_(driver) {
+    driver.check(driver.exchangeCaptureMode(&mode_), "relax the capture mode");
+  }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { driver_.exchangeCaptureMode(&mode_); }
+
+ private:
+  const Driver& driver_;
+  CaptureMode mode_ = CaptureMode::relaxed;
+};
+
+DeviceId currentDevice(const Driver& driver) {
+  DeviceId device{};
+  if (driver.contextGetDevice(&device) != Result::success) {
+    driver.check(driver.deviceGet(&device, 0), "find device 0", GEMMLT_STATUS_NOT_INITIALIZED);
+  }
+  return device;
+}
+
+int attributeOf(const Driver& driver, DeviceId device, DeviceAttribute attribute) {
+  int value = 0;
+  driver.check(driver.deviceGetAttribute(&value, attribute, device), "describe the device");
+  return value;
+}
+
+std::string nameOf(const Driver& driver, DeviceId device) {
+  std::array<char, 256> name{};
+  driver.check(driver.deviceGetName(name.data(), name.size(), device), "name the device");
+  return name.data();
+}
+
+uint32_t* allocateCounters(const Driver& driver) {
+  std::byte* memory = nullptr;
+  driver.check(driver.memoryAllocate(&memory, CounterPool::kBytes), "allocate the stream-K counters");
+  // A stream of its own, as the default one may not be touched during a capture.
+  Stream stream = nullptr;
+  driver.check(driver.streamCreate(&stream, StreamFlags::nonBlocking), "create a stream");
+  Result result = driver.memsetAsync(memory, 0, CounterPool::kBytes, stream);
+  if (result == Result::success) result = driver.streamSynchronize(stream);
+  driver.streamDestroy(stream);
+  driver.check(result, "clear the stream-K counters");
+  return reinterpret_cast<uint32_t*>(memory);
+}
+
+class CudaBackend final : public Backend {
+ public:
+  // With the context current and the capture mode relaxed.
+  CudaBackend(const Driver& driver, Context context, const Catalog& catalog)
+      : driver_(driver),
+        context_(context),
+        catalog_(catalog),
+        kernels_(catalog),
+        counters_(allocateCounters(driver)) {
+    const DeviceId id = currentDevice(driver);
+    const int units = attributeOf(driver, id, DeviceAttribute::computeUnits);
+    device_ = Device::of(nameOf(driver, id), units, catalog.logicFor(units));
+    countClusters();
+  }
+
+  const Device& device() const override { return device_; }
+
+  void preloadKernels() override {
+    const CurrentContext current(driver_, context_);
+    for (uint32_t kernel = 0; kernel < catalog_.kernels.size(); ++kernel) functionOf(kernel);
+  }
+
+  void launch(const Problem& problem, const Plan& plan, const Operands& operands) override {
+    const Solution& solution = *plan.solution;
+    const Kernel& kernel = catalog_.kernelOf(solution);
+    const CurrentContext current(driver_, context_);
+    const Function function = functionOf(solution.kernel);
+    const auto [gemm, zeroFirst] = prepareLaunch(problem, plan, kernel, device_, operands, counters_);
+    hopper::Arguments arguments = hopperArguments(driver_, problem, solution, kernel, gemm);
+    if (!zeroFirst.empty()) {
+      driver_.check(driver_.memsetAsync(zeroFirst.data(), 0, zeroFirst.size(), operands.stream),
+                    "clear the workspace's counters");
+    }
+    const auto attributes = attributesFor(solution.cluster);
+    const LaunchConfig config =
+        configFor(kernel, solution.cluster, gemm.schedule.workers.value, attributes, operands.stream);
+    std::array<void*, 1> parameters{&arguments};
+    driver_.check(driver_.launchKernel(&config, function, parameters.data(), nullptr), "launch the matmul");
+  }
+
+ private:
+  using Attributes = std::array<LaunchAttribute, 2>;
+
+  // Kernels touch no memory until their predecessor has finished, so they may always start before that.
+  static Attributes attributesFor(const Extent3& cluster) {
+    return {{{LaunchAttribute::Id::dependentLaunch, {1}},
+             {LaunchAttribute::Id::clusterSize,
+              {static_cast<uint32_t>(cluster.m), static_cast<uint32_t>(cluster.n),
+               static_cast<uint32_t>(cluster.k)}}}};
+  }
+
+  static LaunchConfig configFor(const Kernel& kernel, const Extent3& cluster, uint32_t workers,
+                                const Attributes& attributes, Stream stream) {
+    return {.grid = {workers * cluster.m, static_cast<uint32_t>(cluster.n), static_cast<uint32_t>(cluster.k)},
+            .block = {static_cast<uint32_t>(kernel.threads), 1, 1},
+            .sharedBytes = static_cast<uint32_t>(kernel.sharedBytes),
+            .stream = stream,
+            .attributes = attributes.data(),
+            .attributeCount = cluster.volume() > 1 ? 2U : 1U};
+  }
+
+  Function functionOf(uint32_t index) {
+    return kernels_.get(index, [&] {
+      const Kernel& kernel = catalog_.kernels[index];
+      const std::vector<std::byte> image = readCodeObject(catalog_, kernel);
+      const RelaxedCapture relaxed(driver_);
+      Module module = nullptr;
+      Function function = nullptr;
+      driver_.check(driver_.moduleLoad(&module, image.data()), "load a kernel");
+      driver_.check(driver_.moduleGetFunction(&function, module, kernel.name.c_str()),
+                    "find a kernel's entry");
+      driver_.check(driver_.functionSetAttribute(function, FunctionAttribute::maxDynamicSharedBytes,
+                                                 kernel.sharedBytes),
+                    "reserve a kernel's shared memory");
+      return function;
+    });
+  }
+
+  // Which units are fused off differs from card to card, and with it how many clusters fit. The driver
+  // answers only for a particular kernel; one that fills a unit makes its answer a count of units.
+  void countClusters() {
+    const auto kernel = std::ranges::max_element(catalog_.kernels, {}, &Kernel::sharedBytes);
+    const Function function = functionOf(kernel - catalog_.kernels.begin());
+    for (int32_t size = 2; size <= kMaxClusterSize; size *= 2) {
+      const Extent3 cluster{.m = size};
+      const auto attributes = attributesFor(cluster);
+      const LaunchConfig config = configFor(*kernel, cluster, 1, attributes, nullptr);
+      int clusters = 0;
+      driver_.check(driver_.maxActiveClusters(&clusters, function, &config), "count the clusters that fit");
+      device_.unitsInClusters[size] = clusters * size / kernel->occupancy;
+    }
+  }
+
+  const Driver& driver_;
+  Context context_;
+  const Catalog& catalog_;
+  LazyKernels<Function> kernels_;
+  CounterPool counters_;
+  Device device_;
+};
+
+}  // namespace
+
+std::optional<FoundDevice> find() {
+  const Driver* driver = loadDriver();
+  if (driver == nullptr) return std::nullopt;
+  const DeviceId device = currentDevice(*driver);
+  const int capability = 10 * attributeOf(*driver, device, DeviceAttribute::capabilityMajor) +
+                         attributeOf(*driver, device, DeviceAttribute::capabilityMinor);
+  return FoundDevice{nameOf(*driver, device),
+                     fmt::format("sm_{}{}", capability, capability == 90 ? "a" : "")};
+}
+
+std::shared_ptr<Backend> open(const Catalog& catalog) {
+  const Driver& driver = *loadDriver();
+  const RelaxedCapture relaxed(driver);
+  Context context = nullptr;
+  driver.check(driver.contextGetCurrent(&context), "read the current context");
+  if (context == nullptr)
+    driver.check(driver.primaryContextRetain(&context, currentDevice(driver)), "create a context");
+  const CurrentContext current(driver, context);
+
+  // Graphs keep using kernels and counters after their handle is gone, so these last as long as the context.
+  // Unlike its address, a context's id is never reused.
+  static std::mutex mutex;
+  static std::map<std::pair<uint64_t, const Catalog*>, std::shared_ptr<Backend>> backends;
+  uint64_t id = 0;
+  driver.check(driver.contextGetId(context, &id), "identify the context");
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<Backend>& backend = backends[{id, &catalog}];
+  if (!backend) backend = std::make_shared<CudaBackend>(driver, context, catalog);
+  return backend;
+}
+
+}  // namespace gemmlt::cuda

@@ -1,0 +1,101 @@
+#include "library/backend/cuda/hopper_arguments.hpp"
+
+#include "kernels/hopper/shape.hpp"
+
+namespace gemmlt::cuda {
+namespace {
+
+using hopper::Major;
+
+constexpr int64_t kMaxTmaSize = (int64_t{1} << 31) - 1024;
+constexpr int64_t kMaxTmaStrideBytes = (int64_t{1} << 40) - 1;
+
+struct Tensor {
+  const std::byte* data;
+  int elementBytes;
+  int64_t rows;
+  int64_t columns;
+  int64_t batch;
+  Strides strides;
+};
+
+// A box is one swizzled row of shared memory wide.
+hopper::TensorMap encode(const Driver& driver, const Tensor& tensor, int boxColumns) {
+  // Kernels ask for batch 0 of a matrix that the batch shares.
+  const bool batched = tensor.batch > 1 && tensor.strides.batch != 0;
+  const std::array<uint64_t, 3> sizes{static_cast<uint64_t>(tensor.rows),
+                                      static_cast<uint64_t>(tensor.columns),
+                                      static_cast<uint64_t>(batched ? tensor.batch : 1)};
+  const std::array<uint64_t, 2> strideBytes{
+      static_cast<uint64_t>(tensor.strides.ld * tensor.elementBytes),
+      static_cast<uint64_t>((batched ? tensor.strides.batch : tensor.strides.ld) * tensor.elementBytes)};
+  const std::array<uint32_t, 3> box{static_cast<uint32_t>(hopper::kRowBytes / tensor.elementBytes),
+                                    static_cast<uint32_t>(boxColumns), 1};
+  constexpr std::array<uint32_t, 3> kEveryElement{1, 1, 1};
+  hopper::TensorMap map;
+  driver.check(
+      driver.encodeTensorMap(&map, tensor.elementBytes == 2 ? TensorElement::bits16 : TensorElement::bits32,
+                             sizes.size(), tensor.data, sizes.data(), strideBytes.data(), box.data(),
+                             kEveryElement.data(), TensorInterleave::none, TensorSwizzle::bytes128,
+                             TensorPromotion::bytes256, TensorFill::zeros),
+      "describe a matrix to TMA");
+  return map;
+}
+
+// Workgroups that share an operand each load a part of its box.
+int operandBoxColumns(Major major, int tileSide, int sharers) {
+  return (major == Major::k ? tileSide : hopper::kTileK) / sharers;
+}
+
+bool storesByTma(const Problem& problem, const Solution& solution, const GemmArguments& gemm) {
+  const int bytes = bytesOf(gemm.outputType);
+  const auto describable = [&](const Strides& strides) {
+    return strides.ld != 0 && greater(strides.ld, strides.batch) <= kMaxTmaStrideBytes / bytes;
+  };
+  // A store that is clipped inside a 16-byte piece would write the whole piece.
+  return solution.cluster.k == 1 && gemm.outputAlignment == kFullAlignment &&
+         problem.m * bytes % kFullAlignment == 0 && greater(problem.m, problem.n) <= kMaxTmaSize &&
+         describable(problem.d) &&
+         (gemm.c.data == nullptr || (describable(problem.c) && gemm.activation == Activation::none));
+}
+
+}  // namespace
+
+bool loadsByTma(const Kernel& kernel) { return kernel.family == "tma"; }
+
+hopper::Arguments hopperArguments(const Driver& driver, const Problem& problem, const Solution& solution,
+                                  const Kernel& kernel, const GemmArguments& gemm) {
+  const auto reuse = [](uint32_t readers, const Strides& strides, int64_t batch) {
+    return readers == 1 && (batch == 1 || strides.batch != 0) ? hopper::Reuse::once : hopper::Reuse::many;
+  };
+  hopper::Arguments arguments{};
+  arguments.gemm = gemm;
+  arguments.inputType = problem.types.input;
+  arguments.majorA = problem.layout.a == Transpose::yes ? Major::k : Major::mn;
+  arguments.majorB = problem.layout.b == Transpose::yes ? Major::mn : Major::k;
+  arguments.reuseA = reuse(gemm.schedule.order.columns, problem.a, problem.batch);
+  arguments.reuseB = reuse(gemm.schedule.order.rows, problem.b, problem.batch);
+  arguments.tmaStore = storesByTma(problem, solution, gemm);
+
+  if (loadsByTma(kernel)) {
+    arguments.a = encode(driver,
+                         {gemm.a.data, hopper::kElementBytes, problem.rowsOfA(), problem.columnsOfA(),
+                          problem.batch, problem.a},
+                         operandBoxColumns(arguments.majorA, kernel.tile.m, solution.cluster.n));
+    arguments.b = encode(driver,
+                         {gemm.b.data, hopper::kElementBytes, problem.rowsOfB(), problem.columnsOfB(),
+                          problem.batch, problem.b},
+                         operandBoxColumns(arguments.majorB, kernel.tile.n, solution.cluster.m));
+  }
+  if (arguments.tmaStore) {
+    const auto encodeOutput = [&](const std::byte* data, const Strides& strides) {
+      return encode(driver, {data, bytesOf(gemm.outputType), problem.m, problem.n, problem.batch, strides},
+                    hopper::storeBoxColumns(kernel.tile.n));
+    };
+    arguments.d = encodeOutput(gemm.d.data, problem.d);
+    if (gemm.c.data != nullptr) arguments.c = encodeOutput(gemm.c.data, problem.c);
+  }
+  return arguments;
+}
+
+}  // namespace gemmlt::cuda

@@ -1,0 +1,63 @@
+// What the GPU back ends share: kernel arguments, stream-K counters and kernels loaded on first use.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "kernels/common/arguments.hpp"
+#include "library/select/plan.hpp"
+
+namespace gemmlt {
+
+// Stream-K counters that kernels leave at zero, so that a launch needs no memset. Calls that can overlap have
+// different workspaces, so a workspace's address is the key. A captured graph may replay at any time, so a
+// set is never taken back, and the pool must outlive every handle.
+class CounterPool {
+ public:
+  static constexpr size_t kSets = 64;
+  static constexpr size_t kSetCounters = 8192;
+  static constexpr size_t kBytes = kSets * kSetCounters * sizeof(uint32_t);
+
+  // kBytes of zeroed device memory.
+  explicit CounterPool(uint32_t* counters) : counters_(counters) {}
+
+  // Null if the pool is used up, or its sets are too small.
+  uint32_t* countersFor(const std::byte* workspace, size_t count);
+
+ private:
+  uint32_t* counters_;
+  std::array<std::atomic<const std::byte*>, kSets> owners_{};
+};
+
+struct GpuLaunch {
+  GemmArguments arguments;
+  std::span<std::byte> zeroFirst;  // If not empty, the back end enqueues a memset before the kernel.
+};
+
+GpuLaunch prepareLaunch(const Problem& problem, const Plan& plan, const Kernel& kernel, const Device& device,
+                        const Operands& operands, CounterPool& pool);
+
+// Function is the runtime's kernel handle. A load that fails is tried again by the next call.
+template <class Function>
+class LazyKernels {
+ public:
+  explicit LazyKernels(const Catalog& catalog) : functions_(catalog.kernels.size()) {}
+
+  template <class Load>
+  Function get(uint32_t kernel, const Load& load) {
+    std::atomic<Function>& function = functions_[kernel];
+    if (function.load(std::memory_order_acquire) == nullptr) {
+      const std::scoped_lock lock(loading_);
+      if (function.load() == nullptr) function.store(load());
+    }
+    return function.load(std::memory_order_acquire);
+  }
+
+ private:
+  std::vector<std::atomic<Function>> functions_;
+  std::mutex loading_;
+};
+
+}  // namespace gemmlt

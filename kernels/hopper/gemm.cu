@@ -1,0 +1,102 @@
+// Grid layer: the persistent, warp-specialised GEMM. Warpgroup 0 fills a ring of stages; the others multiply
+// out of it and store. Both sides walk the same list of work, so the loads run ahead into the next tile.
+#include "kernels/hopper/direct_store.cuh"
+#include "kernels/hopper/general_loader.cuh"
+#include "kernels/hopper/main_loop.cuh"
+#include "kernels/hopper/team.cuh"
+#include "kernels/hopper/tma_loader.cuh"
+#include "kernels/hopper/tma_store.cuh"
+
+namespace gemmlt::hopper {
+
+using Loader = std::conditional_t<kShape.tma, TmaLoader, GeneralLoader>;
+
+// A TMA producer needs few registers, and hands the rest to two consumers.
+inline constexpr bool kMovesRegisters = kShape.tma && kShape.consumers == 2;
+
+GEMMLT_DEVICE void produce(const Arguments& arguments, const SharedMemory& shared, const Cluster& cluster) {
+  const Schedule& schedule = arguments.gemm.schedule;
+  const Loader loader(arguments, cluster);
+  RingPosition ring;
+  Work work;
+  WorkQueue queue(schedule, cluster.index);
+  waitForPreviousKernel();
+  admitNextKernel();
+  while (queue.pop(schedule, work)) {
+    const Assignment tile = Assignment::of(schedule, work, cluster);
+    GEMMLT_ROLLED
+    for (uint32_t step = 0; step < tile.steps; ++step, ring.advance())
+      loader.fill(shared, ring, tile, tile.firstStep + step);
+  }
+}
+
+GEMMLT_DEVICE void consume(const Arguments& arguments, const SharedMemory& shared, const Cluster& cluster,
+                           const Consumer& consumer) {
+  const Schedule& schedule = arguments.gemm.schedule;
+  MainLoop mainLoop(shared, cluster, consumer);
+  TmaStore tmaStore(arguments, shared, consumer);
+  DirectStore directStore(arguments.gemm, shared, cluster, consumer);
+  Work work;
+  WorkQueue queue(schedule, cluster.index);
+  waitForPreviousKernel();
+  for (uint32_t turn = 0; queue.pop(schedule, work); turn ^= 1) {
+    const Assignment tile = Assignment::of(schedule, work, cluster);
+    if (kShape.pingPong && turn != consumer.index) {
+      mainLoop.skip(tile.steps);
+      continue;
+    }
+    if (arguments.tmaStore) tmaStore.prepare(tile);
+
+    Sums sums{};
+    mainLoop.run(arguments, tile.steps, sums);
+
+    if (schedule.isPartial(work) && !joinPartials(WarpgroupTeam(shared, cluster, consumer), schedule,
+                                                  arguments.gemm.fixup, cluster.index, work.tile, sums)) {
+      continue;
+    }
+    if (arguments.tmaStore) {
+      tmaStore.store(tile, sums);
+    } else {
+      directStore.store(tile, sums);
+    }
+  }
+  tmaStore.finish();
+}
+
+inline constexpr int kThreads = kShape.threads();
+inline constexpr int kOccupancy = kShape.occupancy();
+
+extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL_NAME(
+    const __grid_constant__ Arguments arguments) {
+  extern __shared__ __align__(1024) std::byte memory[];
+  const SharedMemory shared{{static_cast<uint32_t>(__cvta_generic_to_shared(memory))}};
+  const Cluster cluster = Cluster::current();
+  const uint32_t lane = threadIdx.x % 32;
+  // The shuffle tells the compiler that a warp agrees on this, so descriptors stay in uniform registers.
+  const uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
+
+  if (warp == 0) {
+    shared.initBarriers(cluster, lane);
+    Cluster::publishBarriers();
+  } else if (warp == 1 && electLane()) {
+    if (kShape.tma) prefetchMap(arguments.a);
+    if (kShape.tma) prefetchMap(arguments.b);
+    if (arguments.tmaStore) prefetchMap(arguments.d);
+  }
+  __syncthreads();
+  if (cluster.volume() > 1) Cluster::sync();
+
+  if (warp < kWarps) {
+    if constexpr (kMovesRegisters) shrinkRegisters<40>();
+    if (Loader::takesPart(warp)) produce(arguments, shared, cluster);
+    __syncwarp();
+  } else {
+    if constexpr (kMovesRegisters) growRegisters<232>();
+    consume(arguments, shared, cluster, {warp / kWarps - 1, warp % kWarps, lane});
+  }
+
+  // Other workgroups arrive on this one's barriers to the end.
+  if (cluster.volume() > 1) Cluster::sync();
+}
+
+}  // namespace gemmlt::hopper

@@ -1,0 +1,194 @@
+// Instruction layer: barriers, clusters, TMA and shared memory.
+#pragma once
+
+#include "kernels/hopper/arguments.hpp"
+#include "kernels/hopper/shape.hpp"
+
+namespace gemmlt::hopper {
+
+// An address in shared memory: this workgroup's, or after inWorkgroup another's in the cluster.
+struct Shared {
+  uint32_t address;
+
+  GEMMLT_DEVICE Shared operator+(uint32_t bytes) const { return {address + bytes}; }
+
+  GEMMLT_DEVICE Shared inWorkgroup(uint32_t rank) const {
+    Shared remote;
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote.address) : "r"(address), "r"(rank));
+    return remote;
+  }
+};
+
+// Where the 16-byte `piece` of a row lies under the 128-byte swizzle.
+GEMMLT_DEVICE uint32_t swizzled(uint32_t row, uint32_t piece) {
+  return row * kRowBytes + (piece ^ (row % 8)) * 16;
+}
+
+GEMMLT_DEVICE void storeShared(Shared to, uint32_t value) {
+  asm volatile("st.shared.b32 [%0], %1;" ::"r"(to.address), "r"(value) : "memory");
+}
+
+GEMMLT_DEVICE uint32_t loadShared(Shared from) {
+  uint32_t value;
+  asm volatile("ld.shared.b32 %0, [%1];" : "=r"(value) : "r"(from.address) : "memory");
+  return value;
+}
+
+// Ordinary stores to shared memory need this before wgmma or TMA reads them.
+GEMMLT_DEVICE void fenceForAsyncReaders() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+struct Barrier {
+  Shared at;
+
+  GEMMLT_DEVICE void init(uint32_t arrivals) const {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(at.address), "r"(arrivals));
+  }
+  GEMMLT_DEVICE void arrive() const {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(at.address) : "memory");
+  }
+  GEMMLT_DEVICE void arriveExpecting(uint32_t bytes) const {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(at.address), "r"(bytes)
+                 : "memory");
+  }
+  // Says only that reads are over, so it needs no release at cluster scope.
+  GEMMLT_DEVICE void arriveIn(uint32_t rank) const {
+    asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(at.inWorkgroup(rank).address)
+                 : "memory");
+  }
+  // Returns once the phase with this parity is over. At first, parity 1 passes at once.
+  GEMMLT_DEVICE void wait(uint32_t parity) const {
+    asm volatile(
+        "{ .reg .pred over; again: mbarrier.try_wait.parity.shared::cta.b64 over, [%0], %1; @!over bra "
+        "again; }" ::"r"(at.address),
+        "r"(parity)
+        : "memory");
+  }
+};
+
+// Named barrier 0 is __syncthreads.
+GEMMLT_DEVICE void syncWarpgroup(uint32_t warpgroup) {
+  asm volatile("bar.sync %0, %1;" ::"r"(warpgroup + 1), "n"(kWarpgroupThreads) : "memory");
+}
+
+// True for one lane of a converged warp. Unlike a test of the lane, it tells the compiler so.
+GEMMLT_DEVICE bool electLane() {
+  uint32_t elected;
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.b32 %0, 1, 0, p; }" : "=r"(elected));
+  return elected != 0;
+}
+
+template <int kRegisters>
+GEMMLT_DEVICE void shrinkRegisters() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kRegisters));
+}
+
+template <int kRegisters>
+GEMMLT_DEVICE void growRegisters() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(kRegisters));
+}
+
+// Dependent launch: until this returns, the stream's previous kernel may still be running.
+GEMMLT_DEVICE void waitForPreviousKernel() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
+GEMMLT_DEVICE void admitNextKernel() { asm volatile("griddepcontrol.launch_dependents;"); }
+
+struct Place {
+  uint32_t m;
+  uint32_t n;
+  uint32_t k;
+};
+
+// A cluster's shape, and this workgroup's place in it. The launch sets them.
+struct Cluster {
+  Place size;
+  Place place;
+  uint32_t index;
+
+  GEMMLT_DEVICE static Cluster current() {
+    Cluster cluster;
+    asm("mov.u32 %0, %%cluster_nctaid.x; mov.u32 %1, %%cluster_nctaid.y; mov.u32 %2, %%cluster_nctaid.z;"
+        : "=r"(cluster.size.m), "=r"(cluster.size.n), "=r"(cluster.size.k));
+    asm("mov.u32 %0, %%cluster_ctaid.x; mov.u32 %1, %%cluster_ctaid.y; mov.u32 %2, %%cluster_ctaid.z;"
+        : "=r"(cluster.place.m), "=r"(cluster.place.n), "=r"(cluster.place.k));
+    asm("mov.u32 %0, %%clusterid.x;" : "=r"(cluster.index));
+    return cluster;
+  }
+
+  // The workgroups on one part of K, which share loads.
+  GEMMLT_DEVICE uint32_t plane() const { return size.m * size.n; }
+  GEMMLT_DEVICE uint32_t volume() const { return plane() * size.k; }
+  GEMMLT_DEVICE uint32_t rankOf(Place other) const { return other.m + size.m * (other.n + size.n * other.k); }
+
+  GEMMLT_DEVICE static void publishBarriers() {
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+  }
+  GEMMLT_DEVICE static void sync() {
+    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+  }
+};
+
+// Each side of a cluster is a power of two.
+GEMMLT_DEVICE uint32_t partOf(uint32_t whole, uint32_t parts) {
+  return whole >> (31 - __clz(static_cast<int>(parts)));
+}
+
+struct BoxOrigin {
+  uint32_t row;
+  uint32_t column;
+  uint32_t batch;
+};
+
+struct CachePolicy {
+  uint64_t bits;
+
+  GEMMLT_DEVICE static CachePolicy of(Reuse reuse) {
+    uint64_t once;
+    uint64_t many;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(once));
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(many));
+    return {reuse == Reuse::once ? once : many};
+  }
+};
+
+GEMMLT_DEVICE void prefetchMap(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
+
+GEMMLT_DEVICE void prefetchBox(const TensorMap& map, BoxOrigin from) {
+  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(from.row),
+               "r"(from.column), "r"(from.batch));
+}
+
+// What lies outside the tensor arrives as zeros, and counts towards the barrier's bytes.
+GEMMLT_DEVICE void loadBox(const TensorMap& map, BoxOrigin from, Shared to, Barrier arrived,
+                           CachePolicy policy) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint "
+      "[%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to.address),
+      "l"(&map), "r"(from.row), "r"(from.column), "r"(from.batch), "r"(arrived.at.address), "l"(policy.bits)
+      : "memory");
+}
+
+// To the same place, and the same barrier, in each workgroup of the mask.
+GEMMLT_DEVICE void multicastBox(const TensorMap& map, BoxOrigin from, Shared to, Barrier arrived,
+                                CachePolicy policy, uint16_t ranks) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+      ".L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %7, %6;" ::"r"(to.address),
+      "l"(&map), "r"(from.row), "r"(from.column), "r"(from.batch), "r"(arrived.at.address), "l"(policy.bits),
+      "h"(ranks)
+      : "memory");
+}
+
+GEMMLT_DEVICE void storeBox(const TensorMap& map, Shared from, BoxOrigin to) {
+  asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];" ::"l"(&map),
+               "r"(to.row), "r"(to.column), "r"(to.batch), "r"(from.address)
+               : "memory");
+}
+
+GEMMLT_DEVICE void commitStores() { asm volatile("cp.async.bulk.commit_group;"); }
+
+// Returns once all but the latest kPending commits of this thread have read their source.
+template <int kPending>
+GEMMLT_DEVICE void waitForStores() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(kPending) : "memory");
+}
+
+}  // namespace gemmlt::hopper

@@ -1,0 +1,63 @@
+// Grid layer: a consumer warpgroup as the Team of joinPartials.
+#pragma once
+
+#include "kernels/hopper/workgroup.cuh"
+
+namespace gemmlt::hopper {
+
+class WarpgroupTeam {
+ public:
+  static constexpr int kThreads = kWarpgroupThreads;
+
+  GEMMLT_DEVICE WarpgroupTeam(const SharedMemory& shared, const Cluster& cluster, const Consumer& consumer)
+      : consumer_(consumer),
+        mailbox_(shared.mailbox(consumer.index)),
+        index_(cluster.rankOf(cluster.place) * kTeams + consumer.team()),
+        count_(cluster.volume() * kTeams) {}
+
+  GEMMLT_DEVICE uint32_t thread() const { return consumer_.thread(); }
+  GEMMLT_DEVICE uint32_t index() const { return index_; }
+  GEMMLT_DEVICE uint32_t count() const { return count_; }
+
+  // A barrier extends the first thread's release and acquire to the others.
+  GEMMLT_DEVICE uint32_t peek(const uint32_t* counter) const {
+    uint32_t value = 0;
+    if (thread() == 0)
+      asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
+    return tellAll(value, mailbox_);
+  }
+
+  GEMMLT_DEVICE uint32_t arrive(uint32_t* counter) const {
+    uint32_t value = 0;
+    consumer_.sync();
+    if (thread() == 0)
+      asm volatile("atom.acq_rel.gpu.global.add.u32 %0, [%1], 1;" : "=r"(value) : "l"(counter) : "memory");
+    return tellAll(value, mailbox_ + 4);
+  }
+
+  GEMMLT_DEVICE void reset(uint32_t* counter) const {
+    if (thread() == 0) __stcg(counter, 0);
+  }
+
+  GEMMLT_DEVICE static Quad load(const Quad* from) {
+    return bitCast<Quad>(__ldcg(reinterpret_cast<const float4*>(from)));
+  }
+  GEMMLT_DEVICE static void store(Quad* to, const Quad& quad) {
+    __stcg(reinterpret_cast<float4*>(to), bitCast<float4>(quad));
+  }
+
+ private:
+  // Another barrier always comes before the same word is written again.
+  GEMMLT_DEVICE uint32_t tellAll(uint32_t value, Shared word) const {
+    if (thread() == 0) storeShared(word, value);
+    consumer_.sync();
+    return __shfl_sync(~0U, loadShared(word), 0);
+  }
+
+  Consumer consumer_;
+  Shared mailbox_;
+  uint32_t index_;
+  uint32_t count_;
+};
+
+}  // namespace gemmlt::hopper

@@ -1,0 +1,225 @@
+// Grid layer: the unrolled epilogue. It finishes the sums in registers, lays them out in a ring of buffers as
+// D lies in memory, and leaves the rest to TMA, so the stores drain during the next tile.
+#pragma once
+
+#include "kernels/hopper/workgroup.cuh"
+
+namespace gemmlt::hopper {
+
+// Moves quads to and from a buffer, in which each column of D is a swizzled row.
+template <class Element>
+class QuadMover {
+ public:
+  // The transposing matrix instructions take the address of one column's 8 rows from each of 16 lanes.
+  GEMMLT_DEVICE explicit QuadMover(const Consumer& consumer)
+      : offset_(swizzled(consumer.lane % 8, 2 * consumer.warp + consumer.lane / 8 % 2)) {}
+
+  GEMMLT_DEVICE void store(Shared columns, const Quad& quad) const {
+    asm volatile(
+        "stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%0], {%1, %2};" ::"r"((columns + offset_).address),
+        "r"(pack(quad.v[0], quad.v[1])), "r"(pack(quad.v[2], quad.v[3]))
+        : "memory");
+  }
+
+  GEMMLT_DEVICE Quad load(Shared columns) const {
+    uint32_t top;
+    uint32_t bottom;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];"
+                 : "=r"(top), "=r"(bottom)
+                 : "r"((columns + offset_).address)
+                 : "memory");
+    return {{widen(top), widen(top >> 16), widen(bottom), widen(bottom >> 16)}};
+  }
+
+ private:
+  GEMMLT_DEVICE static uint32_t pack(float low, float high) {
+    uint32_t pair;
+    if constexpr (std::is_same_v<Element, Half>) {
+      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    } else {
+      asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    }
+    return pair;
+  }
+  GEMMLT_DEVICE static float widen(uint32_t bits) {
+    return static_cast<float>(bitCast<Element>(static_cast<uint16_t>(bits)));
+  }
+
+  uint32_t offset_;
+};
+
+// A row of shared memory holds only 32 floats, so each half of the buffer takes half of the block's rows.
+template <>
+class QuadMover<float> {
+ public:
+  GEMMLT_DEVICE explicit QuadMover(const Consumer& consumer) {
+    GEMMLT_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const uint32_t row = consumer.warp * 16 + consumer.lane / 4 + i / 2 * 8;
+      offsets_[i] = row / 32 * (kStoreBufferBytes / 2) +
+                    swizzled(consumer.lane % 4 * 2 + i % 2, row % 32 / 4) + row % 4 * 4;
+    }
+  }
+
+  GEMMLT_DEVICE void store(Shared columns, const Quad& quad) const {
+    GEMMLT_UNROLL
+    for (int i = 0; i < 4; ++i) storeShared(columns + offsets_[i], bitCast<uint32_t>(quad.v[i]));
+  }
+
+  GEMMLT_DEVICE Quad load(Shared columns) const {
+    Quad quad;
+    GEMMLT_UNROLL
+    for (int i = 0; i < 4; ++i) quad.v[i] = bitCast<float>(loadShared(columns + offsets_[i]));
+    return quad;
+  }
+
+ private:
+  uint32_t offsets_[4];
+};
+
+class TmaStore {
+ public:
+  GEMMLT_DEVICE TmaStore(const Arguments& arguments, const SharedMemory& shared, const Consumer& consumer)
+      : arguments_(arguments), gemm_(arguments.gemm), shared_(shared), consumer_(consumer) {}
+
+  // Before the main loop, which hides the latency.
+  GEMMLT_DEVICE void prepare(const Assignment& tile) {
+    const uint32_t firstRow = tile.row + consumer_.team() * kConsumerRows;
+    GEMMLT_UNROLL
+    for (int i = 0; i < 2 * kBlocks; ++i) {
+      const uint32_t row =
+          firstRow + i / 2 * kInstructionRows + consumer_.warp * 16 + consumer_.lane / 4 + i % 2 * 8;
+      bias_[i] = gemm_.bias != nullptr && row < gemm_.m ? loadFloat(gemm_.bias, gemm_.biasType, row)
+                                                        : noBias<float>();
+    }
+    if (gemm_.c.data != nullptr && issues()) {
+      GEMMLT_ROLLED
+      for (uint32_t row = 0; row < kConsumerRows; row += kRowBytes / bytesOf(gemm_.outputType)) {
+        GEMMLT_ROLLED
+        for (uint32_t column = 0; column < kShape.tileN; column += kBoxColumns) {
+          prefetchBox(arguments_.c,
+                      {firstRow + row, static_cast<uint32_t>(tile.column) + column, tile.batchIn(gemm_.c)});
+        }
+      }
+    }
+  }
+
+  // Each branch covers a whole pass over the sums. With C there is no activation on this path.
+  GEMMLT_DEVICE void store(const Assignment& tile, Sums& sums) {
+    if (gemm_.c.data != nullptr) return storeAsOutput<true>(tile, sums);
+    const auto alpha = gemm_.alpha.as<float>();
+    if (alpha != 1 || gemm_.bias != nullptr)
+      update(sums, [&](float sum, float bias) { return combine(alpha, sum, bias); });
+    if (gemm_.activation == Activation::relu) update(sums, [](float t, float) { return relu(t); });
+    if (gemm_.activation == Activation::gelu) update(sums, [](float t, float) { return gelu(t); });
+    storeAsOutput<false>(tile, sums);
+  }
+
+  // Shared memory must outlive the stores that read it.
+  GEMMLT_DEVICE void finish() const {
+    if (issues()) waitForStores<0>();
+  }
+
+ private:
+  static constexpr int kBuffers = kStagingBytes / kStoreBufferBytes;
+  static constexpr int kBoxColumns = storeBoxColumns(kShape.tileN);
+
+  // The same thread each time, as TMA counts pending stores by thread.
+  GEMMLT_DEVICE bool issues() const { return consumer_.warp == 0 && electLane(); }
+
+  template <class Update>
+  GEMMLT_DEVICE void update(Sums& sums, const Update& next) const {
+    GEMMLT_UNROLL
+    for (int quad = 0; quad < kBlocks * kBlockQuads; ++quad) {
+      GEMMLT_UNROLL
+      for (int i = 0; i < 4; ++i)
+        sums[quad].v[i] = next(sums[quad].v[i], bias_[quad / kBlockQuads * 2 + i / 2]);
+    }
+  }
+
+  template <bool kAddsC>
+  GEMMLT_DEVICE void storeAsOutput(const Assignment& tile, const Sums& sums) {
+    if (gemm_.outputType == DataType::bf16) return storeAs<BFloat16, kAddsC>(tile, sums);
+    if (gemm_.outputType == DataType::f16) return storeAs<Half, kAddsC>(tile, sums);
+    storeAs<float, kAddsC>(tile, sums);
+  }
+
+  template <class Element, class Copy>
+  GEMMLT_DEVICE static void forEachBox(BoxOrigin origin, int columns, Shared buffer, const Copy& copy) {
+    constexpr int kBoxRows = kRowBytes / sizeof(Element);
+    GEMMLT_UNROLL
+    for (int row = 0; row < kInstructionRows; row += kBoxRows) {
+      GEMMLT_UNROLL
+      for (int column = 0; column < columns; column += kBoxColumns) {
+        copy({origin.row + row, origin.column + column, origin.batch},
+             buffer + row * kStoreBufferBytes / kInstructionRows + column * kRowBytes);
+      }
+    }
+  }
+
+  template <class Element, bool kAddsC>
+  GEMMLT_DEVICE void storeAs(const Assignment& tile, const Sums& sums) {
+    constexpr int kBufferColumns = kStoreBufferBytes / kInstructionRows / sizeof(Element);
+    const QuadMover<Element> mover(consumer_);
+    GEMMLT_UNROLL
+    for (int block = 0; block < kBlocks; ++block) {
+      GEMMLT_UNROLL
+      for (int firstColumn = 0; firstColumn < kShape.tileN; firstColumn += kBufferColumns) {
+        const int columns = lesser(kBufferColumns, kShape.tileN - firstColumn);
+        const auto row =
+            static_cast<uint32_t>(tile.row + consumer_.team() * kConsumerRows + block * kInstructionRows);
+        const auto column = static_cast<uint32_t>(tile.column + firstColumn);
+        const Shared buffer = shared_.staging(consumer_.index) + buffer_ * kStoreBufferBytes;
+        buffer_ = buffer_ + 1 == kBuffers ? 0 : buffer_ + 1;
+
+        if constexpr (kAddsC) loadC<Element>({row, column, tile.batchIn(gemm_.c)}, columns, buffer);
+        GEMMLT_UNROLL
+        for (int offset = 0; offset < columns; offset += kQuadColumns) {
+          Quad quad = sums[block * kBlockQuads + (firstColumn + offset) / kQuadColumns];
+          if constexpr (kAddsC) {
+            const Quad c = mover.load(buffer + offset * kRowBytes);
+            GEMMLT_UNROLL
+            for (int i = 0; i < 4; ++i) {
+              quad.v[i] = combine(gemm_.alpha.as<float>(), quad.v[i], gemm_.beta.as<float>(), c.v[i],
+                                  bias_[block * 2 + i / 2]);
+            }
+          }
+          mover.store(buffer + offset * kRowBytes, quad);
+        }
+
+        // One barrier says both that this buffer is written and that the next is free.
+        fenceForAsyncReaders();
+        if (issues()) waitForStores<kBuffers - 2>();
+        consumer_.sync();
+        if (issues()) {
+          forEachBox<Element>({row, column, tile.batchIn(gemm_.d)}, columns, buffer,
+                              [&](BoxOrigin to, Shared from) { storeBox(arguments_.d, from, to); });
+          commitStores();
+        }
+      }
+    }
+  }
+
+  template <class Element>
+  GEMMLT_DEVICE void loadC(BoxOrigin origin, int columns, Shared buffer) {
+    const Barrier arrived = shared_.stagingFull(consumer_.index);
+    if (issues()) {
+      arrived.arriveExpecting(columns * kInstructionRows * sizeof(Element));
+      forEachBox<Element>(origin, columns, buffer, [&](BoxOrigin from, Shared to) {
+        loadBox(arguments_.c, from, to, arrived, CachePolicy::of(Reuse::many));
+      });
+    }
+    arrived.wait(loads_);
+    loads_ ^= 1;
+  }
+
+  const Arguments& arguments_;
+  const GemmArguments& gemm_;
+  SharedMemory shared_;
+  Consumer consumer_;
+  float bias_[2 * kBlocks];
+  uint32_t buffer_ = 0;
+  uint32_t loads_ = 0;  // Their parity.
+};
+
+}  // namespace gemmlt::hopper

@@ -1,0 +1,114 @@
+// Block layer: the workgroup's shape, its shared memory, and its part of a worker's work.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/hopper/wgmma.cuh"
+
+namespace gemmlt::hopper {
+
+// gemmlt-catalog defines these from a line of the logic file.
+inline constexpr Shape kShape{GEMMLT_TMA,       GEMMLT_TILE_M,    GEMMLT_TILE_N,
+                              GEMMLT_CONSUMERS, GEMMLT_PING_PONG, GEMMLT_STAGES};
+inline constexpr int kStageBytes = kShape.stageBytes();
+inline constexpr int kStagingBytes = kShape.stagingBytes();
+inline constexpr int kTeams = kShape.teams();
+inline constexpr int kConsumerRows = kShape.consumerRows();
+inline constexpr int kBlocks = kConsumerRows / kInstructionRows;
+inline constexpr int kWarps = kWarpgroupThreads / 32;
+
+using Sums = Quad[kBlocks * kBlockQuads];
+
+// A place in the ring of stages. Both sides carry theirs from tile to tile.
+struct RingPosition {
+  uint32_t stage = 0;
+  uint32_t lap = 0;  // Its parity.
+
+  GEMMLT_DEVICE void advance() {
+    if (++stage == kShape.stages) *this = {0, lap ^ 1};
+  }
+  GEMMLT_DEVICE void skip(uint32_t steps) {
+    *this = {(stage + steps) % kShape.stages, lap ^ ((stage + steps) / kShape.stages % 2)};
+  }
+};
+
+// The stages, then each consumer's staging area, then the barriers.
+struct SharedMemory {
+  Shared base;
+
+  GEMMLT_DEVICE Shared a(uint32_t stage) const { return base + stage * kStageBytes; }
+  GEMMLT_DEVICE Shared b(uint32_t stage) const { return a(stage) + kShape.tileM * kRowBytes; }
+  GEMMLT_DEVICE Shared staging(uint32_t consumer) const {
+    return a(kShape.stages) + consumer * kStagingBytes;
+  }
+
+  GEMMLT_DEVICE Barrier full(uint32_t stage) const { return {word(stage)}; }
+  GEMMLT_DEVICE Barrier empty(uint32_t stage) const { return {word(kShape.stages + stage)}; }
+  GEMMLT_DEVICE Barrier turn(uint32_t consumer) const { return {word(2 * kShape.stages + consumer)}; }
+  GEMMLT_DEVICE Barrier stagingFull(uint32_t consumer) const {
+    return {word(2 * kShape.stages + 2 + consumer)};
+  }
+  GEMMLT_DEVICE Barrier stagingEmpty(uint32_t consumer) const {
+    return {word(2 * kShape.stages + 4 + consumer)};
+  }
+  GEMMLT_DEVICE Shared mailbox(uint32_t consumer) const { return word(2 * kShape.stages + 6 + consumer); }
+  static_assert(kShape.consumers <= 2 && (2 * kShape.stages + 8) * 8 <= kBarrierBytes);
+
+  // By one warp.
+  GEMMLT_DEVICE void initBarriers(const Cluster& cluster, uint32_t lane) const {
+    if (lane < kShape.stages) {
+      full(lane).init(kShape.tma ? 1 : kWarpgroupThreads);
+      // A multicast overwrites the stage in every workgroup of the plane, so all of them must release it.
+      empty(lane).init(kTeams * kWarps * cluster.plane());
+    }
+    if (lane < kShape.consumers) {
+      turn(lane).init(kWarps);
+      stagingFull(lane).init(1);
+      stagingEmpty(lane).init(kWarps * cluster.size.k);
+    }
+  }
+
+ private:
+  GEMMLT_DEVICE Shared word(uint32_t index) const { return staging(kShape.consumers) + index * 8; }
+};
+
+// A thread of a consumer warpgroup.
+struct Consumer {
+  uint32_t index;
+  uint32_t warp;
+  uint32_t lane;
+
+  GEMMLT_DEVICE uint32_t thread() const { return warp * 32 + lane; }
+  GEMMLT_DEVICE uint32_t team() const { return kShape.pingPong ? 0 : index; }
+  GEMMLT_DEVICE void sync() const { syncWarpgroup(index); }
+};
+
+// Positions in a matrix. TMA's are 32 bits wide anyway.
+using Index = std::conditional_t<kShape.tma, uint32_t, int64_t>;
+
+// This workgroup's tile and K steps within its cluster's. A tile may lie outside D, and the steps may be
+// none.
+struct Assignment {
+  Index row;
+  Index column;
+  uint32_t batch;
+  uint32_t firstStep;
+  uint32_t steps;
+
+  GEMMLT_DEVICE static Assignment of(const Schedule& schedule, const Work& work, const Cluster& cluster) {
+    const TilePosition tile = schedule.order.locate(work.tile);
+    const uint32_t begin = partOf(work.steps * cluster.place.k, cluster.size.k);
+    const uint32_t end = partOf(work.steps * (cluster.place.k + 1), cluster.size.k);
+    return {(Index{tile.row} * cluster.size.m + cluster.place.m) * kShape.tileM,
+            (Index{tile.column} * cluster.size.n + cluster.place.n) * kShape.tileN, tile.batch,
+            work.firstStep + begin, end - begin};
+  }
+
+  // A tensor map has one matrix where the batch shares it.
+  template <class Byte>
+  GEMMLT_DEVICE uint32_t batchIn(const MatrixRef<Byte>& matrix) const {
+    return matrix.stride == 0 ? 0 : batch;
+  }
+};
+
+}  // namespace gemmlt::hopper

@@ -75,13 +75,12 @@ extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL
   // The shuffle tells the compiler that a warp agrees on this, so descriptors stay in uniform registers.
   const uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
 
-  if (warp == 0) {
-    shared.initBarriers(cluster, lane);
-    Cluster::publishBarriers();
-  } else if (warp == 1 && electLane()) {
+  if (warp == 0 && electLane()) {
     if (kShape.tma) prefetchMap(arguments.a);
     if (kShape.tma) prefetchMap(arguments.b);
     if (arguments.tmaStore) prefetchMap(arguments.d);
+    shared.initBarriers(cluster);
+    Cluster::publishBarriers();
   }
   __syncthreads();
   if (cluster.volume() > 1) Cluster::sync();

@@ -46,7 +46,7 @@ class TmaOperand {
 
 class TmaLoader {
  public:
-  GEMMLT_DEVICE static bool takesPart(uint32_t warp) { return warp == 0 && electLane(); }
+  GEMMLT_DEVICE static bool takesPart(uint32_t warp) { return electLane() && warp == 0; }
 
   GEMMLT_DEVICE TmaLoader(const Arguments& arguments, const Cluster& cluster)
       : gemm_(arguments.gemm),

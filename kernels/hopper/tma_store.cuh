@@ -94,7 +94,7 @@ class TmaStore {
     }
     if (gemm_.c.data != nullptr && issues()) {
       GEMMLT_ROLLED
-      for (uint32_t row = 0; row < kConsumerRows; row += kRowBytes / bytesOf(gemm_.outputType)) {
+      for (uint32_t row = 0; row < kConsumerRows; row += gemm_.outputType == DataType::f32 ? 32 : 64) {
         GEMMLT_ROLLED
         for (uint32_t column = 0; column < kShape.tileN; column += kBoxColumns) {
           prefetchBox(arguments_.c,
@@ -125,7 +125,7 @@ class TmaStore {
   static constexpr int kBoxColumns = storeBoxColumns(kShape.tileN);
 
   // The same thread each time, as TMA counts pending stores by thread.
-  GEMMLT_DEVICE bool issues() const { return consumer_.warp == 0 && electLane(); }
+  GEMMLT_DEVICE bool issues() const { return electLane() && consumer_.warp == 0; }
 
   template <class Update>
   GEMMLT_DEVICE void update(Sums& sums, const Update& next) const {

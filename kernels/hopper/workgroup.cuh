@@ -54,17 +54,18 @@ struct SharedMemory {
   GEMMLT_DEVICE Shared mailbox(uint32_t consumer) const { return word(2 * kShape.stages + 6 + consumer); }
   static_assert(kShape.consumers <= 2 && (2 * kShape.stages + 8) * 8 <= kBarrierBytes);
 
-  // By one warp.
-  GEMMLT_DEVICE void initBarriers(const Cluster& cluster, uint32_t lane) const {
-    if (lane < kShape.stages) {
-      full(lane).init(kShape.tma ? 1 : kWarpgroupThreads);
+  GEMMLT_DEVICE void initBarriers(const Cluster& cluster) const {
+    GEMMLT_UNROLL
+    for (int stage = 0; stage < kShape.stages; ++stage) {
+      full(stage).init(kShape.tma ? 1 : kWarpgroupThreads);
       // A multicast overwrites the stage in every workgroup of the plane, so all of them must release it.
-      empty(lane).init(kTeams * kWarps * cluster.plane());
+      empty(stage).init(kTeams * kWarps * cluster.plane());
     }
-    if (lane < kShape.consumers) {
-      turn(lane).init(kWarps);
-      stagingFull(lane).init(1);
-      stagingEmpty(lane).init(kWarps * cluster.size.k);
+    GEMMLT_UNROLL
+    for (int consumer = 0; consumer < kShape.consumers; ++consumer) {
+      if (kShape.pingPong) turn(consumer).init(kWarps);
+      stagingFull(consumer).init(1);
+      stagingEmpty(consumer).init(kWarps * cluster.size.k);
     }
   }
 

@@ -58,10 +58,10 @@ struct Barrier {
   // Returns once the phase with this parity is over. At first, parity 1 passes at once.
   GEMMLT_DEVICE void wait(uint32_t parity) const {
     asm volatile(
-        "{ .reg .pred over; again: mbarrier.try_wait.parity.shared::cta.b64 over, [%0], %1; @!over bra "
-        "again; }" ::"r"(at.address),
-        "r"(parity)
-        : "memory");
+        "{ .reg .pred over;\n"
+        "again: mbarrier.try_wait.parity.shared::cta.b64 over, [%0], %1;\n"
+        "@!over bra.uni again; }"
+        : : "r"(at.address), "r"(parity) : "memory");
   }
 };
 
@@ -122,7 +122,7 @@ struct Cluster {
     asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
   }
   GEMMLT_DEVICE static void sync() {
-    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+    asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::: "memory");
   }
 };
 

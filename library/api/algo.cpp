@@ -1,0 +1,123 @@
+#include "library/api/algo.hpp"
+
+#include <xxhash.h>
+
+#include "library/api/attributes.hpp"
+#include "library/api/handle.hpp"
+#include "library/api/validate.hpp"
+
+namespace gemmlt {
+namespace {
+
+template <class Visit>
+void visitField(Algo& algo, gemmltMatmulAlgoAttribute_t attribute, const Visit& visit) {
+  auto index = static_cast<int32_t>(algo.index);
+  switch (attribute) {
+    case GEMMLT_ALGO_SOLUTION_INDEX: visit("SOLUTION_INDEX", index); break;
+    case GEMMLT_ALGO_GRID: visit("GRID", algo.partition.grid); break;
+    case GEMMLT_ALGO_SPLIT_K: visit("SPLIT_K", algo.partition.splitK); break;
+    default: failUnknown(attribute, "attribute");
+  }
+  algo.index = SolutionIndex{index};
+}
+
+const Solution& solutionOf(gemmltHandle_t handle, const gemmltMatmulAlgo_t* algo) {
+  return checked(handle).planner.solutionAt(Algo::from(*notNull(algo, "algo")).index);
+}
+
+}  // namespace
+
+void Algo::storeIn(gemmltMatmulAlgo_t& algo) const { std::memcpy(algo.data, this, sizeof(algo.data)); }
+
+Partition Algo::partitionFor(const Problem& problem) const {
+  return fingerprint == 0 || fingerprint == fingerprintOf(problem) ? partition : Partition{};
+}
+
+uint32_t fingerprintOf(const Problem& problem) {
+  const std::array<int64_t, 5> shape{problem.m, problem.n, problem.k, problem.batch,
+                                     problem.computeUnitTarget};
+  return greater(static_cast<uint32_t>(XXH3_64bits(shape.data(), sizeof(shape))), 1U);
+}
+
+gemmltMatmulHeuristicResult_t resultOf(const Plan& plan, uint32_t fingerprint, size_t workspaceLimit) {
+  gemmltMatmulHeuristicResult_t result{};
+  Algo{plan.solution->index, plan.partition, fingerprint}.storeIn(result.algo);
+  result.algo.max_workspace_bytes = workspaceLimit;
+  result.workspaceSize = plan.workspaceBytes;
+  result.state = GEMMLT_STATUS_SUCCESS;
+  result.wavesCount = plan.waves;
+  return result;
+}
+
+}  // namespace gemmlt
+
+using namespace gemmlt;
+
+gemmltStatus_t gemmltMatmulAlgoInit(gemmltHandle_t handle, int solutionIndex, gemmltMatmulAlgo_t* algo) {
+  log::write(log::kApi, __func__, "handle={} solutionIndex={} algo={}", handle, solutionIndex, algo);
+  return guarded(__func__, [&] {
+    const Solution& solution = checked(handle).planner.solutionAt(SolutionIndex{solutionIndex});
+    Algo{.index = solution.index}.storeIn(*notNull(algo, "algo"));
+    algo->max_workspace_bytes = SIZE_MAX;
+  });
+}
+
+gemmltStatus_t gemmltMatmulAlgoSetAttribute(gemmltMatmulAlgo_t* algo, gemmltMatmulAlgoAttribute_t attribute,
+                                            const void* buffer, size_t sizeInBytes) {
+  log::write(log::kApi, __func__, "algo={} attribute={} buffer={} sizeInBytes={}", algo, attribute, buffer,
+             sizeInBytes);
+  return guarded(__func__, [&] {
+    Algo contents = Algo::from(*notNull(algo, "algo"));
+    // What the library chose went with the old value, so it is open again.
+    if (contents.fingerprint != 0) contents = {.index = contents.index};
+    visitField(contents, attribute, [&](const char* name, int32_t& field) {
+      SetField{buffer, sizeInBytes}(name, field);
+      if (field < 0) fail(GEMMLT_STATUS_INVALID_VALUE, "{} is {}, but must not be negative", name, field);
+    });
+    contents.storeIn(*algo);
+  });
+}
+
+gemmltStatus_t gemmltMatmulAlgoGetAttribute(const gemmltMatmulAlgo_t* algo,
+                                            gemmltMatmulAlgoAttribute_t attribute, void* buffer,
+                                            size_t sizeInBytes, size_t* sizeWritten) {
+  log::write(log::kApi, __func__, "algo={} attribute={} buffer={} sizeInBytes={}", algo, attribute, buffer,
+             sizeInBytes);
+  return guarded(__func__, [&] {
+    Algo contents = Algo::from(*notNull(algo, "algo"));
+    visitField(contents, attribute, GetField{buffer, sizeInBytes, sizeWritten});
+  });
+}
+
+gemmltStatus_t gemmltMatmulAlgoCheck(gemmltHandle_t handle, gemmltMatmulDesc_t desc,
+                                     gemmltMatrixLayout_t aLayout, gemmltMatrixLayout_t bLayout,
+                                     gemmltMatrixLayout_t cLayout, gemmltMatrixLayout_t dLayout,
+                                     const gemmltMatmulAlgo_t* algo, gemmltMatmulHeuristicResult_t* result) {
+  log::write(log::kApi, __func__, "handle={} desc={} aLayout={} bLayout={} cLayout={} dLayout={} algo={}",
+             handle, desc, aLayout, bLayout, cLayout, dLayout, algo);
+  return guarded(__func__, [&] {
+    Plan plan{.solution = &solutionOf(handle, algo), .partition = {}};
+    const Problem problem = problemOf(desc, aLayout, bLayout, cLayout, dLayout);
+    const size_t limit = algo->max_workspace_bytes;
+    if (!isEmpty(problem)) {
+      const Partition partition = Algo::from(*algo).partitionFor(problem);
+      plan = handle->planner.selector().planFor(problem, *plan.solution, partition, limit).plan;
+    }
+    *notNull(result, "result") = resultOf(plan, fingerprintOf(problem), limit);
+  });
+}
+
+gemmltStatus_t gemmltMatmulAlgoGetSolutionName(gemmltHandle_t handle, const gemmltMatmulAlgo_t* algo,
+                                               const char** name) {
+  log::write(log::kApi, __func__, "handle={} algo={} name={}", handle, algo, name);
+  return guarded(__func__, [&] { *notNull(name, "name") = solutionOf(handle, algo).name.c_str(); });
+}
+
+gemmltStatus_t gemmltMatmulAlgoGetKernelName(gemmltHandle_t handle, const gemmltMatmulAlgo_t* algo,
+                                             const char** name) {
+  log::write(log::kApi, __func__, "handle={} algo={} name={}", handle, algo, name);
+  return guarded(__func__, [&] {
+    const Solution& solution = solutionOf(handle, algo);
+    *notNull(name, "name") = handle->planner.catalog().kernelOf(solution).name.c_str();
+  });
+}

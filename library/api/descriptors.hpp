@@ -1,0 +1,62 @@
+// What the C API's descriptors hold. Their enums are valid; how their values fit together is checked at use.
+#pragma once
+
+#include <gemmlt/gemmlt.h>
+
+#include <string>
+
+struct gemmltMatrixLayoutOpaque {
+  gemmltDataType_t type;
+  uint64_t rows;
+  uint64_t columns;
+  int64_t ld;
+  int64_t batchStride = 0;
+  int32_t batchCount = 1;
+  gemmltOrder_t order = GEMMLT_ORDER_COL;
+};
+
+struct gemmltMatmulDescOpaque {
+  gemmltComputeType_t computeType;
+  gemmltDataType_t scaleType;
+  gemmltOperation_t transA = GEMMLT_OP_N;
+  gemmltOperation_t transB = GEMMLT_OP_N;
+  gemmltEpilogue_t epilogue = GEMMLT_EPILOGUE_DEFAULT;
+  gemmltDataType_t biasType = GEMMLT_DATATYPE_INVALID;
+  const void* bias = nullptr;
+  const void* scaleA = nullptr;
+  const void* scaleB = nullptr;
+  const void* scaleC = nullptr;
+  const void* scaleD = nullptr;
+  const void* scaleAux = nullptr;
+  void* aux = nullptr;
+  void* amaxD = nullptr;
+  int64_t auxLd = 0;
+  int64_t auxBatchStride = 0;
+  gemmltDataType_t auxType = GEMMLT_DATATYPE_INVALID;
+  gemmltPointerMode_t pointerMode = GEMMLT_POINTER_MODE_HOST;
+  gemmltMatmulMatrixScale_t scaleModeA = GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F;
+  gemmltMatmulMatrixScale_t scaleModeB = GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F;
+  gemmltDataType_t computeInputA = GEMMLT_DATATYPE_INVALID;
+  gemmltDataType_t computeInputB = GEMMLT_DATATYPE_INVALID;
+  int32_t computeUnitTarget = 0;
+  float activationArgument0 = 0;
+  float activationArgument1 = 0;
+};
+
+struct gemmltMatmulPreferenceOpaque {
+  uint64_t maxWorkspaceBytes = 0;
+  uint32_t searchMode = 0;
+  int32_t computeUnitTarget = 0;
+};
+
+namespace gemmlt {
+
+using MatrixLayout = gemmltMatrixLayoutOpaque;
+using MatmulDesc = gemmltMatmulDescOpaque;
+using Preference = gemmltMatmulPreferenceOpaque;
+
+// As the trace log prints them.
+std::string describe(const MatrixLayout& layout);
+std::string describe(const MatmulDesc& desc);
+
+}  // namespace gemmlt

@@ -1,0 +1,79 @@
+#include "library/api/planner.hpp"
+
+#include "library/support/error.hpp"
+#include "library/support/settings.hpp"
+
+namespace gemmlt {
+
+Planner::Planner(const Catalog& catalog, const Device& device)
+    : selector_(catalog, device, settings().selection) {}
+
+const Solution& Planner::solutionAt(SolutionIndex index) const {
+  const Solution* solution = catalog().find(index);
+  if (solution == nullptr) {
+    fail(GEMMLT_STATUS_INVALID_VALUE, "the solution index is {}, but the {} catalog has no such solution",
+         static_cast<int32_t>(index), catalog().target);
+  }
+  return *solution;
+}
+
+Plan Planner::planWithin(const Problem& problem, const Solution& solution, Partition partition,
+                         size_t workspaceLimit) const {
+  const Plan plan = selector_.planFor(problem, solution, partition, workspaceLimit).plan;
+  if (plan.workspaceBytes > workspaceLimit) {
+    fail(GEMMLT_STATUS_INVALID_VALUE, "the workspace is {} bytes, but {} with grid {} and split {} needs {}",
+         workspaceLimit, solution.name, plan.partition.grid, plan.partition.splitK, plan.workspaceBytes);
+  }
+  return plan;
+}
+
+std::optional<Plan> Planner::prescribed(const Problem& problem, size_t workspaceLimit) const {
+  if (const std::optional<SolutionIndex> index = settings().solutionIndex) {
+    try {
+      return planWithin(problem, solutionAt(*index), {}, workspaceLimit);
+    } catch (const Error& error) {
+      log::warnOnce("solution index",
+                    fmt::format("TENSILE_SOLUTION_INDEX={} is ignored where it cannot run: {}",
+                                static_cast<int32_t>(*index), error.what()));
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<Plan> Planner::choose(const Problem& problem, size_t workspaceLimit, size_t count) const {
+  std::vector<Plan> plans;
+  const std::optional<Plan> first = prescribed(problem, workspaceLimit);
+  if (first) plans.push_back(*first);
+  if (plans.size() == count) return plans;
+  for (const Candidate& candidate : selector_.rank(problem, workspaceLimit, count)) {
+    const bool listed = first && first->solution == candidate.plan.solution;
+    if (!listed && plans.size() < count) plans.push_back(candidate.plan);
+  }
+  return plans;
+}
+
+std::vector<Plan> Planner::makePlans(const char* function, const PlanRequest& request) const {
+  Problem launched = request.problem;
+  Partition partition = request.partition;
+  if (request.skipsProduct != 0) {
+    launched.k = 0;
+    if (partition.splitK != 1) partition = {};  // There is no K left to split.
+  }
+  if (request.solution == nullptr) return choose(launched, request.workspaceLimit, request.count);
+
+  // An algo is replaced only for what the heuristic could not have known: the pointers, and alpha.
+  const Solution& solution = *request.solution;
+  Problem foreseen = request.problem;
+  foreseen.pointerAlignment = kFullAlignment;
+  const std::optional<std::string> obstacle = selector_.obstacle(launched, solution);
+  if (!obstacle || selector_.obstacle(foreseen, solution)) {
+    return {planWithin(launched, solution, partition, request.workspaceLimit)};
+  }
+  std::vector<Plan> plans = choose(launched, request.workspaceLimit, 1);
+  log::write(log::kHints, function, "planned again: {} runs instead of {}, since {}{}",
+             plans.front().solution->name, solution.name, request.skipsProduct != 0 ? "alpha is 0 and " : "",
+             *obstacle);
+  return plans;
+}
+
+}  // namespace gemmlt

@@ -1,0 +1,48 @@
+// A handle's plans: what the user's settings prescribe, then what the selector ranks, all cached.
+#pragma once
+
+#include <chrono>
+
+#include "library/log/log.hpp"
+#include "library/select/plan_cache.hpp"
+#include "library/select/select.hpp"
+
+namespace gemmlt {
+
+class Planner {
+ public:
+  Planner(const Catalog& catalog, const Device& device);
+
+  // Passes `use` at least one plan, each within the request's workspace, or fails with the reason.
+  template <class Use>
+  void withPlans(const char* function, const PlanRequest& request, const Use& use) {
+    const auto make = [&] { return makePlans(function, request); };
+    if (!log::enabled(log::kSelectionTime | log::kWinningIndex)) return cache_.withPlans(request, make, use);
+    const auto start = std::chrono::steady_clock::now();
+    cache_.withPlans(request, make, [&](std::span<const Plan> plans) {
+      const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+      use(plans);
+      if (request.solution != nullptr) return;
+      log::write(log::kSelectionTime, function, "Solution selection time: {:.3f} us", time.count());
+      log::write(log::kWinningIndex, function, "Library logic solution index of winning solution: {}",
+                 plans.front().solution->index);
+    });
+  }
+
+  const Selector& selector() const { return selector_; }
+  const Catalog& catalog() const { return selector_.catalog(); }
+  // INVALID_VALUE if the catalog has no such solution.
+  const Solution& solutionAt(SolutionIndex index) const;
+
+ private:
+  std::vector<Plan> makePlans(const char* function, const PlanRequest& request) const;
+  std::vector<Plan> choose(const Problem& problem, size_t workspaceLimit, size_t count) const;
+  std::optional<Plan> prescribed(const Problem& problem, size_t workspaceLimit) const;
+  Plan planWithin(const Problem& problem, const Solution& solution, Partition partition,
+                  size_t workspaceLimit) const;
+
+  Selector selector_;
+  PlanCache cache_;
+};
+
+}  // namespace gemmlt

@@ -1,0 +1,65 @@
+#include "library/backend/choose.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "library/support/error.hpp"
+#include "library/support/settings.hpp"
+
+namespace gemmlt {
+namespace {
+
+// In order of preference; the host is last.
+constexpr std::array kBackends{
+    BackendKind{GEMMLT_BACKEND_CUDA, "cuda", "an NVIDIA GPU and libcuda.so.1", cuda::find, cuda::open},
+    BackendKind{GEMMLT_BACKEND_HOST, "host", "OpenBLAS (libopenblas.so.0)", host::find, host::open},
+};
+
+std::filesystem::path catalogRoot() {
+  if (!settings().catalogRoot.empty()) return std::filesystem::absolute(settings().catalogRoot);
+  Dl_info library{};
+  dladdr(&kBackends, &library);
+  return std::filesystem::weakly_canonical(library.dli_fname).parent_path() / "gemmlt";
+}
+
+const Catalog& catalogOf(const std::string& target) {
+  static std::mutex mutex;
+  // Never destroyed, as a handle may be used from a static destructor.
+  static auto* const kLoaded = new std::map<std::string, Catalog>;
+  const std::scoped_lock lock(mutex);
+  auto found = kLoaded->find(target);
+  if (found == kLoaded->end()) found = kLoaded->emplace(target, loadCatalog(catalogRoot(), target)).first;
+  return found->second;
+}
+
+}  // namespace
+
+BackendChoice chooseBackend(std::optional<gemmltBackend_t> wanted) {
+  std::vector<std::string> needs;
+  std::vector<std::string> unknownGpus;
+  for (const BackendKind& kind : kBackends) {
+    const bool isHost = kind.id == GEMMLT_BACKEND_HOST;
+    if (wanted ? kind.id != *wanted : isHost && !unknownGpus.empty()) continue;
+    const std::optional<FoundDevice> device = kind.find();
+    if (!device) {
+      needs.push_back(fmt::format("{} needs {}", kind.name, kind.needs));
+    } else if (isHost || std::filesystem::exists(catalogRoot() / device->target)) {
+      return {&kind, &catalogOf(device->target)};
+    } else {
+      unknownGpus.push_back(fmt::format("{} ({})", device->name, device->target));
+    }
+  }
+  if (!unknownGpus.empty()) {
+    const std::vector<std::string> installed = installedTargets(catalogRoot());
+    fail(GEMMLT_STATUS_ARCH_MISMATCH, "there is no catalog for {}; the targets installed in {} are: {}",
+         fmt::join(unknownGpus, " or "), catalogRoot().string(),
+         installed.empty() ? "none" : fmt::to_string(fmt::join(installed, ", ")));
+  }
+  if (needs.empty())
+    fail(GEMMLT_STATUS_NOT_SUPPORTED, "this build lacks back end {}", static_cast<int>(*wanted));
+  fail(GEMMLT_STATUS_NOT_INITIALIZED, "no back end can start: {}", fmt::join(needs, "; "));
+}
+
+}  // namespace gemmlt

@@ -1,0 +1,40 @@
+// Every environment variable that gemmlt reads; see docs/environment.md.
+#pragma once
+
+#include <gemmlt/gemmlt.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "library/select/select.hpp"
+
+namespace gemmlt {
+
+struct Settings {
+  std::optional<gemmltBackend_t> backend;
+  std::string catalogRoot;  // Empty: beside the library.
+  bool preloadKernels = false;
+
+  uint32_t logMask = 0;
+  std::string logFile;  // Empty: standard error.
+  bool printBenchCommand = false;
+  uint32_t tensileDb = 0;
+
+  std::string tuningOverrideFile;
+  std::string tuningFile;                         // For the bench and the tuner.
+  size_t tuningMaxWorkspace = size_t{128} << 20;  // Likewise.
+
+  SelectionSettings selection;
+  std::optional<SolutionIndex> solutionIndex;
+
+  // One for each value that cannot be used. The library prints them, so a tool that loads it need not.
+  std::vector<std::string> warnings;
+
+  static Settings fromEnvironment();
+};
+
+// Read on the first call.
+const Settings& settings();
+
+}  // namespace gemmlt

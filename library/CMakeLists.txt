@@ -9,3 +9,8 @@ target_include_directories(gemmlt PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURC
 target_link_libraries(gemmlt PRIVATE gemmlt_core)
 target_link_options(gemmlt PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs)
 set_target_properties(gemmlt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+execute_process(COMMAND git --git-dir=${PROJECT_SOURCE_DIR}/.git rev-parse --short=12 HEAD
+                OUTPUT_VARIABLE revision OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+file(CONFIGURE OUTPUT revision.cpp CONTENT "namespace gemmlt { extern const char* const kGitRevision = \"@revision@\"; }\n")
+target_sources(gemmlt PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/revision.cpp)

@@ -1,7 +1,5 @@
 #include "library/api/algo.hpp"
 
-#include <xxhash.h>
-
 #include "library/api/attributes.hpp"
 #include "library/api/handle.hpp"
 #include "library/api/validate.hpp"
@@ -36,7 +34,7 @@ Partition Algo::partitionFor(const Problem& problem) const {
 uint32_t fingerprintOf(const Problem& problem) {
   const std::array<int64_t, 5> shape{problem.m, problem.n, problem.k, problem.batch,
                                      problem.computeUnitTarget};
-  return greater(static_cast<uint32_t>(XXH3_64bits(shape.data(), sizeof(shape))), 1U);
+  return greater(static_cast<uint32_t>(BytewiseHash{}(shape)), 1U);
 }
 
 gemmltMatmulHeuristicResult_t resultOf(const Plan& plan, uint32_t fingerprint, size_t workspaceLimit) {
@@ -68,8 +66,9 @@ gemmltStatus_t gemmltMatmulAlgoSetAttribute(gemmltMatmulAlgo_t* algo, gemmltMatm
              sizeInBytes);
   return guarded(__func__, [&] {
     Algo contents = Algo::from(*notNull(algo, "algo"));
-    // What the library chose went with the old value, so it is open again.
-    if (contents.fingerprint != 0) contents = {.index = contents.index};
+    // The grid and the split that were planned for one solution mean nothing to another.
+    if (attribute == GEMMLT_ALGO_SOLUTION_INDEX && contents.fingerprint != 0) contents.partition = {};
+    contents.fingerprint = 0;
     visitField(contents, attribute, [&](const char* name, int32_t& field) {
       SetField{buffer, sizeInBytes}(name, field);
       if (field < 0) fail(GEMMLT_STATUS_INVALID_VALUE, "{} is {}, but must not be negative", name, field);

@@ -6,7 +6,7 @@
 namespace gemmlt {
 
 Planner::Planner(const Catalog& catalog, const Device& device)
-    : selector_(catalog, device, settings().selection) {}
+    : selector_(catalog, device, settings().selection), tuning_(catalog, device) {}
 
 const Solution& Planner::solutionAt(SolutionIndex index) const {
   const Solution* solution = catalog().find(index);
@@ -35,6 +35,13 @@ std::optional<Plan> Planner::prescribed(const Problem& problem, size_t workspace
       log::warnOnce("solution index",
                     fmt::format("TENSILE_SOLUTION_INDEX={} is ignored where it cannot run: {}",
                                 static_cast<int32_t>(*index), error.what()));
+    }
+  }
+  if (const TuningRow* row = tuning_.find(problem)) {
+    try {
+      return planWithin(problem, solutionAt(indexOfName(row->solution)), row->partition, workspaceLimit);
+    } catch (const Error& error) {
+      reportSkipped(*row, error.what());
     }
   }
   return std::nullopt;
@@ -70,9 +77,8 @@ std::vector<Plan> Planner::makePlans(const char* function, const PlanRequest& re
     return {planWithin(launched, solution, partition, request.workspaceLimit)};
   }
   std::vector<Plan> plans = choose(launched, request.workspaceLimit, 1);
-  log::write(log::kHints, function, "planned again: {} runs instead of {}, since {}{}",
-             plans.front().solution->name, solution.name, request.skipsProduct != 0 ? "alpha is 0 and " : "",
-             *obstacle);
+  log::write(log::kHints, function, "planned again: {} runs instead of {}, as {}",
+             plans.front().solution->name, solution.name, *obstacle);
   return plans;
 }
 

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "library/api/tuning_table.hpp"
 #include "library/log/log.hpp"
 #include "library/select/plan_cache.hpp"
 #include "library/select/select.hpp"
@@ -42,6 +43,7 @@ class Planner {
                   size_t workspaceLimit) const;
 
   Selector selector_;
+  TuningTable tuning_;
   PlanCache cache_;
 };
 

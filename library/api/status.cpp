@@ -1,3 +1,4 @@
+#include <array>
 #include <cstdio>
 
 #include "library/api/enum_names.hpp"

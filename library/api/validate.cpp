@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <limits>
+#include <optional>
 
 #include "library/api/enum_names.hpp"
 #include "library/api/guard.hpp"

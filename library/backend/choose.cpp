@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <mutex>
 
 #include "library/support/error.hpp"
@@ -54,12 +53,12 @@ BackendChoice chooseBackend(std::optional<gemmltBackend_t> wanted) {
   if (!unknownGpus.empty()) {
     const std::vector<std::string> installed = installedTargets(catalogRoot());
     fail(GEMMLT_STATUS_ARCH_MISMATCH, "there is no catalog for {}; the targets installed in {} are: {}",
-         fmt::join(unknownGpus, " or "), catalogRoot().string(),
+         fmt::to_string(fmt::join(unknownGpus, " or ")), catalogRoot().string(),
          installed.empty() ? "none" : fmt::to_string(fmt::join(installed, ", ")));
   }
   if (needs.empty())
     fail(GEMMLT_STATUS_NOT_SUPPORTED, "this build lacks back end {}", static_cast<int>(*wanted));
-  fail(GEMMLT_STATUS_NOT_INITIALIZED, "no back end can start: {}", fmt::join(needs, "; "));
+  fail(GEMMLT_STATUS_NOT_INITIALIZED, "no back end can start: {}", fmt::to_string(fmt::join(needs, "; ")));
 }
 
 }  // namespace gemmlt

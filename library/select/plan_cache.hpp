@@ -6,10 +6,11 @@
 #include <unordered_map>
 
 #include "library/select/plan.hpp"
+#include "library/support/hash.hpp"
 
 namespace gemmlt {
 
-// Everything that an answer depends on. It has no padding, so its bytes can be hashed.
+// Everything that an answer depends on.
 struct PlanRequest {
   Problem problem;
   size_t workspaceLimit = 0;
@@ -20,7 +21,6 @@ struct PlanRequest {
 
   bool operator==(const PlanRequest&) const = default;
 };
-static_assert(std::has_unique_object_representations_v<PlanRequest>);
 
 class PlanCache {
  public:
@@ -29,7 +29,7 @@ class PlanCache {
   // Passes the request's plans to `use`, which must be quick. `make` supplies them if they are not held.
   template <class Make, class Use>
   void withPlans(const PlanRequest& request, const Make& make, const Use& use) {
-    const Key key{hashOf(request), request};
+    const Key key{BytewiseHash{}(request), request};
     Shard& shard = shards_[key.hash % kShards];
     std::unique_lock lock(shard.mutex);
     auto found = shard.plans.find(key);
@@ -60,10 +60,6 @@ class PlanCache {
     std::mutex mutex;
     std::unordered_map<Key, std::vector<Plan>, StoredHash> plans;
   };
-
-  static size_t hashOf(const PlanRequest& request) {
-    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(&request), sizeof(request)});
-  }
 
   std::array<Shard, kShards> shards_;
 };

@@ -181,7 +181,8 @@ typedef struct gemmltMatrixLayoutOpaque* gemmltMatrixLayout_t;
 typedef struct gemmltMatmulDescOpaque* gemmltMatmulDesc_t;
 typedef struct gemmltMatmulPreferenceOpaque* gemmltMatmulPreference_t;
 
-/* A plain value that may be copied and outlives its handle. Bytes 0 to 3 are the solution index. */
+/* A plain value that may be copied and outlives its handle. Bytes 0 to 3 are the solution index. On another
+ * shape than the one it was planned for, its grid and split are planned afresh. */
 typedef struct {
   uint8_t data[16];
   size_t max_workspace_bytes;
@@ -270,7 +271,8 @@ GEMMLT_API gemmltStatus_t gemmltMatmulAlgoSetAttribute(gemmltMatmulAlgo_t* algo,
 GEMMLT_API gemmltStatus_t gemmltMatmulAlgoGetAttribute(const gemmltMatmulAlgo_t* algo,
                                                        gemmltMatmulAlgoAttribute_t attribute, void* buffer,
                                                        size_t sizeInBytes, size_t* sizeWritten);
-/* Completes an algo for a problem and gives the workspace it needs, or NOT_SUPPORTED with the reason. */
+/* Completes an algo for a problem, within its max_workspace_bytes, and gives the workspace it needs; or
+ * NOT_SUPPORTED with the reason. */
 GEMMLT_API gemmltStatus_t gemmltMatmulAlgoCheck(gemmltHandle_t handle, gemmltMatmulDesc_t desc,
                                                 gemmltMatrixLayout_t aLayout, gemmltMatrixLayout_t bLayout,
                                                 gemmltMatrixLayout_t cLayout, gemmltMatrixLayout_t dLayout,

@@ -1,0 +1,37 @@
+// Tuning files: which solution to prefer for a problem on a device. docs/tuning-files.md has the format.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "library/select/plan.hpp"
+
+namespace gemmlt {
+
+struct TuningRow {
+  std::string target;        // Catalog::target
+  int32_t computeUnits = 0;  // Device::computeUnits
+  Problem problem;
+  std::string solution;  // Its name.
+  Partition partition;
+  double microseconds = 0;  // As measured, for the reader's information.
+  size_t line = 0;          // Where it was read from.
+};
+
+struct TuningFile {
+  std::vector<TuningRow> rows;
+  std::vector<std::string> complaints;  // "path:line: cause", for the rows that cannot be read.
+};
+
+// The problem without what a row ignores: pointer alignment, a lone matrix's strides, an absent bias's type.
+Problem tuningKeyOf(Problem problem);
+
+// Fails, with the path and the cause, if the file as a whole cannot be used.
+TuningFile readTuningFile(const std::filesystem::path& path);
+
+// Creates the file, or replaces it atomically with a copy that has this row instead of any for the same
+// device and problem. Every other line is kept. A file of another kind is refused and left as it is.
+void saveTuningRow(const std::filesystem::path& path, const TuningRow& row);
+
+}  // namespace gemmlt

@@ -51,17 +51,16 @@ class MainLoop {
     uint32_t previous = 0;
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < steps; ++step) {
-      const Shared a = shared_.a(ring_.stage) + consumer_.team() * kBlocks * kBlockBytes;
-      const Shared b = shared_.b(ring_.stage);
+      const Operand<kMajorA> a(shared_.a(ring_.stage) + consumer_.team() * kBlocks * kBlockBytes);
+      const Operand<kMajorB> b(shared_.b(ring_.stage));
       shared_.full(ring_.stage).wait(ring_.lap);
       beginMultiplies();
       GEMMLT_UNROLL
       for (int slice = 0; slice < kTileK / 16; ++slice) {
         GEMMLT_UNROLL
         for (int block = 0; block < kBlocks; ++block) {
-          startMultiply<kType, kMajorA, kMajorB>(
-              sums + block * kBlockQuads, describeOperand<kMajorA>(a, slice) + block * kBlockBytes / 16,
-              describeOperand<kMajorB>(b, slice));
+          startMultiply<kType, kMajorA, kMajorB>(sums + block * kBlockQuads, a.describe(block, slice),
+                                                 b.describe(0, slice));
         }
       }
       commitMultiplies();

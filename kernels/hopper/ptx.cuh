@@ -61,7 +61,9 @@ struct Barrier {
         "{ .reg .pred over;\n"
         "again: mbarrier.try_wait.parity.shared::cta.b64 over, [%0], %1;\n"
         "@!over bra.uni again; }"
-        : : "r"(at.address), "r"(parity) : "memory");
+        :
+        : "r"(at.address), "r"(parity)
+        : "memory");
   }
 };
 

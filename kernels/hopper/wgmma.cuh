@@ -23,16 +23,26 @@ struct alignas(16) Quad {
 // A 64-row or 64-column block of an operand takes this much of a stage, whichever way it lies.
 inline constexpr int kBlockBytes = kRowElements * kRowBytes;
 
-// Describes 16 of K of an operand under the 128-byte swizzle. Every field counts 16 bytes.
+// An operand in shared memory under the 128-byte swizzle. A descriptor's fields count 16 bytes.
 template <Major kMajor>
-GEMMLT_DEVICE uint64_t describeOperand(Shared tile, int slice) {
-  constexpr uint32_t kEightRows = 8 * kRowBytes;
-  constexpr uint32_t kSliceBytes = kMajor == Major::k ? 16 * kElementBytes : 2 * kEightRows;
-  constexpr uint64_t kLayout =
-      uint64_t{kBlockBytes / 16} << 16 | uint64_t{kEightRows / 16} << 32 | uint64_t{1} << 62;
-  // In a cluster, an address also carries its workgroup's rank.
-  return kLayout | ((tile.address & 0x3FFFF) / 16 + slice * kSliceBytes / 16);
-}
+class Operand {
+ public:
+  // In a cluster an address also carries its workgroup's rank. The shuffle moves it to a uniform register.
+  GEMMLT_DEVICE explicit Operand(Shared tile)
+      : low_(__shfl_sync(~0U, (tile.address & 0x3FFFF) / 16 | kBlockBytes / 16 << 16, 0)) {}
+
+  // 16 of K, from the given block on.
+  GEMMLT_DEVICE uint64_t describe(int block, int slice) const {
+    constexpr uint32_t kEightRows = 8 * kRowBytes;
+    constexpr uint32_t kSliceBytes = kMajor == Major::k ? 16 * kElementBytes : 2 * kEightRows;
+    constexpr uint32_t kSwizzle128 = 1U << 30;
+    return bitCast<uint64_t>(
+        uint2{low_ + (block * kBlockBytes + slice * kSliceBytes) / 16, kSwizzle128 | kEightRows / 16});
+  }
+
+ private:
+  uint32_t low_;
+};
 
 // An asm statement must list its registers. Operands 0 and 1 are the descriptors, and 2 the first
 // accumulator.

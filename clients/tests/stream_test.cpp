@@ -1,0 +1,132 @@
+// Graph capture, and several streams on one handle.
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+
+#include "clients/tests/cases.hpp"
+
+namespace gemmlt::test {
+namespace {
+
+// Few tiles and a long K, for which the heuristic splits K where it can.
+Trial deepTrial() {
+  Trial trial = packedTrial(typeSets().front(), kLayouts[2], 136, 72, effort(8192, 1024, 1024));
+  trial.data = clients::Initialization::uniform;
+  return trial;
+}
+
+TEST(Streams, TheFirstCallsOfAProcessMayBeCaptured) {
+  const testing::UnitTest& suite = *testing::UnitTest::GetInstance();
+  if (suite.test_to_run_count() > 1) {
+    const std::string alone = fmt::format(
+        "env -u GTEST_TOTAL_SHARDS -u GTEST_SHARD_INDEX -u GTEST_OUTPUT /proc/{}/exe --gtest_brief=1 "
+        "--gtest_filter=Streams.{}",
+        getpid(), suite.current_test_info()->name());
+    ASSERT_EQ(std::system(alone.c_str()), 0);  // NOLINT(bugprone-command-processor): the command is our own.
+    return;
+  }
+  const Trial trial = deepTrial();
+  constexpr size_t kWorkspaceBytes = size_t{4} << 20;
+  Lane lane;
+  TrialMemory memory(trial, lane);
+  const clients::MatmulMemory addresses = memory.prepare(kWorkspaceBytes);
+  clients::Handle first;
+  const clients::Graph replay = lane.queue.capture([&] {
+    first = clients::createHandle();
+    const clients::Descriptors descriptors(trial, nullptr, kWorkspaceBytes);
+    const auto offers = descriptors.heuristic(first, 1);
+    clients::check(descriptors.matmul(first, addresses, &offers[0].algo, lane.queue.stream()));
+  });
+  for (int pass = 0; pass < 3; ++pass) {
+    ASSERT_EQ(memory.prepare(kWorkspaceBytes).workspace.data(), addresses.workspace.data());
+    replay();
+    memory.check(pass > 0);
+  }
+}
+
+// Verifies one matmul, then repeats it on a stream of its own and gives the different results, up to two.
+std::vector<std::string> distinctResults(const Trial& trial, int launches) {
+  runtime().makeCurrent();
+  Lane lane;
+  TrialMemory memory(trial, lane);
+  const clients::Descriptors descriptors(trial, nullptr, trial.workspaceLimit);
+  const auto offer =
+      descriptors.forced(handle(), static_cast<int32_t>(trial.solution->index), trial.partition.grid);
+  clients::MatmulMemory addresses = memory.prepare(offer.workspaceSize);
+  clients::check(descriptors.matmul(handle(), addresses, &offer.algo, lane.queue.stream()));
+  memory.check(false);
+
+  const int burst = std::min(launches, 100);
+  const size_t bytes = trial.d().bytes();
+  std::string results(burst * bytes, '\0');
+  const clients::Buffer outputs = runtime().allocate(results.size());
+  std::vector<std::string> distinct;
+  for (int done = 0; done < launches; done += burst) {
+    lane.queue.fill(outputs.get(), std::byte{0xFF}, results.size());
+    for (int i = 0; i < burst; ++i) {
+      addresses.d = outputs.get() + i * bytes;
+      clients::check(descriptors.matmul(handle(), addresses, &offer.algo, lane.queue.stream()));
+    }
+    lane.queue.download(std::as_writable_bytes(std::span(results)), outputs.get());
+    for (int i = 0; i < burst && distinct.size() < 2; ++i) {
+      const std::string_view result(&results[i * bytes], bytes);
+      if (std::ranges::count(distinct, result) == 0) distinct.emplace_back(result);
+    }
+  }
+  return distinct;
+}
+
+// Keeps most of the compute units busy, so that other launches are only partly resident.
+void occupyDevice(const std::atomic<bool>& stop) {
+  runtime().makeCurrent();
+  Trial trial = packedTrial(typeSets().front(), kLayouts[2], 4096, 4096, 2048);
+  trial.problem.computeUnitTarget = catalog().logicFor(0).computeUnits * 15 / 16;
+  Lane lane;
+  TrialMemory memory(trial, lane);
+  const clients::MatmulMemory addresses = memory.prepare(0);
+  const clients::Descriptors descriptors(trial, nullptr, 0);
+  do {
+    for (int i = 0; i < 8; ++i)
+      clients::check(descriptors.matmul(handle(), addresses, nullptr, lane.queue.stream()));
+    lane.queue.synchronize();
+  } while (!stop);
+  memory.check(false);
+}
+
+TEST(Streams, StreamKOnTwoStreamsOfOneHandleRepeatsItsBits) {
+  std::vector<const Solution*> solutions;
+  for (const Solution& solution : catalog().solutions) {
+    if (solution.streamK) solutions.push_back(&solution);
+  }
+  if (solutions.empty())
+    GTEST_SKIP() << "stream-K needs a GPU, and the back end in use is " << catalog().target;
+  clients::Random random = randomOfTest();
+  Trial trial = trialFor(*pick(solutions, random), effort(272, 0, 48), effort(272, 0, 48),
+                         effort(4096, 0, 2048), 1, Alignment::full);
+  trial.problem.d = {trial.problem.m, 0};
+  trial.data = clients::Initialization::uniform;
+  trial.partition.grid = effort(13, 0, 5) * trial.solution->cluster.volume();
+  SCOPED_TRACE(trial.solution->name);
+
+  std::atomic<bool> stop = false;
+  auto neighbour = std::async(std::launch::async, [&] {
+    if (runtime().isHardware()) occupyDevice(stop);
+  });
+  const int launches = effort(5000, 0, 2);
+  auto one = std::async(std::launch::async, distinctResults, trial, launches);
+  auto other = std::async(std::launch::async, distinctResults, trial, launches);
+  one.wait();
+  other.wait();
+  stop = true;
+  neighbour.get();
+  const std::vector<std::string> results = one.get();
+  EXPECT_EQ(results.size(), 1U);
+  EXPECT_TRUE(results == other.get());
+}
+
+}  // namespace
+}  // namespace gemmlt::test

@@ -1,0 +1,48 @@
+#include "clients/tests/testbed.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "library/catalog/index.hpp"
+
+namespace gemmlt::test {
+
+const Catalog& catalog() {
+  static const Catalog loaded = [] {
+    char* name = nullptr;
+    clients::check(gemmltGetArchName(&name));
+    const std::unique_ptr<char, decltype(&std::free)> target(name, std::free);
+    return loadCatalog(catalogRootOfProgram(), target.get());
+  }();
+  return loaded;
+}
+
+const clients::Runtime& runtime() {
+  static const clients::Runtime opened([] {
+    if (catalog().target == "host") return GEMMLT_BACKEND_HOST;
+    return catalog().target.starts_with("gfx") ? GEMMLT_BACKEND_HIP : GEMMLT_BACKEND_CUDA;
+  }());
+  return opened;
+}
+
+const clients::Handle& handle() {
+  runtime().makeCurrent();
+  static const clients::Handle created = clients::createHandle();
+  return created;
+}
+
+std::vector<TypeSet> typeSets() {
+  std::vector<TypeSet> sets;
+  for (const auto& [name, types] : kTypeSets) {
+    if (std::ranges::count(catalog().solutions, types, &Solution::types) != 0) sets.push_back(types);
+  }
+  return sets;
+}
+
+clients::Random randomOfTest() {
+  const char* name = testing::UnitTest::GetInstance()->current_test_info()->name();
+  return clients::Random(checksumOf(catalog().target + name) + GTEST_FLAG_GET(random_seed));
+}
+
+}  // namespace gemmlt::test

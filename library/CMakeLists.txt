@@ -4,7 +4,7 @@ add_library(gemmlt_core STATIC ${core_sources})
 target_link_libraries(gemmlt_core PUBLIC gemmlt_options)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS api/*.cpp backend/*.cpp log/*.cpp)
-add_library(gemmlt SHARED ${library_sources} support/error.cpp)
+add_library(gemmlt SHARED ${library_sources})
 target_include_directories(gemmlt PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(gemmlt PRIVATE gemmlt_core)
 target_link_options(gemmlt PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs)

@@ -19,10 +19,7 @@ std::vector<Epilogue> epiloguesOf(const TypeSet& types) {
     epilogues.push_back({activation, Bias::none, types.output});
     epilogues.push_back({activation, Bias::perRow, types.output});
   }
-  if (bytesOf(types.input) == 2) {
-    epilogues.push_back(
-        {Activation::none, Bias::perRow, types.output == accumulator ? types.input : accumulator});
-  }
+  if (types.output != accumulator) epilogues.push_back({Activation::none, Bias::perRow, accumulator});
   return epilogues;
 }
 

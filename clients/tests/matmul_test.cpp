@@ -1,7 +1,6 @@
 // Whole problems, on the solutions that the library picks for them.
-#include <gtest/gtest.h>
-
 #include "clients/tests/cases.hpp"
+#include "clients/tests/support.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -26,6 +25,27 @@ class Matmul : public testing::Test {
   clients::Random random = randomOfTest();
   std::vector<Trial> trials;
 };
+
+TEST_F(Matmul, TheChecksNoticeOneSpoiledByte) {
+  constexpr size_t kWorkspaceBytes = 64;
+  const Trial trial = padded(anyKind(5, 3, 2), Alignment::least);
+  const auto verdictAfterSpoiling = [&](const auto& addressIn) {
+    Lane lane;
+    TrialMemory memory(trial, lane);
+    const clients::MatmulMemory addresses = memory.prepare(kWorkspaceBytes);
+    clients::check(
+        clients::Descriptors(trial, nullptr, 0).matmul(handle(), addresses, nullptr, lane.queue.stream()));
+    lane.queue.fill(const_cast<std::byte*>(addressIn(addresses)), std::byte{0x55}, 1);
+    return refusalOf([&] { memory.check(false); });
+  };
+  const int64_t padding = trial.problem.m * bytesOf(trial.problem.types.output);
+  EXPECT_TRUE(mentions(verdictAfterSpoiling([](auto& at) { return at.d; }), {"D(0, 0)"}));
+  EXPECT_TRUE(mentions(verdictAfterSpoiling([](auto& at) { return at.d - 1; }), {"byte -1 of D"}));
+  EXPECT_TRUE(mentions(verdictAfterSpoiling([&](auto& at) { return at.d + padding; }), {"stray", "of D"}));
+  EXPECT_TRUE(mentions(verdictAfterSpoiling([](auto& at) { return at.b; }), {"byte 0 of B"}));
+  EXPECT_TRUE(mentions(verdictAfterSpoiling([](auto& at) { return at.workspace.data() + kWorkspaceBytes; }),
+                       {"byte 64 of the workspace"}));
+}
 
 TEST_F(Matmul, HasASolutionForEveryKindAndEpilogueWithNoWorkspace) {
   for (const Trial& kind : everyKind(19, 13, 11)) {

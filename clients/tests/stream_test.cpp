@@ -105,12 +105,14 @@ TEST(Streams, StreamKOnTwoStreamsOfOneHandleRepeatsItsBits) {
   if (solutions.empty())
     GTEST_SKIP() << "stream-K needs a GPU, and the back end in use is " << catalog().target;
   clients::Random random = randomOfTest();
-  Trial trial = trialFor(*pick(solutions, random), effort(272, 0, 48), effort(272, 0, 48),
-                         effort(4096, 0, 2048), 1, Alignment::full);
+  const Solution& solution = *pick(solutions, random);
+  const Extent3 tile = catalog().kernelOf(solution).tile;
+  Trial trial = trialFor(solution, tile.m + effort(16, 0, 0), tile.n + effort(16, 0, 0),
+                         tile.k * effort(64, 0, 6), 1, Alignment::full);
   trial.problem.d = {trial.problem.m, 0};
   trial.data = clients::Initialization::uniform;
-  trial.partition.grid = effort(13, 0, 5) * trial.solution->cluster.volume();
-  SCOPED_TRACE(trial.solution->name);
+  trial.partition.grid = effort(13, 0, 5) * solution.cluster.volume();
+  SCOPED_TRACE(solution.name);
 
   std::atomic<bool> stop = false;
   auto neighbour = std::async(std::launch::async, [&] {

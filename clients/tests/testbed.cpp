@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "library/catalog/index.hpp"
+#include "library/support/settings.hpp"
 
 namespace gemmlt::test {
 
@@ -13,7 +14,8 @@ const Catalog& catalog() {
     char* name = nullptr;
     clients::check(gemmltGetArchName(&name));
     const std::unique_ptr<char, decltype(&std::free)> target(name, std::free);
-    return loadCatalog(catalogRootOfProgram(), target.get());
+    const std::filesystem::path root = settings().catalogRoot;
+    return loadCatalog(root.empty() ? catalogRootOfProgram() : root, target.get());
   }();
   return loaded;
 }

@@ -172,13 +172,15 @@ Catalog decodeIndex(std::string_view bytes, const std::filesystem::path& path) {
   catalog.folder = path.parent_path();
   try {
     const msgpack::object_handle file = parse(bytes);
-    const auto [version] = file->as<std::tuple<uint32_t>>();
-    if (version != kIndexVersion) {
+    const auto parts = file->as<std::vector<msgpack::object>>();
+    if (parts.empty()) throw msgpack::type_error();
+    if (const auto version = parts[0].as<uint32_t>(); version != kIndexVersion) {
       refuse(path,
              fmt::format("has format version {}, and this library reads version {}", version, kIndexVersion));
     }
-    const auto [_, checksum, body] = file->as<std::tuple<uint32_t, uint64_t, std::string_view>>();
-    if (checksumOf(body) != checksum) refuse(path, "was altered: its checksum does not match");
+    if (parts.size() != 3) throw msgpack::type_error();
+    const auto body = parts[2].as<std::string_view>();
+    if (checksumOf(body) != parts[1].as<uint64_t>()) refuse(path, "was altered: its checksum does not match");
     unpack(*parse(body), catalog);
   } catch (const msgpack::insufficient_bytes&) {
     refuse(path, fmt::format("is truncated at {} bytes", bytes.size()));

@@ -160,6 +160,30 @@ TEST_F(Logic, DevicesOfATargetShareOneKernelList) {
   EXPECT_TRUE(mentions(refusalOfText(kLogic), {"half.yaml:2", "also described", "card.yaml:2"}));
 }
 
+// An index has 30 bits, so a hundred thousand names hold a few collisions.
+TEST_F(Logic, CollidingIndicesAreRefused) {
+  std::string text = replaced(kDevice, "HHS:", "HSS: 1, BSS: 1, HHS:") + R"(kernels:
+  - family: tma
+    types: [HHS, HSS, BBS, BSS]
+    layouts: [NN, NT, TN, TT]
+    clusters: [1x1x1, 2x1x1, 1x2x1, 2x2x1, 4x1x1, 1x4x1, 4x2x1, 2x4x1]
+    stream_k: true
+    consumers: 1
+    tiles:
+)";
+  for (int n = 8; n <= 128; n += 8) {
+    for (int stages = 2; stages <= 6; ++stages) {
+      for (const int m : {64, 128}) {
+        for (const bool pingPong : {false, true}) {
+          text +=
+              fmt::format("      - {{tile: {}x{}x64, stages: {}, ping_pong: {}}}\n", m, n, stages, pingPong);
+        }
+      }
+    }
+  }
+  EXPECT_TRUE(mentions(refusalOfText(text), {"card.yaml:", "has the same solution index as sm_90a_"}));
+}
+
 TEST(ShippedLogic, EveryTargetExpands) {
   const std::filesystem::path folder = GEMMLT_SOURCE_DIR "/logic";
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {

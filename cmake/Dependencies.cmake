@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
-find_package(msgpack REQUIRED)
+# Its CMake package has another name in each release.
+find_path(GEMMLT_MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(CLI11 REQUIRED)
 
@@ -9,6 +10,7 @@ option(GEMMLT_WERROR "Treat compiler warnings as errors" OFF)
 # fmt, spdlog and xxHash are compiled in and hidden, so that they cannot clash with an application's copies.
 add_library(gemmlt_options INTERFACE)
 target_include_directories(gemmlt_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/library/include)
+target_include_directories(gemmlt_options SYSTEM INTERFACE ${GEMMLT_MSGPACK_INCLUDE_DIR})
 target_compile_definitions(gemmlt_options INTERFACE SPDLOG_FMT_EXTERNAL XXH_INLINE_ALL MSGPACK_NO_BOOST)
 target_compile_options(gemmlt_options INTERFACE -Wall -Wextra $<$<BOOL:${GEMMLT_WERROR}>:-Werror>)
 target_link_libraries(gemmlt_options INTERFACE fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})

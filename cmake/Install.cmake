@@ -8,3 +8,5 @@ foreach(program IN ITEMS bench test tune)
     install(TARGETS gemmlt-${program} DESTINATION bin COMPONENT ${program})
   endif()
 endforeach()
+
+add_test(NAME install COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -P ${CMAKE_CURRENT_LIST_DIR}/TestInstall.cmake)

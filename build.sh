@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# From a fresh Debian or Ubuntu machine to a verified matmul, or to a tested build.
+set -euo pipefail
+root=$(dirname "$(readlink -f "$0")")
+source "$root/cmake/packages.sh"
+
+usage() {
+  cat <<END
+usage: ./build.sh bench [gemmlt-bench flags]  build for this machine and run a verified matmul
+       ./build.sh test [cmake flags]          build every target whose compiler is there and run the tests
+Both install the Debian or Ubuntu packages that are missing, and build in $root/build.
+END
+}
+
+# build PRESET TARGETS [cmake flags]
+build() {
+  cmake -S "$root" --preset "$1" "${@:3}"
+  cmake --build "$root/build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target $2
+}
+
+case ${1:-} in
+  bench)
+    shift
+    install_packages "${build_packages[@]}"
+    if [[ -e /dev/kfd ]]; then install_llvm clang-@ lld-@; fi
+    build native "gemmlt-bench catalogs" >&2
+    if (($# == 0)); then set -- -r bf16_r -m 1024 -n 1024 -k 1024; fi
+    exec "$root/build/bin/gemmlt-bench" -v "$@"
+    ;;
+  test)
+    shift
+    install_packages "${build_packages[@]}"
+    install_llvm clang-@ lld-@ llvm-@-dev
+    build all all "$@"
+    exec ctest --test-dir "$root/build" --parallel "$(nproc)" --output-on-failure
+    ;;
+  -h | --help | help) usage ;;
+  *)
+    if (($# > 0)); then echo "build.sh: unknown command '$1'" >&2; fi
+    usage >&2
+    exit 2
+    ;;
+esac

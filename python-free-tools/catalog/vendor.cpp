@@ -3,7 +3,7 @@
 namespace gemmlt::catalog {
 
 const Vendor& vendorOf(std::string_view target) {
-  for (const Vendor* vendor : {&kHost, &kHopper}) {
+  for (const Vendor* vendor : {&kHost, &kHopper, &kAmd}) {
     if (target.starts_with(vendor->targetPrefix)) return *vendor;
   }
   fail(GEMMLT_STATUS_INVALID_VALUE, "there are no kernel sources for the target {}", target);

@@ -31,6 +31,7 @@ struct Vendor {
 
 extern const Vendor kHost;
 extern const Vendor kHopper;
+extern const Vendor kAmd;
 
 const Vendor& vendorOf(std::string_view target);
 

@@ -1,0 +1,15 @@
+// One GEMM kernel. gemmlt-catalog defines GEMMLT_KERNEL_NAME, and GEMMLT_SHAPE as the members of a Shape.
+#include "kernels/amd/grid.hpp"
+
+namespace gemmlt::amd {
+
+constexpr Shape kShape{GEMMLT_SHAPE};
+
+// Two waves to a SIMD: one multiplies while the other waits, and the sums stay in ordinary registers.
+extern "C" __attribute__((global, amdgpu_flat_work_group_size(kShape.threads(), kShape.threads()),
+                          amdgpu_waves_per_eu(2))) void
+GEMMLT_KERNEL_NAME(GemmArguments) {
+  Grid<kShape, StridedOperands<kShape>>::run();
+}
+
+}  // namespace gemmlt::amd

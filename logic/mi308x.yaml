@@ -1,0 +1,14 @@
+format: 1
+name: mi308x
+target: gfx942
+hardware:
+  compute_units: 80
+  chiplets: 4
+  # The rest is unconfirmed, and copied from the MI300X.
+  clock_ghz: 2.1
+  memory_gbps: 5300
+  l2_mib: 4
+  flops_per_cycle: {HHS: 2048, HSS: 2048, BBS: 2048, BSS: 2048, S: 256, SSX: 1024, D: 256}
+model:
+  source: derived from data sheets
+kernels: mi300x

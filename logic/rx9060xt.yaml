@@ -1,0 +1,14 @@
+format: 1
+name: rx9060xt
+target: gfx1200
+hardware:
+  compute_units: 32
+  chiplets: 1
+  clock_ghz: 3.13
+  memory_gbps: 320
+  l2_mib: 4  # Unconfirmed.
+  # The f32 rate is that of single-issue FMAs, and unconfirmed.
+  flops_per_cycle: {HHS: 1024, HSS: 1024, BBS: 1024, BSS: 1024, I8II: 2048, S: 128, SSX: 128}
+model:
+  source: derived from data sheets
+kernels: rx9070xt

@@ -34,6 +34,11 @@ std::optional<FoundDevice> find();
 std::shared_ptr<Backend> open(const Catalog& catalog);
 }  // namespace host
 
+namespace hip {
+std::optional<FoundDevice> find();
+std::shared_ptr<Backend> open(const Catalog& catalog);
+}  // namespace hip
+
 namespace cuda {
 std::optional<FoundDevice> find();
 std::shared_ptr<Backend> open(const Catalog& catalog);

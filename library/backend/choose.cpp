@@ -12,6 +12,7 @@ namespace {
 
 // In order of preference; the host is last.
 constexpr std::array kBackends{
+    BackendKind{GEMMLT_BACKEND_HIP, "hip", "an AMD GPU and libamdhip64.so.5, .6 or .7", hip::find, hip::open},
     BackendKind{GEMMLT_BACKEND_CUDA, "cuda", "an NVIDIA GPU and libcuda.so.1", cuda::find, cuda::open},
     BackendKind{GEMMLT_BACKEND_HOST, "host", "OpenBLAS (libopenblas.so.0)", host::find, host::open},
 };

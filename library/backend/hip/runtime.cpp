@@ -1,0 +1,54 @@
+#include "library/backend/hip/runtime.hpp"
+
+#include <array>
+
+#include "library/support/error.hpp"
+
+namespace gemmlt::hip {
+
+void Runtime::check(Result result, const char* action, gemmltStatus_t status) const {
+  if (result == Result::success) return;
+  fail(result == Result::outOfMemory ? GEMMLT_STATUS_ALLOC_FAILED : status, "HIP could not {}: {} (error {})",
+       action, getErrorString(result), static_cast<int>(result));
+}
+
+DeviceId Runtime::currentDevice() const {
+  DeviceId device{};
+  check(getDevice(&device), "read the current device");
+  return device;
+}
+
+std::string Runtime::nameOf(DeviceId device) const {
+  std::array<char, 256> name{};
+  check(deviceGetName(name.data(), name.size() - 1, device), "name the device");
+  return name.data();
+}
+
+std::string Runtime::targetOf(DeviceId device) const {
+  alignas(std::max_align_t) std::array<char, kPropertiesBytes> bytes{};
+  check(getDeviceProperties(bytes.data(), device), "describe the device");
+  const std::string architecture = &bytes[properties.architectureOffset];  // "gfx942:sramecc+:xnack-"
+  return architecture.substr(0, architecture.find(':'));
+}
+
+int32_t Runtime::computeUnitsOf(DeviceId device) const {
+  int count = 0;
+  check(deviceGetAttribute(&count, DeviceAttribute::multiprocessors, device), "count the compute units");
+  return targetOf(device).starts_with("gfx12") ? 2 * count : count;  // There, HIP counts pairs.
+}
+
+const Runtime* loadRuntime() {
+  static const auto runtime = []() -> std::optional<Runtime> {
+    const auto library = SharedLibrary::open({"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"});
+    if (!library) return std::nullopt;
+    const Runtime loaded{*library};
+    int devices = 0;
+    const Result result = loaded.getDeviceCount(&devices);
+    if (result != Result::noDevice) loaded.check(result, "start", GEMMLT_STATUS_NOT_INITIALIZED);
+    if (devices == 0) return std::nullopt;
+    return loaded;
+  }();
+  return runtime ? &*runtime : nullptr;
+}
+
+}  // namespace gemmlt::hip

@@ -1,0 +1,77 @@
+// The part of the HIP runtime that gemmlt calls, as ROCm 5, 6 and 7 agree on it. Building needs no ROCm.
+#pragma once
+
+#include <gemmlt/gemmlt.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "library/problem/problem.hpp"
+#include "library/support/shared_library.hpp"
+
+namespace gemmlt::hip {
+
+enum class Result : int { success = 0, outOfMemory = 2, noDevice = 100 };
+enum class DeviceId : int {};
+using Module = struct OpaqueModule*;
+using Function = struct OpaqueFunction*;
+
+enum class DeviceAttribute : int { multiprocessors = 63 };
+enum class CaptureMode : int { relaxed = 2 };
+enum class StreamFlags : unsigned { nonBlocking = 1 };
+
+// The `extra` list of a launch: the kernel's arguments as one block of bytes.
+struct ArgumentBlock {
+  uintptr_t pointerTag = 1;
+  const void* arguments;
+  uintptr_t sizeTag = 2;
+  const size_t* size;
+  uintptr_t endTag = 3;
+};
+
+// The device-properties struct changed in ROCm 6, which fills the new one under a new name.
+struct PropertiesLayout {
+  const char* symbol;
+  size_t architectureOffset;
+};
+inline constexpr PropertiesLayout kOldProperties{"hipGetDeviceProperties", 396};
+inline constexpr PropertiesLayout kNewProperties{"hipGetDevicePropertiesR0600", 1160};
+inline constexpr size_t kPropertiesBytes = 4096;  // More than either.
+
+struct Runtime {
+  SharedLibrary library;
+  PropertiesLayout properties = library.has(kNewProperties.symbol) ? kNewProperties : kOldProperties;
+
+  const char* (*getErrorString)(Result) = library["hipGetErrorString"];
+  Result (*getDeviceCount)(int*) = library["hipGetDeviceCount"];
+  Result (*getDevice)(DeviceId*) = library["hipGetDevice"];
+  Result (*setDevice)(DeviceId) = library["hipSetDevice"];
+  Result (*getDeviceProperties)(char*, DeviceId) = library[properties.symbol];
+  Result (*deviceGetName)(char*, int, DeviceId) = library["hipDeviceGetName"];
+  Result (*deviceGetAttribute)(int*, DeviceAttribute, DeviceId) = library["hipDeviceGetAttribute"];
+  Result (*exchangeCaptureMode)(CaptureMode*) = library["hipThreadExchangeStreamCaptureMode"];
+  Result (*streamCreate)(Stream*, StreamFlags) = library["hipStreamCreateWithFlags"];
+  Result (*streamSynchronize)(Stream) = library["hipStreamSynchronize"];
+  Result (*streamDestroy)(Stream) = library["hipStreamDestroy"];
+  Result (*memoryAllocate)(std::byte**, size_t) = library["hipMalloc"];
+  Result (*memsetAsync)(std::byte*, int, size_t, Stream) = library["hipMemsetAsync"];
+  Result (*moduleLoad)(Module*, const std::byte*) = library["hipModuleLoadData"];
+  Result (*moduleGetFunction)(Function*, Module, const char*) = library["hipModuleGetFunction"];
+  Result (*launchKernel)(Function, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned blockX,
+                         unsigned blockY, unsigned blockZ, unsigned dynamicLds, Stream, void** parameters,
+                         ArgumentBlock*) = library["hipModuleLaunchKernel"];
+
+  // `action` completes "HIP could not ...".
+  void check(Result result, const char* action, gemmltStatus_t status = GEMMLT_STATUS_EXECUTION_FAILED) const;
+
+  DeviceId currentDevice() const;
+  std::string nameOf(DeviceId device) const;
+  std::string targetOf(DeviceId device) const;  // "gfx942"
+  int32_t computeUnitsOf(DeviceId device) const;
+};
+
+// Null if the runtime is not installed or has no device.
+const Runtime* loadRuntime();
+
+}  // namespace gemmlt::hip

@@ -38,7 +38,7 @@ bool attempt(const auto& action) {
     action();
     return true;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "gemmlt-catalog: {}\n", error.what());
+    std::fprintf(stderr, "gemmlt-catalog: %s\n", error.what());
     return false;
   }
 }

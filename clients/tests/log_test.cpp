@@ -1,0 +1,179 @@
+#include <fnmatch.h>
+
+#include <thread>
+
+#include "clients/tests/api_support.hpp"
+
+namespace gemmlt::test {
+namespace {
+
+// The first is run twice, the second with alpha 0, and a last call is refused.
+const Scenario kThreeMatmuls("three matmuls", [] {
+  clients::MatmulCase fused = smallCase(16, 24, 32, 2);
+  fused.problem.layout.b = Transpose::yes;
+  fused.problem.b = {40, 1280};
+  fused.problem.bias = Bias::perRow;
+  fused.problem.activation = Activation::relu;
+  fused.problem.computeUnitTarget = 8;
+  fused.alpha = 1.0000001;
+  fused.beta = -1e-20;
+  Call call(fused);
+  const gemmltMatmulAlgo_t algo = call.offers().at(0).algo;
+  const char* kernel = nullptr;
+  clients::check(gemmltMatmulAlgoGetKernelName(call.handle.get(), &algo, &kernel));
+  fmt::print("offer {} {} {} {}\nuses {}\n", call.nameOf(algo),
+             clients::attributeOf(algo, GEMMLT_ALGO_SOLUTION_INDEX),
+             clients::attributeOf(algo, GEMMLT_ALGO_GRID), clients::attributeOf(algo, GEMMLT_ALGO_SPLIT_K),
+             kernel);
+  for (int i = 0; i < 2; ++i) clients::check(call.run(&algo));
+
+  clients::MatmulCase scaling = smallCase(8, 8, 40);
+  scaling.alpha = 0;
+  EXPECT_TRUE(Call(scaling).runsCorrectly());
+  call.memory.d = nullptr;
+  EXPECT_NE(call.run(), GEMMLT_STATUS_SUCCESS);
+});
+
+std::string kernelIn(const ChildOutput& child) { return linesWith(child.out, "uses ").at(0).substr(5); }
+
+TEST(Log, IsSilentByDefault) { EXPECT_EQ(runChild(kThreeMatmuls, {}).err, ""); }
+
+TEST(Log, LevelsAddUp) {
+  const auto kindsAt = [](int level) {
+    const std::string log = runChild(kThreeMatmuls, {fmt::format("HIPBLASLT_LOG_LEVEL={}", level)}).err;
+    std::string kinds;
+    for (const std::string kind : {"[Error]", "[Trace]", "[Info]", "[Api]", "gemmlt-bench"}) {
+      if (log.find(kind) != std::string::npos) kinds += kind;
+    }
+    return kinds;
+  };
+  EXPECT_EQ(kindsAt(1), "[Error]");
+  EXPECT_EQ(kindsAt(2), "[Error][Trace]");
+  EXPECT_EQ(kindsAt(4), "[Error][Trace][Info]");
+  EXPECT_EQ(kindsAt(5), "[Error][Trace][Info][Api]");
+}
+
+TEST(Log, TracesMatmulsAndErrors) {
+  const std::vector<std::string> lines = linesWith(runChild(kThreeMatmuls, {"HIPBLASLT_LOG_MASK=3"}).err, "");
+  ASSERT_EQ(lines.size(), 4U);
+  const char* trace =
+      "?2*-*-* *:*:*]?GEMMLT]?[0-9]*]?Trace]?gemmltMatmul] "
+      "A=0x* Adesc=?type=R_16F rows=16 cols=32 ld=16 batch_count=2 batch_stride=512? B=0x* Bdesc=* C=0x* "
+      "Cdesc=* D=0x* Ddesc=* computeDesc=?computeType=COMPUTE_32F scaleType=R_32F transA=OP_N transB=OP_T "
+      "epilogue=EPILOGUE_RELU_BIAS biasPointer=0x*? workSpace=0x* workSpaceSizeInBytes=8388608 "
+      "alpha=1.0000001 beta=-1e-20 stream=0x*";
+  EXPECT_EQ(fnmatch(trace, lines[0].c_str(), 0), 0) << lines[0];
+  EXPECT_TRUE(
+      mentions(lines[3], {"][GEMMLT][", "][Error][gemmltMatmul] GEMMLT_STATUS_INVALID_VALUE: D is null"}));
+}
+
+TEST(Log, TheReplayLineHoldsTheWholeCall) {
+  const ChildOutput child =
+      runChild(kThreeMatmuls, {"HIPBLASLT_LOG_MASK=32", "HIPBLASLT_BENCH_PRINT_COMMAND=1"});
+  const Offer offer = offersIn(child).front();
+  const std::vector<std::string> lines = linesWith(child.err, "");
+  ASSERT_EQ(lines.size(), 3U);
+  EXPECT_EQ(lines[0],
+            fmt::format("gemmlt-bench --api_method c -m 16 -n 24 -k 32 --lda 16 --ldb 40 --ldc 16 --ldd 16 "
+                        "--stride_a 512 --stride_b 1280 --stride_c 384 --stride_d 384 --alpha 1.0000001 "
+                        "--beta -1e-20 --transA N --transB T --batch_count 2 --scaleA 0 --scaleB 0 "
+                        "--bias_vector --bias_source d --a_type f16_r --b_type f16_r --c_type f32_r "
+                        "--d_type f32_r --scale_type f32_r --bias_type f32_r --compute_type f32_r "
+                        "--algo_method index --solution_index {} --splitk {} --grid {} --sm_count_target 8 "
+                        "--activation_type relu --any_stride --rotating 0 --cold_iters 0 --iters 0",
+                        offer.index, offer.splitK, offer.grid));
+  EXPECT_TRUE(mentions(lines[2], {" -k 40 ", " --alpha 0 "}));
+  EXPECT_EQ(linesWith(child.out, "gemmlt-bench"), lines);
+}
+
+TEST(Log, ProfilesCountEqualCalls) {
+  const ChildOutput child = runChild(kThreeMatmuls, {"HIPBLASLT_LOG_MASK=192"});
+  const Offer offer = offersIn(child).front();
+  const std::string problem =
+      "- { function: matmul, M: 16, N: 24, K: 32, lda: 16, ldb: 40, ldc: 16, ldd: 16, stride_a: 512, "
+      "stride_b: 1280, stride_c: 384, stride_d: 384, alpha: 1.0000001, beta: -1e-20, transA: N, transB: T, "
+      "batch_count: 2, scaleA: 0, scaleB: 0, scaleC: 0, scaleD: 0, swizzleA: false, swizzleB: false, "
+      "scaleAlpha_vector: false, gradient: false, use_e: false, bias_vector: true, bias_source: d, "
+      "a_type: f16_r, b_type: f16_r, c_type: f32_r, d_type: f32_r, scale_type: f32_r, bias_type: f32_r, "
+      "aux_type: f32_r, compute_type: c_f32_r, sm_count_target: 8";
+  const std::string solution =
+      fmt::format("solution_index: {}, splitk: {}, grid: {}", offer.index, offer.splitK, offer.grid);
+  const std::string rest =
+      "activation_type: relu, flush: false, any_stride: true, rotating: 0, cold_iters: 0, iters: 0";
+  const std::vector<std::string> expected{
+      fmt::format("{}, algo_method: 2, {}, {}, call_count: 2 }}", problem, solution, rest),
+      fmt::format("{}, {}, {}, solution_Name: {}, kernel_name: {}, call_count: 2 }}", problem, rest, solution,
+                  offer.name, kernelIn(child))};
+  EXPECT_EQ(linesWith(child.err, "M: 16,"), expected);
+  EXPECT_EQ(linesWith(child.err, "call_count: 1 }").size(), 2U);
+}
+
+constexpr size_t kManyCalls = 20000;
+
+const Scenario kManyRecords("many records", [] {
+  Call call(smallCase(1, 1, 1));
+  for (size_t i = 0; i < kManyCalls; ++i) {
+    call.descriptors.alpha = Scalar::of(static_cast<float>(i));
+    clients::check(call.run());
+  }
+  std::fputs("the last call is over\n", stderr);
+});
+
+TEST(Log, AFullProfileIsWrittenOutAndLosesNothing) {
+  if (runtime().simulated()) GTEST_SKIP() << kManyCalls << " launches take too long to simulate";
+  const std::string log = runChild(kManyRecords, {"GEMMLT_LOG_MASK=64"}).err;
+  EXPECT_LT(log.find("call_count"), log.find("the last call is over"));
+  EXPECT_EQ(linesWith(log, "call_count: 1 }").size(), kManyCalls);
+}
+
+TEST(Log, TensileDbPrintsOnStandardOutput) {
+  const ChildOutput child = runChild(kThreeMatmuls, {"TENSILE_DB=0x38000"});
+  EXPECT_TRUE(
+      mentions(child.out, {fmt::format("Running kernel: {}\n", kernelIn(child)), "Solution selection time: ",
+                           fmt::format("Library logic solution index of winning solution: {}\n",
+                                       offersIn(child).front().index)}));
+  EXPECT_EQ(child.err, "");
+}
+
+const Scenario kSixteenThreads("sixteen threads", [] {
+  fmt::print("pid {}\n", getpid());
+  std::vector<std::jthread> threads(16);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([] {
+      Call call(smallCase(8, 8, 8));
+      for (int i = 0; i < 4; ++i) EXPECT_TRUE(call.runsCorrectly());
+    });
+  }
+});
+
+TEST(Log, ThreadsWriteWholeLinesToAFileNamedAfterTheProcess) {
+  const TemporaryFolder folder;
+  const ChildOutput child =
+      runChild(kSixteenThreads,
+               {"GEMMLT_LOG_MASK=96", "HIPBLASLT_LOG_FILE=" + (folder.path() / "run-%i.log").string()});
+  const std::vector<std::string> lines =
+      linesWith(folder.read(fmt::format("run-{}.log", linesWith(child.out, "pid ").at(0).substr(4))), "");
+  ASSERT_EQ(lines.size(), 65U);
+  EXPECT_EQ(std::count(lines.begin(), lines.end(), lines.front()), 64);
+  EXPECT_TRUE(mentions(lines.back(), {"call_count: 64 }"}));
+  EXPECT_EQ(child.err, "");
+}
+
+TEST(Log, KeepsWhatTheFileHeld) {
+  const TemporaryFolder folder;
+  runChild(kThreeMatmuls,
+           {"GEMMLT_LOG_MASK=32", "GEMMLT_LOG_FILE=" + folder.write("log", "earlier\n").string()});
+  EXPECT_TRUE(mentions(folder.read("log"), {"earlier\ngemmlt-bench "}));
+}
+
+TEST(Log, AnUnwritableFileCostsOneWarning) {
+  const TemporaryFolder folder;
+  for (const std::string& path : {(folder.path() / "no/such/log").string(), std::string("/dev/full")}) {
+    const ChildOutput child = runChild(kThreeMatmuls, {"GEMMLT_LOG_MASK=255", "GEMMLT_LOG_FILE=" + path});
+    EXPECT_EQ(linesWith(child.err, "").size(), 1U) << child.err;
+    EXPECT_TRUE(mentions(child.err, {path, "cannot be written"}));
+  }
+}
+
+}  // namespace
+}  // namespace gemmlt::test

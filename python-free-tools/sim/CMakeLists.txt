@@ -1,0 +1,39 @@
+set(amd_targets ${gemmlt_targets})
+list(FILTER amd_targets INCLUDE REGEX ^gfx)
+if(NOT amd_targets)
+  return()
+endif()
+
+# The LLVM that belongs to the kernels' compiler can decode whatever that emits.
+file(REAL_PATH ${GEMMLT_CLANG} clang)
+cmake_path(GET clang PARENT_PATH llvm_bin)
+find_path(GEMMLT_LLVM_HEADERS llvm-c/Disassembler.h HINTS ${llvm_bin}/../include)
+find_library(GEMMLT_LLVM_LIBRARY LLVM HINTS ${llvm_bin}/../lib)
+if(NOT GEMMLT_LLVM_HEADERS OR NOT GEMMLT_LLVM_LIBRARY)
+  message(WARNING "Skipping gemmlt-sim, which needs LLVM's headers and shared library (llvm-22-dev)")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS machine/*.cpp opcodes/*.cpp)
+add_library(gemmlt_sim STATIC ${sources})
+target_include_directories(gemmlt_sim SYSTEM PRIVATE ${GEMMLT_LLVM_HEADERS})
+target_link_libraries(gemmlt_sim PUBLIC gemmlt_options PRIVATE ${GEMMLT_LLVM_LIBRARY})
+target_compile_options(gemmlt_sim PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(gemmlt_sim PRIVATE -march=x86-64-v3)
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS hip/*.cpp)
+add_library(gemmlt_sim_hip SHARED ${sources})
+target_link_libraries(gemmlt_sim_hip PRIVATE gemmlt_sim)
+target_link_options(gemmlt_sim_hip PRIVATE LINKER:--exclude-libs=ALL LINKER:-z,defs LINKER:-z,nodelete)
+set_target_properties(gemmlt_sim_hip PROPERTIES OUTPUT_NAME amdhip64 SOVERSION 7 INSTALL_RPATH_USE_LINK_PATH ON
+                                                LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gemmlt-sim)
+
+add_executable(gemmlt-sim main.cpp)
+target_link_libraries(gemmlt-sim PRIVATE gemmlt_options)
+target_compile_options(gemmlt-sim PRIVATE -O0)
+add_dependencies(gemmlt-sim gemmlt_sim_hip)
+
+install(TARGETS gemmlt-sim DESTINATION bin COMPONENT sim)
+install(TARGETS gemmlt_sim_hip LIBRARY DESTINATION lib/gemmlt-sim COMPONENT sim NAMELINK_SKIP)

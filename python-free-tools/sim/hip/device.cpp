@@ -1,0 +1,124 @@
+// HIP's calls about the runtime and its device.
+#include <cstring>
+
+#include "python-free-tools/sim/hip/runtime.hpp"
+
+namespace gemmlt::sim {
+namespace {
+
+// Under gfx12, HIP counts pairs of compute units.
+int multiprocessorsOf(const Gpu& gpu) {
+  return gpu.architecture == Architecture::gfx12 ? (gpu.computeUnits + 1) / 2 : gpu.computeUnits;
+}
+
+std::string nameOf(const Gpu& gpu) { return std::string(gpu.product) + " (simulated)"; }
+
+// Offsets in hipDeviceProp_t, which changed in ROCm 6.0. The name comes first in both.
+struct PropertyOffsets {
+  size_t size, memory, lds, waveSize, threads, clock, multiprocessors, architecture;
+};
+constexpr PropertyOffsets kBefore6{792, 256, 264, 276, 280, 308, 336, 396};
+constexpr PropertyOffsets kSince6{1472, 288, 296, 308, 320, 348, 388, 1160};
+
+Status describeDevice(char* properties, int device, const PropertyOffsets& at) {
+  return Runtime::call([&](Runtime& runtime) {
+    require(device == 0, Status::invalidDevice);
+    const Gpu& gpu = runtime.gpu;
+    const auto put = [&](size_t offset, auto value) {
+      std::memcpy(properties + offset, &value, sizeof(value));
+    };
+    std::memset(&out(properties), 0, at.size);
+    nameOf(gpu).copy(properties, 255);
+    put(at.memory, static_cast<size_t>(gpu.memoryGib) << 30);
+    put(at.lds, size_t{ldsBytesOf(gpu.architecture)});
+    put(at.waveSize, lanesOf(gpu.architecture));
+    put(at.threads, 1024);
+    put(at.clock, gpu.clockMhz * 1000);
+    put(at.multiprocessors, multiprocessorsOf(gpu));
+    const char* features = gpu.architecture == Architecture::gfx12 ? "" : ":sramecc+:xnack-";
+    (gpu.target + std::string(features)).copy(properties + at.architecture, 255);
+  });
+}
+
+int attributeOf(const Gpu& gpu, int attribute) {
+  switch (attribute) {
+    case 5: return gpu.clockMhz * 1000;
+    case 19: return gpu.l2Mib << 20;
+    case 63: return multiprocessorsOf(gpu);
+    case 74: return static_cast<int>(ldsBytesOf(gpu.architecture));
+    case 87: return lanesOf(gpu.architecture);
+    case 10018: return gpu.chiplets;
+    default: throw Status::invalidValue;
+  }
+}
+
+}  // namespace
+
+GEMMLT_HIP_API Status hipInit(unsigned flags) {
+  return Runtime::call([&](Runtime&) { require(flags == 0); });
+}
+
+GEMMLT_HIP_API Status hipRuntimeGetVersion(int* version) {
+  return Runtime::call([&](Runtime&) { out(version) = 70'000'000; });
+}
+
+GEMMLT_HIP_API Status hipGetDeviceCount(int* count) {
+  return Runtime::call([&](Runtime&) { out(count) = 1; });
+}
+
+GEMMLT_HIP_API Status hipGetDevice(int* device) {
+  return Runtime::call([&](Runtime&) { out(device) = 0; });
+}
+
+GEMMLT_HIP_API Status hipSetDevice(int device) {
+  return Runtime::call([&](Runtime&) { require(device == 0, Status::invalidDevice); });
+}
+
+GEMMLT_HIP_API Status hipDeviceGetName(char* name, int length, int device) {
+  return Runtime::call([&](Runtime& runtime) {
+    require(device == 0, Status::invalidDevice);
+    require(name != nullptr && length > 0);
+    name[nameOf(runtime.gpu).copy(name, length - 1)] = '\0';
+  });
+}
+
+GEMMLT_HIP_API Status hipDeviceGetAttribute(int* value, int attribute, int device) {
+  return Runtime::call([&](Runtime& runtime) {
+    require(device == 0, Status::invalidDevice);
+    out(value) = attributeOf(runtime.gpu, attribute);
+  });
+}
+
+GEMMLT_HIP_API Status hipGetDeviceProperties(char* properties, int device) {
+  return describeDevice(properties, device, kBefore6);
+}
+
+GEMMLT_HIP_API Status hipGetDevicePropertiesR0600(char* properties, int device) {
+  return describeDevice(properties, device, kSince6);
+}
+
+GEMMLT_HIP_API const char* hipGetErrorString(Status status) {
+  switch (status) {
+    case Status::success: return "no error";
+    case Status::invalidValue: return "invalid argument";
+    case Status::outOfMemory: return "out of memory";
+    case Status::notInitialized: return "the simulator could not start";
+    case Status::invalidDevice: return "no such device";
+    case Status::invalidImage: return "not a valid code object";
+    case Status::noBinaryForGpu: return "the code object is for another GPU";
+    case Status::invalidHandle: return "invalid handle";
+    case Status::illegalState: return "not allowed in the stream's present state";
+    case Status::notFound: return "no such kernel";
+    case Status::illegalAddress: return "the simulator found an access out of bounds";
+    case Status::launchFailure: return "the simulator found a fault in the kernel";
+    case Status::captureUnsupported: return "not allowed during stream capture";
+    case Status::captureInvalidated: return "an earlier error spoiled the stream capture";
+    case Status::captureImplicit: return "the null stream would wait for a stream capture";
+    case Status::captureWrongThread: return "another thread began the stream capture";
+  }
+  return "unknown error";
+}
+
+GEMMLT_HIP_API const char* hipGetErrorName(Status status) { return hipGetErrorString(status); }
+
+}  // namespace gemmlt::sim

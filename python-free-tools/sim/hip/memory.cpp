@@ -1,0 +1,94 @@
+// HIP's calls that allocate, copy and fill.
+#include <cstring>
+
+#include "python-free-tools/sim/hip/runtime.hpp"
+
+namespace gemmlt::sim {
+namespace {
+
+enum class Direction : int { hostToHost, hostToDevice, deviceToHost, deviceToDevice, inferred };
+
+uint64_t addressOf(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
+bool isOnDevice(const void* pointer) { return Memory::isDeviceAddress(addressOf(pointer)); }
+
+void* onHost(Memory& memory, const void* pointer, size_t bytes) {
+  return isOnDevice(pointer) ? memory.bytesAt(addressOf(pointer), bytes) : const_cast<void*>(pointer);
+}
+
+Status copy(void* to, const void* from, size_t bytes, Direction direction, Stream* stream,
+            bool synchronous = false) {
+  return Runtime::call([&](Runtime& runtime) {
+    if (synchronous) runtime.requireUnsafeCallAllowed();
+    if (bytes == 0) return;
+    const auto actual = static_cast<Direction>((isOnDevice(to) ? 1 : 0) + (isOnDevice(from) ? 2 : 0));
+    require(to != nullptr && from != nullptr && (direction == actual || direction == Direction::inferred));
+    runtime.enqueue(stream, [=, &memory = runtime.memory] {
+      std::memmove(onHost(memory, to, bytes), onHost(memory, from, bytes), bytes);
+    });
+  });
+}
+
+Status fill(void* to, uint8_t value, size_t bytes, Stream* stream, bool synchronous = false) {
+  return Runtime::call([&](Runtime& runtime) {
+    if (synchronous) runtime.requireUnsafeCallAllowed();
+    if (bytes == 0) return;
+    require(isOnDevice(to));
+    runtime.enqueue(stream, [=, address = addressOf(to), &memory = runtime.memory] {
+      memory.find(address, bytes).fill(address, bytes, value);
+    });
+  });
+}
+
+}  // namespace
+
+GEMMLT_HIP_API Status hipMalloc(void** pointer, size_t bytes) {
+  return Runtime::call([&](Runtime& runtime) {
+    out(pointer) = nullptr;
+    runtime.requireUnsafeCallAllowed();
+    const uint64_t capacity = static_cast<uint64_t>(runtime.gpu.memoryGib) << 30;
+    require(bytes <= capacity && runtime.memory.allocatedBytes() <= capacity - bytes, Status::outOfMemory);
+    if (bytes != 0) *pointer = reinterpret_cast<void*>(runtime.memory.allocate(bytes));
+  });
+}
+
+GEMMLT_HIP_API Status hipFree(void* pointer) {
+  return Runtime::call([&](Runtime& runtime) {
+    runtime.requireUnsafeCallAllowed();
+    require(pointer == nullptr || runtime.memory.release(addressOf(pointer)));
+  });
+}
+
+GEMMLT_HIP_API Status hipMemcpy(void* to, const void* from, size_t bytes, Direction direction) {
+  return copy(to, from, bytes, direction, nullptr, true);
+}
+
+GEMMLT_HIP_API Status hipMemcpyAsync(void* to, const void* from, size_t bytes, Direction direction,
+                                     Stream* stream) {
+  return copy(to, from, bytes, direction, stream);
+}
+
+GEMMLT_HIP_API Status hipMemcpyHtoDAsync(void* to, const void* from, size_t bytes, Stream* stream) {
+  return copy(to, from, bytes, Direction::hostToDevice, stream);
+}
+
+GEMMLT_HIP_API Status hipMemcpyDtoHAsync(void* to, const void* from, size_t bytes, Stream* stream) {
+  return copy(to, from, bytes, Direction::deviceToHost, stream);
+}
+
+GEMMLT_HIP_API Status hipMemcpyDtoDAsync(void* to, const void* from, size_t bytes, Stream* stream) {
+  return copy(to, from, bytes, Direction::deviceToDevice, stream);
+}
+
+GEMMLT_HIP_API Status hipMemset(void* to, int value, size_t bytes) {
+  return fill(to, value, bytes, nullptr, true);
+}
+
+GEMMLT_HIP_API Status hipMemsetAsync(void* to, int value, size_t bytes, Stream* stream) {
+  return fill(to, value, bytes, stream);
+}
+
+GEMMLT_HIP_API Status hipMemsetD8Async(void* to, unsigned char value, size_t bytes, Stream* stream) {
+  return fill(to, value, bytes, stream);
+}
+
+}  // namespace gemmlt::sim

@@ -1,0 +1,132 @@
+// The state behind the stand-in libamdhip64: one device, whose work runs to its end inside the call that
+// enqueues it, unless the stream is being captured.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <list>
+#include <optional>
+#include <thread>
+
+#include "python-free-tools/sim/machine/code_object.hpp"
+#include "python-free-tools/sim/machine/launch.hpp"
+
+#define GEMMLT_HIP_API extern "C" __attribute__((visibility("default")))
+
+namespace gemmlt::sim {
+
+// hipError_t. A call fails by throwing one.
+enum class Status : int {
+  success = 0,
+  invalidValue = 1,
+  outOfMemory = 2,
+  notInitialized = 3,
+  invalidDevice = 101,
+  invalidImage = 200,
+  noBinaryForGpu = 209,
+  invalidHandle = 400,
+  illegalState = 401,
+  notFound = 500,
+  illegalAddress = 700,
+  launchFailure = 719,
+  captureUnsupported = 900,
+  captureInvalidated = 901,
+  captureImplicit = 906,
+  captureWrongThread = 908
+};
+
+inline void require(bool holds, Status status = Status::invalidValue) {
+  if (!holds) throw status;
+}
+
+// Where a call's result goes.
+template <class T>
+T& out(T* pointer) {
+  require(pointer != nullptr);
+  return *pointer;
+}
+
+// Objects that callers know by their address, which is checked on each use.
+template <class T>
+class Handles {
+ public:
+  template <class... Args>
+  T* make(Args&&... arguments) {
+    return &objects_.emplace_back(std::forward<Args>(arguments)...);
+  }
+  T& operator[](const T* handle) { return *find(handle); }
+  void destroy(const T* handle) { objects_.erase(find(handle)); }
+  auto begin() { return objects_.begin(); }
+  auto end() { return objects_.end(); }
+
+ private:
+  auto find(const T* handle) {
+    auto found = objects_.begin();
+    while (found != objects_.end() && &*found != handle) ++found;
+    require(found != objects_.end(), Status::invalidHandle);
+    return found;
+  }
+
+  std::list<T> objects_;
+};
+
+using Task = std::function<void()>;
+
+struct Graph {
+  std::vector<Task> tasks;
+};
+
+enum class CaptureMode : int { global, threadLocal, relaxed };
+
+struct Capture {
+  CaptureMode mode;
+  std::thread::id thread;
+  Graph graph{};
+  bool invalidated = false;
+};
+
+struct Stream {
+  bool waitsForNullStream = true;
+  std::optional<Capture> capture;
+};
+
+struct Event {
+  std::optional<std::chrono::steady_clock::time_point> recorded;
+};
+
+class Runtime {
+ public:
+  // Runs a HIP call under the lock, and turns what it throws into its status. A fault is also printed, and
+  // makes the process's exit status non-zero.
+  static Status call(const std::function<void(Runtime&)>& body);
+
+  // Gives the stream, or null for the null stream, which cannot be used while it would wait for a capture.
+  Stream* resolve(Stream* stream);
+  void enqueue(Stream* stream, Task task);
+  // Fails and spoils the capture, if the stream has one.
+  void requireNotCapturing(Stream* stream);
+  // For allocating, loading and synchronising, which the modes of a capture and of this thread may forbid.
+  void requireUnsafeCallAllowed();
+
+  Kernel& kernelOf(const Kernel* handle);
+  void unload(CodeObject* module);
+
+  Gpu gpu;
+  RunOptions options;
+  Memory memory;
+  Handles<CodeObject> modules;
+  Handles<Stream> streams;
+  Handles<Event> events;
+  Handles<Graph> graphs;
+  static inline thread_local CaptureMode threadCaptureMode = CaptureMode::global;
+
+ private:
+  Runtime();
+  void reportStatistics(CodeObject& module) const;
+  void finish();
+
+  std::string statisticsPath_;
+  int faults_ = 0;
+};
+
+}  // namespace gemmlt::sim

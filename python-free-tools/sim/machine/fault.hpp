@@ -1,0 +1,40 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace gemmlt::sim {
+
+enum class FaultKind {
+  unsupported,
+  disputed,
+  outOfBounds,
+  ldsRace,
+  useBeforeWait,
+  unsynchronised,
+  deadlock,
+  badLaunch,
+  badCodeObject
+};
+
+// Something that a kernel or its launch did wrong, or that the simulator cannot vouch for.
+class Fault : public std::runtime_error {
+ public:
+  Fault(FaultKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  FaultKind kind() const { return kind_; }
+
+ private:
+  FaultKind kind_;
+};
+
+[[noreturn]] void throwFault(FaultKind kind, fmt::string_view pattern, fmt::format_args arguments);
+
+template <class... Args>
+[[noreturn, gnu::cold]] void stop(FaultKind kind, fmt::format_string<const Args&...> pattern,
+                                  Args... arguments) {
+  throwFault(kind, pattern, fmt::make_format_args(arguments...));
+}
+
+}  // namespace gemmlt::sim

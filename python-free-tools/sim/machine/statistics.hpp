@@ -1,0 +1,33 @@
+// What a kernel's waves have executed, over all its launches.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "python-free-tools/sim/machine/kernel.hpp"
+
+namespace gemmlt::sim {
+
+// Counts of instructions, each once for the wave that ran it.
+struct Counts {
+  struct Banks {
+    uint64_t conflicts = 0;  // Extra cycles.
+    uint64_t unjudged = 0;   // Instructions whose bank rules are not known.
+  };
+
+  std::map<Unit, uint64_t> instructions;
+  std::map<int, uint64_t> globalLoadsByBytes;
+  Banks ldsReads;
+  Banks ldsWrites;
+  // How often a wave began the kernel, or an iteration of the loop.
+  uint64_t passes = 0;
+};
+
+Counts countKernel(const Kernel& kernel);
+// The loop that, inner loops aside, ran the most matrix instructions, or failing those the most vector ones.
+// It has no passes if nothing ran twice.
+Counts countMainLoop(const Kernel& kernel);
+
+std::string describeStatistics(const Kernel& kernel);
+
+}  // namespace gemmlt::sim

@@ -1,0 +1,77 @@
+// gemmlt-sim: runs a program with the stand-in libamdhip64 ahead of any real one.
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <cstring>
+#include <filesystem>
+
+#include "python-free-tools/sim/gpus.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+using namespace gemmlt::sim;
+
+[[noreturn]] void failWithErrno(const std::string& what) {
+  throw std::runtime_error(what + ": " + std::strerror(errno));
+}
+
+void putStandInFirst() {
+  const fs::path folder = fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib" / "gemmlt-sim";
+  const fs::path library = folder / "libamdhip64.so.7";
+  // Without it, the program would quietly run on something else.
+  if (dlopen(library.c_str(), RTLD_LAZY) == nullptr) throw std::runtime_error(dlerror());
+  const char* others = std::getenv("LD_LIBRARY_PATH");
+  const std::string path =
+      folder.string() + (others != nullptr && *others != '\0' ? ":" + std::string(others) : "");
+  setenv("LD_LIBRARY_PATH", path.c_str(), 1);
+}
+
+// The program may change its folder, and each of its processes appends to the file.
+std::string prepareStatistics(const std::string& path) {
+  if (path.empty() || path == "-") return path;
+  if (!std::ofstream(path)) failWithErrno("cannot write " + path);
+  return fs::absolute(path);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  CLI::App app("Runs a program against a simulated AMD GPU, and reports the faults of its kernels.",
+               "gemmlt-sim");
+  std::vector<std::string> names;
+  for (const Gpu& gpu : kGpus) names.emplace_back(gpu.name);
+  std::string gpu;
+  uint64_t seed = 1;
+  std::string resident = "4";
+  int computeUnits = 0;
+  std::string statistics;
+  app.add_option("--gpu", gpu, "The GPU")->required()->transform(CLI::IsMember(names, CLI::ignore_case));
+  app.add_option("--seed", seed, "Chooses the order of waves and workgroups")->capture_default_str();
+  app.add_option("--resident", resident, "How many workgroups run at once, or all")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 65536) | CLI::IsMember({"all"}));
+  app.add_option("--compute-units", computeUnits, "Another number of compute units, as on a partitioned card")
+      ->check(CLI::Range(1, 4096));
+  app.add_option("--statistics", statistics,
+                 "Writes each kernel's instruction counts to this file; - is stderr");
+  app.footer("The options are followed by -- and then the program with its arguments.");
+  char** const separator = std::find(argv, argv + argc, std::string_view("--"));
+  CLI11_PARSE(app, static_cast<int>(separator - argv), argv);
+  if (separator + 1 >= argv + argc)
+    throw std::runtime_error("name a program: gemmlt-sim --gpu NAME -- PROGRAM ...");
+
+  putStandInFirst();
+  setenv(kGpuVariable, gpu.c_str(), 1);
+  setenv(kSeedVariable, std::to_string(seed).c_str(), 1);
+  setenv(kResidentVariable, resident.c_str(), 1);
+  setenv(kComputeUnitsVariable, computeUnits == 0 ? "" : std::to_string(computeUnits).c_str(), 1);
+  setenv(kStatisticsVariable, prepareStatistics(statistics).c_str(), 1);
+
+  execvp(separator[1], separator + 1);
+  failWithErrno(std::string("cannot run ") + separator[1]);
+} catch (const std::exception& error) {
+  std::cerr << "gemmlt-sim: " << error.what() << '\n';
+  return 2;
+}

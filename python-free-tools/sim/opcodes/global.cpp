@@ -1,0 +1,236 @@
+// Loads, stores, atomics and fences of device memory.
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "python-free-tools/sim/opcodes/addressing.hpp"
+#include "python-free-tools/sim/opcodes/families.hpp"
+#include "python-free-tools/sim/opcodes/transfer.hpp"
+
+namespace gemmlt::sim {
+namespace {
+
+using Use = Visibility::Use;
+
+struct Operation {
+  Transfer transfer;
+  Addressing addressing;
+  int data = 0;
+  RegisterRange result;
+  // It bypasses the caches that are not shared by the whole device.
+  bool deviceScope = false;
+
+  // The compiler's atomic loads and stores are such accesses of one word.
+  bool isAtomic() const { return deviceScope && transfer.bytes == 4; }
+};
+
+Queue storeQueue(const Wave& wave) {
+  return wave.device.architecture == Architecture::gfx12 ? Queue::store : Queue::load;
+}
+
+// The lanes' bytes on the host, checked. A lane that is partly or wholly outside its buffer gets a stand-in.
+class Access {
+ public:
+  Access(const Operation& operation, Wave& wave, Use use, StoreTag tag = 0)
+      : bytes_(operation.transfer.bytes) {
+    operation.addressing.locate(wave, bytes_, addresses);
+    Device& device = wave.device;
+    const bool atomic = operation.isAtomic();
+    bool reachesMemory = false;
+    forEachLane(wave.exec(), [&](int lane) {
+      const uint64_t address = addresses.start[lane];
+      const int bytes = addresses.bytes[lane];
+      if (bytes != 0) {
+        Allocation& allocation = device.memory.find(address, bytes);
+        device.visibility.check(wave.view, use, allocation, address, bytes);
+        places[lane] = real_[lane] = allocation.bytesAt(address, bytes);
+        if (tag != 0) std::fill_n(allocation.tagsAt(address), bytes, allocation.newestTag = tag);
+        reachesMemory = true;
+      }
+      if (bytes == bytes_) return;
+      clipped_ |= LaneMask{1} << lane;
+      standIns_[lane] = {};
+      places[lane] = standIns_[lane].data();
+      if (bytes != 0) std::memcpy(places[lane], real_[lane], bytes);
+    });
+    if (atomic) {
+      wave.state = Wave::State::yielding;
+    } else if (reachesMemory) {
+      ++device.usefulSteps;
+    }
+  }
+
+  void flushStandIns() {
+    forEachLane(clipped_, [&](int lane) {
+      if (addresses.bytes[lane] != 0) std::memcpy(real_[lane], places[lane], addresses.bytes[lane]);
+    });
+  }
+
+  Addresses addresses;
+  Places places;
+
+ private:
+  int bytes_;
+  LaneMask clipped_ = 0;
+  Places real_;
+  std::array<std::array<std::byte, 16>, kMaxLanes> standIns_;
+};
+
+// Neighbouring lanes often name the same word.
+template <class Visit>
+void forEachAddress(const Wave& wave, const Addresses& addresses, Visit visit) {
+  uint64_t previous = 0;
+  forEachLane(wave.exec(), [&](int lane) {
+    if (addresses.bytes[lane] != 0 && addresses.start[lane] != previous)
+      visit(previous = addresses.start[lane]);
+  });
+}
+
+void load(const Operation& operation, Wave& wave) {
+  Pending& pending = wave.issue(Queue::load, operation.result);
+  const Access access(operation, wave, operation.deviceScope ? Use::coherentRead : Use::cachedRead);
+  operation.transfer.load(wave, operation.data, wave.exec(), access.places);
+  if (!operation.isAtomic()) return;
+  forEachAddress(wave, access.addresses,
+                 [&](uint64_t address) { wave.device.visibility.learn(address, pending.learned); });
+}
+
+void loadToLds(const Operation& operation, Wave& wave) {
+  Pending& pending = wave.issue(Queue::load);
+  const Access access(operation, wave, operation.deviceScope ? Use::coherentRead : Use::cachedRead);
+  const int bytes = operation.transfer.bytes;
+  LdsAccess fill{{},
+                 wave.exec(),
+                 LdsAccess::Kind::fill,
+                 static_cast<uint8_t>(bytes),
+                 static_cast<uint8_t>(wave.view.name().wave)};
+  for (int lane = 0; lane < wave.lanes; ++lane) {
+    fill.addresses[lane] =
+        wave.scalars[reg::kM0] + operation.addressing.immediate() + lane * (bytes == 4 ? 4 : 16);
+  }
+  wave.accessLds(pending, fill);
+  forEachLane(fill.lanes, [&](int lane) {
+    std::memcpy(wave.lds.data() + fill.addresses[lane], access.places[lane], bytes);
+  });
+}
+
+void store(const Operation& operation, Wave& wave) {
+  Visibility& visibility = wave.device.visibility;
+  const bool needsWriteBack = hasSeveralL2s(wave.device.architecture) && !operation.deviceScope;
+  const StoreTag tag = operation.isAtomic() ? 0 : visibility.beginStore(wave.view, wave.pc, needsWriteBack);
+  wave.issue(storeQueue(wave)).progress.completed = wave.view.stores();
+  Access access(operation, wave, Use::write, tag);
+  operation.transfer.store(wave, operation.data, wave.exec(), access.places);
+  access.flushStandIns();
+  if (operation.isAtomic())
+    forEachAddress(wave, access.addresses, [&](uint64_t address) { visibility.publish(wave.view, address); });
+}
+
+void addAtomically(const Operation& operation, Wave& wave) {
+  const bool returns = operation.result.count != 0;
+  Pending& pending = wave.issue(returns ? Queue::load : storeQueue(wave), operation.result);
+  const Access access(operation, wave, Use::write);
+  forEachLane(wave.exec(), [&](int lane) {
+    if (access.addresses.start[lane] % 4 != 0)
+      stop(FaultKind::disputed, "lane {} has a misaligned atomic", lane);
+    auto& word = *reinterpret_cast<uint32_t*>(access.places[lane]);
+    const uint32_t old = std::exchange(word, word + wave.row(operation.data)[lane]);
+    if (returns) wave.row(operation.result.first)[lane] = old;
+  });
+  forEachAddress(wave, access.addresses, [&](uint64_t address) {
+    if (returns) wave.device.visibility.learn(address, pending.learned);
+    wave.device.visibility.publish(wave.view, address);
+  });
+}
+
+// Takes the cache modifiers, and says whether they ask for the scope of the device or wider.
+bool takeDeviceScope(Syntax& syntax) {
+  for (const char* hint : {"nt", "slc", "sc0", "th"}) syntax.take(hint);
+  const auto scope = syntax.take("scope");
+  return syntax.take("sc1") || syntax.take("glc") || scope == "SCOPE_DEV" || scope == "SCOPE_SYS";
+}
+
+Decoded decodeFence(Syntax& syntax) {
+  const std::string_view name = syntax.mnemonic;
+  const bool invalidates = isOneOf(name, "buffer_inv global_inv buffer_wbinvl1_vol");
+  if (!invalidates && !isOneOf(name, "buffer_wbl2 global_wb")) return std::nullopt;
+  const bool deviceScope = takeDeviceScope(syntax) || name == "buffer_wbinvl1_vol";
+  return Instruction{Unit::ordering, [invalidates, deviceScope](Wave& wave) {
+                       Pending& pending = wave.issue(invalidates ? Queue::load : storeQueue(wave));
+                       if (deviceScope && invalidates) wave.view.acquire();
+                       if (deviceScope && !invalidates)
+                         pending.progress = {wave.view.stores(), wave.view.stores()};
+                     }};
+}
+
+Decoded decodeScalarLoad(Syntax& syntax) {
+  const auto transfer = Transfer::parse(syntax.mnemonic, true, syntax.architecture);
+  if (!transfer || transfer->bytes < 4) return std::nullopt;
+  syntax.requireOperands(3);
+  const RegisterRange result = syntax.operands[0].range();
+  const auto execute = [result, base = syntax.operands[1], offset = syntax.operands[2],
+                        immediate = syntax.takeNumber("offset").value_or(0)](Wave& wave) {
+    const uint64_t address = base.read(wave) + offset.read(wave) + immediate;
+    const int bytes = 4 * result.count;
+    if (address % 4 != 0)
+      stop(FaultKind::disputed, "a scalar load from the misaligned address {:#x}", address);
+    wave.issue(Queue::scalar, result);
+    Allocation& allocation = wave.device.memory.find(address, bytes);
+    wave.device.visibility.check(wave.view, Use::cachedRead, allocation, address, bytes);
+    std::memcpy(&wave.scalars[result.first], allocation.bytesAt(address, bytes), bytes);
+  };
+  return Instruction{Unit::scalar, execute, result};
+}
+
+Instruction instructionOf(Unit unit, void (*execute)(const Operation&, Wave&), const Operation& operation) {
+  return {.unit = unit,
+          .execute = [execute, operation](Wave& wave) { execute(operation, wave); },
+          .result = operation.result,
+          .laneBytes = operation.transfer.bytes};
+}
+
+Decoded decodeAtomic(Syntax& syntax) {
+  const size_t first = syntax.operands.size() == 4 ? 1 : 0;  // After the register for the old value.
+  syntax.requireOperands(first + 3);
+  Operation operation;
+  operation.transfer.bytes = 4;
+  operation.addressing = Addressing::global(syntax, syntax.operands[first], syntax.operands[first + 2]);
+  operation.data = syntax.vectorOperand(first + 1, 1);
+  if (first == 1) operation.result = syntax.operands[0].range();
+  // CDNA has no narrower atomics.
+  operation.deviceScope = takeDeviceScope(syntax) || syntax.architecture != Architecture::gfx12;
+  if (!operation.deviceScope) stop(FaultKind::unsupported, "an atomic of less than device scope");
+  return instructionOf(Unit::ordering, addAtomically, operation);
+}
+
+}  // namespace
+
+Decoded decodeGlobal(Syntax& syntax) {
+  if (Decoded fence = decodeFence(syntax)) return fence;
+  if (isOneOf(syntax.mnemonic, "global_atomic_add global_atomic_add_u32")) return decodeAtomic(syntax);
+  if (syntax.takePrefix("s_load_")) return decodeScalarLoad(syntax);
+
+  const bool buffer = syntax.takePrefix("buffer_");
+  if (!buffer && !syntax.takePrefix("global_")) return std::nullopt;
+  const bool loads = syntax.takePrefix("load_");
+  if (!loads && !syntax.takePrefix("store_")) return std::nullopt;
+  const bool toLds = loads && (syntax.takePrefix("lds_") || syntax.take("lds"));
+  const auto transfer = Transfer::parse(syntax.mnemonic, loads, syntax.architecture);
+  if (!transfer || (toLds && transfer->bytes < 4)) return std::nullopt;
+
+  const auto& operands = syntax.operands;
+  syntax.requireOperands((buffer ? 4 : 3) - (toLds ? 1 : 0));
+  Operation operation;
+  operation.transfer = *transfer;
+  operation.deviceScope = takeDeviceScope(syntax);
+  operation.addressing = buffer
+                             ? Addressing::buffer(syntax)
+                             : Addressing::global(syntax, operands[loads && !toLds ? 1 : 0], operands.back());
+  if (toLds) return instructionOf(Unit::globalLoad, loadToLds, operation);
+  operation.data = syntax.vectorOperand(loads || buffer ? 0 : 1, transfer->registers());
+  if (!loads) return instructionOf(Unit::globalStore, store, operation);
+  operation.result = operands[0].range();
+  return instructionOf(Unit::globalLoad, load, operation);
+}
+
+}  // namespace gemmlt::sim

@@ -1,0 +1,131 @@
+// LDS reads and writes, and their bank conflicts.
+#include <algorithm>
+
+#include "python-free-tools/sim/opcodes/families.hpp"
+#include "python-free-tools/sim/opcodes/transfer.hpp"
+
+namespace gemmlt::sim {
+namespace {
+
+using Kind = LdsAccess::Kind;
+
+// The lanes of a wave's lower half that are served together. The upper half repeats them.
+struct BankRule {
+  Architecture architecture;
+  Kind kind;
+  int bytes;
+  uint32_t banks;
+  std::array<uint32_t, 4> phases;
+};
+
+// Only what has been measured and published.
+constexpr std::array<BankRule, 4> kBankRules{{
+    {Architecture::gfx942, Kind::read, 16, 32, {0x00F0000F, 0x000F00F0, 0xF0000F00, 0x0F00F000}},
+    {Architecture::gfx942, Kind::write, 16, 32, {0x000000FF, 0x0000FF00, 0x00FF0000, 0xFF000000}},
+    {Architecture::gfx950, Kind::read, 16, 64, {0x0FF0F00F, 0xF00F0FF0}},
+    {Architecture::gfx950, Kind::read, 8, 64, {0xFFFFFFFF}},
+}};
+
+const BankRule* findBankRule(Architecture architecture, Kind kind, int bytes) {
+  for (const BankRule& rule : kBankRules) {
+    if (rule.architecture == architecture && rule.kind == kind && rule.bytes == bytes) return &rule;
+  }
+  return nullptr;
+}
+
+// A phase takes as many cycles as its busiest bank has distinct words.
+uint32_t extraCycles(const BankRule& rule, const LdsAccess& access) {
+  uint32_t extra = 0;
+  for (const int half : {0, 32}) {
+    for (const LaneMask phase : rule.phases) {
+      std::vector<uint32_t> words;
+      std::array<uint32_t, 64> load{};
+      uint32_t cycles = 1;
+      forEachLane(access.lanes & phase << half, [&](int lane) {
+        for (uint32_t word = access.addresses[lane] / 4; word < (access.addresses[lane] + rule.bytes) / 4;
+             ++word) {
+          if (std::find(words.begin(), words.end(), word) != words.end()) continue;
+          words.push_back(word);
+          cycles = std::max(cycles, ++load[word % rule.banks]);
+        }
+      });
+      extra += cycles - 1;
+    }
+  }
+  return extra;
+}
+
+// The `2` forms access two places for each lane.
+struct Operation {
+  Kind kind;
+  Transfer transfer;
+  int parts;
+  int address;
+  std::array<uint32_t, 2> offsets;
+  std::array<int, 2> data;
+  RegisterRange result;
+  const BankRule* bankRule;
+};
+
+void execute(const Operation& operation, Wave& wave) {
+  Pending& pending = wave.issue(Queue::lds, operation.result);
+  const Row base = wave.row(operation.address);
+  for (int part = 0; part < operation.parts; ++part) {
+    LdsAccess access;
+    access.lanes = wave.exec();
+    access.kind = operation.kind;
+    access.bytes = operation.transfer.bytes;
+    access.wave = wave.view.name().wave;
+    Places places;
+    const auto start = reinterpret_cast<uintptr_t>(wave.lds.data());
+    const uint32_t offset = operation.offsets[part];
+#pragma omp simd
+    for (int lane = 0; lane < kMaxLanes; ++lane) {
+      access.addresses[lane] = base[lane] + offset;
+      places[lane] = reinterpret_cast<std::byte*>(start + access.addresses[lane]);
+    }
+    wave.accessLds(pending, access);
+    if (operation.bankRule != nullptr && wave.device.countsBankConflicts) {
+      wave.bankConflicts += extraCycles(*operation.bankRule, access);
+    }
+    if (operation.kind == Kind::read) {
+      operation.transfer.load(wave, operation.data[part], access.lanes, places);
+    } else {
+      operation.transfer.store(wave, operation.data[part], access.lanes, places);
+    }
+  }
+}
+
+}  // namespace
+
+Decoded decodeLds(Syntax& syntax) {
+  const bool reads = syntax.takePrefix("ds_read") || syntax.takePrefix("ds_load");
+  if (!reads && !syntax.takePrefix("ds_write") && !syntax.takePrefix("ds_store")) return std::nullopt;
+  const bool strided = syntax.takePrefix("2st64") || syntax.takePrefix("_2addr_stride64");
+  const int parts = strided || syntax.takePrefix("2") || syntax.takePrefix("_2addr") ? 2 : 1;
+  const auto transfer = Transfer::parse(syntax.mnemonic.substr(1), reads, syntax.architecture);
+  if (!transfer) return std::nullopt;
+
+  Operation operation{};
+  operation.kind = reads ? Kind::read : Kind::write;
+  operation.transfer = *transfer;
+  operation.parts = parts;
+  syntax.requireOperands(reads ? 2 : 1 + parts);
+  operation.address = syntax.vectorOperand(reads ? 1 : 0, 1);
+  const int registers = transfer->registers();
+  for (int part = 0; part < parts; ++part) {
+    operation.data[part] = reads ? syntax.vectorOperand(0, parts * registers) + part * registers
+                                 : syntax.vectorOperand(1 + part, registers);
+    operation.offsets[part] = parts == 1 ? syntax.takeNumber("offset").value_or(0)
+                                         : syntax.takeNumber(part == 0 ? "offset0" : "offset1").value_or(0) *
+                                               transfer->bytes * (strided ? 64 : 1);
+  }
+  if (reads) operation.result = syntax.operands[0].range();
+  if (parts == 1) operation.bankRule = findBankRule(syntax.architecture, operation.kind, transfer->bytes);
+  return Instruction{.unit = reads ? Unit::ldsRead : Unit::ldsWrite,
+                     .execute = [operation](Wave& wave) { execute(operation, wave); },
+                     .result = operation.result,
+                     .hasKnownBanks = operation.bankRule != nullptr};
+}
+
+}  // namespace gemmlt::sim

@@ -13,7 +13,7 @@ class DirectStore {
                             const Consumer& consumer)
       : gemm_(gemm), shared_(shared), cluster_(cluster), consumer_(consumer) {}
 
-  GEMMLT_DEVICE void store(const Assignment& tile, const Sums& sums) {
+  GEMMLT_DEVICE void store(const Assignment& tile, const Sums& sums, StagingState& staging) const {
     const uint32_t parts = cluster_.size.k;
     const Barrier full = shared_.stagingFull(consumer_.index);
     const Barrier empty = shared_.stagingEmpty(consumer_.index);
@@ -26,13 +26,13 @@ class DirectStore {
         for (int i = 0; i < quads; ++i) keep(i, sums[first + i]);
         consumer_.sync();
       } else {
-        empty.wait(rounds_ ^ 1);
+        empty.wait(staging.round ^ 1);
         if (consumer_.thread() == 0) full.arriveExpecting(mine * parts * kSlotBytes);
         GEMMLT_UNROLL
         for (int i = 0; i < quads; ++i)
           send(i & (parts - 1), (i & -parts) + cluster_.place.k, sums[first + i]);
-        full.wait(rounds_);
-        rounds_ ^= 1;
+        full.wait(staging.round);
+        staging.round ^= 1;
       }
 
       finishQuads(tile, first + cluster_.place.k, mine);
@@ -153,7 +153,6 @@ class DirectStore {
   SharedMemory shared_;
   Cluster cluster_;
   Consumer consumer_;
-  uint32_t rounds_ = 0;  // Their parity.
 };
 
 }  // namespace gemmlt::hopper

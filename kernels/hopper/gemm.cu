@@ -30,37 +30,41 @@ GEMMLT_DEVICE void produce(const Arguments& arguments, const SharedMemory& share
   }
 }
 
-GEMMLT_DEVICE void consume(const Arguments& arguments, const SharedMemory& shared, const Cluster& cluster,
-                           const Consumer& consumer) {
-  const Schedule& schedule = arguments.gemm.schedule;
-  MainLoop mainLoop(shared, cluster, consumer);
-  TmaStore tmaStore(arguments, shared, consumer);
-  DirectStore directStore(arguments.gemm, shared, cluster, consumer);
+GEMMLT_DEVICE void consume(const Arguments& arguments, const SharedMemory& shared) {
+  const GemmArguments& gemm = arguments.gemm;
+  RingState ring;
+  StagingState staging;
   Work work;
-  WorkQueue queue(schedule, cluster.index);
+  WorkQueue queue(gemm.schedule, Cluster::current().index);
   waitForPreviousKernel();
-  for (uint32_t turn = 0; queue.pop(schedule, work); turn ^= 1) {
-    const Assignment tile = Assignment::of(schedule, work, cluster);
+  for (uint32_t turn = 0; queue.pop(gemm.schedule, work); turn ^= 1) {
+    const Assignment tile = Assignment::of(gemm.schedule, work, Cluster::current());
+    Consumer consumer = Consumer::current();
     if (kShape.pingPong && turn != consumer.index) {
-      mainLoop.skip(tile.steps);
+      ring.position.skip(tile.steps);
       continue;
     }
-    if (arguments.tmaStore) tmaStore.prepare(tile);
+    // The main loop hides their latency.
+    const RowBias bias = RowBias::load(gemm, tile, consumer);
+    if (arguments.tmaStore) TmaStore::prefetch(arguments, tile, consumer);
 
     Sums sums{};
-    mainLoop.run(arguments, tile.steps, sums);
+    MainLoop(shared, Cluster::current(), consumer, ring).run(arguments, tile.steps, sums);
 
-    if (schedule.isPartial(work) && !joinPartials(WarpgroupTeam(shared, cluster, consumer), schedule,
-                                                  arguments.gemm.fixup, cluster.index, work.tile, sums)) {
+    consumer = Consumer::current();
+    const Cluster cluster = Cluster::current();
+    if (gemm.schedule.isPartial(work) &&
+        !joinPartials(WarpgroupTeam(shared, cluster, consumer), gemm.schedule, gemm.fixup, cluster.index,
+                      work.tile, sums)) {
       continue;
     }
     if (arguments.tmaStore) {
-      tmaStore.store(tile, sums);
+      TmaStore(arguments, shared, consumer, bias, staging).store(tile, sums);
     } else {
-      directStore.store(tile, sums);
+      DirectStore(gemm, shared, cluster, consumer).store(tile, sums, staging);
     }
   }
-  tmaStore.finish();
+  TmaStore::finish(Consumer::current());
 }
 
 inline constexpr int kThreads = kShape.threads();
@@ -70,32 +74,29 @@ extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL
     const __grid_constant__ Arguments arguments) {
   extern __shared__ __align__(1024) std::byte memory[];
   const SharedMemory shared{{static_cast<uint32_t>(__cvta_generic_to_shared(memory))}};
-  const Cluster cluster = Cluster::current();
-  const uint32_t lane = threadIdx.x % 32;
-  // The shuffle tells the compiler that a warp agrees on this, so descriptors stay in uniform registers.
   const uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
 
   if (warp == 0 && electLane()) {
     if (kShape.tma) prefetchMap(arguments.a);
     if (kShape.tma) prefetchMap(arguments.b);
     if (arguments.tmaStore) prefetchMap(arguments.d);
-    shared.initBarriers(cluster);
+    shared.initBarriers(Cluster::current());
     Cluster::publishBarriers();
   }
   __syncthreads();
-  if (cluster.volume() > 1) Cluster::sync();
+  Cluster::sync();
 
   if (warp < kWarps) {
-    if constexpr (kMovesRegisters) shrinkRegisters<40>();
-    if (Loader::takesPart(warp)) produce(arguments, shared, cluster);
+    if constexpr (kMovesRegisters) shrinkRegisters<24>();
+    if (Loader::takesPart(warp)) produce(arguments, shared, Cluster::current());
     __syncwarp();
   } else {
-    if constexpr (kMovesRegisters) growRegisters<232>();
-    consume(arguments, shared, cluster, {warp / kWarps - 1, warp % kWarps, lane});
+    if constexpr (kMovesRegisters) growRegisters<240>();
+    consume(arguments, shared);
   }
 
   // Other workgroups arrive on this one's barriers to the end.
-  if (cluster.volume() > 1) Cluster::sync();
+  Cluster::sync();
 }
 
 }  // namespace gemmlt::hopper

@@ -5,22 +5,28 @@
 
 namespace gemmlt::hopper {
 
+// What a consumer remembers of the ring from tile to tile.
+struct RingState {
+  RingPosition position;
+  uint32_t turn = 0;  // Its parity.
+};
+
 class MainLoop {
  public:
-  GEMMLT_DEVICE MainLoop(const SharedMemory& shared, const Cluster& cluster, const Consumer& consumer)
+  GEMMLT_DEVICE MainLoop(const SharedMemory& shared, const Cluster& cluster, const Consumer& consumer,
+                         RingState& state)
       : shared_(shared),
         consumer_(consumer),
         releases_(consumer.lane < cluster.plane()),
-        releaseRank_(cluster.place.k * cluster.plane() + consumer.lane) {}
-
-  // Passes over the other consumer's tile.
-  GEMMLT_DEVICE void skip(uint32_t steps) { ring_.skip(steps); }
+        releaseRank_(cluster.place.k * cluster.plane() + consumer.lane),
+        ring_(state.position),
+        turn_(state.turn) {}
 
   // The loop is a few instructions, so one kernel holds a copy for each type and layout.
   GEMMLT_DEVICE void run(const Arguments& arguments, uint32_t steps, Sums& sums) {
     if constexpr (kShape.pingPong) {
-      shared_.turn(consumer_.index).wait(turns_ ^ (consumer_.index == 0 ? 1 : 0));
-      turns_ ^= 1;
+      shared_.turn(consumer_.index).wait(turn_ ^ (consumer_.index == 0 ? 1 : 0));
+      turn_ ^= 1;
     }
     pin(sums);
     if (arguments.inputType == DataType::bf16) {
@@ -82,8 +88,8 @@ class MainLoop {
   Consumer consumer_;
   bool releases_;  // Lane i of each warp tells workgroup i of the plane.
   uint32_t releaseRank_;
-  RingPosition ring_;
-  uint32_t turns_ = 0;
+  RingPosition& ring_;
+  uint32_t& turn_;
 };
 
 }  // namespace gemmlt::hopper

@@ -99,20 +99,25 @@ struct Place {
   uint32_t k;
 };
 
+// Each side of a cluster is a power of two.
+GEMMLT_DEVICE uint32_t partOf(uint32_t whole, uint32_t parts) {
+  return whole >> (31 - __clz(static_cast<int>(parts)));
+}
+
 // A cluster's shape, and this workgroup's place in it. The launch sets them.
 struct Cluster {
   Place size;
   Place place;
   uint32_t index;
 
+  // The grid is one cluster high and deep. Volatile, as reading again is cheaper than holding a register.
   GEMMLT_DEVICE static Cluster current() {
-    Cluster cluster;
-    asm("mov.u32 %0, %%cluster_nctaid.x; mov.u32 %1, %%cluster_nctaid.y; mov.u32 %2, %%cluster_nctaid.z;"
-        : "=r"(cluster.size.m), "=r"(cluster.size.n), "=r"(cluster.size.k));
-    asm("mov.u32 %0, %%cluster_ctaid.x; mov.u32 %1, %%cluster_ctaid.y; mov.u32 %2, %%cluster_ctaid.z;"
-        : "=r"(cluster.place.m), "=r"(cluster.place.n), "=r"(cluster.place.k));
-    asm("mov.u32 %0, %%clusterid.x;" : "=r"(cluster.index));
-    return cluster;
+    uint32_t width;
+    Place block;
+    asm volatile(
+        "mov.u32 %0, %%cluster_nctaid.x; mov.u32 %1, %%ctaid.x; mov.u32 %2, %%ctaid.y; mov.u32 %3, %%ctaid.z;"
+        : "=r"(width), "=r"(block.m), "=r"(block.n), "=r"(block.k));
+    return {{width, gridDim.y, gridDim.z}, {block.m & (width - 1), block.n, block.k}, partOf(block.m, width)};
   }
 
   // The workgroups on one part of K, which share loads.
@@ -127,11 +132,6 @@ struct Cluster {
     asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::: "memory");
   }
 };
-
-// Each side of a cluster is a power of two.
-GEMMLT_DEVICE uint32_t partOf(uint32_t whole, uint32_t parts) {
-  return whole >> (31 - __clz(static_cast<int>(parts)));
-}
 
 struct BoxOrigin {
   uint32_t row;

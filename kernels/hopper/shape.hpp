@@ -17,6 +17,10 @@ inline constexpr int kReservedSharedBytes = 1024;  // The hardware's own, per wo
 inline constexpr int kBarrierBytes = 512;
 inline constexpr int kStoreBufferBytes = 8192;
 
+// TMA's coordinates are signed 32-bit, and ours run past the edge by up to a cluster of tiles.
+inline constexpr int64_t kMaxTmaSize = (int64_t{1} << 31) - 2048;
+inline constexpr int64_t kMaxTmaStrideBytes = (int64_t{1} << 40) - 1;
+
 // The columns of one TMA store. It must not reach into the next tile.
 constexpr int storeBoxColumns(int tileN) { return lesser(tileN & -tileN, 32); }
 

@@ -77,29 +77,47 @@ class QuadMover<float> {
   uint32_t offsets_[4];
 };
 
-class TmaStore {
- public:
-  GEMMLT_DEVICE TmaStore(const Arguments& arguments, const SharedMemory& shared, const Consumer& consumer)
-      : arguments_(arguments), gemm_(arguments.gemm), shared_(shared), consumer_(consumer) {}
+// The bias of a thread's two rows in each block.
+struct RowBias {
+  float v[2 * kBlocks];
 
-  // Before the main loop, which hides the latency.
-  GEMMLT_DEVICE void prepare(const Assignment& tile) {
-    const uint32_t firstRow = tile.row + consumer_.team() * kConsumerRows;
+  GEMMLT_DEVICE static RowBias load(const GemmArguments& gemm, const Assignment& tile,
+                                    const Consumer& consumer) {
+    RowBias bias;
     GEMMLT_UNROLL
     for (int i = 0; i < 2 * kBlocks; ++i) {
-      const uint32_t row =
-          firstRow + i / 2 * kInstructionRows + consumer_.warp * 16 + consumer_.lane / 4 + i % 2 * 8;
-      bias_[i] = gemm_.bias != nullptr && row < gemm_.m ? loadFloat(gemm_.bias, gemm_.biasType, row)
-                                                        : noBias<float>();
+      const Index row = tile.row + consumer.team() * kConsumerRows + i / 2 * kInstructionRows +
+                        consumer.warp * 16 + consumer.lane / 4 + i % 2 * 8;
+      bias.v[i] =
+          gemm.bias != nullptr && row < gemm.m ? loadFloat(gemm.bias, gemm.biasType, row) : noBias<float>();
     }
-    if (gemm_.c.data != nullptr && issues()) {
+    return bias;
+  }
+};
+
+class TmaStore {
+ public:
+  GEMMLT_DEVICE TmaStore(const Arguments& arguments, const SharedMemory& shared, const Consumer& consumer,
+                         const RowBias& bias, StagingState& staging)
+      : arguments_(arguments),
+        gemm_(arguments.gemm),
+        shared_(shared),
+        consumer_(consumer),
+        bias_(bias),
+        staging_(staging) {}
+
+  // Brings C into L2.
+  GEMMLT_DEVICE static void prefetch(const Arguments& arguments, const Assignment& tile,
+                                     const Consumer& consumer) {
+    const GemmArguments& gemm = arguments.gemm;
+    if (gemm.c.data == nullptr || !issues(consumer)) return;
+    const auto firstRow = static_cast<uint32_t>(tile.row + consumer.team() * kConsumerRows);
+    GEMMLT_ROLLED
+    for (uint32_t row = 0; row < kConsumerRows; row += gemm.outputType == DataType::f32 ? 32 : 64) {
       GEMMLT_ROLLED
-      for (uint32_t row = 0; row < kConsumerRows; row += gemm_.outputType == DataType::f32 ? 32 : 64) {
-        GEMMLT_ROLLED
-        for (uint32_t column = 0; column < kShape.tileN; column += kBoxColumns) {
-          prefetchBox(arguments_.c,
-                      {firstRow + row, static_cast<uint32_t>(tile.column) + column, tile.batchIn(gemm_.c)});
-        }
+      for (uint32_t column = 0; column < kShape.tileN; column += kBoxColumns) {
+        prefetchBox(arguments.c,
+                    {firstRow + row, static_cast<uint32_t>(tile.column) + column, tile.batchIn(gemm.c)});
       }
     }
   }
@@ -116,8 +134,8 @@ class TmaStore {
   }
 
   // Shared memory must outlive the stores that read it.
-  GEMMLT_DEVICE void finish() const {
-    if (issues()) waitForStores<0>();
+  GEMMLT_DEVICE static void finish(const Consumer& consumer) {
+    if (issues(consumer)) waitForStores<0>();
   }
 
  private:
@@ -125,7 +143,7 @@ class TmaStore {
   static constexpr int kBoxColumns = storeBoxColumns(kShape.tileN);
 
   // The same thread each time, as TMA counts pending stores by thread.
-  GEMMLT_DEVICE bool issues() const { return electLane() && consumer_.warp == 0; }
+  GEMMLT_DEVICE static bool issues(const Consumer& consumer) { return electLane() && consumer.warp == 0; }
 
   template <class Update>
   GEMMLT_DEVICE void update(Sums& sums, const Update& next) const {
@@ -133,7 +151,7 @@ class TmaStore {
     for (int quad = 0; quad < kBlocks * kBlockQuads; ++quad) {
       GEMMLT_UNROLL
       for (int i = 0; i < 4; ++i)
-        sums[quad].v[i] = next(sums[quad].v[i], bias_[quad / kBlockQuads * 2 + i / 2]);
+        sums[quad].v[i] = next(sums[quad].v[i], bias_.v[quad / kBlockQuads * 2 + i / 2]);
     }
   }
 
@@ -147,9 +165,9 @@ class TmaStore {
   template <class Element, class Copy>
   GEMMLT_DEVICE static void forEachBox(BoxOrigin origin, int columns, Shared buffer, const Copy& copy) {
     constexpr int kBoxRows = kRowBytes / sizeof(Element);
-    GEMMLT_UNROLL
+    GEMMLT_ROLLED
     for (int row = 0; row < kInstructionRows; row += kBoxRows) {
-      GEMMLT_UNROLL
+      GEMMLT_ROLLED
       for (int column = 0; column < columns; column += kBoxColumns) {
         copy({origin.row + row, origin.column + column, origin.batch},
              buffer + row * kStoreBufferBytes / kInstructionRows + column * kRowBytes);
@@ -169,8 +187,8 @@ class TmaStore {
         const auto row =
             static_cast<uint32_t>(tile.row + consumer_.team() * kConsumerRows + block * kInstructionRows);
         const auto column = static_cast<uint32_t>(tile.column + firstColumn);
-        const Shared buffer = shared_.staging(consumer_.index) + buffer_ * kStoreBufferBytes;
-        buffer_ = buffer_ + 1 == kBuffers ? 0 : buffer_ + 1;
+        const Shared buffer = shared_.staging(consumer_.index) + staging_.buffer * kStoreBufferBytes;
+        staging_.buffer = staging_.buffer + 1 == kBuffers ? 0 : staging_.buffer + 1;
 
         if constexpr (kAddsC) loadC<Element>({row, column, tile.batchIn(gemm_.c)}, columns, buffer);
         GEMMLT_UNROLL
@@ -181,7 +199,7 @@ class TmaStore {
             GEMMLT_UNROLL
             for (int i = 0; i < 4; ++i) {
               quad.v[i] = combine(gemm_.alpha.as<float>(), quad.v[i], gemm_.beta.as<float>(), c.v[i],
-                                  bias_[block * 2 + i / 2]);
+                                  bias_.v[block * 2 + i / 2]);
             }
           }
           mover.store(buffer + offset * kRowBytes, quad);
@@ -189,9 +207,9 @@ class TmaStore {
 
         // One barrier says both that this buffer is written and that the next is free.
         fenceForAsyncReaders();
-        if (issues()) waitForStores<kBuffers - 2>();
+        if (issues(consumer_)) waitForStores<kBuffers - 2>();
         consumer_.sync();
-        if (issues()) {
+        if (issues(consumer_)) {
           forEachBox<Element>({row, column, tile.batchIn(gemm_.d)}, columns, buffer,
                               [&](BoxOrigin to, Shared from) { storeBox(arguments_.d, from, to); });
           commitStores();
@@ -203,23 +221,22 @@ class TmaStore {
   template <class Element>
   GEMMLT_DEVICE void loadC(BoxOrigin origin, int columns, Shared buffer) {
     const Barrier arrived = shared_.stagingFull(consumer_.index);
-    if (issues()) {
+    if (issues(consumer_)) {
       arrived.arriveExpecting(columns * kInstructionRows * sizeof(Element));
       forEachBox<Element>(origin, columns, buffer, [&](BoxOrigin from, Shared to) {
         loadBox(arguments_.c, from, to, arrived, CachePolicy::of(Reuse::many));
       });
     }
-    arrived.wait(loads_);
-    loads_ ^= 1;
+    arrived.wait(staging_.round);
+    staging_.round ^= 1;
   }
 
   const Arguments& arguments_;
   const GemmArguments& gemm_;
   SharedMemory shared_;
   Consumer consumer_;
-  float bias_[2 * kBlocks];
-  uint32_t buffer_ = 0;
-  uint32_t loads_ = 0;  // Their parity.
+  RowBias bias_;
+  StagingState& staging_;
 };
 
 }  // namespace gemmlt::hopper

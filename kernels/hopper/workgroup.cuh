@@ -79,9 +79,22 @@ struct Consumer {
   uint32_t warp;
   uint32_t lane;
 
+  // The first shuffle tells the compiler that a warp agrees. Both keep it from computing every address that
+  // depends on the thread once, up front, in registers that the accumulators need.
+  GEMMLT_DEVICE static Consumer current() {
+    const uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
+    return {warp / kWarps - 1, warp % kWarps, __shfl_sync(~0U, threadIdx.x, threadIdx.x) % 32};
+  }
+
   GEMMLT_DEVICE uint32_t thread() const { return warp * 32 + lane; }
   GEMMLT_DEVICE uint32_t team() const { return kShape.pingPong ? 0 : index; }
   GEMMLT_DEVICE void sync() const { syncWarpgroup(index); }
+};
+
+// What a consumer remembers of its staging area from tile to tile.
+struct StagingState {
+  uint32_t buffer = 0;
+  uint32_t round = 0;  // Its parity.
 };
 
 // Positions in a matrix. TMA's are 32 bits wide anyway.

@@ -39,7 +39,9 @@ CostModel::CostModel(const Problem& problem, const Solution& solution, const Ker
       cycle_(1e-3 / logic_.clockGhz) {
   if (problem.computeUnitTarget > 0) units_ = std::min<int64_t>(units_, problem.computeUnitTarget);
   units_ = std::max<int64_t>(units_, solution.cluster.volume());
-  capacity_ = units_ * kernel.occupancy / solution.cluster.volume();
+  // Hardware spreads workgroups over all its units first, so only a smaller grid leaves units free.
+  const bool leavesRoom = problem.computeUnitTarget > 0 && problem.computeUnitTarget < device.computeUnits;
+  capacity_ = units_ * (leavesRoom ? 1 : kernel.occupancy) / solution.cluster.volume();
 
   const ModelConstants& model = logic_.model;
   const Extent3& tile = kernel.tile;

@@ -20,6 +20,7 @@ class CostModel {
   const Tiling& tiling() const { return tiling_; }
   // Workers that run at once, within the problem's compute-unit target.
   int64_t capacity() const { return capacity_; }
+  int64_t units() const { return units_; }
 
   Estimate estimate(Partition partition) const;
 

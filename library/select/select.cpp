@@ -114,7 +114,7 @@ std::optional<Partition> dictatedPartition(const CostModel& model, const Selecti
   if (settings.fixedGrid > 0) return streamedOver(model, settings.fixedGrid / clusterSize);
   if (settings.gridRule == GridRule::model && settings.gridMultiplier == 0) return std::nullopt;
 
-  const int64_t units = std::max<int64_t>(1, model.capacity() / model.kernel().occupancy);
+  const int64_t units = model.units() / clusterSize;
   switch (settings.gridRule) {
     case GridRule::dataParallel: return wholeTiles(model, settings.maxComputeUnits > 0);
     case GridRule::shrinkToTiles: return streamedOver(model, std::min(tiles, units));

@@ -1,4 +1,6 @@
 // Hopper: one kernel per tile line. Types, layouts, clusters and stream-K are chosen at launch.
+#include <bit>
+
 #include "kernels/hopper/shape.hpp"
 #include "library/select/plan.hpp"
 #include "python-free-tools/catalog/vendor.hpp"
@@ -8,29 +10,30 @@ namespace {
 
 constexpr int kInstructionK = 16;
 constexpr int kInstructionColumnStep = 8;
-constexpr int kMaxInstructionColumns = 256;
+constexpr int kMaxBoxSide = 256;
 constexpr int kMaxSharedBytes = 227 * 1024;
 
-// Coordinates are 32-bit and run past the edge by up to a cluster of tiles; strides have 40 bits.
 constexpr KernelLimits kTmaLimits{.alignment = 16,
                                   .minK = 1,
-                                  .maxSize = (int64_t{1} << 31) - 1024,
-                                  .maxLdBytes = (int64_t{1} << 40) - 1,
-                                  .maxStrideBytes = (int64_t{1} << 40) - 1};
+                                  .maxSize = hopper::kMaxTmaSize,
+                                  .maxLdBytes = hopper::kMaxTmaStrideBytes,
+                                  .maxStrideBytes = hopper::kMaxTmaStrideBytes};
 
 hopper::Shape shapeOf(const LogicValue& line) {
   const Extent3 tile = line.at("tile").extent();
   const hopper::Shape shape{.tma = line.at("family").oneOf({"tma", "general"}) == 0,
                             .tileM = tile.m,
                             .tileN = tile.n,
-                            .consumers = line.at("consumers").integer(1, 4),
+                            .consumers = line.at("consumers").integer(1, 2),
                             .pingPong = line.flag("ping_pong"),
-                            .stages = line.at("stages").integer(2, 32)};
+                            .stages = line.at("stages").integer(2, 24)};
+  if (shape.pingPong && shape.consumers != 2) line.refuse("ping_pong needs 2 consumers");
   const int rowStep = shape.teams() * hopper::kInstructionRows;
-  if (tile.m % rowStep != 0 || tile.n % kInstructionColumnStep != 0 || tile.n > kMaxInstructionColumns ||
+  const int columnStep = !shape.tma ? hopper::kRowElements : tile.n <= 8 ? 8 : 16;
+  if (tile.m % rowStep != 0 || tile.n % columnStep != 0 || std::max(tile.m, tile.n) > kMaxBoxSide ||
       tile.k != hopper::kTileK) {
-    line.refuse("tile is {}; M must be a multiple of {}, N a multiple of {} up to {}, and K {}", nameOf(tile),
-                rowStep, kInstructionColumnStep, kMaxInstructionColumns, hopper::kTileK);
+    line.refuse("tile is {}; M must be a multiple of {} and N of {}, both up to {}, and K {}", nameOf(tile),
+                rowStep, columnStep, kMaxBoxSide, hopper::kTileK);
   }
   if (shape.sharedBytes() > kMaxSharedBytes) {
     line.refuse("{} stages of {} need {} bytes of shared memory; a workgroup may have {}", shape.stages,
@@ -47,6 +50,12 @@ std::vector<Extent3> clustersOf(const LogicValue& line, const hopper::Shape& sha
     const Extent3 cluster = clusters.emplace_back(item.extent());
     if (cluster.volume() > kMaxClusterSize) {
       item.refuse("the cluster {} has more than {} workgroups", item.text(), kMaxClusterSize);
+    }
+    if (!std::has_single_bit(static_cast<uint32_t>(cluster.volume()))) {
+      item.refuse("each side of the cluster {} must be a power of two", item.text());
+    }
+    if (shape.tileN % (cluster.m * kInstructionColumnStep) != 0) {
+      item.refuse("the cluster {} must share the tile's {} columns out in eights", item.text(), shape.tileN);
     }
     if (!shape.tma && cluster.m * cluster.n > 1) {
       item.refuse("the cluster {} shares loads, which only the tma family can", item.text());
@@ -105,9 +114,14 @@ std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
       line.at("types").refuse("types has {}; these kernels take f16 and bf16", nameOf(types));
     }
     for (const Layout layout : layoutsOf(line)) {
+      if (layout.b == Transpose::yes && shape.tileN % hopper::kRowElements != 0) {
+        line.refuse("the layout {} needs the tile's N to be a multiple of {}", nameOf(layout),
+                    hopper::kRowElements);
+      }
       for (const Extent3 cluster : clustersOf(line, shape)) {
         recipe.solutions.push_back(makeSolution(target, types, layout, parameters, cluster));
-        if (line.flag("stream_k")) {
+        // A cluster that splits K ends with its sums in shared memory, where the fix-up cannot reach them.
+        if (line.flag("stream_k") && cluster.k == 1) {
           recipe.solutions.push_back(makeSolution(target, types, layout, parameters, cluster, true));
         }
       }

@@ -5,10 +5,9 @@
 namespace gemmlt::cuda {
 namespace {
 
+using hopper::kMaxTmaSize;
+using hopper::kMaxTmaStrideBytes;
 using hopper::Major;
-
-constexpr int64_t kMaxTmaSize = (int64_t{1} << 31) - 1024;
-constexpr int64_t kMaxTmaStrideBytes = (int64_t{1} << 40) - 1;
 
 struct Tensor {
   const std::byte* data;

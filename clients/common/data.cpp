@@ -11,14 +11,14 @@ namespace gemmlt::clients {
 namespace {
 
 struct FloatFormat {
-  int fractionBits;
-  int maxExponent;
+  double epsilon;
+  double leastNormal;  // Four over it is the first power of two that is too large.
 };
 
 FloatFormat formatOf(DataType type) {
-  if (type == DataType::f16) return {10, 15};
-  if (type == DataType::bf16) return {7, 127};
-  return type == DataType::f32 ? FloatFormat{23, 127} : FloatFormat{52, 1023};
+  if (type == DataType::f16) return {0x1p-10, 0x1p-14};
+  if (type == DataType::bf16) return {0x1p-7, 0x1p-126};
+  return type == DataType::f32 ? FloatFormat{0x1p-23, 0x1p-126} : FloatFormat{0x1p-52, 0x1p-1022};
 }
 
 bool isInteger(DataType type) { return type == DataType::i8 || type == DataType::i32; }
@@ -41,15 +41,14 @@ double roundTo(DataType type, double value) {
   if (type == DataType::i8) return static_cast<int8_t>(std::llrint(value));
   if (type == DataType::i32) return static_cast<int32_t>(std::llrint(value));
   if (type == DataType::f64 || value == 0 || !std::isfinite(value)) return value;
-  const auto [fractionBits, maxExponent] = formatOf(type);
-  const double step = std::ldexp(1.0, std::max(std::ilogb(value), 1 - maxExponent) - fractionBits);
+  const FloatFormat format = formatOf(type);
+  const auto binade = bitCast<double>(bitCast<uint64_t>(value) & bitCast<uint64_t>(HUGE_VAL));
+  const double step = std::max(binade, format.leastNormal) * format.epsilon;
   const double rounded = std::rint(value / step) * step;
-  return rounded != 0 && std::ilogb(rounded) > maxExponent ? value * HUGE_VAL : rounded;
+  return std::abs(rounded) >= 4 / format.leastNormal ? value * HUGE_VAL : rounded;
 }
 
-double epsilonOf(DataType type) {
-  return isInteger(type) ? 0 : std::ldexp(1.0, -formatOf(type).fractionBits);
-}
+double epsilonOf(DataType type) { return isInteger(type) ? 0 : formatOf(type).epsilon; }
 
 void storeElement(std::byte* base, DataType type, int64_t index, double value) {
   const auto write = [&](auto element) {

@@ -129,12 +129,16 @@ gemmltStatus_t Descriptors::matmul(const Handle& handle, const MatmulMemory& mem
                     stream);
 }
 
+int Descriptors::askHeuristic(const Handle& handle, int count, gemmltMatmulHeuristicResult_t* results) const {
+  int found = 0;
+  api.check(api.heuristic(handle.get(), desc.get(), a.get(), b.get(), c.get(), d.get(), preference.get(),
+                          count, results, &found));
+  return found;
+}
+
 std::vector<gemmltMatmulHeuristicResult_t> Descriptors::heuristic(const Handle& handle, int count) const {
   std::vector<gemmltMatmulHeuristicResult_t> results(count);
-  int found = 0;
-  check(gemmltMatmulAlgoGetHeuristic(handle.get(), desc.get(), a.get(), b.get(), c.get(), d.get(),
-                                     preference.get(), count, results.data(), &found));
-  results.resize(found);
+  results.resize(askHeuristic(handle, count, results.data()));
   return results;
 }
 

@@ -108,6 +108,9 @@ struct Descriptors {
   gemmltStatus_t matmul(const Handle& handle, const MatmulMemory& memory, const gemmltMatmulAlgo_t* algo,
                         Stream stream) const;
 
+  // Gives the number of results, whose type is that of the library behind `api`.
+  int askHeuristic(const Handle& handle, int count, gemmltMatmulHeuristicResult_t* results) const;
+
   // These two are for gemmlt alone, and throw an Error with the reason if nothing can run.
   std::vector<gemmltMatmulHeuristicResult_t> heuristic(const Handle& handle, int count) const;
   // A grid or a split of 0 is as in gemmltMatmulAlgoAttribute_t.

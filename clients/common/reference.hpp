@@ -49,6 +49,9 @@ class Reference {
   // `d` is a host copy of the result, laid out as the case says.
   Verdict check(const std::byte* d, Accuracy accuracy) const;
 
+  // What it computed, which for a large product is far less than the whole.
+  double flops() const { return 2.0 * matmul_.problem.k * (lattice_.products.size() + runs_.size()); }
+
   // A dot product, and the product of its two vectors' lengths, which bounds the sum of its terms'
   // magnitudes.
   struct Product {

@@ -1,0 +1,15 @@
+# The readers and the timing, which the tuner and the tests use too.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+add_library(gemmlt_benchmark STATIC ${sources})
+target_link_libraries(gemmlt_benchmark PUBLIC gemmlt_clients PRIVATE gemmlt_yaml)
+
+add_executable(gemmlt-bench main.cpp)
+target_link_libraries(gemmlt-bench PRIVATE gemmlt_benchmark CLI11::CLI11)
+target_compile_options(gemmlt-bench PRIVATE -O0)  # CLI11 is slow to optimise, and runs once.
+add_dependencies(gemmlt-bench catalog-host)
+
+foreach(suite IN ITEMS speed waves)
+  configure_file(suites/${suite}.yaml ${PROJECT_BINARY_DIR}/share/gemmlt/${suite}.yaml COPYONLY)
+  install(FILES suites/${suite}.yaml DESTINATION share/gemmlt COMPONENT bench)
+endforeach()

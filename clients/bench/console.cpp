@@ -1,0 +1,79 @@
+#include "clients/bench/console.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <set>
+#include <utility>
+
+#include "library/support/error.hpp"
+
+namespace gemmlt::clients {
+namespace {
+
+bool barShown = false;
+
+void print(std::FILE* file, std::string_view line) {
+  if (std::exchange(barShown, false)) std::fputs("\r\033[K", stderr);
+  fmt::print(file, "{}\n", line);
+  std::fflush(file);
+}
+
+void showBar(size_t done, size_t total, double seconds) {
+  if (total < 2 || isatty(STDERR_FILENO) == 0) return;
+  constexpr size_t kWidth = 30;
+  fmt::print(stderr, "\r\033[K[{:<{}}] {}/{}", std::string(kWidth * done / total, '#'), kWidth, done, total);
+  if (done > 0) fmt::print(stderr, ", {:.0f} s left", seconds / done * (total - done));
+  barShown = true;
+}
+
+ExitCode codeOf(const Error& error) {
+  if (error.status() == GEMMLT_STATUS_NOT_SUPPORTED) return ExitCode::notSupported;
+  return error.status() == GEMMLT_STATUS_INVALID_VALUE ? ExitCode::badInput : ExitCode::failed;
+}
+
+}  // namespace
+
+void noteOnce(std::string_view sentence) {
+  static std::set<std::string, std::less<>> said;
+  if (said.emplace(sentence).second) print(stderr, fmt::format("note: {}", sentence));
+}
+
+void printLine(std::string_view line) { print(stdout, line); }
+
+int guardedMain(const std::function<ExitCode()>& body) {
+  try {
+    return static_cast<int>(body());
+  } catch (const std::exception& exception) {
+    print(stderr, fmt::format("error: {}", exception.what()));
+    const auto* error = dynamic_cast<const Error*>(&exception);
+    return static_cast<int>(error != nullptr ? codeOf(*error) : ExitCode::failed);
+  }
+}
+
+ExitCode forEachRequest(std::span<const Request> requests, const std::function<void(const Request&)>& run) {
+  const Stopwatch stopwatch;
+  ExitCode worst = ExitCode::success;
+  size_t done = 0;
+  size_t unsupported = 0;
+  for (const Request& request : requests) {
+    showBar(done++, requests.size(), stopwatch.microseconds() / 1e6);
+    try {
+      if (!request.unsupported.empty()) throw Error(GEMMLT_STATUS_NOT_SUPPORTED, request.unsupported);
+      run(request);
+    } catch (const Error& error) {
+      if (codeOf(error) == ExitCode::notSupported && requests.size() > 1) {
+        ++unsupported;
+        printLine(fmt::format("{:<9} {:<34} skipped: {}", request.group, request.label, error.what()));
+        continue;
+      }
+      print(stderr, fmt::format("error: {}{}{}: {}", request.origin, request.origin.empty() ? "" : ": ",
+                                request.label, error.what()));
+      if (worst != ExitCode::failed) worst = codeOf(error);
+    }
+  }
+  if (std::exchange(barShown, false)) std::fputs("\r\033[K", stderr);
+  return unsupported == requests.size() ? ExitCode::notSupported : worst;
+}
+
+}  // namespace gemmlt::clients

@@ -1,0 +1,212 @@
+#include "clients/bench/input.hpp"
+
+#include <array>
+#include <cstring>
+#include <set>
+#include <utility>
+
+#include "clients/bench/console.hpp"
+#include "clients/bench/text.hpp"
+#include "library/support/error.hpp"
+
+namespace gemmlt::clients {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+std::string_view withoutComment(std::string_view line) {
+  line = trimmed(line);
+  return line.starts_with('#') ? "" : trimmed(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
+}
+
+std::string_view unquoted(std::string_view value) { return stripped(value, " \t\"'"); }
+
+// "- { M: 128, ... }" with nothing nested, as a profile log has it. Real ones are not always valid YAML.
+bool isRecord(std::string_view line) {
+  return line.starts_with('-') && trimmed(line.substr(1)).starts_with('{') && line.ends_with('}') &&
+         line.find_first_of("{[&*\"'", line.find('{') + 1) == kNowhere && line.find("..") == kNowhere;
+}
+
+bool isYaml(std::string_view text) {
+  std::optional<bool> startsAsList;
+  while (!text.empty()) {
+    const std::string_view line = withoutComment(takeLine(text));
+    if (line.empty() || line == "---") continue;
+    if (line.starts_with("Tests:") || line.starts_with("include:")) return true;
+    const bool item = line.starts_with("- ") || line == "-";
+    if (!startsAsList) startsAsList = item;
+    // A profile log that was cut short in a record is not YAML either, and the parser says where.
+    if (*startsAsList && item && !isRecord(line)) return true;
+  }
+  return false;
+}
+
+Fields parseRecord(std::string_view line) {
+  Fields fields;
+  for (const std::string_view pair : split(stripped(line, "- \t{}"), ',')) {
+    if (pair.empty() || pair == ":") continue;
+    const size_t colon = pair.find(':');
+    if (colon == kNowhere) fail(GEMMLT_STATUS_INVALID_VALUE, "'{:.60}' is not a 'key: value' pair", pair);
+    const std::string_view value = trimmed(pair.substr(colon + 1));
+    if (!value.empty()) fields.set(trimmed(pair.substr(0, colon)), value);
+  }
+  return fields;
+}
+
+bool isFlag(std::string_view word) { return word.starts_with('-') && !parseNumber<double>(word); }
+
+// What follows the program's name in a bench line.
+Fields parseFlags(std::string flags) {
+  std::replace_if(
+      flags.begin(), flags.end(), [](char letter) { return letter == '\t' || letter == '='; }, ' ');
+  std::vector<std::string_view> words = split(flags, ' ');
+  std::erase(words, "");
+  Fields fields;
+  for (size_t next = 0; next < words.size();) {
+    const std::string_view flag = words[next++];
+    if (!isFlag(flag)) fail(GEMMLT_STATUS_INVALID_VALUE, "'{:.60}' stands where a flag should be", flag);
+    const bool hasValue = next < words.size() && !isFlag(words[next]);
+    const std::string_view value = hasValue ? unquoted(words[next++]) : "true";
+    if (value == "non-supported" && next < words.size()) {
+      ++next;  // "non-supported type" is how hipBLASLt logs a type that is not set.
+    } else if (flag != "--device") {
+      fields.set(flag, value);
+      if (!hasValue && findOption(flag)->kind == Option::Kind::value) {
+        fail(GEMMLT_STATUS_INVALID_VALUE, "{} has no value", flag);
+      }
+    }
+  }
+  return fields;
+}
+
+// A row of hipBLASLt's tuning file or of the bench's output. Columns of results are passed over.
+Fields parseRow(const std::vector<std::string_view>& header, std::string_view line) {
+  const auto cells = split(line, ',');
+  if (cells.size() != header.size()) {
+    fail(GEMMLT_STATUS_INVALID_VALUE, "the row has {} columns, but its header has {}", cells.size(),
+         header.size());
+  }
+  Fields fields;
+  for (size_t column = 0; column < cells.size(); ++column) {
+    if (findOption(header[column]) != nullptr) fields.set(header[column], cells[column]);
+  }
+  return fields;
+}
+
+size_t flagsOfBenchLine(std::string_view line) {
+  for (const std::string_view program : {"gemmlt-bench", "hipblaslt-bench"}) {
+    const size_t found = line.find(program);
+    if (found != kNowhere && trimmed(line.substr(found + program.size())).starts_with('-')) {
+      return found + program.size();
+    }
+  }
+  return kNowhere;
+}
+
+// Logs go to standard error, so they come mixed with whatever else a program prints.
+class LogReader {
+ public:
+  std::optional<Fields> read(std::string_view line) {
+    if (line.empty() || line == "---" || line.starts_with("Git Version:")) return std::nullopt;
+    if (!header_.empty()) return parseRow(split(std::exchange(header_, {}), ','), line);
+    if (const size_t flags = flagsOfBenchLine(line); flags != kNowhere) {
+      return parseFlags(std::string(line.substr(flags)));
+    }
+    if (isRecord(line)) return parseRecord(line);
+    if (line.find("transA,") != kNowhere && line.find(",m,") != kNowhere) {
+      header_ = line.substr(line.starts_with('[') ? line.find(':') + 1 : 0);
+    } else if (line.starts_with("- {")) {
+      fail(GEMMLT_STATUS_INVALID_VALUE, "the record is incomplete");
+    } else if (line.starts_with('-') && findOption(line.substr(0, line.find(' '))) != nullptr) {
+      fail(GEMMLT_STATUS_INVALID_VALUE,
+           "flags with no program: start the line with gemmlt-bench, or end the one before with a backslash");
+    } else {
+      ++otherLines;
+    }
+    return std::nullopt;
+  }
+
+  size_t otherLines = 0;
+
+ private:
+  std::string header_;
+};
+
+std::vector<Request> parseLog(std::string_view text, const std::string& name, const Fields& overrides) {
+  std::vector<Request> requests;
+  LogReader reader;
+  for (size_t number = 1; !text.empty(); ++number) {
+    const std::string origin = fmt::format("{}:{}", name, number);
+    std::string line(withoutComment(takeLine(text)));
+    for (; line.ends_with('\\'); ++number) {
+      line.back() = ' ';
+      line += withoutComment(takeLine(text));
+    }
+    try {
+      std::optional<Fields> fields = reader.read(line);
+      if (!fields) continue;
+      if (requests.size() == kMaxRequests) {
+        fail(GEMMLT_STATUS_INVALID_VALUE, "more than {} problems; `sort -u` removes repeats", kMaxRequests);
+      }
+      fields->overrideWith(overrides);
+      requests.push_back(resolve(*fields));
+      requests.back().origin = origin;
+    } catch (const Error& error) {
+      fail(error.status(), "{}: {}", origin, printable(error.what()));
+    }
+  }
+  if (reader.otherLines > 0 && !requests.empty()) {
+    noteOnce(fmt::format("{}: lines that describe no problem were passed over: {}", name, reader.otherLines));
+  }
+  return requests;
+}
+
+}  // namespace
+
+std::string readText(const std::filesystem::path& path, size_t limit) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
+      std::fopen(path == "-" ? "/dev/stdin" : path.c_str(), "rb"), std::fclose);
+  std::string text;
+  std::array<char, 1 << 16> block{};
+  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
+    text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
+    if (text.size() > limit) {
+      fail(GEMMLT_STATUS_INVALID_VALUE, "{} is larger than the limit of {} MiB", path.string(), limit >> 20);
+    }
+  }
+  if (!file || std::ferror(file.get()) != 0) {
+    fail(GEMMLT_STATUS_INVALID_VALUE, "cannot read {}: {}", path.string(), std::strerror(errno));
+  }
+  if (text.find('\0') != kNowhere) {
+    fail(GEMMLT_STATUS_INVALID_VALUE, "{} is not UTF-8 text", path.string());
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text;
+}
+
+std::vector<Request> parseRequests(std::string_view text, const std::filesystem::path& path,
+                                   const Fields& overrides) {
+  auto requests = isYaml(text) ? parseYaml(text, path, overrides) : parseLog(text, path.string(), overrides);
+  if (requests.empty()) {
+    fail(GEMMLT_STATUS_INVALID_VALUE, "{} has no bench line, profile record, tuning row or Tests: entry",
+         path.string());
+  }
+  return requests;
+}
+
+void keepGroups(std::vector<Request>& requests, const std::vector<std::string>& groups) {
+  if (groups.empty()) return;
+  std::set<std::string> present;
+  for (const Request& request : requests) present.insert(request.group);
+  for (const std::string& group : groups) {
+    if (!present.contains(group)) {
+      fail(GEMMLT_STATUS_INVALID_VALUE, "there is no group '{}'; the groups are: {}", group,
+           fmt::to_string(fmt::join(present, ", ")));
+    }
+  }
+  std::erase_if(requests, [&](const Request& request) {
+    return std::find(groups.begin(), groups.end(), request.group) == groups.end();
+  });
+}
+
+}  // namespace gemmlt::clients

@@ -1,0 +1,139 @@
+#include <CLI/CLI.hpp>
+
+#include "clients/bench/input.hpp"
+#include "clients/bench/modes.hpp"
+#include "clients/bench/selection.hpp"
+#include "clients/bench/text.hpp"
+#include "library/support/error.hpp"
+#include "library/support/file.hpp"
+
+namespace gemmlt::clients {
+namespace {
+
+struct Arguments {
+  Fields fields;
+  std::string input;
+  std::string suite;
+  std::vector<std::string> groups;
+  std::optional<int> device;
+  std::string compare;
+  std::optional<int> rounds;
+  bool hostCosts = false;
+  bool explain = false;
+  std::string gpu;
+  std::string plot;
+};
+
+void declare(CLI::App& app, Arguments& arguments) {
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  for (const Option& option : options()) {
+    std::vector<std::string_view> flags = split(option.names, ',');
+    std::erase_if(flags, [](std::string_view name) { return !name.starts_with('-'); });
+    if (flags.empty()) continue;
+    const auto set = [&](const std::string& value) {
+      arguments.fields.set(option.key(), value.empty() ? "true" : value);
+    };
+    CLI::Option* added = app.add_option_function<std::string>(fmt::to_string(fmt::join(flags, ",")), set,
+                                                              std::string(option.help));
+    added->group(option.help.empty() ? "" : "Problem and run")->option_text(" ");
+    if (option.kind == Option::Kind::toggle) added->expected(0, 1);
+  }
+  app.set_version_flag("--version", fmt::format("gemmlt-bench {}.{}.{}", GEMMLT_VERSION_MAJOR,
+                                                GEMMLT_VERSION_MINOR, GEMMLT_VERSION_PATCH));
+  CLI::Option* input =
+      app.add_option("--yaml,--data", arguments.input,
+                     "Read problems from a log or YAML (- is standard input); flags override it");
+  app.add_option("--suite", arguments.suite, "Read a shipped file: speed or waves")->excludes(input);
+  app.add_option("--group", arguments.groups, "Keep only these groups of the file")
+      ->delimiter(',')
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  app.add_option("--device", arguments.device, "The GPU's number")->check(CLI::NonNegativeNumber);
+  CLI::Option* compare =
+      app.add_option("--compare", arguments.compare,
+                     "Time against another library, or the selection methods against each other; with no "
+                     "size or file, on the speed suite")
+          ->transform(CLI::IsMember({"cublaslt", "hipblaslt", "methods"}, CLI::ignore_case));
+  app.add_option("--rounds", arguments.rounds, "Rounds of a comparison [25]")
+      ->check(CLI::Range(1, 1000))
+      ->needs(compare);
+  CLI::Option* plot =
+      app.add_option("--plot", arguments.plot, "Write a chart of the results to this SVG file");
+  CLI::Option* hostCosts =
+      app.add_flag("--host_costs", arguments.hostCosts, "Time the heuristic and matmul calls on the host")
+          ->excludes(plot);
+  for (CLI::Option* untimed :
+       {app.add_flag("--explain", arguments.explain, "Show how solutions are ranked, and run nothing"),
+        app.add_option("--gpu", arguments.gpu,
+                       "Explain for this device, which need not be present: h100, mi300x, ...")}) {
+    untimed->excludes(compare, plot, hostCosts);
+  }
+}
+
+std::vector<Request> requestsOf(const Arguments& arguments) {
+  const Fields& fields = arguments.fields;
+  const bool sized =
+      fields.find("m") != nullptr || fields.find("n") != nullptr || fields.find("k") != nullptr;
+  std::filesystem::path path = arguments.input;
+  if (!arguments.suite.empty() || (path.empty() && !sized && !arguments.compare.empty())) {
+    path = catalogRootOfProgram().parent_path().parent_path() / "share/gemmlt" /
+           ((arguments.suite.empty() ? "speed" : arguments.suite) + ".yaml");
+  }
+  std::vector<Request> requests =
+      path.empty() ? std::vector{resolve(fields)} : parseRequests(readText(path), path, fields);
+  keepGroups(requests, arguments.groups);
+  return requests;
+}
+
+ExitCode run(const Arguments& arguments) {
+  const std::vector<Request> requests = requestsOf(arguments);
+  const auto explainAll = [&](const Selector& selector) {
+    return forEachRequest(requests, [&](const Request& request) { explain(selector, request); });
+  };
+  if (!arguments.gpu.empty()) return explainAll(*NamedGpu(arguments.gpu).selector);
+  // Found out now, rather than after the measurements.
+  const auto plotFolder =
+      std::filesystem::absolute(arguments.plot.empty() ? "." : arguments.plot).parent_path();
+  if (!std::filesystem::is_directory(plotFolder)) {
+    fail(GEMMLT_STATUS_INVALID_VALUE, "--plot is {}, but {} is not a folder", arguments.plot,
+         plotFolder.string());
+  }
+
+  Session session(arguments.device);
+  if (arguments.explain) return explainAll(selectorOf(session));
+  std::optional<Peer> peer;
+  if (!arguments.compare.empty() && arguments.compare != "methods") peer.emplace(arguments.compare, session);
+  session.printBanner();
+  if (arguments.hostCosts) return measureHostCosts(session, peer ? &*peer : nullptr, requests);
+
+  Method method = Method::on(session.runtime);
+  method.rounds = arguments.rounds.value_or(method.rounds);
+  Results results;
+  results.title = "gemmlt on " + session.runtime.deviceName();
+  if (session.runtime.simulated()) results.title += " (simulated: not GPU times)";
+  const ExitCode code = peer ? compareWithPeer(session, *peer, requests, method, results)
+                        : arguments.compare.empty() ? benchmark(session, requests, results)
+                                                    : compareMethods(session, requests, method, results);
+  if (!arguments.plot.empty() && !results.rows.empty()) {
+    replaceFile(arguments.plot, plot(results), GEMMLT_STATUS_EXECUTION_FAILED);
+  }
+  return code;
+}
+
+}  // namespace
+}  // namespace gemmlt::clients
+
+int main(int argc, char** argv) {
+  using namespace gemmlt::clients;
+  return guardedMain([&] {
+    CLI::App app("Times and verifies matmuls, with the flags and output of hipblaslt-bench.", "gemmlt-bench");
+    Arguments arguments;
+    declare(app, arguments);
+    try {
+      if (argc == 1) throw CLI::CallForHelp();
+      app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app.exit(error) == 0 ? ExitCode::success : ExitCode::badInput;
+    }
+    return run(arguments);
+  });
+}

@@ -1,0 +1,25 @@
+// What gemmlt-bench can do with its requests.
+#pragma once
+
+#include "clients/bench/console.hpp"
+#include "clients/bench/peer.hpp"
+#include "clients/bench/plot.hpp"
+#include "clients/bench/timing.hpp"
+
+namespace gemmlt::clients {
+
+// Times as hipblaslt-bench does, and prints its CSV.
+ExitCode benchmark(Session& session, std::span<const Request> requests, Results& results);
+
+// Against the peer's first choice, and its best of eight.
+ExitCode compareWithPeer(Session& session, const Peer& peer, std::span<const Request> requests,
+                         const Method& method, Results& results);
+
+// TENSILE_SOLUTION_SELECTION_METHOD unset, against 0 and 2.
+ExitCode compareMethods(Session& session, std::span<const Request> requests, const Method& method,
+                        Results& results);
+
+// The host's time in heuristic and matmul calls. The peer may be null.
+ExitCode measureHostCosts(Session& session, const Peer* peer, std::span<const Request> requests);
+
+}  // namespace gemmlt::clients

@@ -1,0 +1,147 @@
+#include "clients/bench/options.hpp"
+
+#include "clients/bench/text.hpp"
+#include "library/support/error.hpp"
+
+namespace gemmlt::clients {
+namespace {
+
+constexpr auto kValue = Option::Kind::value;
+constexpr auto kToggle = Option::Kind::toggle;
+constexpr std::string_view kOff = "0,false";
+
+constexpr Option kOptions[] = {
+    {"-m,--sizem,M", kValue, "Rows of D [128]"},
+    {"-n,--sizen,N", kValue, "Columns of D [128]"},
+    {"-k,--sizek,K", kValue, "Length of each sum [128]"},
+    {"--batch_count,--batch", kValue, "Matrices in the batch [1]"},
+    {"--transA", kValue, "N or T [N]"},
+    {"--transB", kValue, "N or T [N]"},
+    {"--alpha", kValue, "Factor of the product [1]"},
+    {"--beta", kValue, "Factor of C [0]"},
+    {"--lda", kValue, "Leading dimension of A [packed]"},
+    {"--ldb", kValue, "Leading dimension of B [packed]"},
+    {"--ldc", kValue, "Leading dimension of C [packed]"},
+    {"--ldd", kValue, "Leading dimension of D [packed]"},
+    {"--stride_a", kValue, "Elements between the matrices of A [packed]"},
+    {"--stride_b", kValue, "Elements between the matrices of B [packed]"},
+    {"--stride_c", kValue, "Elements between the matrices of C [packed]"},
+    {"--stride_d", kValue, "Elements between the matrices of D [packed]"},
+    {"--any_stride", kToggle, "Keep strides below the packed size, and an ldc of 0"},
+    {"--precision,-r", kValue, "f16_r, bf16_r, f32_r, f64_r or i8_r [f16_r]"},
+    {"--a_type", kValue, "Type of A [precision]"},
+    {"--b_type", kValue, "Type of B [precision]"},
+    {"--c_type", kValue, "Type of C [precision; i32_r for i8_r]"},
+    {"--d_type", kValue, "Type of D [that of C]"},
+    {"--compute_type", kValue, "f32_r, xf32_r, f64_r or i32_r [what the inputs need]"},
+    {"--scale_type", kValue, "Type of alpha and beta [the compute type]"},
+    {"--bias_vector", kToggle, "Add a bias to each row"},
+    {"--bias_type", kValue, "Type of the bias [that of D]"},
+    {"--activation_type", kValue, "none, relu or gelu [none]"},
+    {"--c_equal_d", kToggle, "Use one buffer for C and D"},
+    {"--initialization", kValue, "rand_int, trig_float, hpl, norm_dist or zero [hpl]"},
+    {"--verify,-v,norm_check,unit_check,allclose_check", kToggle, "Check the result against f64"},
+    {"--algo_method", kValue, "heuristic, all or index [heuristic]"},
+    {"--requested_solution,requested_solution_num", kValue, "Solutions to time; -1 is all [1]"},
+    {"--solution_index", kValue, "The solution for --algo_method index"},
+    {"--splitk,splitK", kValue, "Equal parts of K per tile; 0 is stream-K over --grid, or else any [0]"},
+    {"--grid", kValue, "Workgroups; 0 lets the library choose [0]"},
+    {"--sm_count_target", kValue, "Compute units to use; 0 is all [0]"},
+    {"--workspace,user_allocated_workspace", kValue, "Workspace limit in bytes [128 MiB]"},
+    {"--iters,-i", kValue, "Timed calls [10]"},
+    {"--cold_iters,-j", kValue, "Calls before the timed ones [2]"},
+    {"--rotating,rotating_buffer", kValue, "MiB that the operands rotate through [0; 256 when comparing]"},
+    {"--use_gpu_timer", kToggle, "Time with events on the device"},
+    {"--skip_slow_solution_ratio", kValue,
+     "Skip a solution whose cold speed is below this share of the best [0]"},
+    {"--print_kernel_info,print_solution_found", kToggle, "Print each solution's index and names"},
+    {"--log_function_name", kToggle, "Add a function column"},
+
+    // These change no result here.
+    {"group", kValue, {}},
+    {"name", kValue, {}},
+    {"--flush", kToggle, {}},
+    {"--wgm", kValue, {}},
+    {"--api_method", kValue, {}},
+    {"--lde", kValue, {}},
+    {"--stride_e", kValue, {}},
+    {"--aux_type", kValue, {}},
+    {"--bias_source", kValue, {}},
+    {"--activation_arg1", kValue, {}},
+    {"--activation_arg2", kValue, {}},
+    {"call_count,solution_Name,kernel_name,category,timing,gpu_arch,gpu_arch_exclude,os_flags", kValue, {}},
+
+    {"--function,-f", kValue, {}, "matmul"},
+    {"--function_filter", kValue, {}, "matmul,*"},
+    {"--scaleA", kToggle, {}, kOff},
+    {"--scaleB", kToggle, {}, kOff},
+    {"--scaleC", kToggle, {}, kOff},
+    {"--scaleD", kToggle, {}, kOff},
+    {"--scaleE", kToggle, {}, kOff},
+    {"--scaleAlpha_vector", kToggle, {}, kOff},
+    {"--device_scalar_alpha", kToggle, {}, kOff},
+    {"--amaxScaleA", kToggle, {}, kOff},
+    {"--amaxScaleB", kToggle, {}, kOff},
+    {"--amaxD", kToggle, {}, kOff},
+    {"--use_e", kToggle, {}, kOff},
+    {"--gradient", kToggle, {}, kOff},
+    {"--swizzleA,swizzle_a", kToggle, {}, kOff},
+    {"--swizzleB,swizzle_b", kToggle, {}, kOff},
+    {"--HMM", kToggle, {}, kOff},
+    {"--grouped_gemm", kToggle, {}, kOff},
+    {"--use_user_args", kToggle, {}, kOff},
+    {"--ulp", kToggle, {}, kOff},
+    {"--dump_matrix", kToggle, {}, kOff},
+    {"--adaptive", kToggle, {}, kOff},
+    {"--alphai", kValue, {}, "0"},
+    {"--betai", kValue, {}, "0"},
+    {"--batch_mode", kValue, {}, "0,strided"},
+    {"--bias_stride", kValue, {}, "0"},
+    {"--compute_input_typeA", kValue, {}, "default,non-supported type"},
+    {"--compute_input_typeB", kValue, {}, "default,non-supported type"},
+    {"--streamk_tile_scheduling", kValue, {}, "0,off,auto"},
+    {"--uniform_summation_order", kValue, {}, "0,off"},
+};
+
+std::string_view withoutDashes(std::string_view name) {
+  return name.substr(std::min(name.size(), name.find_first_not_of('-')));
+}
+
+}  // namespace
+
+std::string_view Option::flag() const { return names.substr(0, names.find(',')); }
+
+std::string_view Option::key() const { return withoutDashes(flag()); }
+
+std::span<const Option> options() { return kOptions; }
+
+const Option* findOption(std::string_view name) {
+  static const auto byName = [] {
+    std::map<std::string_view, const Option*> map;
+    for (const Option& option : kOptions) {
+      for (const std::string_view alias : split(option.names, ',')) map[withoutDashes(alias)] = &option;
+    }
+    return map;
+  }();
+  const auto found = byName.find(withoutDashes(name));
+  return found == byName.end() ? nullptr : found->second;
+}
+
+void Fields::set(std::string_view name, std::string_view value) {
+  const Option* option = findOption(name);
+  if (option == nullptr) fail(GEMMLT_STATUS_INVALID_VALUE, "'{:.60}' is not a known option", name);
+  // Of hipBLASLt's three kinds of check, any one asks for ours.
+  if (name.ends_with("_check") && (value == "0" || value == "false")) return;
+  values_[option->key()] = value;
+}
+
+void Fields::overrideWith(const Fields& other) {
+  for (const auto& [key, value] : other.values_) values_[key] = value;
+}
+
+const std::string* Fields::find(std::string_view key) const {
+  const auto found = values_.find(key);
+  return found == values_.end() ? nullptr : &found->second;
+}
+
+}  // namespace gemmlt::clients

@@ -1,0 +1,140 @@
+#include "clients/bench/peer.hpp"
+
+#include <cstring>
+
+#include "clients/bench/console.hpp"
+#include "library/support/error.hpp"
+#include "library/support/shared_library.hpp"
+
+namespace gemmlt::clients {
+
+struct PeerTable {
+  std::string_view title;
+  std::string_view prefix;
+  const char* newerFile;
+  const char* olderFile;
+  gemmltBackend_t backend;
+  LtNumbers numbers;
+  size_t algoBytes;  // A heuristic result is an algo, followed by what follows it in ours.
+
+  SharedLibrary open() const {
+    if (auto library = SharedLibrary::open({newerFile, olderFile})) return *library;
+    fail(GEMMLT_STATUS_NOT_INITIALIZED, "neither {} nor {} was found; add its folder to LD_LIBRARY_PATH",
+         newerFile, olderFile);
+  }
+  SharedLibrary::Symbol operator[](std::string_view name) const {
+    return open()[fmt::format("{}{}", prefix, name).c_str()];
+  }
+};
+
+namespace {
+
+constexpr PeerTable kHipblaslt{
+    "hipBLASLt",        "hipblasLt", "libhipblaslt.so.1",       "libhipblaslt.so.0",
+    GEMMLT_BACKEND_HIP, {},          sizeof(gemmltMatmulAlgo_t)};
+constexpr PeerTable kCublaslt{"cuBLASLt",
+                              "cublasLt",
+                              "libcublasLt.so.13",
+                              "libcublasLt.so.12",
+                              GEMMLT_BACKEND_CUDA,
+                              {.opN = 0,
+                               .opT = 1,
+                               .computeF32 = 68,
+                               .computeTf32 = 77,
+                               .computeF64 = 70,
+                               .computeI32 = 72,
+                               .batchCount = 5,
+                               .batchStride = 6,
+                               .transA = 3,
+                               .transB = 4,
+                               .epilogue = 7,
+                               .biasPointer = 8,
+                               .biasType = 26,
+                               .computeUnitTarget = 15},
+                              64};
+
+const PeerTable& tableOf(std::string_view name) { return name == "cublaslt" ? kCublaslt : kHipblaslt; }
+
+// Whatever a peer refuses leaves nothing to compare, and is no fault of ours.
+void checkPeer(gemmltStatus_t status) {
+  if (status == GEMMLT_STATUS_SUCCESS) return;
+  fail(GEMMLT_STATUS_NOT_SUPPORTED, "the other library returned status {}", static_cast<int>(status));
+}
+
+}  // namespace
+
+LtApi Peer::load(std::string_view name) {
+  const PeerTable& table = tableOf(name);
+  return {.numbers = table.numbers,
+          .check = checkPeer,
+          .createLayout = table["MatrixLayoutCreate"],
+          .setLayout = table["MatrixLayoutSetAttribute"],
+          .destroyLayout = table["MatrixLayoutDestroy"],
+          .createDesc = table["MatmulDescCreate"],
+          .setDesc = table["MatmulDescSetAttribute"],
+          .destroyDesc = table["MatmulDescDestroy"],
+          .createPreference = table["MatmulPreferenceCreate"],
+          .setPreference = table["MatmulPreferenceSetAttribute"],
+          .destroyPreference = table["MatmulPreferenceDestroy"],
+          .heuristic = table["MatmulAlgoGetHeuristic"],
+          .matmul = table["Matmul"]};
+}
+
+Peer::Peer(std::string_view name, const Session& session) : table_(tableOf(name)) {
+  if (session.runtime.backend() != table_.backend) {
+    fail(GEMMLT_STATUS_INVALID_VALUE, "{} cannot run on this device, which is '{}'", table_.title,
+         session.runtime.deviceName());
+  }
+  api_ = load(name);
+  const decltype(&gemmltCreate) create = table_["Create"];
+  const decltype(&gemmltDestroy) destroy = table_["Destroy"];
+  gemmltHandle_t handle = nullptr;
+  checkPeer(create(&handle));
+  handle_ = {handle, destroy};
+  int version = 0;
+  if (table_.backend == GEMMLT_BACKEND_CUDA) {
+    size_t (*getVersion)() = table_["GetVersion"];
+    version = static_cast<int>(getVersion());
+  } else {
+    const decltype(&gemmltGetVersion) getVersion = table_["GetVersion"];
+    checkPeer(getVersion(handle, &version));
+  }
+  title_ = fmt::format("{} {}", table_.title, version);
+}
+
+std::vector<Contender> Peer::contenders(Workload& workload, int count) const {
+  const Request& request = workload.request();
+  const auto descriptors =
+      std::make_shared<const Descriptors>(request.matmul, workload.bias(), request.workspaceLimit, api_);
+  constexpr size_t kTail = sizeof(gemmltMatmulHeuristicResult_t) - sizeof(gemmltMatmulAlgo_t);
+  const size_t resultBytes = table_.algoBytes + kTail;
+  const auto results = std::make_shared<std::vector<std::byte>>(count * resultBytes);
+  const int found = descriptors->askHeuristic(
+      handle_, count, reinterpret_cast<gemmltMatmulHeuristicResult_t*>(results->data()));
+  const Queue& queue = workload.session().queue;
+  std::vector<Contender> contenders;
+  for (int rank = 0; rank < found; ++rank) {
+    const std::byte* algo = &(*results)[rank * resultBytes];
+    size_t workspaceBytes = 0;
+    std::memcpy(&workspaceBytes, algo + table_.algoBytes, sizeof workspaceBytes);
+    workload.reserveWorkspace(workspaceBytes);
+    Contender contender{
+        .name = fmt::format("{} choice {}", table_.title, rank + 1),
+        .launch =
+            [this, descriptors, results, algo, &queue](const MatmulMemory& memory) {
+              checkPeer(descriptors->matmul(
+                  handle_, memory, reinterpret_cast<const gemmltMatmulAlgo_t*>(algo), queue.stream()));
+            },
+        .accuracy = Accuracy::narrowSums};
+    try {
+      contender.launch(workload.rotate());
+      contenders.push_back(std::move(contender));
+    } catch (const Error& error) {
+      noteOnce(fmt::format("{}: {} is left out: {}", request.label, contender.name, error.what()));
+    }
+  }
+  if (contenders.empty()) fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} has no solution", table_.title);
+  return contenders;
+}
+
+}  // namespace gemmlt::clients

@@ -1,0 +1,52 @@
+// One problem to run, with how to run it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "clients/bench/options.hpp"
+#include "clients/common/data.hpp"
+#include "clients/common/matmul.hpp"
+
+namespace gemmlt::clients {
+
+inline constexpr size_t kDefaultWorkspace = size_t{128} << 20;
+inline constexpr int kAllSolutions = 4096;
+
+// What is optional, or 0 where a log writes 0, takes a default that depends on the mode and the device.
+struct Request {
+  MatmulCase matmul;
+  bool cEqualsD = false;
+  std::optional<Initialization> initialization;
+  bool verify = false;
+
+  std::optional<int> solutions;
+  std::optional<int32_t> solutionIndex;
+  int32_t grid = 0;
+  int32_t splitK = 0;
+  size_t workspaceLimit = kDefaultWorkspace;
+
+  int iterations = 0;
+  std::optional<int> coldIterations;
+  int64_t rotatingMib = 0;
+  bool gpuTimer = false;
+  double skipSlowRatio = 0;
+  bool printKernelInfo = false;
+  bool printFunction = false;
+
+  std::string group;
+  std::string origin;       // "file:line", or empty for the command line.
+  std::string label;        // "bf16 TN 4096x16x4096"
+  std::string unsupported;  // Why gemmlt cannot run it, or empty. Then only the sizes of `matmul` are valid.
+};
+
+// Fails with INVALID_VALUE, naming the option, on a value that means nothing.
+Request resolve(const Fields& fields);
+
+std::string labelOf(const Problem& problem);
+// As hipblaslt-bench spells them.
+std::string_view benchName(DataType type);
+std::string_view benchName(Math math);
+std::string_view benchName(Activation activation);
+
+}  // namespace gemmlt::clients

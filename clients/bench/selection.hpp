@@ -1,0 +1,32 @@
+// What the library's selector sees, which the public API does not tell.
+#pragma once
+
+#include "clients/bench/workload.hpp"
+#include "library/select/select.hpp"
+
+namespace gemmlt::clients {
+
+const Selector& selectorOf(const Session& session);
+
+// A device that need not be present, by the name of its logic file.
+struct NamedGpu {
+  explicit NamedGpu(std::string_view name);
+  NamedGpu(const NamedGpu&) = delete;
+
+  Catalog catalog;
+  std::optional<Selector> selector;
+};
+
+// As the library would pass it to the selector. NOT_SUPPORTED if D is empty.
+Problem selectionProblem(const Request& request);
+
+// Runs exactly this plan, with its predicted time as the guess.
+Contender contenderOf(Workload& workload, const Candidate& candidate);
+
+// Prints the ranked candidates, and why the other solutions are not among them.
+void explain(const Selector& selector, const Request& request);
+
+// Makes this the tuning file's choice for the request's problem.
+void saveWinner(const std::filesystem::path& path, const Workload& workload, const Contender& winner);
+
+}  // namespace gemmlt::clients

@@ -1,0 +1,90 @@
+#include "clients/bench/timing.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "clients/bench/console.hpp"
+#include "library/support/error.hpp"
+
+namespace gemmlt::clients {
+namespace {
+
+// The rotation carries on from graph to graph, so one contender does not warm the cache for the next.
+Graph captureLaunches(Workload& workload, const Contender& contender, int launches) {
+  return workload.session().queue.capture([&workload, &contender, launches] {
+    for (int launch = 0; launch < launches; ++launch) contender.launch(workload.rotate());
+  });
+}
+
+int launchesPerSample(Workload& workload, const Contender& contender, const Method& method) {
+  if (method.minLaunches == method.maxLaunches) return method.minLaunches;
+  contender.launch(workload.rotate());  // Loads its kernels.
+  double guess = contender.microseconds;
+  if (guess == 0) {
+    const Graph trial = captureLaunches(workload, contender, method.minLaunches);
+    guess = workload.session().queue.time(2, [&](size_t) { trial(); }).back() / method.minLaunches;
+  }
+  return static_cast<int>(std::clamp<double>(std::round(method.sampleMicroseconds / guess),
+                                             method.minLaunches, method.maxLaunches));
+}
+
+}  // namespace
+
+Method Method::on(const Runtime& runtime) {
+  if (runtime.isHardware()) return {};
+  return {.rounds = 1, .minLaunches = 1, .maxLaunches = 1, .rotatingMib = 0};
+}
+
+void timeInRounds(Workload& workload, std::span<Contender> contenders, const Method& method) {
+  const size_t count = contenders.size();
+  std::vector<int> launches;
+  std::vector<Graph> graphs;
+  for (const Contender& contender : contenders) {
+    launches.push_back(launchesPerSample(workload, contender, method));
+    graphs.push_back(captureLaunches(workload, contender, launches.back()));
+  }
+  // The first replay of a graph also uploads it.
+  const size_t warmRounds = workload.session().runtime.simulated() ? 0 : 1;
+  std::vector<size_t> order((warmRounds + method.rounds) * count);
+  Random random(count);
+  for (size_t step = 0; step < order.size(); ++step) {
+    const size_t place = step % count;
+    order[step] = place;
+    std::swap(order[step], order[step - random.below(static_cast<int64_t>(place) + 1)]);
+  }
+  const auto times = workload.session().queue.time(order.size(), [&](size_t step) { graphs[order[step]](); });
+  std::vector<std::vector<double>> samples(count);
+  for (size_t step = warmRounds * count; step < order.size(); ++step)
+    samples[order[step]].push_back(times[step]);
+  for (size_t index = 0; index < count; ++index) {
+    contenders[index].microseconds = median(samples[index]) / launches[index];
+  }
+}
+
+Contender& fastestRight(Workload& workload, std::span<Contender> contenders) {
+  while (true) {
+    Contender& fastest =
+        *std::min_element(contenders.begin(), contenders.end(),
+                          [](const auto& a, const auto& b) { return a.microseconds < b.microseconds; });
+    if (std::isinf(fastest.microseconds))
+      fail(GEMMLT_STATUS_EXECUTION_FAILED, "no candidate gave a right result");
+    const Verdict verdict = workload.check(fastest);
+    if (!verdict.mismatch) return fastest;
+    noteOnce(
+        fmt::format("{}: {} is left out: {}", workload.request().label, fastest.name, *verdict.mismatch));
+    fastest.microseconds = HUGE_VAL;
+  }
+}
+
+double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+Summary::Summary(std::span<const double> ratios) : worst(*std::min_element(ratios.begin(), ratios.end())) {
+  double logarithms = 0;
+  for (const double ratio : ratios) logarithms += std::log(ratio);
+  geometricMean = std::exp(logarithms / static_cast<double>(ratios.size()));
+}
+
+}  // namespace gemmlt::clients

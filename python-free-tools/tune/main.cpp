@@ -1,0 +1,122 @@
+#include <CLI/CLI.hpp>
+
+#include "clients/bench/input.hpp"
+#include "library/select/tuning_file.hpp"
+#include "library/support/error.hpp"
+#include "library/support/settings.hpp"
+#include "python-free-tools/tune/shapes.hpp"
+#include "python-free-tools/tune/tune.hpp"
+
+namespace gemmlt::clients {
+namespace {
+
+struct Arguments {
+  std::vector<std::string> inputs;
+  std::string output = settings().tuningFile;
+  size_t workspace = settings().tuningMaxWorkspace;
+  std::optional<int> device;
+  Effort effort;
+
+  size_t sample = 0;
+  uint64_t seed = 1;
+  std::string measurements;
+  std::string precision = "bf16_r";
+  std::string computeType = "default";
+  std::optional<double> maxGflop;
+  bool verify = false;
+};
+
+void declare(CLI::App& app, Arguments& arguments) {
+  app.set_version_flag("--version", fmt::format("gemmlt-tune {}.{}.{}", GEMMLT_VERSION_MAJOR,
+                                                GEMMLT_VERSION_MINOR, GEMMLT_VERSION_PATCH));
+  CLI::Option* inputs =
+      app.add_option("logs", arguments.inputs,
+                     "Bench logs, profile logs, YAML or hipBLASLt tuning files (- is standard input)");
+  CLI::Option* output = app.add_option("-o,--output", arguments.output,
+                                       "The tuning file to create or update [HIPBLASLT_TUNING_FILE]");
+  app.add_option("--workspace", arguments.workspace, "Workspace limit in bytes [128 MiB]")
+      ->check(CLI::NonNegativeNumber);
+  app.add_option("--device", arguments.device, "The GPU's number")->check(CLI::NonNegativeNumber);
+  app.add_option("--rounds", arguments.effort.rounds, "Shuffled rounds [9; 3 with --sample]")
+      ->check(CLI::Range(1, 1000));
+  app.add_option("--within", arguments.effort.within,
+                 "Leave out plans predicted to take this many times the best; 0 keeps all [3]")
+      ->check(CLI::Range(1.0, 1e6) | CLI::Range(0.0, 0.0));
+
+  app.option_defaults()->group("Measuring for the cost model");
+  CLI::Option* measurements =
+      app.add_option("--measurements", arguments.measurements, "The CSV file that --sample appends to");
+  CLI::Option* sample = app.add_option("--sample", arguments.sample, "Time this many random problems")
+                            ->check(CLI::Range(size_t{1}, kMaxRequests))
+                            ->needs(measurements)
+                            ->excludes(inputs, output);
+  app.add_option("--seed", arguments.seed, "Picks the problems [1]")->needs(sample);
+  app.add_option("-r,--precision", arguments.precision, "The inputs' type [bf16_r]")->needs(sample);
+  app.add_option("--compute_type", arguments.computeType, "As in gemmlt-bench")->needs(sample);
+  app.add_option("--max_gflop", arguments.maxGflop, "The largest problem [400; 0.02 without a GPU]")
+      ->check(CLI::Range(0.01, 1e6))
+      ->needs(sample);
+  app.add_flag("-v,--verify", arguments.verify, "Check every plan, not only the first choice and the fastest")
+      ->needs(sample);
+}
+
+ExitCode runSample(const Arguments& arguments) {
+  Fields fields;
+  fields.set("precision", arguments.precision);
+  fields.set("compute_type", arguments.computeType);
+  Request request = resolve(fields);
+  if (!request.unsupported.empty()) throw Error(GEMMLT_STATUS_NOT_SUPPORTED, request.unsupported);
+  request.verify = arguments.verify;
+  request.workspaceLimit = arguments.workspace;
+
+  Session session(arguments.device);
+  session.printBanner();
+  const double maxFlops = 1e9 * arguments.maxGflop.value_or(session.runtime.isHardware() ? 400 : 0.02);
+  std::vector<Request> requests;
+  for (const Problem& problem :
+       sampleShapes(arguments.sample, arguments.seed, request.matmul.problem.types, maxFlops)) {
+    request.matmul.problem = problem;
+    request.label = labelOf(problem);
+    requests.push_back(request);
+  }
+  return measure(session, requests, arguments.effort, arguments.measurements);
+}
+
+ExitCode runTune(const Arguments& arguments) {
+  if (arguments.inputs.empty()) fail(GEMMLT_STATUS_INVALID_VALUE, "name a log to tune, or give --sample");
+  if (arguments.output.empty()) fail(GEMMLT_STATUS_INVALID_VALUE, "name the tuning file to write, with -o");
+  // A file of another kind is refused before anything is timed.
+  if (std::filesystem::exists(arguments.output)) {
+    for (const std::string& complaint : readTuningFile(arguments.output).complaints) noteOnce(complaint);
+  }
+  Fields overrides;
+  overrides.set("workspace", std::to_string(arguments.workspace));
+  overrides.set("algo_method", "all");
+  std::vector<Request> requests;
+  for (const std::string& path : arguments.inputs) {
+    for (Request& request : parseRequests(readText(path), path, overrides))
+      requests.push_back(std::move(request));
+  }
+  Session session(arguments.device);
+  session.printBanner();
+  return tune(session, requests, arguments.effort, arguments.output);
+}
+
+}  // namespace
+}  // namespace gemmlt::clients
+
+int main(int argc, char** argv) {
+  using namespace gemmlt::clients;
+  return guardedMain([&] {
+    CLI::App app("Finds the fastest solution for each logged problem, and writes a tuning file.",
+                 "gemmlt-tune");
+    Arguments arguments;
+    declare(app, arguments);
+    try {
+      app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app.exit(error) == 0 ? ExitCode::success : ExitCode::badInput;
+    }
+    return arguments.sample > 0 ? runSample(arguments) : runTune(arguments);
+  });
+}

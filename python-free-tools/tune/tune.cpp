@@ -1,0 +1,181 @@
+#include "python-free-tools/tune/tune.hpp"
+
+#include <set>
+
+#include "clients/bench/timing.hpp"
+#include "library/select/tuning_file.hpp"
+#include "library/support/error.hpp"
+#include "python-free-tools/tune/measurements.hpp"
+
+namespace gemmlt::clients {
+namespace {
+
+std::vector<Partition> partitionsAround(const CostModel& model) {
+  const int64_t tiles = model.tiling().tiles;
+  const int64_t capacity = model.capacity();
+  const int32_t clusterSize = model.solution().cluster.volume();
+  std::vector<Partition> partitions;
+  const int64_t filling = capacity / tiles;
+  for (const int64_t split : {int64_t{2}, int64_t{4}, filling / 4, filling / 2, filling * 3 / 4, filling}) {
+    if (split > 1 && tiles * split <= 2 * capacity) partitions.push_back({0, static_cast<int32_t>(split)});
+  }
+  for (const int64_t workers : {capacity, capacity * 3 / 4}) {
+    if (workers > 0 && (workers == capacity || tiles < workers)) {
+      partitions.push_back({static_cast<int32_t>(workers * clusterSize), 0});
+    }
+  }
+  return partitions;
+}
+
+// All the plans of a problem share about `budget` microseconds, as far as the shortest samples allow.
+std::vector<Contender> timePlans(Workload& workload, const Effort& effort, int rounds, double budget) {
+  const Request& request = workload.request();
+  std::vector<Contender> contenders;
+  for (const Candidate& candidate : plansToTry(selectorOf(workload.session()), selectionProblem(request),
+                                               request.workspaceLimit, effort.within)) {
+    contenders.push_back(contenderOf(workload, candidate));
+  }
+  Method method = Method::on(workload.session().runtime);
+  if (workload.session().runtime.isHardware()) {
+    constexpr double kShortestSample = 250;
+    method.rounds = rounds;
+    method.sampleMicroseconds = std::clamp(budget / (rounds + 1) / static_cast<double>(contenders.size()),
+                                           kShortestSample, method.sampleMicroseconds);
+    method.minLaunches = 1;
+    method.maxLaunches = 60;  // Building a longer graph takes more time than running it.
+  }
+  method.rounds = effort.rounds.value_or(method.rounds);
+  timeInRounds(workload, contenders, method);
+  return contenders;
+}
+
+// A line for each problem, and at the end how near the model's first choices came.
+class Report {
+ public:
+  Report() {
+    printLine(fmt::format(kRow, "problem", "plans", "first us", "best us", "ratio", "grid", "split",
+                          "best solution"));
+  }
+
+  void add(const Request& request, std::span<const Contender> all, const Contender& best) {
+    ratios_.push_back(best.microseconds / all.front().microseconds);
+    printLine(fmt::format(kRow, request.label, all.size(), fmt::format("{:.2f}", all.front().microseconds),
+                          fmt::format("{:.2f}", best.microseconds), fmt::format("{:.3f}", ratios_.back()),
+                          best.grid, best.splitK, best.name));
+  }
+
+  void finish(const std::filesystem::path& path) const {
+    if (ratios_.empty()) return;
+    const Summary summary(ratios_);
+    printLine(
+        fmt::format("Problems saved in {}: {}. The model's first choice reached {:.1f}% of the best speed in "
+                    "geometric mean, and {:.1f}% at worst.",
+                    path.string(), ratios_.size(), 100 * summary.geometricMean, 100 * summary.worst));
+  }
+
+ private:
+  static constexpr std::string_view kRow = "{:<34} {:>5} {:>10} {:>10} {:>6} {:>5} {:>5}  {}";
+  std::vector<double> ratios_;
+};
+
+// A tuning row ignores alpha, beta and the data, so the first request stands for all with its key.
+std::vector<Request> distinct(std::span<const Request> requests) {
+  std::set<std::string> seen;
+  std::vector<Request> kept;
+  for (const Request& request : requests) {
+    const Problem key = tuningKeyOf(request.matmul.problem);
+    if (seen.insert(std::string(reinterpret_cast<const char*>(&key), sizeof key) + request.unsupported)
+            .second) {
+      kept.push_back(request);
+      if (request.matmul.alpha == 0) kept.back().matmul.alpha = 1;  // There would be no product to time.
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
+std::vector<Candidate> plansToTry(const Selector& selector, const Problem& problem, size_t workspaceLimit,
+                                  double within) {
+  std::vector<Candidate> plans = selector.rank(problem, workspaceLimit, kAllSolutions);
+  for (size_t index = 0, solutions = plans.size(); index < solutions; ++index) {
+    const Solution& solution = *plans[index].plan.solution;
+    if (!solution.streamK) continue;
+    const CostModel model(problem, solution, selector.catalog().kernelOf(solution), selector.device());
+    std::vector<Partition> tried{plans[index].plan.partition};
+    for (const Partition partition : partitionsAround(model)) {
+      try {
+        const Candidate candidate = selector.planFor(problem, solution, partition, workspaceLimit);
+        const bool isNew = std::find(tried.begin(), tried.end(), candidate.plan.partition) == tried.end();
+        tried.push_back(candidate.plan.partition);
+        if (isNew && candidate.plan.workspaceBytes <= workspaceLimit) plans.push_back(candidate);
+      } catch (const Error& error) {
+        if (error.status() != GEMMLT_STATUS_NOT_SUPPORTED) throw;  // Otherwise K is too short for it.
+      }
+    }
+  }
+  const double limit = within * plans.front().estimate.microseconds;
+  if (within > 0)
+    std::erase_if(plans, [&](const Candidate& plan) { return plan.estimate.microseconds > limit; });
+  return plans;
+}
+
+ExitCode tune(Session& session, std::span<const Request> requests, const Effort& effort,
+              const std::filesystem::path& tuningFile) {
+  constexpr int kRounds = 9;
+  constexpr double kBudget = 1e6;
+  Report report;
+  const ExitCode code = forEachRequest(distinct(requests), [&](const Request& request) {
+    Workload workload(session, request, Initialization::normal, Method::on(session.runtime).rotatingMib);
+    const std::vector<Contender> all = timePlans(workload, effort, kRounds, kBudget);
+    const Contender* best = nullptr;
+    std::optional<std::pair<const Contender*, Verdict>> wrong;
+    for (const Contender& contender : all) {
+      if (Verdict verdict = workload.check(contender); verdict.mismatch) {
+        wrong.emplace(&contender, std::move(verdict));
+      } else if (best == nullptr || contender.microseconds < best->microseconds) {
+        best = &contender;
+      }
+    }
+    if (best != nullptr) {
+      saveWinner(tuningFile, workload, *best);
+      report.add(request, all, *best);
+    }
+    if (wrong) requireRight(*wrong->first, wrong->second);
+  });
+  report.finish(tuningFile);
+  return code;
+}
+
+ExitCode measure(Session& session, std::span<const Request> requests, const Effort& effort,
+                 const std::filesystem::path& measurementsFile) {
+  constexpr int kRounds = 3;
+  constexpr double kBudget = 120e3;
+  const Selector& selector = selectorOf(session);
+  appendMeasurements(measurementsFile, {});
+  Report report;
+  const ExitCode code = forEachRequest(requests, [&](const Request& request) {
+    Workload workload(session, request, Initialization::normal, Method::on(session.runtime).rotatingMib);
+    const std::vector<Contender> all = timePlans(workload, effort, kRounds, kBudget);
+    const Contender& best = *std::min_element(
+        all.begin(), all.end(), [](const auto& a, const auto& b) { return a.microseconds < b.microseconds; });
+    std::vector<Measurement> rows;
+    for (const Contender& contender : all) {
+      if (request.verify || &contender == &best || &contender == &all.front())
+        requireRight(contender, workload.check(contender));
+      rows.push_back({selector.catalog().target,
+                      selector.device().computeUnits,
+                      selector.device().unitsInClusters,
+                      request.matmul.problem,
+                      contender.name,
+                      {contender.grid, contender.splitK},
+                      contender.microseconds});
+    }
+    appendMeasurements(measurementsFile, rows);
+    report.add(request, all, best);
+  });
+  report.finish(measurementsFile);
+  return code;
+}
+
+}  // namespace gemmlt::clients

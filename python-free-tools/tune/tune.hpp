@@ -1,0 +1,29 @@
+// Times every way of running a problem that has a chance of being the fastest.
+#pragma once
+
+#include <filesystem>
+
+#include "clients/bench/console.hpp"
+#include "clients/bench/selection.hpp"
+
+namespace gemmlt::clients {
+
+struct Effort {
+  std::optional<int> rounds;
+  double within = 3;  // Plans predicted to take more than this many times the best are left out; 0 keeps all.
+};
+
+// Each solution's own plan, the first choice first, then other grids and splits of the stream-K solutions.
+std::vector<Candidate> plansToTry(const Selector& selector, const Problem& problem, size_t workspaceLimit,
+                                  double within);
+
+// Saves each distinct problem's winner as soon as it is known.
+ExitCode tune(Session& session, std::span<const Request> requests, const Effort& effort,
+              const std::filesystem::path& tuningFile);
+
+// Appends every plan's time, a problem at a time. The first choice and the fastest are checked; all, if the
+// request says so.
+ExitCode measure(Session& session, std::span<const Request> requests, const Effort& effort,
+                 const std::filesystem::path& measurementsFile);
+
+}  // namespace gemmlt::clients

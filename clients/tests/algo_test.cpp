@@ -183,9 +183,8 @@ TEST(Threads, ShareOneHandle) {
     const Result result = clients::Descriptors(smallCase(8 + 8 * shape), nullptr, 0).heuristic(on, 1).at(0);
     return std::to_array(result.algo.data);
   };
-  std::vector<std::array<uint8_t, 16>> expected;
-  for (size_t shape = 0; shape < PlanCache::kCapacity + 1000; ++shape)
-    expected.push_back(answer(handle(), shape));
+  std::vector<std::array<uint8_t, 16>> expected(PlanCache::kCapacity + 1000);
+  for (size_t shape = 0; shape < expected.size(); ++shape) expected[shape] = answer(handle(), shape);
 
   const clients::Handle shared = clients::createHandle();
   std::vector<std::jthread> threads;

@@ -126,7 +126,7 @@ Strides stridesOf(const MatrixLayout& layout, char name, int32_t batchCount,
   if (layout.rows > kLargest || layout.columns > kLargest) {
     fail(kInvalid, "{} is {} x {}, but sizes must be below 2^63", name, layout.rows, layout.columns);
   }
-  if (layout.ld < static_cast<int64_t>(layout.rows) && !(layout.ld == 0 && zeroLd == ZeroLd::sharesColumn)) {
+  if (layout.ld < static_cast<int64_t>(layout.rows) && (layout.ld != 0 || zeroLd == ZeroLd::refused)) {
     fail(kInvalid, "the leading dimension of {} is {}, but must be at least its {} rows", name, layout.ld,
          layout.rows);
   }

@@ -57,8 +57,6 @@ BackendChoice chooseBackend(std::optional<gemmltBackend_t> wanted) {
          fmt::to_string(fmt::join(unknownGpus, " or ")), catalogRoot().string(),
          installed.empty() ? "none" : fmt::to_string(fmt::join(installed, ", ")));
   }
-  if (needs.empty())
-    fail(GEMMLT_STATUS_NOT_SUPPORTED, "this build lacks back end {}", static_cast<int>(*wanted));
   fail(GEMMLT_STATUS_NOT_INITIALIZED, "no back end can start: {}", fmt::to_string(fmt::join(needs, "; ")));
 }
 

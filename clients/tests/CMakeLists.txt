@@ -6,6 +6,9 @@ add_executable(gemmlt-test ${sources})
 target_link_libraries(gemmlt-test PRIVATE gemmlt_clients GTest::gtest_main)
 add_dependencies(gemmlt-test catalog-host)
 add_test(NAME gemmlt-test COMMAND gemmlt-test)
+if(TARGET gemmlt-sim)
+  include(Simulated.cmake)
+endif()
 
 # Tests of the tools, which may read the source tree.
 file(GLOB sources CONFIGURE_DEPENDS source_tree/*.cpp)

@@ -65,7 +65,10 @@ bool isLarge(const Trial& trial) {
 void expectCorrect(std::vector<Trial> trials, size_t fewInSimulator) {
   ASSERT_FALSE(trials.empty());
   clients::Random random = randomOfTest();
-  for (Trial& trial : trials) trial.seed = random.next();
+  for (Trial& trial : trials) {
+    trial.seed = random.next();
+    trial.tight |= runtime().simulated();  // The simulator checks every access.
+  }
   while (runtime().simulated() && trials.size() > fewInSimulator) {
     trials[random.below(std::ssize(trials))] = trials.back();
     trials.pop_back();

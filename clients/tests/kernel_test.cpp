@@ -58,20 +58,19 @@ TEST_P(Kernels, ScaleAndAddExactly) {
   for (const Solution* solution : solutions) {
     trials.push_back(ragged(*solution, Depth::pastOneLap, 1, pick(kAlignments, random)));
   }
-  expectCorrect(trials, 1);
+  expectCorrect(trials, trials.size());
 }
 
 // Three workers take eight tiles, which carries the pipeline from one tile into the next.
 TEST_P(Kernels, IgnoreCOverABatchOnASmallGrid) {
   for (const Solution* solution : solutions) {
-    const Depth depth =
-        effort(true, true, false) && random.below(2) == 0 ? Depth::pastOneLap : Depth::shallow;
+    const Depth depth = random.below(2) == 0 ? Depth::pastOneLap : Depth::shallow;
     Trial& trial = trials.emplace_back(ragged(*solution, depth, 2, pick(kAlignments, random)));
     trial.beta = 0;
     trial.partition = {static_cast<int32_t>(1 + random.below(3)) * solution->cluster.volume(), 1};
     if (random.below(2) == 0) trial = withAnyEpilogue(trial);
   }
-  expectCorrect(trials, 1);
+  expectCorrect(trials, 2);
 }
 
 TEST_P(Kernels, ApplyEveryEpilogueOnEveryStorePath) {
@@ -94,7 +93,7 @@ TEST_P(Kernels, ApplyEveryEpilogueOnEveryStorePath) {
     inPlace.inPlace = true;
     inPlace.problem.c = inPlace.problem.d;
   }
-  expectCorrect(trials, 1);
+  expectCorrect(trials, 6);
 }
 
 TEST_P(Kernels, RoundWithinBoundsAndRepeatTheirBits) {
@@ -117,12 +116,12 @@ TEST_P(Kernels, TakeLessThanATileAndWholeTiles) {
     trials.push_back(
         withAnyEpilogue(trialFor(*solution, sizes[0], sizes[1], sizes[2], 1, pick(kAlignments, random))));
   }
-  expectCorrect(trials, 1);
+  expectCorrect(trials, 4);
 }
 
 TEST_P(Kernels, ReachPast4GiB) {
   const Trial trial = trialFor(*pick(solutions, random), 41, 35, kernel.tile.k + 7, 1, Alignment::full);
-  expectCorrect(spreadPast4GiB(trial, kernel.limits), 1);
+  expectCorrect(spreadPast4GiB(trial, kernel.limits), 2);
 }
 
 // The test to run under a memory checker: --gtest_filter='*StayInsideTheirBuffers*'
@@ -132,8 +131,7 @@ TEST_P(Kernels, StayInsideTheirBuffers) {
   });
   for (const Alignment alignment : kAlignments) {
     const Solution& solution = alignment == Alignment::full ? richest : *pick(solutions, random);
-    Trial trial =
-        ragged(solution, effort(Depth::pastOneLap, Depth::pastOneLap, Depth::shallow), 1, alignment);
+    Trial trial = ragged(solution, Depth::pastOneLap, 1, alignment);
     trial.tight = true;
     trial.partition = {3 * solution.cluster.volume(), solution.streamK ? 0 : 1};
     trials.push_back(withEpilogue(trial, {Activation::relu, Bias::perRow, solution.types.output}));
@@ -164,7 +162,7 @@ class StreamKKernels : public Kernels {
 
 TEST_P(StreamKKernels, SumTheirPartsExactly) {
   for (const Solution* solution : solutions) std::ranges::copy(splits(*solution), std::back_inserter(trials));
-  expectCorrect(trials, 1);
+  expectCorrect(trials, 3);
 }
 
 TEST_P(StreamKKernels, RepeatTheirBits) {

@@ -55,7 +55,7 @@ TEST_F(Matmul, HasASolutionForEveryKindAndEpilogueWithNoWorkspace) {
       EXPECT_EQ(clients::Descriptors(trial, nullptr, 0).heuristic(handle(), 1).size(), 1U);
     }
   }
-  expectCorrect(trials, 16);
+  expectCorrect(trials, trials.size());
 }
 
 // The sizes and scalars of the reference BLAS tests.
@@ -76,7 +76,7 @@ TEST_F(Matmul, TinyAndEmptySizes) {
       }
     }
   }
-  expectCorrect(trials, 48);
+  expectCorrect(trials, 500);
 }
 
 // On a GPU these are too large to compute whole, so the reference samples them and multiplies by a random
@@ -122,9 +122,8 @@ TEST_F(Matmul, ExtremeAspectWithEveryOffer) {
 
 TEST_F(Matmul, MoreBatchesThanAGridDimensionHolds) {
   constexpr int64_t kBatch = 65'539;
-  if (runtime().simulated()) GTEST_SKIP() << kBatch << " workgroups take too long to simulate";
   const Trial trial = anyKind(2, 2, 2, kBatch);
-  expectCorrect({trial, padded(trial, Alignment::full)}, 0);
+  expectCorrect({trial, padded(trial, Alignment::full)}, 1);
 }
 
 TEST_F(Matmul, AlphaZeroReadsNeitherANorB) {

@@ -17,8 +17,9 @@ constexpr int64_t kGuardBytes = 1024;
 constexpr std::byte kPoison{0xFF};
 // Never a right result, and unlike the poison, which a stray store could have copied.
 constexpr std::byte kUnwritten{0xFE};
-// Of a larger operand, only the columns and their guards are ever touched, on the host or the device.
-constexpr int64_t kMaxDenseBytes = int64_t{1} << 29;
+// Where columns are further apart than this, only they and their guards are touched, on the host or the
+// device.
+constexpr int64_t kMaxGapBytes = 1 << 16;
 constexpr size_t kMinKeptBytes = size_t{1} << 21;
 constexpr size_t kMaxKeptBytes = size_t{1} << 26;
 
@@ -53,16 +54,12 @@ class TrialMemory::Operand {
         before_(new std::byte[size_]),
         after_(new std::byte[size_]),
         device_(allocate(tight, lane)) {
-    if (size_ <= kMaxDenseBytes) {
-      pieces_.emplace_back(0, size_);
-    } else {
-      forEachColumn([&](int64_t first, int64_t bytes) {
-        const int64_t begin = first - kGuardBytes;
-        const int64_t end = std::min(first + bytes + kGuardBytes, size_);
-        if (pieces_.empty() || begin > pieces_.back().second) pieces_.emplace_back(begin, end);
-        pieces_.back().second = end;
-      });
-    }
+    pieces_.emplace_back(0, start_);
+    forEachColumn([&](int64_t first, int64_t bytes) {
+      if (first > pieces_.back().second + kMaxGapBytes) pieces_.emplace_back(first - kGuardBytes, first);
+      pieces_.back().second = std::clamp(first + bytes + kGuardBytes, pieces_.back().second, size_);
+    });
+    pieces_.back().second = size_;
     for (const auto& [begin, end] : pieces_)
       std::memset(&before_[begin], static_cast<int>(guard), end - begin);
   }

@@ -2,11 +2,8 @@
 install(TARGETS gemmlt LIBRARY DESTINATION lib COMPONENT library NAMELINK_COMPONENT development)
 install(DIRECTORY library/include/ DESTINATION include COMPONENT development)
 install(FILES LICENSE DESTINATION share/doc/gemmlt COMPONENT library)
-install(TARGETS gemmlt-catalog DESTINATION bin COMPONENT catalog)
-foreach(program IN ITEMS bench test tune)
-  if(TARGET gemmlt-${program})
-    install(TARGETS gemmlt-${program} DESTINATION bin COMPONENT ${program})
-  endif()
+foreach(program IN ITEMS bench catalog test tune)
+  install(TARGETS gemmlt-${program} DESTINATION bin COMPONENT ${program})
 endforeach()
 
 add_test(NAME install COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -P ${CMAKE_CURRENT_LIST_DIR}/TestInstall.cmake)

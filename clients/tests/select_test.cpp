@@ -15,7 +15,7 @@ constexpr size_t kAmple = size_t{1} << 30;
 Kernel kernelOf(int32_t side, int32_t alignment) {
   Kernel kernel;
   kernel.tile = {side, side, 64};
-  kernel.instruction = {64, side, 16};
+  kernel.fragment = {64, side, 16};
   kernel.stages = 4;
   kernel.persistent = true;
   kernel.limits.alignment = alignment;

@@ -40,6 +40,7 @@ struct Kernel {
   uint64_t checksum = 0;
   Extent3 tile;
   Extent3 instruction;
+  Extent3 fragment;  // The sums that one read of A and B from shared memory serves.
   int32_t threads = 0;
   int32_t sharedBytes = 0;  // Requested at launch on NVIDIA; static on AMD.
   int32_t occupancy = 1;    // Workgroups that fit one compute unit.

@@ -36,6 +36,7 @@ void visit(Is<Kernel> auto& kernel, auto&& field) {
   field("checksum", kernel.checksum);
   field("tile", kernel.tile);
   field("instruction", kernel.instruction);
+  field("fragment", kernel.fragment);
   field("threads", kernel.threads);
   field("shared_bytes", kernel.sharedBytes);
   field("occupancy", kernel.occupancy);

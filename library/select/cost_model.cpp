@@ -49,8 +49,7 @@ CostModel::CostModel(const Problem& problem, const Solution& solution, const Ker
   const double depthBytes = tile.k * inputBytes;
   const auto rate = logic_.flopsPerCycle.find(nameOf(solution.types));
   matrixCycles_ = 2.0 * tile.m * tile.n * tile.k / (rate == logic_.flopsPerCycle.end() ? 1 : rate->second);
-  operandReadBytes_ =
-      depthBytes * tile.m * tile.n * (1.0 / kernel.instruction.m + 1.0 / kernel.instruction.n);
+  operandReadBytes_ = depthBytes * tile.m * tile.n * (1.0 / kernel.fragment.m + 1.0 / kernel.fragment.n);
 
   // Edge tiles load only what exists.
   const auto lineCost = [&](const Strides& strides) {
@@ -125,7 +124,7 @@ Estimate CostModel::estimate(Partition partition) const {
   const double allSteps = static_cast<double>(tiling_.tiles) * static_cast<double>(tiling_.steps) *
                           solution_.cluster.m * solution_.cluster.n;
 
-  const bool general = kernel_.limits.alignment < static_cast<int32_t>(kFullAlignment);
+  const bool general = kernel_.limits.alignment == 1;
   const double epilogue = unitTiles * (epilogueCycles_ * cycle_ + model.tileTime +
                                        (solution_.cluster.k > 1 ? model.clusterSumTime : 0));
   const double exposedEpilogue = kernel_.pingPong ? epilogue / unitTiles : epilogue / together;

@@ -127,6 +127,7 @@ Recipe recipeOf(const LogicValue& line, std::string_view target, const TypeSet& 
   kernel.family = shape.general ? "general" : "tuned";
   kernel.tile = {shape.tileM, shape.tileN, shape.tileK};
   kernel.instruction = {amd::kBlock, amd::kBlock, instructionK(shape, target)};
+  kernel.fragment = {shape.tileM / shape.wavesM, shape.tileN / shape.wavesN, kernel.instruction.k};
   kernel.threads = shape.threads();
   kernel.stages = shape.stages + 1;
   kernel.teams = shape.waves();

@@ -82,6 +82,7 @@ std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
   kernel.family = shape.tma ? "tma" : "general";
   kernel.tile = {shape.tileM, shape.tileN, hopper::kTileK};
   kernel.instruction = {hopper::kInstructionRows, shape.tileN, kInstructionK};
+  kernel.fragment = kernel.instruction;
   kernel.threads = shape.threads();
   kernel.sharedBytes = shape.sharedBytes();
   kernel.occupancy = shape.occupancy();

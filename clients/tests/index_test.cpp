@@ -20,6 +20,7 @@ Catalog sampleCatalog() {
                       checksumOf(kCode),
                       {128, 256, 64},
                       {16, 32, 8},
+                      {64, 32, 8},
                       256,
                       4096,
                       2,

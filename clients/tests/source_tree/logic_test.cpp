@@ -127,8 +127,8 @@ TEST_F(Logic, MistakesGiveFileLineAndCause) {
            {"[TN]", "[TN]]", 17, "not valid YAML"},
            {"stream_k: true", "stream_k: maybe", 18, "true or false"},
            {"128x128x64", "128x128", 20, "MxNxK"},
-           {"128x128x64", "128x100x64", 20, "N a multiple of 8"},
-           {"stages: 3", "stages: 30", 20, "shared memory"},
+           {"128x128x64", "128x100x64", 20, "tile is 128x100x64"},
+           {"stages: 3", "stages: 20", 20, "shared memory"},
            {"2x1x1", "4x4x1", 20, "more than 8 workgroups"},
            {"stages: 4", "stagse: 4", 21, "unknown key 'stagse'"},
            {"general", "generic", 21, "the choices are tma, general"}}) {
@@ -160,28 +160,13 @@ TEST_F(Logic, DevicesOfATargetShareOneKernelList) {
   EXPECT_TRUE(mentions(refusalOfText(kLogic), {"half.yaml:2", "also described", "card.yaml:2"}));
 }
 
-// An index has 30 bits, so a hundred thousand names hold a few collisions.
+// A search found this target name, under which two solutions' names have the same hash.
 TEST_F(Logic, CollidingIndicesAreRefused) {
-  std::string text = replaced(kDevice, "HHS:", "HSS: 1, BSS: 1, HHS:") + R"(kernels:
-  - family: tma
-    types: [HHS, HSS, BBS, BSS]
-    layouts: [NN, NT, TN, TT]
-    clusters: [1x1x1, 2x1x1, 1x2x1, 2x2x1, 4x1x1, 1x4x1, 4x2x1, 2x4x1]
-    stream_k: true
-    consumers: 1
-    tiles:
-)";
-  for (int n = 8; n <= 128; n += 8) {
-    for (int stages = 2; stages <= 6; ++stages) {
-      for (const int m : {64, 128}) {
-        for (const bool pingPong : {false, true}) {
-          text +=
-              fmt::format("      - {{tile: {}x{}x64, stages: {}, ping_pong: {}}}\n", m, n, stages, pingPong);
-        }
-      }
-    }
-  }
-  EXPECT_TRUE(mentions(refusalOfText(text), {"card.yaml:", "has the same solution index as sm_90a_"}));
+  folder.write("card.yaml",
+               replaced(replaced(kDevice, "sm_90a", "host1374200"), "HHS:", "HSS: 1, BSS: 1, HHS:") +
+                   "kernels: [{family: openblas, types: [HHS, HSS, BBS, BSS], layouts: [NN, NT, TN, TT]}]");
+  EXPECT_TRUE(mentions(refusalOf([&] { recipesOf(readLogic(folder.path(), "host1374200")); }),
+                       {"card.yaml:14", "BSS_TT", "has the same solution index as", "BSS_NN"}));
 }
 
 TEST(ShippedLogic, EveryTargetExpands) {

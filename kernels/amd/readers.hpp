@@ -30,9 +30,10 @@ class ElementReader {
   static constexpr int kWrites = kLoads;
 
   GEMMLT_DEVICE ElementReader(const Strip& strip, uint32_t thread)
-      : strip_(strip), along_(thread % kLineLength), line_(thread / kLineLength) {
-    strip_.data += along_ * Panel::kElementBytes + line_ * strip.ldBytes;
-  }
+      : strip_(strip),
+        along_(thread % kLineLength),
+        line_(thread / kLineLength),
+        offset_(along_ * Panel::kElementBytes + line_ * strip.ldBytes) {}
 
   GEMMLT_DEVICE void fetchLast(uint32_t step, uint32_t depth) {
     fetch(strip_.data + step * stepBytes(), depth);
@@ -67,7 +68,8 @@ class ElementReader {
   GEMMLT_DEVICE void fetch(const std::byte* from, uint32_t depth) {
     const uint32_t length = Panel::kKContiguous ? depth : strip_.rows;
     const uint32_t lines = Panel::kKContiguous ? strip_.rows : depth;
-    // Opaque, or the condition of each load is kept in a pair of scalar registers.
+    // Opaque, or the K loop keeps an address and a condition for every load.
+    from += opaque(offset_);
     const int mine = opaque(along_ < length ? static_cast<int>(lines - line_) : 0);
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i) {
@@ -79,6 +81,7 @@ class ElementReader {
   Strip strip_;
   uint32_t along_;
   uint32_t line_;
+  int64_t offset_;
   decltype(+Bits{}) held_[kLoads];  // A register each: packing them would wait for the loads.
 };
 

@@ -37,6 +37,8 @@ struct BFloat16 {
   BFloat16() = default;
 #ifdef __CUDACC__
   GEMMLT_DEVICE explicit BFloat16(float value) { asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value)); }
+#elif defined(__HIP__)
+  GEMMLT_DEVICE explicit BFloat16(float value) : bits(bitCast<uint16_t>(static_cast<__bf16>(value))) {}
 #else
   GEMMLT_SHARED_CODE explicit BFloat16(float value) {
     const auto wide = bitCast<uint32_t>(value);

@@ -82,6 +82,8 @@ TEST_F(TuningFiles, ReadTheSameAsPeopleSaveThem) {
   expectVersion1Rows("# by hand\n\n" + replaced(kVersion1, "\n", "  # note\n\n \t"));
   expectVersion1Rows(replaced(replaced(kVersion1, "=T", "=t"), " m=", " \t M="));
   expectVersion1Rows(kVersion1.substr(0, kVersion1.size() - 1));
+  expectVersion1Rows(replaced(kVersion1, "\n", "\r"));
+  EXPECT_EQ(read(replaced(kVersion1, "\n", "\r\n")).rows.at(1).line, 3U);
   expectVersion1Rows(replaced(kVersion1, "target=gfx942", "gemmlt-tuning 1\ntarget=gfx942"));
 }
 
@@ -186,6 +188,8 @@ TEST_F(TuningFiles, AnUnusableFileCostsOneWarning) {
     return linesWith(runChild(kListOffers, {"GEMMLT_TUNING_OVERRIDE_FILE=" + path}).err, "");
   };
   EXPECT_TRUE(mentions(warnings().at(0), {path, "No such file"}));
+  folder.write("tuning", "");
+  EXPECT_TRUE(mentions(warnings().at(0), {path, "no usable row"}));
   folder.write("tuning", "Git Version: 7d9fb683\n");
   const std::vector<std::string> lines = warnings();
   ASSERT_EQ(lines.size(), 1U);

@@ -14,6 +14,7 @@ std::vector<TuningRow> readOverrides() try {
   if (settings().tuningOverrideFile.empty()) return {};
   TuningFile file = readTuningFile(settings().tuningOverrideFile);
   for (const std::string& complaint : file.complaints) log::warnOnce(complaint + "; skipped");
+  if (file.rows.empty()) log::warnOnce(settings().tuningOverrideFile + ": the tuning file has no usable row");
   return std::move(file.rows);
 } catch (const Error& error) {
   log::warnOnce(fmt::format("the tuning file is ignored: {}", error.what()));

@@ -28,6 +28,13 @@ std::string_view takeUntil(std::string_view& text, std::string_view separators) 
   return piece;
 }
 
+std::string_view takeLine(std::string_view& text) {
+  const std::string_view whole = text;
+  const std::string_view line = takeUntil(text, "\r\n");
+  if (whole.substr(line.size()).starts_with("\r\n")) text.remove_prefix(1);
+  return line;
+}
+
 std::string_view contentOf(std::string_view line) {
   if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
   return trimmed(takeUntil(line, "#"));
@@ -171,7 +178,7 @@ bool parse(const fs::path& path, std::string_view text, std::vector<std::string>
   bool hasHeader = false;
   size_t unreadable = 0;
   for (size_t number = 1; !text.empty(); ++number) {
-    const std::string_view content = contentOf(takeUntil(text, "\n"));
+    const std::string_view content = contentOf(takeLine(text));
     if (content.empty()) continue;
     // Files that were joined with cat have several.
     if (!hasHeader || content.starts_with(kFormat)) {

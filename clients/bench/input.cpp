@@ -27,6 +27,11 @@ bool isRecord(std::string_view line) {
          line.find_first_of("{[&*\"'", line.find('{') + 1) == kNowhere && line.find("..") == kNowhere;
 }
 
+// The last record of a log whose program was killed.
+bool isCutShort(std::string_view line, std::string_view rest) {
+  return line.starts_with("- {") && !line.ends_with('}') && trimmed(rest).empty();
+}
+
 bool isYaml(std::string_view text) {
   std::optional<bool> startsAsList;
   while (!text.empty()) {
@@ -35,8 +40,7 @@ bool isYaml(std::string_view text) {
     if (line.starts_with("Tests:") || line.starts_with("include:")) return true;
     const bool item = line.starts_with("- ") || line == "-";
     if (!startsAsList) startsAsList = item;
-    // A profile log that was cut short in a record is not YAML either, and the parser says where.
-    if (*startsAsList && item && !isRecord(line)) return true;
+    if (*startsAsList && item && !isRecord(line)) return !isCutShort(line, text);
   }
   return false;
 }
@@ -126,6 +130,8 @@ class LogReader {
     return std::nullopt;
   }
 
+  bool awaitsRow() const { return !header_.empty(); }
+
   size_t otherLines = 0;
 
  private:
@@ -144,6 +150,8 @@ std::vector<Request> parseLog(std::string_view text, const std::string& name, co
     }
     try {
       std::optional<Fields> fields = reader.read(line);
+      if (reader.awaitsRow() && trimmed(text).empty())
+        fail(GEMMLT_STATUS_INVALID_VALUE, "the header has no row");
       if (!fields) continue;
       if (requests.size() == kMaxRequests) {
         fail(GEMMLT_STATUS_INVALID_VALUE, "more than {} problems; `sort -u` removes repeats", kMaxRequests);

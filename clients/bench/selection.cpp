@@ -60,7 +60,7 @@ void explain(const Selector& selector, const Request& request) {
       selector.rank(problem, request.workspaceLimit, request.solutions.value_or(kAllSolutions));
   printLine(fmt::format("\n{} on {} ({}, {} compute units)\nModel constants: {}", request.label, device.name,
                         selector.catalog().target, device.computeUnits, device.logic.modelSource));
-  constexpr std::string_view kRow = "{:>4} {:>12}  {:<9} {:>6} {:>5} {:>7} {:>10} {:>10}  {}";
+  constexpr std::string_view kRow = "{:>4} {:>12}  {:<13} {:>6} {:>5} {:>7} {:>10} {:>10}  {}";
   printLine(fmt::format(kRow, "rank", "predicted us", "limit", "grid", "split", "waves", "workspace", "index",
                         "solution"));
   int rank = 0;

@@ -2,6 +2,8 @@
 // multiplies.
 #include <yaml-cpp/yaml.h>
 
+#include <set>
+
 #include "clients/bench/console.hpp"
 #include "clients/bench/input.hpp"
 #include "clients/bench/text.hpp"
@@ -166,6 +168,7 @@ class YamlReader {
     const int line = node.Mark().line;
     if (depth > kMaxDepth) reject(line, fmt::format("nesting is deeper than {} levels", kMaxDepth));
     if (node.IsScalar()) return scalarTree(key, node.Scalar(), line);
+    if (node.IsNull()) reject(line, fmt::format("the list of {:.60} has an empty item", key));
     const bool multiplies = node.IsSequence() && key != "<<" && key != "os_flags";
     if (multiplies && node.size() == 0) reject(line, fmt::format("the list of {:.60} is empty", key));
     Tree tree = newTree(multiplies ? Tree::Kind::each : Tree::Kind::all, line);
@@ -173,11 +176,15 @@ class YamlReader {
       for (const YAML::Node& item : node) tree.add(treeOf(key, item, depth + 1));
       return tree;
     }
+    std::set<std::string> names;
     // Merged keys go first, so that the map's own replace them.
     for (const bool merged : {true, false}) {
       for (const auto& entry : node) {
         const std::string& name = entry.first.Scalar();
         if ((name == "<<") != merged) continue;
+        if (entry.second.IsNull()) reject(entry.first.Mark().line, fmt::format("{:.60} has no value", name));
+        if (!merged && !names.insert(name).second)
+          reject(entry.first.Mark().line, fmt::format("{:.60} is given twice", name));
         if (key == "function") tree.add(setting(key, name, line));
         tree.add(treeOf(name, entry.second, depth + 1));
       }

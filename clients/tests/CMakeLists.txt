@@ -22,3 +22,14 @@ add_test(NAME gemmlt-source-test COMMAND gemmlt-source-test)
 # Assertions are slow to optimise, and the tests' time is spent in what they call.
 target_compile_options(gemmlt-test PRIVATE -Og)
 target_compile_options(gemmlt-source-test PRIVATE -O0)
+
+# The tests of the bench and the tuner run them over a peer and over a matmul that goes wrong.
+add_library(gemmlt_stand_in_peer MODULE stand_ins/hipblaslt.cpp)
+add_library(gemmlt_faulty_matmul MODULE stand_ins/faulty_matmul.cpp)
+foreach(stand_in IN ITEMS gemmlt_stand_in_peer gemmlt_faulty_matmul)
+  target_link_libraries(${stand_in} PRIVATE gemmlt gemmlt_options)
+  set_target_properties(${stand_in} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-ins)
+endforeach()
+set_target_properties(gemmlt_stand_in_peer PROPERTIES OUTPUT_NAME hipblaslt SUFFIX .so.1)
+target_link_libraries(gemmlt-source-test PRIVATE gemmlt_tuner)
+add_dependencies(gemmlt-source-test gemmlt-bench gemmlt-tune gemmlt_stand_in_peer gemmlt_faulty_matmul)

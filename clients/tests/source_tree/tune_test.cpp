@@ -1,0 +1,101 @@
+#include <set>
+
+#include "clients/common/matmul.hpp"
+#include "clients/tests/source_tree/program_test.hpp"
+#include "library/select/tuning_file.hpp"
+#include "python-free-tools/tune/measurements.hpp"
+#include "python-free-tools/tune/shapes.hpp"
+
+namespace gemmlt::clients {
+namespace {
+
+using test::mentions;
+using Tune = test::ProgramTest;
+using SimulatedTune = test::SimulatedProgramTest;
+
+constexpr TypeSet kBbs{DataType::bf16, DataType::bf16, Math::f32};
+
+TEST_F(Tune, WritesOneRowForEachDistinctProblemAndKeepsOthers) {
+  folder.write("log", "gemmlt-bench -m 8\ngemmlt-bench -m 8 --alpha 2\n- { M: 9 }\n");
+  ASSERT_EQ(run("gemmlt-tune log -o tuned"), 0) << output;
+  EXPECT_EQ(countIn(output, "8x128x128"), 1);
+  ASSERT_EQ(run("HIPBLASLT_TUNING_FILE=tuned gemmlt-bench -m 10 && gemmlt-tune log -o tuned"), 0) << output;
+  std::vector<int64_t> sizes;
+  for (const TuningRow& row : readTuningFile(folder.path() / "tuned").rows) sizes.push_back(row.problem.m);
+  EXPECT_EQ(sizes, (std::vector<int64_t>{8, 9, 10}));
+}
+
+TEST_F(Tune, SavesNoWrongSolution) {
+  folder.write("log", "gemmlt-bench -r f32_r\n");
+  for (const char* command :
+       {"gemmlt-tune log -o tuned", "HIPBLASLT_TUNING_FILE=tuned gemmlt-bench -r f32_r"}) {
+    EXPECT_EQ(run(fmt::format("{} {}", kFaultyMatmul, command)), 1);
+    EXPECT_TRUE(mentions(output, {"wrong result"}));
+    EXPECT_FALSE(std::filesystem::exists(folder.path() / "tuned"));
+  }
+}
+
+TEST_F(Tune, LeavesAFileOfAnotherKindAlone) {
+  folder.write("log", "gemmlt-bench -m 8\n");
+  for (const char* flags : {"log -o log", "--sample 1 --measurements log", "log", "--sample 1"}) {
+    EXPECT_EQ(run(fmt::format("gemmlt-tune {}", flags)), 2) << flags << output;
+    EXPECT_EQ(folder.read("log"), "gemmlt-bench -m 8\n");
+  }
+}
+
+TEST_F(Tune, AppendsMeasurementsThatReadBack) {
+  ASSERT_EQ(run("for seed in 4 5; do gemmlt-tune --sample 2 --seed $seed --measurements times; done"), 0)
+      << output;
+  const auto rows = readMeasurements(folder.path() / "times");
+  ASSERT_EQ(rows.size(), 4);
+  EXPECT_EQ(rows[3].problem, tuningKeyOf(sampleShapes(2, 5, kBbs, 2e7)[1]));
+  EXPECT_EQ(rows[3].target, "host");
+  EXPECT_EQ(rows[3].unitsInClusters[1], rows[3].computeUnits);
+  const auto damaged =
+      folder.write("damaged", folder.read("times") + "host,1,1 0 0 0 0 0 0 0,BBS,TN,8,x,8,1,a,1,1,2\n");
+  EXPECT_TRUE(mentions(test::refusalOf([&] { readMeasurements(damaged); }), {"damaged:6", "n is 'x'"}));
+}
+
+TEST(SampleShapes, AreBoundedAndOfAllKinds) {
+  int fewColumns = 0;
+  int batched = 0;
+  int unaligned = 0;
+  std::set<std::string_view> layouts;
+  for (const Problem& problem : sampleShapes(400, 1, kBbs, 4e11)) {
+    EXPECT_LE(MatmulCase{problem}.flops(), 4e11);
+    fewColumns += problem.n <= 32 ? 1 : 0;
+    batched += problem.batch > 1 ? 1 : 0;
+    unaligned += (problem.a.ld | problem.b.ld) % 8 != 0 ? 1 : 0;
+    layouts.insert(nameOf(problem.layout));
+  }
+  for (const int count : {fewColumns, batched, unaligned}) EXPECT_TRUE(count > 20 && count < 120) << count;
+  EXPECT_EQ(layouts.size(), 4);
+}
+
+TEST_F(SimulatedTune, TheLibraryRunsTheWinner) {
+  folder.write("log", "gemmlt-bench -m 32 -n 16 -k 512\n");
+  ASSERT_EQ(simulate("gemmlt-tune log -o tuned --within 2"), 0) << output;
+  const TuningRow row = readTuningFile(folder.path() / "tuned").rows.at(0);
+  ASSERT_EQ(simulate("gemmlt-bench --yaml log --print_kernel_info", "HIPBLASLT_TUNING_OVERRIDE_FILE=tuned"),
+            0);
+  EXPECT_TRUE(mentions(
+      output, {row.solution + "\n", fmt::format(" {}, {}\n", row.partition.grid, row.partition.splitK)}));
+  EXPECT_EQ(countIn(output, "warning"), 0) << output;
+}
+
+TEST_F(SimulatedTune, MeasuresSeveralPartitionsOfAStreamKSolutionEachOnce) {
+  ASSERT_EQ(simulate("gemmlt-tune --sample 1 --seed 3 --max_gflop 0.01 --within 1.5 -v --measurements times"),
+            0)
+      << output;
+  std::set<std::string> solutions;
+  std::set<std::tuple<std::string, int, int>> plans;
+  for (const Measurement& row : readMeasurements(folder.path() / "times")) {
+    solutions.insert(row.solution);
+    EXPECT_TRUE(plans.emplace(row.solution, row.partition.grid, row.partition.splitK).second);
+  }
+  EXPECT_GT(solutions.size(), 1);
+  EXPECT_GT(plans.size(), solutions.size());
+}
+
+}  // namespace
+}  // namespace gemmlt::clients

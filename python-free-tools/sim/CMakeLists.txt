@@ -37,3 +37,25 @@ add_dependencies(gemmlt-sim gemmlt_sim_hip)
 
 install(TARGETS gemmlt-sim DESTINATION bin COMPONENT sim)
 install(TARGETS gemmlt_sim_hip LIBRARY DESTINATION lib/gemmlt-sim COMPONENT sim NAMELINK_SKIP)
+
+find_package(GTest REQUIRED)
+set(GEMMLT_MATRIX_LAYOUTS ${PROJECT_SOURCE_DIR}/../shared/reference/matrix-layouts CACHE PATH
+    "Tables from AMD's Matrix Instruction Calculator, which the simulator is tested against if they are there")
+file(GLOB sources CONFIGURE_DEPENDS tests/*.cpp)
+add_executable(gemmlt-sim-test ${sources})
+target_link_libraries(gemmlt-sim-test PRIVATE gemmlt_sim gemmlt_core GTest::gtest_main)
+target_compile_definitions(gemmlt-sim-test PRIVATE GEMMLT_MATRIX_LAYOUTS="${GEMMLT_MATRIX_LAYOUTS}"
+                                                   GEMMLT_STAND_IN="$<TARGET_SONAME_FILE:gemmlt_sim_hip>")
+target_compile_options(gemmlt-sim-test PRIVATE -O0)
+add_dependencies(gemmlt-sim-test gemmlt_sim_hip)
+add_test(NAME gemmlt-sim-test COMMAND gemmlt-sim-test)
+
+foreach(gpu IN ITEMS mi300x:gfx942 mi300a:gfx942 mi308x:gfx942 mi355x:gfx950 mi210:gfx90a rx9070xt:gfx1201
+                     rx9060xt:gfx1200)
+  string(REGEX MATCH "(.*):(.*)" gpu ${gpu})
+  if(CMAKE_MATCH_2 IN_LIST amd_targets)
+    add_test(NAME bench-${CMAKE_MATCH_1}
+             COMMAND gemmlt-sim --gpu ${CMAKE_MATCH_1} -- $<TARGET_FILE:gemmlt-bench> -r bf16_r -m 300 -n 200 -k 500 -v)
+    set_tests_properties(bench-${CMAKE_MATCH_1} PROPERTIES ENVIRONMENT GEMMLT_BACKEND=hip)
+  endif()
+endforeach()

@@ -119,6 +119,4 @@ GEMMLT_HIP_API const char* hipGetErrorString(Status status) {
   return "unknown error";
 }
 
-GEMMLT_HIP_API const char* hipGetErrorName(Status status) { return hipGetErrorString(status); }
-
 }  // namespace gemmlt::sim

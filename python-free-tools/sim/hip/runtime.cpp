@@ -79,7 +79,9 @@ Status Runtime::call(const std::function<void(Runtime&)>& body) {
     return statusOf(fault.kind());
   } catch (const std::exception& error) {
     print(error.what());
-    return Status::notInitialized;
+    if (instance == nullptr) return Status::notInitialized;
+    ++instance->faults_;
+    return Status::launchFailure;
   }
 }
 

@@ -1,0 +1,181 @@
+// Tests on the code objects of the catalogs that were built.
+#include <algorithm>
+#include <set>
+
+#include "kernels/common/arguments.hpp"
+#include "library/catalog/catalog.hpp"
+#include "python-free-tools/sim/machine/code_object.hpp"
+#include "python-free-tools/sim/machine/statistics.hpp"
+#include "python-free-tools/sim/tests/program.hpp"
+
+namespace gemmlt::sim {
+namespace {
+
+// One tile of 16-bit zeros, its K split among some workgroups, with the instructions at `removed` made
+// no-ops.
+struct TileRun {
+  TileRun(const Gpu& gpu, const Catalog& catalog, const Solution& solution, uint32_t workers,
+          const std::set<uint32_t>& removed = {})
+      : module(readCodeObject(catalog, catalog.kernelOf(solution)).data(), gpu, memory),
+        kernel(module.kernels().at(catalog.kernelOf(solution).name)) {
+    kernel.disassemble = [original = kernel.disassemble, removed](uint32_t pc) {
+      return removed.contains(pc) ? Disassembly{"s_nop 0", original(pc).bytes} : original(pc);
+    };
+    const auto zeros = [&](uint64_t bytes) {
+      const uint64_t address = memory.allocate(bytes);
+      memory.find(address, bytes).fill(address, bytes, 0);
+      return reinterpret_cast<std::byte*>(address);
+    };
+    const Extent3 tile = catalog.kernelOf(solution).tile;
+    const uint32_t steps = 4 * workers;
+    const uint32_t streamed = workers > 1 ? 1 : 0;
+    GemmArguments arguments{};
+    arguments.schedule = Schedule::of(TileOrder::of(1, 1, 1), 1, steps, workers, streamed, 1);
+    const int64_t m = arguments.m = tile.m;
+    const int64_t n = arguments.n = tile.n;
+    const int64_t k = arguments.k = steps * tile.k;
+    arguments.a = {zeros(2 * m * k), solution.layout.a == Transpose::yes ? k : m, 0};
+    arguments.b = {zeros(2 * n * k), solution.layout.b == Transpose::yes ? n : k, 0};
+    arguments.d = {zeros(4 * m * n), m, 0};
+    arguments.outputType = DataType::f32;
+    arguments.outputAlignment = 16;
+    arguments.fixup = {zeros(4 * m * n * Schedule::slotsFor(workers, 1)),
+                       reinterpret_cast<uint32_t*>(zeros(4096))};
+
+    const auto bytes = std::as_bytes(std::span(&arguments, 1));
+    try {
+      run(kernel, {{workers, 1, 1}, {kernel.threads, 1, 1}, 0, {bytes.begin(), bytes.end()}}, memory,
+          {.countsBankConflicts = true});
+    } catch (const Fault& caught) {
+      fault = caught.what();
+    }
+  }
+
+  // Where the executed instructions are whose text has that part.
+  std::vector<uint32_t> find(std::string_view part) const {
+    std::vector<uint32_t> found;
+    for (uint32_t pc = 0; pc / 4 < kernel.sites.size(); pc += 4) {
+      if (kernel.sites[pc / 4] && kernel.disassemble(pc).text.find(part) != std::string::npos)
+        found.push_back(pc);
+    }
+    return found;
+  }
+
+  std::vector<uint32_t> findInMainLoop(std::string_view part) const {
+    std::vector<uint32_t> found = find(part);
+    const uint64_t iterations = countMainLoop(kernel).passes;
+    std::erase_if(found, [&](uint32_t pc) { return kernel.sites[pc / 4]->executions != iterations; });
+    return found;
+  }
+
+  Memory memory;
+  CodeObject module;
+  Kernel& kernel;
+  std::string fault;
+};
+
+class Shipped : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    if (!exists(catalogRootOfProgram() / gpu.target)) GTEST_SKIP() << gpu.target << " was not built";
+    catalog = loadCatalog(catalogRootOfProgram(), gpu.target);
+  }
+
+  int areaOf(const Solution& solution) const {
+    return catalog.kernelOf(solution).tile.m * catalog.kernelOf(solution).tile.n;
+  }
+
+  // A solution of each tuned f16 and bf16 kernel with the largest tile.
+  std::vector<Solution> largest() const {
+    std::vector<Solution> chosen = catalog.solutions;
+    std::erase_if(chosen, [&](const Solution& solution) {
+      return bytesOf(solution.types.input) != 2 || solution.types.output != DataType::f32 ||
+             !solution.streamK;
+    });
+    int most = 0;
+    for (const Solution& solution : chosen) most = std::max(most, areaOf(solution));
+    std::erase_if(chosen, [&](const Solution& solution) { return areaOf(solution) < most; });
+    return chosen;
+  }
+
+  static constexpr uint32_t kWorkers = 3;
+  TileRun runWithout(const std::set<uint32_t>& removed) const {
+    return {gpu, catalog, largest().at(0), kWorkers, removed};
+  }
+
+  const Gpu& gpu = *findGpu(GetParam());
+  const bool gfx12 = gpu.architecture == Architecture::gfx12;
+  Catalog catalog;
+};
+
+TEST_P(Shipped, KernelsHaveOnlyImplementedInstructions) {
+  for (const gemmlt::Kernel& entry : catalog.kernels) {
+    Memory memory;
+    CodeObject module(readCodeObject(catalog, entry).data(), gpu, memory);
+    Kernel& kernel = module.kernels().at(entry.name);
+    for (uint32_t pc = 0; pc / 4 < kernel.sites.size();) {
+      try {
+        pc += kernel.siteAt(pc).bytes;
+      } catch (const Fault& fault) {
+        FAIL() << entry.name << ": " << fault.what() << ": " << kernel.disassemble(pc).text;
+      }
+    }
+  }
+}
+
+TEST_P(Shipped, RemovingAWaitIsCaught) {
+  const TileRun intact = runWithout({});
+  ASSERT_EQ(intact.fault, "");
+  const std::vector<uint32_t> waits = intact.findInMainLoop(gfx12 ? "s_wait_loadcnt" : "vmcnt");
+  ASSERT_FALSE(waits.empty());
+  for (const uint32_t pc : waits) EXPECT_TRUE(mentions(runWithout({pc}).fault, {"use before wait"})) << pc;
+}
+
+TEST_P(Shipped, RemovingABarrierIsCaught) {
+  const TileRun intact = runWithout({});
+  // Before gfx12, these are one instruction.
+  const std::vector<uint32_t> signals = intact.findInMainLoop(gfx12 ? "s_barrier_signal" : "s_barrier");
+  const std::vector<uint32_t> waits = intact.findInMainLoop(gfx12 ? "s_barrier_wait" : "s_barrier");
+  ASSERT_FALSE(signals.empty());
+  for (size_t i = 0; i < signals.size(); ++i) {
+    EXPECT_TRUE(mentions(runWithout({signals[i], waits.at(i)}).fault, {"LDS race"})) << signals[i];
+  }
+}
+
+TEST_P(Shipped, RemovingAFenceIsCaught) {
+  const TileRun intact = runWithout({});
+  const uint32_t atomic = intact.find("global_atomic_add").at(0);
+
+  const auto releases = intact.find(gfx12                             ? "s_wait_storecnt"
+                                    : hasSeveralL2s(gpu.architecture) ? "buffer_wbl2"
+                                                                      : "vmcnt(0)");
+  const uint32_t release = releases.at(std::ranges::lower_bound(releases, atomic) - releases.begin() - 1);
+  EXPECT_TRUE(mentions(runWithout({release}).fault, {"no device-scope release"}));
+
+  const auto acquires = intact.find("inv");
+  const uint32_t acquire = acquires.at(std::ranges::lower_bound(acquires, atomic) - acquires.begin());
+  EXPECT_TRUE(mentions(runWithout({acquire}).fault, {"no device-scope acquire"}));
+}
+
+TEST_P(Shipped, LargestTilesHaveLeanMainLoops) {
+  ASSERT_FALSE(largest().empty());
+  for (const Solution& solution : largest()) {
+    const TileRun tile(gpu, catalog, solution, 1);
+    SCOPED_TRACE(describeStatistics(tile.kernel));
+    ASSERT_EQ(tile.fault, "");
+    Counts loop = countMainLoop(tile.kernel);
+    ASSERT_GT(loop.instructions[Unit::globalLoad], 0);
+    EXPECT_EQ(loop.globalLoadsByBytes[16], loop.instructions[Unit::globalLoad]);
+    EXPECT_EQ(loop.ldsReads.conflicts, 0);
+    if (nameOf(solution.layout) != "TN") continue;
+    double others = 0;
+    for (const auto& [unit, count] : loop.instructions) others += unit == Unit::matrix ? 0 : count;
+    EXPECT_LE(others / loop.instructions[Unit::matrix], gfx12 ? 2 : 1.25);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Shipped, testing::Values("mi210", "mi300x", "mi355x", "rx9060xt", "rx9070xt"),
+                         [](const auto& info) { return findGpu(info.param)->target; });
+
+}  // namespace
+}  // namespace gemmlt::sim

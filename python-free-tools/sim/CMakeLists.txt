@@ -50,12 +50,10 @@ target_compile_options(gemmlt-sim-test PRIVATE -O0)
 add_dependencies(gemmlt-sim-test gemmlt_sim_hip)
 add_test(NAME gemmlt-sim-test COMMAND gemmlt-sim-test)
 
-foreach(gpu IN ITEMS mi300x:gfx942 mi300a:gfx942 mi308x:gfx942 mi355x:gfx950 mi210:gfx90a rx9070xt:gfx1201
-                     rx9060xt:gfx1200)
-  string(REGEX MATCH "(.*):(.*)" gpu ${gpu})
-  if(CMAKE_MATCH_2 IN_LIST amd_targets)
-    add_test(NAME bench-${CMAKE_MATCH_1}
-             COMMAND gemmlt-sim --gpu ${CMAKE_MATCH_1} -- $<TARGET_FILE:gemmlt-bench> -r bf16_r -m 300 -n 200 -k 500 -v)
-    set_tests_properties(bench-${CMAKE_MATCH_1} PROPERTIES ENVIRONMENT GEMMLT_BACKEND=hip)
+foreach(gpu target IN ZIP_LISTS gemmlt_devices gemmlt_device_targets)
+  if(target IN_LIST amd_targets)
+    add_test(NAME ${gpu}-bench
+             COMMAND gemmlt-sim --gpu ${gpu} -- $<TARGET_FILE:gemmlt-bench> -r bf16_r -m 300 -n 200 -k 500 -v)
+    set_tests_properties(${gpu}-bench PROPERTIES ENVIRONMENT GEMMLT_BACKEND=hip)
   endif()
 endforeach()

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <cstring>
 #include <filesystem>
+#include <set>
 
 #include "python-free-tools/sim/gpus.hpp"
 
@@ -40,8 +41,8 @@ std::string prepareStatistics(const std::string& path) {
 int main(int argc, char** argv) try {
   CLI::App app("Runs a program against a simulated AMD GPU, and reports the faults of its kernels.",
                "gemmlt-sim");
-  std::vector<std::string> names;
-  for (const Gpu& gpu : kGpus) names.emplace_back(gpu.name);
+  std::set<std::string> names;
+  for (const Gpu& known : kGpus) names.emplace(known.name);
   std::string gpu;
   uint64_t seed = 1;
   std::string resident = "4";

@@ -26,11 +26,11 @@ void readNumber(const char* name, T least, T& number) {
   if (text.empty()) return;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   if (error != std::errc{} || end != text.end() || number < least) {
-    throw std::invalid_argument(fmt::format("{} is '{}', not a whole number from {} up", name, text, least));
+    throw std::invalid_argument(compose("{} is '{}', not a whole number from {} up", name, text, least));
   }
 }
 
-void print(std::string_view message) { std::fputs(fmt::format("gemmlt-sim: {}\n", message).c_str(), stderr); }
+void print(std::string_view message) { std::fputs(compose("gemmlt-sim: {}\n", message).c_str(), stderr); }
 
 Status statusOf(FaultKind kind) {
   if (kind == FaultKind::badLaunch) return Status::invalidValue;
@@ -46,8 +46,8 @@ Runtime* instance = nullptr;  // Never destroyed: a program may free its buffers
 Runtime::Runtime() : statisticsPath_(variable(kStatisticsVariable)) {
   const Gpu* named = findGpu(variable(kGpuVariable));
   if (named == nullptr) {
-    throw std::invalid_argument(fmt::format("{} is '{}', which is no GPU; start the program with gemmlt-sim",
-                                            kGpuVariable, variable(kGpuVariable)));
+    throw std::invalid_argument(compose("{} is '{}', which is no GPU; start the program with gemmlt-sim",
+                                        kGpuVariable, variable(kGpuVariable)));
   }
   gpu = *named;
   readNumber(kComputeUnitsVariable, 1, gpu.computeUnits);
@@ -144,7 +144,7 @@ void Runtime::finish() {
   for (CodeObject& module : modules) reportStatistics(module);
   statisticsPath_.clear();
   if (faults_ == 0) return;
-  print(fmt::format("{} {} with seed {}", faults_, faults_ == 1 ? "fault" : "faults", options.seed));
+  print(compose("{} {} with seed {}", faults_, faults_ == 1 ? "fault" : "faults", options.seed));
   std::fflush(nullptr);
   std::_Exit(kFaultExitStatus);
 }

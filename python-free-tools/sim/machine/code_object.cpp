@@ -145,7 +145,7 @@ Disassembly disassemble(LLVMDisasmContextRef context, std::span<std::byte> code)
   std::array<char, 256> text;
   const size_t bytes = LLVMDisasmInstruction(context, reinterpret_cast<uint8_t*>(code.data()), code.size(), 0,
                                              text.data(), text.size());
-  if (bytes == 0) return {fmt::format(".long {:#x}", readAt<uint32_t>(code.data())), 4};
+  if (bytes == 0) return {compose(".long {:#x}", readAt<uint32_t>(code.data())), 4};
   return {text.data() + std::strspn(text.data(), " \t"), static_cast<uint32_t>(bytes)};
 }
 

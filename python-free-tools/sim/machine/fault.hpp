@@ -29,8 +29,16 @@ class Fault : public std::runtime_error {
   FaultKind kind_;
 };
 
+std::string composeFrom(fmt::string_view pattern, fmt::format_args arguments);
 [[noreturn]] void throwFault(FaultKind kind, fmt::string_view pattern, fmt::format_args arguments);
 
+// fmt::format, whose body takes seconds to compile into each file that calls it directly.
+template <class... Args>
+std::string compose(fmt::format_string<const Args&...> pattern, const Args&... arguments) {
+  return composeFrom(pattern, fmt::make_format_args(arguments...));
+}
+
+// Takes copies, so that the loops that may call it can keep their variables in registers.
 template <class... Args>
 [[noreturn, gnu::cold]] void stop(FaultKind kind, fmt::format_string<const Args&...> pattern,
                                   Args... arguments) {

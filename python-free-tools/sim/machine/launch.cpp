@@ -150,8 +150,8 @@ class Runner {
       const WaveName name = wave.view.name();
       const std::string text = wave.pc / 4 < kernel_.sites.size() ? kernel_.disassemble(wave.pc).text : "";
       throw Fault(fault.kind(),
-                  fmt::format("{}\n  in kernel {}, workgroup {}, wave {}\n  at +{:#x}: {}", fault.what(),
-                              kernel_.name, name.workgroup, name.wave, wave.pc, text));
+                  compose("{}\n  in kernel {}, workgroup {}, wave {}\n  at +{:#x}: {}", fault.what(),
+                          kernel_.name, name.workgroup, name.wave, wave.pc, text));
     }
   }
 

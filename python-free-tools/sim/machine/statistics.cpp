@@ -1,9 +1,8 @@
 #include "python-free-tools/sim/machine/statistics.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <optional>
+
+#include "python-free-tools/sim/machine/fault.hpp"
 
 namespace gemmlt::sim {
 namespace {
@@ -82,29 +81,29 @@ std::string describe(const char* scope, const char* pass, Counts counts) {
   constexpr std::array kUnits{"matrix",    "vector",      "scalar",       "wait or hint",   "LDS read",
                               "LDS write", "global load", "global store", "atomic or fence"};
   const auto each = [&](uint64_t total) {
-    return fmt::format("{:.6g}", static_cast<double>(total) / static_cast<double>(counts.passes));
+    return compose("{:.6g}", static_cast<double>(total) / static_cast<double>(counts.passes));
   };
-  std::string text = fmt::format("  {}, per {} (mean of {})\n    instructions:", scope, pass, counts.passes);
+  std::string text = compose("  {}, per {} (mean of {})\n    instructions:", scope, pass, counts.passes);
   uint64_t all = 0;
   for (const auto& [unit, total] : counts.instructions) {
-    text += fmt::format("{} {} {}", all == 0 ? "" : ",", each(total), kUnits.at(static_cast<size_t>(unit)));
+    text += compose("{} {} {}", all == 0 ? "" : ",", each(total), kUnits.at(static_cast<size_t>(unit)));
     all += total;
   }
   if (const uint64_t matrix = counts.instructions[Unit::matrix]; matrix != 0) {
-    text += fmt::format("\n    others per matrix instruction: {:.3f}",
-                        static_cast<double>(all - matrix) / static_cast<double>(matrix));
+    text += compose("\n    others per matrix instruction: {:.3f}",
+                    static_cast<double>(all - matrix) / static_cast<double>(matrix));
   }
   for (const auto& [bytes, total] : counts.globalLoadsByBytes) {
-    text += fmt::format("\n    global loads of {} bytes: {}", bytes, each(total));
+    text += compose("\n    global loads of {} bytes: {}", bytes, each(total));
   }
   const auto describeBanks = [&](const char* access, Unit unit, const Counts::Banks& banks) {
     if (counts.instructions[unit] == 0) return;
-    text += fmt::format("\n    LDS {} conflicts: ", access);
+    text += compose("\n    LDS {} conflicts: ", access);
     if (banks.unjudged == counts.instructions[unit]) {
       text += "bank rules unknown";
     } else {
       text += each(banks.conflicts) + " cycles";
-      if (banks.unjudged != 0) text += fmt::format(", and bank rules unknown for {}", each(banks.unjudged));
+      if (banks.unjudged != 0) text += compose(", and bank rules unknown for {}", each(banks.unjudged));
     }
   };
   describeBanks("read", Unit::ldsRead, counts.ldsReads);
@@ -139,9 +138,8 @@ std::string describeStatistics(const Kernel& kernel) {
   const Counts whole = countKernel(kernel);
   if (whole.passes == 0) return "";
   const Counts loop = countMainLoop(kernel);
-  return fmt::format("{}\n  launches: {}\n{}{}", kernel.name, kernel.launches,
-                     describe("kernel", "wave", whole),
-                     loop.passes == 0 ? "  no loop repeated\n" : describe("main loop", "iteration", loop));
+  return compose("{}\n  launches: {}\n{}{}", kernel.name, kernel.launches, describe("kernel", "wave", whole),
+                 loop.passes == 0 ? "  no loop repeated\n" : describe("main loop", "iteration", loop));
 }
 
 }  // namespace gemmlt::sim

@@ -75,8 +75,8 @@ void multiply(Wave& wave, const Registers& registers) {
 
   alignas(32) Sum a[kK * kM];
   alignas(32) Sum b[kK * kM];
-  for (const auto& [to, from] : {std::pair{a, registers.a}, {b, registers.b}}) {
-    const Row* rows = &wave.row(from);
+  for (Sum* to : {a, b}) {
+    const Row* rows = &wave.row(to == a ? registers.a : registers.b);
     for (int item = 0; item < kItems; ++item) {
 #pragma omp simd
       for (int lane = 0; lane < kLanes; ++lane) to[item * kLanes + lane] = Format::read(rows, item, lane);

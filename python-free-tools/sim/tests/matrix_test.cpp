@@ -1,7 +1,9 @@
 // Places random matrices in registers as AMD's tables say, and checks where the product lands.
+#include <algorithm>
 #include <cmath>
 #include <fstream>
 #include <random>
+#include <sstream>
 
 #include "kernels/common/formats.hpp"
 #include "python-free-tools/sim/tests/program.hpp"
@@ -43,7 +45,7 @@ void expectProduct(const Case& instruction, const std::vector<Place>& places) {
            byte % 4;
   };
 
-  std::mt19937 random(1);
+  std::mt19937 random(places.size());
   std::map<std::tuple<char, int, int>, int> values;
   std::map<char, int> registers;
   int depth = 0;
@@ -59,9 +61,8 @@ void expectProduct(const Case& instruction, const std::vector<Place>& places) {
   }
   ASSERT_GT(depth, 0);
 
-  bench.run(fmt::format("{} v[64:{}], v[0:{}], v[16:{}], v[32:{}]{}", instruction.mnemonic,
-                        63 + registers['D'], registers['A'] - 1, 15 + registers['B'], 31 + registers['D'],
-                        instruction.modifiers));
+  bench.run(compose("{} v[64:{}], v[0:{}], v[16:{}], v[32:{}]{}", instruction.mnemonic, 63 + registers['D'],
+                    registers['A'] - 1, 15 + registers['B'], 31 + registers['D'], instruction.modifiers));
   for (const Place& place : places) {
     if (place.matrix != 'D') continue;
     int expected = values.at({'D', place.row, place.column});
@@ -94,11 +95,12 @@ TEST(MatrixLayouts, AgreeWithAmdsTables) {
     std::ifstream table(folder / (instruction.table + "-" + instruction.mnemonic + ".csv"));
     std::vector<Place> places;
     for (std::string line; std::getline(table, line);) {
+      std::replace(line.begin(), line.end(), ',', ' ');
+      std::istringstream fields(line);
       Place place{};
-      const int fields = std::sscanf(line.c_str(), "%c,0,%d,%d,%d,%d,%d", &place.matrix, &place.row,
-                                     &place.column,  // NOLINT
-                                     &place.lane, &place.reg, &place.bit);
-      if (fields == 6) places.push_back(place);
+      int block = 0;
+      fields >> place.matrix >> block >> place.row >> place.column >> place.lane >> place.reg >> place.bit;
+      if (fields) places.push_back(place);
     }
     SCOPED_TRACE(instruction.mnemonic);
     expectProduct(instruction, places);

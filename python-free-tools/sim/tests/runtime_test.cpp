@@ -24,11 +24,11 @@ int hip(const char* name, Args... arguments) {
 
 class StandIn : public testing::Test {
  protected:
-  StandIn() {
+  void SetUp() override {
     EXPECT_EQ(hip("hipMalloc", &memory, kBytes), 0);
     EXPECT_EQ(hip("hipStreamCreate", &stream), 0);
   }
-  ~StandIn() override {
+  void TearDown() override {
     EXPECT_EQ(hip("hipStreamDestroy", stream), 0);
     EXPECT_EQ(hip("hipFree", memory), 0);
   }

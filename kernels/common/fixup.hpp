@@ -33,7 +33,7 @@ GEMMLT_DEVICE bool joinPartials(const Team& team, const Schedule& schedule, cons
   };
 
   // The first addition commutes, so either of the first two contributors can sum onto its own registers. The
-  // first usually comes last, as the tile ends its share, and then it need not store at all.
+  // second usually comes well after the first, and then it need not store at all.
   const bool sumsInPlace = worker - first < 2;
   if (!sumsInPlace || team.peek(counter) != last - first) {
     Vector* mine = pieceOf(worker);

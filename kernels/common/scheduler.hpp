@@ -140,20 +140,31 @@ struct Schedule {
 
 // One worker's list: for (WorkQueue queue(schedule, worker); queue.pop(schedule, work);) ...
 // The schedule is passed again, not kept, so that it stays in constant memory.
+//
+// A share that starts inside a tile leaves that piece for last. Workers then begin together at K's start and
+// finish together at its end, so they still find each other's operands in L2.
 class WorkQueue {
  public:
   GEMMLT_SHARED_CODE WorkQueue(const Schedule& schedule, uint32_t worker)
-      : step_(schedule.shareStart(worker)),
-        shareEnd_(schedule.shareStart(worker + 1)),
-        wholeTile_(schedule.streamedTiles + worker) {}
+      : shareEnd_(schedule.shareStart(worker + 1)), wholeTile_(schedule.streamedTiles + worker) {
+    const uint32_t start = schedule.shareStart(worker);
+    const uint32_t tileStart = schedule.tileSteps.divide(start) * schedule.tileSteps.value;
+    step_ = start == tileStart ? start : tileStart + schedule.tileSteps.value;
+    deferred_ = start == tileStart ? shareEnd_ : start;
+  }
 
   GEMMLT_SHARED_CODE bool pop(const Schedule& schedule, Work& work) {
     const uint32_t tileSteps = schedule.tileSteps.value;
-    if (step_ < shareEnd_) {
-      const uint32_t tile = schedule.tileSteps.divide(step_);
-      const uint32_t firstStep = step_ - tile * tileSteps;
-      work = {tile, firstStep, lesser(tileSteps - firstStep, shareEnd_ - step_)};
-      step_ += work.steps;
+    const uint32_t from = step_ < shareEnd_ ? step_ : deferred_;
+    if (from < shareEnd_) {
+      const uint32_t tile = schedule.tileSteps.divide(from);
+      const uint32_t firstStep = from - tile * tileSteps;
+      work = {tile, firstStep, lesser(tileSteps - firstStep, shareEnd_ - from)};
+      if (from == deferred_) {
+        deferred_ = shareEnd_;
+      } else {
+        step_ += tileSteps;
+      }
       return true;
     }
     if (wholeTile_ >= schedule.tiles) return false;
@@ -164,6 +175,7 @@ class WorkQueue {
 
  private:
   uint32_t step_;
+  uint32_t deferred_;
   uint32_t shareEnd_;
   uint32_t wholeTile_;
 };

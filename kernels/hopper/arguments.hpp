@@ -13,8 +13,8 @@ struct alignas(128) TensorMap {
 // An operand's contiguous dimension: K, or its side of the tile.
 enum class Major : uint32_t { k, mn };
 
-// An operand that is read once should not push the other out of L2.
-enum class Reuse : uint32_t { many, once };
+// L2 eviction policies, as the hardware encodes them.
+enum class CachePolicy : uint64_t { normal = 0x1000000000000000, evictFirst = 0x12F0000000000000 };
 
 struct Arguments {
   TensorMap a;  // a and b: for kernels that load by TMA.
@@ -25,8 +25,8 @@ struct Arguments {
   DataType inputType;
   Major majorA;
   Major majorB;
-  Reuse reuseA;
-  Reuse reuseB;
+  CachePolicy policyA;
+  CachePolicy policyB;
   bool tmaStore;
 };
 

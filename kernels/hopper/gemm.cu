@@ -1,5 +1,6 @@
 // Grid layer: the persistent, warp-specialised GEMM. Warpgroup 0 fills a ring of stages; the others multiply
 // out of it and store. Both sides walk the same list of work, so the loads run ahead into the next tile.
+#include "kernels/hopper/cluster_sum.cuh"
 #include "kernels/hopper/direct_store.cuh"
 #include "kernels/hopper/general_loader.cuh"
 #include "kernels/hopper/main_loop.cuh"
@@ -47,12 +48,14 @@ GEMMLT_DEVICE void consume(const Arguments& arguments, const SharedMemory& share
     // The main loop hides their latency.
     const RowBias bias = RowBias::load(gemm, tile, consumer);
     if (arguments.tmaStore) TmaStore::prefetch(arguments, tile, consumer);
+    ClusterSum(shared, Cluster::current(), consumer).prepare();
 
     Sums sums{};
     MainLoop(shared, Cluster::current(), consumer, ring).run(arguments, tile.steps, sums);
 
     consumer = Consumer::current();
     const Cluster cluster = Cluster::current();
+    if (!ClusterSum(shared, cluster, consumer).gather(sums, staging)) continue;
     if (gemm.schedule.isPartial(work) &&
         !joinPartials(WarpgroupTeam(shared, cluster, consumer), gemm.schedule, gemm.fixup, cluster.index,
                       work.tile, sums)) {
@@ -61,7 +64,7 @@ GEMMLT_DEVICE void consume(const Arguments& arguments, const SharedMemory& share
     if (arguments.tmaStore) {
       TmaStore(arguments, shared, consumer, bias, staging).store(tile, sums);
     } else {
-      DirectStore(gemm, shared, cluster, consumer).store(tile, sums, staging);
+      DirectStore(gemm, shared, consumer).store(tile, sums);
     }
   }
   TmaStore::finish(Consumer::current());

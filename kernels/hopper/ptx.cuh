@@ -122,7 +122,6 @@ struct Cluster {
 
   // The workgroups on one part of K, which share loads.
   GEMMLT_DEVICE uint32_t plane() const { return size.m * size.n; }
-  GEMMLT_DEVICE uint32_t volume() const { return plane() * size.k; }
   GEMMLT_DEVICE uint32_t rankOf(Place other) const { return other.m + size.m * (other.n + size.n * other.k); }
 
   GEMMLT_DEVICE static void publishBarriers() {
@@ -139,18 +138,6 @@ struct BoxOrigin {
   uint32_t batch;
 };
 
-struct CachePolicy {
-  uint64_t bits;
-
-  GEMMLT_DEVICE static CachePolicy of(Reuse reuse) {
-    uint64_t once;
-    uint64_t many;
-    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(once));
-    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(many));
-    return {reuse == Reuse::once ? once : many};
-  }
-};
-
 GEMMLT_DEVICE void prefetchMap(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
 GEMMLT_DEVICE void prefetchBox(const TensorMap& map, BoxOrigin from) {
@@ -164,7 +151,8 @@ GEMMLT_DEVICE void loadBox(const TensorMap& map, BoxOrigin from, Shared to, Barr
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint "
       "[%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to.address),
-      "l"(&map), "r"(from.row), "r"(from.column), "r"(from.batch), "r"(arrived.at.address), "l"(policy.bits)
+      "l"(&map), "r"(from.row), "r"(from.column), "r"(from.batch), "r"(arrived.at.address),
+      "l"(static_cast<uint64_t>(policy))
       : "memory");
 }
 
@@ -174,8 +162,8 @@ GEMMLT_DEVICE void multicastBox(const TensorMap& map, BoxOrigin from, Shared to,
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
       ".L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %7, %6;" ::"r"(to.address),
-      "l"(&map), "r"(from.row), "r"(from.column), "r"(from.batch), "r"(arrived.at.address), "l"(policy.bits),
-      "h"(ranks)
+      "l"(&map), "r"(from.row), "r"(from.column), "r"(from.batch), "r"(arrived.at.address),
+      "l"(static_cast<uint64_t>(policy)), "h"(ranks)
       : "memory");
 }
 

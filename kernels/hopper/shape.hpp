@@ -37,14 +37,16 @@ struct Shape {
   constexpr int consumerRows() const { return tileM / teams(); }
   constexpr int stageBytes() const { return (tileM + tileN) * kRowBytes; }
 
-  // Each consumer's way out to D: what the stages leave, up to its accumulators' size, and at least two
+  constexpr int sumBytes() const { return consumerRows() * tileN * 4; }  // Of one consumer.
+
+  // Each consumer's way out to D, and in for other workgroups' sums: what the stages leave, from 2 to 4
   // buffers.
   constexpr int stagingBytes() const {
     const int left = kUnitSharedBytes - kReservedSharedBytes - kBarrierBytes - stages * stageBytes();
-    const int wanted = roundUp(consumerRows() * tileN * 4, kStoreBufferBytes);
-    return greater(2 * kStoreBufferBytes,
-                   lesser(wanted, left / consumers / kStoreBufferBytes * kStoreBufferBytes));
+    return greater(2, lesser(4, left / consumers / kStoreBufferBytes)) * kStoreBufferBytes;
   }
+
+  constexpr bool canSplitKInCluster() const { return sumBytes() <= stagingBytes(); }
 
   constexpr int sharedBytes() const {
     return stages * stageBytes() + consumers * stagingBytes() + kBarrierBytes;

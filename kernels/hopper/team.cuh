@@ -12,8 +12,8 @@ class WarpgroupTeam {
   GEMMLT_DEVICE WarpgroupTeam(const SharedMemory& shared, const Cluster& cluster, const Consumer& consumer)
       : consumer_(consumer),
         mailbox_(shared.mailbox(consumer.index)),
-        index_(cluster.rankOf(cluster.place) * kTeams + consumer.team()),
-        count_(cluster.volume() * kTeams) {}
+        index_(cluster.rankOf({cluster.place.m, cluster.place.n, 0}) * kTeams + consumer.team()),
+        count_(cluster.plane() * kTeams) {}
 
   GEMMLT_DEVICE uint32_t thread() const { return consumer_.thread(); }
   GEMMLT_DEVICE uint32_t index() const { return index_; }

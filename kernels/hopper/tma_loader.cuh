@@ -10,11 +10,11 @@ namespace gemmlt::hopper {
 template <int kSide>
 class TmaOperand {
  public:
-  GEMMLT_DEVICE TmaOperand(const TensorMap& map, Major major, Reuse reuse, uint32_t sharers, uint32_t place,
-                           uint32_t firstRank, uint32_t rankStep)
+  GEMMLT_DEVICE TmaOperand(const TensorMap& map, Major major, CachePolicy policy, uint32_t sharers,
+                           uint32_t place, uint32_t firstRank, uint32_t rankStep)
       : map_(map),
         major_(major),
-        policy_(CachePolicy::of(reuse)),
+        policy_(policy),
         shared_(sharers > 1),
         firstLine_(place * partOf(major == Major::k ? kSide : kTileK, sharers)) {
     GEMMLT_ROLLED
@@ -50,9 +50,9 @@ class TmaLoader {
 
   GEMMLT_DEVICE TmaLoader(const Arguments& arguments, const Cluster& cluster)
       : gemm_(arguments.gemm),
-        a_(arguments.a, arguments.majorA, arguments.reuseA, cluster.size.n, cluster.place.n,
+        a_(arguments.a, arguments.majorA, arguments.policyA, cluster.size.n, cluster.place.n,
            cluster.rankOf({cluster.place.m, 0, cluster.place.k}), cluster.size.m),
-        b_(arguments.b, arguments.majorB, arguments.reuseB, cluster.size.m, cluster.place.m,
+        b_(arguments.b, arguments.majorB, arguments.policyB, cluster.size.m, cluster.place.m,
            cluster.rankOf({0, cluster.place.n, cluster.place.k}), 1) {}
 
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, const Assignment& tile,

@@ -110,7 +110,7 @@ class TmaStore {
   GEMMLT_DEVICE static void prefetch(const Arguments& arguments, const Assignment& tile,
                                      const Consumer& consumer) {
     const GemmArguments& gemm = arguments.gemm;
-    if (gemm.c.data == nullptr || !issues(consumer)) return;
+    if (gemm.c.data == nullptr || !consumer.leads()) return;
     const auto firstRow = static_cast<uint32_t>(tile.row + consumer.team() * kConsumerRows);
     GEMMLT_ROLLED
     for (uint32_t row = 0; row < kConsumerRows; row += gemm.outputType == DataType::f32 ? 32 : 64) {
@@ -135,20 +135,17 @@ class TmaStore {
 
   // Shared memory must outlive the stores that read it.
   GEMMLT_DEVICE static void finish(const Consumer& consumer) {
-    if (issues(consumer)) waitForStores<0>();
+    if (consumer.leads()) waitForStores<0>();
   }
 
  private:
   static constexpr int kBuffers = kStagingBytes / kStoreBufferBytes;
   static constexpr int kBoxColumns = storeBoxColumns(kShape.tileN);
 
-  // The same thread each time, as TMA counts pending stores by thread.
-  GEMMLT_DEVICE static bool issues(const Consumer& consumer) { return electLane() && consumer.warp == 0; }
-
   template <class Update>
   GEMMLT_DEVICE void update(Sums& sums, const Update& next) const {
     GEMMLT_UNROLL
-    for (int quad = 0; quad < kBlocks * kBlockQuads; ++quad) {
+    for (int quad = 0; quad < kQuads; ++quad) {
       GEMMLT_UNROLL
       for (int i = 0; i < 4; ++i)
         sums[quad].v[i] = next(sums[quad].v[i], bias_.v[quad / kBlockQuads * 2 + i / 2]);
@@ -207,9 +204,9 @@ class TmaStore {
 
         // One barrier says both that this buffer is written and that the next is free.
         fenceForAsyncReaders();
-        if (issues(consumer_)) waitForStores<kBuffers - 2>();
+        if (consumer_.leads()) waitForStores<kBuffers - 2>();
         consumer_.sync();
-        if (issues(consumer_)) {
+        if (consumer_.leads()) {
           forEachBox<Element>({row, column, tile.batchIn(gemm_.d)}, columns, buffer,
                               [&](BoxOrigin to, Shared from) { storeBox(arguments_.d, from, to); });
           commitStores();
@@ -221,10 +218,10 @@ class TmaStore {
   template <class Element>
   GEMMLT_DEVICE void loadC(BoxOrigin origin, int columns, Shared buffer) {
     const Barrier arrived = shared_.stagingFull(consumer_.index);
-    if (issues(consumer_)) {
+    if (consumer_.leads()) {
       arrived.arriveExpecting(columns * kInstructionRows * sizeof(Element));
       forEachBox<Element>(origin, columns, buffer, [&](BoxOrigin from, Shared to) {
-        loadBox(arguments_.c, from, to, arrived, CachePolicy::of(Reuse::many));
+        loadBox(arguments_.c, from, to, arrived, CachePolicy::normal);
       });
     }
     arrived.wait(staging_.round);

@@ -17,7 +17,10 @@ inline constexpr int kConsumerRows = kShape.consumerRows();
 inline constexpr int kBlocks = kConsumerRows / kInstructionRows;
 inline constexpr int kWarps = kWarpgroupThreads / 32;
 
-using Sums = Quad[kBlocks * kBlockQuads];
+inline constexpr int kQuads = kBlocks * kBlockQuads;
+inline constexpr int kQuadBytes = kWarpgroupThreads * sizeof(Quad);  // One of every thread.
+
+using Sums = Quad[kQuads];
 
 // A place in the ring of stages. Both sides carry theirs from tile to tile.
 struct RingPosition {
@@ -48,9 +51,7 @@ struct SharedMemory {
   GEMMLT_DEVICE Barrier stagingFull(uint32_t consumer) const {
     return {word(2 * kShape.stages + 2 + consumer)};
   }
-  GEMMLT_DEVICE Barrier stagingEmpty(uint32_t consumer) const {
-    return {word(2 * kShape.stages + 4 + consumer)};
-  }
+  GEMMLT_DEVICE Barrier invited(uint32_t consumer) const { return {word(2 * kShape.stages + 4 + consumer)}; }
   GEMMLT_DEVICE Shared mailbox(uint32_t consumer) const { return word(2 * kShape.stages + 6 + consumer); }
   static_assert(kShape.consumers <= 2 && (2 * kShape.stages + 8) * 8 <= kBarrierBytes);
 
@@ -65,7 +66,7 @@ struct SharedMemory {
     for (int consumer = 0; consumer < kShape.consumers; ++consumer) {
       if (kShape.pingPong) turn(consumer).init(kWarps);
       stagingFull(consumer).init(1);
-      stagingEmpty(consumer).init(kWarps * cluster.size.k);
+      invited(consumer).init(1);
     }
   }
 
@@ -88,13 +89,15 @@ struct Consumer {
 
   GEMMLT_DEVICE uint32_t thread() const { return warp * 32 + lane; }
   GEMMLT_DEVICE uint32_t team() const { return kShape.pingPong ? 0 : index; }
+  // The same thread each time, as TMA counts pending stores by thread.
+  GEMMLT_DEVICE bool leads() const { return electLane() && warp == 0; }
   GEMMLT_DEVICE void sync() const { syncWarpgroup(index); }
 };
 
 // What a consumer remembers of its staging area from tile to tile.
 struct StagingState {
   uint32_t buffer = 0;
-  uint32_t round = 0;  // Its parity.
+  uint32_t round = 0;  // The parity of the one barrier that it waits on: stagingFull or invited.
 };
 
 // Positions in a matrix. TMA's are 32 bits wide anyway.

@@ -37,7 +37,7 @@ int64_t Tiling::bandRows(int64_t tilesInFlight, const Solution& solution, const 
 
 WorkspaceLayout WorkspaceLayout::of(const Solution& solution, const Kernel& kernel, uint32_t workers,
                                     uint32_t streamedTiles) {
-  const size_t workgroups = solution.cluster.volume();
+  const size_t workgroups = solution.cluster.m * solution.cluster.n;
   const size_t slotBytes =
       workgroups * kernel.tile.m * kernel.tile.n * bytesOf(accumulatorOf(solution.types.math));
   return {Schedule::slotsFor(workers, streamedTiles) * slotBytes, streamedTiles * workgroups * kernel.teams};

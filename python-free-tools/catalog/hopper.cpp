@@ -57,6 +57,10 @@ std::vector<Extent3> clustersOf(const LogicValue& line, const hopper::Shape& sha
     if (shape.tileN % (cluster.m * kInstructionColumnStep) != 0) {
       item.refuse("the cluster {} must share the tile's {} columns out in eights", item.text(), shape.tileN);
     }
+    if (cluster.k > 1 && !shape.canSplitKInCluster()) {
+      item.refuse("the cluster {} splits K, which takes {} bytes of staging; this tile has {}", item.text(),
+                  shape.sumBytes(), shape.stagingBytes());
+    }
     if (!shape.tma && cluster.m * cluster.n > 1) {
       item.refuse("the cluster {} shares loads, which only the tma family can", item.text());
     }
@@ -121,8 +125,7 @@ std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
       }
       for (const Extent3 cluster : clustersOf(line, shape)) {
         recipe.solutions.push_back(makeSolution(target, types, layout, parameters, cluster));
-        // A cluster that splits K ends with its sums in shared memory, where the fix-up cannot reach them.
-        if (line.flag("stream_k") && cluster.k == 1) {
+        if (line.flag("stream_k")) {
           recipe.solutions.push_back(makeSolution(target, types, layout, parameters, cluster, true));
         }
       }

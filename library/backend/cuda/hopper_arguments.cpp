@@ -46,15 +46,14 @@ int operandBoxColumns(Major major, int tileSide, int sharers) {
   return (major == Major::k ? tileSide : hopper::kTileK) / sharers;
 }
 
-bool storesByTma(const Problem& problem, const Solution& solution, const GemmArguments& gemm) {
+bool storesByTma(const Problem& problem, const GemmArguments& gemm) {
   const int bytes = bytesOf(gemm.outputType);
   const auto describable = [&](const Strides& strides) {
     return strides.ld != 0 && greater(strides.ld, strides.batch) <= kMaxTmaStrideBytes / bytes;
   };
   // A store that is clipped inside a 16-byte piece would write the whole piece.
-  return solution.cluster.k == 1 && gemm.outputAlignment == kFullAlignment &&
-         problem.m * bytes % kFullAlignment == 0 && greater(problem.m, problem.n) <= kMaxTmaSize &&
-         describable(problem.d) &&
+  return gemm.outputAlignment == kFullAlignment && problem.m * bytes % kFullAlignment == 0 &&
+         greater(problem.m, problem.n) <= kMaxTmaSize && describable(problem.d) &&
          (gemm.c.data == nullptr || (describable(problem.c) && gemm.activation == Activation::none));
 }
 
@@ -64,17 +63,19 @@ bool loadsByTma(const Kernel& kernel) { return kernel.family == "tma"; }
 
 hopper::Arguments hopperArguments(const Driver& driver, const Problem& problem, const Solution& solution,
                                   const Kernel& kernel, const GemmArguments& gemm) {
-  const auto reuse = [](uint32_t readers, const Strides& strides, int64_t batch) {
-    return readers == 1 && (batch == 1 || strides.batch != 0) ? hopper::Reuse::once : hopper::Reuse::many;
+  // An operand that is read once should not push the other out of L2.
+  const auto policy = [](uint32_t readers, const Strides& strides, int64_t batch) {
+    return readers == 1 && (batch == 1 || strides.batch != 0) ? hopper::CachePolicy::evictFirst
+                                                              : hopper::CachePolicy::normal;
   };
   hopper::Arguments arguments{};
   arguments.gemm = gemm;
   arguments.inputType = problem.types.input;
   arguments.majorA = problem.layout.a == Transpose::yes ? Major::k : Major::mn;
   arguments.majorB = problem.layout.b == Transpose::yes ? Major::mn : Major::k;
-  arguments.reuseA = reuse(gemm.schedule.order.columns, problem.a, problem.batch);
-  arguments.reuseB = reuse(gemm.schedule.order.rows, problem.b, problem.batch);
-  arguments.tmaStore = storesByTma(problem, solution, gemm);
+  arguments.policyA = policy(gemm.schedule.order.columns, problem.a, problem.batch);
+  arguments.policyB = policy(gemm.schedule.order.rows, problem.b, problem.batch);
+  arguments.tmaStore = storesByTma(problem, gemm);
 
   if (loadsByTma(kernel)) {
     arguments.a = encode(driver,

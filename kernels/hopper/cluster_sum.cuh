@@ -1,0 +1,105 @@
+// Grid layer: adds up a tile whose K is split within a cluster. Each consumer's sums go to its twin in one of
+// the first two workgroups, which adds them to its own in K order, as the first addition commutes.
+#pragma once
+
+#include "kernels/hopper/workgroup.cuh"
+
+namespace gemmlt::hopper {
+
+class ClusterSum {
+ public:
+  GEMMLT_DEVICE ClusterSum(const SharedMemory& shared, const Cluster& cluster, const Consumer& consumer)
+      : shared_(shared),
+        cluster_(cluster),
+        consumer_(consumer),
+        senders_(kShape.canSplitKInCluster() ? cluster.size.k - 1 : 0) {}
+
+  // Before the main loop, so that senders find their invitation waiting.
+  GEMMLT_DEVICE void prepare() const {
+    if (senders_ == 0 || !receives()) return;
+    if (consumer_.leads()) waitForStores<0>();
+    consumer_.sync();
+    invite(0);
+  }
+
+  // True where the finished sums are.
+  GEMMLT_DEVICE bool gather(Sums& sums, StagingState& staging) const {
+    if (senders_ == 0) return true;
+    if (!receives()) {
+      shared_.invited(consumer_.index).wait(staging.round);
+      staging.round ^= 1;
+      send(sums);
+      return false;
+    }
+    GEMMLT_ROLLED
+    for (uint32_t first = 0; first < senders_; first += kSlots) {
+      if (first > 0) invite(first);
+      shared_.stagingFull(consumer_.index).wait(staging.round);
+      staging.round ^= 1;
+      GEMMLT_ROLLED
+      for (uint32_t slot = 0; slot < sendersFrom(first); ++slot) {
+        GEMMLT_UNROLL
+        for (int quad = 0; quad < kQuads; ++quad) sums[quad] += loadQuad(placeOf(slot) + quad * kQuadBytes);
+      }
+      consumer_.sync();
+    }
+    return true;
+  }
+
+ private:
+  static constexpr int kSumBytes = kShape.sumBytes();
+  static constexpr uint32_t kSlots = greater(1, kStagingBytes / kSumBytes);
+
+  GEMMLT_DEVICE bool receives() const { return cluster_.place.k == consumer_.team(); }
+  GEMMLT_DEVICE uint32_t sendersFrom(uint32_t first) const { return lesser(kSlots, senders_ - first); }
+  GEMMLT_DEVICE uint32_t rankOfPart(uint32_t part) const {
+    return cluster_.rankOf({cluster_.place.m, cluster_.place.n, part});
+  }
+  GEMMLT_DEVICE Shared placeOf(uint32_t slot) const {
+    return shared_.staging(consumer_.index) + slot * kSumBytes + consumer_.thread() * sizeof(Quad);
+  }
+
+  // Senders are numbered in K order, leaving out the receiver.
+  GEMMLT_DEVICE void invite(uint32_t first) const {
+    const uint32_t sender = first + consumer_.thread();
+    if (consumer_.thread() == 0)
+      shared_.stagingFull(consumer_.index).arriveExpecting(sendersFrom(first) * kSumBytes);
+    if (consumer_.thread() < sendersFrom(first)) {
+      shared_.invited(consumer_.index).arriveIn(rankOfPart(sender < consumer_.team() ? sender : sender + 1));
+    }
+  }
+
+  GEMMLT_DEVICE void send(const Sums& sums) const {
+    const uint32_t sender = cluster_.place.k < consumer_.team() ? cluster_.place.k : cluster_.place.k - 1;
+    const uint32_t rank = rankOfPart(consumer_.team());
+    const Shared to = placeOf(sender % kSlots).inWorkgroup(rank);
+    const Shared arrived = shared_.stagingFull(consumer_.index).at.inWorkgroup(rank);
+    // The receiver invites again once it has every warp's sums, so no warp can miss an invitation.
+    GEMMLT_UNROLL
+    for (int quad = 0; quad < kQuads; ++quad) {
+      const float* v = sums[quad].v;
+      asm volatile(
+          "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, [%5];"
+          :
+          : "r"((to + quad * kQuadBytes).address), "f"(v[0]), "f"(v[1]), "f"(v[2]), "f"(v[3]),
+            "r"(arrived.address)
+          : "memory");
+    }
+  }
+
+  GEMMLT_DEVICE static Quad loadQuad(Shared from) {
+    Quad quad;
+    asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
+                 : "=f"(quad.v[0]), "=f"(quad.v[1]), "=f"(quad.v[2]), "=f"(quad.v[3])
+                 : "r"(from.address)
+                 : "memory");
+    return quad;
+  }
+
+  SharedMemory shared_;
+  Cluster cluster_;
+  Consumer consumer_;
+  uint32_t senders_;
+};
+
+}  // namespace gemmlt::hopper

@@ -67,6 +67,7 @@ void printSummary(const Results& results) {
     line = fmt::format("{:<9} {:>8}", name, rows.size());
     for (size_t other = 1; other < results.series.size(); ++other) {
       std::vector<double> ratios;
+      ratios.reserve(rows.size());
       for (const Results::Row& row : rows) ratios.push_back(row.ratio(other));
       const Summary summary(ratios);
       line += fmt::format(" {:>21.3f} {:>6.3f}", summary.geometricMean, summary.worst);

@@ -189,6 +189,10 @@ std::string readText(const std::filesystem::path& path, size_t limit) {
     fail(GEMMLT_STATUS_INVALID_VALUE, "{} is not UTF-8 text", path.string());
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  // A progress bar in a log ends its line with a lone carriage return.
+  for (size_t at = text.find('\r'); at != kNowhere; at = text.find('\r', at + 1)) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
   return text;
 }
 

@@ -252,7 +252,7 @@ class Resolver {
     request_.rotatingMib = integer("rotating", 0, 1 << 20).value_or(0);
     request_.gpuTimer = toggle("use_gpu_timer");
     request_.skipSlowRatio = real("skip_slow_solution_ratio", 0);
-    if (!(request_.skipSlowRatio >= 0 && request_.skipSlowRatio <= 1)) {
+    if (request_.skipSlowRatio < 0 || request_.skipSlowRatio > 1) {
       reject("skip_slow_solution_ratio", "from 0 to 1");
     }
     request_.printKernelInfo = toggle("print_kernel_info");

@@ -81,7 +81,7 @@ Handle createHandle() {
 }
 
 gemmltBackend_t backendOf(const Handle& handle) {
-  gemmltBackend_t backend{};
+  gemmltBackend_t backend = GEMMLT_BACKEND_HOST;
   check(gemmltGetBackend(handle.get(), &backend));
   return backend;
 }

@@ -13,7 +13,7 @@ endif()
 # Tests of the tools, which may read the source tree.
 file(GLOB sources CONFIGURE_DEPENDS source_tree/*.cpp)
 add_executable(gemmlt-source-test ${sources})
-target_link_libraries(gemmlt-source-test PRIVATE gemmlt_catalog_builder gemmlt_yaml GTest::gtest_main)
+target_link_libraries(gemmlt-source-test PRIVATE gemmlt gemmlt_catalog_builder gemmlt_yaml GTest::gtest_main)
 target_compile_definitions(gemmlt-source-test PRIVATE GEMMLT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                       GEMMLT_BINARY_DIR="${PROJECT_BINARY_DIR}")
 add_dependencies(gemmlt-source-test gemmlt-catalog catalog-host)

@@ -31,6 +31,10 @@ case ${1:-} in
     shift
     install_packages "${build_packages[@]}"
     install_llvm clang-@ lld-@ llvm-@-dev
+    # The hip back end is tested against the real runtime. A machine with an AMD GPU keeps its own ROCm.
+    if [[ ! -e /dev/kfd ]]; then
+      install_packages libamdhip64-dev libamd-comgr-dev || echo "The tests against the HIP runtime will skip" >&2
+    fi
     build all all "$@"
     exec ctest --test-dir "$root/build" --parallel "$(nproc)" --output-on-failure
     ;;

@@ -162,6 +162,11 @@ TEST(Catalogs, AMissingCodeObjectFailsTheMatmulOrThePreload) {
   if (catalog().target == "host") GTEST_SKIP() << "this needs a GPU";
   const TemporaryFolder root;
   root.write(std::filesystem::path(catalog().target) / kIndexFile, encodeIndex(catalog()));
+  if (catalog().target == "sm_90a") {
+    // Creating a handle loads this one, to ask the driver how many clusters fit.
+    const Kernel& largest = *std::ranges::max_element(catalog().kernels, {}, &Kernel::sharedBytes);
+    std::filesystem::copy(catalog().folder / largest.file, root.path() / catalog().target);
+  }
   const std::string variable = "GEMMLT_CATALOG_PATH=" + root.path().string();
   runChild(kWithoutCode, {variable});
   EXPECT_TRUE(mentions(runChild(kCreateTwice, {variable, "HIPBLASLT_PRELOAD_KERNELS=1"}).out,

@@ -3,7 +3,7 @@
 
 #if __has_include(<hip/hip_runtime_api.h>) && __has_include(<amd_comgr.h>)
 
-#define __HIP_PLATFORM_AMD__  // NOLINT(bugprone-reserved-identifier)
+#define __HIP_PLATFORM_AMD__           // NOLINT(bugprone-reserved-identifier)
 #define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(bugprone-reserved-identifier)
 #include <amd_comgr.h>
 #include <hip/hip_runtime_api.h>
@@ -36,7 +36,7 @@ class RealHip : public testing::Test {
 
 #define EXPECT_DECLARED_AS(member, function)                                                \
   EXPECT_EQ(reinterpret_cast<void*>(runtime->member), runtime->library[#function].address); \
-  EXPECT_EQ(signatureOf(runtime->member), signatureOf(static_cast<decltype(&function)>(nullptr)))
+  EXPECT_EQ(signatureOf(runtime->member), signatureOf(static_cast<decltype(&(function))>(nullptr)))
 
 TEST_F(RealHip, DeclaresEachFunctionAsWeDo) {
   EXPECT_DECLARED_AS(getErrorString, hipGetErrorString);
@@ -89,7 +89,7 @@ TEST_F(RealHip, IsPassedOverWithoutADevice) {
   const bool hasCuda = gemmltCreateOn(&handle, GEMMLT_BACKEND_CUDA) == GEMMLT_STATUS_SUCCESS;
   if (hasCuda) gemmltDestroy(handle);
   ASSERT_EQ(gemmltCreate(&handle), GEMMLT_STATUS_SUCCESS) << gemmltGetLastError();
-  gemmltBackend_t backend{};
+  gemmltBackend_t backend = GEMMLT_BACKEND_HIP;
   gemmltGetBackend(handle, &backend);
   EXPECT_EQ(backend, hasCuda ? GEMMLT_BACKEND_CUDA : GEMMLT_BACKEND_HOST);
   gemmltDestroy(handle);

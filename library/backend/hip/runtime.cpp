@@ -41,7 +41,7 @@ const Runtime* loadRuntime() {
   static const auto runtime = []() -> std::optional<Runtime> {
     const auto library = SharedLibrary::open({"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"});
     if (!library) return std::nullopt;
-    const Runtime loaded{*library};
+    Runtime loaded{*library};
     int devices = 0;
     const Result result = loaded.getDeviceCount(&devices);
     if (result != Result::noDevice) loaded.check(result, "start", GEMMLT_STATUS_NOT_INITIALIZED);

@@ -319,6 +319,12 @@ static_assert(sizeof(gemmltMatmulHeuristicResult_t) == 56 &&
               offsetof(gemmltMatmulHeuristicResult_t, state) == 32 &&
               offsetof(gemmltMatmulHeuristicResult_t, wavesCount) == 36);
 
+std::filesystem::path libraryPath() {
+  Dl_info library{};
+  dladdr(gemmltGetStatusName(kOk), &library);
+  return std::filesystem::canonical(library.dli_fname);
+}
+
 std::set<std::string> exportsOf(const char* library) {
   const std::string file = readFile(library, SIZE_MAX, GEMMLT_STATUS_INTERNAL_ERROR);
   const auto* header = reinterpret_cast<const Elf64_Ehdr*>(file.data());
@@ -346,10 +352,24 @@ TEST(Api, ExportsExactlyTheseSymbols) {
       "MatmulAlgoGetAttribute MatmulAlgoCheck MatmulAlgoGetSolutionName MatmulAlgoGetKernelName");
   std::set<std::string> expected;
   for (std::string name; released >> name;) expected.insert("gemmlt" + name);
-  Dl_info library{};
-  ASSERT_NE(dladdr(gemmltGetStatusName(kOk), &library), 0);
-  EXPECT_EQ(exportsOf(library.dli_fname), expected);
+  EXPECT_EQ(exportsOf(libraryPath().c_str()), expected);
 }
+
+// A copy, as this program has loaded the library already.
+const Scenario kChangeDirectory("change directory", [] {
+  const TemporaryFolder folder;
+  std::filesystem::copy_file(libraryPath(), folder.path() / "copy.so");
+  std::filesystem::create_directory_symlink(libraryPath().replace_filename("gemmlt"),
+                                            folder.path() / "gemmlt");
+  std::filesystem::current_path(folder.path());
+  void* copy = dlopen("./copy.so", RTLD_NOW);
+  ASSERT_NE(copy, nullptr) << dlerror();
+  std::filesystem::current_path("/");
+  gemmltHandle_t created = nullptr;
+  EXPECT_EQ(reinterpret_cast<decltype(&gemmltCreate)>(dlsym(copy, "gemmltCreate"))(&created), kOk);
+});
+
+TEST(Api, ALibraryLoadedByARelativePathFindsItsCatalogsFromAnyDirectory) { runChild(kChangeDirectory, {}); }
 
 }  // namespace
 }  // namespace gemmlt::test

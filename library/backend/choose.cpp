@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <mutex>
 
 #include "library/support/error.hpp"
@@ -17,11 +18,17 @@ constexpr std::array kBackends{
     BackendKind{GEMMLT_BACKEND_HOST, "host", "OpenBLAS (libopenblas.so.0)", host::find, host::open},
 };
 
-std::filesystem::path catalogRoot() {
-  if (!settings().catalogRoot.empty()) return std::filesystem::absolute(settings().catalogRoot);
+// Resolved on loading: the loader's path may be relative, and a program may then change its directory.
+const char* const kLibraryPath = [] {
   Dl_info library{};
   dladdr(&kBackends, &library);
-  return std::filesystem::weakly_canonical(library.dli_fname).parent_path() / "gemmlt";
+  const char* resolved = realpath(library.dli_fname, nullptr);
+  return resolved != nullptr ? resolved : library.dli_fname;
+}();
+
+std::filesystem::path catalogRoot() {
+  if (!settings().catalogRoot.empty()) return std::filesystem::absolute(settings().catalogRoot);
+  return std::filesystem::path(kLibraryPath).replace_filename("gemmlt");
 }
 
 const Catalog& catalogOf(const std::string& target) {

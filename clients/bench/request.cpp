@@ -31,10 +31,10 @@ const Vocabulary<DataType> kTypes{
     "f8_r,bf8_r,f8_fnuz_r,bf8_fnuz_r,f8_ocp_r,bf8_ocp_r,f6_r,bf6_r,f4_r,f32_c,f64_c"};
 const Vocabulary<Math> kMaths{{kMathNames.begin(), kMathNames.end()},
                               {{"s,c_f32_r,f16_r,c_f16_r", Math::f32},
+                               {"f32_f16_r,f32_bf16_r,c_f32_fast_f16_r,c_f32_fast_bf16_r", Math::f32},
                                {"x,c_xf32_r", Math::tf32},
                                {"d,c_f64_r", Math::f64},
-                               {"i,c_i32_r", Math::i32}},
-                              "f32_f16_r,f32_bf16_r,c_f32_fast_f16_r,c_f32_fast_bf16_r"};
+                               {"i,c_i32_r", Math::i32}}};
 const Vocabulary<Activation> kActivations{
     {kActivationNames.begin(), kActivationNames.end()}, {}, "swish,clamp,sigmoid"};
 const Vocabulary<Transpose> kTransposes{{kTransposeNames.begin(), kTransposeNames.end()},
@@ -142,7 +142,8 @@ class Resolver {
     const DataType c = choice("c_type", kTypes)
                            .value_or(givenD.value_or(precision == DataType::i8 ? DataType::i32 : precision));
     const Math natural = a == DataType::f64 ? Math::f64 : a == DataType::i8 ? Math::i32 : Math::f32;
-    const TypeSet types{a, c, choice("compute_type", kMaths).value_or(natural)};
+    TypeSet types{a, c, choice("compute_type", kMaths).value_or(natural)};
+    if (types.math == Math::tf32 && a != DataType::f32) types.math = Math::f32;
     if (a != b || givenD.value_or(c) != c || nameOf(types).empty()) {
       lacks(fmt::format("the combination of A {}, B {}, C {}, D {} and compute type {}", benchName(a),
                         benchName(b), benchName(c), benchName(givenD.value_or(c)), benchName(types.math)));

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <elf.h>
 
+#include <algorithm>
 #include <set>
 #include <sstream>
 #include <thread>
@@ -297,6 +298,20 @@ TEST(Api, Compute16FRunsAs32FWithEitherScaleType) {
   call.descriptors.alpha = Scalar::of(Half(2));
   call.descriptors.beta = Scalar::of(Half(-1));
   EXPECT_TRUE(call.runsCorrectly());
+}
+
+TEST(Api, FastComputeTypesRunOnAnyInputsThat32FTakes) {
+  for (const DataType input : {DataType::f16, DataType::bf16, DataType::f32}) {
+    clients::MatmulCase matmul = smallCase(16, 8, 24);
+    matmul.problem.types.input = input;
+    if (std::ranges::count(catalog().solutions, matmul.problem.types, &Solution::types) == 0) continue;
+    Call call(matmul);
+    for (const auto fast :
+         {GEMMLT_COMPUTE_32F_FAST_16F, GEMMLT_COMPUTE_32F_FAST_16BF, GEMMLT_COMPUTE_32F_FAST_TF32}) {
+      setComputeTypes(call, fast, GEMMLT_R_32F);
+      EXPECT_TRUE(call.runsCorrectly()) << fast;
+    }
+  }
 }
 
 TEST(Api, TheLastErrorBelongsToItsThreadAndOutlastsSuccess) {

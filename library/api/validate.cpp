@@ -48,21 +48,20 @@ bool computesInHalf(gemmltComputeType_t compute) {
   return compute == GEMMLT_COMPUTE_16F || compute == GEMMLT_COMPUTE_16F_PEDANTIC;
 }
 
-// The 16-bit compute types run as 32F on inputs that have their format already.
+// A FAST compute type permits shortened inputs and does not demand them, so 32F serves it.
 std::optional<Math> mathOf(gemmltComputeType_t compute, DataType input) {
   switch (compute) {
     case GEMMLT_COMPUTE_32F:
-    case GEMMLT_COMPUTE_32F_PEDANTIC: return Math::f32;
+    case GEMMLT_COMPUTE_32F_PEDANTIC:
+    case GEMMLT_COMPUTE_32F_FAST_16F:
+    case GEMMLT_COMPUTE_32F_FAST_16BF: return Math::f32;
     case GEMMLT_COMPUTE_32F_FAST_TF32: return input == DataType::f32 ? Math::tf32 : Math::f32;
     case GEMMLT_COMPUTE_64F:
     case GEMMLT_COMPUTE_64F_PEDANTIC: return Math::f64;
     case GEMMLT_COMPUTE_32I:
     case GEMMLT_COMPUTE_32I_PEDANTIC: return Math::i32;
     case GEMMLT_COMPUTE_16F:
-    case GEMMLT_COMPUTE_16F_PEDANTIC:
-    case GEMMLT_COMPUTE_32F_FAST_16F: return input == DataType::f16 ? std::optional(Math::f32) : std::nullopt;
-    case GEMMLT_COMPUTE_32F_FAST_16BF:
-      return input == DataType::bf16 ? std::optional(Math::f32) : std::nullopt;
+    case GEMMLT_COMPUTE_16F_PEDANTIC: return input == DataType::f16 ? std::optional(Math::f32) : std::nullopt;
     default: return std::nullopt;
   }
 }

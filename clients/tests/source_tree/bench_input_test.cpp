@@ -50,6 +50,14 @@ TEST(BenchInput, KeepsOurOwnSolutionGridAndSplit) {
   EXPECT_EQ(request.matmul.problem.computeUnitTarget, 64);
 }
 
+TEST(BenchInput, TakesFastComputeTypesAsTheLibraryDoes) {
+  for (const char* flags : {"-r f32_r --compute_type f32_bf16_r", "-r f32_r --compute_type c_f32_fast_f16_r",
+                            "-r bf16_r --compute_type xf32_r"}) {
+    EXPECT_EQ(requestOf(flags).unsupported, "");
+    EXPECT_EQ(requestOf(flags).matmul.problem.types.math, Math::f32);
+  }
+}
+
 TEST(BenchInput, RaisesShortStridesUnlessToldToKeepThem) {
   const std::string flags = "-m 8 -n 4 -k 2 --batch 3 --lda 1 --stride_a 0 --ldc 0";
   EXPECT_EQ(requestOf(flags).matmul.problem.a, (Strides{8, 16}));

@@ -70,8 +70,9 @@ TEST(Algos, AreRefusedWhereTheyCannotRun) {
 
   algo = call.offers().at(0).algo;
   EXPECT_TRUE(mentions(refusalOf([&] { set(algo, GEMMLT_ALGO_GRID, -1); }), {"GRID is -1"}));
-  set(algo, GEMMLT_ALGO_SPLIT_K, 1000000);
-  EXPECT_TRUE(call.isRefused(kUnsupported, {"split 1000000"}, &algo));
+  EXPECT_TRUE(mentions(refusalOf([&] { set(algo, GEMMLT_ALGO_SPLIT_K, 65536); }), {"SPLIT_K is 65536"}));
+  set(algo, GEMMLT_ALGO_SPLIT_K, 65535);
+  EXPECT_TRUE(call.isRefused(kUnsupported, {"split 65535"}, &algo));
 }
 
 TEST(Algos, NeedTheirWholeWorkspace) {
@@ -142,6 +143,26 @@ const Scenario kMisaligned("misaligned", [] {
   call.misalignA();
   EXPECT_TRUE(call.runsCorrectly(&offer->algo));
 });
+
+// The algo runs its own shape, another one, and its own with a pointer that it may not be able to take.
+const Scenario kFewUnits("few units", [] {
+  Call call(smallCase(256, 256, 64));
+  const int32_t units = 2;
+  clients::check(gemmltMatmulPreferenceSetAttribute(
+      call.descriptors.preference.get(), GEMMLT_MATMUL_PREF_SM_COUNT_TARGET, &units, sizeof units));
+  const gemmltMatmulAlgo_t algo = alignedOffer(call).value_or(call.offers().at(0)).algo;
+  EXPECT_TRUE(call.runsCorrectly(&algo));
+  EXPECT_TRUE(Call(smallCase(256, 384, 64)).runsCorrectly(&algo));
+  call.misalignA();
+  EXPECT_TRUE(call.runsCorrectly(&algo));
+});
+
+TEST(Replanning, KeepsThePreferencesComputeUnits) {
+  const TemporaryFolder folder;
+  Variables variables = variedCatalog(folder);
+  variables.emplace_back("GEMMLT_LOG_MASK=32");
+  EXPECT_EQ(linesWith(runChild(kFewUnits, variables).err, " --sm_count_target 2 ").size(), 3U);
+}
 
 TEST(Replanning, IsLoggedAsAHint) {
   const TemporaryFolder folder;

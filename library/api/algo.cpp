@@ -7,16 +7,21 @@
 namespace gemmlt {
 namespace {
 
+template <class Field, class Visit>
+void visitAsInt32(const char* name, Field& field, int32_t most, const Visit& visit) {
+  auto value = static_cast<int32_t>(field);
+  visit(name, value, most);
+  field = static_cast<Field>(value);
+}
+
 template <class Visit>
 void visitField(Algo& algo, gemmltMatmulAlgoAttribute_t attribute, const Visit& visit) {
-  auto index = static_cast<int32_t>(algo.index);
   switch (attribute) {
-    case GEMMLT_ALGO_SOLUTION_INDEX: visit("SOLUTION_INDEX", index); break;
-    case GEMMLT_ALGO_GRID: visit("GRID", algo.partition.grid); break;
-    case GEMMLT_ALGO_SPLIT_K: visit("SPLIT_K", algo.partition.splitK); break;
-    default: failUnknown(attribute, "attribute");
+    case GEMMLT_ALGO_SOLUTION_INDEX: return visitAsInt32("SOLUTION_INDEX", algo.index, INT32_MAX, visit);
+    case GEMMLT_ALGO_GRID: return visitAsInt32("GRID", algo.grid, INT32_MAX, visit);
+    case GEMMLT_ALGO_SPLIT_K: return visitAsInt32("SPLIT_K", algo.splitK, UINT16_MAX, visit);
   }
-  algo.index = SolutionIndex{index};
+  failUnknown(attribute, "attribute");
 }
 
 const Solution& solutionOf(gemmltHandle_t handle, const gemmltMatmulAlgo_t* algo) {
@@ -28,7 +33,7 @@ const Solution& solutionOf(gemmltHandle_t handle, const gemmltMatmulAlgo_t* algo
 void Algo::storeIn(gemmltMatmulAlgo_t& algo) const { std::memcpy(algo.data, this, sizeof(algo.data)); }
 
 Partition Algo::partitionFor(const Problem& problem) const {
-  return fingerprint == 0 || fingerprint == fingerprintOf(problem) ? partition : Partition{};
+  return fingerprint == 0 || fingerprint == fingerprintOf(problem) ? Partition{grid, splitK} : Partition{};
 }
 
 uint32_t fingerprintOf(const Problem& problem) {
@@ -37,9 +42,10 @@ uint32_t fingerprintOf(const Problem& problem) {
   return greater(static_cast<uint32_t>(BytewiseHash{}(shape)), 1U);
 }
 
-gemmltMatmulHeuristicResult_t resultOf(const Plan& plan, uint32_t fingerprint, size_t workspaceLimit) {
+gemmltMatmulHeuristicResult_t Algo::resultOf(const Plan& plan, size_t workspaceLimit) const {
   gemmltMatmulHeuristicResult_t result{};
-  Algo{plan.solution->index, plan.partition, fingerprint}.storeIn(result.algo);
+  const auto split = static_cast<uint16_t>(plan.partition.splitK);  // No streaming grid is larger.
+  Algo{plan.solution->index, plan.partition.grid, split, computeUnitTarget, fingerprint}.storeIn(result.algo);
   result.algo.max_workspace_bytes = workspaceLimit;
   result.workspaceSize = plan.workspaceBytes;
   result.state = GEMMLT_STATUS_SUCCESS;
@@ -67,11 +73,14 @@ gemmltStatus_t gemmltMatmulAlgoSetAttribute(gemmltMatmulAlgo_t* algo, gemmltMatm
   return guarded(__func__, [&] {
     Algo contents = Algo::from(*notNull(algo, "algo"));
     // The grid and the split that were planned for one solution mean nothing to another.
-    if (attribute == GEMMLT_ALGO_SOLUTION_INDEX && contents.fingerprint != 0) contents.partition = {};
+    if (attribute == GEMMLT_ALGO_SOLUTION_INDEX && contents.fingerprint != 0)
+      contents.grid = contents.splitK = 0;
     contents.fingerprint = 0;
-    visitField(contents, attribute, [&](const char* name, int32_t& field) {
+    visitField(contents, attribute, [&](const char* name, int32_t& field, int32_t most) {
       SetField{buffer, sizeInBytes}(name, field);
-      if (field < 0) fail(GEMMLT_STATUS_INVALID_VALUE, "{} is {}, but must not be negative", name, field);
+      if (field < 0 || field > most) {
+        fail(GEMMLT_STATUS_INVALID_VALUE, "{} is {}, but must be from 0 to {}", name, field, most);
+      }
     });
     contents.storeIn(*algo);
   });
@@ -84,7 +93,9 @@ gemmltStatus_t gemmltMatmulAlgoGetAttribute(const gemmltMatmulAlgo_t* algo,
              sizeInBytes);
   return guarded(__func__, [&] {
     Algo contents = Algo::from(*notNull(algo, "algo"));
-    visitField(contents, attribute, GetField{buffer, sizeInBytes, sizeWritten});
+    visitField(contents, attribute, [&](const char* name, int32_t field, int32_t /*most*/) {
+      GetField{buffer, sizeInBytes, sizeWritten}(name, field);
+    });
   });
 }
 
@@ -96,13 +107,17 @@ gemmltStatus_t gemmltMatmulAlgoCheck(gemmltHandle_t handle, gemmltMatmulDesc_t d
              handle, desc, aLayout, bLayout, cLayout, dLayout, algo);
   return guarded(__func__, [&] {
     Plan plan{.solution = &solutionOf(handle, algo), .partition = {}};
-    const Problem problem = problemOf(desc, aLayout, bLayout, cLayout, dLayout);
+    Problem problem = problemOf(desc, aLayout, bLayout, cLayout, dLayout);
+    Algo contents = Algo::from(*algo);
+    contents.limitComputeUnits(problem);
     const size_t limit = algo->max_workspace_bytes;
     if (!isEmpty(problem)) {
-      const Partition partition = Algo::from(*algo).partitionFor(problem);
-      plan = handle->planner.selector().planFor(problem, *plan.solution, partition, limit).plan;
+      plan = handle->planner.selector()
+                 .planFor(problem, *plan.solution, contents.partitionFor(problem), limit)
+                 .plan;
     }
-    *notNull(result, "result") = resultOf(plan, fingerprintOf(problem), limit);
+    contents.fingerprint = fingerprintOf(problem);
+    *notNull(result, "result") = contents.resultOf(plan, limit);
   });
 }
 

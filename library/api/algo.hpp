@@ -11,20 +11,25 @@ namespace gemmlt {
 
 struct Algo {
   SolutionIndex index{};
-  Partition partition{};
-  uint32_t fingerprint = 0;  // Of the shape that the partition was planned for; 0 if it was set by hand.
+  int32_t grid = 0;
+  uint16_t splitK = 0;
+  uint16_t computeUnitTarget = 0;  // The preference's, which a matmul does not see otherwise.
+  uint32_t fingerprint = 0;        // Of the shape that the grid and split were planned for; 0 if set by hand.
 
   static Algo from(const gemmltMatmulAlgo_t& algo) { return std::bit_cast<Algo>(algo.data); }
   void storeIn(gemmltMatmulAlgo_t& algo) const;
 
+  void limitComputeUnits(Problem& problem) const {
+    if (computeUnitTarget != 0) problem.computeUnitTarget = computeUnitTarget;
+  }
   // A partition planned for another shape is left open.
   Partition partitionFor(const Problem& problem) const;
+  // This algo, with the solution and the partition of a plan.
+  gemmltMatmulHeuristicResult_t resultOf(const Plan& plan, size_t workspaceLimit) const;
 };
 
 // Never 0.
 uint32_t fingerprintOf(const Problem& problem);
-
-gemmltMatmulHeuristicResult_t resultOf(const Plan& plan, uint32_t fingerprint, size_t workspaceLimit);
 
 inline bool isEmpty(const Problem& problem) { return problem.m == 0 || problem.n == 0; }
 

@@ -54,7 +54,7 @@ gemmltStatus_t gemmltMatmulAlgoGetHeuristic(gemmltHandle_t handle, gemmltMatmulD
       handle, desc, aLayout, bLayout, cLayout, dLayout, preference, requestedAlgoCount);
   return guarded(kHeuristic, [&] {
     Planner& planner = checked(handle).planner;
-    const Problem problem = problemOf(desc, aLayout, bLayout, cLayout, dLayout);
+    Problem problem = problemOf(desc, aLayout, bLayout, cLayout, dLayout);
     notNull(preference, "preference");
     notNull(results, "results");
     notNull(returnAlgoCount, "returnAlgoCount");
@@ -63,17 +63,16 @@ gemmltStatus_t gemmltMatmulAlgoGetHeuristic(gemmltHandle_t handle, gemmltMatmulD
            requestedAlgoCount);
     }
 
-    PlanRequest request{.problem = isEmpty(problem) ? standInFor(problem) : problem,
-                        .workspaceLimit = preference->maxWorkspaceBytes,
-                        .count = static_cast<uint32_t>(requestedAlgoCount)};
-    if (checkedComputeUnitTarget(preference->computeUnitTarget) != 0) {
-      request.problem.computeUnitTarget = preference->computeUnitTarget;
-    }
-    // Of the problem as the matmul will see it, which is without the preference.
-    const uint32_t fingerprint = fingerprintOf(problem);
+    Algo algo;
+    algo.computeUnitTarget = lesser(checkedComputeUnitTarget(preference->computeUnitTarget), UINT16_MAX);
+    algo.limitComputeUnits(problem);
+    algo.fingerprint = fingerprintOf(problem);
+    const PlanRequest request{.problem = isEmpty(problem) ? standInFor(problem) : problem,
+                              .workspaceLimit = preference->maxWorkspaceBytes,
+                              .count = static_cast<uint32_t>(requestedAlgoCount)};
     planner.withPlans(kHeuristic, request, [&](std::span<const Plan> plans) {
       for (size_t i = 0; i < plans.size(); ++i) {
-        results[i] = resultOf(plans[i], fingerprint, request.workspaceLimit);
+        results[i] = algo.resultOf(plans[i], request.workspaceLimit);
       }
       *returnAlgoCount = static_cast<int>(plans.size());
       const Plan& best = plans.front();
@@ -102,6 +101,7 @@ gemmltStatus_t gemmltMatmul(gemmltHandle_t handle, gemmltMatmulDesc_t desc, cons
     Operands operands =
         operandsOf(problem, *desc, {alpha, a, b, beta, c, d, workspace, workspaceSizeInBytes, stream});
     problem.pointerAlignment = alignmentOf(operands);
+    if (algo != nullptr) Algo::from(*algo).limitComputeUnits(problem);
     const Plan plan = planOf(planner, problem, operands, algo);
 
     if (log::enabled(log::kTrace | log::kLaunchKinds)) [[unlikely]] {

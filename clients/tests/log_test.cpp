@@ -1,4 +1,5 @@
 #include <fnmatch.h>
+#include <sys/wait.h>
 
 #include <thread>
 
@@ -106,6 +107,18 @@ TEST(Log, ProfilesCountEqualCalls) {
                   offer.name, kernelIn(child))};
   EXPECT_EQ(linesWith(child.err, "M: 16,"), expected);
   EXPECT_EQ(linesWith(child.err, "call_count: 1 }").size(), 2U);
+}
+
+const Scenario kFork("fork", [] {
+  clients::check(Call(smallCase(8, 8, 8)).run());
+  const pid_t child = fork();
+  if (child == 0) std::exit(0);
+  waitpid(child, nullptr, 0);
+});
+
+TEST(Log, AForkedChildDoesNotRepeatItsParentsProfile) {
+  if (catalog().target != "host") GTEST_SKIP() << "a GPU's runtime does not survive a fork";
+  EXPECT_EQ(linesWith(runChild(kFork, {"GEMMLT_LOG_MASK=64"}).err, "call_count").size(), 1U);
 }
 
 constexpr size_t kManyCalls = 20000;

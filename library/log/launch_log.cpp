@@ -1,6 +1,7 @@
 #include "library/log/launch_log.hpp"
 
 #include <fmt/format.h>
+#include <pthread.h>
 
 #include <cstdlib>
 #include <map>
@@ -17,6 +18,11 @@ class Profile {
   static Profile& instance() {
     static auto* const kProfile = [] {
       std::atexit([] { instance().close(); });
+      pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
+                     [] {
+                       instance().calls_.clear();  // They are the parent's to write.
+                       instance().mutex_.unlock();
+                     });
       return new Profile;
     }();
     return *kProfile;

@@ -39,6 +39,15 @@ std::string kernelIn(const ChildOutput& child) { return linesWith(child.out, "us
 
 TEST(Log, IsSilentByDefault) { EXPECT_EQ(runChild(kThreeMatmuls, {}).err, ""); }
 
+TEST(Log, WarnsOfHipblasltsSettingsUnlessTheyAreOff) {
+  EXPECT_TRUE(mentions(
+      runChild(kThreeMatmuls, {"HIPBLASLT_OVERRIDE_COMPUTE_TYPE_XF32=0", "HIPBLASLT_TUNING_MODE=tune"}).err,
+      {"XF32=0 is ignored", "MODE=tune is ignored"}));
+  EXPECT_EQ(
+      runChild(kThreeMatmuls, {"HIPBLASLT_OVERRIDE_COMPUTE_TYPE_XF32=-1", "HIPBLASLT_TUNING_MODE=off"}).err,
+      "");
+}
+
 TEST(Log, LevelsAddUp) {
   const auto kindsAt = [](int level) {
     const std::string log = runChild(kThreeMatmuls, {fmt::format("HIPBLASLT_LOG_LEVEL={}", level)}).err;

@@ -105,11 +105,17 @@ SelectionSettings readSelection(Reader& read) {
 
 // hipBLASLt acts on these, so someone who sets one expects an effect.
 void reportWithoutEffect(Reader& read) {
-  for (const char* name : {"HIPBLASLT_ENABLE_MARKER", "HIPBLASLT_CHECK_NUMERICS", "TENSILE_DB2",
-                           "TENSILE_STREAMK_FULL_TILES", "TENSILE_STREAMK_DATA_PARALLEL"}) {
+  const auto report = [&](const char* name, std::string_view off) {
     const Variable unused = variable(name);
-    if (unused && unused.value != "0") read.warn(unused, "is ignored: gemmlt has no such setting");
+    if (unused && unused.value != off) read.warn(unused, "is ignored: gemmlt has no such setting");
+  };
+  for (const char* name : {"HIPBLASLT_ENABLE_MARKER", "HIPBLASLT_CHECK_NUMERICS", "HIPBLASLT_BENCH_EFF",
+                           "HIPBLASLT_BENCH_FREQ", "HIPBLASLT_BENCH_FREQ_ALL", "TENSILE_DB2",
+                           "TENSILE_STREAMK_FULL_TILES", "TENSILE_STREAMK_DATA_PARALLEL"}) {
+    report(name, "0");
   }
+  report("HIPBLASLT_OVERRIDE_COMPUTE_TYPE_XF32", "-1");
+  report("HIPBLASLT_TUNING_MODE", "off");
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "library/support/file.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -22,10 +23,18 @@ std::string readFile(const std::filesystem::path& path, size_t maxBytes, gemmltS
 }
 
 void replaceFile(const std::filesystem::path& path, std::string_view contents, gemmltStatus_t status) {
-  const std::string draft = fmt::format("{}.{}.tmp", path.string(), getpid());
+  // Renaming would put a plain file in the place of a link, or of a device such as /dev/null.
+  std::error_code absent;
+  const std::filesystem::file_status old = std::filesystem::status(path, absent);
+  if (!absent && !is_regular_file(old))
+    fail(status, "cannot write {}: it is not a plain file", path.string());
+  const std::filesystem::path target = absent ? path : canonical(path);
+
+  const std::string draft = fmt::format("{}.{}.tmp", target.string(), getpid());
   std::ofstream file(draft, std::ios::binary);
+  if (file && !absent) chmod(draft.c_str(), static_cast<mode_t>(old.permissions()));
   (file << contents).flush();
-  if (!file || std::rename(draft.c_str(), path.c_str()) != 0) {
+  if (!file || std::rename(draft.c_str(), target.c_str()) != 0) {
     const int cause = errno;
     std::remove(draft.c_str());
     fail(status, "cannot write {}: {}", path.string(), std::strerror(cause));

@@ -89,6 +89,17 @@ TEST_F(Bench, PlotsSweepsAsLinesAndKeepsTextAsText) {
   EXPECT_TRUE(mentions(folder.read("bars.svg"), {"&#60;b&#62;&#38;", "f16 NN 9x8x128"}));
 }
 
+TEST_F(Bench, WritingAFileKeepsLinksPermissionsAndPipes) {
+  ASSERT_EQ(run("touch real && chmod 660 real && ln -s real link && gemmlt-bench --plot link && test -L link "
+                "&& stat -c mode=%a real"),
+            0)
+      << output;
+  EXPECT_TRUE(mentions(output, {"mode=660"}));
+  EXPECT_TRUE(mentions(folder.read("real"), {"<svg"}));
+  EXPECT_EQ(run("mkfifo pipe && ! gemmlt-bench --plot pipe && test -p pipe"), 0);
+  EXPECT_TRUE(mentions(output, {"not a plain file"}));
+}
+
 TEST(BenchArithmetic, RatiosAreAboveOneWhereWeAreFaster) {
   EXPECT_EQ((Results::Row{nullptr, {2, 3}}.ratio(1)), 1.5);
   const Summary summary(std::vector{0.5, 8.0});

@@ -19,7 +19,7 @@ std::string_view withoutComment(std::string_view line) {
   return line.starts_with('#') ? "" : trimmed(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
 }
 
-std::string_view unquoted(std::string_view value) { return stripped(value, " \t\"'"); }
+std::string_view unquoted(std::string_view value) { return trimmed(value, " \t\"'"); }
 
 // "- { M: 128, ... }" with nothing nested, as a profile log has it. Real ones are not always valid YAML.
 bool isRecord(std::string_view line) {
@@ -47,7 +47,7 @@ bool isYaml(std::string_view text) {
 
 Fields parseRecord(std::string_view line) {
   Fields fields;
-  for (const std::string_view pair : split(stripped(line, "- \t{}"), ',')) {
+  for (const std::string_view pair : split(trimmed(line, "- \t{}"), ',')) {
     if (pair.empty() || pair == ":") continue;
     const size_t colon = pair.find(':');
     if (colon == kNowhere) fail(GEMMLT_STATUS_INVALID_VALUE, "'{:.60}' is not a 'key: value' pair", pair);
@@ -189,10 +189,6 @@ std::string readText(const std::filesystem::path& path, size_t limit) {
     fail(GEMMLT_STATUS_INVALID_VALUE, "{} is not UTF-8 text", path.string());
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  // A progress bar in a log ends its line with a lone carriage return.
-  for (size_t at = text.find('\r'); at != kNowhere; at = text.find('\r', at + 1)) {
-    if (text[at + 1] != '\n') text[at] = '\n';
-  }
   return text;
 }
 

@@ -7,11 +7,6 @@
 
 namespace gemmlt::clients {
 
-inline std::string_view stripped(std::string_view text, std::string_view unwanted) {
-  text.remove_prefix(std::min(text.find_first_not_of(unwanted), text.size()));
-  return text.substr(0, text.find_last_not_of(unwanted) + 1);
-}
-
 // Each part is trimmed.
 inline std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
@@ -21,13 +16,6 @@ inline std::vector<std::string_view> split(std::string_view text, char separator
     first = end + 1;
   }
   return parts;
-}
-
-// Removes the first line from `text`.
-inline std::string_view takeLine(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(text.size(), line.size() + 1));
-  return line;
 }
 
 // Control characters would act on a terminal, and are not allowed in XML.

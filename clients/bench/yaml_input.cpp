@@ -77,7 +77,7 @@ class YamlReader {
       ++number;
       if (line.starts_with("include:")) {
         const std::string_view name = line.substr(0, line.find('#')).substr(line.find(':') + 1);
-        include(path.parent_path() / stripped(name, " \t\r\"'"));
+        include(path.parent_path() / trimmed(name, " \t\r\"'"));
       } else if (trimmed(line) != "---" && trimmed(line) != "...") {
         text_.append(line.substr(0, line.find_last_not_of(" \t\r") + 1)).push_back('\n');
         origins_.emplace_back(file, number);

@@ -21,20 +21,6 @@ constexpr size_t kMaxBytes = size_t{64} << 20;
 constexpr size_t kMaxComplaints = 20;
 constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
 
-// Removes the text up to the next separator, and that separator.
-std::string_view takeUntil(std::string_view& text, std::string_view separators) {
-  const std::string_view piece = text.substr(0, text.find_first_of(separators));
-  text.remove_prefix(lesser(piece.size() + 1, text.size()));
-  return piece;
-}
-
-std::string_view takeLine(std::string_view& text) {
-  const std::string_view whole = text;
-  const std::string_view line = takeUntil(text, "\r\n");
-  if (whole.substr(line.size()).starts_with("\r\n")) text.remove_prefix(1);
-  return line;
-}
-
 std::string_view contentOf(std::string_view line) {
   if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
   return trimmed(takeUntil(line, "#"));

@@ -1,13 +1,12 @@
 #include "python-free-tools/catalog/logic_value.hpp"
 
-#include <strings.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "library/support/file.hpp"
+#include "library/support/text.hpp"
 
 namespace gemmlt::catalog {
 namespace {
@@ -18,12 +17,6 @@ constexpr int kMaxValues = 100'000;  // With aliases expanded.
 constexpr size_t kMaxKeys = 256;
 constexpr size_t kMaxTextBytes = 1024;
 constexpr int32_t kMaxExtent = 1024;
-
-template <class T>
-bool parseWhole(std::string_view text, T& value) {
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc{} && end == text.end();
-}
 
 }  // namespace
 
@@ -135,18 +128,16 @@ const std::string& LogicValue::text() const {
 }
 
 int32_t LogicValue::integer(int32_t least, int32_t most) const {
-  int32_t value = 0;
-  if (!parseWhole(text(), value) || value < least || value > most) {
+  const auto value = parseNumber<int32_t>(text());
+  if (!value || *value < least || *value > most) {
     refuse("{} is '{}'; it must be a whole number from {} to {}", key_, text_, least, most);
   }
-  return value;
+  return *value;
 }
 
 double LogicValue::number() const {
-  double value = 0;
-  if (!parseWhole(text(), value) || !std::isfinite(value)) {
-    refuse("{} is '{}'; it must be a number, such as 1.5", key_, text_);
-  }
+  const double value = parseNumber<double>(text()).value_or(NAN);
+  if (!std::isfinite(value)) refuse("{} is '{}'; it must be a number, such as 1.5", key_, text_);
   return value;
 }
 
@@ -160,20 +151,17 @@ Extent3 LogicValue::extent() const {
   Extent3 extent;
   std::string_view rest = text();
   for (int32_t* side : {&extent.m, &extent.n, &extent.k}) {
-    const size_t end = side == &extent.k ? rest.size() : rest.find_first_of("xX");
-    if (end == std::string_view::npos || !parseWhole(rest.substr(0, end), *side) || *side < 1 ||
-        *side > kMaxExtent) {
+    *side = parseNumber<int32_t>(side == &extent.k ? rest : takeUntil(rest, "xX")).value_or(0);
+    if (*side < 1 || *side > kMaxExtent) {
       refuse("{} is '{}'; it must be MxNxK, each from 1 to {}", key_, text_, kMaxExtent);
     }
-    rest.remove_prefix(std::min(end + 1, rest.size()));
   }
   return extent;
 }
 
 size_t LogicValue::oneOf(const std::vector<std::string_view>& names) const {
-  const auto found = std::ranges::find_if(names, [&](std::string_view name) {
-    return strcasecmp(std::string(name).c_str(), text().c_str()) == 0;
-  });
+  const auto found =
+      std::ranges::find_if(names, [&](std::string_view name) { return equalIgnoringCase(name, text()); });
   if (found == names.end()) refuse("{} has '{}'; the choices are {}", key_, text(), joined(names));
   return found - names.begin();
 }

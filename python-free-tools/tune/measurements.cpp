@@ -17,7 +17,7 @@ constexpr std::string_view kHeader =
     "target,compute_units,units_in_clusters,types,layout,m,n,k,batch,solution,grid,split,us";
 
 bool isBlank(std::string_view line) {
-  return stripped(line, ", \t\r").empty() || trimmed(line).starts_with('#');
+  return trimmed(line, ", \t\r").empty() || trimmed(line).starts_with('#');
 }
 
 void requireHeader(std::string_view line) {

@@ -14,6 +14,26 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
+// Drops a byte-order mark and a terminal's colours, and makes a web page's no-break spaces plain ones.
+std::string asPlainText(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::string plain;
+  plain.reserve(text.size());
+  while (!text.empty()) {
+    size_t length = 1;
+    if (text.starts_with("\x1B[")) {
+      length = std::min(text.find_first_not_of("0123456789;", 2), text.size() - 1) + 1;
+    } else if (text.starts_with("\xC2\xA0")) {
+      plain += ' ';
+      length = 2;
+    } else {
+      plain += text.front();
+    }
+    text.remove_prefix(length);
+  }
+  return plain;
+}
+
 std::string_view withoutComment(std::string_view line) {
   line = trimmed(line);
   return line.starts_with('#') ? "" : trimmed(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
@@ -91,10 +111,23 @@ Fields parseRow(const std::vector<std::string_view>& header, std::string_view li
          header.size());
   }
   Fields fields;
+  fields.set("any_stride", "true");  // A row has the strides that ran.
   for (size_t column = 0; column < cells.size(); ++column) {
-    if (findOption(header[column]) != nullptr) fields.set(header[column], cells[column]);
+    const std::string_view name = unquoted(header[column]);
+    if (findOption(name) != nullptr) fields.set(name, unquoted(cells[column]));
   }
   return fields;
+}
+
+bool isHeader(std::string_view line) {
+  const auto cells = split(line, ',');
+  const auto has = [&](std::string_view key) {
+    return std::any_of(cells.begin(), cells.end(), [&](std::string_view cell) {
+      const Option* option = findOption(unquoted(cell));
+      return option != nullptr && option->key() == key;
+    });
+  };
+  return has("m") && has("transA");
 }
 
 size_t flagsOfBenchLine(std::string_view line) {
@@ -112,13 +145,19 @@ class LogReader {
  public:
   std::optional<Fields> read(std::string_view line) {
     if (line.empty() || line == "---" || line.starts_with("Git Version:")) return std::nullopt;
-    if (!header_.empty()) return parseRow(split(std::exchange(header_, {}), ','), line);
+    if (std::exchange(awaitsRow, false)) return parseRow(split(header_, ','), line);
     if (const size_t flags = flagsOfBenchLine(line); flags != kNowhere) {
       return parseFlags(std::string(line.substr(flags)));
     }
+    // Launchers put a rank or a time in front of each line.
+    if (const size_t record = line.find("- { function:"); record != kNowhere) line.remove_prefix(record);
     if (isRecord(line)) return parseRecord(line);
-    if (line.find("transA,") != kNowhere && line.find(",m,") != kNowhere) {
-      header_ = line.substr(line.starts_with('[') ? line.find(':') + 1 : 0);
+    if (const std::string_view columns = line.substr(line.starts_with('[') ? line.find(':') + 1 : 0);
+        isHeader(columns)) {
+      header_ = columns;
+      awaitsRow = true;
+    } else if (!header_.empty() && split(line, ',').size() == split(header_, ',').size()) {
+      return parseRow(split(header_, ','), line);
     } else if (line.starts_with("- {")) {
       fail(GEMMLT_STATUS_INVALID_VALUE, "the record is incomplete");
     } else if (line.starts_with('-') && findOption(line.substr(0, line.find(' '))) != nullptr) {
@@ -130,8 +169,7 @@ class LogReader {
     return std::nullopt;
   }
 
-  bool awaitsRow() const { return !header_.empty(); }
-
+  bool awaitsRow = false;
   size_t otherLines = 0;
 
  private:
@@ -150,7 +188,7 @@ std::vector<Request> parseLog(std::string_view text, const std::string& name, co
     }
     try {
       std::optional<Fields> fields = reader.read(line);
-      if (reader.awaitsRow() && trimmed(text).empty())
+      if (reader.awaitsRow && trimmed(text).empty())
         fail(GEMMLT_STATUS_INVALID_VALUE, "the header has no row");
       if (!fields) continue;
       if (requests.size() == kMaxRequests) {
@@ -188,15 +226,14 @@ std::string readText(const std::filesystem::path& path, size_t limit) {
   if (text.find('\0') != kNowhere) {
     fail(GEMMLT_STATUS_INVALID_VALUE, "{} is not UTF-8 text", path.string());
   }
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  return text;
+  return asPlainText(text);
 }
 
 std::vector<Request> parseRequests(std::string_view text, const std::filesystem::path& path,
                                    const Fields& overrides) {
   auto requests = isYaml(text) ? parseYaml(text, path, overrides) : parseLog(text, path.string(), overrides);
   if (requests.empty()) {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "{} has no bench line, profile record, tuning row or Tests: entry",
+    fail(GEMMLT_STATUS_INVALID_VALUE, "{} has no bench line, profile record, CSV row or Tests: entry",
          path.string());
   }
   return requests;

@@ -78,6 +78,23 @@ TEST(BenchInput, ReadsRecordsLinesAndTuningRowsAmongOtherOutput) {
       "f16 TN 1x2x3; f32 NN 4x5x6; bf16>f32 NT 7x8x9 b2; ");
 }
 
+TEST(BenchInput, ReadsEveryRowOfATableWithItsStrides) {
+  const auto requests = parseRequests(
+      "N, \"M\", batch_count, stride_a, transA\n1, 2, 1, 0, N\n3, \"4\", 5, 0, N\nDone\n", "in");
+  ASSERT_EQ(requests.size(), 2);
+  EXPECT_EQ(requests[1].label, "f16 NN 4x3x128 b5");
+  EXPECT_EQ(requests[1].matmul.problem.a.batch, 0);
+}
+
+TEST(BenchInput, ReadsWhatLaunchersTerminalsAndWebPagesLeave) {
+  const test::TemporaryFolder folder;
+  const auto log = folder.write("log",
+                                "[rank0]: - { function: matmul, M: 1 }\n"
+                                "\x1B[1;36m(worker)\x1B[0m - { function: matmul, M: 2 }\x1B[0m\n"
+                                "50%\rhipblaslt-bench\xC2\xA0-m\xC2\xA0 3\n\x1B[");
+  EXPECT_EQ(labelsOf(readText(log)), "f16 NN 1x128x128; f16 NN 2x128x128; f16 NN 3x128x128; ");
+}
+
 constexpr std::string_view kTests = R"(---
 Definitions:
   - &types

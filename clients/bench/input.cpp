@@ -91,9 +91,8 @@ Fields parseFlags(std::string flags) {
     if (!isFlag(flag)) fail(GEMMLT_STATUS_INVALID_VALUE, "'{:.60}' stands where a flag should be", flag);
     const bool hasValue = next < words.size() && !isFlag(words[next]);
     const std::string_view value = hasValue ? unquoted(words[next++]) : "true";
-    if (value == "non-supported" && next < words.size()) {
-      ++next;  // "non-supported type" is how hipBLASLt logs a type that is not set.
-    } else if (flag != "--device") {
+    if (value == "non-supported" && next < words.size() && words[next] == "type") ++next;
+    if (flag != "--device") {
       fields.set(flag, value);
       if (!hasValue && findOption(flag)->kind == Option::Kind::value) {
         fail(GEMMLT_STATUS_INVALID_VALUE, "{} has no value", flag);

@@ -124,13 +124,19 @@ ExitCode run(const Arguments& arguments) {
 
 int main(int argc, char** argv) {
   using namespace gemmlt::clients;
+  using namespace std::literals;
   return guardedMain([&] {
     CLI::App app("Times and verifies matmuls, with the flags and output of hipblaslt-bench.", "gemmlt-bench");
     Arguments arguments;
     declare(app, arguments);
     try {
       if (argc == 1) throw CLI::CallForHelp();
-      app.parse(argc, argv);
+      // hipBLASLt logs a type that is not set as two words, which a shell takes apart.
+      std::vector<const char*> words{argv[0]};
+      for (int i = 1; i < argc; ++i) {
+        if (argv[i - 1] != "non-supported"sv || argv[i] != "type"sv) words.push_back(argv[i]);
+      }
+      app.parse(static_cast<int>(words.size()), words.data());
     } catch (const CLI::ParseError& error) {
       return app.exit(error) == 0 ? ExitCode::success : ExitCode::badInput;
     }

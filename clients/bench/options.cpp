@@ -97,8 +97,8 @@ constexpr Option kOptions[] = {
     {"--betai", kValue, {}, "0"},
     {"--batch_mode", kValue, {}, "0,strided"},
     {"--bias_stride", kValue, {}, "0"},
-    {"--compute_input_typeA", kValue, {}, "default,non-supported type"},
-    {"--compute_input_typeB", kValue, {}, "default,non-supported type"},
+    {"--compute_input_typeA", kValue, {}, "default,non-supported,non-supported type"},
+    {"--compute_input_typeB", kValue, {}, "default,non-supported,non-supported type"},
     {"--streamk_tile_scheduling", kValue, {}, "0,off,auto"},
     {"--uniform_summation_order", kValue, {}, "0,off"},
 };

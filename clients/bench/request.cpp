@@ -53,6 +53,9 @@ const Vocabulary<AlgoMethod> kAlgoMethods{
     {{"heuristic", AlgoMethod::heuristic}, {"all", AlgoMethod::all}, {"index", AlgoMethod::index}},
     {{"0", AlgoMethod::heuristic}, {"1", AlgoMethod::all}, {"2", AlgoMethod::index}}};
 
+// How hipBLASLt writes a type that is not set.
+constexpr std::string_view kUnsetType = "default,non-supported,non-supported type";
+
 constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
 constexpr int64_t kMaxSize = int64_t{1} << 48;
 
@@ -125,8 +128,7 @@ class Resolver {
     for (const auto& [names, value] : vocabulary.aliases) {
       if (listed(names, *text)) return value;
     }
-    // hipBLASLt logs a type that is not set as "non-supported type".
-    if (listed("default,non-supported type", *text)) return std::nullopt;
+    if (listed("bias_type,scale_type,compute_type", key) && listed(kUnsetType, *text)) return std::nullopt;
     if (!listed(vocabulary.missing, *text)) reject(key, fmt::format("one of {}", fmt::join(valid, ", ")));
     lacks(fmt::format("{} {}", findOption(key)->flag(), *text));
     return std::nullopt;
@@ -253,7 +255,7 @@ class Resolver {
     request_.rotatingMib = integer("rotating", 0, 1 << 20).value_or(0);
     request_.gpuTimer = toggle("use_gpu_timer");
     request_.skipSlowRatio = real("skip_slow_solution_ratio", 0);
-    if (request_.skipSlowRatio < 0 || request_.skipSlowRatio > 1) {
+    if (std::isnan(request_.skipSlowRatio) || request_.skipSlowRatio < 0 || request_.skipSlowRatio > 1) {
       reject("skip_slow_solution_ratio", "from 0 to 1");
     }
     request_.printKernelInfo = toggle("print_kernel_info");

@@ -149,6 +149,7 @@ TEST(BenchInput, IncludesLendTheirAnchorsAndKeepLineNumbers) {
 TEST(BenchInput, NamesTheLineAndTheCause) {
   EXPECT_TRUE(mentions(refusalOfText("\ngemmlt-bench -m 1,024"), {"in:2", "-m", "1,024"}));
   EXPECT_TRUE(mentions(refusalOfText("gemmlt-bench --transA X"), {"in:1", "--transA", "N, T"}));
+  EXPECT_TRUE(mentions(refusalOfText("gemmlt-bench --a_type non-supported type"), {"--a_type", "f16_r"}));
   EXPECT_TRUE(mentions(refusalOfText("gemmlt-bench -m -n 4"), {"-m has no value"}));
   EXPECT_TRUE(mentions(refusalOfText("gemmlt-bench -m 4\n  --transA T"), {"in:2", "backslash"}));
   EXPECT_TRUE(mentions(refusalOfText("gemmlt-bench -r i8_r --alpha 0.5"), {"--alpha", "integer"}));

@@ -126,6 +126,10 @@ class YamlReader {
     if (!root.IsMap()) return tests;
     for (const auto& entry : root) {
       if (entry.first.Scalar() == "Tests") addList(entry.second);
+      if (entry.first.Scalar() == "Defaults") {
+        noteOnce(fmt::format("{}: Defaults is not applied; merge an anchor into each test with <<",
+                             originOf(entry.first.Mark().line)));
+      }
     }
     return tests;
   }

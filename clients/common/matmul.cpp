@@ -146,6 +146,9 @@ gemmltMatmulHeuristicResult_t Descriptors::forced(const Handle& handle, int32_t 
                                                   int32_t splitK) const {
   gemmltMatmulAlgo_t algo{};
   check(gemmltMatmulAlgoInit(handle.get(), solutionIndex, &algo));
+  check(gemmltMatmulPreferenceGetAttribute(preference.get(), GEMMLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                                           &algo.max_workspace_bytes, sizeof algo.max_workspace_bytes,
+                                           nullptr));
   check(gemmltMatmulAlgoSetAttribute(&algo, GEMMLT_ALGO_GRID, &grid, sizeof grid));
   check(gemmltMatmulAlgoSetAttribute(&algo, GEMMLT_ALGO_SPLIT_K, &splitK, sizeof splitK));
   gemmltMatmulHeuristicResult_t result{};

@@ -86,6 +86,8 @@ TEST(Algos, NeedTheirWholeWorkspace) {
       call.isRefused(kInvalid, {"workspace", fmt::format("needs {}", offer->workspaceSize)}, &offer->algo));
   call.memory.workspace = {};
   EXPECT_TRUE(call.runsCorrectly());
+  EXPECT_EQ(clients::Descriptors(call.matmul, nullptr, 0).forced(call.handle, indexOf(*offer)).workspaceSize,
+            0U);
 }
 
 TEST(Algos, ArePlannedAfreshForAnotherShapeUnlessSetByHand) {

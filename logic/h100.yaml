@@ -26,7 +26,7 @@ kernels:
       - {tile: 128x96x64, stages: 6, clusters: [1x1x1, 1x2x1], layouts: [NN, TN]}
       - {tile: 128x64x64, stages: 8, clusters: [1x1x1, 1x2x1, 1x1x2]}
       - {tile: 128x192x64, stages: 4, ping_pong: true, clusters: [2x1x1, 1x2x1]}
-      - {tile: 128x128x64, stages: 6, ping_pong: true, clusters: [1x1x1]}
+      - {tile: 128x128x64, stages: 6, ping_pong: true, stream_k: false}
   - family: tma
     types: [HHS, HSS, BBS, BSS]
     layouts: [NN, NT, TN, TT]
@@ -34,10 +34,10 @@ kernels:
     consumers: 1
     tiles:
       - {tile: 192x80x64, stages: 6, clusters: [1x2x1], layouts: [NN, TN], stream_k: false}
-      - {tile: 64x128x64, stages: 8, clusters: [1x1x1, 1x1x2]}
+      - {tile: 64x128x64, stages: 8}
       - {tile: 64x64x64, stages: 12, clusters: [1x1x1, 1x2x1, 1x1x2, 1x1x4]}
       - {tile: 64x32x64, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], layouts: [NN, TN]}
-      - {tile: 64x16x64, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], layouts: [NN, TN]}
+      - {tile: 64x16x64, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], layouts: [NN, TN], stream_k: false}
   - family: general
     types: [HHS, HSS, BBS, BSS]
     layouts: [NN, NT, TN, TT]

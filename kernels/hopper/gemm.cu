@@ -17,17 +17,17 @@ inline constexpr bool kMovesRegisters = kShape.tma && kShape.consumers == 2;
 
 GEMMLT_DEVICE void produce(const Arguments& arguments, const SharedMemory& shared, const Cluster& cluster) {
   const Schedule& schedule = arguments.gemm.schedule;
-  const Loader loader(arguments, cluster);
   RingPosition ring;
   Work work;
-  WorkQueue queue(schedule, cluster.index);
-  waitForPreviousKernel();
-  admitNextKernel();
-  while (queue.pop(schedule, work)) {
+  for (WorkQueue queue(schedule, cluster.index); queue.pop(schedule, work);) {
     const Assignment tile = Assignment::of(schedule, work, cluster);
+    const Loader loader(arguments, cluster, tile);
+    // As late as can be; after the first tile these do nothing.
+    waitForPreviousKernel();
+    admitNextKernel();
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < tile.steps; ++step, ring.advance())
-      loader.fill(shared, ring, tile, tile.firstStep + step);
+      loader.fill(shared, ring, tile.firstStep + step);
   }
 }
 
@@ -80,8 +80,12 @@ extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL
   const uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
 
   if (warp == 0 && electLane()) {
-    if (kShape.tma) prefetchMap(arguments.a);
-    if (kShape.tma) prefetchMap(arguments.b);
+    if constexpr (kShape.tma) {
+      prefetchMap(arguments.a.whole);
+      prefetchMap(arguments.b.whole);
+      prefetchMap(arguments.a.edge);
+      prefetchMap(arguments.b.edge);
+    }
     if (arguments.tmaStore) prefetchMap(arguments.d);
     shared.initBarriers(Cluster::current());
     Cluster::publishBarriers();

@@ -48,23 +48,23 @@ class GeneralLoader {
  public:
   GEMMLT_DEVICE static bool takesPart(uint32_t /*warp*/) { return true; }
 
-  GEMMLT_DEVICE GeneralLoader(const Arguments& arguments, const Cluster& /*cluster*/)
-      : arguments_(arguments) {}
+  GEMMLT_DEVICE GeneralLoader(const Arguments& arguments, const Cluster& /*cluster*/, const Assignment& tile)
+      : arguments_(arguments), tile_(tile) {}
 
   // The loads start before the wait, so registers act as one more stage.
-  GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, const Assignment& tile,
-                          uint32_t step) const {
+  GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
     const GemmArguments& gemm = arguments_.gemm;
     const int64_t k = int64_t{step} * kTileK;
     BlockInFlight blocks[kBlocksOfA + kBlocksOfB];
     GEMMLT_UNROLL
     for (int i = 0; i < kBlocksOfA + kBlocksOfB; ++i) {
       const bool ofA = i < kBlocksOfA;
-      const int64_t side = ofA ? tile.row + i * kRowElements : tile.column + (i - kBlocksOfA) * kRowElements;
+      const int64_t side =
+          ofA ? tile_.row + i * kRowElements : tile_.column + (i - kBlocksOfA) * kRowElements;
       const int64_t size = ofA ? gemm.m : gemm.n;
       const bool alongK = (ofA ? arguments_.majorA : arguments_.majorB) == Major::k;
       blocks[i].load(ofA ? gemm.a : gemm.b, alongK ? gemm.k : size, alongK ? size : gemm.k, alongK ? k : side,
-                     alongK ? side : k, tile.batch);
+                     alongK ? side : k, tile_.batch);
     }
     shared.empty(ring.stage).wait(ring.lap ^ 1);
     GEMMLT_UNROLL
@@ -79,6 +79,7 @@ class GeneralLoader {
   static_assert(kShape.tma || kShape.tileN % kRowElements == 0);
 
   const Arguments& arguments_;
+  Assignment tile_;
 };
 
 }  // namespace gemmlt::hopper

@@ -42,8 +42,12 @@ hopper::TensorMap encode(const Driver& driver, const Tensor& tensor, int boxColu
 }
 
 // Workgroups that share an operand each load a part of its box.
-int operandBoxColumns(Major major, int tileSide, int sharers) {
-  return (major == Major::k ? tileSide : hopper::kTileK) / sharers;
+hopper::OperandMaps encodeOperand(const Driver& driver, const Tensor& tensor, Major major, int tileSide,
+                                  int sharers) {
+  const int lines = (major == Major::k ? tileSide : hopper::kTileK) / sharers;
+  const int edgeLines = major == Major::k ? static_cast<int>(tensor.columns % lines) : 0;
+  const hopper::TensorMap whole = encode(driver, tensor, lines);
+  return {whole, edgeLines == 0 ? whole : encode(driver, tensor, edgeLines)};
 }
 
 bool storesByTma(const Problem& problem, const GemmArguments& gemm) {
@@ -58,8 +62,6 @@ bool storesByTma(const Problem& problem, const GemmArguments& gemm) {
 }
 
 }  // namespace
-
-bool loadsByTma(const Kernel& kernel) { return kernel.family == "tma"; }
 
 hopper::Arguments hopperArguments(const Driver& driver, const Problem& problem, const Solution& solution,
                                   const Kernel& kernel, const GemmArguments& gemm) {
@@ -77,15 +79,15 @@ hopper::Arguments hopperArguments(const Driver& driver, const Problem& problem, 
   arguments.policyB = policy(gemm.schedule.order.rows, problem.b, problem.batch);
   arguments.tmaStore = storesByTma(problem, gemm);
 
-  if (loadsByTma(kernel)) {
-    arguments.a = encode(driver,
-                         {gemm.a.data, hopper::kElementBytes, problem.rowsOfA(), problem.columnsOfA(),
-                          problem.batch, problem.a},
-                         operandBoxColumns(arguments.majorA, kernel.tile.m, solution.cluster.n));
-    arguments.b = encode(driver,
-                         {gemm.b.data, hopper::kElementBytes, problem.rowsOfB(), problem.columnsOfB(),
-                          problem.batch, problem.b},
-                         operandBoxColumns(arguments.majorB, kernel.tile.n, solution.cluster.m));
+  if (kernel.family == "tma") {
+    arguments.a = encodeOperand(driver,
+                                {gemm.a.data, hopper::kElementBytes, problem.rowsOfA(), problem.columnsOfA(),
+                                 problem.batch, problem.a},
+                                arguments.majorA, kernel.tile.m, solution.cluster.n);
+    arguments.b = encodeOperand(driver,
+                                {gemm.b.data, hopper::kElementBytes, problem.rowsOfB(), problem.columnsOfB(),
+                                 problem.batch, problem.b},
+                                arguments.majorB, kernel.tile.n, solution.cluster.m);
   }
   if (arguments.tmaStore) {
     const auto encodeOutput = [&](const std::byte* data, const Strides& strides) {

@@ -5,8 +5,6 @@
 
 namespace gemmlt::cuda {
 
-bool loadsByTma(const Kernel& kernel);
-
 // Adds the tensor maps and the run-time choices that Hopper kernels take.
 hopper::Arguments hopperArguments(const Driver& driver, const Problem& problem, const Solution& solution,
                                   const Kernel& kernel, const GemmArguments& gemm);

@@ -86,12 +86,8 @@ class CudaBackend final : public Backend {
         context_(context),
         catalog_(catalog),
         kernels_(catalog),
-        counters_(allocateCounters(driver)) {
-    const DeviceId id = currentDevice(driver);
-    const int units = attributeOf(driver, id, DeviceAttribute::computeUnits);
-    device_ = Device::of(nameOf(driver, id), units, catalog.logicFor(units));
-    countClusters();
-  }
+        device_(describeDevice()),
+        counters_(allocateCounters(driver)) {}
 
   const Device& device() const override { return device_; }
 
@@ -158,7 +154,10 @@ class CudaBackend final : public Backend {
 
   // Which units are fused off differs from card to card, and with it how many clusters fit. The driver
   // answers only for a particular kernel; one that fills a unit makes its answer a count of units.
-  void countClusters() {
+  Device describeDevice() {
+    const DeviceId id = currentDevice(driver_);
+    const int units = attributeOf(driver_, id, DeviceAttribute::computeUnits);
+    Device device = Device::of(nameOf(driver_, id), units, catalog_.logicFor(units));
     const auto kernel = std::ranges::max_element(catalog_.kernels, {}, &Kernel::sharedBytes);
     const Function function = functionOf(kernel - catalog_.kernels.begin());
     for (int32_t size = 2; size <= kMaxClusterSize; size *= 2) {
@@ -167,16 +166,17 @@ class CudaBackend final : public Backend {
       const LaunchConfig config = configFor(*kernel, cluster, 1, attributes, nullptr);
       int clusters = 0;
       driver_.check(driver_.maxActiveClusters(&clusters, function, &config), "count the clusters that fit");
-      device_.unitsInClusters[size] = clusters * size / kernel->occupancy;
+      device.unitsInClusters[size] = clusters * size / kernel->occupancy;
     }
+    return device;
   }
 
   const Driver& driver_;
   Context context_;
   const Catalog& catalog_;
   LazyKernels<Function> kernels_;
-  CounterPool counters_;
   Device device_;
+  CounterPool counters_;
 };
 
 }  // namespace
@@ -203,11 +203,11 @@ std::shared_ptr<Backend> open(const Catalog& catalog) {
   // Graphs keep using kernels and counters after their handle is gone, so these last as long as the context.
   // Unlike its address, a context's id is never reused.
   static std::mutex mutex;
-  static std::map<std::pair<uint64_t, const Catalog*>, std::shared_ptr<Backend>> backends;
+  static auto* const kBackends = new std::map<std::pair<uint64_t, const Catalog*>, std::shared_ptr<Backend>>;
   uint64_t id = 0;
   driver.check(driver.contextGetId(context, &id), "identify the context");
   const std::scoped_lock lock(mutex);
-  std::shared_ptr<Backend>& backend = backends[{id, &catalog}];
+  std::shared_ptr<Backend>& backend = (*kBackends)[{id, &catalog}];
   if (!backend) backend = std::make_shared<CudaBackend>(driver, context, catalog);
   return backend;
 }

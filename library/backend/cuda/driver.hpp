@@ -27,7 +27,7 @@ enum class StreamFlags : unsigned { nonBlocking = 1 };
 enum class TensorElement : int { bits16 = 1, bits32 = 2 };
 enum class TensorInterleave : int { none = 0 };
 enum class TensorSwizzle : int { bytes128 = 3 };
-enum class TensorPromotion : int { bytes128 = 2, bytes256 = 3 };
+enum class TensorPromotion : int { bytes128 = 2 };
 enum class TensorFill : int { zeros = 0 };
 
 struct LaunchAttribute {

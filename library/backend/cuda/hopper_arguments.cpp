@@ -36,7 +36,7 @@ hopper::TensorMap encode(const Driver& driver, const Tensor& tensor, int boxColu
       driver.encodeTensorMap(&map, tensor.elementBytes == 2 ? TensorElement::bits16 : TensorElement::bits32,
                              sizes.size(), tensor.data, sizes.data(), strideBytes.data(), box.data(),
                              kEveryElement.data(), TensorInterleave::none, TensorSwizzle::bytes128,
-                             TensorPromotion::bytes256, TensorFill::zeros),
+                             TensorPromotion::bytes128, TensorFill::zeros),
       "describe a matrix to TMA");
   return map;
 }
@@ -65,18 +65,20 @@ bool storesByTma(const Problem& problem, const GemmArguments& gemm) {
 
 hopper::Arguments hopperArguments(const Driver& driver, const Problem& problem, const Solution& solution,
                                   const Kernel& kernel, const GemmArguments& gemm) {
-  // An operand that is read once should not push the other out of L2.
-  const auto policy = [](uint32_t readers, const Strides& strides, int64_t batch) {
-    return readers == 1 && (batch == 1 || strides.batch != 0) ? hopper::CachePolicy::evictFirst
-                                                              : hopper::CachePolicy::normal;
+  // An operand that is read once should not push the other out of L2. Where its rows straddle cache lines,
+  // neighbouring boxes share those lines, so it is not read once.
+  const auto policy = [&](uint32_t readers, const Strides& strides) {
+    const bool once =
+        readers == 1 && (problem.batch == 1 || strides.batch != 0) && strides.ld % hopper::kRowElements == 0;
+    return once ? hopper::CachePolicy::evictFirst : hopper::CachePolicy::normal;
   };
   hopper::Arguments arguments{};
   arguments.gemm = gemm;
   arguments.inputType = problem.types.input;
   arguments.majorA = problem.layout.a == Transpose::yes ? Major::k : Major::mn;
   arguments.majorB = problem.layout.b == Transpose::yes ? Major::mn : Major::k;
-  arguments.policyA = policy(gemm.schedule.order.columns, problem.a, problem.batch);
-  arguments.policyB = policy(gemm.schedule.order.rows, problem.b, problem.batch);
+  arguments.policyA = policy(gemm.schedule.order.columns, problem.a);
+  arguments.policyB = policy(gemm.schedule.order.rows, problem.b);
   arguments.tmaStore = storesByTma(problem, gemm);
 
   if (kernel.family == "tma") {

@@ -86,11 +86,14 @@ std::vector<std::byte> generate(DataType type, Initialization kind, uint64_t see
   std::vector<std::byte> bytes(count * bytesOf(type));
   const bool scaled = isInteger(type) && kind != Initialization::integers;
   const double scale = kind == Initialization::normal ? 32 : 127;
+  // Smaller values stay zero, since gfx90a's matrix cores would read them so.
+  const double least = formatOf(type).leastNormal;
   const uint64_t firstSeed = Random(seed).next();
   parallelFor(ceilDiv(count, kChunk), [&](int64_t chunk) {
     Random random(firstSeed + chunk);
     for (int64_t index = chunk * kChunk; index < std::min(count, (chunk + 1) * kChunk); ++index) {
       const double value = draw(kind, random, static_cast<double>(index + seed % kChunk));
+      if (std::abs(value) < least) continue;
       storeElement(bytes.data(), type, index, scaled ? std::clamp(value * scale, -127.0, 127.0) : value);
     }
   });

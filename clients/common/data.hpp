@@ -36,7 +36,7 @@ enum class Initialization : uint8_t {
   zero
 };
 
-// For integer types, the real-valued kinds are scaled to fill the range of i8.
+// For integer types, the real-valued kinds are scaled to fill the range of i8. No value is subnormal.
 std::vector<std::byte> generate(DataType type, Initialization kind, uint64_t seed, int64_t count);
 
 // The nearest value of the type, ties to even. Floats overflow to infinity; integers wrap.

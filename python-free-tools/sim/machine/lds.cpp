@@ -54,7 +54,8 @@ void Lds::check(const LdsAccess& access) {
       stop(FaultKind::outOfBounds, "lane {} uses {} bytes at {} of {} bytes of LDS", lane, kBytes, address,
            size);
     }
-    if (address % std::min(kBytes, 4) != 0) {
+    // Less than natural alignment works only in a mode that the driver chooses.
+    if (address % std::bit_ceil(unsigned{kBytes}) != 0) {
       stop(FaultKind::disputed, "lane {} uses {} bytes of LDS at the misaligned address {}", lane, kBytes,
            address);
     }

@@ -3,6 +3,8 @@
 // In every layout, a group of M neighbouring lanes holds the M rows of A, and likewise the M columns of B,
 // and the same item of the same group is the same k in both. So the product is a sum over items and groups,
 // and needs no transposes. A row of D also lies in one group.
+#include <cmath>
+
 #include "python-free-tools/sim/opcodes/families.hpp"
 #include "python-free-tools/sim/opcodes/signature.hpp"
 
@@ -31,6 +33,7 @@ struct Xf32 : Whole<float> {
 };
 
 struct Brain {
+  static constexpr float kLeastNormal = 0x1p-126F;
   static constexpr int kBits = 16;
   using Sum = float;
   static Sum read(const Row* rows, int item, int lane) {
@@ -40,6 +43,7 @@ struct Brain {
 
 // By hand, because the compiler converts _Float16 one lane at a time.
 struct Half : Brain {
+  static constexpr float kLeastNormal = 0x1p-14F;
   static Sum read(const Row* rows, int item, int lane) {
     const U32 bits = rows[item / 2][lane] >> (item % 2 * 16) << 16;
     const U32 magnitude = bits << 1 >> 4;
@@ -80,6 +84,12 @@ void multiply(Wave& wave, const Registers& registers) {
     for (int item = 0; item < kItems; ++item) {
 #pragma omp simd
       for (int lane = 0; lane < kLanes; ++lane) to[item * kLanes + lane] = Format::read(rows, item, lane);
+    }
+    if constexpr (Format::kBits == 16) {
+      if (wave.device.architecture != Architecture::gfx90a) continue;
+      // It reads subnormals as zero.
+#pragma omp simd
+      for (int i = 0; i < kK * kM; ++i) to[i] = std::abs(to[i]) < Format::kLeastNormal ? 0 : to[i];
     }
   }
 

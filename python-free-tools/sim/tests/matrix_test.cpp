@@ -135,5 +135,16 @@ TEST(MatrixInputs, IncludeEveryHalfValue) {
   }
 }
 
+TEST(MatrixInputs, AreZeroOnGfx90aIfSubnormal) {
+  Bench bench(gfx90a);
+  for (int reg = 0; reg < 4; ++reg) bench.v(reg).fill(0);
+  bench.v(2)[0] = Half(1.0F).bits;
+  for (const auto& [input, expected] : {std::pair(0x1p-14F, 0x1p-14F), std::pair(0x1p-15F, 0.0F)}) {
+    bench.v(0)[0] = Half(input).bits;
+    bench.run("v_mfma_f32_16x16x16f16 v[4:7], v[0:1], v[2:3], 0");
+    EXPECT_EQ(std::bit_cast<float>(bench.v(4)[0]), expected);
+  }
+}
+
 }  // namespace
 }  // namespace gemmlt::sim

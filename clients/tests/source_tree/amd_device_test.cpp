@@ -1,0 +1,36 @@
+// AMD cards that differ from what the logic files describe, or from IEEE arithmetic.
+#include "clients/tests/source_tree/program_test.hpp"
+
+namespace gemmlt::test {
+namespace {
+
+using AmdDevice = SimulatedProgramTest;
+
+TEST_F(AmdDevice, APartitionedCardRunsWithItsOwnCount) {
+  const std::string bench =
+      "TENSILE_SOLUTION_SELECTION_METHOD=2 TENSILE_STREAMK_DYNAMIC_GRID=0 HIPBLASLT_LOG_MASK=32 "
+      "gemmlt-sim --gpu mi300x --compute-units 38 -- gemmlt-bench -r bf16_r -m 300 -n 200 -k 2000";
+  EXPECT_EQ(run(bench + " --explain"), 0) << output;
+  EXPECT_TRUE(mentions(output, {"gfx942, 38 compute units"}));
+  EXPECT_EQ(run(bench + " -v -i 1 -j 0"), 0) << output;
+  EXPECT_TRUE(mentions(output, {"--grid 38"}));
+}
+
+TEST_F(AmdDevice, ACardWithoutACatalogFailsTheBench) {
+  std::filesystem::create_directory_symlink(GEMMLT_BINARY_DIR "/lib/gemmlt/host", folder.path() / "host");
+  EXPECT_EQ(simulate("gemmlt-bench -m 8 -n 8 -k 8", "GEMMLT_BACKEND= GEMMLT_CATALOG_PATH=."), 1) << output;
+  EXPECT_TRUE(mentions(output, {"no catalog for", "gfx942", "host"}));
+}
+
+// A sum this short would show a single input that was read as zero.
+TEST_F(AmdDevice, Gfx90aPassesVerificationThoughItDropsSubnormals) {
+  if (!std::filesystem::exists(GEMMLT_BINARY_DIR "/lib/gemmlt/gfx90a"))
+    GTEST_SKIP() << "gfx90a was not built";
+  EXPECT_EQ(run("gemmlt-sim --gpu mi210 -- gemmlt-bench --a_type f16_r --b_type f16_r --c_type f32_r "
+                "--d_type f32_r -m 512 -n 512 -k 32 -v -i 1 -j 0"),
+            0)
+      << output;
+}
+
+}  // namespace
+}  // namespace gemmlt::test

@@ -17,10 +17,14 @@ kernels:
     layouts: [NN, NT, TN, TT]
     stream_k: true
     tiles:
-      - {tile: 256x256x64, waves: [2, 4], stages: 2}
-      - {tile: 256x128x64, waves: [4, 2], stages: 2, layouts: [NN, TN]}
-      - {tile: 128x256x64, waves: [2, 4], stages: 2, layouts: [NN, TN]}
-      - {tile: 128x128x64, waves: [2, 2], stages: 2}
+      - {tile: 256x256x64, waves: [2, 4], stages: 2, layouts: [TN], direct_to_lds: true}
+      - {tile: 256x128x64, waves: [4, 2], stages: 2, layouts: [TN], direct_to_lds: true}
+      - {tile: 128x256x64, waves: [2, 4], stages: 2, layouts: [TN], direct_to_lds: true}
+      - {tile: 128x128x64, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true}
+      - {tile: 256x256x64, waves: [2, 4], stages: 2, layouts: [NN, NT, TT]}
+      - {tile: 256x128x64, waves: [4, 2], stages: 2, layouts: [NN]}
+      - {tile: 128x256x64, waves: [2, 4], stages: 2, layouts: [NN]}
+      - {tile: 128x128x64, waves: [2, 2], stages: 2, layouts: [NN, NT, TT]}
       - {tile: 128x64x128, waves: [2, 2], stages: 1, layouts: [NN, TN]}
       - {tile: 64x128x128, waves: [2, 2], stages: 1, layouts: [NN, TN]}
       - {tile: 64x64x128, waves: [2, 2], stages: 2}

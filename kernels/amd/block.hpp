@@ -1,8 +1,9 @@
 // The block layer: a workgroup multiplies a range of K steps into one tile of sums.
 //
-// Three things overlap. Global loads run a step ahead of LDS, in registers. A step is cut into phases, and
-// each phase's fragments are read from LDS during the phase before. So a wave still has a phase to multiply
-// when it passes a barrier, and the matrix cores need not wait for the first reads behind it.
+// Three things overlap. Global loads run a step ahead of LDS, in registers, or else straight into a second
+// stage. A step is cut into phases, and each phase's fragments are read from LDS during the phase before. So
+// a wave still has a phase to multiply when it passes a barrier, and the matrix cores need not wait for the
+// first reads behind it.
 #pragma once
 
 #include "kernels/amd/instruction.hpp"
@@ -38,14 +39,29 @@ class Block {
     GEMMLT_UNROLL
     for (auto& sums : sums_) sums = 0;
     workgroupBarrier();  // Until here, LDS belongs to the previous tile.
-    refill(a_, shared_, steps > 1);
-    refill(b_, shared_ + PanelA::kBytes, steps > 1);
+    if constexpr (kShape.directToLds) {
+      if (steps > 1) fill(shared_ + kStageBytes);
+      a_.deposit(shared_);
+      b_.deposit(shared_ + PanelA::kBytes);
+      aimAt(0);
+    } else {
+      refill(a_, shared_, steps > 1);
+      refill(b_, shared_ + PanelA::kBytes, steps > 1);
+    }
     workgroupBarrier();
     read(held_, 0);
     awaitLds();
 
-    GEMMLT_ROLLED
-    for (uint32_t left = steps; left > 0; --left) runPhasesFrom<0>(left > 2);
+    if constexpr (kShape.directToLds) {
+      // Its loads cannot be switched off, so the last two steps have a loop without them.
+      GEMMLT_ROLLED
+      for (uint32_t step = 2; step < steps; ++step) runPhasesFrom<0>(true);
+      GEMMLT_ROLLED
+      for (uint32_t left = lesser(steps, 2U); left > 0; --left) runPhasesFrom<0>(false);
+    } else {
+      GEMMLT_ROLLED
+      for (uint32_t left = steps; left > 0; --left) runPhasesFrom<0>(left > 2);
+    }
     workgroupBarrier();
   }
 
@@ -75,7 +91,16 @@ class Block {
     constexpr int kReads = kBandBlocks * Op::kRowsOfA + (kNext % kBands == 0 ? kBlocksN : 0);
     constexpr bool kEndsStep = kNext == 0;
     Fragments next = held_;
-    if constexpr (kShape.stages == 2) {
+    if constexpr (kShape.directToLds && kEndsStep) {
+      // Behind this barrier, one stage is full and the other has been read.
+      awaitLoadsOnly();
+      barrierInOrder();
+      aimAt(stage_ ^ kStageBytes);
+      read(next, kNext);
+      if (fetches) fill(shared_ + stage_);
+      stage_ ^= kStageBytes;
+      accumulate<kPhase, 0, kProducts, kReads, 0, ReaderA::kLoads + ReaderB::kLoads>();
+    } else if constexpr (kShape.stages == 2 && !kShape.directToLds) {
       constexpr bool kRefillsA = kPhase == 0;
       constexpr bool kRefillsB = kPhase == (kPhases - 1) / 2;
       std::byte* other = shared_ + (stage_ ^ kStageBytes);
@@ -105,7 +130,7 @@ class Block {
       accumulate<kPhase, 0, kProducts, kReads, 0, 0>();
     }
     held_ = next;
-    awaitLds();  // One wait, instead of one for each fragment.
+    kShape.directToLds ? awaitLdsOnly() : awaitLds();  // One wait, instead of one for each fragment.
     if constexpr (!kEndsStep) runPhasesFrom<kNext>(fetches);
   }
 
@@ -120,22 +145,42 @@ class Block {
     reader.fetchNext(fetches);
   }
 
+  GEMMLT_DEVICE void fill(std::byte* stage) {
+    a_.fillNext(stage);
+    b_.fillNext(stage + PanelA::kBytes);
+  }
+
+  // A DirectPanel's fragments lie at fixed distances, so one address for each operand serves a whole step.
+  GEMMLT_DEVICE void aimAt(uint32_t stage) {
+    aimA_ = opaque(stage + PanelA::offsetOf(rowOfA_, chunk_));
+    aimB_ = opaque(stage + PanelB::offsetOf(rowOfB_, chunk_));
+  }
+
+  // Without __restrict__, the compiler makes each such read wait for the loads that fill the other stage.
+  GEMMLT_DEVICE static Chunk readBesideFills(const std::byte* __restrict__ from) {
+    return *reinterpret_cast<const Chunk*>(from);
+  }
+
+  template <class Panel>
+  GEMMLT_DEVICE Chunk fragmentOf(const std::byte* panel, uint32_t row, int rows, int chunks) const {
+    if constexpr (kShape.directToLds) return readBesideFills(panel + Panel::offsetOf(rows, chunks));
+    return *reinterpret_cast<const Chunk*>(panel + Panel::offsetOf(row, chunk_, rows, chunks));
+  }
+
   GEMMLT_DEVICE void read(Fragments& fragments, int phase) const {
     const int chunks = phase / kBands * Op::kSliceChunks;
     const int band = phase % kBands;
-    const std::byte* panelA = shared_ + stage_;
-    const std::byte* panelB = panelA + PanelA::kBytes;
+    const std::byte* panelA = shared_ + (kShape.directToLds ? aimA_ : stage_);
+    const std::byte* panelB = shared_ + (kShape.directToLds ? aimB_ : stage_) + PanelA::kBytes;
     GEMMLT_UNROLL
     for (int i = 0; i < kBandBlocks * Op::kRowsOfA; ++i) {
       const int rows = (band * kBandBlocks + i / Op::kRowsOfA) * kBlock + i % Op::kRowsOfA;
-      fragments.a[i / Op::kRowsOfA][i % Op::kRowsOfA] =
-          *reinterpret_cast<const Chunk*>(panelA + PanelA::offsetOf(rowOfA_, chunk_, rows, chunks));
+      fragments.a[i / Op::kRowsOfA][i % Op::kRowsOfA] = fragmentOf<PanelA>(panelA, rowOfA_, rows, chunks);
     }
     if (band != 0) return;
     GEMMLT_UNROLL
     for (int j = 0; j < kBlocksN; ++j) {
-      fragments.b[j] =
-          *reinterpret_cast<const Chunk*>(panelB + PanelB::offsetOf(rowOfB_, chunk_, j * kBlock, chunks));
+      fragments.b[j] = fragmentOf<PanelB>(panelB, rowOfB_, j * kBlock, chunks);
     }
   }
 
@@ -186,6 +231,8 @@ class Block {
   uint32_t rowOfB_;
   uint32_t chunk_;
   uint32_t stage_ = 0;  // In bytes.
+  uint32_t aimA_;       // With directToLds: the stage, and this lane's place in a panel.
+  uint32_t aimB_;
   Fragments held_;
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/amd/block.hpp"
-#include "kernels/amd/readers.hpp"
+#include "kernels/amd/direct_reader.hpp"
 #include "kernels/amd/writer.hpp"
 
 namespace gemmlt::amd {
@@ -14,9 +14,13 @@ class StridedOperands {
   static constexpr int kThreads = kShape.threads();
 
   template <int kRows, bool kKContiguous, class P = Panel<Element, kRows, kShape.tileK, kKContiguous>>
-  using Reader = std::conditional_t<
+  using RegisterReader = std::conditional_t<
       kShape.general, ElementReader<P, kThreads>,
       std::conditional_t<kKContiguous, CopyingReader<P, kThreads>, TransposingReader<P, kThreads>>>;
+  template <int kRows, bool kKContiguous>
+  using Reader = std::conditional_t<kShape.directToLds,
+                                    DirectReader<DirectPanel<Element, kRows, kShape.tileK>, kThreads>,
+                                    RegisterReader<kRows, kKContiguous>>;
 
   template <class Panel>
   GEMMLT_DEVICE static Strip stripOf(const MatrixRef<const std::byte>& matrix, int64_t rows, uint32_t tile,

@@ -5,6 +5,7 @@
 //   fetchLast(step, depth)    loads the first `depth` values of k in that step, and zeros for the rest
 //   fetchNext(wanted)         loads steps 0, 1, ... in turn, all whole; touches no memory unless `wanted`
 //   deposit(panel)            writes what was last loaded
+// With directToLds, it calls fillNext instead of fetchNext; see direct_reader.hpp.
 // Rows past the operand's edge may be given any value, since they reach only sums that are not stored.
 #pragma once
 
@@ -109,12 +110,6 @@ class ChunkLoader {
   Chunk held_[kLoads];
 
  private:
-#ifdef __GFX12__
-  static constexpr int kRawBuffer = 0x31004000;
-#else
-  static constexpr int kRawBuffer = 0x00020000;
-#endif
-
   GEMMLT_DEVICE uint32_t stepBytes() const {
     return Panel::kDepth * (Panel::kKContiguous ? Panel::kElementBytes : ldBytes());
   }
@@ -125,7 +120,7 @@ class ChunkLoader {
   }
 
   GEMMLT_DEVICE void fetch(const std::byte* base, uint32_t bytes) {
-    const auto buffer = __builtin_amdgcn_make_buffer_rsrc(const_cast<std::byte*>(base), 0, bytes, kRawBuffer);
+    const auto buffer = bufferOf(base, bytes);
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i)
       held_[i] = __builtin_amdgcn_raw_buffer_load_b128(buffer, offsets_[i], 0, 0);

@@ -25,6 +25,7 @@ struct Shape {
   int waveSize;
   int stages;  // K steps held in LDS: 1 or 2. One more is on its way, in registers.
   bool streamK;
+  bool directToLds;  // Loads bypass the registers, so the step on its way has one of the stages.
 
   constexpr int waves() const { return wavesM * wavesN; }
   constexpr int threads() const { return waves() * waveSize; }

@@ -39,8 +39,23 @@ GEMMLT_DEVICE const Arguments& kernelArguments() {
 // Moves a value that all lanes share to a scalar register.
 GEMMLT_DEVICE uint32_t uniform(uint32_t value) { return __builtin_amdgcn_readfirstlane(value); }
 
+// Loads through it are range-checked.
+GEMMLT_DEVICE __amdgpu_buffer_rsrc_t bufferOf(const std::byte* base, uint32_t bytes) {
+#ifdef __GFX12__
+  constexpr int kRaw = 0x31004000;
+#else
+  constexpr int kRaw = 0x00020000;
+#endif
+  return __builtin_amdgcn_make_buffer_rsrc(const_cast<std::byte*>(base), 0, bytes, kRaw);
+}
+
 // Waits for this wave's LDS accesses. Its global loads stay in flight.
 GEMMLT_DEVICE void awaitLds() { __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local"); }
+
+// CDNA's two counters, for a kernel whose loads fill LDS. Whether a fence waits for those loads is up to the
+// compiler.
+GEMMLT_DEVICE void awaitLoadsOnly() { __builtin_amdgcn_s_waitcnt(0x0F70); }
+GEMMLT_DEVICE void awaitLdsOnly() { __builtin_amdgcn_s_waitcnt(0xC07F); }
 
 GEMMLT_DEVICE void workgroupBarrier() {
   awaitLds();

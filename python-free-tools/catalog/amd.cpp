@@ -32,6 +32,17 @@ int instructionK(const amd::Shape& shape, std::string_view target) {
   return shape.xf32 ? 8 : 4;
 }
 
+void checkDirectToLds(const LogicValue& line, std::string_view target, const amd::Shape& shape) {
+  if (target != "gfx950" || shape.general || !shape.transposeA || shape.transposeB || shape.stages != 2)
+    line.refuse("direct_to_lds needs gfx950, the tuned family, the layout TN and 2 stages");
+  const int rowsAtOnce = shape.threads() * amd::kChunkBytes / (shape.tileK * bytesOf(shape.input));
+  if (rowsAtOnce == 0 || rowsAtOnce % amd::kBlock != 0 || shape.tileM % rowsAtOnce != 0 ||
+      shape.tileN % rowsAtOnce != 0) {
+    line.refuse("the waves load {} rows at once; direct_to_lds needs a multiple of {} that divides M and N",
+                rowsAtOnce, amd::kBlock);
+  }
+}
+
 amd::Shape shapeOf(const LogicValue& line, std::string_view target, const TypeSet& types, Layout layout) {
   const Architecture architecture = architectureOf(target);
   if (types.input == (target.starts_with("gfx12") ? DataType::f64 : DataType::i8)) {
@@ -52,7 +63,8 @@ amd::Shape shapeOf(const LogicValue& line, std::string_view target, const TypeSe
                          .wavesN = waves[1].integer(1, kMaxWaves),
                          .waveSize = architecture.waveSize,
                          .stages = line.at("stages").integer(1, 2),
-                         .streamK = line.flag("stream_k")};
+                         .streamK = line.flag("stream_k"),
+                         .directToLds = line.flag("direct_to_lds")};
 
   if (shape.waves() > kMaxWaves)
     line.refuse("waves makes {} in all; the limit is {}", shape.waves(), kMaxWaves);
@@ -69,6 +81,7 @@ amd::Shape shapeOf(const LogicValue& line, std::string_view target, const TypeSe
     line.refuse("{} stages of {} need {} bytes of LDS for {}; {} has {}", shape.stages, nameOf(tile),
                 ldsBytes, nameOf(types), target, architecture.ldsBytes);
   }
+  if (shape.directToLds) checkDirectToLds(line, target, shape);
   return shape;
 }
 
@@ -87,6 +100,7 @@ std::string parametersOf(const Kernel& kernel, const amd::Shape& shape) {
   if (shape.general) text += "_GEN";
   if (shape.wavesM != 2 || shape.wavesN != 4) text += fmt::format("_W{}x{}", shape.wavesM, shape.wavesN);
   if (shape.stages != 1) text += fmt::format("_S{}", shape.stages);
+  if (shape.directToLds) text += "_DTL";
   return text;
 }
 
@@ -101,23 +115,23 @@ std::string_view inputNameOf(const amd::Shape& shape) {
 }
 
 std::vector<std::string> flagsOf(const Kernel& kernel, const amd::Shape& shape, std::string_view target) {
-  return {
-      "-xhip", "--offload-device-only", "--no-gpu-bundle-output", fmt::format("--offload-arch={}", target),
-      "-nogpulib", "-nogpuinc",
-      "-fuse-cuid=none",          // Or the object would depend on the path of the sources.
-      "-mcode-object-version=5",  // The default needs ROCm 6.2.
-      "-std=c++20", "-O3", "-fno-strict-aliasing",
-      // Or loads of 16-bit elements merge into wider ones, which rely on the driver's alignment mode.
-      "-Xclang", "-target-feature", "-Xclang", "-unaligned-access-mode",
-      // Or constants are hoisted out of the loop over tiles, in vectors that then spill.
-      "-mllvm", "-disable-machine-licm", "-Wall", "-Wextra",
-      "-Wno-pass-failed",  // LDS may hold a small workgroup to one wave per SIMD.
-      "-Rpass-analysis=kernel-resource-usage", "-DGEMMLT_KERNEL_NAME=" + kernel.name,
-      fmt::format("-DGEMMLT_SHAPE=.input=DataType::{},.xf32={},.general={},.transposeA={},.transposeB={},"
-                  ".tileM={},.tileN={},.tileK={},.wavesM={},.wavesN={},.waveSize={},.stages={},.streamK={}",
-                  inputNameOf(shape), shape.xf32, shape.general, shape.transposeA, shape.transposeB,
-                  shape.tileM, shape.tileN, shape.tileK, shape.wavesM, shape.wavesN, shape.waveSize,
-                  shape.stages, shape.streamK)};
+  return {"-xhip", "--offload-device-only", "--no-gpu-bundle-output",
+          fmt::format("--offload-arch={}", target), "-nogpulib", "-nogpuinc",
+          "-fuse-cuid=none",          // Or the object would depend on the path of the sources.
+          "-mcode-object-version=5",  // The default needs ROCm 6.2.
+          "-std=c++20", "-O3", "-fno-strict-aliasing",
+          // Or loads of 16-bit elements merge into wider ones, which rely on the driver's alignment mode.
+          "-Xclang", "-target-feature", "-Xclang", "-unaligned-access-mode",
+          // Or constants are hoisted out of the loop over tiles, in vectors that then spill.
+          "-mllvm", "-disable-machine-licm", "-Wall", "-Wextra",
+          "-Wno-pass-failed",  // LDS may hold a small workgroup to one wave per SIMD.
+          "-Rpass-analysis=kernel-resource-usage", "-DGEMMLT_KERNEL_NAME=" + kernel.name,
+          fmt::format("-DGEMMLT_SHAPE=.input=DataType::{},.xf32={},.general={},.transposeA={},.transposeB={},"
+                      ".tileM={},.tileN={},.tileK={},.wavesM={},.wavesN={},.waveSize={},.stages={},.streamK={"
+                      "},.directToLds={}",
+                      inputNameOf(shape), shape.xf32, shape.general, shape.transposeA, shape.transposeB,
+                      shape.tileM, shape.tileN, shape.tileK, shape.wavesM, shape.wavesN, shape.waveSize,
+                      shape.stages, shape.streamK, shape.directToLds)};
 }
 
 Recipe recipeOf(const LogicValue& line, std::string_view target, const TypeSet& types, Layout layout) {
@@ -145,7 +159,7 @@ Recipe recipeOf(const LogicValue& line, std::string_view target, const TypeSet& 
 }
 
 std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
-  line.allowKeys({"family", "types", "layouts", "stream_k", "tile", "waves", "stages"});
+  line.allowKeys({"family", "types", "layouts", "stream_k", "tile", "waves", "stages", "direct_to_lds"});
   std::vector<Recipe> recipes;
   for (const TypeSet& types : typeSetsOf(line)) {
     for (const Layout layout : layoutsOf(line)) recipes.push_back(recipeOf(line, target, types, layout));

@@ -81,6 +81,10 @@ TEST(AmdLogic, RefusesWhatCannotBeBuiltWithThePlaceAndTheCause) {
   EXPECT_TRUE(
       refuses("gfx942", "types: BBS, tile: 256x256x64, waves: [2, 4], stages: 2", "131072 bytes of LDS"));
   EXPECT_TRUE(refuses("gfx1201", "types: D, tile: 64x64x16, waves: [2, 2], stages: 1", "no gfx1201 kernels"));
+  EXPECT_TRUE(refuses("gfx942", "types: BBS, tile: 64x64x64, waves: [2, 2], stages: 2, direct_to_lds: true",
+                      "needs gfx950"));
+  EXPECT_TRUE(refuses("gfx950", "types: BBS, tile: 16x64x64, waves: [1, 4], stages: 2, direct_to_lds: true",
+                      "32 rows at once"));
 }
 
 std::string reportOf(int scratch, int spills, int wavesPerSimd, int lds) {

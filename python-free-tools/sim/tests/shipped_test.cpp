@@ -27,7 +27,7 @@ struct TileRun {
       return reinterpret_cast<std::byte*>(address);
     };
     const Extent3 tile = catalog.kernelOf(solution).tile;
-    const uint32_t steps = 4 * workers;
+    const uint32_t steps = 6 * workers;
     const uint32_t streamed = workers > 1 ? 1 : 0;
     GemmArguments arguments{};
     arguments.schedule = Schedule::of(TileOrder::of(1, 1, 1), 1, steps, workers, streamed, 1);
@@ -85,22 +85,22 @@ class Shipped : public testing::TestWithParam<const char*> {
     return catalog.kernelOf(solution).tile.m * catalog.kernelOf(solution).tile.n;
   }
 
-  // A solution of each tuned f16 and bf16 kernel with the largest tile.
-  std::vector<Solution> largest() const {
+  // A solution of each tuned f16 and bf16 kernel from 128x128 up.
+  std::vector<Solution> large() const {
     std::vector<Solution> chosen = catalog.solutions;
     std::erase_if(chosen, [&](const Solution& solution) {
       return bytesOf(solution.types.input) != 2 || solution.types.output != DataType::f32 ||
-             !solution.streamK;
+             solution.streamK || catalog.kernelOf(solution).family != "tuned" || areaOf(solution) < 128 * 128;
     });
-    int most = 0;
-    for (const Solution& solution : chosen) most = std::max(most, areaOf(solution));
-    std::erase_if(chosen, [&](const Solution& solution) { return areaOf(solution) < most; });
     return chosen;
   }
 
   static constexpr uint32_t kWorkers = 3;
   TileRun runWithout(const std::set<uint32_t>& removed) const {
-    return {gpu, catalog, largest().at(0), kWorkers, removed};
+    const auto rank = [&](const Solution& solution) {
+      return std::pair(nameOf(solution.layout) == "TN", areaOf(solution));
+    };
+    return {gpu, catalog, std::ranges::max(large(), {}, rank), kWorkers, removed};
   }
 
   const Gpu& gpu = *findGpu(GetParam());
@@ -157,9 +157,9 @@ TEST_P(Shipped, RemovingAFenceIsCaught) {
   EXPECT_TRUE(mentions(runWithout({acquire}).fault, {"no device-scope acquire"}));
 }
 
-TEST_P(Shipped, LargestTilesHaveLeanMainLoops) {
-  ASSERT_FALSE(largest().empty());
-  for (const Solution& solution : largest()) {
+TEST_P(Shipped, LargeTilesHaveLeanMainLoops) {
+  ASSERT_FALSE(large().empty());
+  for (const Solution& solution : large()) {
     const TileRun tile(gpu, catalog, solution, 1);
     SCOPED_TRACE(describeStatistics(tile.kernel));
     ASSERT_EQ(tile.fault, "");
@@ -167,10 +167,21 @@ TEST_P(Shipped, LargestTilesHaveLeanMainLoops) {
     ASSERT_GT(loop.instructions[Unit::globalLoad], 0);
     EXPECT_EQ(loop.globalLoadsByBytes[16], loop.instructions[Unit::globalLoad]);
     EXPECT_EQ(loop.ldsReads.conflicts, 0);
+    const bool banksAreKnown = !gfx12 && gpu.architecture != Architecture::gfx90a;
+    EXPECT_EQ(loop.ldsReads.unjudged == 0, banksAreKnown);
     if (nameOf(solution.layout) != "TN") continue;
     double others = 0;
     for (const auto& [unit, count] : loop.instructions) others += unit == Unit::matrix ? 0 : count;
     EXPECT_LE(others / loop.instructions[Unit::matrix], gfx12 ? 2 : 1.25);
+  }
+}
+
+// A second wait would be the compiler's, and would stop the loads from overlapping the products.
+TEST_P(Shipped, LoadsStraightToLdsAreAwaitedOnceInAStep) {
+  for (const Solution& solution : large()) {
+    if (!solution.name.ends_with("_DTL")) continue;
+    const TileRun tile(gpu, catalog, solution, 1);
+    EXPECT_EQ(tile.findInMainLoop("vmcnt").size(), 1U) << solution.name;
   }
 }
 

@@ -84,7 +84,7 @@ TEST_F(SimulatedTune, TheLibraryRunsTheWinner) {
 }
 
 TEST_F(SimulatedTune, MeasuresSeveralPartitionsOfAStreamKSolutionEachOnce) {
-  ASSERT_EQ(simulate("gemmlt-tune --sample 1 --seed 3 --max_gflop 0.01 --within 1.5 -v --measurements times"),
+  ASSERT_EQ(simulate("gemmlt-tune --sample 1 --seed 3 --max_gflop 0.01 --within 0 -v --measurements times"),
             0)
       << output;
   std::set<std::string> solutions;

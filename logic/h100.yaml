@@ -9,7 +9,52 @@ hardware:
   l2_mib: 50
   flops_per_cycle: {HHS: 4096, HSS: 4096, BBS: 4096, BSS: 4096}
 model:
-  source: derived from the data sheet
+  source: fitted
+  launch_us: 0.8
+  cluster_launch_us: 0.07
+  neighbour_launch_us: 0.2
+  matrix_efficiency: 1.1
+  busy_slowdown: 0.12
+  step_cycles: 218
+  operand_read_cycles: 0.0093
+  load_latency_us: 0.44
+  unit_load_bytes: 93
+  general_load_bytes: 12.4
+  general_contention: 0.31
+  load_line_cost: 0.16
+  load_sector_cost: 0.21
+  cache_bytes: 54
+  cache_line_cost: 0.18
+  cache_sector_cost: 0.63
+  unicast_line_cost: 0.61
+  multicast_cost: 0.2
+  hot_rows: 3.6
+  clipped_row_cost: 2.4
+  idle_cache_loss: 0.18
+  cluster_cache_loss: 0.18
+  cache_share: 0.08
+  memory_efficiency: 0.9
+  memory_line_cost: 0.125
+  narrow_read_cost: 0.09
+  shared_read_cost: 0.21
+  stream_cache_loss: 0.12
+  write_cost: 1.32
+  write_sector_cost: 0.55
+  tile_us: 1.35
+  store_bytes: 25
+  direct_store_cycles: 0.08
+  gelu_cycles: 0.125
+  exposed_tile_share: 0.59
+  cluster_sum_us: 0.135
+  cluster_sum_cycles: 0.0445
+  fixup_us: 1.28
+  stream_us: 0.68
+  fixup_round_us: 0.22
+  fixup_bytes: 120
+  fixup_cache_bytes: 16
+  power_matrix: 0.84
+  power_operand_read: 0.13
+  power_cache: 0.04
 kernels:
   - family: tma
     types: [HHS, HSS, BBS, BSS]

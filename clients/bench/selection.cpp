@@ -20,10 +20,14 @@ const Selector& selectorOf(const Session& session) {
   return session.handle->planner.selector();
 }
 
+std::filesystem::path catalogRoot() {
+  return settings().catalogRoot.empty() ? catalogRootOfProgram()
+                                        : std::filesystem::path(settings().catalogRoot);
+}
+
 NamedGpu::NamedGpu(std::string_view name) {
   for (const std::string& warning : settings().warnings) noteOnce(warning);
-  const std::filesystem::path root =
-      settings().catalogRoot.empty() ? catalogRootOfProgram() : std::filesystem::path(settings().catalogRoot);
+  const std::filesystem::path root = catalogRoot();
   std::vector<std::string> names;
   for (const std::string& target : installedTargets(root)) {
     catalog = loadCatalog(root, target);

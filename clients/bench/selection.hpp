@@ -8,6 +8,9 @@ namespace gemmlt::clients {
 
 const Selector& selectorOf(const Session& session);
 
+// The one that the library would use.
+std::filesystem::path catalogRoot();
+
 // A device that need not be present, by the name of its logic file.
 struct NamedGpu {
   explicit NamedGpu(std::string_view name);

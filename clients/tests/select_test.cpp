@@ -115,6 +115,20 @@ TEST_F(Selection, FollowsTheStreamKVariables) {
   EXPECT_EQ(first(ofTiles(150)).workspaceBytes, 0U);
 }
 
+TEST_F(Selection, KeepsADictatedGridWhenTheWorkspaceIsTooSmallToSplit) {
+  settings = {.method = SelectionMethod::streamK, .fixedGrid = 20};
+  EXPECT_EQ(first(ofTiles(150), 1000).partition, (Partition{20, 1}));
+}
+
+TEST_F(Selection, OffersNoClusterLargerThanTheTarget) {
+  Problem problem = ofTiles(1);
+  problem.computeUnitTarget = 1;
+  for (const Candidate& candidate : selector().rank(problem, kAmple, 100))
+    EXPECT_EQ(candidate.plan.partition.grid, 1);
+  EXPECT_TRUE(mentions(selector().whyNotRanked(problem, catalog.solutions[2], kAmple).value_or(""),
+                       {"cluster is larger"}));
+}
+
 TEST_F(Selection, LeavesUnitsFreeOnRequest) {
   for (const bool persistent : {true, false}) {
     for (Kernel& kernel : catalog.kernels) {

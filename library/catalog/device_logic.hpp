@@ -9,33 +9,67 @@
 
 namespace gemmlt {
 
-// The cost model's constants. Times are in microseconds.
+// The cost model's constants. Times are in microseconds, and a `cost` is a share added. The defaults are
+// round figures for any GPU; those that are 0 are effects which only measurement can size.
 struct ModelConstants {
-  double launchTime = 4;             // From the end of one kernel to the first loads arriving in the next.
-  double clusterLaunchTime = 0;      // Added for clusters.
-  double matrixEfficiency = 0.9;     // The share of the peak rate that a main loop reaches.
-  double stepCycles = 30;            // Barriers and waits, per K step.
-  double operandReadCycles = 0.008;  // Per byte that the matrix units read from shared memory.
-  double unitLoadBytes = 64;         // Per cycle, into one compute unit.
-  double generalLoadBytes = 16;      // The same, for kernels that take any alignment.
-  double cacheBytes = 32;            // Per cycle and compute unit, out of L2.
-  double splitLineCost = 0.5;        // Extra traffic where rows do not start on a cache line.
-  double cacheShare = 0.5;           // Of L2, for operands that are read again.
-  double memoryEfficiency = 0.85;    // The share of the peak bandwidth that streaming reaches.
-  double loadLatency = 0.6;          // Hidden by the K steps in flight.
-  double tileTime = 0.5;             // Draining and refilling the pipeline, per tile.
-  double storeBytes = 32;            // Per cycle, of D out of one compute unit.
-  double directStoreCycles = 0.1;    // Per element, where D is unaligned or a cluster sums it.
-  double geluCycles = 0.15;          // Per element.
-  double clusterSumTime = 0.5;       // Exchanging partial tiles within a cluster.
-  double fixupTime = 2;              // The hand-over of a partial tile through the workspace.
-  double fixupRoundTime = 0.5;       // Per partial tile that the last workgroup reads.
-  double fixupBytes = 32;            // Per cycle, of partial tiles to and from one compute unit.
-  double streamCacheLoss = 0.5;      // Reuse lost because streaming workers are out of step along K.
-  double powerMatrix = 0;            // Time at the power limit, per unit of time at the peak matrix rate.
-  double powerOperandRead = 0;       // The same for reads of shared memory, of L2 and of memory.
+  // Launch.
+  double launchTime = 3;
+  double clusterLaunchTime = 0;    // Per workgroup of a cluster beyond the first.
+  double neighbourLaunchTime = 0;  // Per workgroup on a compute unit beyond the first.
+
+  // A K step on one compute unit.
+  double matrixEfficiency = 0.85;    // The main loop's rate over the nominal peak.
+  double busySlowdown = 0;           // The clock falls by this share as all units get busy.
+  double stepCycles = 200;           // The least that a step takes.
+  double operandReadCycles = 0.008;  // Per byte read from shared memory.
+  double loadLatency = 0.6;          // Spread over the steps in flight.
+  double unitLoadBytes = 64;         // Per cycle.
+  double generalLoadBytes = 12;      // The same, for kernels that take any alignment.
+  double generalContention = 1;      // What each further such workgroup adds.
+  double loadLineCost = 0.5;         // Added where rows straddle cache lines.
+  double loadSectorCost = 0;         // Added where they straddle 32-byte sectors.
+
+  // L2.
+  double cacheBytes = 32;  // Per cycle and compute unit.
+  double cacheLineCost = 0.5;
+  double cacheSectorCost = 0;
+  double unicastLineCost = 0;  // Added where such rows are not multicast.
+  double multicastCost = 0;
+  double hotRows = 0;           // An operand this narrow costs double, as all read the same lines.
+  double clippedRowCost = 0;    // Per element cut off a row by the operand's edge.
+  double idleCacheLoss = 0;     // The share of idle units' bandwidth that others cannot use.
+  double clusterCacheLoss = 0;  // Added for clusters, which crowd together.
+  double cacheShare = 0.5;      // Of L2, for operands that are read again.
+
+  // Memory.
+  double memoryEfficiency = 0.8;  // Of the peak bandwidth.
+  double memoryLineCost = 0;
+  double narrowReadCost = 0;      // Added for a tile one cache line wide.
+  double sharedReadCost = 0;      // Added where several workers wait for the same miss.
+  double streamCacheLoss = 0.15;  // Reuse lost because streaming workers are out of step.
+  double writeCost = 1.2;         // Time over that at the peak bandwidth.
+  double writeSectorCost = 0;
+
+  // The end of a tile.
+  double tileTime = 1;              // Draining the pipeline.
+  double storeBytes = 32;           // Per cycle.
+  double directStoreCycles = 0.15;  // Per element, where D is unaligned.
+  double geluCycles = 0.15;         // Per element.
+  double exposedTileShare = 1;      // What loads running ahead do not hide of it, between tiles.
+  double clusterSumTime = 0;
+  double clusterSumCycles = 0;  // Per byte received.
+
+  // The fix-up.
+  double fixupTime = 3;
+  double streamTime = 1;        // Added for stream-K's further pieces of tiles.
+  double fixupRoundTime = 0.5;  // Per partial tile that the last workgroup reads.
+  double fixupBytes = 64;       // Per cycle, into that workgroup.
+  double fixupCacheBytes = 16;  // Per cycle and compute unit, of all partial tiles.
+
+  // Time at the power limit, per unit of time spent on each of these.
+  double powerMatrix = 0;
+  double powerOperandRead = 0;
   double powerCache = 0;
-  double powerMemory = 0;
 };
 
 struct ModelConstant {
@@ -47,29 +81,49 @@ struct ModelConstant {
 inline constexpr std::array kModelConstants{
     ModelConstant{"launch_us", &ModelConstants::launchTime},
     ModelConstant{"cluster_launch_us", &ModelConstants::clusterLaunchTime},
+    ModelConstant{"neighbour_launch_us", &ModelConstants::neighbourLaunchTime},
     ModelConstant{"matrix_efficiency", &ModelConstants::matrixEfficiency},
+    ModelConstant{"busy_slowdown", &ModelConstants::busySlowdown},
     ModelConstant{"step_cycles", &ModelConstants::stepCycles},
     ModelConstant{"operand_read_cycles", &ModelConstants::operandReadCycles},
+    ModelConstant{"load_latency_us", &ModelConstants::loadLatency},
     ModelConstant{"unit_load_bytes", &ModelConstants::unitLoadBytes},
     ModelConstant{"general_load_bytes", &ModelConstants::generalLoadBytes},
+    ModelConstant{"general_contention", &ModelConstants::generalContention},
+    ModelConstant{"load_line_cost", &ModelConstants::loadLineCost},
+    ModelConstant{"load_sector_cost", &ModelConstants::loadSectorCost},
     ModelConstant{"cache_bytes", &ModelConstants::cacheBytes},
-    ModelConstant{"split_line_cost", &ModelConstants::splitLineCost},
+    ModelConstant{"cache_line_cost", &ModelConstants::cacheLineCost},
+    ModelConstant{"cache_sector_cost", &ModelConstants::cacheSectorCost},
+    ModelConstant{"unicast_line_cost", &ModelConstants::unicastLineCost},
+    ModelConstant{"multicast_cost", &ModelConstants::multicastCost},
+    ModelConstant{"hot_rows", &ModelConstants::hotRows},
+    ModelConstant{"clipped_row_cost", &ModelConstants::clippedRowCost},
+    ModelConstant{"idle_cache_loss", &ModelConstants::idleCacheLoss},
+    ModelConstant{"cluster_cache_loss", &ModelConstants::clusterCacheLoss},
     ModelConstant{"cache_share", &ModelConstants::cacheShare},
     ModelConstant{"memory_efficiency", &ModelConstants::memoryEfficiency},
-    ModelConstant{"load_latency_us", &ModelConstants::loadLatency},
+    ModelConstant{"memory_line_cost", &ModelConstants::memoryLineCost},
+    ModelConstant{"narrow_read_cost", &ModelConstants::narrowReadCost},
+    ModelConstant{"shared_read_cost", &ModelConstants::sharedReadCost},
+    ModelConstant{"stream_cache_loss", &ModelConstants::streamCacheLoss},
+    ModelConstant{"write_cost", &ModelConstants::writeCost},
+    ModelConstant{"write_sector_cost", &ModelConstants::writeSectorCost},
     ModelConstant{"tile_us", &ModelConstants::tileTime},
     ModelConstant{"store_bytes", &ModelConstants::storeBytes},
     ModelConstant{"direct_store_cycles", &ModelConstants::directStoreCycles},
     ModelConstant{"gelu_cycles", &ModelConstants::geluCycles},
+    ModelConstant{"exposed_tile_share", &ModelConstants::exposedTileShare},
     ModelConstant{"cluster_sum_us", &ModelConstants::clusterSumTime},
+    ModelConstant{"cluster_sum_cycles", &ModelConstants::clusterSumCycles},
     ModelConstant{"fixup_us", &ModelConstants::fixupTime},
+    ModelConstant{"stream_us", &ModelConstants::streamTime},
     ModelConstant{"fixup_round_us", &ModelConstants::fixupRoundTime},
     ModelConstant{"fixup_bytes", &ModelConstants::fixupBytes},
-    ModelConstant{"stream_cache_loss", &ModelConstants::streamCacheLoss},
+    ModelConstant{"fixup_cache_bytes", &ModelConstants::fixupCacheBytes},
     ModelConstant{"power_matrix", &ModelConstants::powerMatrix},
     ModelConstant{"power_operand_read", &ModelConstants::powerOperandRead},
     ModelConstant{"power_cache", &ModelConstants::powerCache},
-    ModelConstant{"power_memory", &ModelConstants::powerMemory},
 };
 
 struct DeviceLogic {

@@ -10,38 +10,67 @@ struct Estimate {
   std::string_view limit;  // The largest term: "compute", "memory", ...
 };
 
-// One solution on one problem. It keeps references to its arguments.
+// One kernel and cluster on one problem. It keeps references to its arguments.
 class CostModel {
  public:
   CostModel(const Problem& problem, const Solution& solution, const Kernel& kernel, const Device& device);
 
-  const Solution& solution() const { return solution_; }
   const Kernel& kernel() const { return kernel_; }
   const Tiling& tiling() const { return tiling_; }
-  // Workers that run at once, within the problem's compute-unit target.
-  int64_t capacity() const { return capacity_; }
+  int64_t clusterSize() const { return clusterSize_; }
+  // Both within the problem's compute-unit target: the units in use, and the workers that run at once.
   int64_t units() const { return units_; }
+  int64_t capacity() const { return capacity_; }
 
   Estimate estimate(Partition partition) const;
+  // Cheap, and never above the estimate of any partition that keeps tiles whole, or of any that splits them.
+  double floorOfWhole() const;
+  double floorOfSplit() const;
 
  private:
-  double memoryBytes(int64_t resident, int64_t streamedTiles, bool inStep) const;
+  // What A or B costs.
+  struct Operand {
+    double loadBytes;   // Per step and workgroup, into the compute unit.
+    double cacheBytes;  // The same, out of L2.
+    double bytes;       // Of one matrix, out of memory.
+  };
+
+  // Times of the resources that work side by side.
+  struct Demand {
+    double unit;
+    double cache;
+    double memory;
+  };
+
+  Operand operandOf(int64_t size, const Strides& strides, bool alongK, int32_t side, int32_t clusterSide,
+                    int32_t sharers, int64_t tiles, int64_t readers) const;
+  Demand roundOf(int64_t workers, double steps, double share, double memory) const;
+  double readTime(int64_t resident, double outOfStep) const;
+  double fixupTime(int64_t workers, int64_t streamedTiles, int32_t splitK) const;
+  double floorFor(double steps) const;
 
   const Problem& problem_;
   const Solution& solution_;
   const Kernel& kernel_;
   const DeviceLogic& logic_;
+  const ModelConstants& model_;
   Tiling tiling_;
+  int64_t clusterSize_;
   int64_t units_;
   int64_t capacity_;
-  double cycle_;  // In microseconds.
-  // Of one K step of one workgroup.
-  double matrixCycles_;
-  double operandReadBytes_;
-  double loadBytes_;
-  double cacheBytes_;
-  // Of one tile of one workgroup.
-  double epilogueCycles_;
+  double cycle_;  // All times are in microseconds.
+  Operand a_;
+  Operand b_;
+  // Of one workgroup.
+  double tileSteps_;
+  double multiplyTime_;  // Per step.
+  double loadTime_;      // Per step.
+  double tileEndTime_;
+  // Of the whole problem.
+  double launchTime_;
+  double cacheTime_;
+  double writeTime_;
+  double powerTime_;
 };
 
 }  // namespace gemmlt

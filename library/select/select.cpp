@@ -2,20 +2,17 @@
 
 #include <algorithm>
 
+#include "library/select/rules.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt {
 namespace {
 
-constexpr int64_t kMaxCount = std::numeric_limits<int32_t>::max();  // Of anything in a Schedule.
-constexpr int64_t kMaxStreamingGrid = 1 << 15;                      // Its square must be a count too.
-constexpr int64_t kMaxGrid = 1 << 21;                               // Keeps a launch under 2^32 threads.
+constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr size_t kAnyWorkspace = std::numeric_limits<size_t>::max();
 
 size_t kindOf(const TypeSet& types, Layout layout) {
-  const auto typeSet =
-      static_cast<size_t>(std::ranges::find(kTypeSets, types, &NamedTypeSet::types) - kTypeSets.begin());
-  return typeSet * 4 + static_cast<size_t>(layout.a) * 2 + static_cast<size_t>(layout.b);
+  return positionOf(types) * 4 + static_cast<size_t>(layout.a) * 2 + static_cast<size_t>(layout.b);
 }
 
 // Full f32 is always good enough for a caller who permits tf32.
@@ -24,93 +21,26 @@ bool serves(const TypeSet& offered, TypeSet wanted) {
   return offered == wanted;
 }
 
-// A rule that is broken, as a pattern for the limit it names. Ranking never formats it.
-struct Breach {
-  const char* rule = nullptr;
-  int64_t limit = 0;
-
-  explicit operator bool() const { return rule != nullptr; }
-  std::string sentence() const { return fmt::format(fmt::runtime(rule), limit); }
-};
-
-Breach checkLimits(const Problem& problem, const KernelLimits& limits) {
-  if (problem.k < limits.minK) return {"it needs k to be at least {}, and alpha not to be 0", limits.minK};
-  if (std::max({problem.m, problem.n, problem.k}) > limits.maxSize)
-    return {"it needs m, n and k to be at most {}", limits.maxSize};
-  const int64_t bytes = bytesOf(problem.types.input);
-  const int64_t batched = problem.batch > 1 ? 1 : 0;
-  const auto misaligned = [&](int64_t a, int64_t b) {
-    return (static_cast<uint64_t>(a | b) * bytes & (limits.alignment - 1)) != 0;
-  };
-  if (misaligned(problem.a.ld, problem.b.ld))
-    return {"it needs lda and ldb to be multiples of {} bytes", limits.alignment};
-  if (misaligned(problem.a.batch * batched, problem.b.batch * batched))
-    return {"it needs the batch strides of A and B to be multiples of {} bytes", limits.alignment};
-  if (static_cast<int32_t>(problem.pointerAlignment) < limits.alignment)
-    return {"it needs A and B to be aligned to {} bytes", limits.alignment};
-  if (limits.rowMultiple > 1 &&
-      (problem.rowsOfA() % limits.rowMultiple != 0 || problem.rowsOfB() % limits.rowMultiple != 0)) {
-    return {"it needs the rows of A and B, as stored, to be a multiple of {}", limits.rowMultiple};
-  }
-  const auto exceeds = [&](int64_t a, int64_t b, int64_t limit) {
-    return static_cast<double>(std::max(a, b)) * static_cast<double>(bytes) > static_cast<double>(limit) &&
-           limit != std::numeric_limits<int64_t>::max();
-  };
-  if (exceeds(problem.a.ld, problem.b.ld, limits.maxLdBytes))
-    return {"it needs lda and ldb to be at most {} bytes", limits.maxLdBytes};
-  if (exceeds(problem.a.batch * batched, problem.b.batch * batched, limits.maxStrideBytes))
-    return {"it needs the batch strides of A and B to be at most {} bytes", limits.maxStrideBytes};
-  return {};
-}
-
-Breach checkTiling(const Tiling& tiling) {
-  if (tiling.tiles > kMaxCount - kMaxGrid) return {"it takes at most {} tiles", kMaxCount - kMaxGrid};
-  if (tiling.steps > kMaxCount) return {"it takes at most {} steps along K", kMaxCount};
-  return {};
-}
-
-Breach checkPartition(const Solution& solution, const Tiling& tiling, Partition partition) {
-  const int64_t clusterSize = solution.cluster.volume();
-  if (partition.splitK < 0) return {"the split must not be negative"};
-  if (partition.splitK != 1 && !solution.streamK) return {"only a stream-K solution splits K"};
-  if (partition.grid <= 0 || partition.grid % clusterSize != 0)
-    return {"the grid must be a positive multiple of {}", clusterSize};
-  const int64_t maxGrid = partition.splitK == 1 ? kMaxGrid : kMaxStreamingGrid;
-  if (partition.grid > maxGrid) return {"the grid must be at most {}", maxGrid};
-  if (partition.splitK == 1) return {};
-
-  const int64_t workers = partition.grid / clusterSize;
-  if (partition.splitK > 1 && workers != tiling.tiles * partition.splitK) {
-    return {"that split takes a grid of {}", tiling.tiles * partition.splitK * clusterSize};
-  }
-  const int64_t steps = tiling.streamedTiles(workers, partition.splitK) * tiling.steps;
-  if (steps > kMaxCount) return {"it streams at most {} steps along K", kMaxCount};
-  if (steps != 0 && steps < workers) return {"there are K steps for a grid of only {}", steps * clusterSize};
-  return {};
-}
-
 Partition partitionOf(const CostModel& model, int64_t workers, int32_t splitK) {
-  return {static_cast<int32_t>(std::min(workers * model.solution().cluster.volume(), kMaxCount)), splitK};
+  return {static_cast<int32_t>(std::min(workers * model.clusterSize(), kMaxCount)), splitK};
 }
 
 Partition wholeTiles(const CostModel& model, bool withinCapacity) {
-  const int64_t most = withinCapacity || model.kernel().persistent
-                           ? model.capacity()
-                           : kMaxGrid / model.solution().cluster.volume();
+  const int64_t most =
+      withinCapacity || model.kernel().persistent ? model.capacity() : kMaxGrid / model.clusterSize();
   return partitionOf(model, std::min(model.tiling().tiles, most), 1);
 }
 
 Partition streamedOver(const CostModel& model, int64_t workers) {
   const Tiling& tiling = model.tiling();
-  const int64_t most =
-      std::min(kMaxStreamingGrid / model.solution().cluster.volume(), tiling.tiles * tiling.steps);
+  const int64_t most = std::min(kMaxStreamingGrid / model.clusterSize(), tiling.tiles * tiling.steps);
   return partitionOf(model, std::clamp<int64_t>(workers, 1, most), 0);
 }
 
 // The grid that the TENSILE_STREAMK variables dictate, or nothing if they leave it to the model.
 std::optional<Partition> dictatedPartition(const CostModel& model, const SelectionSettings& settings) {
   const int64_t tiles = model.tiling().tiles;
-  const int64_t clusterSize = model.solution().cluster.volume();
+  const int64_t clusterSize = model.clusterSize();
   if (settings.fixedGrid > 0) return streamedOver(model, settings.fixedGrid / clusterSize);
   if (settings.gridRule == GridRule::model && settings.gridMultiplier == 0) return std::nullopt;
 
@@ -128,26 +58,16 @@ std::string describe(const Problem& problem) {
                      nameOf(problem.layout), problem.m, problem.n, problem.k, problem.batch);
 }
 
-bool splitsK(const Solution& solution) { return solution.streamK || solution.cluster.k > 1; }
-
-}  // namespace
-
-Selector::Selector(const Catalog& catalog, Device device, SelectionSettings settings)
-    : catalog_(&catalog), device_(std::move(device)), settings_(settings) {
-  for (const Solution& solution : catalog.solutions) {
-    for (const NamedTypeSet& wanted : kTypeSets) {
-      if (serves(solution.types, wanted.types))
-        solutionsByKind_[kindOf(wanted.types, solution.layout)].push_back(&solution);
-    }
-  }
+bool admits(SelectionMethod method, const Solution& solution) {
+  if (method == SelectionMethod::dataParallel) return !solution.streamK && solution.cluster.k == 1;
+  return method == SelectionMethod::any || solution.streamK;
 }
 
-std::optional<Candidate> Selector::evaluate(const CostModel& model, Partition partition,
-                                            size_t workspaceLimit) const {
-  const Solution& solution = model.solution();
+std::optional<Candidate> evaluate(const CostModel& model, const Solution& solution, Partition partition,
+                                  size_t workspaceLimit) {
   const Tiling& tiling = model.tiling();
   if (checkPartition(solution, tiling, partition)) return std::nullopt;
-  const int64_t workers = partition.grid / solution.cluster.volume();
+  const int64_t workers = partition.grid / model.clusterSize();
   const size_t workspaceBytes =
       WorkspaceLayout::of(solution, model.kernel(), workers, tiling.streamedTiles(workers, partition.splitK))
           .bytes();
@@ -156,76 +76,132 @@ std::optional<Candidate> Selector::evaluate(const CostModel& model, Partition pa
   return Candidate{{&solution, partition, workspaceBytes, waves}, model.estimate(partition)};
 }
 
-std::optional<Candidate> Selector::bestPlan(const Problem& problem, const Solution& solution,
-                                            size_t workspaceLimit) const {
-  Problem budgeted = problem;
-  if (solution.streamK && settings_.maxComputeUnits > 0) {
-    budgeted.computeUnitTarget =
-        std::min(settings_.maxComputeUnits,
-                 problem.computeUnitTarget > 0 ? problem.computeUnitTarget : settings_.maxComputeUnits);
-  }
-  const CostModel model(budgeted, solution, catalog_->kernelOf(solution), device_);
+// The best way to split K that fits the workspace, if there is one.
+std::optional<Candidate> bestSplit(const CostModel& model, const Solution& solution, size_t workspaceLimit) {
   const Tiling& tiling = model.tiling();
-  if (checkTiling(tiling)) return std::nullopt;
-
   std::optional<Candidate> best;
-  const auto consider = [&](Partition partition) {
-    const auto candidate = evaluate(model, partition, workspaceLimit);
+  const auto improves = [&](Partition partition) {
+    const auto candidate = evaluate(model, solution, partition, workspaceLimit);
     if (!candidate || (best && best->estimate.microseconds <= candidate->estimate.microseconds)) return false;
     best = candidate;
     return true;
   };
-  if (solution.streamK) {
-    if (const auto dictated = dictatedPartition(model, settings_)) {
-      consider(*dictated);
-    } else {
-      // Halving, for as long as a cheaper fix-up outweighs the idle units or nothing has fitted.
-      for (int64_t split = std::min(model.capacity() / tiling.tiles, tiling.steps); split > 1;
-           split = split * 2 / 3) {
-        if (!consider(partitionOf(model, tiling.tiles * split, static_cast<int32_t>(split))) && best) break;
-      }
-      if (tiling.tiles * 4 > model.capacity()) consider(streamedOver(model, model.capacity()));
-    }
+  // Ever fewer parts, for as long as the cheaper fix-up outweighs the idle units or nothing has fitted.
+  for (int64_t split = std::min(model.capacity() / tiling.tiles, tiling.steps); split > 1;
+       split = split * 2 / 3) {
+    if (!improves(partitionOf(model, tiling.tiles * split, static_cast<int32_t>(split))) && best) break;
   }
-  // A stream-K solution that cannot split, for want of workspace or of K, still runs.
-  if (!best) consider(wholeTiles(model, budgeted.computeUnitTarget > 0));
+  // With fewer tiles than this, equal parts already fill the device.
+  if (tiling.tiles * 4 > model.capacity()) improves(streamedOver(model, model.capacity()));
   return best;
 }
 
+}  // namespace
+
+Selector::Selector(const Catalog& catalog, Device device, SelectionSettings settings)
+    : catalog_(&catalog), device_(std::move(device)), settings_(settings) {
+  for (const Solution& solution : catalog.solutions) {
+    for (const NamedTypeSet& wanted : kTypeSets) {
+      if (!serves(solution.types, wanted.types)) continue;
+      std::vector<Twins>& list = twinsByKind_[kindOf(wanted.types, solution.layout)];
+      auto twins = std::ranges::find_if(list, [&](const Twins& other) {
+        return other.any().kernel == solution.kernel && other.any().cluster == solution.cluster &&
+               other.any().types == solution.types;
+      });
+      if (twins == list.end()) twins = list.emplace(twins);
+      (solution.streamK ? twins->streamed : twins->whole) = &solution;
+    }
+  }
+}
+
+Problem Selector::withinStreamKBudget(Problem problem) const {
+  if (settings_.maxComputeUnits > 0 && settings_.fixedGrid == 0 &&
+      (problem.computeUnitTarget == 0 || problem.computeUnitTarget > settings_.maxComputeUnits)) {
+    problem.computeUnitTarget = settings_.maxComputeUnits;
+  }
+  return problem;
+}
+
+bool Selector::exceedsBudget(const Problem& problem, const Solution& solution) const {
+  const auto exceeds = [&](int32_t budget) { return budget > 0 && solution.cluster.volume() > budget; };
+  if (!solution.streamK) return exceeds(problem.computeUnitTarget);
+  return exceeds(withinStreamKBudget(problem).computeUnitTarget) || exceeds(settings_.fixedGrid);
+}
+
+Candidate Selector::bestPlan(const Problem& problem, const Solution& solution, size_t workspaceLimit) const {
+  const Problem budgeted = solution.streamK ? withinStreamKBudget(problem) : problem;
+  const CostModel model(budgeted, solution, catalog_->kernelOf(solution), device_);
+  Partition whole = wholeTiles(model, budgeted.computeUnitTarget > 0);
+  if (solution.streamK) {
+    const auto dictated = dictatedPartition(model, settings_);
+    const auto split = dictated ? evaluate(model, solution, *dictated, workspaceLimit)
+                                : bestSplit(model, solution, workspaceLimit);
+    if (split) return *split;
+    // For want of workspace or of K it cannot split, but it still runs.
+    if (dictated) whole = {dictated->grid, 1};
+  }
+  return evaluate(model, solution, whole, 0).value();
+}
+
+std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspaceLimit, SelectionMethod method,
+                                        bool onlyTheBest) const {
+  const std::vector<Twins>& list = twinsByKind_.at(kindOf(problem.types, problem.layout));
+  // Solutions are tried from the lowest floor up, so that a search for the best can stop early.
+  std::vector<std::pair<double, const Solution*>> queue;
+  queue.reserve(2 * list.size());
+  const bool dictated = settings_.fixedGrid > 0 || settings_.gridRule != GridRule::model ||
+                        settings_.gridMultiplier > 0 || settings_.maxComputeUnits > 0;
+  for (const Twins& twins : list) {
+    const Kernel& kernel = catalog_->kernelOf(twins.any());
+    if (checkLimits(problem, kernel.limits)) continue;
+    const CostModel model(problem, twins.any(), kernel, device_);
+    if (checkTiling(model.tiling())) continue;
+    for (const Solution* solution : {twins.whole, twins.streamed}) {
+      if (solution == nullptr || !admits(method, *solution) || exceedsBudget(problem, *solution)) continue;
+      // A stream-K solution that does not split only ties with its twin, which then wins.
+      const bool hasTwin = twins.whole != nullptr && method == SelectionMethod::any && !dictated;
+      queue.emplace_back(!solution->streamK ? model.floorOfWhole()
+                         : hasTwin          ? model.floorOfSplit()
+                                            : 0,
+                         solution);
+    }
+  }
+
+  std::vector<Candidate> candidates;
+  double best = kNever;
+  for (auto next = queue.begin(); next != queue.end(); ++next) {
+    std::iter_swap(
+        next, std::ranges::min_element(next, queue.end(), {}, &std::pair<double, const Solution*>::first));
+    if (onlyTheBest && next->first > best) break;
+    const Candidate candidate = bestPlan(problem, *next->second, workspaceLimit);
+    if (!onlyTheBest || candidate.estimate.microseconds <= best) candidates.push_back(candidate);
+    best = std::min(best, candidate.estimate.microseconds);
+  }
+  return candidates;
+}
+
 std::vector<Candidate> Selector::rank(const Problem& problem, size_t workspaceLimit, size_t count) const {
-  const auto& solutions = solutionsByKind_.at(kindOf(problem.types, problem.layout));
-  if (solutions.empty()) {
+  if (twinsByKind_.at(kindOf(problem.types, problem.layout)).empty()) {
     fail(GEMMLT_STATUS_NOT_SUPPORTED, "the {} catalog has no solution for the types {}", catalog_->target,
          nameOf(problem.types));
   }
-  std::vector<Candidate> candidates;
-  candidates.reserve(solutions.size());
-  const auto gather = [&](const auto& wanted) {
-    for (const Solution* solution : solutions) {
-      if (!wanted(*solution) || checkLimits(problem, catalog_->kernelOf(*solution).limits)) continue;
-      if (const auto candidate = bestPlan(problem, *solution, workspaceLimit))
-        candidates.push_back(*candidate);
-    }
-  };
-  if (settings_.method == SelectionMethod::streamK)
-    gather([](const Solution& solution) { return solution.streamK; });
-  if (candidates.empty()) {
-    gather([&](const Solution& solution) {
-      return settings_.method != SelectionMethod::dataParallel || !splitsK(solution);
-    });
+  std::vector<Candidate> candidates = gather(problem, workspaceLimit, settings_.method, count == 1);
+  if (candidates.empty() && settings_.method == SelectionMethod::streamK) {
+    candidates = gather(problem, workspaceLimit, SelectionMethod::any, count == 1);
   }
-  if (candidates.empty())
+  if (candidates.empty()) {
     fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} has too many tiles for any {} solution", describe(problem),
          catalog_->target);
+  }
 
   // Of twins that run alike, the plain one goes first.
   const auto order = [](const Candidate& candidate) {
     return std::tuple(candidate.estimate.microseconds, candidate.plan.solution->streamK,
                       candidate.plan.solution->index);
   };
-  count = std::min(count, candidates.size());
-  std::ranges::partial_sort(candidates, candidates.begin() + static_cast<ptrdiff_t>(count), {}, order);
-  return {candidates.begin(), candidates.begin() + static_cast<ptrdiff_t>(count)};
+  std::ranges::sort(candidates, {}, order);
+  candidates.resize(std::min(count, candidates.size()));
+  return candidates;
 }
 
 Candidate Selector::planFor(const Problem& problem, const Solution& solution, Partition request,
@@ -233,7 +209,7 @@ Candidate Selector::planFor(const Problem& problem, const Solution& solution, Pa
   if (const auto reason = obstacle(problem, solution)) {
     fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} cannot run {}: {}", solution.name, describe(problem), *reason);
   }
-  if (request == Partition{}) return bestPlan(problem, solution, workspaceLimit).value();
+  if (request == Partition{}) return bestPlan(problem, solution, workspaceLimit);
 
   const CostModel model(problem, solution, catalog_->kernelOf(solution), device_);
   Partition partition = request;
@@ -248,7 +224,7 @@ Candidate Selector::planFor(const Problem& problem, const Solution& solution, Pa
     fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} cannot run {} with grid {} and split {}: {}", solution.name,
          describe(problem), request.grid, request.splitK, breach.sentence());
   }
-  return evaluate(model, partition, kAnyWorkspace).value();
+  return evaluate(model, solution, partition, kAnyWorkspace).value();
 }
 
 std::optional<std::string> Selector::obstacle(const Problem& problem, const Solution& solution) const {
@@ -265,7 +241,9 @@ std::optional<std::string> Selector::obstacle(const Problem& problem, const Solu
 std::optional<std::string> Selector::whyNotRanked(const Problem& problem, const Solution& solution,
                                                   size_t workspaceLimit) const {
   if (auto reason = obstacle(problem, solution)) return reason;
-  if (settings_.method == SelectionMethod::dataParallel && splitsK(solution))
+  if (exceedsBudget(problem, solution))
+    return "its cluster is larger than the compute units or the grid allowed";
+  if (settings_.method == SelectionMethod::dataParallel && !admits(settings_.method, solution))
     return "selection method 0 does not split K";
   if (settings_.method == SelectionMethod::streamK && !solution.streamK &&
       rank(problem, workspaceLimit, 1).front().plan.solution->streamK) {

@@ -59,15 +59,25 @@ class Selector {
   const Device& device() const { return device_; }
 
  private:
-  std::optional<Candidate> bestPlan(const Problem& problem, const Solution& solution,
-                                    size_t workspaceLimit) const;
-  std::optional<Candidate> evaluate(const CostModel& model, Partition partition, size_t workspaceLimit) const;
+  // The solutions on one kernel and cluster. Either may be missing.
+  struct Twins {
+    const Solution* whole = nullptr;
+    const Solution* streamed = nullptr;
+
+    const Solution& any() const { return whole != nullptr ? *whole : *streamed; }
+  };
+
+  Problem withinStreamKBudget(Problem problem) const;
+  bool exceedsBudget(const Problem& problem, const Solution& solution) const;
+  Candidate bestPlan(const Problem& problem, const Solution& solution, size_t workspaceLimit) const;
+  std::vector<Candidate> gather(const Problem& problem, size_t workspaceLimit, SelectionMethod method,
+                                bool onlyTheBest) const;
 
   const Catalog* catalog_;
   Device device_;
   SelectionSettings settings_;
   // By type set and layout.
-  std::array<std::vector<const Solution*>, kTypeSets.size() * 4> solutionsByKind_;
+  std::array<std::vector<Twins>, kTypeSets.size() * 4> twinsByKind_;
 };
 
 }  // namespace gemmlt

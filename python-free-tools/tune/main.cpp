@@ -4,6 +4,7 @@
 #include "library/select/tuning_file.hpp"
 #include "library/support/error.hpp"
 #include "library/support/settings.hpp"
+#include "python-free-tools/tune/fit.hpp"
 #include "python-free-tools/tune/shapes.hpp"
 #include "python-free-tools/tune/tune.hpp"
 
@@ -24,6 +25,7 @@ struct Arguments {
   std::string computeType = "default";
   std::optional<double> maxGflop;
   bool verify = false;
+  std::string fit;
 };
 
 void declare(CLI::App& app, Arguments& arguments) {
@@ -58,6 +60,29 @@ void declare(CLI::App& app, Arguments& arguments) {
       ->needs(sample);
   app.add_flag("-v,--verify", arguments.verify, "Check every plan, not only the first choice and the fastest")
       ->needs(sample);
+  app.add_option("--fit", arguments.fit,
+                 "Print the constants that fit this file of measurements; needs no GPU")
+      ->excludes(inputs, output, sample, measurements);
+}
+
+ExitCode runFit(const Arguments& arguments) {
+  const std::vector<Measurement> measurements = readMeasurements(arguments.fit);
+  if (measurements.empty()) fail(GEMMLT_STATUS_INVALID_VALUE, "{} has no measurements", arguments.fit);
+  const Catalog catalog = loadCatalog(catalogRoot(), measurements.front().target);
+  const ModelFit fit(catalog, measurements);
+  const auto report = [&](std::string_view which, const ModelConstants& constants) {
+    const FitQuality quality = fit.quality(constants);
+    printLine(fmt::format("# {}: times off by {:.1f}%; first choice at {:.1f}% of the best, {:.1f}% at worst",
+                          which, 100 * quality.timeError, 100 * quality.meanChoice,
+                          100 * quality.worstChoice));
+  };
+  printLine(fmt::format("# For logic/{}.yaml", fit.logic().name));
+  report("Installed", fit.logic().model);
+  const ModelConstants fitted = fit.fit(fit.logic().model);
+  report("Fitted", fitted);
+  printLine(
+      modelSection(fitted, fmt::format("fitted to {} plans of {} problems", fit.plans(), fit.problems())));
+  return ExitCode::success;
 }
 
 ExitCode runSample(const Arguments& arguments) {
@@ -117,6 +142,7 @@ int main(int argc, char** argv) {
     } catch (const CLI::ParseError& error) {
       return app.exit(error) == 0 ? ExitCode::success : ExitCode::badInput;
     }
+    if (!arguments.fit.empty()) return runFit(arguments);
     return arguments.sample > 0 ? runSample(arguments) : runTune(arguments);
   });
 }

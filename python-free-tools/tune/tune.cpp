@@ -13,7 +13,7 @@ namespace {
 std::vector<Partition> partitionsAround(const CostModel& model) {
   const int64_t tiles = model.tiling().tiles;
   const int64_t capacity = model.capacity();
-  const int32_t clusterSize = model.solution().cluster.volume();
+  const int64_t clusterSize = model.clusterSize();
   std::vector<Partition> partitions;
   const int64_t filling = capacity / tiles;
   for (const int64_t split : {int64_t{2}, int64_t{4}, filling / 4, filling / 2, filling * 3 / 4, filling}) {

@@ -2,6 +2,8 @@
 file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp problem/*.cpp catalog/*.cpp select/*.cpp)
 add_library(gemmlt_core STATIC ${core_sources})
 target_link_libraries(gemmlt_core PUBLIC gemmlt_options)
+# A heuristic call is mostly these square roots.
+set_source_files_properties(select/cost_model.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS api/*.cpp backend/*.cpp log/*.cpp)
 add_library(gemmlt SHARED ${library_sources})

@@ -1,7 +1,7 @@
 // Predicts a plan's time from hardware facts and the constants in a device's logic file.
 #pragma once
 
-#include "library/select/plan.hpp"
+#include "library/select/base_costs.hpp"
 
 namespace gemmlt {
 
@@ -10,10 +10,12 @@ struct Estimate {
   std::string_view limit;  // The largest term: "compute", "memory", ...
 };
 
-// One kernel and cluster on one problem. It keeps references to its arguments.
+// One kernel and cluster on one problem. It keeps references to the solution, kernel and device.
 class CostModel {
  public:
   CostModel(const Problem& problem, const Solution& solution, const Kernel& kernel, const Device& device);
+  CostModel(const Problem& problem, const ProblemCosts& problemCosts, const Solution& solution,
+            const SolutionCosts& solutionCosts, const Kernel& kernel, const Device& device);
 
   const Kernel& kernel() const { return kernel_; }
   const Tiling& tiling() const { return tiling_; }
@@ -28,13 +30,6 @@ class CostModel {
   double floorOfSplit() const;
 
  private:
-  // What A or B costs.
-  struct Operand {
-    double loadBytes;   // Per step and workgroup, into the compute unit.
-    double cacheBytes;  // The same, out of L2.
-    double bytes;       // Of one matrix, out of memory.
-  };
-
   // Times of the resources that work side by side.
   struct Demand {
     double unit;
@@ -42,32 +37,28 @@ class CostModel {
     double memory;
   };
 
-  Operand operandOf(int64_t size, const Strides& strides, bool alongK, int32_t side, int32_t clusterSide,
-                    int32_t sharers, int64_t tiles, int64_t readers) const;
   Demand roundOf(int64_t workers, double steps, double share, double memory) const;
   double readTime(int64_t resident, double outOfStep) const;
   double fixupTime(int64_t workers, int64_t streamedTiles, int32_t splitK) const;
   double floorFor(double steps) const;
 
-  const Problem& problem_;
   const Solution& solution_;
   const Kernel& kernel_;
   const DeviceLogic& logic_;
   const ModelConstants& model_;
+  SolutionCosts costs_;
   Tiling tiling_;
   int64_t clusterSize_;
   int64_t units_;
   int64_t capacity_;
-  double cycle_;  // All times are in microseconds.
-  Operand a_;
-  Operand b_;
-  // Of one workgroup.
+  // Of one workgroup. All times are in microseconds.
   double tileSteps_;
-  double multiplyTime_;  // Per step.
-  double loadTime_;      // Per step.
+  double loadTime_;  // Per step.
   double tileEndTime_;
   // Of the whole problem.
-  double launchTime_;
+  double aBytes_;  // Of one matrix, as memory feels it.
+  double bBytes_;
+  double byteReadTime_;
   double cacheTime_;
   double writeTime_;
   double powerTime_;

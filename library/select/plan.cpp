@@ -5,18 +5,10 @@
 
 namespace gemmlt {
 
-size_t positionOf(const TypeSet& types) {
-  return std::ranges::find(kTypeSets, types, &NamedTypeSet::types) - kTypeSets.begin();
-}
-
 Device Device::of(std::string name, int32_t computeUnits, const DeviceLogic& logic) {
   Device device{.name = std::move(name), .computeUnits = computeUnits, .logic = logic};
   for (int32_t size = 1; size <= kMaxClusterSize; ++size)
     device.unitsInClusters[size] = computeUnits / size * size;
-  for (size_t i = 0; i < kTypeSets.size(); ++i) {
-    const auto rate = logic.flopsPerCycle.find(kTypeSets[i].name);
-    device.flopsPerCycle[i] = rate == logic.flopsPerCycle.end() ? 1 : rate->second;
-  }
   return device;
 }
 

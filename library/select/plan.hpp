@@ -9,8 +9,6 @@ namespace gemmlt {
 
 inline constexpr int32_t kMaxClusterSize = 8;
 
-size_t positionOf(const TypeSet& types);  // In kTypeSets.
-
 // The device that selection plans for. It need not be present.
 struct Device {
   std::string name;  // As its runtime gives it.
@@ -18,7 +16,6 @@ struct Device {
   // By cluster size. A cluster cannot span groups of compute units, so some sizes leave a few idle.
   std::array<int32_t, kMaxClusterSize + 1> unitsInClusters{};
   DeviceLogic logic;
-  std::array<double, kTypeSets.size()> flopsPerCycle{};  // The logic's, by position in kTypeSets.
 
   // Assumes that clusters of any size can fill it.
   static Device of(std::string name, int32_t computeUnits, const DeviceLogic& logic);

@@ -12,7 +12,9 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr size_t kAnyWorkspace = std::numeric_limits<size_t>::max();
 
 size_t kindOf(const TypeSet& types, Layout layout) {
-  return positionOf(types) * 4 + static_cast<size_t>(layout.a) * 2 + static_cast<size_t>(layout.b);
+  const auto typeSet =
+      static_cast<size_t>(std::ranges::find(kTypeSets, types, &NamedTypeSet::types) - kTypeSets.begin());
+  return typeSet * 4 + static_cast<size_t>(layout.a) * 2 + static_cast<size_t>(layout.b);
 }
 
 // Full f32 is always good enough for a caller who permits tf32.
@@ -108,7 +110,10 @@ Selector::Selector(const Catalog& catalog, Device device, SelectionSettings sett
         return other.any().kernel == solution.kernel && other.any().cluster == solution.cluster &&
                other.any().types == solution.types;
       });
-      if (twins == list.end()) twins = list.emplace(twins);
+      if (twins == list.end()) {
+        twins = list.insert(
+            twins, {.costs = SolutionCosts::of(solution, catalog.kernelOf(solution), device_.logic)});
+      }
       (solution.streamK ? twins->streamed : twins->whole) = &solution;
     }
   }
@@ -124,14 +129,19 @@ Problem Selector::withinStreamKBudget(Problem problem) const {
 
 bool Selector::exceedsBudget(const Problem& problem, const Solution& solution) const {
   const auto exceeds = [&](int32_t budget) { return budget > 0 && solution.cluster.volume() > budget; };
-  if (!solution.streamK) return exceeds(problem.computeUnitTarget);
-  return exceeds(withinStreamKBudget(problem).computeUnitTarget) || exceeds(settings_.fixedGrid);
+  return exceeds(problem.computeUnitTarget) ||
+         (solution.streamK &&
+          exceeds(settings_.fixedGrid > 0 ? settings_.fixedGrid : settings_.maxComputeUnits));
 }
 
-Candidate Selector::bestPlan(const Problem& problem, const Solution& solution, size_t workspaceLimit) const {
-  const Problem budgeted = solution.streamK ? withinStreamKBudget(problem) : problem;
-  const CostModel model(budgeted, solution, catalog_->kernelOf(solution), device_);
-  Partition whole = wholeTiles(model, budgeted.computeUnitTarget > 0);
+Candidate Selector::bestPlan(const Problem& problem, const CostModel& model, const Solution& solution,
+                             size_t workspaceLimit) const {
+  if (const Problem budgeted = withinStreamKBudget(problem);
+      solution.streamK && budgeted.computeUnitTarget != problem.computeUnitTarget) {
+    return bestPlan(budgeted, CostModel(budgeted, solution, model.kernel(), device_), solution,
+                    workspaceLimit);
+  }
+  Partition whole = wholeTiles(model, problem.computeUnitTarget > 0);
   if (solution.streamK) {
     const auto dictated = dictatedPartition(model, settings_);
     const auto split = dictated ? evaluate(model, solution, *dictated, workspaceLimit)
@@ -146,34 +156,48 @@ Candidate Selector::bestPlan(const Problem& problem, const Solution& solution, s
 std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspaceLimit, SelectionMethod method,
                                         bool onlyTheBest) const {
   const std::vector<Twins>& list = twinsByKind_.at(kindOf(problem.types, problem.layout));
-  // Solutions are tried from the lowest floor up, so that a search for the best can stop early.
-  std::vector<std::pair<double, const Solution*>> queue;
-  queue.reserve(2 * list.size());
-  const bool dictated = settings_.fixedGrid > 0 || settings_.gridRule != GridRule::model ||
-                        settings_.gridMultiplier > 0 || settings_.maxComputeUnits > 0;
+  const ProblemCosts problemCosts = ProblemCosts::of(problem, device_.logic);
+  // With the model free to choose, a stream-K solution that does not split only ties with its twin, which
+  // wins.
+  const bool modelChooses = method == SelectionMethod::any && settings_.fixedGrid == 0 &&
+                            settings_.gridRule == GridRule::model && settings_.gridMultiplier == 0 &&
+                            settings_.maxComputeUnits == 0;
+
+  struct Entry {
+    double floor;
+    const Solution* solution;
+    const CostModel* model;
+  };
+  std::vector<CostModel> models;
+  std::vector<Entry> entries;
+  models.reserve(list.size());
+  entries.reserve(2 * list.size());
+  KernelLimits met;  // Most kernels have the same.
   for (const Twins& twins : list) {
     const Kernel& kernel = catalog_->kernelOf(twins.any());
-    if (checkLimits(problem, kernel.limits)) continue;
-    const CostModel model(problem, twins.any(), kernel, device_);
+    if (kernel.limits != met && checkLimits(problem, kernel.limits)) continue;
+    met = kernel.limits;
+    const CostModel& model =
+        models.emplace_back(problem, problemCosts, twins.any(), twins.costs, kernel, device_);
     if (checkTiling(model.tiling())) continue;
     for (const Solution* solution : {twins.whole, twins.streamed}) {
       if (solution == nullptr || !admits(method, *solution) || exceedsBudget(problem, *solution)) continue;
-      // A stream-K solution that does not split only ties with its twin, which then wins.
-      const bool hasTwin = twins.whole != nullptr && method == SelectionMethod::any && !dictated;
-      queue.emplace_back(!solution->streamK ? model.floorOfWhole()
-                         : hasTwin          ? model.floorOfSplit()
+      const bool hasFloor = modelChooses && twins.whole != nullptr;
+      entries.push_back({!solution->streamK ? model.floorOfWhole()
+                         : hasFloor         ? model.floorOfSplit()
                                             : 0,
-                         solution);
+                         solution, &model});
     }
   }
+  if (entries.empty()) return {};
 
+  // The lowest floor goes first; a search for the best then skips every floor above the best so far.
+  std::iter_swap(entries.begin(), std::ranges::min_element(entries, {}, &Entry::floor));
   std::vector<Candidate> candidates;
   double best = kNever;
-  for (auto next = queue.begin(); next != queue.end(); ++next) {
-    std::iter_swap(
-        next, std::ranges::min_element(next, queue.end(), {}, &std::pair<double, const Solution*>::first));
-    if (onlyTheBest && next->first > best) break;
-    const Candidate candidate = bestPlan(problem, *next->second, workspaceLimit);
+  for (const Entry& entry : entries) {
+    if (onlyTheBest && entry.floor > best) continue;
+    const Candidate candidate = bestPlan(problem, *entry.model, *entry.solution, workspaceLimit);
     if (!onlyTheBest || candidate.estimate.microseconds <= best) candidates.push_back(candidate);
     best = std::min(best, candidate.estimate.microseconds);
   }
@@ -209,9 +233,9 @@ Candidate Selector::planFor(const Problem& problem, const Solution& solution, Pa
   if (const auto reason = obstacle(problem, solution)) {
     fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} cannot run {}: {}", solution.name, describe(problem), *reason);
   }
-  if (request == Partition{}) return bestPlan(problem, solution, workspaceLimit);
-
   const CostModel model(problem, solution, catalog_->kernelOf(solution), device_);
+  if (request == Partition{}) return bestPlan(problem, model, solution, workspaceLimit);
+
   Partition partition = request;
   if (!solution.streamK && partition.splitK == 0) partition.splitK = 1;
   if (partition.grid == 0) {

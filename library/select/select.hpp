@@ -63,13 +63,15 @@ class Selector {
   struct Twins {
     const Solution* whole = nullptr;
     const Solution* streamed = nullptr;
+    SolutionCosts costs;
 
     const Solution& any() const { return whole != nullptr ? *whole : *streamed; }
   };
 
   Problem withinStreamKBudget(Problem problem) const;
   bool exceedsBudget(const Problem& problem, const Solution& solution) const;
-  Candidate bestPlan(const Problem& problem, const Solution& solution, size_t workspaceLimit) const;
+  Candidate bestPlan(const Problem& problem, const CostModel& model, const Solution& solution,
+                     size_t workspaceLimit) const;
   std::vector<Candidate> gather(const Problem& problem, size_t workspaceLimit, SelectionMethod method,
                                 bool onlyTheBest) const;
 

@@ -1,0 +1,51 @@
+// The parts of the cost model that depend on the problem alone, or on the solution alone. Selection works
+// each out once, not for every pair. Times are in microseconds.
+#pragma once
+
+#include "library/select/plan.hpp"
+
+namespace gemmlt {
+
+// Of A or B, whose size is m or n.
+struct OperandCosts {
+  bool alongK;
+  double loadedSize;     // With what a load cut short by the edge still covers.
+  double loadFactor;     // For rows that straddle cache lines.
+  double fetchedSize;    // As L2 feels it.
+  double unicastFactor;  // On fetchedSize.
+  double memoryLineCost;
+  double bytes;  // Of one matrix.
+};
+
+struct ProblemCosts {
+  OperandCosts a;
+  OperandCosts b;
+  double readTime;       // Per byte of one matrix, over the whole batch.
+  double writeTime;      // Of all of D.
+  double elementCycles;  // To finish and store one element of D.
+
+  static ProblemCosts of(const Problem& problem, const DeviceLogic& logic);
+};
+
+// Of one workgroup. A row is a tile's K step of one row of A or one column of B.
+struct SolutionCosts {
+  double cycle;
+  double multiplyTime;  // Per step.
+  double rowLoadTime;
+  double rowCacheTime;   // With the whole device's L2 bandwidth.
+  double stepPowerTime;  // Likewise.
+  double leastStepTime;
+  double latencyPerStep;
+  double narrowCostOfA;  // If it lies across K.
+  double narrowCostOfB;
+  double tileEndTime;  // Apart from the elements.
+  double launchTime;
+  double partialReadTime;   // Of one partial tile.
+  double partialWriteTime;  // Of one worker's, with the whole device's bandwidth.
+
+  static SolutionCosts of(const Solution& solution, const Kernel& kernel, const DeviceLogic& logic);
+};
+
+inline bool takesAnyAlignment(const Kernel& kernel) { return kernel.limits.alignment == 1; }
+
+}  // namespace gemmlt

@@ -11,6 +11,7 @@ hardware:
   flops_per_cycle: {HHS: 1024, HSS: 1024, BBS: 1024, BSS: 1024, S: 256, SSX: 256, D: 256}
 model:
   source: derived from data sheets
+  operand_read_cycles: 0.007812  # 32 LDS banks of 4 bytes
 kernels:
   - family: tuned
     types: [HHS, HSS, BBS, BSS]

@@ -10,6 +10,9 @@ hardware:
   flops_per_cycle: {HHS: 2048, HSS: 2048, BBS: 2048, BSS: 2048, S: 256, SSX: 1024, D: 256}
 model:
   source: derived from data sheets
+  matrix_efficiency: 0.54  # 708 of 1,307 TFLOP/s published for hipBLASLt
+  operand_read_cycles: 0.007812  # 32 LDS banks of 4 bytes
+  cache_bytes: 54  # 2 KiB a cycle from each XCD's L2
 kernels:
   - family: tuned
     types: [HHS, HSS, BBS, BSS]

@@ -11,6 +11,9 @@ hardware:
   flops_per_cycle: {HHS: 4096, HSS: 4096, BBS: 4096, BSS: 4096, S: 256, SSX: 256, D: 128}
 model:
   source: derived from data sheets
+  matrix_efficiency: 0.63  # 1,575 of 2,517 TFLOP/s published for hipBLASLt
+  operand_read_cycles: 0.003906  # 64 LDS banks of 4 bytes
+  cache_bytes: 64  # 2 KiB a cycle from each XCD's L2
 kernels:
   - family: tuned
     types: [HHS, HSS, BBS, BSS]

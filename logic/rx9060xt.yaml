@@ -11,4 +11,6 @@ hardware:
   flops_per_cycle: {HHS: 1024, HSS: 1024, BBS: 1024, BSS: 1024, I8II: 2048, S: 128, SSX: 128}
 model:
   source: derived from data sheets
+  matrix_efficiency: 0.67  # the RX 9070 XT's
+  operand_read_cycles: 0.007812  # 32 LDS banks of 4 bytes
 kernels: rx9070xt

@@ -11,6 +11,8 @@ hardware:
   flops_per_cycle: {HHS: 1024, HSS: 1024, BBS: 1024, BSS: 1024, I8II: 2048, S: 128, SSX: 128}
 model:
   source: derived from data sheets
+  matrix_efficiency: 0.67  # 130 of 195 TFLOP/s reported for PyTorch
+  operand_read_cycles: 0.007812  # 32 LDS banks of 4 bytes
 kernels:
   - family: tuned
     types: [HHS, HSS, BBS, BSS]

@@ -68,8 +68,8 @@ TEST_F(RealHip, NumbersItsConstantsAsWeDo) {
   EXPECT_EQ(static_cast<int>(hip::Result::outOfMemory), hipErrorOutOfMemory);
   EXPECT_EQ(static_cast<int>(hip::Result::noDevice), hipErrorNoDevice);
   EXPECT_EQ(static_cast<int>(hip::DeviceAttribute::multiprocessors), hipDeviceAttributeMultiprocessorCount);
-  EXPECT_EQ(static_cast<int>(hip::CaptureMode::relaxed), hipStreamCaptureModeRelaxed);
-  EXPECT_EQ(static_cast<int>(hip::StreamFlags::nonBlocking), hipStreamNonBlocking);
+  EXPECT_EQ(static_cast<int>(CaptureMode::relaxed), hipStreamCaptureModeRelaxed);
+  EXPECT_EQ(static_cast<int>(StreamFlags::nonBlocking), hipStreamNonBlocking);
 
   int arguments = 0;
   size_t size = 0;

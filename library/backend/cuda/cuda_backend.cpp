@@ -30,21 +30,6 @@ class CurrentContext {
   bool pushed_;
 };
 
-// Lets this thread allocate and load without ending a graph capture that is under way.
-class RelaxedCapture {
- public:
-  explicit RelaxedCapture(const Driver& driver) : driver_(driver) {
-    driver.check(driver.exchangeCaptureMode(&mode_), "relax the capture mode");
-  }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { driver_.exchangeCaptureMode(&mode_); }
-
- private:
-  const Driver& driver_;
-  CaptureMode mode_ = CaptureMode::relaxed;
-};
-
 DeviceId currentDevice(const Driver& driver) {
   DeviceId device{};
   if (driver.contextGetDevice(&device) != Result::success) {
@@ -63,19 +48,6 @@ std::string nameOf(const Driver& driver, DeviceId device) {
   std::array<char, 256> name{};
   driver.check(driver.deviceGetName(name.data(), name.size(), device), "name the device");
   return name.data();
-}
-
-uint32_t* allocateCounters(const Driver& driver) {
-  std::byte* memory = nullptr;
-  driver.check(driver.memoryAllocate(&memory, CounterPool::kBytes), "allocate the stream-K counters");
-  // A stream of its own, as the default one may not be touched during a capture.
-  Stream stream = nullptr;
-  driver.check(driver.streamCreate(&stream, StreamFlags::nonBlocking), "create a stream");
-  Result result = driver.memsetAsync(memory, 0, CounterPool::kBytes, stream);
-  if (result == Result::success) result = driver.streamSynchronize(stream);
-  driver.streamDestroy(stream);
-  driver.check(result, "clear the stream-K counters");
-  return reinterpret_cast<uint32_t*>(memory);
 }
 
 class CudaBackend final : public Backend {

@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "kernels/hopper/arguments.hpp"
-#include "library/problem/problem.hpp"
+#include "library/backend/gpu_runtime.hpp"
 #include "library/support/shared_library.hpp"
 
 namespace gemmlt::cuda {
@@ -21,8 +21,6 @@ using Function = struct OpaqueFunction*;
 
 enum class DeviceAttribute : int { computeUnits = 16, capabilityMajor = 75, capabilityMinor = 76 };
 enum class FunctionAttribute : int { maxDynamicSharedBytes = 8 };
-enum class CaptureMode : int { relaxed = 2 };
-enum class StreamFlags : unsigned { nonBlocking = 1 };
 
 enum class TensorElement : int { bits16 = 1, bits32 = 2 };
 enum class TensorInterleave : int { none = 0 };

@@ -26,35 +26,6 @@ class CurrentDevice {
   bool changed_;
 };
 
-// Lets this thread allocate and load without ending a graph capture that is under way.
-class RelaxedCapture {
- public:
-  explicit RelaxedCapture(const Runtime& runtime) : runtime_(runtime) {
-    runtime.check(runtime.exchangeCaptureMode(&mode_), "relax the capture mode");
-  }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { runtime_.exchangeCaptureMode(&mode_); }
-
- private:
-  const Runtime& runtime_;
-  CaptureMode mode_ = CaptureMode::relaxed;
-};
-
-uint32_t* allocateCounters(const Runtime& runtime) {
-  const RelaxedCapture relaxed(runtime);
-  std::byte* memory = nullptr;
-  runtime.check(runtime.memoryAllocate(&memory, CounterPool::kBytes), "allocate the stream-K counters");
-  // A stream of its own, as the default one may not be touched during a capture.
-  Stream stream = nullptr;
-  runtime.check(runtime.streamCreate(&stream, StreamFlags::nonBlocking), "create a stream");
-  Result result = runtime.memsetAsync(memory, 0, CounterPool::kBytes, stream);
-  if (result == Result::success) result = runtime.streamSynchronize(stream);
-  runtime.streamDestroy(stream);
-  runtime.check(result, "clear the stream-K counters");
-  return reinterpret_cast<uint32_t*>(memory);
-}
-
 class HipBackend final : public Backend {
  public:
   HipBackend(const Runtime& runtime, DeviceId id, const Catalog& catalog)

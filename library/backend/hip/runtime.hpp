@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string>
 
-#include "library/problem/problem.hpp"
+#include "library/backend/gpu_runtime.hpp"
 #include "library/support/shared_library.hpp"
 
 namespace gemmlt::hip {
@@ -18,8 +18,6 @@ using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
 
 enum class DeviceAttribute : int { multiprocessors = 63 };
-enum class CaptureMode : int { relaxed = 2 };
-enum class StreamFlags : unsigned { nonBlocking = 1 };
 
 // The `extra` list of a launch: the kernel's arguments as one block of bytes.
 struct ArgumentBlock {

@@ -9,52 +9,52 @@ hardware:
   l2_mib: 50
   flops_per_cycle: {HHS: 4096, HSS: 4096, BBS: 4096, BSS: 4096}
 model:
-  source: fitted to 55490 plans of 1000 problems
-  launch_us: 0.8852
-  cluster_launch_us: 0.007422
-  neighbour_launch_us: 0.1727
-  matrix_efficiency: 1.112
-  busy_slowdown: 0.1691
+  source: fitted to 44858 plans of 1018 problems
+  launch_us: 1.126
+  cluster_launch_us: 0.002052
+  neighbour_launch_us: 0.203
+  matrix_efficiency: 1.095
+  busy_slowdown: 0.2318
   step_cycles: 217
-  operand_read_cycles: 0.009366
-  load_latency_us: 0.4197
-  unit_load_bytes: 93.07
-  general_load_bytes: 12.67
-  general_contention: 0.2933
-  load_line_cost: 0.1623
-  load_sector_cost: 0.2204
-  cache_bytes: 54.85
-  cache_line_cost: 0.1355
-  cache_sector_cost: 0.5915
-  unicast_line_cost: 0.7546
-  multicast_cost: 0.2489
-  hot_rows: 2.176
-  clipped_row_cost: 2.555
-  idle_cache_loss: 0.1346
-  cluster_cache_loss: 0.2613
-  cache_share: 0.1071
-  memory_efficiency: 0.9004
-  memory_line_cost: 0.1197
-  narrow_read_cost: 0.09675
-  shared_read_cost: 0.2098
-  stream_cache_loss: 0.09643
-  write_cost: 1.384
-  write_sector_cost: 0.6659
-  tile_us: 1.234
-  store_bytes: 22.97
-  direct_store_cycles: 0.07553
+  operand_read_cycles: 0.009527
+  load_latency_us: 0.38
+  unit_load_bytes: 88.5
+  general_load_bytes: 12.03
+  general_contention: 0.2922
+  load_line_cost: 0.09148
+  load_sector_cost: 0.2064
+  cache_bytes: 57.54
+  cache_line_cost: 0.03673
+  cache_sector_cost: 0.5676
+  unicast_line_cost: 0.5881
+  multicast_cost: 0.04244
+  hot_rows: 1.374
+  clipped_row_cost: 2.557
+  idle_cache_loss: 0.2795
+  cluster_cache_loss: 0.2881
+  cache_share: 0.2021
+  memory_efficiency: 0.862
+  memory_line_cost: 0.1036
+  narrow_read_cost: 0.02836
+  shared_read_cost: 0.1698
+  stream_cache_loss: 0.08739
+  write_cost: 1.369
+  write_sector_cost: 0.523
+  tile_us: 0.978
+  store_bytes: 25.73
+  direct_store_cycles: 0.3476
   gelu_cycles: 0.125
-  exposed_tile_share: 0.6033
-  cluster_sum_us: 0.1766
-  cluster_sum_cycles: 0.05732
-  fixup_us: 1.268
-  stream_us: 0.6346
-  fixup_round_us: 0.2271
-  fixup_bytes: 109.9
-  fixup_cache_bytes: 16.91
-  power_matrix: 0.77
-  power_operand_read: 0.1298
-  power_cache: 0.03718
+  exposed_tile_share: 0.7159
+  cluster_sum_us: 0.1837
+  cluster_sum_cycles: 0.05707
+  fixup_us: 1.226
+  stream_us: 0.8261
+  fixup_round_us: 0.197
+  fixup_bytes: 108.3
+  fixup_cache_bytes: 15.55
+  power_matrix: 0.787
+  power_operand_read: 0.1386
+  power_cache: 0.03088
 kernels:
   - family: tma
     types: [HHS, HSS, BBS, BSS]

@@ -35,7 +35,7 @@ class Scheduler : public testing::Test {
     return list;
   }
 
-  std::mt19937 random{20261225};
+  std::mt19937 random{20261225};  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
 };
 
 TEST_F(Scheduler, DividesExactly) {

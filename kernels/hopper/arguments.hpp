@@ -33,8 +33,8 @@ struct Arguments {
   DataType inputType;
   Major majorA;
   Major majorB;
-  CachePolicy policyA;
-  CachePolicy policyB;
+  CachePolicy policyA = CachePolicy::normal;
+  CachePolicy policyB = CachePolicy::normal;
   bool tmaStore;
 };
 

@@ -22,8 +22,8 @@ class BlockInFlight {
     const int secondInside = row + 1 < rows ? inside : 0;
     GEMMLT_UNROLL
     for (int line = 0; line < kLines; ++line, element += kWarps * matrix.ld) {
-      first_[line] = line * kWarps < firstInside ? __ldca(element) : 0;
-      second_[line] = line * kWarps < secondInside ? __ldca(element + 1) : 0;
+      first_[line] = line * kWarps < firstInside ? element[0] : 0;
+      second_[line] = line * kWarps < secondInside ? element[1] : 0;
     }
   }
 

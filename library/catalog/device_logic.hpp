@@ -51,11 +51,11 @@ struct ModelConstants {
   double writeSectorCost = 0;
 
   // The end of a tile.
-  double tileTime = 1;              // Draining the pipeline.
-  double storeBytes = 32;           // Per cycle.
-  double directStoreCycles = 0.15;  // Per element, where D is unaligned.
-  double geluCycles = 0.15;         // Per element.
-  double exposedTileShare = 1;      // What loads running ahead do not hide of it, between tiles.
+  double tileTime = 1;             // Draining the pipeline.
+  double storeBytes = 32;          // Per cycle.
+  double directStoreCycles = 0.5;  // Per element of one team, where D is unaligned.
+  double geluCycles = 0.15;        // Per element.
+  double exposedTileShare = 1;     // What loads running ahead do not hide of it, between tiles.
   double clusterSumTime = 0;
   double clusterSumCycles = 0;  // Per byte received.
 

@@ -50,8 +50,9 @@ ProblemCosts ProblemCosts::of(const Problem& problem, const DeviceLogic& logic) 
           .readTime = byteTime / model.memoryEfficiency,
           .writeTime = byteTime * static_cast<double>(problem.m) * static_cast<double>(problem.n) *
                        outputBytes * model.writeCost * (1 + model.writeSectorCost * straddlingSectors(pitch)),
-          .elementCycles = (direct ? model.directStoreCycles : outputBytes / model.storeBytes) +
-                           (problem.activation == Activation::gelu ? model.geluCycles : 0)};
+          .elementCycles = (direct ? 0 : outputBytes / model.storeBytes) +
+                           (problem.activation == Activation::gelu ? model.geluCycles : 0),
+          .teamElementCycles = direct ? model.directStoreCycles : 0};
 }
 
 SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, const DeviceLogic& logic) {

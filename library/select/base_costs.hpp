@@ -20,9 +20,11 @@ struct OperandCosts {
 struct ProblemCosts {
   OperandCosts a;
   OperandCosts b;
-  double readTime;       // Per byte of one matrix, over the whole batch.
-  double writeTime;      // Of all of D.
-  double elementCycles;  // To finish and store one element of D.
+  double readTime;   // Per byte of one matrix, over the whole batch.
+  double writeTime;  // Of all of D.
+  // To finish and store one element of D: of the compute unit, and of the team of threads that holds it.
+  double elementCycles;
+  double teamElementCycles;
 
   static ProblemCosts of(const Problem& problem, const DeviceLogic& logic);
 };

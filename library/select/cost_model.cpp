@@ -55,7 +55,9 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   };
   tileSteps_ = static_cast<double>(cluster.k == 1 ? tiling_.steps : ceilDiv(tiling_.steps, cluster.k));
   loadTime_ = costs_.rowLoadTime * (loaded(a, tile.m) + loaded(b, tile.n));
-  tileEndTime_ = costs_.tileEndTime + costs_.cycle * problemCosts.elementCycles * tile.m * tile.n;
+  tileEndTime_ = costs_.tileEndTime +
+                 costs_.cycle * (problemCosts.elementCycles + problemCosts.teamElementCycles / kernel.teams) *
+                     tile.m * tile.n;
 
   // Each of an operand's `readers` is a cluster, in which `sharers` take one multicast.
   const auto fetched = [&](const OperandCosts& operand, int64_t readers, int32_t sharers) {
@@ -138,7 +140,9 @@ Estimate CostModel::estimate(Partition partition) const {
     last = roundOf(left, tileSteps_, leftShare, memory);
   }
   const double tileEnds = static_cast<double>(earlierTiles) * tileEndTime_ * model_.exposedTileShare;
-  full.unit = kernel_.pingPong ? queued(full.unit, tileEnds) : full.unit + tileEnds;
+  // The other consumer works meanwhile, or the loads, where they are the slow part, run ahead.
+  full.unit =
+      kernel_.pingPong || takesAnyAlignment(kernel_) ? queued(full.unit, tileEnds) : full.unit + tileEnds;
 
   const double loop = capped(
       queued(full.unit, full.cache, full.memory) + queued(last.unit, last.cache, last.memory), powerTime_);

@@ -31,7 +31,7 @@ int64_t Tiling::bandRows(int64_t tilesInFlight, const Solution& solution, const 
       static_cast<double>(kernel.tile.n * solution.cluster.n) / (kernel.tile.m * solution.cluster.m);
   const double square = std::sqrt(static_cast<double>(tilesInFlight) * aspect);
   // Equal bands, so that the last is no sliver.
-  const auto bands = static_cast<int64_t>(static_cast<double>(rows) / square + 0.5);
+  const auto bands = std::lround(static_cast<double>(rows) / square);
   return ceilDiv(rows, std::clamp<int64_t>(bands, 1, rows));
 }
 

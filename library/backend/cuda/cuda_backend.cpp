@@ -12,10 +12,8 @@ namespace {
 // Makes a context current for a scope; the calling thread may have another, or none.
 class CurrentContext {
  public:
-  CurrentContext(const Driver& driver, Context context) : driver_(driver) {
-    Context current = nullptr;
-    driver.check(driver.contextGetCurrent(&current), "read the current context");
-    pushed_ = current != context;
+  CurrentContext(const Driver& driver, Context context)
+      : driver_(driver), pushed_(driver.currentContext() != context) {
     if (pushed_) driver.check(driver.contextPush(context), "enter the handle's context");
   }
   CurrentContext(const CurrentContext&) = delete;
@@ -32,9 +30,9 @@ class CurrentContext {
 
 DeviceId currentDevice(const Driver& driver) {
   DeviceId device{};
-  if (driver.contextGetDevice(&device) != Result::success) {
-    driver.check(driver.deviceGet(&device, 0), "find device 0", GEMMLT_STATUS_NOT_INITIALIZED);
-  }
+  const Result result =
+      driver.currentContext() != nullptr ? driver.contextGetDevice(&device) : driver.deviceGet(&device, 0);
+  driver.check(result, "find the current device", GEMMLT_STATUS_NOT_INITIALIZED);
   return device;
 }
 
@@ -166,8 +164,7 @@ std::optional<FoundDevice> find() {
 std::shared_ptr<Backend> open(const Catalog& catalog) {
   const Driver& driver = *loadDriver();
   const RelaxedCapture relaxed(driver);
-  Context context = nullptr;
-  driver.check(driver.contextGetCurrent(&context), "read the current context");
+  Context context = driver.currentContext();
   if (context == nullptr)
     driver.check(driver.primaryContextRetain(&context, currentDevice(driver)), "create a context");
   const CurrentContext current(driver, context);

@@ -13,11 +13,17 @@ void Driver::check(Result result, const char* action, gemmltStatus_t status) con
        static_cast<int>(result));
 }
 
+Context Driver::currentContext() const {
+  Context context = nullptr;
+  check(contextGetCurrent(&context), "read the current context");
+  return context;
+}
+
 const Driver* loadDriver() {
   static const auto driver = []() -> std::optional<Driver> {
     const auto library = SharedLibrary::open({"libcuda.so.1"});
     if (!library) return std::nullopt;
-    const Driver loaded{*library};
+    Driver loaded{*library};
     const Result result = loaded.init(0);
     if (result == Result::noDevice || result == Result::stubLibrary) return std::nullopt;
     loaded.check(result, "start", GEMMLT_STATUS_NOT_INITIALIZED);

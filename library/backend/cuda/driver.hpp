@@ -75,6 +75,8 @@ struct Driver {
 
   // `action` completes "CUDA could not ...".
   void check(Result result, const char* action, gemmltStatus_t status = GEMMLT_STATUS_EXECUTION_FAILED) const;
+  // Null if the thread has none.
+  Context currentContext() const;
 };
 
 // Null if the driver is not installed or has no device.

@@ -69,7 +69,7 @@ kernels:
       - {tile: 128x160x64, stages: 5, clusters: [2x1x1, 1x2x1], layouts: [NN, TN]}
       - {tile: 128x128x64, stages: 6, clusters: [1x1x1, 1x2x1]}
       - {tile: 128x96x64, stages: 6, clusters: [1x2x1], layouts: [NN, TN]}
-      - {tile: 128x64x64, stages: 8, clusters: [1x1x1, 1x2x1]}
+      - {tile: 128x64x64, stages: 8, clusters: [1x1x1, 2x1x1, 1x2x1]}
       - {tile: 128x192x64, stages: 4, ping_pong: true, clusters: [2x1x1, 1x2x1]}
       - {tile: 128x128x64, stages: 6, ping_pong: true, stream_k: false}
   - family: tma

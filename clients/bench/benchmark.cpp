@@ -80,7 +80,7 @@ Record recordOf(const Workload& workload, double microseconds) {
 
 double microsecondsPerCall(Workload& workload, const Contender& contender, int calls) {
   if (calls == 0) return 0;
-  const Queue& queue = workload.session().queue;
+  const Queue& queue = workload.rig().queue;
   const auto enqueue = [&](size_t /*step*/) {
     for (int call = 0; call < calls; ++call) contender.launch(workload.rotate());
   };
@@ -103,12 +103,12 @@ std::string kernelInfo(const Handle& handle, const Contender& contender) {
 }
 
 // Gives the best time.
-double runOne(Session& session, Request request) {
+double runOne(Rig& rig, Request request) {
   const std::string& tuningFile = settings().tuningFile;
   const bool tuning = !tuningFile.empty();
   if (tuning) request.workspaceLimit = std::min(request.workspaceLimit, settings().tuningMaxWorkspace);
-  const Defaults defaults(session.runtime, tuning);
-  Workload workload(session, request, Initialization::uniform, defaults.rotatingMib);
+  const Defaults defaults(rig.runtime, tuning);
+  Workload workload(rig, request, Initialization::uniform, defaults.rotatingMib);
   std::vector<Contender> contenders = workload.contenders(defaults.solutions);
   printLine(fmt::format("Is supported {0} / Total solutions: {0}", contenders.size()));
 
@@ -133,7 +133,7 @@ double runOne(Session& session, Request request) {
     contender.microseconds = microsecondsPerCall(
         workload, contender, request.iterations > 0 ? request.iterations : defaults.iterations);
     Record record = recordOf(workload, contender.microseconds);
-    std::string notes = request.printKernelInfo ? kernelInfo(session.handle, contender) : "";
+    std::string notes = request.printKernelInfo ? kernelInfo(rig.handle, contender) : "";
     const Verdict verdict = request.verify ? workload.check(contender) : Verdict{};
     if (request.verify) {
       record.rounded("CPU-Gflops", referenceFlops / referenceTime / 1e3)
@@ -165,11 +165,10 @@ double runOne(Session& session, Request request) {
 
 }  // namespace
 
-ExitCode benchmark(Session& session, std::span<const Request> requests, Results& results) {
+ExitCode benchmark(Rig& rig, std::span<const Request> requests, Results& results) {
   results.series = {"gemmlt"};
-  return forEachRequest(requests, [&](const Request& request) {
-    results.rows.push_back({&request, {runOne(session, request)}});
-  });
+  return forEachRequest(
+      requests, [&](const Request& request) { results.rows.push_back({&request, {runOne(rig, request)}}); });
 }
 
 }  // namespace gemmlt::clients

@@ -87,8 +87,8 @@ bool isRight(Workload& workload, const Contender& contender) {
 
 }  // namespace
 
-ExitCode compareWithPeer(Session& session, const Peer& peer, std::span<const Request> requests,
-                         const Method& method, Results& results) {
+ExitCode compareWithPeer(Rig& rig, const Peer& peer, std::span<const Request> requests, const Method& method,
+                         Results& results) {
   const bool several = std::any_of(requests.begin(), requests.end(),
                                    [](const Request& request) { return request.solutions > 1; });
   results.title += ", against " + peer.title();
@@ -97,7 +97,7 @@ ExitCode compareWithPeer(Session& session, const Peer& peer, std::span<const Req
   printLine("Peer: " + peer.title());
   printHeader(results, method);
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    Workload workload(session, request, Initialization::normal, method.rotatingMib);
+    Workload workload(rig, request, Initialization::normal, method.rotatingMib);
     std::vector<Contender> all = workload.contenders(1);
     const size_t count = all.size();
     for (Contender& theirs : peer.contenders(workload, kPeerChoices)) all.push_back(std::move(theirs));
@@ -130,20 +130,19 @@ ExitCode compareWithPeer(Session& session, const Peer& peer, std::span<const Req
   return code;
 }
 
-ExitCode compareMethods(Session& session, std::span<const Request> requests, const Method& method,
-                        Results& results) {
+ExitCode compareMethods(Rig& rig, std::span<const Request> requests, const Method& method, Results& results) {
   std::vector<Selector> selectors;
   for (const auto selection :
        {SelectionMethod::any, SelectionMethod::dataParallel, SelectionMethod::streamK}) {
     SelectionSettings chosen = settings().selection;
     chosen.method = selection;
-    selectors.emplace_back(selectorOf(session).catalog(), selectorOf(session).device(), chosen);
+    selectors.emplace_back(selectorOf(rig).catalog(), selectorOf(rig).device(), chosen);
   }
   results.title += ", by selection method";
   results.series = {"default", "method 0", "method 2"};
   printHeader(results, method);
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    Workload workload(session, request, Initialization::normal, method.rotatingMib);
+    Workload workload(rig, request, Initialization::normal, method.rotatingMib);
     std::vector<Contender> contenders;
     for (const Selector& selector : selectors) {
       contenders.push_back(

@@ -42,27 +42,27 @@ struct Costs {
   }
 
   void measureEnqueue(Workload& workload, const Contender& contender) {
-    const Session& session = workload.session();
-    const int calls = session.runtime.isHardware() ? 20 : 1;  // Too few to fill the queue.
+    const Rig& rig = workload.rig();
+    const int calls = rig.runtime.isHardware() ? 20 : 1;  // Too few to fill the queue.
     contender.launch(workload.rotate());
-    session.queue.synchronize();
+    rig.queue.synchronize();
     for (int call = 0; call < calls; ++call) {
       const MatmulMemory memory = workload.rotate();
       const Stopwatch stopwatch;
       contender.launch(memory);
       enqueue.push_back(stopwatch.microseconds());
     }
-    session.queue.synchronize();
+    rig.queue.synchronize();
   }
 };
 
 }  // namespace
 
-ExitCode measureHostCosts(Session& session, const Peer* peer, std::span<const Request> requests) {
-  std::vector<Costs> libraries{{"gemmlt", session.handle, {}}};
+ExitCode measureHostCosts(Rig& rig, const Peer* peer, std::span<const Request> requests) {
+  std::vector<Costs> libraries{{"gemmlt", rig.handle, {}}};
   if (peer != nullptr) libraries.push_back({peer->title(), peer->handle(), peer->api()});
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    Workload workload(session, request, Initialization::zero, 0);
+    Workload workload(rig, request, Initialization::zero, 0);
     for (Costs& costs : libraries) costs.measureHeuristic(workload);
     libraries.front().measureEnqueue(workload, workload.contenders(1).front());
     if (peer != nullptr) libraries.back().measureEnqueue(workload, peer->contenders(workload, 1).front());
@@ -76,7 +76,7 @@ ExitCode measureHostCosts(Session& session, const Peer* peer, std::span<const Re
                           costs.newShape.front(), median(costs.newShape), median(costs.repeatedShape),
                           median(costs.enqueue)));
   }
-  if (!session.runtime.isHardware()) printLine("With no GPU, enqueueing includes the arithmetic.");
+  if (!rig.runtime.isHardware()) printLine("With no GPU, enqueueing includes the arithmetic.");
   return code;
 }
 

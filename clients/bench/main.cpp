@@ -98,21 +98,21 @@ ExitCode run(const Arguments& arguments) {
          plotFolder.string());
   }
 
-  Session session(arguments.device);
-  if (arguments.explain) return explainAll(selectorOf(session));
+  Rig rig(arguments.device);
+  if (arguments.explain) return explainAll(selectorOf(rig));
   std::optional<Peer> peer;
-  if (!arguments.compare.empty() && arguments.compare != "methods") peer.emplace(arguments.compare, session);
-  session.printBanner();
-  if (arguments.hostCosts) return measureHostCosts(session, peer ? &*peer : nullptr, requests);
+  if (!arguments.compare.empty() && arguments.compare != "methods") peer.emplace(arguments.compare, rig);
+  rig.printBanner();
+  if (arguments.hostCosts) return measureHostCosts(rig, peer ? &*peer : nullptr, requests);
 
-  Method method = Method::on(session.runtime);
+  Method method = Method::on(rig.runtime);
   method.rounds = arguments.rounds.value_or(method.rounds);
   Results results;
-  results.title = "gemmlt on " + session.runtime.deviceName();
-  if (session.runtime.simulated()) results.title += " (simulated: not GPU times)";
-  const ExitCode code = peer ? compareWithPeer(session, *peer, requests, method, results)
-                        : arguments.compare.empty() ? benchmark(session, requests, results)
-                                                    : compareMethods(session, requests, method, results);
+  results.title = "gemmlt on " + rig.runtime.deviceName();
+  if (rig.runtime.simulated()) results.title += " (simulated: not GPU times)";
+  const ExitCode code = peer                        ? compareWithPeer(rig, *peer, requests, method, results)
+                        : arguments.compare.empty() ? benchmark(rig, requests, results)
+                                                    : compareMethods(rig, requests, method, results);
   if (!arguments.plot.empty() && !results.rows.empty()) {
     replaceFile(arguments.plot, plot(results), GEMMLT_STATUS_EXECUTION_FAILED);
   }

@@ -9,17 +9,16 @@
 namespace gemmlt::clients {
 
 // Times as hipblaslt-bench does, and prints its CSV.
-ExitCode benchmark(Session& session, std::span<const Request> requests, Results& results);
+ExitCode benchmark(Rig& rig, std::span<const Request> requests, Results& results);
 
 // Against the peer's first choice, and its best of eight.
-ExitCode compareWithPeer(Session& session, const Peer& peer, std::span<const Request> requests,
-                         const Method& method, Results& results);
+ExitCode compareWithPeer(Rig& rig, const Peer& peer, std::span<const Request> requests, const Method& method,
+                         Results& results);
 
 // TENSILE_SOLUTION_SELECTION_METHOD unset, against 0 and 2.
-ExitCode compareMethods(Session& session, std::span<const Request> requests, const Method& method,
-                        Results& results);
+ExitCode compareMethods(Rig& rig, std::span<const Request> requests, const Method& method, Results& results);
 
 // The host's time in heuristic and matmul calls. The peer may be null.
-ExitCode measureHostCosts(Session& session, const Peer* peer, std::span<const Request> requests);
+ExitCode measureHostCosts(Rig& rig, const Peer* peer, std::span<const Request> requests);
 
 }  // namespace gemmlt::clients

@@ -80,10 +80,10 @@ LtApi Peer::load(std::string_view name) {
           .matmul = table["Matmul"]};
 }
 
-Peer::Peer(std::string_view name, const Session& session) : table_(tableOf(name)) {
-  if (session.runtime.backend() != table_.backend) {
+Peer::Peer(std::string_view name, const Rig& rig) : table_(tableOf(name)) {
+  if (rig.runtime.backend() != table_.backend) {
     fail(GEMMLT_STATUS_INVALID_VALUE, "{} cannot run on this device, which is '{}'", table_.title,
-         session.runtime.deviceName());
+         rig.runtime.deviceName());
   }
   api_ = load(name);
   const decltype(&gemmltCreate) create = table_["Create"];
@@ -111,7 +111,7 @@ std::vector<Contender> Peer::contenders(Workload& workload, int count) const {
   const auto results = std::make_shared<std::vector<std::byte>>(count * resultBytes);
   const int found = descriptors->askHeuristic(
       handle_, count, reinterpret_cast<gemmltMatmulHeuristicResult_t*>(results->data()));
-  const Queue& queue = workload.session().queue;
+  const Queue& queue = workload.rig().queue;
   std::vector<Contender> contenders;
   for (int rank = 0; rank < found; ++rank) {
     const std::byte* algo = &(*results)[rank * resultBytes];

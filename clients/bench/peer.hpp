@@ -9,8 +9,8 @@ struct PeerTable;
 
 class Peer {
  public:
-  // `name` is "cublaslt" or "hipblaslt". Fails if it is not installed, or is not for the session's device.
-  Peer(std::string_view name, const Session& session);
+  // `name` is "cublaslt" or "hipblaslt". Fails if it is not installed, or is not for the rig's device.
+  Peer(std::string_view name, const Rig& rig);
 
   // Its calls, which need no device until a handle is made.
   static LtApi load(std::string_view name);

@@ -8,16 +8,16 @@
 
 namespace gemmlt::clients {
 
-const Selector& selectorOf(const Session& session) {
+const Selector& selectorOf(const Rig& rig) {
   // The inside of a handle may change with any release.
   constexpr int kBuiltFor = GEMMLT_VERSION_MAJOR * 100000 + GEMMLT_VERSION_MINOR * 100 + GEMMLT_VERSION_PATCH;
   int version = 0;
-  check(gemmltGetVersion(session.handle.get(), &version));
+  check(gemmltGetVersion(rig.handle.get(), &version));
   if (version != kBuiltFor) {
     fail(GEMMLT_STATUS_NOT_INITIALIZED, "this needs version {} of libgemmlt, but {} is loaded", kBuiltFor,
          version);
   }
-  return session.handle->planner.selector();
+  return rig.handle->planner.selector();
 }
 
 std::filesystem::path catalogRoot() {
@@ -51,7 +51,7 @@ Problem selectionProblem(const Request& request) {
 Contender contenderOf(Workload& workload, const Candidate& candidate) {
   const Plan& plan = candidate.plan;
   Contender contender = workload.contender(
-      workload.descriptors().forced(workload.session().handle, static_cast<int32_t>(plan.solution->index),
+      workload.descriptors().forced(workload.rig().handle, static_cast<int32_t>(plan.solution->index),
                                     plan.partition.grid, plan.partition.splitK));
   contender.microseconds = candidate.estimate.microseconds;
   return contender;
@@ -96,7 +96,7 @@ void explain(const Selector& selector, const Request& request) {
 }
 
 void saveWinner(const std::filesystem::path& path, const Workload& workload, const Contender& winner) {
-  const Selector& selector = selectorOf(workload.session());
+  const Selector& selector = selectorOf(workload.rig());
   saveTuningRow(path, {.target = selector.catalog().target,
                        .computeUnits = selector.device().computeUnits,
                        .problem = selectionProblem(workload.request()),

@@ -6,7 +6,7 @@
 
 namespace gemmlt::clients {
 
-const Selector& selectorOf(const Session& session);
+const Selector& selectorOf(const Rig& rig);
 
 // The one that the library would use.
 std::filesystem::path catalogRoot();

@@ -11,7 +11,7 @@ namespace {
 
 // The rotation carries on from graph to graph, so one contender does not warm the cache for the next.
 Graph captureLaunches(Workload& workload, const Contender& contender, int launches) {
-  return workload.session().queue.capture([&workload, &contender, launches] {
+  return workload.rig().queue.capture([&workload, &contender, launches] {
     for (int launch = 0; launch < launches; ++launch) contender.launch(workload.rotate());
   });
 }
@@ -22,7 +22,7 @@ int launchesPerSample(Workload& workload, const Contender& contender, const Meth
   double guess = contender.microseconds;
   if (guess == 0) {
     const Graph trial = captureLaunches(workload, contender, method.minLaunches);
-    guess = workload.session().queue.time(2, [&](size_t) { trial(); }).back() / method.minLaunches;
+    guess = workload.rig().queue.time(2, [&](size_t) { trial(); }).back() / method.minLaunches;
   }
   return static_cast<int>(std::clamp<double>(std::round(method.sampleMicroseconds / guess),
                                              method.minLaunches, method.maxLaunches));
@@ -44,7 +44,7 @@ void timeInRounds(Workload& workload, std::span<Contender> contenders, const Met
     graphs.push_back(captureLaunches(workload, contender, launches.back()));
   }
   // The first replay of a graph also uploads it.
-  const size_t warmRounds = workload.session().runtime.simulated() ? 0 : 1;
+  const size_t warmRounds = workload.rig().runtime.simulated() ? 0 : 1;
   std::vector<size_t> order((warmRounds + method.rounds) * count);
   Random random(count);
   for (size_t step = 0; step < order.size(); ++step) {
@@ -52,7 +52,7 @@ void timeInRounds(Workload& workload, std::span<Contender> contenders, const Met
     order[step] = place;
     std::swap(order[step], order[step - random.below(static_cast<int64_t>(place) + 1)]);
   }
-  const auto times = workload.session().queue.time(order.size(), [&](size_t step) { graphs[order[step]](); });
+  const auto times = workload.rig().queue.time(order.size(), [&](size_t step) { graphs[order[step]](); });
   std::vector<std::vector<double>> samples(count);
   for (size_t step = warmRounds * count; step < order.size(); ++step)
     samples[order[step]].push_back(times[step]);

@@ -30,12 +30,12 @@ bool hasExactSums(const MatmulCase& matmul, Initialization initialization) {
 
 }  // namespace
 
-Session::Session(std::optional<int> device)
+Rig::Rig(std::optional<int> device)
     : handle(createHandle()), runtime(backendOf(handle), device), queue(runtime) {
   if (device) handle = createHandle();  // The first one told which runtime has the devices.
 }
 
-void Session::printBanner() const {
+void Rig::printBanner() const {
   int version = 0;
   std::array<char, 128> revision{};
   check(gemmltGetVersion(handle.get(), &version));
@@ -45,7 +45,7 @@ void Session::printBanner() const {
   if (runtime.simulated()) printLine("This device is simulated: the times below are not GPU times.");
 }
 
-std::byte* Session::Arena::reserve(const Runtime& runtime, size_t needed) {
+std::byte* Rig::Arena::reserve(const Runtime& runtime, size_t needed) {
   if (needed > bytes || !buffer) {
     *this = {};
     // Allocation on a GPU is slow, so leave room for the next problem.
@@ -55,9 +55,8 @@ std::byte* Session::Arena::reserve(const Runtime& runtime, size_t needed) {
   return buffer.get();
 }
 
-Workload::Workload(Session& session, const Request& request, Initialization initialization,
-                   int64_t rotatingMib)
-    : session_(session),
+Workload::Workload(Rig& rig, const Request& request, Initialization initialization, int64_t rotatingMib)
+    : rig_(rig),
       request_(request),
       initialization_(request.initialization.value_or(initialization)),
       rotatingMib_(request.rotatingMib > 0 ? request.rotatingMib : rotatingMib) {
@@ -67,7 +66,7 @@ Workload::Workload(Session& session, const Request& request, Initialization init
   copyBytes_ = padded(matmul.a()) + padded(matmul.b()) + (ownC ? padded(matmul.c()) : 0) + padded(matmul.d());
   copies_ = std::max<size_t>(1, ceilDiv(static_cast<size_t>(rotatingMib_) << 20, copyBytes_));
 
-  bias_ = session.operands_.reserve(session.runtime, padded(matmul.bias()) + copies_ * copyBytes_);
+  bias_ = rig.operands_.reserve(rig.runtime, padded(matmul.bias()) + copies_ * copyBytes_);
   descriptors_.emplace(matmul, bias_, request.workspaceLimit);
   std::byte* a = bias_ + padded(matmul.bias());
   std::byte* b = a + padded(matmul.a());
@@ -78,11 +77,11 @@ Workload::Workload(Session& session, const Request& request, Initialization init
   if (matmul.beta != 0) inputs_.c = fill(c, matmul.c(), kPeriodOfC);
   inputs_.bias = fill(bias_, matmul.bias(), kPeriodOfBias);
   repeat(a, copyBytes_, copies_ * copyBytes_);
-  reserveWorkspace(session.runtime.isHardware() ? std::min(request.workspaceLimit, kDefaultWorkspace) : 0);
+  reserveWorkspace(rig.runtime.isHardware() ? std::min(request.workspaceLimit, kDefaultWorkspace) : 0);
 }
 
 std::span<const std::byte> Workload::fill(std::byte* device, const Storage& storage, int64_t period) {
-  std::vector<std::byte>& pool = session_.pools_[{period, storage.type, initialization_}];
+  std::vector<std::byte>& pool = rig_.pools_[{period, storage.type, initialization_}];
   const int64_t count = std::min<int64_t>(period, std::bit_ceil<uint64_t>(storage.elements()));
   if (std::ssize(pool) < count * bytesOf(storage.type)) {
     pool = generate(storage.type, initialization_, period, count);
@@ -92,18 +91,18 @@ std::span<const std::byte> Workload::fill(std::byte* device, const Storage& stor
 }
 
 void Workload::place(std::byte* device, std::span<const std::byte> pool, size_t bytes) const {
-  session_.queue.upload(device, pool.first(std::min(pool.size(), bytes)));
+  rig_.queue.upload(device, pool.first(std::min(pool.size(), bytes)));
   repeat(device, pool.size(), bytes);
 }
 
 void Workload::repeat(std::byte* device, size_t filled, size_t total) const {
   for (; filled < total; filled *= 2)
-    session_.queue.copy(device + filled, device, std::min(filled, total - filled));
+    rig_.queue.copy(device + filled, device, std::min(filled, total - filled));
 }
 
 void Workload::reserveWorkspace(size_t bytes) {
   bytes = std::max(bytes, first_.workspace.size());
-  first_.workspace = {session_.workspace_.reserve(session_.runtime, bytes), bytes};
+  first_.workspace = {rig_.workspace_.reserve(rig_.runtime, bytes), bytes};
 }
 
 MatmulMemory Workload::copyAt(size_t index) const {
@@ -116,10 +115,10 @@ MatmulMemory Workload::rotate() { return copyAt(nextCopy_++ % copies_); }
 Contender Workload::contender(const gemmltMatmulHeuristicResult_t& result) {
   reserveWorkspace(result.workspaceSize);
   return {
-      .name = solutionNameOf(session_.handle, result.algo),
+      .name = solutionNameOf(rig_.handle, result.algo),
       .launch =
           [this, algo = result.algo](const MatmulMemory& memory) {
-            clients::check(descriptors_->matmul(session_.handle, memory, &algo, session_.queue.stream()));
+            clients::check(descriptors_->matmul(rig_.handle, memory, &algo, rig_.queue.stream()));
           },
       .accuracy = hasExactSums(request_.matmul, initialization_) ? Accuracy::exact : Accuracy::accumulated,
       .algo = result.algo,
@@ -129,14 +128,14 @@ Contender Workload::contender(const gemmltMatmulHeuristicResult_t& result) {
 
 std::vector<Contender> Workload::contenders(int count) {
   const auto forced = [&](int32_t index) {
-    return contender(descriptors_->forced(session_.handle, index, request_.grid, request_.splitK));
+    return contender(descriptors_->forced(rig_.handle, index, request_.grid, request_.splitK));
   };
   if (request_.solutionIndex) return {forced(*request_.solutionIndex)};
   const size_t wanted = request_.solutions.value_or(count);
   const bool partitioned = request_.grid != 0 || request_.splitK != 0;
   std::vector<Contender> found;
   std::string refusal;
-  for (const auto& result : descriptors_->heuristic(session_.handle, partitioned ? kAllSolutions : wanted)) {
+  for (const auto& result : descriptors_->heuristic(rig_.handle, partitioned ? kAllSolutions : wanted)) {
     if (found.size() == wanted) break;
     try {
       found.push_back(partitioned ? forced(attributeOf(result.algo, GEMMLT_ALGO_SOLUTION_INDEX))
@@ -164,12 +163,12 @@ Verdict Workload::check(const Contender& contender) {
   if (memory.c == memory.d && request_.matmul.beta != 0) {
     place(memory.d, inputs_.c, bytes);
   } else {
-    session_.queue.fill(memory.d, std::byte{0xFF}, bytes);
+    rig_.queue.fill(memory.d, std::byte{0xFF}, bytes);
   }
   contender.launch(memory);
-  std::vector<std::byte>& result = session_.result_;
+  std::vector<std::byte>& result = rig_.result_;
   if (result.size() < bytes) result.assign(bytes, {});
-  session_.queue.download(std::span(result).first(bytes), memory.d);
+  rig_.queue.download(std::span(result).first(bytes), memory.d);
   return reference().check(result.data(), contender.accuracy);
 }
 

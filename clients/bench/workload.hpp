@@ -11,9 +11,9 @@
 namespace gemmlt::clients {
 
 // A device, with the memory and the data that one problem after another reuses.
-class Session {
+class Rig {
  public:
-  explicit Session(std::optional<int> device = std::nullopt);
+  explicit Rig(std::optional<int> device = std::nullopt);
 
   // Prints the version and the device, and says so if that is simulated.
   void printBanner() const;
@@ -50,13 +50,13 @@ struct Contender {
   double microseconds = 0;  // Per call, once timed. A guess beforehand spares timeInRounds its trial run.
 };
 
-// A session holds one at a time, and all contenders are made before any is timed.
+// A rig holds one at a time, and all contenders are made before any is timed.
 class Workload {
  public:
   // The arguments after the request apply where it leaves them open.
-  Workload(Session& session, const Request& request, Initialization initialization, int64_t rotatingMib);
+  Workload(Rig& rig, const Request& request, Initialization initialization, int64_t rotatingMib);
 
-  Session& session() const { return session_; }
+  Rig& rig() const { return rig_; }
   const Request& request() const { return request_; }
   int64_t rotatingMib() const { return rotatingMib_; }
   const Descriptors& descriptors() const { return *descriptors_; }
@@ -80,7 +80,7 @@ class Workload {
   void place(std::byte* device, std::span<const std::byte> pool, size_t bytes) const;
   MatmulMemory copyAt(size_t index) const;
 
-  Session& session_;
+  Rig& rig_;
   const Request& request_;
   Initialization initialization_;
   int64_t rotatingMib_;

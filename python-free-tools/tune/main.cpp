@@ -94,9 +94,9 @@ ExitCode runSample(const Arguments& arguments) {
   request.verify = arguments.verify;
   request.workspaceLimit = arguments.workspace;
 
-  Session session(arguments.device);
-  session.printBanner();
-  const double maxFlops = 1e9 * arguments.maxGflop.value_or(session.runtime.isHardware() ? 400 : 0.02);
+  Rig rig(arguments.device);
+  rig.printBanner();
+  const double maxFlops = 1e9 * arguments.maxGflop.value_or(rig.runtime.isHardware() ? 400 : 0.02);
   std::vector<Request> requests;
   for (const Problem& problem :
        sampleShapes(arguments.sample, arguments.seed, request.matmul.problem.types, maxFlops)) {
@@ -104,7 +104,7 @@ ExitCode runSample(const Arguments& arguments) {
     request.label = labelOf(problem);
     requests.push_back(request);
   }
-  return measure(session, requests, arguments.effort, arguments.measurements);
+  return measure(rig, requests, arguments.effort, arguments.measurements);
 }
 
 ExitCode runTune(const Arguments& arguments) {
@@ -122,9 +122,9 @@ ExitCode runTune(const Arguments& arguments) {
     for (Request& request : parseRequests(readText(path), path, overrides))
       requests.push_back(std::move(request));
   }
-  Session session(arguments.device);
-  session.printBanner();
-  return tune(session, requests, arguments.effort, arguments.output);
+  Rig rig(arguments.device);
+  rig.printBanner();
+  return tune(rig, requests, arguments.effort, arguments.output);
 }
 
 }  // namespace

@@ -31,12 +31,12 @@ std::vector<Partition> partitionsAround(const CostModel& model) {
 std::vector<Contender> timePlans(Workload& workload, const Effort& effort, int rounds, double budget) {
   const Request& request = workload.request();
   std::vector<Contender> contenders;
-  for (const Candidate& candidate : plansToTry(selectorOf(workload.session()), selectionProblem(request),
+  for (const Candidate& candidate : plansToTry(selectorOf(workload.rig()), selectionProblem(request),
                                                request.workspaceLimit, effort.within)) {
     contenders.push_back(contenderOf(workload, candidate));
   }
-  Method method = Method::on(workload.session().runtime);
-  if (workload.session().runtime.isHardware()) {
+  Method method = Method::on(workload.rig().runtime);
+  if (workload.rig().runtime.isHardware()) {
     constexpr double kShortestSample = 250;
     method.rounds = rounds;
     method.sampleMicroseconds = std::clamp(budget / (rounds + 1) / static_cast<double>(contenders.size()),
@@ -120,13 +120,13 @@ std::vector<Candidate> plansToTry(const Selector& selector, const Problem& probl
   return plans;
 }
 
-ExitCode tune(Session& session, std::span<const Request> requests, const Effort& effort,
+ExitCode tune(Rig& rig, std::span<const Request> requests, const Effort& effort,
               const std::filesystem::path& tuningFile) {
   constexpr int kRounds = 9;
   constexpr double kBudget = 1e6;
   Report report;
   const ExitCode code = forEachRequest(distinct(requests), [&](const Request& request) {
-    Workload workload(session, request, Initialization::normal, Method::on(session.runtime).rotatingMib);
+    Workload workload(rig, request, Initialization::normal, Method::on(rig.runtime).rotatingMib);
     const std::vector<Contender> all = timePlans(workload, effort, kRounds, kBudget);
     const Contender* best = nullptr;
     std::optional<std::pair<const Contender*, Verdict>> wrong;
@@ -147,15 +147,15 @@ ExitCode tune(Session& session, std::span<const Request> requests, const Effort&
   return code;
 }
 
-ExitCode measure(Session& session, std::span<const Request> requests, const Effort& effort,
+ExitCode measure(Rig& rig, std::span<const Request> requests, const Effort& effort,
                  const std::filesystem::path& measurementsFile) {
   constexpr int kRounds = 3;
   constexpr double kBudget = 120e3;
-  const Selector& selector = selectorOf(session);
+  const Selector& selector = selectorOf(rig);
   appendMeasurements(measurementsFile, {});
   Report report;
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    Workload workload(session, request, Initialization::normal, Method::on(session.runtime).rotatingMib);
+    Workload workload(rig, request, Initialization::normal, Method::on(rig.runtime).rotatingMib);
     const std::vector<Contender> all = timePlans(workload, effort, kRounds, kBudget);
     const Contender& best = *std::min_element(
         all.begin(), all.end(), [](const auto& a, const auto& b) { return a.microseconds < b.microseconds; });

@@ -18,12 +18,12 @@ std::vector<Candidate> plansToTry(const Selector& selector, const Problem& probl
                                   double within);
 
 // Saves each distinct problem's winner as soon as it is known.
-ExitCode tune(Session& session, std::span<const Request> requests, const Effort& effort,
+ExitCode tune(Rig& rig, std::span<const Request> requests, const Effort& effort,
               const std::filesystem::path& tuningFile);
 
 // Appends every plan's time, a problem at a time. The first choice and the fastest are checked; all, if the
 // request says so.
-ExitCode measure(Session& session, std::span<const Request> requests, const Effort& effort,
+ExitCode measure(Rig& rig, std::span<const Request> requests, const Effort& effort,
                  const std::filesystem::path& measurementsFile);
 
 }  // namespace gemmlt::clients

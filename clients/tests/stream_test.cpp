@@ -7,7 +7,9 @@
 #include <atomic>
 #include <future>
 
+#include "clients/tests/api_support.hpp"
 #include "clients/tests/cases.hpp"
+#include "library/backend/gpu_launch.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -128,6 +130,23 @@ TEST(Streams, StreamKOnTwoStreamsOfOneHandleRepeatsItsBits) {
   const std::vector<std::string> results = one.get();
   EXPECT_EQ(results.size(), 1U);
   EXPECT_TRUE(results == other.get());
+}
+
+// In a process of its own, since the pool stays used up.
+const Scenario kPastThePool("more workspaces than counter sets", [] {
+  const Solution& solution = *std::ranges::find_if(catalog().solutions, &Solution::streamK);
+  Trial trial = trialFor(solution, 16, 16, 2 * catalog().kernelOf(solution).tile.k * solution.cluster.k, 1,
+                         Alignment::full);
+  trial.partition.splitK = 2;
+  std::vector<Trial> trials(CounterPool::kSets + 8, trial);
+  for (size_t i = 0; i < trials.size(); ++i) trials[i].offsets.workspace = static_cast<int64_t>(i);
+  expectCorrect(trials, trials.size());
+});
+
+TEST(Streams, StreamKCountsInAPoisonedWorkspaceOnceThePoolIsUsedUp) {
+  if (std::ranges::none_of(catalog().solutions, &Solution::streamK))
+    GTEST_SKIP() << "this catalog has no stream-K solution";
+  runChild(kPastThePool, {});
 }
 
 }  // namespace

@@ -43,7 +43,8 @@ std::vector<TypeSet> typeSets() {
 }
 
 clients::Random randomOfTest() {
-  const char* name = testing::UnitTest::GetInstance()->current_test_info()->name();
+  const testing::TestInfo* test = testing::UnitTest::GetInstance()->current_test_info();
+  const char* name = test != nullptr ? test->name() : "";  // A child's scenario runs outside any test.
   return clients::Random(checksumOf(catalog().target + name) + GTEST_FLAG_GET(random_seed));
 }
 

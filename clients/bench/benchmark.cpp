@@ -50,7 +50,7 @@ Record recordOf(const Workload& workload, double microseconds) {
   const Request& request = workload.request();
   const MatmulCase& matmul = request.matmul;
   const Problem& p = matmul.problem;
-  const std::string_view input = benchName(p.types.input);
+  const std::string_view input = benchName(p.types.a);
   const std::string_view output = benchName(p.types.output);
   Record record;
   if (request.printFunction) record("function", "matmul");
@@ -68,7 +68,7 @@ Record recordOf(const Workload& workload, double microseconds) {
   // clang-format on
   if (request.splitK != 0) record("splitK", request.splitK);
   record("rotating_buffer", workload.rotatingMib())("flush", 0)("use_gpu_timer", request.gpuTimer ? 1 : 0);
-  const double bytes = (static_cast<double>(p.m + p.n) * p.k * bytesOf(p.types.input) +
+  const double bytes = (static_cast<double>(p.m + p.n) * p.k * bytesOf(p.types.a) +
                         (matmul.beta == 0 ? 1.0 : 2.0) * p.m * p.n * bytesOf(p.types.output)) *
                        p.batch;
   // The column says GB/s, and hipblaslt-bench puts GiB/s in it.

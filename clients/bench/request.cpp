@@ -144,7 +144,7 @@ class Resolver {
     const DataType c = choice("c_type", kTypes)
                            .value_or(givenD.value_or(precision == DataType::i8 ? DataType::i32 : precision));
     const Math natural = a == DataType::f64 ? Math::f64 : a == DataType::i8 ? Math::i32 : Math::f32;
-    TypeSet types{a, c, choice("compute_type", kMaths).value_or(natural)};
+    TypeSet types{a, a, c, choice("compute_type", kMaths).value_or(natural)};
     if (types.math == Math::tf32 && a != DataType::f32) types.math = Math::f32;
     if (a != b || givenD.value_or(c) != c || nameOf(types).empty()) {
       lacks(fmt::format("the combination of A {}, B {}, C {}, D {} and compute type {}", benchName(a),
@@ -288,7 +288,7 @@ class Resolver {
 Request resolve(const Fields& fields) { return Resolver(fields).resolve(); }
 
 std::string labelOf(const Problem& problem) {
-  return describe(benchName(problem.types.input), benchName(problem.types.output), problem);
+  return describe(benchName(problem.types.a), benchName(problem.types.output), problem);
 }
 
 std::string_view benchName(DataType type) { return nameIn(kDataTypeNames, type); }

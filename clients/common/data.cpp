@@ -61,7 +61,7 @@ void storeElement(std::byte* base, DataType type, int64_t index, double value) {
     case DataType::f32: return write(static_cast<float>(rounded));
     case DataType::i8: return write(static_cast<int8_t>(rounded));
     case DataType::i32: return write(static_cast<int32_t>(rounded));
-    case DataType::f64: return write(rounded);
+    default: return write(rounded);
   }
 }
 

@@ -61,7 +61,7 @@ inline double loadElement(const std::byte* base, DataType type, int64_t index) {
     case DataType::f32: return read(float{});
     case DataType::i8: return read(int8_t{});
     case DataType::i32: return read(int32_t{});
-    case DataType::f64: break;
+    default: break;
   }
   return read(double{});
 }

@@ -39,11 +39,11 @@ std::shared_ptr<gemmltMatrixLayoutOpaque> createLayout(const LtApi& api, const S
 }  // namespace
 
 Storage MatmulCase::a() const {
-  return {problem.types.input, problem.rowsOfA(), problem.columnsOfA(), problem.batch, problem.a};
+  return {problem.types.a, problem.rowsOfA(), problem.columnsOfA(), problem.batch, problem.a};
 }
 
 Storage MatmulCase::b() const {
-  return {problem.types.input, problem.rowsOfB(), problem.columnsOfB(), problem.batch, problem.b};
+  return {problem.types.a, problem.rowsOfB(), problem.columnsOfB(), problem.batch, problem.b};
 }
 
 Scalar MatmulCase::scalar(double value) const {

@@ -240,7 +240,7 @@ class HostBackend : public testing::Test {
 };
 
 TEST_F(HostBackend, CrossesItsBlocksForEveryTypeSetAndLayout) {
-  for (const auto& [name, types] : kTypeSets) {
+  for (const auto& [name, inputs, types] : allTypeSets()) {
     for (const Layout layout : kLayouts) {
       for (const auto& [m, n] : {std::pair{1030, 3}, std::pair{3, 1030}}) {
         clients::MatmulCase matmul{clients::packedProblem(types, layout, m, n, 515), 2, -1};
@@ -254,7 +254,7 @@ TEST_F(HostBackend, CrossesItsBlocksForEveryTypeSetAndLayout) {
 
 TEST_F(HostBackend, SumsIntegersExactlyAndWraps) {
   constexpr int64_t kDepth = 200001;
-  const TypeSet types{DataType::i8, DataType::i32, Math::i32};
+  const TypeSet types{DataType::i8, DataType::i8, DataType::i32, Math::i32};
   const clients::Descriptors descriptors({clients::packedProblem(types, {}, 1, 1, kDepth)}, nullptr, 0);
   const std::vector<std::byte> input(kDepth, std::byte{127});
   uint32_t sum = 0;

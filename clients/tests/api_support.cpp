@@ -47,7 +47,7 @@ bool isSetting(std::string_view variable) {
 }  // namespace
 
 clients::MatmulCase smallCase(int64_t m, int64_t n, int64_t k, int64_t batch) {
-  const TypeSet types{DataType::f16, DataType::f32, Math::f32};
+  const TypeSet types{DataType::f16, DataType::f16, DataType::f32, Math::f32};
   return {clients::packedProblem(types, {Transpose::no, Transpose::no}, m, n, k, batch), 2, -1};
 }
 
@@ -72,7 +72,7 @@ const std::byte* Call::place(const std::vector<std::byte>& values) {
 }
 
 void Call::misalignA() {
-  const size_t shift = bytesOf(matmul.problem.types.input);
+  const size_t shift = bytesOf(matmul.problem.types.a);
   std::vector<std::byte> shifted = a_;
   shifted.insert(shifted.begin(), shift, kMarker);
   memory.a = place(shifted) + shift;

@@ -303,7 +303,7 @@ TEST(Api, Compute16FRunsAs32FWithEitherScaleType) {
 TEST(Api, FastComputeTypesRunOnAnyInputsThat32FTakes) {
   for (const DataType input : {DataType::f16, DataType::bf16, DataType::f32}) {
     clients::MatmulCase matmul = smallCase(16, 8, 24);
-    matmul.problem.types.input = input;
+    matmul.problem.types.a = matmul.problem.types.b = input;
     if (std::ranges::count(catalog().solutions, matmul.problem.types, &Solution::types) == 0) continue;
     Call call(matmul);
     for (const auto fast :

@@ -32,7 +32,7 @@ Catalog sampleCatalog() {
   const Solution solution{"solution",
                           indexOfName("solution"),
                           1,
-                          {DataType::i8, DataType::i32, Math::i32},
+                          {DataType::i8, DataType::i8, DataType::i32, Math::i32},
                           {Transpose::yes, Transpose::yes},
                           {2, 4, 3},
                           true};

@@ -9,8 +9,8 @@
 namespace gemmlt::clients {
 namespace {
 
-constexpr TypeSet kBbs{DataType::bf16, DataType::bf16, Math::f32};
-constexpr TypeSet kHss{DataType::f16, DataType::f32, Math::f32};
+constexpr TypeSet kBbs{DataType::bf16, DataType::bf16, DataType::bf16, Math::f32};
+constexpr TypeSet kHss{DataType::f16, DataType::f16, DataType::f32, Math::f32};
 constexpr double kSampleEverything = 1 << 14;
 
 // A result made by plain loops that round every step to the accumulator's type.
@@ -60,7 +60,7 @@ struct Computed {
 };
 
 TEST(Reference, AcceptsRightResultsAndNamesOneWrongElementForEveryTypeSet) {
-  for (const auto& [name, types] : kTypeSets) {
+  for (const auto& [name, inputs, types] : allTypeSets()) {
     for (const Layout layout :
          {Layout{Transpose::no, Transpose::yes}, Layout{Transpose::yes, Transpose::no}}) {
       MatmulCase matmul{packedProblem(types, layout, 20, 600, 30, 2), 2, -3};

@@ -7,7 +7,7 @@
 namespace gemmlt::test {
 namespace {
 
-constexpr TypeSet kTypes{DataType::bf16, DataType::bf16, Math::f32};
+constexpr TypeSet kTypes{DataType::bf16, DataType::bf16, DataType::bf16, Math::f32};
 constexpr Layout kLayout{Transpose::yes, Transpose::no};
 constexpr int32_t kUnits = 100;
 constexpr size_t kAmple = size_t{1} << 30;
@@ -152,7 +152,7 @@ TEST_F(Selection, SaysWhyAPlanCannotRun) {
   EXPECT_TRUE(mentions(refusal(ofTiles(4), 1, {9, 2}), {"grid of 8"}));
   EXPECT_TRUE(mentions(refusal(ofTiles(4, 64), 1, {9, 0}), {"grid of only 4"}));
   Problem otherTypes = ofTiles(4);
-  otherTypes.types = {DataType::f64, DataType::f64, Math::f64};
+  otherTypes.types = {DataType::f64, DataType::f64, DataType::f64, Math::f64};
   EXPECT_TRUE(mentions(refusalOf([&] { first(otherTypes); }), {"test catalog", "types D"}));
 }
 

@@ -36,7 +36,7 @@ const clients::Handle& handle() {
 
 std::vector<TypeSet> typeSets() {
   std::vector<TypeSet> sets;
-  for (const auto& [name, types] : kTypeSets) {
+  for (const auto& [name, inputs, types] : allTypeSets()) {
     if (std::ranges::count(catalog().solutions, types, &Solution::types) != 0) sets.push_back(types);
   }
   return sets;

@@ -26,7 +26,7 @@ std::vector<TuningRow> version1Rows() {
                       .c = {4096, 0},
                       .d = {4096, 0},
                       .layout = {Transpose::yes, Transpose::no},
-                      .types = {DataType::bf16, DataType::bf16, Math::f32}};
+                      .types = {DataType::bf16, DataType::bf16, DataType::bf16, Math::f32}};
   const Problem fused{.m = 1,
                       .n = 2,
                       .k = 3,
@@ -36,7 +36,7 @@ std::vector<TuningRow> version1Rows() {
                       .c = {0, 10},
                       .d = {11, 5000000000},
                       .layout = {Transpose::no, Transpose::yes},
-                      .types = {DataType::f16, DataType::f16, Math::f32},
+                      .types = {DataType::f16, DataType::f16, DataType::f16, Math::f32},
                       .activation = Activation::gelu,
                       .bias = Bias::perRow,
                       .biasType = DataType::f16,

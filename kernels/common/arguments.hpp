@@ -1,21 +1,44 @@
 // What every GEMM kernel is launched with.
 #pragma once
 
+#include "kernels/common/addressing.hpp"
+#include "kernels/common/convolution.hpp"
 #include "kernels/common/epilogue.hpp"
 #include "kernels/common/fixup.hpp"
 
 namespace gemmlt {
 
-// A batch of column-major matrices. ld and stride count elements.
-template <class Byte>
-struct MatrixRef {
-  Byte* data;
-  int64_t ld;
-  int64_t stride;
+// Values of the sums' type in device memory: one for all of D, or one for each row or column. Null is 1.
+struct Factor {
+  const std::byte* data = nullptr;
+  uint32_t rowStep = 0;  // 0 or 1.
+  uint32_t columnStep = 0;
+};
 
-  GEMMLT_SHARED_CODE int64_t indexOf(int64_t row, int64_t column, int64_t batch) const {
-    return row + column * ld + batch * stride;
-  }
+// What the common epilogues lack. Every pointer is null where the matmul does not use it.
+struct Extras {
+  Factor alpha;                     // Replaces the host's alpha.
+  const std::byte* beta = nullptr;  // Replaces the host's beta.
+  Factor scaleA;
+  Factor scaleB;
+  const float* scaleC = nullptr;
+  const float* scaleD = nullptr;
+  const float* scaleAux = nullptr;
+  uint32_t* amax = nullptr;    // An f32's bits, which order as it does. Zero before the launch.
+  MatrixRef<std::byte> aux{};  // An input under geluGradient, otherwise an output.
+  DataType auxType = DataType::f32;
+  float clampLow = 0;
+  float clampHigh = 0;
+  bool biasPerColumn = false;
+};
+
+// A grouped launch's problems, in the workspace. An empty or refused group has no tiles.
+struct GroupTable {
+  const struct GemmArguments*
+      groups;                  // Null unless the launch is grouped. Each schedule counts its own tiles.
+  const uint32_t* firstTiles;  // count + 1 of them.
+  std::byte* kernelData;       // Kernel::groupBytes for each group, aligned to 256 bytes.
+  uint32_t count;
 };
 
 struct GemmArguments {
@@ -25,9 +48,9 @@ struct GemmArguments {
   int64_t k;
   MatrixRef<const std::byte> a;
   MatrixRef<const std::byte> b;
-  MatrixRef<const std::byte> c;  // Null when beta is 0.
+  MatrixRef<const std::byte> c;  // Null when the host's beta is 0.
   MatrixRef<std::byte> d;
-  const std::byte* bias;  // Null when there is none.
+  const std::byte* bias;  // Null when none is added.
   Scalar alpha;
   Scalar beta;
   DataType outputType;
@@ -35,6 +58,48 @@ struct GemmArguments {
   Activation activation;
   uint32_t outputAlignment;  // Bytes, up to 16, that every column of D starts on, and of C if it is read.
   FixupMemory fixup;
+
+  DataType typeA;
+  DataType typeB;
+  bool transposeA;
+  bool transposeB;
+  bool swizzledA;
+  bool swizzledB;
+  bool pointerArrays;   // Of A, B, C and D.
+  bool fastAccumulate;  // FP8 sums may stay in the matrix unit's shorter precision.
+  // False if FullEpilogue is needed: for extras, pointer arrays, an 8-bit D, or an activation but ReLU and
+  // GELU.
+  bool commonEpilogue;
+  Extras extras;
+  // If not null, [ceil(n / tile N) * Kernel::rowSumParts][m]. The kernel fills all of it with parts of the
+  // sums of D's rows before rounding.
+  float* rowSums;
+  BlockScales blockScalesA;
+  BlockScales blockScalesB;
+  ConvolutionView convolution;
+  GroupTable table;
+};
+
+// One worker's tiles of a grouped launch, which go round the workers whole, group after group.
+class GroupQueue {
+ public:
+  GEMMLT_SHARED_CODE explicit GroupQueue(uint32_t worker) : next_(worker) {}
+
+  // work.tile counts within the group.
+  GEMMLT_SHARED_CODE bool pop(const GemmArguments& launch, Work& work) {
+    const GroupTable& table = launch.table;
+    if (next_ >= table.firstTiles[table.count]) return false;
+    while (next_ >= table.firstTiles[group_ + 1]) ++group_;
+    work = {next_ - table.firstTiles[group_], 0, table.groups[group_].schedule.tileSteps.value};
+    next_ += launch.schedule.workers.value;
+    return true;
+  }
+
+  GEMMLT_SHARED_CODE uint32_t group() const { return group_; }
+
+ private:
+  uint32_t next_;
+  uint32_t group_ = 0;
 };
 
 }  // namespace gemmlt

@@ -5,7 +5,8 @@
 
 namespace gemmlt {
 
-enum class Activation : uint32_t { none, relu, gelu };
+// geluGradient multiplies by GELU's slope at the aux input.
+enum class Activation : uint32_t { none, relu, gelu, swish, clamp, geluGradient };
 
 // alpha or beta, held in the accumulator's type: float, double or int32_t.
 class Scalar {
@@ -68,20 +69,35 @@ GEMMLT_DEVICE float logistic2(float x) {
 #endif
 }
 
-// The tanh form, as t * sigmoid(2u): unlike 1 + tanh(u), this does not cancel for negative t.
-GEMMLT_DEVICE float gelu(float t) {
-  constexpr double kLinear = -2 * 0.7978845608028654 * 1.4426950408889634;
-  constexpr double kCubic = kLinear * 0.044715;
-  return t * logistic2(t * multiplyAdd(t * t, static_cast<float>(kCubic), static_cast<float>(kLinear)));
+inline constexpr double kLog2E = 1.4426950408889634;
+inline constexpr double kGeluLinear = 2 * 0.7978845608028654;
+inline constexpr double kGeluCubic = kGeluLinear * 0.044715;
+
+// The tanh form is t * sigmoid(2u): unlike 1 + tanh(u), this does not cancel for negative t.
+GEMMLT_DEVICE float geluGate(float t) {
+  return logistic2(t * multiplyAdd(t * t, static_cast<float>(-kLog2E * kGeluCubic),
+                                   static_cast<float>(-kLog2E * kGeluLinear)));
 }
 
-// A NaN stays a NaN.
+GEMMLT_DEVICE float gelu(float t) { return t * geluGate(t); }
+
+GEMMLT_DEVICE float geluSlope(float x) {
+  const float gate = geluGate(x);
+  const float inner = multiplyAdd(x * x, static_cast<float>(3 * kGeluCubic), static_cast<float>(kGeluLinear));
+  return multiplyAdd(x * multiplyAdd(-gate, gate, gate), inner, gate);
+}
+
+GEMMLT_DEVICE float swish(float t) { return t * logistic2(t * static_cast<float>(-kLog2E)); }
+
+// In both, a NaN stays a NaN.
+GEMMLT_DEVICE float clamp(float t, float low, float high) { return greater(lesser(t, high), low); }
+
 template <class T>
 GEMMLT_DEVICE T relu(T t) {
   return t < T{0} ? T{0} : t;
 }
 
-// GELU is defined for f32 accumulators only; validation refuses it for the others.
+// The activations of the common epilogues. Validation refuses GELU unless the sums are f32.
 template <class T>
 GEMMLT_DEVICE T activate(Activation activation, T t) {
   if constexpr (sizeof(T) == sizeof(float) && static_cast<T>(0.5) != 0) {
@@ -90,7 +106,7 @@ GEMMLT_DEVICE T activate(Activation activation, T t) {
   return activation == Activation::relu ? relu(t) : t;
 }
 
-// An element of C or of the bias, whose type is known only at run time.
+// An f32, f16 or bf16 element whose type is known only at run time.
 GEMMLT_DEVICE float loadFloat(const std::byte* base, DataType type, int64_t index) {
   if (type == DataType::f32) return reinterpret_cast<const float*>(base)[index];
   if (type == DataType::f16) return static_cast<float>(reinterpret_cast<const Half*>(base)[index]);

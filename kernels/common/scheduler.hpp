@@ -7,26 +7,9 @@
 //   stream-K       between one and two tiles per worker are (all, if there are fewer tiles than workers)
 #pragma once
 
-#include "kernels/common/portable.hpp"
+#include "kernels/common/divisor.hpp"
 
 namespace gemmlt {
-
-// Division by a launch constant as a multiplication. Exact for dividends below 2^31.
-struct Divisor {
-  uint32_t value = 1;
-  uint32_t multiplier = 1;
-  uint32_t shift = 0;
-
-  static constexpr Divisor of(uint32_t value) {
-    uint32_t shift = 0;
-    while ((uint64_t{1} << shift) < value) ++shift;
-    return {value, static_cast<uint32_t>((((uint64_t{1} << shift) - value) << 32) / value + 1), shift};
-  }
-
-  GEMMLT_SHARED_CODE uint32_t divide(uint32_t dividend) const {
-    return (static_cast<uint32_t>((uint64_t{dividend} * multiplier) >> 32) + dividend) >> shift;
-  }
-};
 
 struct TilePosition {
   uint32_t row;
@@ -44,7 +27,7 @@ struct TileOrder {
   Divisor bandRows;
   Divisor lastBandRows;
 
-  static constexpr TileOrder of(uint32_t rows, uint32_t columns, uint32_t bandRows) {
+  GEMMLT_SHARED_CODE static constexpr TileOrder of(uint32_t rows, uint32_t columns, uint32_t bandRows) {
     const uint32_t lastBandRows = (rows - 1) % bandRows + 1;
     return {rows,
             columns,
@@ -88,8 +71,9 @@ struct Schedule {
   uint32_t shortfall;
 
   // Needs a K step for every worker if any tile is streamed.
-  static constexpr Schedule of(TileOrder order, uint32_t batches, uint32_t tileSteps, uint32_t workers,
-                               uint32_t streamedTiles, uint32_t chiplets) {
+  GEMMLT_SHARED_CODE static constexpr Schedule of(TileOrder order, uint32_t batches, uint32_t tileSteps,
+                                                  uint32_t workers, uint32_t streamedTiles,
+                                                  uint32_t chiplets) {
     const uint32_t streamedSteps = streamedTiles * tileSteps;
     return {.order = order,
             .tiles = order.matrixTiles.value * batches,

@@ -68,7 +68,7 @@ std::optional<Math> mathOf(gemmltComputeType_t compute, DataType input) {
 
 TypeSet typesOf(const MatmulDesc& desc, gemmltDataType_t a, gemmltDataType_t b, gemmltDataType_t d) {
   const std::optional<Math> math = mathOf(desc.computeType, typeOf(a));
-  const TypeSet types{typeOf(a), typeOf(d), math.value_or(Math::f32)};
+  const TypeSet types{typeOf(a), typeOf(b), typeOf(d), math.value_or(Math::f32)};
   if (a != b || !math || nameOf(types).empty()) {
     fail(kUnsupported, "A of {}, B of {} and D of {} with {} is not a supported combination of types",
          nameOf(a), nameOf(b), nameOf(d), nameOf(desc.computeType));
@@ -257,8 +257,8 @@ Operands operandsOf(const Problem& problem, const MatmulDesc& desc, const Matmul
                     .workspace = {static_cast<std::byte*>(pointers.workspace), pointers.workspaceBytes},
                     .stream = static_cast<Stream>(pointers.stream)};
   if (!alpha.isZero && problem.k != 0) {
-    operands.a = input(pointers.a, "A", problem.types.input);
-    operands.b = input(pointers.b, "B", problem.types.input);
+    operands.a = input(pointers.a, "A", problem.types.a);
+    operands.b = input(pointers.b, "B", problem.types.a);
   }
   if (!beta.isZero) operands.c = input(pointers.c, "C", problem.types.output);
   if (problem.bias != Bias::none) operands.bias = input(desc.bias, "BIAS_POINTER", problem.biasType);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "kernels/common/matrix_transform.hpp"
 #include "library/select/plan.hpp"
 
 namespace gemmlt {
@@ -19,6 +20,8 @@ class Backend {
   virtual void preloadKernels() = 0;
   // Enqueues the matmul. D is not empty, and the workspace holds plan.workspaceBytes.
   virtual void launch(const Problem& problem, const Plan& plan, const Operands& operands) = 0;
+  // Enqueues it. C is not empty.
+  virtual void transform(const MatrixTransform& /*transform*/, Stream /*stream*/) {}
 };
 
 // The current device of a runtime.

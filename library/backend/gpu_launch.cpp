@@ -1,19 +1,6 @@
 #include "library/backend/gpu_launch.hpp"
 
 namespace gemmlt {
-namespace {
-
-uint32_t outputAlignment(const Problem& problem, const Operands& operands) {
-  const auto addressBits = [&](const std::byte* data, const Strides& strides) {
-    const int64_t steps = strides.ld | (problem.batch > 1 ? strides.batch : 0);
-    return reinterpret_cast<uintptr_t>(data) | static_cast<uint64_t>(steps) * bytesOf(problem.types.output);
-  };
-  uint64_t bits = kFullAlignment | addressBits(operands.d, problem.d);
-  if (operands.c != nullptr) bits |= addressBits(operands.c, problem.c);
-  return static_cast<uint32_t>(bits & -bits);
-}
-
-}  // namespace
 
 uint32_t* CounterPool::countersFor(const std::byte* workspace, size_t count) {
   if (count > kSetCounters) return nullptr;
@@ -27,23 +14,8 @@ uint32_t* CounterPool::countersFor(const std::byte* workspace, size_t count) {
 
 GpuLaunch prepareLaunch(const Problem& problem, const Plan& plan, const Kernel& kernel, const Device& device,
                         const Operands& operands, CounterPool& pool) {
-  GpuLaunch launch{.arguments = {.schedule = scheduleOf(problem, plan, kernel, device),
-                                 .m = problem.m,
-                                 .n = problem.n,
-                                 .k = problem.k,
-                                 .a = {operands.a, problem.a.ld, problem.a.batch},
-                                 .b = {operands.b, problem.b.ld, problem.b.batch},
-                                 .c = {operands.c, problem.c.ld, problem.c.batch},
-                                 .d = {operands.d, problem.d.ld, problem.d.batch},
-                                 .bias = operands.bias,
-                                 .alpha = operands.alpha,
-                                 .beta = operands.beta,
-                                 .outputType = problem.types.output,
-                                 .biasType = problem.biasType,
-                                 .activation = problem.activation,
-                                 .outputAlignment = outputAlignment(problem, operands),
-                                 .fixup = {}},
-                   .zeroFirst = {}};
+  GpuLaunch launch{.arguments = argumentsOf(problem, operands), .zeroFirst = {}};
+  launch.arguments.schedule = scheduleOf(problem, plan, kernel, device);
   const Schedule& schedule = launch.arguments.schedule;
   if (schedule.streamedTiles == 0) return launch;
 

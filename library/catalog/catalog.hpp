@@ -28,6 +28,15 @@ struct KernelLimits {
   int64_t maxSize = std::numeric_limits<int64_t>::max();         // Of m, n and k.
   int64_t maxLdBytes = std::numeric_limits<int64_t>::max();      // Of A and B.
   int64_t maxStrideBytes = std::numeric_limits<int64_t>::max();  // Of A and B.
+  // A plan meets these four, and the alignment, by repacking the operand into the workspace.
+  bool alongK = false;        // K is the contiguous side of A and of B.
+  bool oneType = false;       // An FP8 operand beside an f16 one has been widened.
+  bool unswizzled = false;    // Neither operand is pre-swizzled.
+  bool stridedBatch = false;  // The batch is no pointer array.
+  // Of a convolution.
+  int32_t channelMultiple = 1;
+  int32_t maxStride = std::numeric_limits<int32_t>::max();
+  int32_t maxReach = std::numeric_limits<int32_t>::max();  // Of each padding, and of (filter - 1) * dilation.
 
   bool operator==(const KernelLimits&) const = default;
 };
@@ -48,6 +57,8 @@ struct Kernel {
   int32_t teams = 1;        // Per workgroup; see joinPartials.
   bool persistent = false;  // Launch what fits the device, rather than a workgroup per tile.
   bool pingPong = false;    // Two tiles are in progress, so that an epilogue hides behind a main loop.
+  int32_t rowSumParts = 1;  // See GemmArguments::rowSums.
+  int32_t groupBytes = 0;   // See GroupTable::kernelData.
   KernelLimits limits;
 
   bool operator==(const Kernel&) const = default;
@@ -66,6 +77,8 @@ struct Solution {
   Layout layout{};
   Extent3 cluster;       // Workgroups that share loads along m and n, or share one tile along k.
   bool streamK = false;  // Splits K between workers, through the workspace.
+  Operation operation = Operation::matmul;
+  Scaling scaling = Scaling::none;
 
   bool operator==(const Solution&) const = default;
 };

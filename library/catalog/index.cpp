@@ -27,6 +27,13 @@ void visit(Is<KernelLimits> auto& limits, auto&& field) {
   field("max_size", limits.maxSize);
   field("max_ld_bytes", limits.maxLdBytes);
   field("max_stride_bytes", limits.maxStrideBytes);
+  field("along_k", limits.alongK);
+  field("one_type", limits.oneType);
+  field("unswizzled", limits.unswizzled);
+  field("strided_batch", limits.stridedBatch);
+  field("channel_multiple", limits.channelMultiple);
+  field("max_stride", limits.maxStride);
+  field("max_reach", limits.maxReach);
 }
 
 void visit(Is<Kernel> auto& kernel, auto&& field) {
@@ -44,6 +51,8 @@ void visit(Is<Kernel> auto& kernel, auto&& field) {
   field("teams", kernel.teams);
   field("persistent", kernel.persistent);
   field("ping_pong", kernel.pingPong);
+  field("row_sum_parts", kernel.rowSumParts);
+  field("group_bytes", kernel.groupBytes);
   field("limits", kernel.limits);
 }
 
@@ -51,13 +60,16 @@ void visit(Is<Solution> auto& solution, auto&& field) {
   field("name", solution.name);
   field("index", solution.index);
   field("kernel", solution.kernel);
-  field("input", solution.types.input);
+  field("a", solution.types.a);
+  field("b", solution.types.b);
   field("output", solution.types.output);
   field("math", solution.types.math);
   field("trans_a", solution.layout.a);
   field("trans_b", solution.layout.b);
   field("cluster", solution.cluster);
   field("stream_k", solution.streamK);
+  field("operation", solution.operation);
+  field("scaling", solution.scaling);
 }
 
 void visit(Is<ModelConstants> auto& model, auto&& field) {

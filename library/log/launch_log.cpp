@@ -69,7 +69,7 @@ std::string benchCommand(const Problem& p, const Operands& operands, const Plan&
   line += fmt::format(
       " --a_type {0} --b_type {0} --c_type {1} --d_type {1} --scale_type {2} --bias_type {3} "
       "--compute_type {4} --algo_method index --solution_index {5} --splitk {6} --grid {7}",
-      typeName(p.types.input), typeName(p.types.output), typeName(accumulatorOf(math)), typeName(p.biasType),
+      typeName(p.types.a), typeName(p.types.output), typeName(accumulatorOf(math)), typeName(p.biasType),
       nameIn(kMathNames, math), static_cast<int32_t>(plan.solution->index), plan.partition.splitK,
       plan.partition.grid);
   if (p.computeUnitTarget != 0) line += fmt::format(" --sm_count_target {}", p.computeUnitTarget);
@@ -91,7 +91,7 @@ void countInProfiles(const Problem& p, const Operands& operands, const Plan& pla
   problem += fmt::format(
       ", a_type: {0}, b_type: {0}, c_type: {1}, d_type: {1}, scale_type: {2}, bias_type: {3}, "
       "aux_type: {1}, compute_type: c_{4}",
-      typeName(p.types.input), typeName(p.types.output), typeName(accumulatorOf(math)), typeName(p.biasType),
+      typeName(p.types.a), typeName(p.types.output), typeName(accumulatorOf(math)), typeName(p.biasType),
       nameIn(kMathNames, math));
   if (p.computeUnitTarget != 0) problem += fmt::format(", sm_count_target: {}", p.computeUnitTarget);
   const std::string solution =

@@ -1,10 +1,12 @@
 // A validated matmul, as plain values. Nothing past the API layer sees a descriptor.
 #pragma once
 
+#include <array>
 #include <span>
 #include <type_traits>
 
-#include "kernels/common/epilogue.hpp"
+#include "kernels/common/arguments.hpp"
+#include "kernels/common/groups.hpp"
 #include "library/problem/types.hpp"
 
 namespace gemmlt {
@@ -31,7 +33,25 @@ struct Strides {
   bool operator==(const Strides&) const = default;
 };
 
-enum class Bias : uint32_t { none, perRow };
+// Which kernels can run a problem.
+//   grouped      `batch` counts the groups, and the sizes and leading dimensions are those of a typical one.
+//   convolution  See Convolution. One that reads every pixel once, unpadded, is a matmul that keeps its
+//   geometry. transform3d  A and D are `batch` tensors, B is one matrix, and m, n and k are all their side.
+enum class Operation : uint32_t { matmul, grouped, convolution, transform3d };
+
+// The gradients are outputs: the sums of op(A)'s rows, of op(B)'s columns, or of D's rows.
+enum class Bias : uint32_t { none, perRow, gradientOfA, gradientOfB, gradientOfD };
+
+// Where alpha and beta are. With alphaVector, alpha is on the device, one per row, and beta on the host.
+enum class Scalars : uint32_t { host, device, alphaVector };
+
+// What a main loop does about scales.
+enum class Scaling : uint32_t { none, f32Per128, mx };
+
+constexpr Scaling scalingOf(Scale scale) {
+  if (scale >= Scale::mx) return Scaling::mx;
+  return scale >= Scale::vector128 ? Scaling::f32Per128 : Scaling::none;
+}
 
 // What selection assumes of A and B until it has seen their pointers.
 inline constexpr uint32_t kFullAlignment = 16;
@@ -51,11 +71,37 @@ struct Problem {
   Activation activation = Activation::none;
   Bias bias = Bias::none;
   DataType biasType = DataType::f32;
-  uint32_t pointerAlignment =
-      kFullAlignment;             // Bytes that both A and B are aligned to, up to kFullAlignment.
+  // Bytes that both A and B are aligned to, up to kFullAlignment. If grouped, that also holds of every
+  // group's leading dimensions and stored rows.
+  uint32_t pointerAlignment = kFullAlignment;
   int32_t computeUnitTarget = 0;  // 0 is all of them.
+  Operation operation = Operation::matmul;
+  Scalars scalars = Scalars::host;
+  Scale scaleA = Scale::none;  // These two have one Scaling.
+  Scale scaleB = Scale::none;
+  DataType auxType = DataType::f32;
+  bool aux = false;  // An input under geluGradient, otherwise an output.
+  bool scaleC = false;
+  bool scaleD = false;
+  bool scaleAux = false;
+  bool amax = false;
+  bool swizzledA = false;  // The leading dimension is then k.
+  bool swizzledB = false;
+  bool pointerArrays = false;  // Of all four. The batch strides are then 0.
+  bool fastAccumulate = false;
+  // The caller's D is in row order, so this is the transpose of their problem, with their B as A. A bias and
+  // an alpha vector then run along n.
+  bool transposed = false;
+  bool groupsOnDevice = false;
+  std::array<uint8_t, 5> padding{};
+  Strides auxStrides{};
+  Convolution convolution{};
 
   bool operator==(const Problem&) const = default;
+
+  Scaling scaling() const { return scalingOf(scaleA); }
+  // See GemmArguments.
+  bool commonEpilogue() const;
 
   // The shapes of A and B as stored.
   int64_t rowsOfA() const { return layout.a == Transpose::yes ? k : m; }
@@ -72,13 +118,22 @@ using Stream = struct OpaqueStream*;
 struct Operands {
   const std::byte* a = nullptr;
   const std::byte* b = nullptr;
-  const std::byte* c = nullptr;  // Null when beta is 0.
+  const std::byte* c = nullptr;  // Null when the host's beta is 0.
   std::byte* d = nullptr;
-  const std::byte* bias = nullptr;  // Null when the epilogue has none.
+  const std::byte* bias = nullptr;  // Null when the epilogue adds none.
   Scalar alpha;
   Scalar beta;
   std::span<std::byte> workspace;
   Stream stream = nullptr;
+  Extras extras{};
+  std::byte* biasGradient = nullptr;
+  const std::byte* blockScalesA = nullptr;  // Scales that change along K; the others are in `extras`.
+  const std::byte* blockScalesB = nullptr;
+  // If grouped, it replaces every pointer that a Group has. Its arrays for what is not read are null.
+  const GroupArrays* groups = nullptr;
 };
+
+// What a kernel is told of one matmul, apart from its schedule and its workspace.
+GemmArguments argumentsOf(const Problem& problem, const Operands& operands);
 
 }  // namespace gemmlt

@@ -1,7 +1,7 @@
 // The combinations of types that a matmul can have.
 #pragma once
 
-#include <array>
+#include <span>
 #include <string_view>
 
 #include "kernels/common/formats.hpp"
@@ -18,36 +18,29 @@ constexpr DataType accumulatorOf(Math math) {
 }
 
 struct TypeSet {
-  DataType input;   // A and B
+  DataType a;
+  DataType b;
   DataType output;  // C and D
   Math math;
 
   bool operator==(const TypeSet&) const = default;
 };
 
+// Named as in Tensile: inputs, output, compute; one letter where all agree. The inputs are one word if A and
+// B have one type, so F8BS has FP8 inputs and a bf16 output, and F8B8BS has FP8 times BF8.
 struct NamedTypeSet {
   std::string_view name;
+  std::string_view inputs;  // "H", "F8", "F8B8"
   TypeSet types;
 };
 
-// Named as in Tensile: input, output, compute; one letter where all agree.
-inline constexpr std::array kTypeSets{
-    NamedTypeSet{"HHS", {DataType::f16, DataType::f16, Math::f32}},
-    NamedTypeSet{"HSS", {DataType::f16, DataType::f32, Math::f32}},
-    NamedTypeSet{"BBS", {DataType::bf16, DataType::bf16, Math::f32}},
-    NamedTypeSet{"BSS", {DataType::bf16, DataType::f32, Math::f32}},
-    NamedTypeSet{"S", {DataType::f32, DataType::f32, Math::f32}},
-    NamedTypeSet{"SSX", {DataType::f32, DataType::f32, Math::tf32}},
-    NamedTypeSet{"D", {DataType::f64, DataType::f64, Math::f64}},
-    NamedTypeSet{"I8II", {DataType::i8, DataType::i32, Math::i32}},
-};
+// Every combination, the common ones first.
+std::span<const NamedTypeSet> allTypeSets();
 
 // Empty for a combination that does not exist.
-constexpr std::string_view nameOf(const TypeSet& types) {
-  for (const NamedTypeSet& named : kTypeSets) {
-    if (named.types == types) return named.name;
-  }
-  return {};
-}
+std::string_view nameOf(const TypeSet& types);
+
+// The word for one type in those names.
+std::string_view letterOf(DataType type);
 
 }  // namespace gemmlt

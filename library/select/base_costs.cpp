@@ -21,9 +21,9 @@ double straddlingSectors(int64_t pitch) { return pitch % kSectorBytes == 0 ? 0 :
 
 OperandCosts operandCosts(const Problem& problem, int64_t size, const Strides& strides, bool alongK,
                           const ModelConstants& model) {
-  const int elementBytes = bytesOf(problem.types.input);
-  const double lines = straddlingLines(pitchWithinLine(strides, problem.types.input));
-  const double sectors = straddlingSectors(pitchWithinLine(strides, problem.types.input));
+  const int elementBytes = bytesOf(problem.types.a);
+  const double lines = straddlingLines(pitchWithinLine(strides, problem.types.a));
+  const double sectors = straddlingSectors(pitchWithinLine(strides, problem.types.a));
   // Across K, the edge cuts a row short instead of sparing whole rows.
   const auto clipped = static_cast<double>(alongK ? 0 : -size & (kLineBytes / elementBytes - 1));
   const double hotSize = static_cast<double>(size) + model.hotRows / static_cast<double>(problem.batch);
@@ -61,7 +61,7 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
   const Extent3& cluster = solution.cluster;
   const double cycle = 1e-3 / logic.clockGhz;
   const double elements = tile.m * tile.n;
-  const double inputBytes = bytesOf(solution.types.input);
+  const double inputBytes = bytesOf(solution.types.a);
   const double rowBytes = tile.k * inputBytes;
   const double sumBytes = elements * bytesOf(accumulatorOf(solution.types.math));
   const auto rate = logic.flopsPerCycle.find(nameOf(solution.types));

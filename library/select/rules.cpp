@@ -13,7 +13,7 @@ Breach checkLimits(const Problem& problem, const KernelLimits& limits) {
   if (problem.k < limits.minK) return {"it needs k to be at least {}, and alpha not to be 0", limits.minK};
   if (std::max({problem.m, problem.n, problem.k}) > limits.maxSize)
     return {"it needs m, n and k to be at most {}", limits.maxSize};
-  const int64_t bytes = bytesOf(problem.types.input);
+  const int64_t bytes = bytesOf(problem.types.a);
   const int64_t batched = problem.batch > 1 ? 1 : 0;
   const auto misaligned = [&](int64_t a, int64_t b) {
     return (static_cast<uint64_t>(a | b) * bytes & (limits.alignment - 1)) != 0;

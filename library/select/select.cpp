@@ -12,8 +12,8 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr size_t kAnyWorkspace = std::numeric_limits<size_t>::max();
 
 size_t kindOf(const TypeSet& types, Layout layout) {
-  const auto typeSet =
-      static_cast<size_t>(std::ranges::find(kTypeSets, types, &NamedTypeSet::types) - kTypeSets.begin());
+  const auto typeSet = static_cast<size_t>(std::ranges::find(allTypeSets(), types, &NamedTypeSet::types) -
+                                           allTypeSets().begin());
   return typeSet * 4 + static_cast<size_t>(layout.a) * 2 + static_cast<size_t>(layout.b);
 }
 
@@ -101,9 +101,12 @@ std::optional<Candidate> bestSplit(const CostModel& model, const Solution& solut
 }  // namespace
 
 Selector::Selector(const Catalog& catalog, Device device, SelectionSettings settings)
-    : catalog_(&catalog), device_(std::move(device)), settings_(settings) {
+    : catalog_(&catalog),
+      device_(std::move(device)),
+      settings_(settings),
+      twinsByKind_(4 * allTypeSets().size()) {
   for (const Solution& solution : catalog.solutions) {
-    for (const NamedTypeSet& wanted : kTypeSets) {
+    for (const NamedTypeSet& wanted : allTypeSets()) {
       if (!serves(solution.types, wanted.types)) continue;
       std::vector<Twins>& list = twinsByKind_[kindOf(wanted.types, solution.layout)];
       auto twins = std::ranges::find_if(list, [&](const Twins& other) {

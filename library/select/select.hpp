@@ -79,7 +79,7 @@ class Selector {
   Device device_;
   SelectionSettings settings_;
   // By type set and layout.
-  std::array<std::vector<Twins>, kTypeSets.size() * 4> twinsByKind_;
+  std::vector<std::vector<Twins>> twinsByKind_;
 };
 
 }  // namespace gemmlt

@@ -91,7 +91,7 @@ TuningRow parseRow(std::string_view text) {
   Problem& p = row.problem;
   row.target = fields.text("target");
   fields.number("compute_units", row.computeUnits);
-  p.types = fields.oneOf("types", kTypeSets).types;
+  p.types = fields.oneOf("types", allTypeSets()).types;
   p.layout.a = fields.oneOf("trans_a", kTransposeNames).value;
   p.layout.b = fields.oneOf("trans_b", kTransposeNames).value;
   fields.number("m", p.m);

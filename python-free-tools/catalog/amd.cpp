@@ -45,13 +45,13 @@ void checkDirectToLds(const LogicValue& line, std::string_view target, const amd
 
 amd::Shape shapeOf(const LogicValue& line, std::string_view target, const TypeSet& types, Layout layout) {
   const Architecture architecture = architectureOf(target);
-  if (types.input == (target.starts_with("gfx12") ? DataType::f64 : DataType::i8)) {
+  if (types.a == (target.starts_with("gfx12") ? DataType::f64 : DataType::i8)) {
     line.at("types").refuse("types has {}, for which there are no {} kernels", nameOf(types), target);
   }
   const Extent3 tile = line.at("tile").extent();
   const std::span<const LogicValue> waves = line.at("waves").list();
   if (waves.size() != 2) line.at("waves").refuse("waves must give two counts, along m and n, such as [2, 4]");
-  const amd::Shape shape{.input = types.input,
+  const amd::Shape shape{.input = types.a,
                          .xf32 = types.math == Math::tf32 && target == "gfx942",
                          .general = line.at("family").oneOf({"tuned", "general"}) == 1,
                          .transposeA = layout.a == Transpose::yes,
@@ -70,13 +70,13 @@ amd::Shape shapeOf(const LogicValue& line, std::string_view target, const TypeSe
     line.refuse("waves makes {} in all; the limit is {}", shape.waves(), kMaxWaves);
   const int stepM = shape.wavesM * amd::kBlock;
   const int stepN = shape.wavesN * amd::kBlock;
-  const int leastK = kMinStepBytes / bytesOf(types.input);
+  const int leastK = kMinStepBytes / bytesOf(types.a);
   if (tile.m % stepM != 0 || tile.n % stepN != 0 || tile.k < leastK ||
       !std::has_single_bit(static_cast<unsigned>(tile.k))) {
     line.refuse("tile is {}; M must be a multiple of {}, N of {}, and K for {} a power of two from {}",
                 nameOf(tile), stepM, stepN, nameOf(types), leastK);
   }
-  const int ldsBytes = shape.stages * (tile.m + tile.n) * tile.k * bytesOf(types.input);
+  const int ldsBytes = shape.stages * (tile.m + tile.n) * tile.k * bytesOf(types.a);
   if (ldsBytes > architecture.ldsBytes) {
     line.refuse("{} stages of {} need {} bytes of LDS for {}; {} has {}", shape.stages, nameOf(tile),
                 ldsBytes, nameOf(types), target, architecture.ldsBytes);

@@ -115,7 +115,7 @@ std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
                   fmt::format("-DGEMMLT_STAGES={}", shape.stages)};
 
   for (const TypeSet& types : typeSetsOf(line)) {
-    if (bytesOf(types.input) != hopper::kElementBytes) {
+    if (bytesOf(types.a) != hopper::kElementBytes) {
       line.at("types").refuse("types has {}; these kernels take f16 and bf16", nameOf(types));
     }
     for (const Layout layout : layoutsOf(line)) {

@@ -20,6 +20,19 @@ std::vector<std::string_view> namesIn(const Table& table) {
   return names;
 }
 
+// A type set's name, or inputs and a star for every output that they have: F8B8*.
+std::vector<NamedTypeSet> typeSetsCalled(const LogicValue& place, std::string_view word) {
+  std::vector<NamedTypeSet> sets;
+  for (const NamedTypeSet& named : allTypeSets()) {
+    if (word == named.name || word == fmt::format("{}*", named.inputs)) sets.push_back(named);
+  }
+  if (sets.empty()) {
+    place.refuse("'{}' is neither a type set, such as HHS, S or F8B8BS, nor inputs and a star, such as F8*",
+                 word);
+  }
+  return sets;
+}
+
 LogicFiles readFolder(const std::filesystem::path& folder) {
   std::error_code error;
   const std::set<std::filesystem::path> paths(std::filesystem::directory_iterator(folder, error), {});
@@ -55,9 +68,10 @@ DeviceLogic deviceOf(const LogicValue& file) {
   const LogicValue& l2 = hardware.at("l2_mib");
   if (l2.positiveNumber() > kMaxL2MiB) l2.refuse("l2_mib is '{}'; the limit is {}", l2.text(), kMaxL2MiB);
   device.l2Bytes = static_cast<int64_t>(l2.number() * (1 << 20));
-  const LogicValue& rates = hardware.at("flops_per_cycle");
-  rates.allowKeys(namesIn(kTypeSets));
-  for (const LogicValue& rate : rates.entries()) device.flopsPerCycle[rate.key()] = rate.positiveNumber();
+  for (const LogicValue& rate : hardware.at("flops_per_cycle").entries()) {
+    for (const NamedTypeSet& named : typeSetsCalled(rate, rate.key()))
+      device.flopsPerCycle[std::string(named.name)] = rate.positiveNumber();
+  }
 
   const LogicValue& model = file.at("model");
   std::vector<std::string_view> modelKeys = namesIn(kModelConstants);
@@ -95,11 +109,11 @@ std::vector<LogicValue> tileLinesOf(const LogicValue& kernels) {
 }
 
 // The cost model needs a rate for everything that it may have to price.
-void requireRates(const LogicValue& file, const std::vector<LogicValue>& lines) {
+void requireRates(const LogicValue& file, const DeviceLogic& device, const std::vector<LogicValue>& lines) {
   const LogicValue& rates = file.at("hardware").at("flops_per_cycle");
   for (const LogicValue& line : lines) {
     for (const TypeSet& types : typeSetsOf(line)) {
-      if (rates.find(nameOf(types)) == nullptr) {
+      if (!device.flopsPerCycle.contains(nameOf(types))) {
         rates.refuse("flops_per_cycle lacks {}, which {} builds", nameOf(types), line.place());
       }
     }
@@ -125,7 +139,7 @@ TargetLogic readLogic(const std::filesystem::path& folder, std::string_view targ
                                 sharedList->place());
     }
     logic.devices.push_back(deviceOf(file));
-    requireRates(file, logic.tileLines);
+    requireRates(file, logic.devices.back(), logic.tileLines);
   }
   if (logic.devices.empty()) {
     fail(GEMMLT_STATUS_INVALID_VALUE, "no file in {} has the target {}; the targets there are: {}",
@@ -137,7 +151,7 @@ TargetLogic readLogic(const std::filesystem::path& folder, std::string_view targ
 std::vector<TypeSet> typeSetsOf(const LogicValue& line) {
   std::vector<TypeSet> sets;
   for (const LogicValue& name : line.at("types").list()) {
-    sets.push_back(kTypeSets.at(name.oneOf(namesIn(kTypeSets))).types);
+    for (const NamedTypeSet& named : typeSetsCalled(name, name.text())) sets.push_back(named.types);
   }
   return sets;
 }

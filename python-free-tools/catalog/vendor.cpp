@@ -19,4 +19,14 @@ Solution makeSolution(std::string_view target, TypeSet types, Layout layout, std
   return {.name = std::move(name), .types = types, .layout = layout, .cluster = cluster, .streamK = streamK};
 }
 
+Solution specialised(Solution solution, Operation operation, Scaling scaling) {
+  constexpr std::array<std::string_view, 3> kScalings{"", "_BS128", "_MX"};
+  constexpr std::array<std::string_view, 4> kOperations{"", "_GG", "_CONV", "_T3D"};
+  solution.name.append(kScalings.at(static_cast<size_t>(scaling)))
+      .append(kOperations.at(static_cast<size_t>(operation)));
+  solution.operation = operation;
+  solution.scaling = scaling;
+  return solution;
+}
+
 }  // namespace gemmlt::catalog

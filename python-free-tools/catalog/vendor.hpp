@@ -42,4 +42,7 @@ std::string nameOf(Extent3 extent);
 Solution makeSolution(std::string_view target, TypeSet types, Layout layout, std::string_view parameters,
                       Extent3 cluster = {}, bool streamK = false);
 
+// Adds _BS128 or _MX to the name, and then _GG, _CONV or _T3D.
+Solution specialised(Solution solution, Operation operation, Scaling scaling = Scaling::none);
+
 }  // namespace gemmlt::catalog

@@ -37,7 +37,7 @@ T numberOf(std::string_view cell, std::string_view column, T least) {
 }
 
 TypeSet typesOf(std::string_view cell) {
-  for (const auto& [name, types] : kTypeSets) {
+  for (const auto& [name, inputs, types] : allTypeSets()) {
     if (equalIgnoringCase(name, cell)) return types;
   }
   fail(GEMMLT_STATUS_INVALID_VALUE, "types is '{:.40}', which is no type set, such as BBS", cell);

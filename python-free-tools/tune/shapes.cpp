@@ -34,12 +34,10 @@ Problem draw(Random& random, TypeSet types) {
                      : pick < kDecode.share + kBatched.share ? kBatched
                                                              : kGeneral;
   const double alignment = random.uniform();
-  const int64_t multiple = alignment < 0.1    ? 1
-                           : alignment < 0.55 ? std::max(8, 16 / bytesOf(types.input))
-                                              : 64;
+  const int64_t multiple = alignment < 0.1 ? 1 : alignment < 0.55 ? std::max(8, 16 / bytesOf(types.a)) : 64;
   Layout layout{static_cast<Transpose>(random.below(2)), static_cast<Transpose>(random.below(2))};
   if (random.uniform() < kind.linearShare) layout = {Transpose::yes, Transpose::no};
-  if (random.uniform() < 0.1 && bytesOf(types.input) == 2) types.output = DataType::f32;
+  if (random.uniform() < 0.1 && bytesOf(types.a) == 2) types.output = DataType::f32;
   // A count of tokens is any number, and is a leading dimension only where B is transposed.
   const int64_t tokenMultiple = &kind != &kDecode           ? multiple
                                 : layout.b == Transpose::no ? 1

@@ -17,7 +17,7 @@ TEST(AmdLogic, HasAGeneralAndATunedKernelForEveryTypeAndLayout) {
   for (const std::string_view target : {"gfx90a", "gfx942", "gfx950", "gfx1200", "gfx1201"}) {
     const std::vector<Recipe> recipes = shippedRecipes(target);
     const bool gfx12 = target.starts_with("gfx12");
-    for (const NamedTypeSet& named : kTypeSets) {
+    for (const NamedTypeSet& named : allTypeSets()) {
       if (named.name == (gfx12 ? "D" : "I8II")) continue;
       for (const std::string_view layout : {"NN", "NT", "TN", "TT"}) {
         const auto offers = [&](bool general, bool streamK) {

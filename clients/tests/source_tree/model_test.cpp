@@ -9,7 +9,7 @@
 namespace gemmlt::test {
 namespace {
 
-constexpr TypeSet kTypes{DataType::bf16, DataType::bf16, Math::f32};
+constexpr TypeSet kTypes{DataType::bf16, DataType::bf16, DataType::bf16, Math::f32};
 constexpr size_t kWorkspace = size_t{128} << 20;
 
 std::vector<Catalog> gpuCatalogs() {

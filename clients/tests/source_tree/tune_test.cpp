@@ -13,7 +13,7 @@ using test::mentions;
 using Tune = test::ProgramTest;
 using SimulatedTune = test::SimulatedProgramTest;
 
-constexpr TypeSet kBbs{DataType::bf16, DataType::bf16, Math::f32};
+constexpr TypeSet kBbs{DataType::bf16, DataType::bf16, DataType::bf16, Math::f32};
 
 TEST_F(Tune, WritesOneRowForEachDistinctProblemAndKeepsOthers) {
   folder.write("log", "gemmlt-bench -m 8\ngemmlt-bench -m 8 --alpha 2\n- { M: 9 }\n");

@@ -74,7 +74,7 @@ hopper::Arguments hopperArguments(const Driver& driver, const Problem& problem, 
   };
   hopper::Arguments arguments{};
   arguments.gemm = gemm;
-  arguments.inputType = problem.types.input;
+  arguments.inputType = problem.types.a;
   arguments.majorA = problem.layout.a == Transpose::yes ? Major::k : Major::mn;
   arguments.majorB = problem.layout.b == Transpose::yes ? Major::mn : Major::k;
   arguments.policyA = policy(gemm.schedule.order.columns, problem.a);

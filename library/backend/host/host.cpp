@@ -144,7 +144,7 @@ class HostBackend final : public Backend {
   void preloadKernels() override {}
 
   void launch(const Problem& problem, const Plan& /*plan*/, const Operands& operands) override {
-    switch (problem.types.input) {
+    switch (problem.types.a) {
       case DataType::f16: return multiply<Half, float>(sgemm_, problem, operands);
       case DataType::bf16: return multiply<BFloat16, float>(sgemm_, problem, operands);
       case DataType::f32: return multiply<float, float>(sgemm_, problem, operands);

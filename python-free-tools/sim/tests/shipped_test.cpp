@@ -89,8 +89,8 @@ class Shipped : public testing::TestWithParam<const char*> {
   std::vector<Solution> large() const {
     std::vector<Solution> chosen = catalog.solutions;
     std::erase_if(chosen, [&](const Solution& solution) {
-      return bytesOf(solution.types.input) != 2 || solution.types.output != DataType::f32 ||
-             solution.streamK || catalog.kernelOf(solution).family != "tuned" || areaOf(solution) < 128 * 128;
+      return bytesOf(solution.types.a) != 2 || solution.types.output != DataType::f32 || solution.streamK ||
+             catalog.kernelOf(solution).family != "tuned" || areaOf(solution) < 128 * 128;
     });
     return chosen;
   }

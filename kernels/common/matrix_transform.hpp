@@ -1,0 +1,35 @@
+// C = alpha * op(A) + beta * op(B), element by element, in any orders.
+#pragma once
+
+#include "kernels/common/epilogue.hpp"
+
+namespace gemmlt {
+
+// A batch of matrices as C's rows and columns see them, so a transpose or row order only swaps the strides.
+template <class Byte>
+struct MatrixView {
+  Byte* data;  // Of A or B, null if it is not read.
+  int64_t rowStride;
+  int64_t columnStride;
+  int64_t batchStride;
+  DataType type;
+  // If not 0, the matrix is pre-swizzled in runs of this many. The side whose stride is 1 is K, and the other
+  // stride is 0.
+  int32_t swizzleRun;
+};
+
+struct MatrixTransform {
+  int64_t rows;
+  int64_t columns;
+  int64_t batch;
+  MatrixView<const std::byte> a;
+  MatrixView<const std::byte> b;
+  MatrixView<std::byte> c;
+  DataType arithmetic;  // f32, f64 or i32: the type of alpha and beta, and of the sum.
+  Scalar alpha;
+  Scalar beta;
+  const std::byte* deviceAlpha;  // If not null, these replace the host's.
+  const std::byte* deviceBeta;
+};
+
+}  // namespace gemmlt

@@ -1,0 +1,70 @@
+#include "library/problem/problem.hpp"
+
+namespace gemmlt {
+namespace {
+
+uint32_t outputAlignment(const Problem& problem, const Operands& operands) {
+  if (problem.pointerArrays) return bytesOf(problem.types.output);
+  const auto addressBits = [&](const std::byte* data, const Strides& strides) {
+    const int64_t steps = strides.ld | (problem.batch > 1 ? strides.batch : 0);
+    return reinterpret_cast<uintptr_t>(data) | static_cast<uint64_t>(steps) * bytesOf(problem.types.output);
+  };
+  uint64_t bits = kFullAlignment | addressBits(operands.d, problem.d);
+  if (operands.c != nullptr) bits |= addressBits(operands.c, problem.c);
+  return static_cast<uint32_t>(bits & -bits);
+}
+
+}  // namespace
+
+bool Problem::commonEpilogue() const {
+  const auto outer = [](Scale scale) { return scale == Scale::scalar || scale == Scale::vector; };
+  return activation <= Activation::gelu && scalars == Scalars::host && !outer(scaleA) && !outer(scaleB) &&
+         !scaleC && !scaleD && !aux && !amax && !pointerArrays && !(transposed && bias == Bias::perRow) &&
+         bytesOf(types.output) > 1;
+}
+
+GemmArguments argumentsOf(const Problem& problem, const Operands& operands) {
+  GemmArguments gemm{.schedule = {},
+                     .m = problem.m,
+                     .n = problem.n,
+                     .k = problem.k,
+                     .a = {operands.a, problem.a.ld, problem.a.batch},
+                     .b = {operands.b, problem.b.ld, problem.b.batch},
+                     .c = {operands.c, problem.c.ld, problem.c.batch},
+                     .d = {operands.d, problem.d.ld, problem.d.batch},
+                     .bias = operands.bias,
+                     .alpha = operands.alpha,
+                     .beta = operands.beta,
+                     .outputType = problem.types.output,
+                     .biasType = problem.biasType,
+                     .activation = problem.activation,
+                     .outputAlignment = outputAlignment(problem, operands),
+                     .fixup = {},
+                     .typeA = problem.types.a,
+                     .typeB = problem.types.b,
+                     .transposeA = problem.layout.a == Transpose::yes,
+                     .transposeB = problem.layout.b == Transpose::yes,
+                     .swizzledA = problem.swizzledA,
+                     .swizzledB = problem.swizzledB,
+                     .pointerArrays = problem.pointerArrays,
+                     .fastAccumulate = problem.fastAccumulate,
+                     .commonEpilogue = problem.commonEpilogue(),
+                     .extras = operands.extras,
+                     .rowSums = nullptr,
+                     .blockScalesA = {},
+                     .blockScalesB = {},
+                     .convolution = {},
+                     .table = {}};
+  if (problem.scaling() != Scaling::none) {
+    const auto shared = [&](const Strides& strides) { return strides.batch == 0 && !problem.pointerArrays; };
+    gemm.blockScalesA =
+        BlockScales::of(operands.blockScalesA, problem.scaleA, problem.m, problem.k, shared(problem.a));
+    gemm.blockScalesB =
+        BlockScales::of(operands.blockScalesB, problem.scaleB, problem.n, problem.k, shared(problem.b));
+  }
+  if (problem.operation == Operation::convolution)
+    gemm.convolution = ConvolutionView::of(problem.convolution);
+  return gemm;
+}
+
+}  // namespace gemmlt

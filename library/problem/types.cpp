@@ -1,0 +1,87 @@
+#include "library/problem/types.hpp"
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "library/problem/names.hpp"
+
+namespace gemmlt {
+namespace {
+
+using enum DataType;
+
+class TypeSetList {
+ public:
+  TypeSetList() {
+    add(f16, f16, {f16, f32});
+    add(bf16, bf16, {bf16, f32});
+    sets.push_back({"S", "S", {f32, f32, f32, Math::f32}});
+    sets.push_back({"SSX", "S", {f32, f32, f32, Math::tf32}});
+    sets.push_back({"D", "D", {f64, f64, f64, Math::f64}});
+    sets.push_back({"I8II", "I8", {i8, i8, i32, Math::i32}});
+    sets.push_back({"I8I8I", "I8", {i8, i8, i8, Math::i32}});
+    addFp8(e4m3, e5m2);
+    addFp8(e4m3Fnuz, e5m2Fnuz);
+    for (const DataType a : {e4m3, e5m2, e2m3, e3m2, e2m1}) {
+      for (const DataType b : {e4m3, e5m2, e2m3, e3m2, e2m1}) {
+        if (bitsOf(a) < 8 || bitsOf(b) < 8) add(a, b, {bf16, f16, f32});
+      }
+    }
+  }
+
+  std::vector<NamedTypeSet> sets;
+
+ private:
+  void addFp8(DataType fp8, DataType bf8) {
+    for (const DataType a : {fp8, bf8}) {
+      for (const DataType b : {fp8, bf8}) add(a, b, {bf16, f16, f32, fp8, bf8});
+    }
+    add(f16, fp8, {f16, f32, fp8});
+    add(fp8, f16, {f16, f32, fp8});
+  }
+
+  void add(DataType a, DataType b, std::initializer_list<DataType> outputs) {
+    const std::string inputs = std::string(letterOf(a)).append(a == b ? "" : letterOf(b));
+    for (const DataType output : outputs) {
+      const std::string_view name = names_.emplace_back(inputs).append(letterOf(output)).append("S");
+      sets.push_back({name, name.substr(0, inputs.size()), {a, b, output, Math::f32}});
+    }
+  }
+
+  std::deque<std::string> names_;
+};
+
+}  // namespace
+
+std::span<const NamedTypeSet> allTypeSets() {
+  // Never destroyed, as the profile log is written at exit.
+  static const auto* const kList = new TypeSetList;
+  return kList->sets;
+}
+
+std::string_view nameOf(const TypeSet& types) {
+  for (const NamedTypeSet& named : allTypeSets()) {
+    if (named.types == types) return named.name;
+  }
+  return {};
+}
+
+std::string_view letterOf(DataType type) {
+  constexpr auto kLetters = std::to_array<Named<DataType>>({{"S", f32},
+                                                            {"D", f64},
+                                                            {"H", f16},
+                                                            {"B", bf16},
+                                                            {"I8", i8},
+                                                            {"I", i32},
+                                                            {"F8", e4m3},
+                                                            {"B8", e5m2},
+                                                            {"F8N", e4m3Fnuz},
+                                                            {"B8N", e5m2Fnuz},
+                                                            {"F6", e2m3},
+                                                            {"B6", e3m2},
+                                                            {"F4", e2m1}});
+  return nameIn(kLetters, type);
+}
+
+}  // namespace gemmlt

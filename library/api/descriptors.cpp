@@ -15,6 +15,7 @@ void visitField(MatrixLayout& layout, gemmltMatrixLayoutAttribute_t attribute, c
     case GEMMLT_MATRIX_LAYOUT_ROWS: return visit("ROWS", layout.rows);
     case GEMMLT_MATRIX_LAYOUT_COLS: return visit("COLS", layout.columns);
     case GEMMLT_MATRIX_LAYOUT_LD: return visit("LD", layout.ld);
+    case GEMMLT_MATRIX_LAYOUT_BATCH_MODE: return visit("BATCH_MODE", layout.batchMode);
   }
   failUnknown(attribute, "attribute");
 }
@@ -51,6 +52,7 @@ void visitField(MatmulDesc& desc, gemmltMatmulDescAttributes_t attribute, const 
       return visit("EPILOGUE_ACT_ARG0_EXT", desc.activationArgument0);
     case GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT:
       return visit("EPILOGUE_ACT_ARG1_EXT", desc.activationArgument1);
+    case GEMMLT_MATMUL_DESC_FAST_ACCUM: return visit("FAST_ACCUM", desc.fastAccumulate);
   }
   failUnknown(attribute, "attribute");
 }

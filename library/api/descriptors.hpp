@@ -13,6 +13,7 @@ struct gemmltMatrixLayoutOpaque {
   int64_t batchStride = 0;
   int32_t batchCount = 1;
   gemmltOrder_t order = GEMMLT_ORDER_COL;
+  gemmltBatchMode_t batchMode = GEMMLT_BATCH_MODE_STRIDED;
 };
 
 struct gemmltMatmulDescOpaque {
@@ -41,6 +42,7 @@ struct gemmltMatmulDescOpaque {
   int32_t computeUnitTarget = 0;
   float activationArgument0 = 0;
   float activationArgument1 = 0;
+  int8_t fastAccumulate = 0;
 };
 
 struct gemmltMatmulPreferenceOpaque {

@@ -65,6 +65,7 @@ std::string_view nameOf(gemmltMatmulMatrixScale_t value) {
     NAME(MATMUL_MATRIX_SCALE_SCALAR_32F) NAME(MATMUL_MATRIX_SCALE_VEC16_UE4M3)
     NAME(MATMUL_MATRIX_SCALE_VEC32_UE8M0) NAME(MATMUL_MATRIX_SCALE_OUTER_VEC_32F)
     NAME(MATMUL_MATRIX_SCALE_VEC128_32F) NAME(MATMUL_MATRIX_SCALE_BLK128x128_32F)
+    NAME(MATMUL_MATRIX_SCALE_BLK32_UE8M0_32_8_EXT)
   }
   return {};
 }
@@ -73,6 +74,27 @@ std::string_view nameOf(gemmltOrder_t value) {
   switch (value) {
     NAME(ORDER_COL) NAME(ORDER_ROW) NAME(ORDER_COL16_4R16) NAME(ORDER_COL16_4R8) NAME(ORDER_COL16_4R4)
     NAME(ORDER_COL16_4R2)
+  }
+  return {};
+}
+
+std::string_view nameOf(gemmltBatchMode_t value) {
+  switch (value) {
+    NAME(BATCH_MODE_STRIDED) NAME(BATCH_MODE_POINTER_ARRAY)
+  }
+  return {};
+}
+
+std::string_view nameOf(gemmltGemmType_t value) {
+  switch (value) {
+    NAME(GEMM) NAME(GROUPED_GEMM)
+  }
+  return {};
+}
+
+std::string_view nameOf(gemmltArrayLocation_t value) {
+  switch (value) {
+    NAME(ARRAYS_ON_HOST) NAME(ARRAYS_ON_DEVICE)
   }
   return {};
 }

@@ -16,6 +16,9 @@ std::string_view nameOf(gemmltEpilogue_t value);
 std::string_view nameOf(gemmltPointerMode_t value);
 std::string_view nameOf(gemmltMatmulMatrixScale_t value);
 std::string_view nameOf(gemmltOrder_t value);
+std::string_view nameOf(gemmltBatchMode_t value);
+std::string_view nameOf(gemmltGemmType_t value);
+std::string_view nameOf(gemmltArrayLocation_t value);
 
 template <class Enum>
 [[noreturn]] void failUnknown(Enum value, const char* name) {

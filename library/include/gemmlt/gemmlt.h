@@ -113,7 +113,8 @@ typedef GEMMLT_ENUM {
   GEMMLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0 = 2,
   GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F = 3,
   GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F = 4,
-  GEMMLT_MATMUL_MATRIX_SCALE_BLK128x128_32F = 5
+  GEMMLT_MATMUL_MATRIX_SCALE_BLK128x128_32F = 5,
+  GEMMLT_MATMUL_MATRIX_SCALE_BLK32_UE8M0_32_8_EXT = 1001
 } gemmltMatmulMatrixScale_t;
 
 typedef GEMMLT_ENUM {
@@ -125,6 +126,13 @@ typedef GEMMLT_ENUM {
   GEMMLT_ORDER_COL16_4R2 = 103
 } gemmltOrder_t;
 
+/* With POINTER_ARRAY, A, B, C and D are arrays in device memory, of one pointer per matrix. */
+typedef GEMMLT_ENUM { GEMMLT_BATCH_MODE_STRIDED = 0, GEMMLT_BATCH_MODE_POINTER_ARRAY = 1 } gemmltBatchMode_t;
+
+typedef GEMMLT_ENUM { GEMMLT_GEMM = 1, GEMMLT_GROUPED_GEMM = 2 } gemmltGemmType_t;
+
+typedef GEMMLT_ENUM { GEMMLT_ARRAYS_ON_HOST = 2000, GEMMLT_ARRAYS_ON_DEVICE = 2001 } gemmltArrayLocation_t;
+
 typedef GEMMLT_ENUM {
   GEMMLT_MATRIX_LAYOUT_BATCH_COUNT = 0,          /* int32_t, default 1 */
   GEMMLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET = 1, /* int64_t elements, default 0 */
@@ -132,7 +140,8 @@ typedef GEMMLT_ENUM {
   GEMMLT_MATRIX_LAYOUT_ORDER = 3,                /* gemmltOrder_t, default COL */
   GEMMLT_MATRIX_LAYOUT_ROWS = 4,                 /* uint64_t */
   GEMMLT_MATRIX_LAYOUT_COLS = 5,                 /* uint64_t */
-  GEMMLT_MATRIX_LAYOUT_LD = 6                    /* int64_t */
+  GEMMLT_MATRIX_LAYOUT_LD = 6,                   /* int64_t */
+  GEMMLT_MATRIX_LAYOUT_BATCH_MODE = 7            /* gemmltBatchMode_t, default STRIDED */
 } gemmltMatrixLayoutAttribute_t;
 
 /* A pointer attribute is a device address, passed as the address of the pointer. */
@@ -141,26 +150,57 @@ typedef GEMMLT_ENUM {
   GEMMLT_MATMUL_DESC_TRANSB = 1,                     /* gemmltOperation_t, default N */
   GEMMLT_MATMUL_DESC_EPILOGUE = 2,                   /* gemmltEpilogue_t */
   GEMMLT_MATMUL_DESC_BIAS_POINTER = 3,               /* one value per row of D */
-  GEMMLT_MATMUL_DESC_BIAS_DATA_TYPE = 4,             /* gemmltDataType_t, default the type of D */
+  GEMMLT_MATMUL_DESC_BIAS_DATA_TYPE = 4,             /* gemmltDataType_t; docs/api.md has the default */
   GEMMLT_MATMUL_DESC_A_SCALE_POINTER = 5,
   GEMMLT_MATMUL_DESC_B_SCALE_POINTER = 6,
   GEMMLT_MATMUL_DESC_C_SCALE_POINTER = 7,
   GEMMLT_MATMUL_DESC_D_SCALE_POINTER = 8,
   GEMMLT_MATMUL_DESC_EPILOGUE_AUX_SCALE_POINTER = 9,
   GEMMLT_MATMUL_DESC_EPILOGUE_AUX_POINTER = 10,
-  GEMMLT_MATMUL_DESC_EPILOGUE_AUX_LD = 11,           /* int64_t */
-  GEMMLT_MATMUL_DESC_EPILOGUE_AUX_BATCH_STRIDE = 12, /* int64_t */
+  GEMMLT_MATMUL_DESC_EPILOGUE_AUX_LD = 11,           /* int64_t, default 0 = packed */
+  GEMMLT_MATMUL_DESC_EPILOGUE_AUX_BATCH_STRIDE = 12, /* int64_t, default 0 = packed */
   GEMMLT_MATMUL_DESC_POINTER_MODE = 13,              /* gemmltPointerMode_t, default HOST */
   GEMMLT_MATMUL_DESC_AMAX_D_POINTER = 14,
-  GEMMLT_MATMUL_DESC_EPILOGUE_AUX_DATA_TYPE = 22,    /* gemmltDataType_t */
+  GEMMLT_MATMUL_DESC_EPILOGUE_AUX_DATA_TYPE = 22,    /* gemmltDataType_t, default the type of D */
   GEMMLT_MATMUL_DESC_A_SCALE_MODE = 31,              /* gemmltMatmulMatrixScale_t */
   GEMMLT_MATMUL_DESC_B_SCALE_MODE = 32,              /* gemmltMatmulMatrixScale_t */
   GEMMLT_MATMUL_DESC_SM_COUNT_TARGET = 33,           /* int32_t compute units to use, default 0 = all */
   GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_A_EXT = 100, /* gemmltDataType_t */
   GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT = 101, /* gemmltDataType_t */
-  GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT = 102,    /* float */
-  GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT = 103     /* float */
+  GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT = 102,    /* float: the clamp's lower limit, default 0 */
+  GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT = 103,    /* float: its upper limit, default 0 */
+  GEMMLT_MATMUL_DESC_FAST_ACCUM = 2000               /* int8_t; if not 0, FP8 sums may keep fewer bits than f32 */
 } gemmltMatmulDescAttributes_t;
+
+typedef GEMMLT_ENUM {
+  GEMMLT_MATRIX_TRANSFORM_DESC_SCALE_TYPE = 0,   /* gemmltDataType_t */
+  GEMMLT_MATRIX_TRANSFORM_DESC_POINTER_MODE = 1, /* gemmltPointerMode_t, default HOST */
+  GEMMLT_MATRIX_TRANSFORM_DESC_TRANSA = 2,       /* gemmltOperation_t, default N */
+  GEMMLT_MATRIX_TRANSFORM_DESC_TRANSB = 3        /* gemmltOperation_t, default N */
+} gemmltMatrixTransformDescAttributes_t;
+
+/* An array has one entry per group, and is passed as the address of the pointer to it. Where an array is null,
+ * the default, every group has the value of the layouts or of the matmul descriptor. */
+typedef GEMMLT_ENUM {
+  GEMMLT_GROUPED_DESC_COUNT = 2000,           /* int32_t */
+  GEMMLT_GROUPED_DESC_ARRAY_LOCATION = 2001,  /* gemmltArrayLocation_t, default HOST; also of A, B, C and D */
+  GEMMLT_GROUPED_DESC_M_ARRAY = 2002,         /* const int64_t*, like the next six */
+  GEMMLT_GROUPED_DESC_N_ARRAY = 2003,
+  GEMMLT_GROUPED_DESC_K_ARRAY = 2004,
+  GEMMLT_GROUPED_DESC_LDA_ARRAY = 2005,
+  GEMMLT_GROUPED_DESC_LDB_ARRAY = 2006,
+  GEMMLT_GROUPED_DESC_LDC_ARRAY = 2007,
+  GEMMLT_GROUPED_DESC_LDD_ARRAY = 2008,
+  GEMMLT_GROUPED_DESC_BIAS_ARRAY = 2009,      /* const void* const*, like the next two */
+  GEMMLT_GROUPED_DESC_A_SCALE_ARRAY = 2010,
+  GEMMLT_GROUPED_DESC_B_SCALE_ARRAY = 2011,
+  /* int32_t, default 16. For arrays on the device: the bytes that every group's A and B, their leading dimensions
+   * and their rows as stored are multiples of. */
+  GEMMLT_GROUPED_DESC_ALIGNMENT = 2012,
+  /* int32_t* in device memory. For arrays on the device: a group that breaks a rule is skipped, and this gets 0, or
+   * 1 + the number of the first such group. If it is null, such a group faults. */
+  GEMMLT_GROUPED_DESC_STATUS_POINTER = 2013
+} gemmltGroupedDescAttribute_t;
 
 typedef GEMMLT_ENUM {
   GEMMLT_MATMUL_PREF_SEARCH_MODE = 0,         /* uint32_t; stored, without effect */
@@ -180,6 +220,8 @@ typedef struct gemmltHandleOpaque* gemmltHandle_t;
 typedef struct gemmltMatrixLayoutOpaque* gemmltMatrixLayout_t;
 typedef struct gemmltMatmulDescOpaque* gemmltMatmulDesc_t;
 typedef struct gemmltMatmulPreferenceOpaque* gemmltMatmulPreference_t;
+typedef struct gemmltMatrixTransformDescOpaque* gemmltMatrixTransformDesc_t;
+typedef struct gemmltGroupedDescOpaque* gemmltGroupedDesc_t;
 
 /* A plain value that may be copied and outlives its handle. Bytes 0 to 3 are the solution index. On another
  * shape than the one it was planned for, its grid and split are planned afresh. */
@@ -262,6 +304,14 @@ GEMMLT_API gemmltStatus_t gemmltMatmul(gemmltHandle_t handle, gemmltMatmulDesc_t
                                        const gemmltMatmulAlgo_t* algo, void* workspace,
                                        size_t workspaceSizeInBytes, void* stream);
 
+/* Every solution for these types and transposes, whatever the sizes and scales, so each needs a check. Writes
+ * up to `capacity` of them; algoCount gets how many there are. With a capacity of 0, results may be null. */
+GEMMLT_API gemmltStatus_t gemmltMatmulAlgoGetAll(gemmltHandle_t handle, gemmltGemmType_t gemmType,
+                                                 gemmltOperation_t opA, gemmltOperation_t opB,
+                                                 gemmltDataType_t typeA, gemmltDataType_t typeB,
+                                                 gemmltDataType_t typeC, gemmltDataType_t typeD,
+                                                 gemmltComputeType_t computeType, int capacity,
+                                                 gemmltMatmulHeuristicResult_t results[], int* algoCount);
 /* An algo for a solution index, with the grid and the split left to the library. */
 GEMMLT_API gemmltStatus_t gemmltMatmulAlgoInit(gemmltHandle_t handle, int solutionIndex,
                                                gemmltMatmulAlgo_t* algo);
@@ -283,6 +333,57 @@ GEMMLT_API gemmltStatus_t gemmltMatmulAlgoGetSolutionName(gemmltHandle_t handle,
                                                           const gemmltMatmulAlgo_t* algo, const char** name);
 GEMMLT_API gemmltStatus_t gemmltMatmulAlgoGetKernelName(gemmltHandle_t handle, const gemmltMatmulAlgo_t* algo,
                                                         const char** name);
+
+GEMMLT_API gemmltStatus_t gemmltGroupedDescCreate(gemmltGroupedDesc_t* groups, int32_t count);
+GEMMLT_API gemmltStatus_t gemmltGroupedDescDestroy(gemmltGroupedDesc_t groups);
+GEMMLT_API gemmltStatus_t gemmltGroupedDescSetAttribute(gemmltGroupedDesc_t groups,
+                                                        gemmltGroupedDescAttribute_t attribute,
+                                                        const void* buffer, size_t sizeInBytes);
+GEMMLT_API gemmltStatus_t gemmltGroupedDescGetAttribute(gemmltGroupedDesc_t groups,
+                                                        gemmltGroupedDescAttribute_t attribute, void* buffer,
+                                                        size_t sizeInBytes, size_t* sizeWritten);
+
+/* Like their namesakes for one matmul. With arrays on the device, they plan for groups of the layouts' sizes.
+ */
+GEMMLT_API gemmltStatus_t gemmltGroupedMatmulAlgoGetHeuristic(
+    gemmltHandle_t handle, gemmltGroupedDesc_t groups, gemmltMatmulDesc_t desc, gemmltMatrixLayout_t aLayout,
+    gemmltMatrixLayout_t bLayout, gemmltMatrixLayout_t cLayout, gemmltMatrixLayout_t dLayout,
+    gemmltMatmulPreference_t preference, int requestedAlgoCount, gemmltMatmulHeuristicResult_t results[],
+    int* returnAlgoCount);
+GEMMLT_API gemmltStatus_t gemmltGroupedMatmulAlgoCheck(
+    gemmltHandle_t handle, gemmltGroupedDesc_t groups, gemmltMatmulDesc_t desc, gemmltMatrixLayout_t aLayout,
+    gemmltMatrixLayout_t bLayout, gemmltMatrixLayout_t cLayout, gemmltMatrixLayout_t dLayout,
+    const gemmltMatmulAlgo_t* algo, gemmltMatmulHeuristicResult_t* result);
+
+/* One matmul per group, in one launch. a, b, c and d hold one device pointer per group. Arrays on the host
+ * are read before it returns; arrays on the device are read in stream order, and need a workspace. */
+GEMMLT_API gemmltStatus_t gemmltGroupedMatmul(gemmltHandle_t handle, gemmltGroupedDesc_t groups,
+                                              gemmltMatmulDesc_t desc, const void* alpha,
+                                              const void* const a[], gemmltMatrixLayout_t aLayout,
+                                              const void* const b[], gemmltMatrixLayout_t bLayout,
+                                              const void* beta, const void* const c[],
+                                              gemmltMatrixLayout_t cLayout, void* const d[],
+                                              gemmltMatrixLayout_t dLayout, const gemmltMatmulAlgo_t* algo,
+                                              void* workspace, size_t workspaceSizeInBytes, void* stream);
+
+/* scaleType is the type of alpha and beta. */
+GEMMLT_API gemmltStatus_t gemmltMatrixTransformDescCreate(gemmltMatrixTransformDesc_t* desc,
+                                                          gemmltDataType_t scaleType);
+GEMMLT_API gemmltStatus_t gemmltMatrixTransformDescDestroy(gemmltMatrixTransformDesc_t desc);
+GEMMLT_API gemmltStatus_t gemmltMatrixTransformDescSetAttribute(
+    gemmltMatrixTransformDesc_t desc, gemmltMatrixTransformDescAttributes_t attribute, const void* buffer,
+    size_t sizeInBytes);
+GEMMLT_API gemmltStatus_t gemmltMatrixTransformDescGetAttribute(
+    gemmltMatrixTransformDesc_t desc, gemmltMatrixTransformDescAttributes_t attribute, void* buffer,
+    size_t sizeInBytes, size_t* sizeWritten);
+
+/* C = alpha * op(A) + beta * op(B), between any orders. A matrix whose factor is 0 on the host is not read,
+ * and it and its layout may be null. */
+GEMMLT_API gemmltStatus_t gemmltMatrixTransform(gemmltHandle_t handle, gemmltMatrixTransformDesc_t desc,
+                                                const void* alpha, const void* a,
+                                                gemmltMatrixLayout_t aLayout, const void* beta, const void* b,
+                                                gemmltMatrixLayout_t bLayout, void* c,
+                                                gemmltMatrixLayout_t cLayout, void* stream);
 
 #ifdef __cplusplus
 }

@@ -3,7 +3,7 @@
 
 #include "kernels/hopper/shape.hpp"
 #include "library/select/plan.hpp"
-#include "python-free-tools/catalog/vendor.hpp"
+#include "python-free-tools/catalog/hopper_wide.hpp"
 
 namespace gemmlt::catalog {
 namespace {
@@ -76,7 +76,7 @@ std::string parametersOf(const Kernel& kernel, const hopper::Shape& shape) {
   return text + fmt::format("_S{}", shape.stages);
 }
 
-std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
+Recipe wgmmaRecipeOf(const LogicValue& line, std::string_view target) {
   line.allowKeys(
       {"family", "types", "layouts", "stream_k", "tile", "consumers", "ping_pong", "stages", "clusters"});
   const hopper::Shape shape = shapeOf(line);
@@ -99,14 +99,7 @@ std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
   kernel.name = fmt::format("{}_{}", target, parameters);
 
   recipe.source = "gemm.cu";
-  recipe.flags = {"-std=c++20",
-                  "-O3",
-                  "-cubin",
-                  "-gencode",
-                  "arch=compute_90a,code=sm_90a",
-                  "--expt-relaxed-constexpr",
-                  "-Xptxas=-v",
-                  "-DGEMMLT_KERNEL_NAME=" + kernel.name,
+  recipe.flags = {"-DGEMMLT_KERNEL_NAME=" + kernel.name,
                   fmt::format("-DGEMMLT_TMA={}", shape.tma),
                   fmt::format("-DGEMMLT_TILE_M={}", shape.tileM),
                   fmt::format("-DGEMMLT_TILE_N={}", shape.tileN),
@@ -131,6 +124,15 @@ std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
       }
     }
   }
+  return recipe;
+}
+
+std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
+  const bool wide = line.at("family").oneOf({"tma", "general", "fma", "mma"}) >= 2;
+  Recipe recipe = wide ? wideRecipeOf(line, target) : wgmmaRecipeOf(line, target);
+  recipe.flags.insert(recipe.flags.begin(),
+                      {"-std=c++20", "-O3", "-cubin", "-gencode", "arch=compute_90a,code=sm_90a",
+                       "--expt-relaxed-constexpr", "-Xptxas=-v"});
   return {recipe};
 }
 

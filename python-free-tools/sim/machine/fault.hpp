@@ -16,7 +16,8 @@ enum class FaultKind {
   unsynchronised,
   deadlock,
   badLaunch,
-  badCodeObject
+  badCodeObject,
+  trap
 };
 
 // Something that a kernel or its launch did wrong, or that the simulator cannot vouch for.

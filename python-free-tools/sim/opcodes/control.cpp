@@ -96,6 +96,9 @@ Decoded decodeControl(Syntax& syntax) {
                          wave.nextPc = std::min<U64>(from.read(wave) - wave.device.codeAddress, UINT32_MAX);
                        }};
   }
+  if (name == "s_trap") {
+    return Instruction{Unit::scalar, [](Wave&) { stop(FaultKind::trap, "the kernel gave up"); }};
+  }
   if (name == "s_endpgm") {
     const auto end = [](Wave& wave) {
       wave.state = Wave::State::ended;

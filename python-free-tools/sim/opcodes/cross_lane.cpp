@@ -42,6 +42,42 @@ Instruction countLowerLanes(const Syntax& syntax, int firstLane) {
           }};
 }
 
+// Trades the odd groups of `width` lanes in the first register for the even ones in the second.
+Instruction swapGroups(const Syntax& syntax, int width) {
+  syntax.requireOperands(2);
+  return {Unit::vector,
+          [first = syntax.vectorOperand(0, 1), second = syntax.vectorOperand(1, 1), width](Wave& wave) {
+            if (wave.exec() != wave.allLanes()) stop(FaultKind::disputed, "a swap with inactive lanes");
+            for (int lane = 0; lane < wave.lanes; ++lane) {
+              if ((lane & width) == 0) std::swap(wave.row(first)[lane + width], wave.row(second)[lane]);
+            }
+          }};
+}
+
+Instruction swapRegisters(const Syntax& syntax) {
+  syntax.requireOperands(2);
+  return {Unit::vector, [a = syntax.vectorOperand(0, 1), b = syntax.vectorOperand(1, 1)](Wave& wave) {
+            forEachLane(wave.exec(), [&](int lane) { std::swap(wave.row(a)[lane], wave.row(b)[lane]); });
+          }};
+}
+
+// Each lane takes the value of the lane that it names, or 0 from an inactive one. This uses the LDS unit and
+// its counter, but none of its memory.
+Instruction pullFromLanes(Syntax& syntax) {
+  syntax.requireOperands(3);
+  const RegisterRange result = syntax.operands[0].range();
+  const auto execute = [result, address = syntax.vectorOperand(1, 1), from = syntax.vectorOperand(2, 1),
+                        offset = syntax.takeNumber("offset").value_or(0)](Wave& wave) {
+    wave.issue(Queue::lds, result);
+    const Row values = wave.row(from);
+    forEachLane(wave.exec(), [&](int lane) {
+      const auto source = (wave.row(address)[lane] + offset) / 4 % wave.lanes;
+      wave.row(result.first)[lane] = (wave.exec() >> source & 1) != 0 ? values[source] : 0;
+    });
+  };
+  return {Unit::ldsRead, execute, result};
+}
+
 }  // namespace
 
 Decoded decodeCrossLane(Syntax& syntax) {
@@ -51,6 +87,10 @@ Decoded decodeCrossLane(Syntax& syntax) {
   if (name == "v_writelane_b32") return writeLane(syntax);
   if (name == "v_mbcnt_lo_u32_b32") return countLowerLanes(syntax, 0);
   if (name == "v_mbcnt_hi_u32_b32") return countLowerLanes(syntax, 32);
+  if (name == "v_permlane16_swap_b32") return swapGroups(syntax, 16);
+  if (name == "v_permlane32_swap_b32") return swapGroups(syntax, 32);
+  if (name == "v_swap_b32") return swapRegisters(syntax);
+  if (name == "ds_bpermute_b32") return pullFromLanes(syntax);
   return std::nullopt;
 }
 

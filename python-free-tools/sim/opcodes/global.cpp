@@ -5,12 +5,27 @@
 
 #include "python-free-tools/sim/opcodes/addressing.hpp"
 #include "python-free-tools/sim/opcodes/families.hpp"
+#include "python-free-tools/sim/opcodes/signature.hpp"
 #include "python-free-tools/sim/opcodes/transfer.hpp"
 
 namespace gemmlt::sim {
 namespace {
 
 using Use = Visibility::Use;
+
+struct Atomic {
+  const char* names;
+  U32 (*combine)(U32, U32);
+};
+
+const OpcodeTable<Atomic> kAtomics{
+    {"add add_u32", [](U32 a, U32 b) { return a + b; }},
+    {"or or_b32", [](U32 a, U32 b) { return a | b; }},
+    {"umax max_u32", [](U32 a, U32 b) { return std::max(a, b); }},
+    {"umin min_u32", [](U32 a, U32 b) { return std::min(a, b); }},
+    {"smax max_i32", [](U32 a, U32 b) { return static_cast<I32>(a) < static_cast<I32>(b) ? b : a; }},
+    {"smin min_i32", [](U32 a, U32 b) { return static_cast<I32>(a) < static_cast<I32>(b) ? a : b; }},
+};
 
 struct Operation {
   Transfer transfer;
@@ -19,6 +34,7 @@ struct Operation {
   RegisterRange result;
   // It bypasses the caches that are not shared by the whole device.
   bool deviceScope = false;
+  const Atomic* atomic = nullptr;
 
   // The compiler's atomic loads and stores are such accesses of one word.
   bool isAtomic() const { return deviceScope && transfer.bytes == 4; }
@@ -126,7 +142,7 @@ void store(const Operation& operation, Wave& wave) {
     forEachAddress(wave, access.addresses, [&](uint64_t address) { visibility.publish(wave.view, address); });
 }
 
-void addAtomically(const Operation& operation, Wave& wave) {
+void updateAtomically(const Operation& operation, Wave& wave) {
   const bool returns = operation.result.count != 0;
   Pending& pending = wave.issue(returns ? Queue::load : storeQueue(wave), operation.result);
   const Access access(operation, wave, Use::write);
@@ -134,7 +150,7 @@ void addAtomically(const Operation& operation, Wave& wave) {
     if (access.addresses.start[lane] % 4 != 0)
       stop(FaultKind::disputed, "lane {} has a misaligned atomic", lane);
     auto& word = *reinterpret_cast<uint32_t*>(access.places[lane]);
-    const uint32_t old = std::exchange(word, word + wave.row(operation.data)[lane]);
+    const uint32_t old = std::exchange(word, operation.atomic->combine(word, wave.row(operation.data)[lane]));
     if (returns) wave.row(operation.result.first)[lane] = old;
   });
   forEachAddress(wave, access.addresses, [&](uint64_t address) {
@@ -190,9 +206,11 @@ Instruction instructionOf(Unit unit, void (*execute)(const Operation&, Wave&), c
 }
 
 Decoded decodeAtomic(Syntax& syntax) {
+  Operation operation;
+  operation.atomic = kAtomics.find(syntax.mnemonic);
+  if (operation.atomic == nullptr) return std::nullopt;
   const size_t first = syntax.operands.size() == 4 ? 1 : 0;  // After the register for the old value.
   syntax.requireOperands(first + 3);
-  Operation operation;
   operation.transfer.bytes = 4;
   operation.addressing = Addressing::global(syntax, syntax.operands[first], syntax.operands[first + 2]);
   operation.data = syntax.vectorOperand(first + 1, 1);
@@ -200,18 +218,23 @@ Decoded decodeAtomic(Syntax& syntax) {
   // CDNA has no narrower atomics.
   operation.deviceScope = takeDeviceScope(syntax) || syntax.architecture != Architecture::gfx12;
   if (!operation.deviceScope) stop(FaultKind::unsupported, "an atomic of less than device scope");
-  return instructionOf(Unit::ordering, addAtomically, operation);
+  return instructionOf(Unit::ordering, updateAtomically, operation);
 }
 
 }  // namespace
 
 Decoded decodeGlobal(Syntax& syntax) {
   if (Decoded fence = decodeFence(syntax)) return fence;
-  if (isOneOf(syntax.mnemonic, "global_atomic_add global_atomic_add_u32")) return decodeAtomic(syntax);
   if (syntax.takePrefix("s_load_")) return decodeScalarLoad(syntax);
 
   const bool buffer = syntax.takePrefix("buffer_");
-  if (!buffer && !syntax.takePrefix("global_")) return std::nullopt;
+  // Kernels use flat addresses only for pointers that they have loaded, which are never into LDS.
+  if (syntax.takePrefix("flat_")) {
+    syntax.operands.emplace_back();
+  } else if (!buffer && !syntax.takePrefix("global_")) {
+    return std::nullopt;
+  }
+  if (!buffer && syntax.takePrefix("atomic_")) return decodeAtomic(syntax);
   const bool loads = syntax.takePrefix("load_");
   if (!loads && !syntax.takePrefix("store_")) return std::nullopt;
   const bool toLds = loads && (syntax.takePrefix("lds_") || syntax.take("lds"));

@@ -65,7 +65,27 @@ struct Operation {
   std::array<int, 2> data;
   RegisterRange result;
   const BankRule* bankRule;
+  int transposedBits;  // Of an item, in a transposing read; otherwise 0.
 };
+
+// Each 16 lanes have named 8 bytes each. Together these are lines of 16 items, and lane l gets item l of
+// each.
+void transpose(Wave& wave, int firstRegister, int bits) {
+  if (wave.exec() != wave.allLanes()) stop(FaultKind::disputed, "a transposing read with inactive lanes");
+  const Row low = wave.row(firstRegister);
+  const Row high = wave.row(firstRegister + 1);
+  const int items = 64 / bits;
+  for (int lane = 0; lane < kMaxLanes; ++lane) {
+    uint64_t result = 0;
+    for (int line = 0; line < items; ++line) {
+      const int source = lane / 16 * 16 + (16 * line + lane % 16) / items;
+      const uint64_t named = low[source] | uint64_t{high[source]} << 32;
+      result |= (named >> (lane % items * bits) & ((1U << bits) - 1)) << (line * bits);
+    }
+    wave.row(firstRegister)[lane] = static_cast<uint32_t>(result);
+    wave.row(firstRegister + 1)[lane] = result >> 32;
+  }
+}
 
 void execute(const Operation& operation, Wave& wave) {
   Pending& pending = wave.issue(Queue::lds, operation.result);
@@ -90,6 +110,7 @@ void execute(const Operation& operation, Wave& wave) {
     }
     if (operation.kind == Kind::read) {
       operation.transfer.load(wave, operation.data[part], access.lanes, places);
+      if (operation.transposedBits != 0) transpose(wave, operation.data[part], operation.transposedBits);
     } else {
       operation.transfer.store(wave, operation.data[part], access.lanes, places);
     }
@@ -103,13 +124,16 @@ Decoded decodeLds(Syntax& syntax) {
   if (!reads && !syntax.takePrefix("ds_write") && !syntax.takePrefix("ds_store")) return std::nullopt;
   const bool strided = syntax.takePrefix("2st64") || syntax.takePrefix("_2addr_stride64");
   const int parts = strided || syntax.takePrefix("2") || syntax.takePrefix("_2addr") ? 2 : 1;
-  const auto transfer = Transfer::parse(syntax.mnemonic.substr(1), reads, syntax.architecture);
+  const int transposedBits = syntax.mnemonic == "_b64_tr_b16" ? 16 : syntax.mnemonic == "_b64_tr_b8" ? 8 : 0;
+  const auto transfer =
+      Transfer::parse(transposedBits != 0 ? "b64" : syntax.mnemonic.substr(1), reads, syntax.architecture);
   if (!transfer) return std::nullopt;
 
   Operation operation{};
   operation.kind = reads ? Kind::read : Kind::write;
   operation.transfer = *transfer;
   operation.parts = parts;
+  operation.transposedBits = transposedBits;
   syntax.requireOperands(reads ? 2 : 1 + parts);
   operation.address = syntax.vectorOperand(reads ? 1 : 0, 1);
   const int registers = transfer->registers();
@@ -121,7 +145,8 @@ Decoded decodeLds(Syntax& syntax) {
                                                transfer->bytes * (strided ? 64 : 1);
   }
   if (reads) operation.result = syntax.operands[0].range();
-  if (parts == 1) operation.bankRule = findBankRule(syntax.architecture, operation.kind, transfer->bytes);
+  if (parts == 1 && transposedBits == 0)
+    operation.bankRule = findBankRule(syntax.architecture, operation.kind, transfer->bytes);
   return Instruction{.unit = reads ? Unit::ldsRead : Unit::ldsWrite,
                      .execute = [operation](Wave& wave) { execute(operation, wave); },
                      .result = operation.result,

@@ -180,6 +180,8 @@ std::optional<Field> takeField(Syntax& syntax, std::string_view modifier) {
 void selectFields(Syntax& syntax, Operation& operation) {
   const Signature& signature = operation.opcode->signature;
   if (const auto field = takeField(syntax, "src0_sel")) operation.sources[0].field = *field;
+  if (const auto byte = syntax.takeNumber("byte_sel"))
+    operation.sources[0].field = {static_cast<uint8_t>(8 * *byte), 8};
   if (const auto field = takeField(syntax, "src1_sel")) operation.sources[1].field = *field;
   if (const auto field = takeField(syntax, "dst_sel")) {
     const auto unused = syntax.take("dst_unused");
@@ -258,20 +260,24 @@ Decoded decodeVector(Syntax& syntax) {
   if (name.starts_with("fma_mix")) return decodeMixed(syntax, name);
 
   const bool setsExec = name.starts_with("cmpx_") && syntax.architecture == Architecture::gfx12;
-  if (name.starts_with("cmp_") || setsExec) {
+  if ((name.starts_with("cmp_") && name != "cmp_class_f32") || setsExec) {
     const auto comparison = parseComparison(syntax.mnemonic.substr(setsExec ? 7 : 6));
     if (!comparison) return std::nullopt;
     name = "cmp_" + std::string(comparison->second);
     if (setsExec) syntax.operands.insert(syntax.operands.begin(), maskRegister(reg::kExec));
     syntax.operands.push_back({.kind = Kind::integer, .value = comparison->first});
   }
-  if (name == "bitop3_b32")
+  if (name.starts_with("bitop3_"))
     syntax.operands.push_back({.kind = Kind::integer, .value = syntax.takeNumber("bitop3").value_or(0)});
   if (syntax.take("clamp")) name += ":clamp";
+
+  const bool hasBytes = name.find("fp8") != std::string::npos || name.find("bf8") != std::string::npos;
+  if (hasBytes && syntax.architecture == Architecture::gfx942) name += ":fnuz";
 
   const VectorOpcode* opcode = findVectorOpcode(name);
   if (opcode == nullptr) return std::nullopt;
   Operation operation = bindOperands(*opcode, syntax.operands, syntax.architecture);
+  operation.keepsOtherBits |= hasBytes;
   selectFields(syntax, operation);
   return instructionOf<1>({operation});
 }

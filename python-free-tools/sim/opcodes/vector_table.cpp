@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/common/formats.hpp"
+#include "python-free-tools/sim/opcodes/narrow_float.hpp"
 
 namespace gemmlt::sim {
 namespace {
@@ -76,6 +77,46 @@ U32 truthTable(U32 a, U32 b, U32 c, U32 table) {
   return result;
 }
 
+template <class Float>
+float widen(U32 a) {
+  return Float::value(a);
+}
+
+template <class Float>
+U64 widenPair(U16 a) {
+  return fromWords<U64>(std::bit_cast<U32>(Float::value(a)), std::bit_cast<U32>(Float::value(a >> 8)));
+}
+
+// Only the scale's exponent counts.
+template <class Float>
+U32 widenPairToHalves(U16 a, U32 scale) {
+  const auto factor = std::bit_cast<float>(scale & 0x7F800000);
+  return pack(Half(Float::value(a) * factor).bits, Half(Float::value(a >> 8) * factor).bits);
+}
+
+template <class Float>
+U16 narrowPair(float a, float b) {
+  return Float::code(a) | Float::code(b) << 8;
+}
+
+U16 halfTowardsZero(float a) {
+  const Half nearest(a);
+  return nearest.bits - (std::abs(static_cast<float>(nearest)) > std::abs(a) ? 1 : 0);
+}
+
+// With a NaN among them, the least of the others.
+float median(float a, float b, float c) {
+  if (std::isunordered(a, b) || std::isnan(c)) return std::fmin(std::fmin(a, b), c);
+  return greater(lesser(a, b), lesser(greater(a, b), c));
+}
+
+// The mask's bits: signalling NaN, quiet NaN, then the kinds of number from -infinity up to +infinity.
+bool isOfClass(U32 a, U32 mask) {
+  const U32 size = a & 0x7FFFFFFF;
+  const U32 rank = (size > 0) + (size >= 0x800000) + (size >= 0x7F800000);
+  return (mask >> (size > 0x7F800000 ? size >> 22 & 1 : a != size ? 5 - rank : 6 + rank) & 1) != 0;
+}
+
 // clang-format off
 const OpcodeTable<VectorOpcode> kOpcodes{
   op("mov_b32 accvgpr_read_b32 accvgpr_write_b32 accvgpr_mov_b32", [](U32 a) { return a; }),
@@ -111,6 +152,14 @@ const OpcodeTable<VectorOpcode> kOpcodes{
   op<greater<U32>>("max_u32"),
   op<greater<I32>>("max_i32"),
   op("med3_i32", [](I32 a, I32 b, I32 c) { return greater(lesser(a, b), lesser(greater(a, b), c)); }),
+  op("med3_u32", [](U32 a, U32 b, U32 c) { return greater(lesser(a, b), lesser(greater(a, b), c)); }),
+  op("min3_u32", [](U32 a, U32 b, U32 c) { return lesser(lesser(a, b), c); }),
+  op("min3_i32", [](I32 a, I32 b, I32 c) { return lesser(lesser(a, b), c); }),
+  op("max3_u32", [](U32 a, U32 b, U32 c) { return greater(greater(a, b), c); }),
+  op("max3_i32", [](I32 a, I32 b, I32 c) { return greater(greater(a, b), c); }),
+  op("mul_hi_i32_i24", [](U32 a, U32 b) { return static_cast<I32>(I64{signed24(a)} * signed24(b) >> 32); }),
+  op("ffbh_u32 clz_i32_u32", [](U32 a) { return a == 0 ? -1 : std::countl_zero(a); }),
+  op("ffbl_b32 ctz_i32_b32", [](U32 a) { return a == 0 ? -1 : std::countr_zero(a); }),
 
   op("and_b32", [](U32 a, U32 b) { return a & b; }),
   op("or_b32", [](U32 a, U32 b) { return a | b; }),
@@ -143,10 +192,21 @@ const OpcodeTable<VectorOpcode> kOpcodes{
   op("mul_lo_u16", [](U16 a, U16 b) { return static_cast<U16>(U32{a} * b); }),
   op("lshlrev_b16", [](U16 a, U16 b) { return static_cast<U16>(b << (a & 15)); }),
   op("lshrrev_b16", [](U16 a, U16 b) { return static_cast<U16>(b >> (a & 15)); }),
+  op("ashrrev_i16", [](U16 a, I16 b) { return static_cast<I16>(b >> (a & 15)); }),
+  op("and_b16", [](U16 a, U16 b) { return static_cast<U16>(a & b); }),
+  op("or_b16", [](U16 a, U16 b) { return static_cast<U16>(a | b); }),
+  op("bitop3_b16", [](U16 a, U16 b, U16 c, U32 table) { return static_cast<U16>(truthTable(a, b, c, table)); }),
   op("pack_b32_f16", [](F16 a, F16 b) { return pack(std::bit_cast<U16>(a), std::bit_cast<U16>(b)); }),
 
   op("add_f32", [](float a, float b) { return a + b; }),
   op("sub_f32", [](float a, float b) { return a - b; }),
+  op("subrev_f32", [](float a, float b) { return b - a; }),
+  op("min_f32 min_num_f32", [](float a, float b) { return b < a || a != a ? b : a; }),
+  op("max_f32 max_num_f32", [](float a, float b) { return b > a || a != a ? b : a; }),
+  op<median>("med3_f32 med3_num_f32"),
+  op("trunc_f32", [](float a) { return std::trunc(a); }),
+  op("rndne_f32", [](float a) { return std::nearbyint(a); }),
+  op("ldexp_f32", [](float a, I32 b) { return std::ldexp(a, b); }),
   op("mul_f32", [](float a, float b) { return a * b; }),
   op("fma_f32 fmaak_f32 fmamk_f32", [](float a, float b, float c) { return std::fma(a, b, c); }),
   op("fmac_f32", [](float a, float b, float c) { return std::fma(a, b, c); }, kReadsDestination),
@@ -167,7 +227,28 @@ const OpcodeTable<VectorOpcode> kOpcodes{
   op("cvt_f32_i32", [](I32 a) { return static_cast<float>(a); }),
   op("cvt_u32_f32", [](float a) { return truncateTo<U32>(a); }),
   op("cvt_i32_f32", [](float a) { return truncateTo<I32>(a); }),
+  op("cvt_f64_f32", [](float a) { return double{a}; }),
+  op("cvt_f32_f64", [](double a) { return static_cast<float>(a); }),
+  op("cvt_f32_ubyte0", [](U32 a) { return static_cast<float>(a & 0xFF); }),
+  op("cvt_pkrtz_f16_f32 cvt_pk_rtz_f16_f32", [](float a, float b) { return pack(halfTowardsZero(a), halfTowardsZero(b)); }),
 
+  op<widen<E4M3>>("cvt_f32_fp8"),
+  op<widen<E5M2>>("cvt_f32_bf8"),
+  op<widen<E4M3Fnuz>>("cvt_f32_fp8:fnuz"),
+  op<widen<E5M2Fnuz>>("cvt_f32_bf8:fnuz"),
+  op<widenPair<E4M3>>("cvt_pk_f32_fp8"),
+  op<widenPair<E5M2>>("cvt_pk_f32_bf8"),
+  op<widenPair<E4M3Fnuz>>("cvt_pk_f32_fp8:fnuz"),
+  op<widenPair<E5M2Fnuz>>("cvt_pk_f32_bf8:fnuz"),
+  op<narrowPair<E4M3>>("cvt_pk_fp8_f32"),
+  op<narrowPair<E5M2>>("cvt_pk_bf8_f32"),
+  op<narrowPair<E4M3Fnuz>>("cvt_pk_fp8_f32:fnuz"),
+  op<narrowPair<E5M2Fnuz>>("cvt_pk_bf8_f32:fnuz"),
+  op<widenPairToHalves<E4M3>>("cvt_scalef32_pk_f16_fp8"),
+  op<widenPairToHalves<E5M2>>("cvt_scalef32_pk_f16_bf8"),
+
+  op<isOfClass>("cmp_class_f32"),
+  op<compare<I16>>("cmp_i16"),
   op<compare<U16>>("cmp_u16"),
   op<compare<U32>>("cmp_u32"),
   op<compare<I32>>("cmp_i32"),

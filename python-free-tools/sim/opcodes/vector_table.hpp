@@ -24,7 +24,8 @@ struct VectorOpcode {
   bool readsDestination;  // As its last source.
 };
 
-// By the mnemonic after `v_`. A comparison is `cmp_` and its type, and `:clamp` marks the saturating forms.
+// By the mnemonic after `v_`. A comparison is `cmp_` and its type, `:clamp` marks the saturating forms, and
+// `:fnuz` gfx942's 8-bit floats.
 const VectorOpcode* findVectorOpcode(std::string_view name);
 
 }  // namespace gemmlt::sim

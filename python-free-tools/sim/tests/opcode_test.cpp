@@ -83,6 +83,18 @@ TEST(Opcodes, Vector) {
        {kOne, kTwo, kOne, kNan},
        0xC00000003F800000},
       {"v_dual_mov_b32 v8, v0 :: v_dual_mov_b32 v9, v8", {7}, 0x1111111100000007, false, gfx12},
+      {"v_cvt_f32_fp8_sdwa v8, v0 src0_sel:BYTE_2", {0x400000}, kOne},
+      {"v_cvt_f32_fp8_e64 v8, v0 byte_sel:2", {0x400000}, kTwo, false, gfx12},
+      {"v_cvt_pk_f32_bf8_sdwa v[8:9], v0 src0_sel:WORD_1", {0xFC3C0000}, 0xFF8000003F800000, false, gfx950},
+      {"v_cvt_pk_fp8_f32 v8, v0, v1", {kOne, 0x43800000}, 0x11118040},
+      {"v_cvt_pk_fp8_f32 v8, v0, v1 op_sel:[0,0,1]", {kOne, 0x44000000}, 0x7F381111, false, gfx950},
+      {"v_cvt_pk_bf8_f32 v8, v0, v1", {0x3F900000, 0xC8000000}, 0x1111FC3C, false, gfx12},
+      {"v_cvt_scalef32_pk_f16_fp8 v8, v0, 2.0 op_sel:[1,0,0]", {0xB8380000}, 0xC0004000, false, gfx950},
+      {"v_cvt_pkrtz_f16_f32 v8, v0, v1", {0x3F803FFF, 0xC8000000}, 0xFBFF3C01},
+      {"v_med3_f32 v8, v0, v1, v2", {kNan, kTwo, kOne}, kOne},
+      {"v_max_f32_e32 v8, v0, v1", {kNan, kOne}, kOne},
+      {"v_cmp_class_f32_e32 vcc, v0, v1", {0x80000001, 0x10}, kUntouched, true},
+      {"v_cmp_class_f32_e32 vcc, v0, v1", {kNan, 0x3FD}, kUntouched, false},
       {"v_mbcnt_hi_u32_b32 v8, -1, v0", {100}, 131},
   };
   for (const Example& example : examples) {
@@ -100,6 +112,48 @@ TEST(Opcodes, Vector) {
     EXPECT_EQ(bench.v(8)[0], kUntouched) << example.line;
   }
 }
+
+TEST(Opcodes, SwapGroupsOfLanes) {
+  const auto groupsAfter = [](const char* line) {
+    Bench bench(gfx950);
+    for (int lane = 0; lane < 2 * kMaxLanes; ++lane) bench.v(lane / kMaxLanes)[lane % kMaxLanes] = lane;
+    bench.run(line);
+    std::vector<uint32_t> fourthLanes;
+    for (int group = 0; group < 8; ++group) fourthLanes.push_back(bench.v(group / 4)[group % 4 * 16 + 3]);
+    return fourthLanes;
+  };
+  using Lanes = std::vector<uint32_t>;
+  EXPECT_EQ(groupsAfter("v_permlane16_swap_b32_e32 v0, v1"), (Lanes{3, 67, 35, 99, 19, 83, 51, 115}));
+  EXPECT_EQ(groupsAfter("v_permlane32_swap_b32_e32 v0, v1"), (Lanes{3, 19, 67, 83, 35, 51, 99, 115}));
+}
+
+TEST(Opcodes, TransposeAsTheyReadLds) {
+  // LDS holds bytes that count up, and the lanes name them in order.
+  const auto secondLaneOf = [](const std::string& opcode) {
+    Program program({"v_mul_u32_u24_e32 v2, 0x40404, v0", "v_lshl_add_u32 v2, v0, 26, v2",
+                     "v_add_u32_e32 v2, 0x3020100, v2", "ds_write_b32 v1, v2", "v_and_b32_e32 v3, 31, v0",
+                     "v_lshlrev_b32_e32 v3, 3, v3", opcode + " v[4:5], v3", "s_waitcnt lgkmcnt(0)",
+                     "global_store_dword v1, v4, s[4:5]"},
+                    gfx950);
+    EXPECT_EQ(program.faultOf(), "");
+    return program.word(1);
+  };
+  EXPECT_EQ(secondLaneOf("ds_read_b64_tr_b16"), 0x23220302);
+  EXPECT_EQ(secondLaneOf("ds_read_b64_tr_b8"), 0x31211101);
+}
+
+TEST(Opcodes, TakeAtomicExtremes) {
+  // The lanes offer -32 to 31.
+  for (const auto& [opcode, expected] : {std::pair{"umax", -1}, {"umin", 0}, {"smax", 31}, {"smin", -32}}) {
+    Program program({"v_subrev_u32_e32 v2, 32, v0", "v_mov_b32_e32 v3, 0",
+                     compose("global_atomic_{} v3, v2, s[4:5]", opcode)});
+    program.word(0) = 5;
+    ASSERT_EQ(program.faultOf(), "");
+    EXPECT_EQ(static_cast<int>(program.word(0)), expected) << opcode;
+  }
+}
+
+TEST(Opcodes, ReportATrap) { EXPECT_TRUE(mentions(Program({"s_trap 2"}).faultOf(), {"trap", "gave up"})); }
 
 }  // namespace
 }  // namespace gemmlt::sim

@@ -6,12 +6,15 @@
 // first reads behind it.
 #pragma once
 
+#include "kernels/amd/grid.hpp"
 #include "kernels/amd/instruction.hpp"
 
 namespace gemmlt::amd {
 
-template <Shape kShape, class ReaderA, class ReaderB>
+template <Shape kShape, class Operands>
 class Block {
+  using ReaderA = typename Operands::ReaderA;
+  using ReaderB = typename Operands::ReaderB;
   using Op = Instruction<kShape.input, kShape.xf32>;
   using PanelA = typename ReaderA::Panel;
   using PanelB = typename ReaderB::Panel;
@@ -21,8 +24,20 @@ class Block {
 
  public:
   static constexpr int kSharedBytes = kShape.stages * kStageBytes;
-  using Sums = typename Op::Sums[kBlocksM * kBlocksN];  // A wave's blocks, column by column.
+  using Layout = SumLayout<typename Op::Sum, kShape.tileM, kShape.tileN, kShape.wavesM, kShape.wavesN>;
+  using Sums = typename Layout::Sums;
+  static constexpr DataType kInput = kShape.input;
+  static constexpr int kTileK = kShape.tileK;
+  static constexpr bool kStreamK = kShape.streamK;
 
+  GEMMLT_DEVICE static void multiply(const GemmArguments& arguments, const Span& span, std::byte* shared,
+                                     uint32_t thread, Sums& sums) {
+    auto a = Operands::readerOfA(arguments, span.tile, span.firstK, thread);
+    auto b = Operands::readerOfB(arguments, span.tile, span.firstK, thread);
+    Block(shared, thread, a, b, sums).run(span.steps, span.lastDepth);
+  }
+
+ private:
   GEMMLT_DEVICE Block(std::byte* shared, uint32_t thread, ReaderA& a, ReaderB& b, Sums& sums)
       : shared_(shared), a_(a), b_(b), sums_(sums) {
     const uint32_t lane = thread % kWaveSize;
@@ -33,7 +48,7 @@ class Block {
   }
 
   // Only the last step can be short of k. It goes first, so that the loop needs no masks.
-  GEMMLT_DEVICE void multiply(uint32_t steps, uint32_t lastDepth) {
+  GEMMLT_DEVICE void run(uint32_t steps, uint32_t lastDepth) {
     a_.fetchLast(steps - 1, lastDepth);
     b_.fetchLast(steps - 1, lastDepth);
     GEMMLT_UNROLL
@@ -65,7 +80,6 @@ class Block {
     workgroupBarrier();
   }
 
- private:
   // A phase is one slice of k for one band of the wave's blocks. Bands are as tall as 256 registers allow.
   static constexpr int kBandBlocks = [] {
     constexpr int kChunkRegisters = kChunkBytes / kWordBytes;

@@ -1,5 +1,6 @@
 // One GEMM kernel. gemmlt-catalog defines GEMMLT_KERNEL_NAME, and GEMMLT_SHAPE as the members of a Shape.
-#include "kernels/amd/grid.hpp"
+#include "kernels/amd/block.hpp"
+#include "kernels/amd/operands.hpp"
 
 namespace gemmlt::amd {
 
@@ -9,7 +10,7 @@ constexpr Shape kShape{GEMMLT_SHAPE};
 extern "C" __attribute__((global, amdgpu_flat_work_group_size(kShape.threads(), kShape.threads()),
                           amdgpu_waves_per_eu(2))) void
 GEMMLT_KERNEL_NAME(GemmArguments) {
-  Grid<kShape, StridedOperands<kShape>>::run();
+  Grid<Block<kShape, StridedOperands<kShape>>>::run();
 }
 
 }  // namespace gemmlt::amd

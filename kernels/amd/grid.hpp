@@ -1,100 +1,91 @@
 // The grid layer: a workgroup takes its share of tiles and K ranges, joins partial sums, and writes D.
+//
+// The block layer is any type with
+//   Layout                   a SumLayout
+//   kInput                   the type of A, which tells what types D can have
+//   kTileK, kSharedBytes     the depth of a step, and the LDS that it needs
+//   kStreamK                 whether a launch may split K
+//   multiply(arguments, span, shared, thread, sums)
+// multiply sets the sums. It passes a barrier before its first write to LDS, and one after its last use.
 #pragma once
 
-#include "kernels/amd/block.hpp"
-#include "kernels/amd/direct_reader.hpp"
+#include "kernels/amd/full_writer.hpp"
 #include "kernels/amd/writer.hpp"
 
 namespace gemmlt::amd {
 
-// A and B as batches of strided matrices. Another addressing is another type with these four members.
-template <Shape kShape>
-class StridedOperands {
-  using Element = typename Instruction<kShape.input, kShape.xf32>::Element;
-  static constexpr int kThreads = kShape.threads();
-
-  template <int kRows, bool kKContiguous, class P = Panel<Element, kRows, kShape.tileK, kKContiguous>>
-  using RegisterReader = std::conditional_t<
-      kShape.general, ElementReader<P, kThreads>,
-      std::conditional_t<kKContiguous, CopyingReader<P, kThreads>, TransposingReader<P, kThreads>>>;
-  template <int kRows, bool kKContiguous>
-  using Reader = std::conditional_t<kShape.directToLds,
-                                    DirectReader<DirectPanel<Element, kRows, kShape.tileK>, kThreads>,
-                                    RegisterReader<kRows, kKContiguous>>;
-
-  template <class Panel>
-  GEMMLT_DEVICE static Strip stripOf(const MatrixRef<const std::byte>& matrix, int64_t rows, uint32_t tile,
-                                     uint32_t batch, int64_t k) {
-    const int64_t row = int64_t{tile} * Panel::kRows;
-    const int64_t index = Panel::kKContiguous ? matrix.indexOf(k, row, batch) : matrix.indexOf(row, k, batch);
-    return {matrix.data + index * Panel::kElementBytes, matrix.ld * Panel::kElementBytes,
-            static_cast<uint32_t>(lesser<int64_t>(rows - row, Panel::kRows))};
-  }
-
- public:
-  using ReaderA = Reader<kShape.tileM, kShape.transposeA>;
-  using ReaderB = Reader<kShape.tileN, !kShape.transposeB>;
-
-  GEMMLT_DEVICE static ReaderA readerOfA(const GemmArguments& arguments, TilePosition tile, int64_t k,
-                                         uint32_t thread) {
-    return {stripOf<typename ReaderA::Panel>(arguments.a, arguments.m, tile.row, tile.batch, k), thread};
-  }
-  GEMMLT_DEVICE static ReaderB readerOfB(const GemmArguments& arguments, TilePosition tile, int64_t k,
-                                         uint32_t thread) {
-    return {stripOf<typename ReaderB::Panel>(arguments.b, arguments.n, tile.column, tile.batch, k), thread};
-  }
+// Some K steps of one tile. All are whole but the last, which is empty if k is 0.
+struct Span {
+  TilePosition tile;
+  int64_t firstK;
+  uint32_t steps;
+  uint32_t lastDepth;
 };
 
-template <Shape kShape, class Operands>
+template <class Block>
 class Grid {
-  using Multiplier = Block<kShape, typename Operands::ReaderA, typename Operands::ReaderB>;
-  using Sums = typename Multiplier::Sums;
-  static_assert(kShape.waveSize == kWaveSize);
+  using Layout = typename Block::Layout;
+  using Sums = typename Layout::Sums;
+  using Common = Writer<Layout, Block::kInput>;
 
  public:
   GEMMLT_DEVICE static void run() {
-    constexpr int kSharedBytes = greater(Multiplier::kSharedBytes, Writer<kShape>::kSharedBytes);
+    constexpr int kSharedBytes = greater(Block::kSharedBytes, Common::kSharedBytes);
     alignas(kChunkBytes) __attribute__((shared)) std::byte shared[kSharedBytes];
 
-    const uint32_t worker = arguments().schedule.workerOf(__builtin_amdgcn_workgroup_id_x());
+    const uint32_t worker = launch().schedule.workerOf(__builtin_amdgcn_workgroup_id_x());
+    WorkQueue tiles(launch().schedule, worker);
+    GroupQueue groups(worker);
     Work work;
-    for (WorkQueue queue(arguments().schedule, worker); queue.pop(arguments().schedule, work);) {
+    while (const GemmArguments* problem = pop(tiles, groups, work)) {
       Sums sums;
-      multiply(arguments(), work, shared, sums);
-      finish(arguments(), worker, work, shared, sums);
+      multiply(*afresh(problem), work, shared, sums);
+      finish(*afresh(problem), worker, work, shared, sums);
     }
   }
 
  private:
-  GEMMLT_DEVICE static const GemmArguments& arguments() { return kernelArguments<GemmArguments>(); }
+  GEMMLT_DEVICE static const GemmArguments& launch() { return kernelArguments<GemmArguments>(); }
+
+  // The arguments that the next work belongs to: the launch's, or a group's. Null at the end.
+  GEMMLT_DEVICE static const GemmArguments* pop(WorkQueue& tiles, GroupQueue& groups, Work& work) {
+    const GemmArguments& single = launch();
+    if (single.table.groups == nullptr) return tiles.pop(single.schedule, work) ? &single : nullptr;
+    GemmArguments grouped = single;
+    grouped.table.groups = afresh(grouped.table.groups);
+    grouped.table.firstTiles = afresh(grouped.table.firstTiles);
+    return groups.pop(grouped, work) ? grouped.table.groups + groups.group() : nullptr;
+  }
 
   GEMMLT_DEVICE static void multiply(const GemmArguments& arguments, const Work& work, std::byte* shared,
                                      Sums& sums) {
-    const uint32_t thread = threadIndex(kShape.threads());
-    const TilePosition tile = arguments.schedule.order.locate(work.tile);
-    const int64_t firstK = int64_t{work.firstStep} * kShape.tileK;
-    const int64_t lastK = firstK + int64_t{work.steps - 1} * kShape.tileK;
-    auto a = Operands::readerOfA(arguments, tile, firstK, thread);
-    auto b = Operands::readerOfB(arguments, tile, firstK, thread);
-    Multiplier(shared, thread, a, b, sums)
-        .multiply(work.steps, lesser<int64_t>(arguments.k - lastK, kShape.tileK));
+    const int64_t firstK = int64_t{work.firstStep} * Block::kTileK;
+    const int64_t lastK = firstK + int64_t{work.steps - 1} * Block::kTileK;
+    const Span span{arguments.schedule.order.locate(work.tile), firstK, work.steps,
+                    static_cast<uint32_t>(lesser<int64_t>(arguments.k - lastK, Block::kTileK))};
+    Block::multiply(arguments, span, shared, threadIndex(Layout::kThreads), sums);
   }
 
   GEMMLT_DEVICE static void finish(const GemmArguments& arguments, uint32_t worker, const Work& work,
                                    std::byte* shared, Sums& sums) {
-    const uint32_t thread = threadIndex(kShape.threads());
-    const WaveTeam<kShape.waves()> team{.lane = thread % kWaveSize, .wave = uniform(thread / kWaveSize)};
+    const uint32_t thread = threadIndex(Layout::kThreads);
+    const WaveTeam<Layout::kWaves> team{.lane = thread % kWaveSize, .wave = uniform(thread / kWaveSize)};
     const Schedule& schedule = arguments.schedule;
-    if constexpr (kShape.streamK) {
+    if constexpr (Block::kStreamK) {
       // A chunk to a lane, so that each store and load of a wave is contiguous.
-      using Sum = typename Instruction<kShape.input, kShape.xf32>::Sum;
+      using Sum = typename Layout::Sum;
       auto& chunks =
           reinterpret_cast<Vector<Sum, kChunkBytes / sizeof(Sum)>(&)[sizeof(Sums) / kChunkBytes]>(sums);
       if (schedule.isPartial(work) &&
           !joinPartials(team, schedule, arguments.fixup, worker, work.tile, chunks))
         return;
     }
-    Writer<kShape>(arguments, shared, team.wave, team.lane).write(schedule.order.locate(work.tile), sums);
+    const TilePosition tile = schedule.order.locate(work.tile);
+    if (Common::serves(arguments)) {
+      Common(arguments, shared, team.wave, team.lane).write(tile, sums);
+    } else {
+      FullWriter<Layout, Block::kInput>(arguments, shared, team.wave, team.lane).write(tile, sums);
+    }
   }
 };
 

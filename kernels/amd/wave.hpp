@@ -28,12 +28,18 @@ GEMMLT_DEVICE uint32_t threadIndex(uint32_t threads) {
   return opaque(__builtin_amdgcn_workitem_id_x()) % threads;
 }
 
-// The kernel's one argument, read afresh for the same reason.
+// For an address that all lanes share, of memory that the kernel does not write. What is read through the
+// result goes to scalar registers, and is read anew, for the same reason.
+template <class T>
+GEMMLT_DEVICE const T* afresh(const T* address) {
+  auto* constant = (const __attribute__((address_space(4))) T*)address;  // No named cast can do this.
+  asm volatile("" : "+s"(constant));
+  return (const T*)constant;
+}
+
 template <class Arguments>
 GEMMLT_DEVICE const Arguments& kernelArguments() {
-  auto* arguments = __builtin_amdgcn_kernarg_segment_ptr();
-  asm volatile("" : "+s"(arguments));
-  return *(const Arguments*)arguments;  // No named cast changes the address space.
+  return *afresh((const Arguments*)__builtin_amdgcn_kernarg_segment_ptr());
 }
 
 // Moves a value that all lanes share to a scalar register.

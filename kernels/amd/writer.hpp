@@ -1,12 +1,9 @@
-// Turns a wave's sums into elements of D. They pass through a corner of LDS that is the wave's own, a piece
-// at a time. That puts neighbouring lanes on neighbouring rows, and lets one rolled loop serve every
-// epilogue.
+// Writes a wave's sums under the common epilogues, 16 bytes at a time where C and D are aligned for that.
 #pragma once
 
 #include <type_traits>
 
-#include "kernels/amd/instruction.hpp"
-#include "kernels/common/arguments.hpp"
+#include "kernels/amd/pieces.hpp"
 
 namespace gemmlt::amd {
 
@@ -44,141 +41,164 @@ struct alignas(kChunkBytes) Run {
   GEMMLT_DEVICE Run<To, kLength> as() const {
     Run<To, kLength> run;
     GEMMLT_UNROLL
-    for (int i = 0; i < kLength; ++i) run.at[i] = static_cast<To>(at[i]);
+    for (int i = 0; i < kLength; ++i) run.at[i] = static_cast<To>(static_cast<Via>(at[i]));
     return run;
   }
 
  private:
+  // The 16-bit types convert only to and from float.
+  using Via = std::conditional_t<sizeof(T) == 2, float, T>;
+
   // Or the compiler splits a wide access into elements, to share code with the other path.
   GEMMLT_DEVICE static void keepApart() { asm volatile("" ::: "memory"); }
 };
 
-template <Shape kShape>
+// Of kInput it matters only which outputs it can have.
+template <class Layout, DataType kInput>
 class Writer {
-  using Op = Instruction<kShape.input, kShape.xf32>;
-  using Sum = typename Op::Sum;
-  static constexpr int kBlocksM = kShape.blocksM();
-  static constexpr int kBlocksN = kShape.blocksN();
-  using Sums = typename Op::Sums[kBlocksM * kBlocksN];
-
-  // C, D and the bias have the type of the sums, or that of 16-bit inputs.
-  static constexpr bool kMayNarrow = sizeof(typename Op::Element) == 2;
-  using Narrow = std::conditional_t<kMayNarrow, typename Op::Element, Sum>;
-  static constexpr int kRunLength = kChunkBytes / sizeof(Narrow);
+  using Sum = typename Layout::Sum;
+  using Staged = Pieces<Layout>;
+  static constexpr bool kFloats = std::is_same_v<Sum, float>;
+  static constexpr bool kNarrowInput = isNarrowFloat(kInput);
+  static constexpr bool kMayBeHalf = kInput == DataType::f16 || kNarrowInput;
+  static constexpr bool kMayBeBFloat = kInput == DataType::bf16 || kNarrowInput;
+  static constexpr int kRunLength = kChunkBytes / (kMayBeHalf || kMayBeBFloat ? 2 : sizeof(Sum));
+  static constexpr int kLanesPerColumn = Staged::kRows / kRunLength;
+  static constexpr int kColumnsAtOnce = lesser(kWaveSize / kLanesPerColumn, Layout::kSide);
   using Values = Run<Sum, kRunLength>;
 
-  // A piece is 16 columns of up to 256 bytes of sums.
-  static constexpr int kPieceBlocks = lesser<int>(kBlocksM & -kBlocksM, 256 / sizeof(Sum) / kBlock);
-  static constexpr int kPieceRows = kPieceBlocks * kBlock;
-  static constexpr int kPitch = kPieceRows + kChunkBytes / sizeof(Sum);  // Padded against bank conflicts.
-  static constexpr int kLanesPerColumn = kPieceRows / kRunLength;
-  static constexpr int kColumnsAtOnce = kWaveSize / kLanesPerColumn;
-
  public:
-  static constexpr int kSharedBytes = kShape.waves() * kBlock * kPitch * sizeof(Sum);
+  static constexpr int kSharedBytes = Staged::kSharedBytes;
+
+  // Besides the common epilogues it takes scalar scales of A and B, and vectors of them with narrow inputs.
+  GEMMLT_DEVICE static bool serves(const GemmArguments& gemm) {
+    if (gemm.commonEpilogue || !kFloats) return gemm.commonEpilogue;
+    const Extras& extras = gemm.extras;
+    const auto any = [](const auto*... pointers) {
+      return (reinterpret_cast<uintptr_t>(pointers) | ...) != 0;
+    };
+    const uint32_t vectors = kNarrowInput ? 0 : extras.scaleA.rowStep | extras.scaleB.columnStep;
+    return !any(extras.alpha.data, extras.beta, extras.scaleC, extras.scaleD, extras.amax, extras.aux.data) &&
+           (vectors | extras.scaleA.columnStep | extras.scaleB.rowStep) == 0 && !extras.biasPerColumn &&
+           !gemm.pointerArrays && gemm.activation <= Activation::gelu && !isNarrowFloat(gemm.outputType);
+  }
 
   GEMMLT_DEVICE Writer(const GemmArguments& arguments, std::byte* shared, uint32_t wave, uint32_t lane)
-      : arguments_(arguments),
-        piece_(reinterpret_cast<Sum*>(shared) + wave * kBlock * kPitch),
-        wave_(wave),
-        lane_(lane) {}
+      : arguments_(arguments), pieces_(shared, wave, lane), wave_(wave), lane_(lane) {}
 
-  GEMMLT_DEVICE void write(TilePosition tile, const Sums& sums) const {
-    const int64_t firstRow = int64_t{tile.row} * kShape.tileM + wave_ % kShape.wavesM * kBlocksM * kBlock;
-    const int64_t firstColumn =
-        int64_t{tile.column} * kShape.tileN + wave_ / kShape.wavesM * kBlocksN * kBlock;
-    const auto rows = static_cast<int>(lesser<int64_t>(arguments_.m - firstRow, kBlocksM * kBlock));
-    const auto columns = static_cast<int>(lesser<int64_t>(arguments_.n - firstColumn, kBlocksN * kBlock));
+  GEMMLT_DEVICE void write(TilePosition tile, const typename Layout::Sums& sums) const {
+    const auto [firstRow, firstColumn, rows, columns] = WavePart::of<Layout>(arguments_, tile, wave_);
     const int myRow = lane_ % kLanesPerColumn * kRunLength;
     const int myColumn = lane_ / kLanesPerColumn;
 
     GEMMLT_ROLLED
-    for (int top = 0; top < rows; top += kPieceRows) {
+    for (int top = 0; top < rows; top += Staged::kRows) {
       const int64_t row = firstRow + top + myRow;
-      const int inside = myColumn < kBlock ? lesser(rows - top - myRow, kRunLength) : 0;
+      const int inside = myColumn < Layout::kSide ? lesser(rows - top - myRow, kRunLength) : 0;
+      const Values alphas = alphasOf(row, inside);
       const Values bias = biasOf(row, inside);
       int64_t indexOfC = arguments_.c.indexOf(row, firstColumn + myColumn, tile.batch);
       int64_t indexOfD = arguments_.d.indexOf(row, firstColumn + myColumn, tile.batch);
-      uint32_t piece = 1U << (top / kPieceRows * kBlocksN);
-      constexpr int kStep = lesser(kColumnsAtOnce, kBlock);
       GEMMLT_ROLLED
-      for (int left = 0; left < columns; left += kStep) {
-        if (left % kBlock == 0) {
-          stage(sums, piece);
-          piece <<= 1;
-        }
+      for (int left = 0; left < columns; left += kColumnsAtOnce) {
+        if (left % Layout::kSide == 0) pieces_.stage(sums, top, left);
         if (inside > 0 && left + myColumn < columns) {
-          const Sum* staged = piece_ + (left % kBlock + myColumn) * kPitch + myRow;
+          const Sum* staged = pieces_.at(myRow, left % Layout::kSide + myColumn);
           // Opaque, or the loop keeps an address for every element.
-          finish(*reinterpret_cast<const Values*>(staged), bias, opaque(indexOfC), opaque(indexOfD), inside);
+          finish(*reinterpret_cast<const Values*>(staged), inColumn(alphas, firstColumn + left + myColumn),
+                 bias, opaque(indexOfC), opaque(indexOfD), inside);
         }
-        indexOfC += kStep * arguments_.c.ld;
-        indexOfD += kStep * arguments_.d.ld;
+        indexOfC += kColumnsAtOnce * arguments_.c.ld;
+        indexOfD += kColumnsAtOnce * arguments_.d.ld;
       }
     }
   }
 
  private:
-  GEMMLT_DEVICE static bool isNarrow(DataType type) { return kMayNarrow && type != DataType::f32; }
+  template <class T>
+  using RunOf = Run<T, kRunLength>;
 
-  // Registers cannot be indexed, so each piece has writes of its own. One bit of `piece` chooses among them:
-  // comparisons with a number would become a switch, which compiles to far more branches.
-  GEMMLT_DEVICE void stage(const Sums& sums, uint32_t piece) const {
-    constexpr int kPieces = kBlocksM / kPieceBlocks * kBlocksN;
-    static_assert(kPieces <= 32);
-    Sum* column = static_cast<Sum*>(__builtin_assume_aligned(piece_ + lane_ % kBlock * kPitch, kChunkBytes));
-    waveBarrier();
-    GEMMLT_UNROLL
-    for (int p = 0; p < kPieces; ++p) {
-      if ((piece >> p & 1) == 0) continue;
-      const auto* blocks = sums + p % kBlocksN * kBlocksM + p / kBlocksN * kPieceBlocks;
-      GEMMLT_UNROLL
-      for (int i = 0; i < kPieceBlocks * Op::kSums; ++i) {
-        column[i / Op::kSums * kBlock + Op::rowOfSum(lane_, i % Op::kSums)] =
-            blocks[i / Op::kSums][i % Op::kSums];
-      }
-    }
-    waveBarrier();
-  }
-
+  template <bool kHalf, bool kBFloat>
   GEMMLT_DEVICE static Values load(const std::byte* base, DataType type, int64_t index, uint32_t inside,
                                    bool wide) {
-    if (isNarrow(type)) return Run<Narrow, kRunLength>::load(base, index, inside, wide).template as<Sum>();
+    if (kHalf && type == DataType::f16)
+      return RunOf<Half>::load(base, index, inside, wide).template as<Sum>();
+    if (kBFloat && type == DataType::bf16)
+      return RunOf<BFloat16>::load(base, index, inside, wide).template as<Sum>();
     return Values::load(base, index, inside, wide);
   }
 
-  GEMMLT_DEVICE Values biasOf(int64_t row, int inside) const {
-    Values bias;
+  GEMMLT_DEVICE static Values allOf(Sum value) {
+    Values values;
     GEMMLT_UNROLL
-    for (Sum& value : bias.at) value = noBias<Sum>();
-    if (arguments_.bias != nullptr && inside > 0)
-      bias = load(arguments_.bias, arguments_.biasType, row, inside, false);
-    // Waits for the loads here. A wait inside the loop would also wait for its stores.
-    GEMMLT_UNROLL
-    for (Sum& value : bias.at) value = opaque(value);
-    return bias;
+    for (Sum& each : values.at) each = value;
+    return values;
   }
 
-  GEMMLT_DEVICE void finish(Values values, const Values& bias, int64_t indexOfC, int64_t indexOfD,
-                            uint32_t inside) const {
+  // Waits for their loads now. A wait inside the loop over columns would also wait for its stores.
+  GEMMLT_DEVICE static Values awaited(Values values) {
+    GEMMLT_UNROLL
+    for (Sum& value : values.at) value = opaque(value);
+    return values;
+  }
+
+  GEMMLT_DEVICE static Values times(Values values, const Values& factors) {
+    GEMMLT_UNROLL
+    for (int i = 0; i < kRunLength; ++i) values.at[i] *= factors.at[i];
+    return values;
+  }
+
+  GEMMLT_DEVICE Values biasOf(int64_t row, int inside) const {
+    if (arguments_.bias == nullptr || inside <= 0) return allOf(noBias<Sum>());
+    return awaited(load<kFloats, kFloats>(arguments_.bias, arguments_.biasType, row, inside, false));
+  }
+
+  // (alpha * scaleA) * scaleB, as FullEpilogue rounds it. A vector of B's is left for inColumn.
+  GEMMLT_DEVICE Values alphasOf(int64_t row, int inside) const {
+    Values alphas = allOf(arguments_.alpha.as<Sum>());
+    if constexpr (kFloats) {
+      const auto scaleBy = [&](const Factor& scale) {
+        if (scale.data == nullptr || (kNarrowInput && scale.columnStep != 0)) return;
+        if (!kNarrowInput || scale.rowStep == 0) {
+          alphas = times(alphas, allOf(*afresh(reinterpret_cast<const float*>(scale.data))));
+        } else if (inside > 0) {
+          alphas = times(alphas, Values::load(scale.data, row, inside, false));
+        }
+      };
+      scaleBy(arguments_.extras.scaleA);
+      scaleBy(arguments_.extras.scaleB);
+    }
+    return alphas;
+  }
+
+  GEMMLT_DEVICE Values inColumn(const Values& alphas, int64_t column) const {
+    const Factor& scale = arguments_.extras.scaleB;
+    if (!kNarrowInput || scale.data == nullptr || scale.columnStep == 0) return alphas;
+    return times(alphas, allOf(reinterpret_cast<const Sum*>(scale.data)[column]));
+  }
+
+  GEMMLT_DEVICE void finish(Values values, const Values& alphas, const Values& bias, int64_t indexOfC,
+                            int64_t indexOfD, uint32_t inside) const {
     const bool wide = arguments_.outputAlignment == kChunkBytes && inside == kRunLength;
-    const Sum alpha = arguments_.alpha.as<Sum>();
+    const DataType type = arguments_.outputType;
     if (arguments_.c.data == nullptr) {
       GEMMLT_UNROLL
-      for (int i = 0; i < kRunLength; ++i) values.at[i] = combine(alpha, values.at[i], bias.at[i]);
+      for (int i = 0; i < kRunLength; ++i) values.at[i] = combine(alphas.at[i], values.at[i], bias.at[i]);
     } else {
-      const Values c = load(arguments_.c.data, arguments_.outputType, indexOfC, inside, wide);
+      const Values c = load<kMayBeHalf, kMayBeBFloat>(arguments_.c.data, type, indexOfC, inside, wide);
       GEMMLT_UNROLL
       for (int i = 0; i < kRunLength; ++i) {
-        values.at[i] = combine(alpha, values.at[i], arguments_.beta.as<Sum>(), c.at[i], bias.at[i]);
+        values.at[i] = combine(alphas.at[i], values.at[i], arguments_.beta.as<Sum>(), c.at[i], bias.at[i]);
       }
     }
 
     if (arguments_.activation == Activation::relu) activateAll(Activation::relu, values);
     if (arguments_.activation == Activation::gelu) activateAll(Activation::gelu, values);
 
-    if (isNarrow(arguments_.outputType)) {
-      values.template as<Narrow>().store(arguments_.d.data, indexOfD, inside, wide);
+    if (kMayBeHalf && type == DataType::f16) {
+      values.template as<Half>().store(arguments_.d.data, indexOfD, inside, wide);
+    } else if (kMayBeBFloat && type == DataType::bf16) {
+      values.template as<BFloat16>().store(arguments_.d.data, indexOfD, inside, wide);
     } else {
       values.store(arguments_.d.data, indexOfD, inside, wide);
     }
@@ -190,7 +210,7 @@ class Writer {
   }
 
   const GemmArguments arguments_;  // A copy, so that the loop finds them in registers.
-  Sum* piece_;
+  Staged pieces_;
   uint32_t wave_;
   uint32_t lane_;
 };

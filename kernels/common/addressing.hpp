@@ -19,7 +19,12 @@ struct MatrixRef {
 
   // What indexOf counts from. In a pointer-array batch, `data` is the array and the stride is 0.
   GEMMLT_SHARED_CODE Byte* baseOf(int64_t batch, bool pointerArray) const {
+#ifdef __HIP__
+    using Entry = __attribute__((address_space(1))) Byte*;  // Or the compiler allows that it points to LDS.
+    return pointerArray ? (Byte*)reinterpret_cast<const Entry*>(data)[batch] : data;
+#else
     return pointerArray ? reinterpret_cast<Byte* const*>(data)[batch] : data;
+#endif
   }
 };
 

@@ -146,6 +146,7 @@ Recipe recipeOf(const LogicValue& line, std::string_view target, const TypeSet& 
   kernel.stages = shape.stages + 1;
   kernel.teams = shape.waves();
   kernel.persistent = true;
+  kernel.rowSumParts = shape.wavesN;
   kernel.limits = limitsOf(shape);
   const std::string parameters = parametersOf(kernel, shape);
   kernel.name = fmt::format("{}_{}{}_{}_{}", target, shape.xf32 ? "x" : "", inputNameOf(shape),

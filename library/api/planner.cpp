@@ -72,10 +72,8 @@ std::vector<Plan> Planner::makePlans(const char* function, const PlanRequest& re
   const Solution& solution = *request.solution;
   Problem foreseen = request.problem;
   foreseen.pointerAlignment = kFullAlignment;
-  const std::optional<std::string> obstacle = selector_.obstacle(launched, solution);
-  if (!obstacle || selector_.obstacle(foreseen, solution)) {
-    return {planWithin(launched, solution, partition, request.workspaceLimit)};
-  }
+  const auto obstacle = selector_.setback(foreseen, launched, solution, request.workspaceLimit);
+  if (!obstacle) return {planWithin(launched, solution, partition, request.workspaceLimit)};
   std::vector<Plan> plans = choose(launched, request.workspaceLimit, 1);
   log::write(log::kHints, function, "planned again: {} runs instead of {}, as {}",
              plans.front().solution->name, solution.name, *obstacle);

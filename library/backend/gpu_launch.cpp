@@ -20,13 +20,13 @@ GpuLaunch prepareLaunch(const Problem& problem, const Plan& plan, const Kernel& 
   if (schedule.streamedTiles == 0) return launch;
 
   const auto layout =
-      WorkspaceLayout::of(*plan.solution, kernel, schedule.workers.value, schedule.streamedTiles);
+      WorkspaceLayout{}.stream(*plan.solution, kernel, schedule.workers.value, schedule.streamedTiles);
   std::byte* workspace = operands.workspace.data();
   std::byte* aligned = workspace + -reinterpret_cast<uintptr_t>(workspace) % WorkspaceLayout::kAlignment;
   FixupMemory& fixup = launch.arguments.fixup;
-  fixup = {aligned, pool.countersFor(workspace, layout.counters)};
+  fixup = {aligned, pool.countersFor(workspace, layout.counters / sizeof(uint32_t))};
   if (fixup.counters == nullptr) {
-    launch.zeroFirst = {aligned + layout.partialBytes, layout.counters * sizeof(uint32_t)};
+    launch.zeroFirst = {aligned + layout.partials, layout.counters};
     fixup.counters = reinterpret_cast<uint32_t*>(launch.zeroFirst.data());
   }
   return launch;

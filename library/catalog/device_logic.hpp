@@ -16,9 +16,12 @@ struct ModelConstants {
   double launchTime = 3;
   double clusterLaunchTime = 0;    // Per workgroup of a cluster beyond the first.
   double neighbourLaunchTime = 0;  // Per workgroup on a compute unit beyond the first.
+  double supportTime = 2;          // Of a kernel that repacks or sets up groups, apart from its bytes.
 
   // A K step on one compute unit.
+  double wideEfficiency = 0.8;       // Replaces the next in the fma and mma families.
   double matrixEfficiency = 0.85;    // The main loop's rate over the nominal peak.
+  double promotionCost = 0.1;        // Added where FP8 sums are promoted to f32, or scaled by blocks.
   double busySlowdown = 0;           // The clock falls by this share as all units get busy.
   double stepCycles = 200;           // The least that a step takes.
   double operandReadCycles = 0.008;  // Per byte read from shared memory.
@@ -49,13 +52,15 @@ struct ModelConstants {
   double streamCacheLoss = 0.15;  // Reuse lost because streaming workers are out of step.
   double writeCost = 1.2;         // Time over that at the peak bandwidth.
   double writeSectorCost = 0;
+  double repackCost = 1.2;  // Like writeCost, for the bytes read and written.
 
   // The end of a tile.
-  double tileTime = 1;             // Draining the pipeline.
-  double storeBytes = 32;          // Per cycle.
-  double directStoreCycles = 0.5;  // Per element of one team, where D is unaligned.
-  double geluCycles = 0.15;        // Per element.
-  double exposedTileShare = 1;     // What loads running ahead do not hide of it, between tiles.
+  double tileTime = 1;              // Draining the pipeline.
+  double storeBytes = 32;           // Per cycle.
+  double directStoreCycles = 0.5;   // Per element of one team, where D is unaligned.
+  double fullEpilogueCycles = 1.2;  // The same, for an epilogue that is not a common one.
+  double geluCycles = 0.15;         // Per element.
+  double exposedTileShare = 1;      // What loads running ahead do not hide of it, between tiles.
   double clusterSumTime = 0;
   double clusterSumCycles = 0;  // Per byte received.
 
@@ -124,6 +129,11 @@ inline constexpr std::array kModelConstants{
     ModelConstant{"power_matrix", &ModelConstants::powerMatrix},
     ModelConstant{"power_operand_read", &ModelConstants::powerOperandRead},
     ModelConstant{"power_cache", &ModelConstants::powerCache},
+    ModelConstant{"support_us", &ModelConstants::supportTime},
+    ModelConstant{"repack_cost", &ModelConstants::repackCost},
+    ModelConstant{"wide_efficiency", &ModelConstants::wideEfficiency},
+    ModelConstant{"promotion_cost", &ModelConstants::promotionCost},
+    ModelConstant{"full_epilogue_cycles", &ModelConstants::fullEpilogueCycles},
 };
 
 struct DeviceLogic {

@@ -9,7 +9,7 @@ constexpr int64_t kLineBytes = 128;
 constexpr int64_t kSectorBytes = 32;
 
 int64_t pitchWithinLine(const Strides& strides, DataType type) {
-  return strides.ld % kLineBytes * bytesOf(type) % kLineBytes;
+  return strides.ld % (8 * kLineBytes) * bitsOf(type) / 8 % kLineBytes;
 }
 
 // The share of rows that start inside a cache line.
@@ -19,13 +19,14 @@ double straddlingLines(int64_t pitch) {
 
 double straddlingSectors(int64_t pitch) { return pitch % kSectorBytes == 0 ? 0 : 1; }
 
-OperandCosts operandCosts(const Problem& problem, int64_t size, const Strides& strides, bool alongK,
-                          const ModelConstants& model) {
-  const int elementBytes = bytesOf(problem.types.a);
-  const double lines = straddlingLines(pitchWithinLine(strides, problem.types.a));
-  const double sectors = straddlingSectors(pitchWithinLine(strides, problem.types.a));
+double elementBytesOf(DataType type) { return bitsOf(type) / 8.0; }
+
+OperandCosts operandCosts(const Problem& problem, DataType type, int64_t size, const Strides& strides,
+                          bool alongK, const ModelConstants& model) {
+  const double lines = straddlingLines(pitchWithinLine(strides, type));
+  const double sectors = straddlingSectors(pitchWithinLine(strides, type));
   // Across K, the edge cuts a row short instead of sparing whole rows.
-  const auto clipped = static_cast<double>(alongK ? 0 : -size & (kLineBytes / elementBytes - 1));
+  const auto clipped = static_cast<double>(alongK ? 0 : -size & (kLineBytes / bytesOf(type) - 1));
   const double hotSize = static_cast<double>(size) + model.hotRows / static_cast<double>(problem.batch);
   return {.alongK = alongK,
           .loadedSize = static_cast<double>(size) + clipped,
@@ -34,25 +35,59 @@ OperandCosts operandCosts(const Problem& problem, int64_t size, const Strides& s
                          model.clippedRowCost * clipped,
           .unicastFactor = 1 + model.unicastLineCost * lines,
           .memoryLineCost = model.memoryLineCost * lines,
-          .bytes = static_cast<double>(size) * static_cast<double>(problem.k) * elementBytes};
+          .bytes = static_cast<double>(size) * static_cast<double>(problem.k) * elementBytesOf(type)};
 }
 
-}  // namespace
+OperandCosts costsOfB(const Problem& problem, const ModelConstants& model) {
+  if (problem.operation != Operation::convolution)
+    return operandCosts(problem, problem.types.b, problem.n, problem.b, problem.layout.b == Transpose::no,
+                        model);
+  // Every tap loads the input, but all except the first find it in L2.
+  const Convolution& shape = problem.convolution;
+  OperandCosts costs = operandCosts(problem, problem.types.b, problem.n, {.ld = shape.channels}, true, model);
+  costs.bytes = std::min(costs.bytes, elementBytesOf(problem.types.b) * shape.images * shape.y.input *
+                                          shape.x.input * shape.channels);
+  return costs;
+}
 
-ProblemCosts ProblemCosts::of(const Problem& problem, const DeviceLogic& logic) {
+// Whether the main loop moves its sums out of the matrix unit every few steps.
+bool promotes(const Problem& problem) {
+  const bool fp8 = isNarrowFloat(problem.types.a) && isNarrowFloat(problem.types.b);
+  return problem.scaling() == Scaling::none ? fp8 && !problem.fastAccumulate
+                                            : problem.scaling() == Scaling::f32Per128;
+}
+
+ProblemCosts costsAsStored(const Problem& problem, const DeviceLogic& logic) {
   const ModelConstants& model = logic.model;
   const int outputBytes = bytesOf(problem.types.output);
   const int64_t pitch = pitchWithinLine(problem.d, problem.types.output);
-  const bool direct = (pitch | problem.m % kLineBytes * outputBytes) % kFullAlignment != 0;
+  const bool common = problem.commonEpilogue();
+  const bool direct = !common || (pitch | problem.m % kLineBytes * outputBytes) % kFullAlignment != 0;
+  const double directCycles = common ? model.directStoreCycles : model.fullEpilogueCycles;
   const double byteTime = static_cast<double>(problem.batch) * 1e-3 / logic.memoryGBps;
-  return {.a = operandCosts(problem, problem.m, problem.a, problem.layout.a == Transpose::yes, model),
-          .b = operandCosts(problem, problem.n, problem.b, problem.layout.b == Transpose::no, model),
+  return {.a = operandCosts(problem, problem.types.a, problem.m, problem.a,
+                            problem.layout.a == Transpose::yes, model),
+          .b = costsOfB(problem, model),
           .readTime = byteTime / model.memoryEfficiency,
           .writeTime = byteTime * static_cast<double>(problem.m) * static_cast<double>(problem.n) *
                        outputBytes * model.writeCost * (1 + model.writeSectorCost * straddlingSectors(pitch)),
           .elementCycles = (direct ? 0 : outputBytes / model.storeBytes) +
                            (problem.activation == Activation::gelu ? model.geluCycles : 0),
-          .teamElementCycles = direct ? model.directStoreCycles : 0};
+          .teamElementCycles = direct ? directCycles : 0,
+          .multiplyFactor = promotes(problem) ? 1 + model.promotionCost : 1,
+          .supportTime = problem.operation == Operation::grouped ? model.supportTime : 0};
+}
+
+}  // namespace
+
+ProblemCosts ProblemCosts::of(const Problem& problem, const KernelLimits& limits, Repacking repacking,
+                              const DeviceLogic& logic) {
+  if (!repacking) return costsAsStored(problem, logic);
+  const Repacked repacked = Repacked::of(problem, limits, repacking);
+  ProblemCosts costs = costsAsStored(repacked.problem, logic);
+  const double moved = 2 * static_cast<double>(repacked.bytesOfA + repacked.bytesOfB);
+  costs.supportTime += logic.model.supportTime + logic.model.repackCost * moved * 1e-3 / logic.memoryGBps;
+  return costs;
 }
 
 SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, const DeviceLogic& logic) {
@@ -61,27 +96,38 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
   const Extent3& cluster = solution.cluster;
   const double cycle = 1e-3 / logic.clockGhz;
   const double elements = tile.m * tile.n;
-  const double inputBytes = bytesOf(solution.types.a);
-  const double rowBytes = tile.k * inputBytes;
+  const double least = kernel.limits.oneType
+                           ? std::max(elementBytesOf(solution.types.a), elementBytesOf(solution.types.b))
+                           : 0;
+  const double bytesOfA = std::max(least, elementBytesOf(solution.types.a));
+  const double bytesOfB = std::max(least, elementBytesOf(solution.types.b));
+  const double rowBytes = tile.k;
+  // These families copy to shared memory asynchronously at any alignment, and are bound by their arithmetic.
+  const bool wide = kernel.family == "fma" || kernel.family == "mma";
+  const bool loadsElements = kernel.limits.alignment == 1 && !wide;
   const double sumBytes = elements * bytesOf(accumulatorOf(solution.types.math));
   const auto rate = logic.flopsPerCycle.find(nameOf(solution.types));
   const double matrixTime =
       cycle * 2 * elements * tile.k / (rate == logic.flopsPerCycle.end() ? 1 : rate->second);
   const double operandReadTime = cycle * model.operandReadCycles * rowBytes * elements *
-                                 (1.0 / kernel.fragment.m + 1.0 / kernel.fragment.n);
+                                 (bytesOfB / kernel.fragment.m + bytesOfA / kernel.fragment.n);
   const double clusterSum =
       model.clusterSumTime + cycle * model.clusterSumCycles * sumBytes * (cluster.k - 1);
-  return {.cycle = cycle,
-          .multiplyTime = std::max(matrixTime / model.matrixEfficiency, operandReadTime),
-          .rowLoadTime =
-              cycle * rowBytes / (takesAnyAlignment(kernel) ? model.generalLoadBytes : model.unitLoadBytes),
+  return {.loadsElements = loadsElements,
+          .bytesOfA = bytesOfA,
+          .bytesOfB = bytesOfB,
+          .cycle = cycle,
+          .matrixTime = matrixTime,
+          .multiplyTime =
+              std::max(matrixTime / (wide ? model.wideEfficiency : model.matrixEfficiency), operandReadTime),
+          .rowLoadTime = cycle * rowBytes / (loadsElements ? model.generalLoadBytes : model.unitLoadBytes),
           .rowCacheTime = cycle * rowBytes / (model.cacheBytes * logic.computeUnits),
           .stepPowerTime = (matrixTime * model.powerMatrix + operandReadTime * model.powerOperandRead) /
                            logic.computeUnits,
           .leastStepTime = cycle * model.stepCycles,
           .latencyPerStep = model.loadLatency / kernel.stages,
-          .narrowCostOfA = model.narrowReadCost * kLineBytes / (tile.m * cluster.m * inputBytes),
-          .narrowCostOfB = model.narrowReadCost * kLineBytes / (tile.n * cluster.n * inputBytes),
+          .narrowCostOfA = model.narrowReadCost * kLineBytes / (tile.m * cluster.m * bytesOfA),
+          .narrowCostOfB = model.narrowReadCost * kLineBytes / (tile.n * cluster.n * bytesOfB),
           .tileEndTime = model.tileTime + (cluster.k > 1 ? clusterSum : 0),
           .launchTime = model.launchTime + model.clusterLaunchTime * (cluster.volume() - 1),
           .partialReadTime = cycle * sumBytes / model.fixupBytes,

@@ -14,7 +14,7 @@ struct OperandCosts {
   double fetchedSize;    // As L2 feels it.
   double unicastFactor;  // On fetchedSize.
   double memoryLineCost;
-  double bytes;  // Of one matrix.
+  double bytes;  // Of one matrix, or of a convolution's input.
 };
 
 struct ProblemCosts {
@@ -25,13 +25,20 @@ struct ProblemCosts {
   // To finish and store one element of D: of the compute unit, and of the team of threads that holds it.
   double elementCycles;
   double teamElementCycles;
+  double multiplyFactor;
+  double supportTime;  // Of the kernels before the GEMM.
 
-  static ProblemCosts of(const Problem& problem, const DeviceLogic& logic);
+  static ProblemCosts of(const Problem& problem, const KernelLimits& limits, Repacking repacking,
+                         const DeviceLogic& logic);
 };
 
-// Of one workgroup. A row is a tile's K step of one row of A or one column of B.
+// Of one workgroup. A row is a tile's K step of one row of A or one column of B, were its elements bytes.
 struct SolutionCosts {
+  bool loadsElements;  // One at a time, through registers.
+  double bytesOfA;     // Per element.
+  double bytesOfB;
   double cycle;
+  double matrixTime;    // Per step, at the nominal peak.
   double multiplyTime;  // Per step.
   double rowLoadTime;
   double rowCacheTime;   // With the whole device's L2 bandwidth.
@@ -47,7 +54,5 @@ struct SolutionCosts {
 
   static SolutionCosts of(const Solution& solution, const Kernel& kernel, const DeviceLogic& logic);
 };
-
-inline bool takesAnyAlignment(const Kernel& kernel) { return kernel.limits.alignment == 1; }
 
 }  // namespace gemmlt

@@ -26,8 +26,9 @@ double capped(Times... times) {
 
 CostModel::CostModel(const Problem& problem, const Solution& solution, const Kernel& kernel,
                      const Device& device)
-    : CostModel(problem, ProblemCosts::of(problem, device.logic), solution,
-                SolutionCosts::of(solution, kernel, device.logic), kernel, device) {}
+    : CostModel(problem,
+                ProblemCosts::of(problem, kernel.limits, Repacking::of(problem, kernel.limits), device.logic),
+                solution, SolutionCosts::of(solution, kernel, device.logic), kernel, device) {}
 
 CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, const Solution& solution,
                      const SolutionCosts& solutionCosts, const Kernel& kernel, const Device& device)
@@ -36,6 +37,7 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
       logic_(device.logic),
       model_(device.logic.model),
       costs_(solutionCosts),
+      operation_(problem.operation),
       tiling_(Tiling::of(problem, solution, kernel)),
       clusterSize_(solution.cluster.volume()),
       units_(device.unitsInClusters[clusterSize_]),
@@ -45,16 +47,19 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   const bool leavesRoom = problem.computeUnitTarget > 0 && problem.computeUnitTarget < device.computeUnits;
   units_ = std::max(clusterSize_, leavesRoom ? std::min<int64_t>(units_, problem.computeUnitTarget) : units_);
   capacity_ = units_ * (leavesRoom ? 1 : kernel.occupancy) / clusterSize_;
+  costs_.multiplyTime *= problemCosts.multiplyFactor;
+  costs_.launchTime += problemCosts.supportTime;
 
   const Extent3& tile = kernel.tile;
   const Extent3& cluster = solution.cluster;
   const OperandCosts& a = problemCosts.a;
   const OperandCosts& b = problemCosts.b;
   const auto loaded = [&](const OperandCosts& operand, double side) {
-    return takesAnyAlignment(kernel) ? side : std::min(side, operand.loadedSize) * operand.loadFactor;
+    return costs_.loadsElements ? side : std::min(side, operand.loadedSize) * operand.loadFactor;
   };
   tileSteps_ = static_cast<double>(cluster.k == 1 ? tiling_.steps : ceilDiv(tiling_.steps, cluster.k));
-  loadTime_ = costs_.rowLoadTime * (loaded(a, tile.m) + loaded(b, tile.n));
+  loadTime_ =
+      costs_.rowLoadTime * (loaded(a, tile.m) * costs_.bytesOfA + loaded(b, tile.n) * costs_.bytesOfB);
   tileEndTime_ = costs_.tileEndTime +
                  costs_.cycle * (problemCosts.elementCycles + problemCosts.teamElementCycles / kernel.teams) *
                      tile.m * tile.n;
@@ -72,7 +77,8 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   aBytes_ = read(a, tiling_.columns, costs_.narrowCostOfA);
   bBytes_ = read(b, tiling_.rows, costs_.narrowCostOfB);
   cacheTime_ = costs_.rowCacheTime * steps * static_cast<double>(problem.batch) *
-               (fetched(a, tiling_.columns, cluster.n) + fetched(b, tiling_.rows, cluster.m));
+               (fetched(a, tiling_.columns, cluster.n) * costs_.bytesOfA +
+                fetched(b, tiling_.rows, cluster.m) * costs_.bytesOfB);
   powerTime_ = costs_.stepPowerTime * steps * static_cast<double>(tiling_.tiles) * cluster.m * cluster.n +
                cacheTime_ * model_.powerCache;
 }
@@ -99,8 +105,7 @@ CostModel::Demand CostModel::roundOf(int64_t workers, double steps, double share
   // Workgroups on one unit share its rates, but overlap their waits.
   const auto together = static_cast<double>(ceilDiv(workers * clusterSize_, units_));
   const double busy = std::min(1.0, ratio(workers * clusterSize_, logic_.computeUnits));
-  const double loaders =
-      takesAnyAlignment(kernel_) ? 1 + model_.generalContention * (together - 1) : together;
+  const double loaders = costs_.loadsElements ? 1 + model_.generalContention * (together - 1) : together;
   const double step = capped(costs_.multiplyTime * together, loadTime_ * loaders, costs_.leastStepTime,
                              costs_.latencyPerStep);
   const double cacheLoss = model_.idleCacheLoss + (clusterSize_ > 1 ? model_.clusterCacheLoss : 0);
@@ -116,7 +121,17 @@ double CostModel::fixupTime(int64_t workers, int64_t streamedTiles, int32_t spli
          static_cast<double>(workers) * costs_.partialWriteTime;
 }
 
+// A kernel works on every tensor as if it filled its tile: three products for each of its slabs.
+Estimate CostModel::estimateTransform() const {
+  const double side = kernel_.tile.m;
+  const double compute = ratio(tiling_.tiles, units_) * 3 * side * costs_.matrixTime * side * side /
+                         (kernel_.tile.n * kernel_.tile.k);
+  const double memory = writeTime_ * 2 * side;
+  return {costs_.launchTime + compute + memory, compute > memory ? "compute" : "memory"};
+}
+
 Estimate CostModel::estimate(Partition partition) const {
+  if (operation_ == Operation::transform3d) return estimateTransform();
   const int64_t workers = partition.grid / clusterSize_;
   const int64_t resident = std::min(workers, capacity_);
   const int64_t streamedTiles = tiling_.streamedTiles(workers, partition.splitK);
@@ -132,6 +147,9 @@ Estimate CostModel::estimate(Partition partition) const {
     const double steps = std::ceil(ratio(tiling_.tiles, workers) * tileSteps_) *
                          static_cast<double>(ceilDiv(workers, resident));
     full = roundOf(resident, steps, 1, memory);
+  } else if (grouped() && earlierTiles > 0) {
+    // The count of tiles is a guess, so the last round is as likely to be full as empty.
+    full = roundOf(resident, (ratio(tiling_.tiles, resident) + 0.5) * tileSteps_, 1, memory);
   } else {
     const int64_t left = tiling_.tiles - earlierTiles * resident;
     const double leftShare = ratio(left, tiling_.tiles);
@@ -141,8 +159,7 @@ Estimate CostModel::estimate(Partition partition) const {
   }
   const double tileEnds = static_cast<double>(earlierTiles) * tileEndTime_ * model_.exposedTileShare;
   // The other consumer works meanwhile, or the loads, where they are the slow part, run ahead.
-  full.unit =
-      kernel_.pingPong || takesAnyAlignment(kernel_) ? queued(full.unit, tileEnds) : full.unit + tileEnds;
+  full.unit = kernel_.pingPong || costs_.loadsElements ? queued(full.unit, tileEnds) : full.unit + tileEnds;
 
   const double loop = capped(
       queued(full.unit, full.cache, full.memory) + queued(last.unit, last.cache, last.memory), powerTime_);
@@ -164,6 +181,7 @@ Estimate CostModel::estimate(Partition partition) const {
 }
 
 double CostModel::floorOfWhole() const {
+  if (operation_ == Operation::grouped || operation_ == Operation::transform3d) return 0;
   const double busiest = static_cast<double>(ceilDiv(tiling_.tiles, capacity_)) * tileSteps_;
   return floorFor(busiest);
 }

@@ -13,11 +13,13 @@ struct Estimate {
 // One kernel and cluster on one problem. It keeps references to the solution, kernel and device.
 class CostModel {
  public:
+  // With whatever repacking the kernel needs.
   CostModel(const Problem& problem, const Solution& solution, const Kernel& kernel, const Device& device);
   CostModel(const Problem& problem, const ProblemCosts& problemCosts, const Solution& solution,
             const SolutionCosts& solutionCosts, const Kernel& kernel, const Device& device);
 
   const Kernel& kernel() const { return kernel_; }
+  bool grouped() const { return operation_ == Operation::grouped; }
   const Tiling& tiling() const { return tiling_; }
   int64_t clusterSize() const { return clusterSize_; }
   // Both within the problem's compute-unit target: the units in use, and the workers that run at once.
@@ -38,6 +40,7 @@ class CostModel {
   };
 
   Demand roundOf(int64_t workers, double steps, double share, double memory) const;
+  Estimate estimateTransform() const;
   double readTime(int64_t resident, double outOfStep) const;
   double fixupTime(int64_t workers, int64_t streamedTiles, int32_t splitK) const;
   double floorFor(double steps) const;
@@ -47,6 +50,7 @@ class CostModel {
   const DeviceLogic& logic_;
   const ModelConstants& model_;
   SolutionCosts costs_;
+  Operation operation_;
   Tiling tiling_;
   int64_t clusterSize_;
   int64_t units_;

@@ -3,7 +3,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include "library/select/support_kernels.hpp"
+
 namespace gemmlt {
+namespace {
+
+// The mean count of tiles along a side that is spread evenly between 0 and twice the typical size.
+double meanTiles(int64_t typical, int64_t tile) {
+  const double most = 2 * static_cast<double>(std::max<int64_t>(typical, 1)) / static_cast<double>(tile);
+  const double whole = std::floor(most);
+  return (whole + 1) * (most - whole / 2) / most;
+}
+
+}  // namespace
 
 Device Device::of(std::string name, int32_t computeUnits, const DeviceLogic& logic) {
   Device device{.name = std::move(name), .computeUnits = computeUnits, .logic = logic};
@@ -16,7 +28,18 @@ Tiling Tiling::of(const Problem& problem, const Solution& solution, const Kernel
   const auto cover = [](int64_t size, int64_t tile) { return size <= tile ? 1 : (size - 1) / tile + 1; };
   const int64_t rows = cover(problem.m, kernel.tile.m * solution.cluster.m);
   const int64_t columns = cover(problem.n, kernel.tile.n * solution.cluster.n);
-  return {rows, columns, rows * columns * problem.batch, cover(problem.k, kernel.tile.k)};
+  Tiling tiling{rows, columns, rows * columns * problem.batch, cover(problem.k, kernel.tile.k)};
+  if (problem.operation == Operation::grouped) [[unlikely]] {
+    // Experts have one size, and their counts of tokens differ.
+    const double each =
+        problem.transposed
+            ? static_cast<double>(columns) * meanTiles(problem.m, kernel.tile.m * solution.cluster.m)
+            : static_cast<double>(rows) * meanTiles(problem.n, kernel.tile.n * solution.cluster.n);
+    tiling.tiles = std::llround(each * static_cast<double>(problem.batch));
+  } else if (problem.operation == Operation::transform3d) [[unlikely]] {
+    tiling = {1, 1, problem.batch, 1};
+  }
+  return tiling;
 }
 
 int64_t Tiling::streamedTiles(int64_t workers, int32_t splitK) const {
@@ -26,31 +49,65 @@ int64_t Tiling::streamedTiles(int64_t workers, int32_t splitK) const {
   return tiles % workers == 0 ? 0 : workers + tiles % workers;
 }
 
-int64_t Tiling::bandRows(int64_t tilesInFlight, const Solution& solution, const Kernel& kernel) const {
+double Tiling::squareRows(int64_t tilesInFlight, const Solution& solution, const Kernel& kernel) {
   const double aspect =
       static_cast<double>(kernel.tile.n * solution.cluster.n) / (kernel.tile.m * solution.cluster.m);
-  const double square = std::sqrt(static_cast<double>(tilesInFlight) * aspect);
-  // Equal bands, so that the last is no sliver.
-  const auto bands = std::lround(static_cast<double>(rows) / square);
+  return std::sqrt(static_cast<double>(tilesInFlight) * aspect);
+}
+
+int64_t Tiling::bandRows(int64_t tilesInFlight, const Solution& solution, const Kernel& kernel) const {
+  const auto bands = std::lround(static_cast<double>(rows) / squareRows(tilesInFlight, solution, kernel));
   return ceilDiv(rows, std::clamp<int64_t>(bands, 1, rows));
 }
 
-WorkspaceLayout WorkspaceLayout::of(const Solution& solution, const Kernel& kernel, uint32_t workers,
-                                    uint32_t streamedTiles) {
+int64_t rowSumPartsOf(const Problem& problem, const Kernel& kernel) {
+  return ceilDiv(problem.n, kernel.tile.n) * kernel.rowSumParts;
+}
+
+WorkspaceLayout WorkspaceLayout::of(const Problem& problem, const Kernel& kernel, Repacking repacking,
+                                    bool keepsRowSums) {
+  WorkspaceLayout layout;
+  if (repacking) {
+    const Repacked repacked = Repacked::of(problem, kernel.limits, repacking);
+    layout.copyOfA = repacked.bytesOfA;
+    layout.copyOfB = repacked.bytesOfB;
+  }
+  if (keepsRowSums) layout.rowSums = rowSumPartsOf(problem, kernel) * problem.m * sizeof(float);
+  if (problem.operation == Operation::grouped && !runsOnHost(kernel)) {
+    layout.groups = problem.batch * sizeof(GemmArguments);
+    layout.firstTiles = (problem.batch + 1) * sizeof(uint32_t);
+    layout.groupData = problem.batch * kernel.groupBytes;
+  }
+  return layout;
+}
+
+size_t WorkspaceLayout::bytes() const {
+  size_t total = 0;
+  for (const size_t part : {partials, counters, copyOfA, copyOfB, rowSums, groups, firstTiles, groupData})
+    total += roundUp(part, kAlignment);
+  return total == 0 ? 0 : total + kAlignment;
+}
+
+WorkspaceLayout& WorkspaceLayout::stream(const Solution& solution, const Kernel& kernel, uint32_t workers,
+                                         uint32_t streamedTiles) {
   const size_t workgroups = solution.cluster.m * solution.cluster.n;
   const size_t slotBytes =
       workgroups * kernel.tile.m * kernel.tile.n * bytesOf(accumulatorOf(solution.types.math));
-  return {Schedule::slotsFor(workers, streamedTiles) * slotBytes, streamedTiles * workgroups * kernel.teams};
+  partials = Schedule::slotsFor(workers, streamedTiles) * slotBytes;
+  counters = streamedTiles * workgroups * kernel.teams * sizeof(uint32_t);
+  return *this;
+}
+
+int64_t tilesInFlight(const Plan& plan, const Kernel& kernel, const Device& device) {
+  const int32_t workgroups = std::min(plan.partition.grid, device.computeUnits * kernel.occupancy);
+  return ceilDiv(std::max(workgroups / plan.solution->cluster.volume(), 1), device.logic.chiplets);
 }
 
 Schedule scheduleOf(const Problem& problem, const Plan& plan, const Kernel& kernel, const Device& device) {
   const Solution& solution = *plan.solution;
   const Tiling tiling = Tiling::of(problem, solution, kernel);
   const int64_t workers = plan.partition.grid / solution.cluster.volume();
-  const int64_t resident =
-      std::min<int64_t>(workers, device.computeUnits * kernel.occupancy / solution.cluster.volume());
-  const int64_t bandRows =
-      tiling.bandRows(ceilDiv(std::max<int64_t>(resident, 1), device.logic.chiplets), solution, kernel);
+  const int64_t bandRows = tiling.bandRows(tilesInFlight(plan, kernel, device), solution, kernel);
   return Schedule::of(TileOrder::of(tiling.rows, tiling.columns, bandRows), problem.batch, tiling.steps,
                       workers, tiling.streamedTiles(workers, plan.partition.splitK), device.logic.chiplets);
 }

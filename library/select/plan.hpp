@@ -3,7 +3,7 @@
 #include <array>
 
 #include "kernels/common/scheduler.hpp"
-#include "library/catalog/catalog.hpp"
+#include "library/select/repacking.hpp"
 
 namespace gemmlt {
 
@@ -35,6 +35,8 @@ struct Plan {
   Partition partition;
   size_t workspaceBytes = 0;  // At any alignment.
   float waves = 1;            // Tiles over the workers that fit the device.
+  Repacking repacking{};
+  bool keepsRowSums = false;  // For the gradient of D. Otherwise a slow kernel works D out again.
 };
 
 // A problem cut into the tiles of one solution. A cluster's workgroups count as one worker with one large
@@ -42,7 +44,7 @@ struct Plan {
 struct Tiling {
   int64_t rows;
   int64_t columns;
-  int64_t tiles;  // Over the whole batch.
+  int64_t tiles;  // Over the whole batch. Of groups, those to be expected.
   int64_t steps;  // Along K, per tile.
 
   static Tiling of(const Problem& problem, const Solution& solution, const Kernel& kernel);
@@ -50,20 +52,38 @@ struct Tiling {
   // How many of the tiles `workers` workers stream under a Partition's splitK.
   int64_t streamedTiles(int64_t workers, int32_t splitK) const;
   // The band height that makes the tiles in flight a square, which has the fewest operand bytes.
+  static double squareRows(int64_t tilesInFlight, const Solution& solution, const Kernel& kernel);
+  // The nearest that gives equal bands, so that the last is no sliver.
   int64_t bandRows(int64_t tilesInFlight, const Solution& solution, const Kernel& kernel) const;
 };
 
-// Partial tiles, then counters for when the back end's pool has none.
+// The sizes of a workspace's parts, in their order. Each starts on a multiple of kAlignment.
 struct WorkspaceLayout {
   static constexpr size_t kAlignment = 256;
 
-  size_t partialBytes;
-  size_t counters;
+  size_t partials = 0;
+  size_t counters = 0;  // For when the back end's pool has none.
+  size_t copyOfA = 0;
+  size_t copyOfB = 0;
+  size_t rowSums = 0;
+  size_t groups = 0;  // These three make a GroupTable.
+  size_t firstTiles = 0;
+  size_t groupData = 0;
 
-  static WorkspaceLayout of(const Solution& solution, const Kernel& kernel, uint32_t workers,
-                            uint32_t streamedTiles);
-  size_t bytes() const { return counters == 0 ? 0 : kAlignment + partialBytes + counters * sizeof(uint32_t); }
+  // What does not depend on the partition.
+  static WorkspaceLayout of(const Problem& problem, const Kernel& kernel, Repacking repacking,
+                            bool keepsRowSums);
+  WorkspaceLayout& stream(const Solution& solution, const Kernel& kernel, uint32_t workers,
+                          uint32_t streamedTiles);
+  // At any alignment.
+  size_t bytes() const;
 };
+
+// The rows of GemmArguments::rowSums.
+int64_t rowSumPartsOf(const Problem& problem, const Kernel& kernel);
+
+// The tiles that one chiplet works on at a time.
+int64_t tilesInFlight(const Plan& plan, const Kernel& kernel, const Device& device);
 
 // What the kernel is told, for a plan that selection made for this problem.
 Schedule scheduleOf(const Problem& problem, const Plan& plan, const Kernel& kernel, const Device& device);

@@ -3,40 +3,107 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 
 namespace gemmlt {
+namespace {
+
+// A or B.
+struct Stored {
+  DataType type;
+  DataType otherType;
+  int64_t ld;
+  int64_t batchStride;  // 0 without a batch.
+  int64_t rows;
+  bool alongK;
+  bool swizzled;
+};
+
+Stored storedOf(const Problem& p, Operand operand) {
+  const int64_t batched = p.batch > 1 && p.operation != Operation::grouped ? 1 : 0;
+  if (operand == Operand::a) {
+    return {p.types.a,  p.types.b, p.a.ld, p.a.batch * batched, p.rowsOfA(), p.layout.a == Transpose::yes,
+            p.swizzledA};
+  }
+  // A convolution's B has no lines in memory; channelMultiple speaks for it.
+  if (p.operation == Operation::convolution) return {p.types.b, p.types.a, 0, 0, 0, true, false};
+  return {p.types.b,  p.types.a, p.b.ld, p.b.batch * batched, p.rowsOfB(), p.layout.b == Transpose::no,
+          p.swizzledB};
+}
+
+Breach checkReach(const Stored& stored, const KernelLimits& limits) {
+  const auto exceeds = [&](int64_t elements, int64_t bytes) {
+    return bytes != std::numeric_limits<int64_t>::max() &&
+           static_cast<__int128_t>(elements) * bitsOf(stored.type) > static_cast<__int128_t>(bytes) * 8;
+  };
+  if (exceeds(stored.ld, limits.maxLdBytes))
+    return {"it needs lda and ldb to be at most {} bytes", limits.maxLdBytes};
+  if (exceeds(stored.batchStride, limits.maxStrideBytes))
+    return {"it needs the batch strides of A and B to be at most {} bytes", limits.maxStrideBytes};
+  return {};
+}
+
+Breach checkConvolution(const Convolution& shape, const KernelLimits& limits) {
+  if (shape.channels % limits.channelMultiple != 0)
+    return {"it needs the input channels to be a multiple of {}", limits.channelMultiple};
+  for (const ConvolutionAxis& axis : {shape.y, shape.x}) {
+    if (axis.stride > limits.maxStride) return {"it needs strides of at most {}", limits.maxStride};
+    if (std::max(axis.padBefore, axis.padAfter) > limits.maxReach ||
+        int64_t{axis.filter - 1} * axis.dilation > limits.maxReach) {
+      return {"it needs each padding, and (filter - 1) * dilation, to be at most {}", limits.maxReach};
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 std::string Breach::sentence() const { return fmt::format(fmt::runtime(rule), limit); }
 
-Breach checkLimits(const Problem& problem, const KernelLimits& limits) {
+Breach checkOperand(const Problem& problem, Operand operand, uint32_t alignment, const KernelLimits& limits) {
+  const Stored stored = storedOf(problem, operand);
+  if (limits.alongK && !stored.alongK) return {"it needs A transposed and B not"};
+  if (limits.oneType && bytesOf(stored.type) < bytesOf(stored.otherType))
+    return {"it needs A and B to have one type"};
+  if (limits.unswizzled && stored.swizzled) return {"it takes no pre-swizzled operand"};
+  if (limits.stridedBatch && problem.pointerArrays) return {"it takes no pointer arrays"};
+
+  const int bits = bitsOf(stored.type);
+  if (problem.operation == Operation::grouped) {
+    const int32_t needed = std::max(limits.alignment, limits.rowMultiple * bits / 8);
+    if (static_cast<int32_t>(alignment) >= needed) return {};
+    return {"it needs each group's A and B, their leading dimensions and their rows aligned to {} bytes",
+            needed};
+  }
+  const auto misaligned = [&](int64_t elements) {
+    return (static_cast<uint64_t>(elements) * bits & (8 * limits.alignment - 1)) != 0;
+  };
+  if (!stored.swizzled && misaligned(stored.ld))
+    return {"it needs lda and ldb to be multiples of {} bytes", limits.alignment};
+  if (misaligned(stored.batchStride))
+    return {"it needs the batch strides of A and B to be multiples of {} bytes", limits.alignment};
+  if (static_cast<int32_t>(alignment) < limits.alignment)
+    return {"it needs A and B to be aligned to {} bytes", limits.alignment};
+  if (limits.rowMultiple > 1 && stored.rows % limits.rowMultiple != 0)
+    return {"it needs the rows of A and B, as stored, to be a multiple of {}", limits.rowMultiple};
+  return {};
+}
+
+Breach checkLimits(const Problem& problem, const KernelLimits& limits, Repacking repacking) {
   if (problem.k < limits.minK) return {"it needs k to be at least {}, and alpha not to be 0", limits.minK};
   if (std::max({problem.m, problem.n, problem.k}) > limits.maxSize)
     return {"it needs m, n and k to be at most {}", limits.maxSize};
-  const int64_t bytes = bytesOf(problem.types.a);
-  const int64_t batched = problem.batch > 1 ? 1 : 0;
-  const auto misaligned = [&](int64_t a, int64_t b) {
-    return (static_cast<uint64_t>(a | b) * bytes & (limits.alignment - 1)) != 0;
-  };
-  if (misaligned(problem.a.ld, problem.b.ld))
-    return {"it needs lda and ldb to be multiples of {} bytes", limits.alignment};
-  if (misaligned(problem.a.batch * batched, problem.b.batch * batched))
-    return {"it needs the batch strides of A and B to be multiples of {} bytes", limits.alignment};
-  if (static_cast<int32_t>(problem.pointerAlignment) < limits.alignment)
-    return {"it needs A and B to be aligned to {} bytes", limits.alignment};
-  if (limits.rowMultiple > 1 &&
-      (problem.rowsOfA() % limits.rowMultiple != 0 || problem.rowsOfB() % limits.rowMultiple != 0)) {
-    return {"it needs the rows of A and B, as stored, to be a multiple of {}", limits.rowMultiple};
+  for (const Operand operand : {Operand::a, Operand::b}) {
+    const bool copied = operand == Operand::a ? repacking.a : repacking.b;
+    if (!copied) {
+      if (const Breach breach = checkOperand(problem, operand, problem.pointerAlignment, limits))
+        return breach;
+    }
+    const Stored stored = copied ? storedOf(Repacked::of(problem, limits, repacking).problem, operand)
+                                 : storedOf(problem, operand);
+    if (const Breach breach = checkReach(stored, limits)) return breach;
   }
-  const auto exceeds = [&](int64_t a, int64_t b, int64_t limit) {
-    return limit != std::numeric_limits<int64_t>::max() &&
-           std::max(a, b) > limit >> std::countr_zero(static_cast<uint64_t>(bytes));
-  };
-  if (exceeds(problem.a.ld, problem.b.ld, limits.maxLdBytes))
-    return {"it needs lda and ldb to be at most {} bytes", limits.maxLdBytes};
-  if (exceeds(problem.a.batch * batched, problem.b.batch * batched, limits.maxStrideBytes))
-    return {"it needs the batch strides of A and B to be at most {} bytes", limits.maxStrideBytes};
-  return {};
+  return problem.operation == Operation::convolution ? checkConvolution(problem.convolution, limits)
+                                                     : Breach{};
 }
 
 Breach checkTiling(const Tiling& tiling) {

@@ -18,7 +18,12 @@ struct Breach {
   std::string sentence() const;
 };
 
-Breach checkLimits(const Problem& problem, const KernelLimits& limits);
+enum class Operand : uint8_t { a, b };
+
+// The limits that a copy of the operand would meet. Its pointer is aligned to `alignment` bytes.
+Breach checkOperand(const Problem& problem, Operand operand, uint32_t alignment, const KernelLimits& limits);
+// All of them, once those operands have been copied.
+Breach checkLimits(const Problem& problem, const KernelLimits& limits, Repacking repacking = {});
 Breach checkTiling(const Tiling& tiling);
 Breach checkPartition(const Solution& solution, const Tiling& tiling, Partition partition);
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "library/select/kinds.hpp"
 #include "library/select/rules.hpp"
+#include "library/select/support_kernels.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt {
@@ -11,23 +13,12 @@ namespace {
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr size_t kAnyWorkspace = std::numeric_limits<size_t>::max();
 
-size_t kindOf(const TypeSet& types, Layout layout) {
-  const auto typeSet = static_cast<size_t>(std::ranges::find(allTypeSets(), types, &NamedTypeSet::types) -
-                                           allTypeSets().begin());
-  return typeSet * 4 + static_cast<size_t>(layout.a) * 2 + static_cast<size_t>(layout.b);
-}
-
-// Full f32 is always good enough for a caller who permits tf32.
-bool serves(const TypeSet& offered, TypeSet wanted) {
-  if (wanted.math == Math::tf32 && offered.math == Math::f32) wanted.math = Math::f32;
-  return offered == wanted;
-}
-
 Partition partitionOf(const CostModel& model, int64_t workers, int32_t splitK) {
   return {static_cast<int32_t>(std::min(workers * model.clusterSize(), kMaxCount)), splitK};
 }
 
 Partition wholeTiles(const CostModel& model, bool withinCapacity) {
+  if (model.grouped()) return partitionOf(model, model.capacity(), 1);
   const int64_t most =
       withinCapacity || model.kernel().persistent ? model.capacity() : kMaxGrid / model.clusterSize();
   return partitionOf(model, std::min(model.tiling().tiles, most), 1);
@@ -56,8 +47,9 @@ std::optional<Partition> dictatedPartition(const CostModel& model, const Selecti
 }
 
 std::string describe(const Problem& problem) {
-  return fmt::format("{} {} with m = {}, n = {}, k = {} and batch count {}", nameOf(problem.types),
-                     nameOf(problem.layout), problem.m, problem.n, problem.k, problem.batch);
+  return fmt::format("{} {} with m = {}, n = {}, k = {} and {} count {}", nameOf(problem.types),
+                     nameOf(problem.layout), problem.m, problem.n, problem.k,
+                     problem.operation == Operation::grouped ? "group" : "batch", problem.batch);
 }
 
 bool admits(SelectionMethod method, const Solution& solution) {
@@ -65,25 +57,52 @@ bool admits(SelectionMethod method, const Solution& solution) {
   return method == SelectionMethod::any || solution.streamK;
 }
 
-std::optional<Candidate> evaluate(const CostModel& model, const Solution& solution, Partition partition,
-                                  size_t workspaceLimit) {
+// What a plan keeps in the workspace whatever its partition.
+struct Storage {
+  Repacking repacking;
+  bool keepsRowSums;
+  WorkspaceLayout layout;
+  double extraTime;
+};
+
+// Row sums go before any split of K, as working D out again is far slower than either way of multiplying.
+Storage storageOf(const Problem& problem, const Kernel& kernel, Repacking repacking, size_t workspaceLimit) {
+  constexpr double kRecomputeTimePerProduct = 1e-6;
+  const bool wanted = problem.bias == Bias::gradientOfD && !runsOnHost(kernel);
+  if (wanted && !problem.transposed) {
+    const auto layout = WorkspaceLayout::of(problem, kernel, repacking, true);
+    if (layout.bytes() <= workspaceLimit) return {repacking, true, layout, 0};
+  }
+  const double products =
+      static_cast<double>(problem.m) * static_cast<double>(problem.n) * static_cast<double>(problem.k + 1);
+  return {repacking, false, WorkspaceLayout::of(problem, kernel, repacking, false),
+          wanted ? products * kRecomputeTimePerProduct : 0};
+}
+
+std::optional<Candidate> evaluate(const CostModel& model, const Solution& solution, const Storage& storage,
+                                  Partition partition, size_t workspaceLimit) {
   const Tiling& tiling = model.tiling();
   if (checkPartition(solution, tiling, partition)) return std::nullopt;
   const int64_t workers = partition.grid / model.clusterSize();
   const size_t workspaceBytes =
-      WorkspaceLayout::of(solution, model.kernel(), workers, tiling.streamedTiles(workers, partition.splitK))
+      WorkspaceLayout(storage.layout)
+          .stream(solution, model.kernel(), workers, tiling.streamedTiles(workers, partition.splitK))
           .bytes();
   if (workspaceBytes > workspaceLimit) return std::nullopt;
   const float waves = static_cast<float>(tiling.tiles) / static_cast<float>(model.capacity());
-  return Candidate{{&solution, partition, workspaceBytes, waves}, model.estimate(partition)};
+  Estimate estimate = model.estimate(partition);
+  estimate.microseconds += storage.extraTime;
+  return Candidate{{&solution, partition, workspaceBytes, waves, storage.repacking, storage.keepsRowSums},
+                   estimate};
 }
 
 // The best way to split K that fits the workspace, if there is one.
-std::optional<Candidate> bestSplit(const CostModel& model, const Solution& solution, size_t workspaceLimit) {
+std::optional<Candidate> bestSplit(const CostModel& model, const Solution& solution, const Storage& storage,
+                                   size_t workspaceLimit) {
   const Tiling& tiling = model.tiling();
   std::optional<Candidate> best;
   const auto improves = [&](Partition partition) {
-    const auto candidate = evaluate(model, solution, partition, workspaceLimit);
+    const auto candidate = evaluate(model, solution, storage, partition, workspaceLimit);
     if (!candidate || (best && best->estimate.microseconds <= candidate->estimate.microseconds)) return false;
     best = candidate;
     return true;
@@ -104,22 +123,11 @@ Selector::Selector(const Catalog& catalog, Device device, SelectionSettings sett
     : catalog_(&catalog),
       device_(std::move(device)),
       settings_(settings),
-      twinsByKind_(4 * allTypeSets().size()) {
-  for (const Solution& solution : catalog.solutions) {
-    for (const NamedTypeSet& wanted : allTypeSets()) {
-      if (!serves(solution.types, wanted.types)) continue;
-      std::vector<Twins>& list = twinsByKind_[kindOf(wanted.types, solution.layout)];
-      auto twins = std::ranges::find_if(list, [&](const Twins& other) {
-        return other.any().kernel == solution.kernel && other.any().cluster == solution.cluster &&
-               other.any().types == solution.types;
-      });
-      if (twins == list.end()) {
-        twins = list.insert(
-            twins, {.costs = SolutionCosts::of(solution, catalog.kernelOf(solution), device_.logic)});
-      }
-      (solution.streamK ? twins->streamed : twins->whole) = &solution;
-    }
-  }
+      canRepack_(findSupportKernel(catalog, Support::repack).has_value()),
+      kinds_(std::make_shared<Kinds>()) {}
+
+Repacking Selector::repackingFor(const Problem& problem, const KernelLimits& limits) const {
+  return canRepack_ ? Repacking::of(problem, limits) : Repacking{};
 }
 
 Problem Selector::withinStreamKBudget(Problem problem) const {
@@ -138,28 +146,30 @@ bool Selector::exceedsBudget(const Problem& problem, const Solution& solution) c
 }
 
 Candidate Selector::bestPlan(const Problem& problem, const CostModel& model, const Solution& solution,
-                             size_t workspaceLimit) const {
-  if (const Problem budgeted = withinStreamKBudget(problem);
-      solution.streamK && budgeted.computeUnitTarget != problem.computeUnitTarget) {
-    return bestPlan(budgeted, CostModel(budgeted, solution, model.kernel(), device_), solution,
-                    workspaceLimit);
+                             Repacking repacking, size_t workspaceLimit) const {
+  if (solution.streamK && settings_.maxComputeUnits > 0) {
+    const Problem budgeted = withinStreamKBudget(problem);
+    if (budgeted.computeUnitTarget != problem.computeUnitTarget) {
+      return bestPlan(budgeted, CostModel(budgeted, solution, model.kernel(), device_), solution, repacking,
+                      workspaceLimit);
+    }
   }
+  const Storage storage = storageOf(problem, model.kernel(), repacking, workspaceLimit);
   Partition whole = wholeTiles(model, problem.computeUnitTarget > 0);
   if (solution.streamK) {
     const auto dictated = dictatedPartition(model, settings_);
-    const auto split = dictated ? evaluate(model, solution, *dictated, workspaceLimit)
-                                : bestSplit(model, solution, workspaceLimit);
+    const auto split = dictated ? evaluate(model, solution, storage, *dictated, workspaceLimit)
+                                : bestSplit(model, solution, storage, workspaceLimit);
     if (split) return *split;
     // For want of workspace or of K it cannot split, but it still runs.
     if (dictated) whole = {dictated->grid, 1};
   }
-  return evaluate(model, solution, whole, 0).value();
+  return evaluate(model, solution, storage, whole, kAnyWorkspace).value();
 }
 
 std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspaceLimit, SelectionMethod method,
                                         bool onlyTheBest) const {
-  const std::vector<Twins>& list = twinsByKind_.at(kindOf(problem.types, problem.layout));
-  const ProblemCosts problemCosts = ProblemCosts::of(problem, device_.logic);
+  const std::vector<Twins>& list = kinds_->solutionsFor(problem, *catalog_, device_.logic);
   // With the model free to choose, a stream-K solution that does not split only ties with its twin, which
   // wins.
   const bool modelChooses = method == SelectionMethod::any && settings_.fixedGrid == 0 &&
@@ -170,18 +180,30 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
     double floor;
     const Solution* solution;
     const CostModel* model;
+    Repacking repacking;
   };
   std::vector<CostModel> models;
   std::vector<Entry> entries;
   models.reserve(list.size());
   entries.reserve(2 * list.size());
-  KernelLimits met;  // Most kernels have the same.
+  const ProblemCosts costsAsStored = ProblemCosts::of(problem, {}, {}, device_.logic);
+  ProblemCosts costsRepacked{};
+  Repacking repacking;
+  bool fits = false;
   for (const Twins& twins : list) {
-    const Kernel& kernel = catalog_->kernelOf(twins.any());
-    if (kernel.limits != met && checkLimits(problem, kernel.limits)) continue;
-    met = kernel.limits;
-    const CostModel& model =
-        models.emplace_back(problem, problemCosts, twins.any(), twins.costs, kernel, device_);
+    const Kernel& kernel = *twins.kernel;
+    if (twins.newLimits) {
+      const bool fitsAsStored = !checkLimits(problem, kernel.limits);
+      repacking = fitsAsStored ? Repacking{} : repackingFor(problem, kernel.limits);
+      fits = fitsAsStored || (repacking && !checkLimits(problem, kernel.limits, repacking));
+      if (repacking) costsRepacked = ProblemCosts::of(problem, kernel.limits, repacking, device_.logic);
+    }
+    const bool needsWorkspace = repacking || problem.operation == Operation::grouped;
+    if (!fits ||
+        (needsWorkspace && WorkspaceLayout::of(problem, kernel, repacking, false).bytes() > workspaceLimit))
+      continue;
+    const CostModel& model = models.emplace_back(problem, repacking ? costsRepacked : costsAsStored,
+                                                 twins.any(), twins.costs, kernel, device_);
     if (checkTiling(model.tiling())) continue;
     for (const Solution* solution : {twins.whole, twins.streamed}) {
       if (solution == nullptr || !admits(method, *solution) || exceedsBudget(problem, *solution)) continue;
@@ -189,7 +211,7 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
       entries.push_back({!solution->streamK ? model.floorOfWhole()
                          : hasFloor         ? model.floorOfSplit()
                                             : 0,
-                         solution, &model});
+                         solution, &model, repacking});
     }
   }
   if (entries.empty()) return {};
@@ -200,26 +222,36 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
   double best = kNever;
   for (const Entry& entry : entries) {
     if (onlyTheBest && entry.floor > best) continue;
-    const Candidate candidate = bestPlan(problem, *entry.model, *entry.solution, workspaceLimit);
+    const Candidate candidate =
+        bestPlan(problem, *entry.model, *entry.solution, entry.repacking, workspaceLimit);
     if (!onlyTheBest || candidate.estimate.microseconds <= best) candidates.push_back(candidate);
     best = std::min(best, candidate.estimate.microseconds);
   }
   return candidates;
 }
 
-std::vector<Candidate> Selector::rank(const Problem& problem, size_t workspaceLimit, size_t count) const {
-  if (twinsByKind_.at(kindOf(problem.types, problem.layout)).empty()) {
-    fail(GEMMLT_STATUS_NOT_SUPPORTED, "the {} catalog has no solution for the types {}", catalog_->target,
-         nameOf(problem.types));
+// The solution that demands least of A and B gives the most telling reason.
+void Selector::refuse(const Problem& problem, size_t workspaceLimit) const {
+  const std::vector<Twins>& list = kinds_->solutionsFor(problem, *catalog_, device_.logic);
+  if (list.empty()) {
+    fail(GEMMLT_STATUS_NOT_SUPPORTED, "the {} catalog has no solution for {}", catalog_->target,
+         whatIsMissing(problem, *catalog_));
   }
+  const Solution& solution = std::ranges::min_element(list, {}, [](const Twins& twins) {
+                               return std::tuple(twins.kernel->limits.alignment,
+                                                 -twins.kernel->limits.maxSize, -twins.kernel->tile.volume());
+                             })->any();
+  fail(GEMMLT_STATUS_NOT_SUPPORTED, "no {} solution can run {}; of {}, {}", catalog_->target,
+       describe(problem), solution.name,
+       obstacle(problem, solution, workspaceLimit).value_or("the settings rule it out"));
+}
+
+std::vector<Candidate> Selector::rank(const Problem& problem, size_t workspaceLimit, size_t count) const {
   std::vector<Candidate> candidates = gather(problem, workspaceLimit, settings_.method, count == 1);
   if (candidates.empty() && settings_.method == SelectionMethod::streamK) {
     candidates = gather(problem, workspaceLimit, SelectionMethod::any, count == 1);
   }
-  if (candidates.empty()) {
-    fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} has too many tiles for any {} solution", describe(problem),
-         catalog_->target);
-  }
+  if (candidates.empty()) refuse(problem, workspaceLimit);
 
   // Of twins that run alike, the plain one goes first.
   const auto order = [](const Candidate& candidate) {
@@ -233,11 +265,12 @@ std::vector<Candidate> Selector::rank(const Problem& problem, size_t workspaceLi
 
 Candidate Selector::planFor(const Problem& problem, const Solution& solution, Partition request,
                             size_t workspaceLimit) const {
-  if (const auto reason = obstacle(problem, solution)) {
+  if (const auto reason = obstacle(problem, solution, workspaceLimit)) {
     fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} cannot run {}: {}", solution.name, describe(problem), *reason);
   }
   const CostModel model(problem, solution, catalog_->kernelOf(solution), device_);
-  if (request == Partition{}) return bestPlan(problem, model, solution, workspaceLimit);
+  const Repacking repacking = repackingFor(problem, model.kernel().limits);
+  if (request == Partition{}) return bestPlan(problem, model, solution, repacking, workspaceLimit);
 
   Partition partition = request;
   if (!solution.streamK && partition.splitK == 0) partition.splitK = 1;
@@ -251,23 +284,42 @@ Candidate Selector::planFor(const Problem& problem, const Solution& solution, Pa
     fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} cannot run {} with grid {} and split {}: {}", solution.name,
          describe(problem), request.grid, request.splitK, breach.sentence());
   }
-  return evaluate(model, solution, partition, kAnyWorkspace).value();
+  const auto within = [&](size_t storageLimit, size_t limit) {
+    return evaluate(model, solution, storageOf(problem, model.kernel(), repacking, storageLimit), partition,
+                    limit);
+  };
+  if (const auto candidate = within(workspaceLimit, workspaceLimit)) return *candidate;
+  return within(0, kAnyWorkspace).value();
 }
 
-std::optional<std::string> Selector::obstacle(const Problem& problem, const Solution& solution) const {
-  if (!serves(solution.types, problem.types))
-    return fmt::format("it is for the types {}", nameOf(solution.types));
-  if (solution.layout != problem.layout)
-    return fmt::format("it is for the layout {}", nameOf(solution.layout));
+std::optional<std::string> Selector::obstacle(const Problem& problem, const Solution& solution,
+                                              size_t workspaceLimit) const {
+  if (auto reason = otherKind(problem, solution)) return reason;
   const Kernel& kernel = catalog_->kernelOf(solution);
-  if (const Breach breach = checkLimits(problem, kernel.limits)) return breach.sentence();
+  const Repacking repacking = repackingFor(problem, kernel.limits);
+  if (const Breach breach = checkLimits(problem, kernel.limits, repacking)) return breach.sentence();
   if (const Breach breach = checkTiling(Tiling::of(problem, solution, kernel))) return breach.sentence();
+  const size_t needed = WorkspaceLayout::of(problem, kernel, repacking, false).bytes();
+  if (needed <= workspaceLimit) return std::nullopt;
+  if (!repacking) return fmt::format("it needs {} bytes of workspace for its table of groups", needed);
+  return fmt::format("{}, or else {} bytes of workspace to repack",
+                     checkLimits(problem, kernel.limits).sentence(), needed);
+}
+
+std::optional<std::string> Selector::setback(const Problem& foreseen, const Problem& launched,
+                                             const Solution& solution, size_t workspaceLimit) const {
+  if (foreseen == launched || obstacle(foreseen, solution, workspaceLimit)) return std::nullopt;
+  if (auto reason = obstacle(launched, solution, workspaceLimit)) return reason;
+  const KernelLimits& limits = catalog_->kernelOf(solution).limits;
+  const Repacking planned = repackingFor(foreseen, limits);
+  if (repackingFor(launched, limits) == planned) return std::nullopt;
+  if (const Breach breach = checkLimits(launched, limits, planned)) return breach.sentence();
   return std::nullopt;
 }
 
 std::optional<std::string> Selector::whyNotRanked(const Problem& problem, const Solution& solution,
                                                   size_t workspaceLimit) const {
-  if (auto reason = obstacle(problem, solution)) return reason;
+  if (auto reason = obstacle(problem, solution, workspaceLimit)) return reason;
   if (exceedsBudget(problem, solution))
     return "its cluster is larger than the compute units or the grid allowed";
   if (settings_.method == SelectionMethod::dataParallel && !admits(settings_.method, solution))

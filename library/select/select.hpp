@@ -1,6 +1,7 @@
 // Chooses plans. Pure: the answers depend on the arguments alone, and no device is needed.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,8 @@
 #include "library/select/cost_model.hpp"
 
 namespace gemmlt {
+
+class Kinds;
 
 // TENSILE_SOLUTION_SELECTION_METHOD: unset, 0 and 2.
 enum class SelectionMethod : uint8_t { any, dataParallel, streamK };
@@ -35,6 +38,7 @@ struct Candidate {
   Estimate estimate;
 };
 
+// Safe on any number of threads.
 class Selector {
  public:
   // The catalog must outlive it.
@@ -44,12 +48,17 @@ class Selector {
   std::vector<Candidate> rank(const Problem& problem, size_t workspaceLimit, size_t count) const;
 
   // A plan for one solution, whatever the selection method. NOT_SUPPORTED, with the reason, if it cannot run
-  // the problem or the partition. The limit binds only what is left open.
+  // the problem or the partition. The limit binds the repacking, and what the request leaves open.
   Candidate planFor(const Problem& problem, const Solution& solution, Partition request,
                     size_t workspaceLimit) const;
 
   // Why a solution cannot run the problem at all, or nothing.
-  std::optional<std::string> obstacle(const Problem& problem, const Solution& solution) const;
+  std::optional<std::string> obstacle(const Problem& problem, const Solution& solution,
+                                      size_t workspaceLimit = SIZE_MAX) const;
+
+  // Why a solution that was chosen for `foreseen` no longer suits the problem as it is launched, or nothing.
+  std::optional<std::string> setback(const Problem& foreseen, const Problem& launched,
+                                     const Solution& solution, size_t workspaceLimit) const;
 
   // Why rank leaves a solution out, or nothing.
   std::optional<std::string> whyNotRanked(const Problem& problem, const Solution& solution,
@@ -59,27 +68,20 @@ class Selector {
   const Device& device() const { return device_; }
 
  private:
-  // The solutions on one kernel and cluster. Either may be missing.
-  struct Twins {
-    const Solution* whole = nullptr;
-    const Solution* streamed = nullptr;
-    SolutionCosts costs;
-
-    const Solution& any() const { return whole != nullptr ? *whole : *streamed; }
-  };
-
+  Repacking repackingFor(const Problem& problem, const KernelLimits& limits) const;
+  [[noreturn]] void refuse(const Problem& problem, size_t workspaceLimit) const;
   Problem withinStreamKBudget(Problem problem) const;
   bool exceedsBudget(const Problem& problem, const Solution& solution) const;
   Candidate bestPlan(const Problem& problem, const CostModel& model, const Solution& solution,
-                     size_t workspaceLimit) const;
+                     Repacking repacking, size_t workspaceLimit) const;
   std::vector<Candidate> gather(const Problem& problem, size_t workspaceLimit, SelectionMethod method,
                                 bool onlyTheBest) const;
 
   const Catalog* catalog_;
   Device device_;
   SelectionSettings settings_;
-  // By type set and layout.
-  std::vector<std::vector<Twins>> twinsByKind_;
+  bool canRepack_;
+  std::shared_ptr<Kinds> kinds_;
 };
 
 }  // namespace gemmlt

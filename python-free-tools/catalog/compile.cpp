@@ -7,8 +7,8 @@
 
 #include <atomic>
 #include <cstring>
+#include <map>
 #include <mutex>
-#include <set>
 #include <thread>
 
 #include "library/catalog/index.hpp"
@@ -37,6 +37,17 @@ bool run(std::vector<std::string> command, const fs::path& log) {
   return waitpid(child, &status, 0) == child && status == 0;
 }
 
+// Adds a source and, once each, the headers that it includes by their path from the root.
+void addSources(const fs::path& path, const fs::path& root, std::map<fs::path, std::string>& sources) {
+  constexpr std::string_view kInclude = "#include \"";
+  if (sources.contains(path) || !fs::is_regular_file(path)) return;
+  const std::string& text = sources[path] = contentsOf(path);
+  for (size_t at = text.find(kInclude); at != std::string::npos; at = text.find(kInclude, at)) {
+    at += kInclude.size();
+    addSources(root / text.substr(at, text.find('"', at) - at), root, sources);
+  }
+}
+
 class Compiler {
  public:
   explicit Compiler(const BuildOptions& options)
@@ -47,13 +58,7 @@ class Compiler {
         cache_(options.cache / options.target) {
     fs::create_directories(cache_);
     run({program_, "--version"}, cache_ / "version");
-    std::string inputs = contentsOf(cache_ / "version");
-    for (const fs::path& folder : {options.source / "kernels/common", sources_}) {
-      for (const fs::path& path : std::set<fs::path>(fs::recursive_directory_iterator(folder), {})) {
-        if (fs::is_regular_file(path)) inputs += path.string() + contentsOf(path);
-      }
-    }
-    inputsChecksum_ = checksumOf(inputs);
+    version_ = contentsOf(cache_ / "version");
   }
 
   std::string compile(Recipe& recipe) const {
@@ -67,7 +72,7 @@ class Compiler {
     command.insert(command.end(), recipe.flags.begin(), recipe.flags.end());
     command.insert(command.end(),
                    {"-I" + options_.source.string(), sources_ / recipe.source, "-o", objectFile});
-    const std::string stamp = fmt::format("{}\n{:x}\n", fmt::join(command, "\n"), inputsChecksum_);
+    const std::string stamp = fmt::format("{}\n{:x}\n", fmt::join(command, "\n"), checksumOfInputs(recipe));
     const auto refuse = [&](std::string_view cause) {
       fail(kBuildFailed, "{}: {}\n{}\n{}", kernel.name, cause, joined(command, " "), contentsOf(logFile));
     };
@@ -94,12 +99,20 @@ class Compiler {
   }
 
  private:
+  uint64_t checksumOfInputs(const Recipe& recipe) const {
+    std::map<fs::path, std::string> sources;
+    addSources(sources_ / recipe.source, options_.source, sources);
+    std::string inputs = version_;
+    for (const auto& [path, text] : sources) inputs += text;
+    return checksumOf(inputs);
+  }
+
   const BuildOptions& options_;
   const Vendor& vendor_;
   std::string program_;
   fs::path sources_;
   fs::path cache_;
-  uint64_t inputsChecksum_ = 0;  // Of the compiler's version and every source that a kernel may include.
+  std::string version_;
 };
 
 }  // namespace

@@ -94,6 +94,8 @@ TEST_F(CatalogTool, BuildsListsAndVerifies) {
 }
 
 TEST_F(CatalogTool, CompilesOnlyWhatChanged) {
+  tree.write("kernels/hopper/gemm.cu", reportWith(0, 0) + "#include \"kernels/hopper/loop.cuh\"\n");
+  tree.write("kernels/hopper/loop.cuh", "#include \"kernels/common/common.hpp\"\n");
   EXPECT_EQ(compilesOfBuild(), 1U);
   EXPECT_EQ(compilesOfBuild(), 0U);
   tree.write("logic/card.yaml", fmt::format("{}{}", kLogic, kSecondTile));
@@ -102,8 +104,8 @@ TEST_F(CatalogTool, CompilesOnlyWhatChanged) {
   EXPECT_EQ(compilesOfBuild(), 0U);
   tree.write("kernels/common/common.hpp", "// Changed.");
   EXPECT_EQ(compilesOfBuild(), 2U);
-  tree.write("kernels/hopper/new.cuh", "");
-  EXPECT_EQ(compilesOfBuild(), 2U);
+  tree.write("kernels/hopper/unused.cuh", "");
+  EXPECT_EQ(compilesOfBuild(), 0U);
 
   tree.write("logic/card.yaml", kLogic);
   EXPECT_EQ(compilesOfBuild(), 0U);

@@ -1,0 +1,95 @@
+#include "library/select/kinds.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace gemmlt {
+namespace {
+
+// The first part in which two kinds differ.
+enum class Difference : uint8_t { operation, types, scaling, layout, none };
+
+// Full f32 is always good enough for a caller who permits tf32.
+bool serves(const TypeSet& offered, TypeSet wanted) {
+  if (wanted.math == Math::tf32 && offered.math == Math::f32) wanted.math = Math::f32;
+  return offered == wanted;
+}
+
+Difference differenceOf(const Problem& problem, const Solution& solution) {
+  if (solution.operation != problem.operation) return Difference::operation;
+  if (!serves(solution.types, problem.types)) return Difference::types;
+  if (solution.scaling != problem.scaling()) return Difference::scaling;
+  return solution.layout != problem.layout ? Difference::layout : Difference::none;
+}
+
+std::string_view wordsFor(Operation operation) {
+  constexpr std::array kWords{"plain matmuls", "grouped matmuls", "convolutions", "3D transforms"};
+  return kWords.at(static_cast<size_t>(operation));
+}
+
+std::string_view wordsFor(Scaling scaling) {
+  constexpr std::array kWords{"without block scales", "with f32 scales per 128 of K", "with MX scales"};
+  return kWords.at(static_cast<size_t>(scaling));
+}
+
+std::vector<Twins> listFor(const Problem& problem, const Catalog& catalog, const DeviceLogic& logic) {
+  std::vector<Twins> list;
+  for (const Solution& solution : catalog.solutions) {
+    if (differenceOf(problem, solution) != Difference::none) continue;
+    auto twins = std::ranges::find_if(list, [&](const Twins& other) {
+      return other.any().kernel == solution.kernel && other.any().cluster == solution.cluster &&
+             other.any().types == solution.types;
+    });
+    if (twins == list.end()) {
+      const Kernel& kernel = catalog.kernelOf(solution);
+      twins = list.insert(twins, {.kernel = &kernel, .costs = SolutionCosts::of(solution, kernel, logic)});
+    }
+    (solution.streamK ? twins->streamed : twins->whole) = &solution;
+  }
+  // In the logic file's order, kernels with the same limits are neighbours.
+  std::ranges::stable_sort(list, {}, &Twins::kernel);
+  for (size_t i = 1; i < list.size(); ++i)
+    list[i].newLimits = list[i].kernel->limits != list[i - 1].kernel->limits;
+  return list;
+}
+
+}  // namespace
+
+const std::vector<Twins>& Kinds::solutionsFor(const Problem& problem, const Catalog& catalog,
+                                              const DeviceLogic& logic) {
+  const TypeSet& types = problem.types;
+  const Key key{types.a,          types.b,          types.output,      types.math,
+                problem.layout.a, problem.layout.b, problem.operation, problem.scaling()};
+  const std::scoped_lock lock(mutex_);
+  auto found = lists_.find(key);
+  if (found == lists_.end()) found = lists_.emplace(key, listFor(problem, catalog, logic)).first;
+  return found->second;
+}
+
+std::optional<std::string> otherKind(const Problem& problem, const Solution& solution) {
+  switch (differenceOf(problem, solution)) {
+    case Difference::operation: return fmt::format("it is for {}", wordsFor(solution.operation));
+    case Difference::types: return fmt::format("it is for the types {}", nameOf(solution.types));
+    case Difference::scaling: return fmt::format("it is for operands {}", wordsFor(solution.scaling));
+    case Difference::layout: return fmt::format("it is for the layout {}", nameOf(solution.layout));
+    default: return std::nullopt;
+  }
+}
+
+std::string whatIsMissing(const Problem& problem, const Catalog& catalog) {
+  Difference nearest = Difference::operation;
+  for (const Solution& solution : catalog.solutions)
+    nearest = std::max(nearest, differenceOf(problem, solution));
+  if (nearest == Difference::operation) return std::string(wordsFor(problem.operation));
+
+  std::string text = fmt::format("the types {}", nameOf(problem.types));
+  if (problem.operation != Operation::matmul)
+    text = fmt::format("{} of {}", wordsFor(problem.operation), text);
+  if (nearest == Difference::scaling || (nearest == Difference::layout && problem.scaling() != Scaling::none))
+    text += fmt::format(" {}", wordsFor(problem.scaling()));
+  if (nearest == Difference::layout) text += fmt::format(" in the layout {}", nameOf(problem.layout));
+  return text;
+}
+
+}  // namespace gemmlt

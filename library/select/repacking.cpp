@@ -1,0 +1,63 @@
+#include "library/select/repacking.hpp"
+
+#include "library/select/rules.hpp"
+
+namespace gemmlt {
+namespace {
+
+// More than any workspace, yet safe to add up.
+constexpr double kTooManyBytes = 0x1p60;
+
+bool canBeCopied(const Problem& problem, const KernelLimits& limits) {
+  return (problem.operation == Operation::matmul || problem.operation == Operation::convolution) &&
+         problem.k > 0 && (limits.stridedBatch || !problem.pointerArrays);
+}
+
+// Gives the copy's strides, and returns its size.
+size_t layOut(Strides& strides, const Problem& problem, DataType type, int64_t rows, int64_t columns) {
+  const bool shared = problem.batch == 1 || (strides.batch == 0 && !problem.pointerArrays);
+  const int64_t matrices = shared ? 1 : problem.batch;
+  if (static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(matrices) *
+          kCopyLineBytes >
+      kTooManyBytes) {
+    return static_cast<size_t>(kTooManyBytes);
+  }
+  const int64_t ld = roundUp(rows, kCopyLineBytes / bytesOf(type));
+  strides = {ld, shared ? 0 : ld * columns};
+  return ld * columns * matrices * bytesOf(type);
+}
+
+}  // namespace
+
+Repacking Repacking::of(const Problem& problem, const KernelLimits& limits, uint32_t alignmentOfA,
+                        uint32_t alignmentOfB) {
+  if (!canBeCopied(problem, limits)) return {};
+  const auto copies = [&](Operand operand, DataType type, uint32_t alignment) {
+    return bitsOf(type) >= 8 && checkOperand(problem, operand, alignment, limits);
+  };
+  return {copies(Operand::a, problem.types.a, alignmentOfA),
+          problem.operation == Operation::matmul && copies(Operand::b, problem.types.b, alignmentOfB)};
+}
+
+Repacked Repacked::of(const Problem& problem, const KernelLimits& limits, Repacking repacking) {
+  Repacked repacked{problem};
+  Problem& seen = repacked.problem;
+  const DataType wider = bytesOf(problem.types.a) > 1 ? problem.types.a : problem.types.b;
+  const bool widens = limits.oneType && bytesOf(wider) > 1;
+  if (repacking.a) {
+    if (widens) seen.types.a = wider;
+    if (limits.alongK) seen.layout.a = Transpose::yes;
+    seen.swizzledA = false;
+    repacked.bytesOfA = layOut(seen.a, problem, seen.types.a, seen.rowsOfA(), seen.columnsOfA());
+  }
+  if (repacking.b) {
+    if (widens) seen.types.b = wider;
+    if (limits.alongK) seen.layout.b = Transpose::no;
+    seen.swizzledB = false;
+    repacked.bytesOfB = layOut(seen.b, problem, seen.types.b, seen.rowsOfB(), seen.columnsOfB());
+  }
+  if (repacking.a && repacking.b) seen.pointerAlignment = kFullAlignment;
+  return repacked;
+}
+
+}  // namespace gemmlt

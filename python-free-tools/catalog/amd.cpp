@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "kernels/amd/shape.hpp"
-#include "python-free-tools/catalog/vendor.hpp"
+#include "python-free-tools/catalog/transform3d.hpp"
 
 namespace gemmlt::catalog {
 namespace {
@@ -114,7 +114,7 @@ std::string_view inputNameOf(const amd::Shape& shape) {
   }
 }
 
-std::vector<std::string> flagsOf(const Kernel& kernel, const amd::Shape& shape, std::string_view target) {
+std::vector<std::string> compilerFlags(std::string_view target) {
   return {"-xhip", "--offload-device-only", "--no-gpu-bundle-output",
           fmt::format("--offload-arch={}", target), "-nogpulib", "-nogpuinc",
           "-fuse-cuid=none",          // Or the object would depend on the path of the sources.
@@ -125,7 +125,11 @@ std::vector<std::string> flagsOf(const Kernel& kernel, const amd::Shape& shape, 
           // Or constants are hoisted out of the loop over tiles, in vectors that then spill.
           "-mllvm", "-disable-machine-licm", "-Wall", "-Wextra",
           "-Wno-pass-failed",  // LDS may hold a small workgroup to one wave per SIMD.
-          "-Rpass-analysis=kernel-resource-usage", "-DGEMMLT_KERNEL_NAME=" + kernel.name,
+          "-Rpass-analysis=kernel-resource-usage"};
+}
+
+std::vector<std::string> flagsOf(const Kernel& kernel, const amd::Shape& shape) {
+  return {"-DGEMMLT_KERNEL_NAME=" + kernel.name,
           fmt::format("-DGEMMLT_SHAPE=.input=DataType::{},.xf32={},.general={},.transposeA={},.transposeB={},"
                       ".tileM={},.tileN={},.tileK={},.wavesM={},.wavesN={},.waveSize={},.stages={},.streamK={"
                       "},.directToLds={}",
@@ -153,18 +157,26 @@ Recipe recipeOf(const LogicValue& line, std::string_view target, const TypeSet& 
                             nameOf(layout), parameters);
 
   recipe.source = "gemm.hip";
-  recipe.flags = flagsOf(kernel, shape, target);
+  recipe.flags = flagsOf(kernel, shape);
   recipe.solutions.push_back(makeSolution(target, types, layout, parameters));
   if (shape.streamK) recipe.solutions.push_back(makeSolution(target, types, layout, parameters, {}, true));
   return recipe;
 }
 
-std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
+std::vector<Recipe> gemmRecipesOf(const LogicValue& line, std::string_view target) {
   line.allowKeys({"family", "types", "layouts", "stream_k", "tile", "waves", "stages", "direct_to_lds"});
   std::vector<Recipe> recipes;
   for (const TypeSet& types : typeSetsOf(line)) {
     for (const Layout layout : layoutsOf(line)) recipes.push_back(recipeOf(line, target, types, layout));
   }
+  return recipes;
+}
+
+std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
+  std::vector<Recipe> recipes =
+      isTransformLine(line) ? std::vector{transformRecipeOf(line, target)} : gemmRecipesOf(line, target);
+  const std::vector<std::string> flags = compilerFlags(target);
+  for (Recipe& recipe : recipes) recipe.flags.insert(recipe.flags.begin(), flags.begin(), flags.end());
   return recipes;
 }
 

@@ -4,6 +4,7 @@
 #include "kernels/hopper/shape.hpp"
 #include "library/select/plan.hpp"
 #include "python-free-tools/catalog/hopper_wide.hpp"
+#include "python-free-tools/catalog/transform3d.hpp"
 
 namespace gemmlt::catalog {
 namespace {
@@ -128,8 +129,9 @@ Recipe wgmmaRecipeOf(const LogicValue& line, std::string_view target) {
 }
 
 std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
-  const bool wide = line.at("family").oneOf({"tma", "general", "fma", "mma"}) >= 2;
-  Recipe recipe = wide ? wideRecipeOf(line, target) : wgmmaRecipeOf(line, target);
+  constexpr std::array kRecipes{wgmmaRecipeOf, wgmmaRecipeOf, wideRecipeOf, wideRecipeOf, transformRecipeOf};
+  const size_t family = line.at("family").oneOf({"tma", "general", "fma", "mma", "transform3d"});
+  Recipe recipe = kRecipes.at(family)(line, target);
   recipe.flags.insert(recipe.flags.begin(),
                       {"-std=c++20", "-O3", "-cubin", "-gencode", "arch=compute_90a,code=sm_90a",
                        "--expt-relaxed-constexpr", "-Xptxas=-v"});

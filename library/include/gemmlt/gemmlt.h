@@ -202,6 +202,44 @@ typedef GEMMLT_ENUM {
   GEMMLT_GROUPED_DESC_STATUS_POINTER = 2013
 } gemmltGroupedDescAttribute_t;
 
+/* y runs along the height and x along the width. */
+typedef GEMMLT_ENUM {
+  GEMMLT_CONVOLUTION_DESC_IMAGES = 2000,          /* int64_t, like the next sixteen */
+  GEMMLT_CONVOLUTION_DESC_HEIGHT = 2001,
+  GEMMLT_CONVOLUTION_DESC_WIDTH = 2002,
+  GEMMLT_CONVOLUTION_DESC_CHANNELS = 2003,
+  GEMMLT_CONVOLUTION_DESC_FILTERS = 2004,
+  GEMMLT_CONVOLUTION_DESC_FILTER_HEIGHT = 2005,
+  GEMMLT_CONVOLUTION_DESC_FILTER_WIDTH = 2006,
+  GEMMLT_CONVOLUTION_DESC_STRIDE_Y = 2007,        /* default 1, like the next three */
+  GEMMLT_CONVOLUTION_DESC_STRIDE_X = 2008,
+  GEMMLT_CONVOLUTION_DESC_DILATION_Y = 2009,
+  GEMMLT_CONVOLUTION_DESC_DILATION_X = 2010,
+  GEMMLT_CONVOLUTION_DESC_PAD_TOP = 2011,         /* default 0, like the next three */
+  GEMMLT_CONVOLUTION_DESC_PAD_BOTTOM = 2012,
+  GEMMLT_CONVOLUTION_DESC_PAD_LEFT = 2013,
+  GEMMLT_CONVOLUTION_DESC_PAD_RIGHT = 2014,
+  GEMMLT_CONVOLUTION_DESC_OUTPUT_HEIGHT = 2015,   /* follows from the others, like the next; cannot be set */
+  GEMMLT_CONVOLUTION_DESC_OUTPUT_WIDTH = 2016,
+  GEMMLT_CONVOLUTION_DESC_DATA_TYPE = 2017,       /* gemmltDataType_t of the input and the filters */
+  GEMMLT_CONVOLUTION_DESC_OUTPUT_DATA_TYPE = 2018, /* gemmltDataType_t, default DATA_TYPE; or f32 */
+  GEMMLT_CONVOLUTION_DESC_EPILOGUE = 2019,        /* gemmltEpilogue_t, without aux or gradients */
+  GEMMLT_CONVOLUTION_DESC_BIAS_POINTER = 2020,    /* one value per filter */
+  GEMMLT_CONVOLUTION_DESC_BIAS_DATA_TYPE = 2021,  /* gemmltDataType_t, default the output's; or f32 */
+  GEMMLT_CONVOLUTION_DESC_EPILOGUE_ACT_ARG0 = 2022, /* float: the clamp's lower limit, default 0 */
+  GEMMLT_CONVOLUTION_DESC_EPILOGUE_ACT_ARG1 = 2023, /* float: its upper limit, default 0 */
+  GEMMLT_CONVOLUTION_DESC_SM_COUNT_TARGET = 2024  /* int32_t compute units to use, default 0 = all */
+} gemmltConvolutionDescAttribute_t;
+
+typedef GEMMLT_ENUM {
+  GEMMLT_TRANSFORM3D_DESC_SIDE = 2000,           /* int64_t, from 1 to 32 */
+  GEMMLT_TRANSFORM3D_DESC_COUNT = 2001,          /* int64_t tensors */
+  GEMMLT_TRANSFORM3D_DESC_INPUT_STRIDE = 2002,   /* int64_t elements from one tensor to the next, default 0 = packed */
+  GEMMLT_TRANSFORM3D_DESC_OUTPUT_STRIDE = 2003,
+  GEMMLT_TRANSFORM3D_DESC_DATA_TYPE = 2004,      /* gemmltDataType_t; only f64 is supported */
+  GEMMLT_TRANSFORM3D_DESC_SM_COUNT_TARGET = 2005 /* int32_t compute units to use, default 0 = all */
+} gemmltTransform3dDescAttribute_t;
+
 typedef GEMMLT_ENUM {
   GEMMLT_MATMUL_PREF_SEARCH_MODE = 0,         /* uint32_t; stored, without effect */
   GEMMLT_MATMUL_PREF_MAX_WORKSPACE_BYTES = 1, /* uint64_t, default 0 */
@@ -222,6 +260,8 @@ typedef struct gemmltMatmulDescOpaque* gemmltMatmulDesc_t;
 typedef struct gemmltMatmulPreferenceOpaque* gemmltMatmulPreference_t;
 typedef struct gemmltMatrixTransformDescOpaque* gemmltMatrixTransformDesc_t;
 typedef struct gemmltGroupedDescOpaque* gemmltGroupedDesc_t;
+typedef struct gemmltConvolutionDescOpaque* gemmltConvolutionDesc_t;
+typedef struct gemmltTransform3dDescOpaque* gemmltTransform3dDesc_t;
 
 /* A plain value that may be copied and outlives its handle. Bytes 0 to 3 are the solution index. On another
  * shape than the one it was planned for, its grid and split are planned afresh. */
@@ -384,6 +424,60 @@ GEMMLT_API gemmltStatus_t gemmltMatrixTransform(gemmltHandle_t handle, gemmltMat
                                                 gemmltMatrixLayout_t aLayout, const void* beta, const void* b,
                                                 gemmltMatrixLayout_t bLayout, void* c,
                                                 gemmltMatrixLayout_t cLayout, void* stream);
+
+/* A forward convolution. Preferences and algos are the matmul's. */
+GEMMLT_API gemmltStatus_t gemmltConvolutionDescCreate(gemmltConvolutionDesc_t* desc, gemmltDataType_t type,
+                                                      int64_t images, int64_t height, int64_t width,
+                                                      int64_t channels, int64_t filters, int64_t filterHeight,
+                                                      int64_t filterWidth);
+GEMMLT_API gemmltStatus_t gemmltConvolutionDescDestroy(gemmltConvolutionDesc_t desc);
+GEMMLT_API gemmltStatus_t gemmltConvolutionDescSetAttribute(gemmltConvolutionDesc_t desc,
+                                                            gemmltConvolutionDescAttribute_t attribute,
+                                                            const void* buffer, size_t sizeInBytes);
+GEMMLT_API gemmltStatus_t gemmltConvolutionDescGetAttribute(gemmltConvolutionDesc_t desc,
+                                                            gemmltConvolutionDescAttribute_t attribute,
+                                                            void* buffer, size_t sizeInBytes,
+                                                            size_t* sizeWritten);
+GEMMLT_API gemmltStatus_t gemmltConvolutionAlgoGetHeuristic(
+    gemmltHandle_t handle, gemmltConvolutionDesc_t desc, gemmltMatmulPreference_t preference,
+    int requestedAlgoCount, gemmltMatmulHeuristicResult_t results[], int* returnAlgoCount);
+GEMMLT_API gemmltStatus_t gemmltConvolutionAlgoCheck(gemmltHandle_t handle, gemmltConvolutionDesc_t desc,
+                                                     const gemmltMatmulAlgo_t* algo,
+                                                     gemmltMatmulHeuristicResult_t* result);
+
+/* output = activation(alpha * convolution + beta * residual + bias), with alpha and beta f32 on the host. The
+ * input is NHWC, the filters KYXC, and the residual and the output NHWK, which may be one buffer. With beta
+ * 0, the residual is not read. */
+GEMMLT_API gemmltStatus_t gemmltConvolution(gemmltHandle_t handle, gemmltConvolutionDesc_t desc,
+                                            const void* alpha, const void* input, const void* filters,
+                                            const void* beta, const void* residual, void* output,
+                                            const gemmltMatmulAlgo_t* algo, void* workspace,
+                                            size_t workspaceSizeInBytes, void* stream);
+
+/* The 3D transform of `count` tensors of side x side x side. Preferences and algos are the matmul's. */
+GEMMLT_API gemmltStatus_t gemmltTransform3dDescCreate(gemmltTransform3dDesc_t* desc, gemmltDataType_t type,
+                                                      int64_t side, int64_t count);
+GEMMLT_API gemmltStatus_t gemmltTransform3dDescDestroy(gemmltTransform3dDesc_t desc);
+GEMMLT_API gemmltStatus_t gemmltTransform3dDescSetAttribute(gemmltTransform3dDesc_t desc,
+                                                            gemmltTransform3dDescAttribute_t attribute,
+                                                            const void* buffer, size_t sizeInBytes);
+GEMMLT_API gemmltStatus_t gemmltTransform3dDescGetAttribute(gemmltTransform3dDesc_t desc,
+                                                            gemmltTransform3dDescAttribute_t attribute,
+                                                            void* buffer, size_t sizeInBytes,
+                                                            size_t* sizeWritten);
+GEMMLT_API gemmltStatus_t gemmltTransform3dAlgoGetHeuristic(
+    gemmltHandle_t handle, gemmltTransform3dDesc_t desc, gemmltMatmulPreference_t preference,
+    int requestedAlgoCount, gemmltMatmulHeuristicResult_t results[], int* returnAlgoCount);
+GEMMLT_API gemmltStatus_t gemmltTransform3dAlgoCheck(gemmltHandle_t handle, gemmltTransform3dDesc_t desc,
+                                                     const gemmltMatmulAlgo_t* algo,
+                                                     gemmltMatmulHeuristicResult_t* result);
+
+/* output[a][b][c] = the sum of input[i][j][k] * matrix[i][a] * matrix[j][b] * matrix[k][c], for each tensor.
+ * The last index runs fastest, in the matrix too. */
+GEMMLT_API gemmltStatus_t gemmltTransform3d(gemmltHandle_t handle, gemmltTransform3dDesc_t desc,
+                                            const void* input, const void* matrix, void* output,
+                                            const gemmltMatmulAlgo_t* algo, void* workspace,
+                                            size_t workspaceSizeInBytes, void* stream);
 
 #ifdef __cplusplus
 }

@@ -9,7 +9,8 @@ target_link_libraries(gemmlt-bench PRIVATE gemmlt_benchmark CLI11::CLI11)
 target_compile_options(gemmlt-bench PRIVATE -O0)  # CLI11 is slow to optimise, and runs once.
 add_dependencies(gemmlt-bench catalog-host)
 
-foreach(suite IN ITEMS speed waves)
-  configure_file(suites/${suite}.yaml ${PROJECT_BINARY_DIR}/share/gemmlt/${suite}.yaml COPYONLY)
-  install(FILES suites/${suite}.yaml DESTINATION share/gemmlt COMPONENT bench)
+file(GLOB suites CONFIGURE_DEPENDS suites/*.yaml)
+install(FILES ${suites} DESTINATION share/gemmlt COMPONENT bench)
+foreach(suite IN LISTS suites)
+  configure_file(${suite} ${PROJECT_BINARY_DIR}/share/gemmlt/ COPYONLY)
 endforeach()

@@ -4,7 +4,6 @@
 
 #include "clients/bench/modes.hpp"
 #include "clients/bench/selection.hpp"
-#include "library/problem/names.hpp"
 #include "library/support/settings.hpp"
 
 namespace gemmlt::clients {
@@ -28,52 +27,17 @@ struct Defaults {
   }
 };
 
-// A header and its one row.
-class Record {
- public:
-  template <class T>
-  Record& operator()(std::string_view name, const T& value) {
-    const std::string_view comma = header_.empty() ? "" : ",";
-    header_ += fmt::format("{}{}", comma, name);
-    row_ += fmt::format("{}{}", comma, value);
-    return *this;
-  }
-  Record& rounded(std::string_view name, double value) { return (*this)(name, fmt::format("{:g}", value)); }
-  std::string text() const { return fmt::format("{}\n    {}", header_, row_); }
-
- private:
-  std::string header_;
-  std::string row_;
-};
-
 Record recordOf(const Workload& workload, double microseconds) {
   const Request& request = workload.request();
-  const MatmulCase& matmul = request.matmul;
-  const Problem& p = matmul.problem;
-  const std::string_view input = benchName(p.types.a);
-  const std::string_view output = benchName(p.types.output);
   Record record;
-  if (request.printFunction) record("function", "matmul");
-  // clang-format off
-  record("transA", nameIn(kTransposeNames, p.layout.a))("transB", nameIn(kTransposeNames, p.layout.b))
-        ("grouped_gemm", 0)("batch_count", p.batch)("m", p.m)("n", p.n)("k", p.k)
-        ("alpha", matmul.alpha)("lda", p.a.ld)("stride_a", p.a.batch)
-        ("beta", matmul.beta)("ldb", p.b.ld)("stride_b", p.b.batch)
-        ("ldc", p.c.ld)("stride_c", p.c.batch)("ldd", p.d.ld)("stride_d", p.d.batch)
-        ("a_type", input)("b_type", input)("c_type", output)("d_type", output)
-        ("compute_type", benchName(p.types.math))
-        ("scaleA", 0)("scaleB", 0)("scaleC", 0)("scaleD", 0)("amaxD", 0)("swizzle_a", 0)("swizzle_b", 0)
-        ("activation_type", benchName(p.activation))("bias_vector", p.bias != Bias::none ? 1 : 0)
-        ("bias_type", benchName(p.biasType))("aux_type", output);
-  // clang-format on
+  if (request.printFunction || request.function != functions().front())
+    record("function", request.function->name);
+  workload.describe(record);
   if (request.splitK != 0) record("splitK", request.splitK);
   record("rotating_buffer", workload.rotatingMib())("flush", 0)("use_gpu_timer", request.gpuTimer ? 1 : 0);
-  const double bytes = (static_cast<double>(p.m + p.n) * p.k * bytesOf(p.types.a) +
-                        (matmul.beta == 0 ? 1.0 : 2.0) * p.m * p.n * bytesOf(p.types.output)) *
-                       p.batch;
   // The column says GB/s, and hipblaslt-bench puts GiB/s in it.
-  record.rounded("hipblaslt-Gflops", matmul.flops() / microseconds / 1e3)
-      .rounded("hipblaslt-GB/s", bytes / 0x1p30 / microseconds * 1e6)
+  record.rounded("hipblaslt-Gflops", request.flops / microseconds / 1e3)
+      .rounded("hipblaslt-GB/s", request.bytes / 0x1p30 / microseconds * 1e6)
       .rounded("us", microseconds);
   return record;
 }
@@ -108,12 +72,13 @@ double runOne(Rig& rig, Request request) {
   const bool tuning = !tuningFile.empty();
   if (tuning) request.workspaceLimit = std::min(request.workspaceLimit, settings().tuningMaxWorkspace);
   const Defaults defaults(rig.runtime, tuning);
-  Workload workload(rig, request, Initialization::uniform, defaults.rotatingMib);
+  const auto loaded = load(rig, request, {Initialization::uniform, defaults.rotatingMib});
+  Workload& workload = *loaded;
   std::vector<Contender> contenders = workload.contenders(defaults.solutions);
   printLine(fmt::format("Is supported {0} / Total solutions: {0}", contenders.size()));
 
   const Stopwatch referenceWatch;
-  const double referenceFlops = request.verify ? workload.reference().flops() : 0;
+  const double referenceFlops = request.verify ? workload.computeReference() : 0;
   const double referenceTime = referenceWatch.microseconds();
   double bestColdTime = HUGE_VAL;
   const Contender* winner = nullptr;

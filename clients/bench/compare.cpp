@@ -20,7 +20,7 @@ std::string planColumns(const Contender& contender) {
 std::string timeColumns(std::string_view group, std::string_view label, const Request& request,
                         double microseconds) {
   return fmt::format(kProblemColumns, group, label, fmt::format("{:.2f}", microseconds),
-                     fmt::format("{:.1f}", request.matmul.flops() / microseconds / 1e6));
+                     fmt::format("{:.1f}", request.flops / microseconds / 1e6));
 }
 
 void printHeader(const Results& results, const Method& method) {
@@ -87,20 +87,26 @@ bool isRight(Workload& workload, const Contender& contender) {
 
 }  // namespace
 
-ExitCode compareWithPeer(Rig& rig, const Peer& peer, std::span<const Request> requests, const Method& method,
-                         Results& results) {
+ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> requests,
+                         const Method& method, Results& results) {
   const bool several = std::any_of(requests.begin(), requests.end(),
                                    [](const Request& request) { return request.solutions > 1; });
-  results.title += ", against " + peer.title();
+  std::string titles;
+  for (const auto& [operation, peer] : peers) titles += (titles.empty() ? "" : ", ") + peer->title();
+  results.title += ", against " + titles;
   results.series = {"gemmlt", "peer first", "peer best8"};
   if (several) results.series.emplace_back("our best");
-  printLine("Peer: " + peer.title());
+  printLine("Peer: " + titles);
   printHeader(results, method);
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    Workload workload(rig, request, Initialization::normal, method.rotatingMib);
+    const auto peer = peers.find(request.operation());
+    if (peer == peers.end()) fail(GEMMLT_STATUS_NOT_SUPPORTED, "the peer has no such operation");
+    const auto loaded = load(rig, request, {Initialization::normal, method.rotatingMib});
+    Workload& workload = *loaded;
     std::vector<Contender> all = workload.contenders(1);
     const size_t count = all.size();
-    for (Contender& theirs : peer.contenders(workload, kPeerChoices)) all.push_back(std::move(theirs));
+    for (Contender& theirs : peer->second->contenders(workload, kPeerChoices))
+      all.push_back(std::move(theirs));
     timeInRounds(workload, all, method);
 
     requireRight(all.front(), workload.check(all.front()));
@@ -142,7 +148,8 @@ ExitCode compareMethods(Rig& rig, std::span<const Request> requests, const Metho
   results.series = {"default", "method 0", "method 2"};
   printHeader(results, method);
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    Workload workload(rig, request, Initialization::normal, method.rotatingMib);
+    const auto loaded = load(rig, request, {Initialization::normal, method.rotatingMib});
+    Workload& workload = *loaded;
     std::vector<Contender> contenders;
     for (const Selector& selector : selectors) {
       contenders.push_back(

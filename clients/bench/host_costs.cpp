@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include "clients/bench/matmul_workload.hpp"
 #include "clients/bench/modes.hpp"
+#include "library/support/error.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -22,7 +24,7 @@ struct Costs {
     return stopwatch.microseconds() / calls;
   }
 
-  void measureHeuristic(const Workload& workload) {
+  void measureHeuristic(const MatmulWorkload& workload) {
     constexpr int kNeighbours = 8;
     constexpr int kRepeats = 200;
     const Request& request = workload.request();
@@ -47,9 +49,9 @@ struct Costs {
     contender.launch(workload.rotate());
     rig.queue.synchronize();
     for (int call = 0; call < calls; ++call) {
-      const MatmulMemory memory = workload.rotate();
+      const size_t copy = workload.rotate();
       const Stopwatch stopwatch;
-      contender.launch(memory);
+      contender.launch(copy);
       enqueue.push_back(stopwatch.microseconds());
     }
     rig.queue.synchronize();
@@ -58,11 +60,13 @@ struct Costs {
 
 }  // namespace
 
-ExitCode measureHostCosts(Rig& rig, const Peer* peer, std::span<const Request> requests) {
+ExitCode measureHostCosts(Rig& rig, const LtPeer* peer, std::span<const Request> requests) {
   std::vector<Costs> libraries{{"gemmlt", rig.handle, {}}};
   if (peer != nullptr) libraries.push_back({peer->title(), peer->handle(), peer->api()});
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    Workload workload(rig, request, Initialization::zero, 0);
+    if (request.operation() != Operation::matmul)
+      fail(GEMMLT_STATUS_NOT_SUPPORTED, "--host_costs is for plain matmuls");
+    MatmulWorkload workload(rig, request, {Initialization::zero, 0});
     for (Costs& costs : libraries) costs.measureHeuristic(workload);
     libraries.front().measureEnqueue(workload, workload.contenders(1).front());
     if (peer != nullptr) libraries.back().measureEnqueue(workload, peer->contenders(workload, 1).front());

@@ -43,16 +43,18 @@ void declare(CLI::App& app, Arguments& arguments) {
   CLI::Option* input =
       app.add_option("--yaml,--data", arguments.input,
                      "Read problems from a log or YAML (- is standard input); flags override it");
-  app.add_option("--suite", arguments.suite, "Read a shipped file: speed or waves")->excludes(input);
+  app.add_option("--suite", arguments.suite, "Read a shipped file, such as speed")->excludes(input);
   app.add_option("--group", arguments.groups, "Keep only these groups of the file")
       ->delimiter(',')
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   app.add_option("--device", arguments.device, "The GPU's number")->check(CLI::NonNegativeNumber);
+  std::set<std::string> rivals{"methods"};
+  for (const PeerKind& kind : peerKinds()) rivals.emplace(kind.name);
   CLI::Option* compare =
       app.add_option("--compare", arguments.compare,
                      "Time against another library, or the selection methods against each other; with no "
-                     "size or file, on the speed suite")
-          ->transform(CLI::IsMember({"cublaslt", "hipblaslt", "methods"}, CLI::ignore_case));
+                     "size or file, on the function's suite")
+          ->transform(CLI::IsMember(rivals, CLI::ignore_case));
   app.add_option("--rounds", arguments.rounds, "Rounds of a comparison [25]")
       ->check(CLI::Range(1, 1000))
       ->needs(compare);
@@ -71,13 +73,17 @@ void declare(CLI::App& app, Arguments& arguments) {
 
 std::vector<Request> requestsOf(const Arguments& arguments) {
   const Fields& fields = arguments.fields;
-  const bool sized =
-      fields.find("m") != nullptr || fields.find("n") != nullptr || fields.find("k") != nullptr;
-  std::filesystem::path path = arguments.input;
-  if (!arguments.suite.empty() || (path.empty() && !sized && !arguments.compare.empty())) {
-    path = catalogRootOfProgram().parent_path().parent_path() / "share/gemmlt" /
-           ((arguments.suite.empty() ? "speed" : arguments.suite) + ".yaml");
+  std::string suite = arguments.suite;
+  if (suite.empty() && arguments.input.empty() && !arguments.compare.empty()) {
+    const Function& function = *resolve(fields).function;
+    const auto given = [&](const Option& option) { return fields.find(option.key()) != nullptr; };
+    const bool sized = given(*findOption("m")) || given(*findOption("n")) || given(*findOption("k")) ||
+                       std::ranges::any_of(function.options, given);
+    if (!sized) suite = function.suite;
   }
+  const std::filesystem::path path =
+      suite.empty() ? std::filesystem::path(arguments.input)
+                    : catalogRootOfProgram().parent_path().parent_path() / "share/gemmlt" / (suite + ".yaml");
   std::vector<Request> requests =
       path.empty() ? std::vector{resolve(fields)} : parseRequests(readText(path), path, fields);
   keepGroups(requests, arguments.groups);
@@ -100,17 +106,21 @@ ExitCode run(const Arguments& arguments) {
 
   Rig rig(arguments.device);
   if (arguments.explain) return explainAll(selectorOf(rig));
-  std::optional<Peer> peer;
-  if (!arguments.compare.empty() && arguments.compare != "methods") peer.emplace(arguments.compare, rig);
+  const bool hasPeer = !arguments.compare.empty() && arguments.compare != "methods";
+  const Peers peers = openPeers(arguments.compare, rig, requests);
   rig.printBanner();
-  if (arguments.hostCosts) return measureHostCosts(rig, peer ? &*peer : nullptr, requests);
+  if (arguments.hostCosts) {
+    const auto peer = peers.find(Operation::matmul);
+    return measureHostCosts(
+        rig, peer == peers.end() ? nullptr : dynamic_cast<const LtPeer*>(peer->second.get()), requests);
+  }
 
   Method method = Method::on(rig.runtime);
   method.rounds = arguments.rounds.value_or(method.rounds);
   Results results;
   results.title = "gemmlt on " + rig.runtime.deviceName();
   if (rig.runtime.simulated()) results.title += " (simulated: not GPU times)";
-  const ExitCode code = peer                        ? compareWithPeer(rig, *peer, requests, method, results)
+  const ExitCode code = hasPeer                     ? compareWithPeer(rig, peers, requests, method, results)
                         : arguments.compare.empty() ? benchmark(rig, requests, results)
                                                     : compareMethods(rig, requests, method, results);
   if (!arguments.plot.empty() && !results.rows.empty()) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clients/bench/console.hpp"
-#include "clients/bench/peer.hpp"
+#include "clients/bench/lt_peer.hpp"
 #include "clients/bench/plot.hpp"
 #include "clients/bench/timing.hpp"
 
@@ -12,13 +12,13 @@ namespace gemmlt::clients {
 ExitCode benchmark(Rig& rig, std::span<const Request> requests, Results& results);
 
 // Against the peer's first choice, and its best of eight.
-ExitCode compareWithPeer(Rig& rig, const Peer& peer, std::span<const Request> requests, const Method& method,
-                         Results& results);
+ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> requests,
+                         const Method& method, Results& results);
 
 // TENSILE_SOLUTION_SELECTION_METHOD unset, against 0 and 2.
 ExitCode compareMethods(Rig& rig, std::span<const Request> requests, const Method& method, Results& results);
 
 // The host's time in heuristic and matmul calls. The peer may be null.
-ExitCode measureHostCosts(Rig& rig, const Peer* peer, std::span<const Request> requests);
+ExitCode measureHostCosts(Rig& rig, const LtPeer* peer, std::span<const Request> requests);
 
 }  // namespace gemmlt::clients

@@ -1,5 +1,6 @@
 #include "clients/bench/options.hpp"
 
+#include "clients/bench/function.hpp"
 #include "clients/bench/text.hpp"
 #include "library/support/error.hpp"
 
@@ -11,6 +12,7 @@ constexpr auto kToggle = Option::Kind::toggle;
 constexpr std::string_view kOff = "0,false";
 
 constexpr Option kOptions[] = {
+    {"--function,-f", kValue, "The operation [matmul]"},
     {"-m,--sizem,M", kValue, "Rows of D [128]"},
     {"-n,--sizen,N", kValue, "Columns of D [128]"},
     {"-k,--sizek,K", kValue, "Length of each sum [128]"},
@@ -71,7 +73,6 @@ constexpr Option kOptions[] = {
     {"--activation_arg2", kValue, {}},
     {"call_count,solution_Name,kernel_name,category,timing,gpu_arch,gpu_arch_exclude,os_flags", kValue, {}},
 
-    {"--function,-f", kValue, {}, "matmul"},
     {"--function_filter", kValue, {}, "matmul,*"},
     {"--scaleA", kToggle, {}, kOff},
     {"--scaleB", kToggle, {}, kOff},
@@ -113,12 +114,20 @@ std::string_view Option::flag() const { return names.substr(0, names.find(','));
 
 std::string_view Option::key() const { return withoutDashes(flag()); }
 
-std::span<const Option> options() { return kOptions; }
+std::span<const Option> options() {
+  static const auto all = [] {
+    std::vector<Option> list(std::begin(kOptions), std::end(kOptions));
+    for (const Function* function : functions())
+      list.insert(list.end(), function->options.begin(), function->options.end());
+    return list;
+  }();
+  return all;
+}
 
 const Option* findOption(std::string_view name) {
   static const auto byName = [] {
     std::map<std::string_view, const Option*> map;
-    for (const Option& option : kOptions) {
+    for (const Option& option : options()) {
       for (const std::string_view alias : split(option.names, ',')) map[withoutDashes(alias)] = &option;
     }
     return map;

@@ -93,6 +93,7 @@ std::optional<Size> sweptSize(const std::vector<Results::Row>& rows) {
   constexpr std::array kSizes{Size{"m", &Problem::m}, Size{"n", &Problem::n}, Size{"k", &Problem::k},
                               Size{"batch", &Problem::batch}};
   const Problem& first = rows.front().request->matmul.problem;
+  if (first.operation != Operation::matmul) return std::nullopt;
   for (const Size& size : kSizes) {
     const auto differsInItAlone = [&](const Results::Row& row) {
       Problem problem = row.request->matmul.problem;

@@ -14,7 +14,7 @@ struct Results {
 
     // Above 1 where the first series is the faster.
     double ratio(size_t series) const { return microseconds[series] / microseconds.front(); }
-    double teraflops(size_t series) const { return request->matmul.flops() / microseconds[series] / 1e6; }
+    double teraflops(size_t series) const { return request->flops / microseconds[series] / 1e6; }
   };
   struct Group {
     std::string name;

@@ -13,9 +13,14 @@ namespace gemmlt::clients {
 inline constexpr size_t kDefaultWorkspace = size_t{128} << 20;
 inline constexpr int kAllSolutions = 4096;
 
+struct Function;
+
 // What is optional, or 0 where a log writes 0, takes a default that depends on the mode and the device.
 struct Request {
-  MatmulCase matmul;
+  const Function* function = nullptr;
+  MatmulCase matmul;  // For every function, its problem is the one that the library selects for.
+  double flops = 0;
+  double bytes = 0;  // That must be read and written.
   bool cEqualsD = false;
   std::optional<Initialization> initialization;
   bool verify = false;
@@ -38,6 +43,8 @@ struct Request {
   std::string origin;       // "file:line", or empty for the command line.
   std::string label;        // "bf16 TN 4096x16x4096"
   std::string unsupported;  // Why gemmlt cannot run it, or empty. Then only the sizes of `matmul` are valid.
+
+  Operation operation() const { return matmul.problem.operation; }
 };
 
 // Fails with INVALID_VALUE, naming the option, on a value that means nothing.

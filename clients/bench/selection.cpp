@@ -50,9 +50,8 @@ Problem selectionProblem(const Request& request) {
 
 Contender contenderOf(Workload& workload, const Candidate& candidate) {
   const Plan& plan = candidate.plan;
-  Contender contender = workload.contender(
-      workload.descriptors().forced(workload.rig().handle, static_cast<int32_t>(plan.solution->index),
-                                    plan.partition.grid, plan.partition.splitK));
+  Contender contender = workload.contender(static_cast<int32_t>(plan.solution->index), plan.partition.grid,
+                                           plan.partition.splitK);
   contender.microseconds = candidate.estimate.microseconds;
   return contender;
 }

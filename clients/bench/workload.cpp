@@ -2,33 +2,11 @@
 
 #include <array>
 #include <bit>
-#include <cmath>
 
 #include "clients/bench/console.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {
-namespace {
-
-// Each operand repeats a pool of values, so that gigabytes are filled by copies on the device. The lengths
-// are distinct primes, so no tile, row or matrix repeats another.
-constexpr int64_t kPeriodOfA = 1'048'573;
-constexpr int64_t kPeriodOfB = 1'048'571;
-constexpr int64_t kPeriodOfC = 1'048'559;
-constexpr int64_t kPeriodOfBias = 65'521;
-
-constexpr size_t kAlignment = 1024;
-
-// Whether f32 holds every sum exactly, in any order.
-bool hasExactSums(const MatmulCase& matmul, Initialization initialization) {
-  constexpr double kLargestInput = 3;
-  const double largestSum =
-      kLargestInput * (std::abs(matmul.alpha) * kLargestInput * matmul.problem.k + std::abs(matmul.beta) + 1);
-  return initialization == Initialization::integers && matmul.alpha == std::trunc(matmul.alpha) &&
-         matmul.beta == std::trunc(matmul.beta) && largestSum < 0x1p23;
-}
-
-}  // namespace
 
 Rig::Rig(std::optional<int> device)
     : handle(createHandle()), runtime(backendOf(handle), device), queue(runtime) {
@@ -55,44 +33,42 @@ std::byte* Rig::Arena::reserve(const Runtime& runtime, size_t needed) {
   return buffer.get();
 }
 
-Workload::Workload(Rig& rig, const Request& request, Initialization initialization, int64_t rotatingMib)
+Workload::Workload(Rig& rig, const Request& request, const DataDefaults& defaults)
     : rig_(rig),
       request_(request),
-      initialization_(request.initialization.value_or(initialization)),
-      rotatingMib_(request.rotatingMib > 0 ? request.rotatingMib : rotatingMib) {
-  const MatmulCase& matmul = request.matmul;
-  const auto padded = [](const Storage& storage) { return roundUp(storage.bytes() + 1, kAlignment); };
-  const bool ownC = !request.cEqualsD && (matmul.beta != 0 || matmul.problem.c != matmul.problem.d);
-  copyBytes_ = padded(matmul.a()) + padded(matmul.b()) + (ownC ? padded(matmul.c()) : 0) + padded(matmul.d());
+      initialization_(request.initialization.value_or(defaults.initialization)),
+      rotatingMib_(request.rotatingMib > 0 ? request.rotatingMib : defaults.rotatingMib) {}
+
+Slot Workload::addInput(DataType type, int64_t elements, Period period) {
+  const auto length = static_cast<int64_t>(period);
+  std::vector<std::byte>& pool = rig_.pools_[{length, type, initialization_}];
+  const int64_t count = std::min<int64_t>(length, std::bit_ceil<uint64_t>(elements));
+  if (std::ssize(pool) < count * bytesOf(type)) pool = generate(type, initialization_, length, count);
+  return addBuffer(elements * bytesOf(type), pool);
+}
+
+Slot Workload::addBuffer(size_t bytes, std::span<const std::byte> values) {
+  constexpr size_t kAlignment = 1024;
+  slots_.push_back({copyBytes_, bytes, values});
+  copyBytes_ += roundUp(bytes + 1, kAlignment);
+  return slots_.back();
+}
+
+void Workload::allocate() {
   copies_ = std::max<size_t>(1, ceilDiv(static_cast<size_t>(rotatingMib_) << 20, copyBytes_));
-
-  bias_ = rig.operands_.reserve(rig.runtime, padded(matmul.bias()) + copies_ * copyBytes_);
-  descriptors_.emplace(matmul, bias_, request.workspaceLimit);
-  std::byte* a = bias_ + padded(matmul.bias());
-  std::byte* b = a + padded(matmul.a());
-  std::byte* c = b + padded(matmul.b());
-  first_ = {a, b, c, ownC ? c + padded(matmul.c()) : c, {}};
-  inputs_.a = fill(a, matmul.a(), kPeriodOfA);
-  inputs_.b = fill(b, matmul.b(), kPeriodOfB);
-  if (matmul.beta != 0) inputs_.c = fill(c, matmul.c(), kPeriodOfC);
-  inputs_.bias = fill(bias_, matmul.bias(), kPeriodOfBias);
-  repeat(a, copyBytes_, copies_ * copyBytes_);
-  reserveWorkspace(rig.runtime.isHardware() ? std::min(request.workspaceLimit, kDefaultWorkspace) : 0);
-}
-
-std::span<const std::byte> Workload::fill(std::byte* device, const Storage& storage, int64_t period) {
-  std::vector<std::byte>& pool = rig_.pools_[{period, storage.type, initialization_}];
-  const int64_t count = std::min<int64_t>(period, std::bit_ceil<uint64_t>(storage.elements()));
-  if (std::ssize(pool) < count * bytesOf(storage.type)) {
-    pool = generate(storage.type, initialization_, period, count);
+  first_ = rig_.operands_.reserve(rig_.runtime, copies_ * copyBytes_);
+  for (const Slot& slot : slots_) {
+    if (!slot.values.empty()) reset(slot, 0);
   }
-  place(device, pool, storage.bytes());
-  return pool;
+  repeat(first_, copyBytes_, copies_ * copyBytes_);
+  reserveWorkspace(rig_.runtime.isHardware() ? std::min(request_.workspaceLimit, kDefaultWorkspace) : 0);
 }
 
-void Workload::place(std::byte* device, std::span<const std::byte> pool, size_t bytes) const {
-  rig_.queue.upload(device, pool.first(std::min(pool.size(), bytes)));
-  repeat(device, pool.size(), bytes);
+void Workload::reset(const Slot& slot, size_t copy) const {
+  std::byte* device = address(slot, copy);
+  if (slot.values.empty()) return rig_.queue.fill(device, std::byte{0xFF}, slot.bytes);
+  rig_.queue.upload(device, slot.values.first(std::min(slot.values.size(), slot.bytes)));
+  repeat(device, slot.values.size(), slot.bytes);
 }
 
 void Workload::repeat(std::byte* device, size_t filled, size_t total) const {
@@ -100,45 +76,43 @@ void Workload::repeat(std::byte* device, size_t filled, size_t total) const {
     rig_.queue.copy(device + filled, device, std::min(filled, total - filled));
 }
 
+std::span<const std::byte> Workload::download(const Slot& slot, size_t copy) const {
+  if (rig_.result_.size() < slot.bytes) rig_.result_.assign(slot.bytes, {});
+  const auto result = std::span(rig_.result_).first(slot.bytes);
+  rig_.queue.download(result, address(slot, copy));
+  return result;
+}
+
 void Workload::reserveWorkspace(size_t bytes) {
-  bytes = std::max(bytes, first_.workspace.size());
-  first_.workspace = {rig_.workspace_.reserve(rig_.runtime, bytes), bytes};
+  bytes = std::max(bytes, workspace_.size());
+  workspace_ = {rig_.workspace_.reserve(rig_.runtime, bytes), bytes};
 }
-
-MatmulMemory Workload::copyAt(size_t index) const {
-  const size_t offset = index * copyBytes_;
-  return {first_.a + offset, first_.b + offset, first_.c + offset, first_.d + offset, first_.workspace};
-}
-
-MatmulMemory Workload::rotate() { return copyAt(nextCopy_++ % copies_); }
 
 Contender Workload::contender(const gemmltMatmulHeuristicResult_t& result) {
   reserveWorkspace(result.workspaceSize);
-  return {
-      .name = solutionNameOf(rig_.handle, result.algo),
-      .launch =
-          [this, algo = result.algo](const MatmulMemory& memory) {
-            clients::check(descriptors_->matmul(rig_.handle, memory, &algo, rig_.queue.stream()));
-          },
-      .accuracy = hasExactSums(request_.matmul, initialization_) ? Accuracy::exact : Accuracy::accumulated,
-      .algo = result.algo,
-      .grid = attributeOf(result.algo, GEMMLT_ALGO_GRID),
-      .splitK = attributeOf(result.algo, GEMMLT_ALGO_SPLIT_K)};
+  return {.name = solutionNameOf(rig_.handle, result.algo),
+          .launch = [this, algo = result.algo](size_t copy) { launch(algo, copy); },
+          .accuracy = accuracy(),
+          .algo = result.algo,
+          .grid = attributeOf(result.algo, GEMMLT_ALGO_GRID),
+          .splitK = attributeOf(result.algo, GEMMLT_ALGO_SPLIT_K)};
+}
+
+Contender Workload::contender(int32_t solutionIndex, int32_t grid, int32_t splitK) {
+  return contender(forced(solutionIndex, grid, splitK));
 }
 
 std::vector<Contender> Workload::contenders(int count) {
-  const auto forced = [&](int32_t index) {
-    return contender(descriptors_->forced(rig_.handle, index, request_.grid, request_.splitK));
-  };
-  if (request_.solutionIndex) return {forced(*request_.solutionIndex)};
+  const auto asRequested = [&](int32_t index) { return contender(index, request_.grid, request_.splitK); };
+  if (request_.solutionIndex) return {asRequested(*request_.solutionIndex)};
   const size_t wanted = request_.solutions.value_or(count);
   const bool partitioned = request_.grid != 0 || request_.splitK != 0;
   std::vector<Contender> found;
   std::string refusal;
-  for (const auto& result : descriptors_->heuristic(rig_.handle, partitioned ? kAllSolutions : wanted)) {
+  for (const auto& result : heuristic(partitioned ? kAllSolutions : wanted)) {
     if (found.size() == wanted) break;
     try {
-      found.push_back(partitioned ? forced(attributeOf(result.algo, GEMMLT_ALGO_SOLUTION_INDEX))
+      found.push_back(partitioned ? asRequested(attributeOf(result.algo, GEMMLT_ALGO_SOLUTION_INDEX))
                                   : contender(result));
     } catch (const Error& error) {
       if (error.status() != GEMMLT_STATUS_NOT_SUPPORTED) throw;
@@ -150,26 +124,6 @@ std::vector<Contender> Workload::contenders(int count) {
          request_.grid, refusal);
   }
   return found;
-}
-
-const Reference& Workload::reference() {
-  if (!reference_) reference_.emplace(request_.matmul, inputs_);
-  return *reference_;
-}
-
-Verdict Workload::check(const Contender& contender) {
-  const size_t bytes = request_.matmul.d().bytes();
-  const MatmulMemory memory = copyAt(copies_ - 1);
-  if (memory.c == memory.d && request_.matmul.beta != 0) {
-    place(memory.d, inputs_.c, bytes);
-  } else {
-    rig_.queue.fill(memory.d, std::byte{0xFF}, bytes);
-  }
-  contender.launch(memory);
-  std::vector<std::byte>& result = rig_.result_;
-  if (result.size() < bytes) result.assign(bytes, {});
-  rig_.queue.download(std::span(result).first(bytes), memory.d);
-  return reference().check(result.data(), contender.accuracy);
 }
 
 void requireRight(const Contender& contender, const Verdict& verdict) {

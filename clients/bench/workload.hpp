@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "clients/bench/record.hpp"
 #include "clients/bench/request.hpp"
 #include "clients/common/reference.hpp"
 #include "clients/common/runtime.hpp"
@@ -42,56 +43,97 @@ class Rig {
 // One way of running a workload.
 struct Contender {
   std::string name;
-  std::function<void(const MatmulMemory&)> launch;
+  std::function<void(size_t copy)> launch;  // On that copy of the operands.
   Accuracy accuracy = Accuracy::accumulated;
+  bool hasResult = true;      // False for a yardstick, such as a plain copy.
   gemmltMatmulAlgo_t algo{};  // gemmlt's only, like the next two.
   int32_t grid = 0;
   int32_t splitK = 0;
   double microseconds = 0;  // Per call, once timed. A guess beforehand spares timeInRounds its trial run.
 };
 
+// For what a request leaves open.
+struct DataDefaults {
+  Initialization initialization;
+  int64_t rotatingMib;
+};
+
+// A buffer's place in every copy of the operands.
+struct Slot {
+  size_t offset = 0;
+  size_t bytes = 0;
+  std::span<const std::byte> values;  // It starts out as their repetition. Empty for an output.
+};
+
+// Distinct primes, so that no tile, row or matrix repeats another. Each input takes its own.
+enum class Period : uint32_t { a = 1'048'573, b = 1'048'571, c = 1'048'559, aux = 1'048'549, bias = 65'521 };
+
 // A rig holds one at a time, and all contenders are made before any is timed.
 class Workload {
  public:
-  // The arguments after the request apply where it leaves them open.
-  Workload(Rig& rig, const Request& request, Initialization initialization, int64_t rotatingMib);
+  Workload(const Workload&) = delete;
+  virtual ~Workload() = default;
 
   Rig& rig() const { return rig_; }
   const Request& request() const { return request_; }
   int64_t rotatingMib() const { return rotatingMib_; }
-  const Descriptors& descriptors() const { return *descriptors_; }
-  const std::byte* bias() const { return bias_; }
-  void reserveWorkspace(size_t bytes);
 
-  Contender contender(const gemmltMatmulHeuristicResult_t& result);
+  // A grid or a split of 0 is as in gemmltMatmulAlgoAttribute_t.
+  Contender contender(int32_t solutionIndex, int32_t grid, int32_t splitK);
   // What the request asks for, in the heuristic's order; `count` solutions if it does not say.
   std::vector<Contender> contenders(int count);
 
   // Each call gives the next copy of the operands.
-  MatmulMemory rotate();
+  size_t rotate() { return nextCopy_++ % copies_; }
+  size_t copies() const { return copies_; }
+  std::byte* address(const Slot& slot, size_t copy = 0) const {
+    return first_ + copy * copyBytes_ + slot.offset;
+  }
+  // It may move while contenders are being made, so ask for it at each launch.
+  std::span<std::byte> workspace() const { return workspace_; }
+  void reserveWorkspace(size_t bytes);
 
-  const Reference& reference();
-  // Runs it once more, into a D that is full of NaN.
-  Verdict check(const Contender& contender);
+  // The columns that tell the problem.
+  virtual void describe(Record& record) const = 0;
+  // Computes what `check` compares with, once, and gives the operations that took.
+  virtual double computeReference() = 0;
+  // Runs it once more, into outputs that were spoilt.
+  virtual Verdict check(const Contender& contender) = 0;
+
+ protected:
+  Workload(Rig& rig, const Request& request, const DataDefaults& defaults);
+
+  // These three throw the library's refusal.
+  virtual std::vector<gemmltMatmulHeuristicResult_t> heuristic(int count) const = 0;
+  virtual gemmltMatmulHeuristicResult_t forced(int32_t solutionIndex, int32_t grid, int32_t splitK) const = 0;
+  virtual void launch(const gemmltMatmulAlgo_t& algo, size_t copy) const = 0;
+  virtual Accuracy accuracy() const { return Accuracy::accumulated; }
+
+  // A constructor adds its buffers, and then allocates. Gigabytes are filled by copies on the device.
+  Slot addInput(DataType type, int64_t elements, Period period);
+  Slot addBuffer(size_t bytes, std::span<const std::byte> values = {});
+  void allocate();
+
+  Initialization initialization() const { return initialization_; }
+  // Puts back its values, or else fills it with NaN.
+  void reset(const Slot& slot, size_t copy) const;
+  // Valid until the next call.
+  std::span<const std::byte> download(const Slot& slot, size_t copy) const;
 
  private:
-  std::span<const std::byte> fill(std::byte* device, const Storage& storage, int64_t period);
+  Contender contender(const gemmltMatmulHeuristicResult_t& result);
   void repeat(std::byte* device, size_t filled, size_t total) const;
-  void place(std::byte* device, std::span<const std::byte> pool, size_t bytes) const;
-  MatmulMemory copyAt(size_t index) const;
 
   Rig& rig_;
   const Request& request_;
   Initialization initialization_;
   int64_t rotatingMib_;
+  std::vector<Slot> slots_;
+  std::byte* first_ = nullptr;
+  std::span<std::byte> workspace_;
   size_t copyBytes_ = 0;
   size_t copies_ = 1;
   size_t nextCopy_ = 0;
-  MatmulMemory first_;
-  std::byte* bias_ = nullptr;
-  Inputs inputs_;
-  std::optional<Descriptors> descriptors_;
-  std::optional<Reference> reference_;
 };
 
 // Fails, naming the contender and an element, unless the verdict is good.

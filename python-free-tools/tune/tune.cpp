@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "clients/bench/function.hpp"
 #include "clients/bench/timing.hpp"
 #include "library/select/tuning_file.hpp"
 #include "library/support/error.hpp"
@@ -126,7 +127,8 @@ ExitCode tune(Rig& rig, std::span<const Request> requests, const Effort& effort,
   constexpr double kBudget = 1e6;
   Report report;
   const ExitCode code = forEachRequest(distinct(requests), [&](const Request& request) {
-    Workload workload(rig, request, Initialization::normal, Method::on(rig.runtime).rotatingMib);
+    const auto loaded = load(rig, request, {Initialization::normal, Method::on(rig.runtime).rotatingMib});
+    Workload& workload = *loaded;
     const std::vector<Contender> all = timePlans(workload, effort, kRounds, kBudget);
     const Contender* best = nullptr;
     std::optional<std::pair<const Contender*, Verdict>> wrong;
@@ -155,7 +157,8 @@ ExitCode measure(Rig& rig, std::span<const Request> requests, const Effort& effo
   appendMeasurements(measurementsFile, {});
   Report report;
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    Workload workload(rig, request, Initialization::normal, Method::on(rig.runtime).rotatingMib);
+    const auto loaded = load(rig, request, {Initialization::normal, Method::on(rig.runtime).rotatingMib});
+    Workload& workload = *loaded;
     const std::vector<Contender> all = timePlans(workload, effort, kRounds, kBudget);
     const Contender& best = *std::min_element(
         all.begin(), all.end(), [](const auto& a, const auto& b) { return a.microseconds < b.microseconds; });

@@ -1,8 +1,9 @@
-#include "clients/bench/peer.hpp"
+#include "clients/bench/lt_peer.hpp"
 
 #include <cstring>
 
 #include "clients/bench/console.hpp"
+#include "clients/bench/matmul_workload.hpp"
 #include "library/support/error.hpp"
 #include "library/support/shared_library.hpp"
 
@@ -63,7 +64,7 @@ void checkPeer(gemmltStatus_t status) {
 
 }  // namespace
 
-LtApi Peer::load(std::string_view name) {
+LtApi LtPeer::load(std::string_view name) {
   const PeerTable& table = tableOf(name);
   return {.numbers = table.numbers,
           .check = checkPeer,
@@ -80,7 +81,7 @@ LtApi Peer::load(std::string_view name) {
           .matmul = table["Matmul"]};
 }
 
-Peer::Peer(std::string_view name, const Rig& rig) : table_(tableOf(name)) {
+LtPeer::LtPeer(std::string_view name, const Rig& rig) : table_(tableOf(name)) {
   if (rig.runtime.backend() != table_.backend) {
     fail(GEMMLT_STATUS_INVALID_VALUE, "{} cannot run on this device, which is '{}'", table_.title,
          rig.runtime.deviceName());
@@ -102,10 +103,11 @@ Peer::Peer(std::string_view name, const Rig& rig) : table_(tableOf(name)) {
   title_ = fmt::format("{} {}", table_.title, version);
 }
 
-std::vector<Contender> Peer::contenders(Workload& workload, int count) const {
+std::vector<Contender> LtPeer::contenders(Workload& workload, int count) const {
   const Request& request = workload.request();
+  const auto& matmul = dynamic_cast<const MatmulWorkload&>(workload);
   const auto descriptors =
-      std::make_shared<const Descriptors>(request.matmul, workload.bias(), request.workspaceLimit, api_);
+      std::make_shared<const Descriptors>(request.matmul, matmul.bias(), request.workspaceLimit, api_);
   constexpr size_t kTail = sizeof(gemmltMatmulHeuristicResult_t) - sizeof(gemmltMatmulAlgo_t);
   const size_t resultBytes = table_.algoBytes + kTail;
   const auto results = std::make_shared<std::vector<std::byte>>(count * resultBytes);
@@ -118,14 +120,14 @@ std::vector<Contender> Peer::contenders(Workload& workload, int count) const {
     size_t workspaceBytes = 0;
     std::memcpy(&workspaceBytes, algo + table_.algoBytes, sizeof workspaceBytes);
     workload.reserveWorkspace(workspaceBytes);
-    Contender contender{
-        .name = fmt::format("{} choice {}", table_.title, rank + 1),
-        .launch =
-            [this, descriptors, results, algo, &queue](const MatmulMemory& memory) {
-              checkPeer(descriptors->matmul(
-                  handle_, memory, reinterpret_cast<const gemmltMatmulAlgo_t*>(algo), queue.stream()));
-            },
-        .accuracy = Accuracy::narrowSums};
+    Contender contender{.name = fmt::format("{} choice {}", table_.title, rank + 1),
+                        .launch =
+                            [this, descriptors, results, algo, &matmul, &queue](size_t copy) {
+                              checkPeer(descriptors->matmul(handle_, matmul.memory(copy),
+                                                            reinterpret_cast<const gemmltMatmulAlgo_t*>(algo),
+                                                            queue.stream()));
+                            },
+                        .accuracy = Accuracy::narrowSums};
     try {
       contender.launch(workload.rotate());
       contenders.push_back(std::move(contender));

@@ -1,26 +1,26 @@
 // cuBLASLt or hipBLASLt, loaded at run time to be compared with.
 #pragma once
 
-#include "clients/bench/workload.hpp"
+#include "clients/bench/function.hpp"
 
 namespace gemmlt::clients {
 
 struct PeerTable;
 
-class Peer {
+class LtPeer : public Peer {
  public:
   // `name` is "cublaslt" or "hipblaslt". Fails if it is not installed, or is not for the rig's device.
-  Peer(std::string_view name, const Rig& rig);
+  LtPeer(std::string_view name, const Rig& rig);
 
   // Its calls, which need no device until a handle is made.
   static LtApi load(std::string_view name);
 
-  const std::string& title() const { return title_; }  // With its version.
   const LtApi& api() const { return api_; }
   const Handle& handle() const { return handle_; }
 
-  // Its first `count` heuristic choices, in its order, less any that it then refuses to run.
-  std::vector<Contender> contenders(Workload& workload, int count) const;
+  std::string title() const override { return title_; }
+  // Less any that it then refuses to run.
+  std::vector<Contender> contenders(Workload& workload, int count) const override;
 
  private:
   const PeerTable& table_;
@@ -28,5 +28,8 @@ class Peer {
   Handle handle_;
   std::string title_;
 };
+
+inline std::unique_ptr<Peer> openCublaslt(Rig& rig) { return std::make_unique<LtPeer>("cublaslt", rig); }
+inline std::unique_ptr<Peer> openHipblaslt(Rig& rig) { return std::make_unique<LtPeer>("hipblaslt", rig); }
 
 }  // namespace gemmlt::clients

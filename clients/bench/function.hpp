@@ -1,0 +1,48 @@
+// What --function and --compare choose among.
+#pragma once
+
+#include "clients/bench/field_reader.hpp"
+#include "clients/bench/workload.hpp"
+
+namespace gemmlt::clients {
+
+struct Function {
+  std::string_view name;
+  std::string_view suite;           // What --compare runs when it is given no problem.
+  std::span<const Option> options;  // Beyond the common ones.
+  // Sets the request's matmul, label, flops and bytes.
+  void (*read)(FieldReader& fields, Request& request);
+  std::unique_ptr<Workload> (*load)(Rig& rig, const Request& request, const DataDefaults& defaults);
+};
+
+// The first is the default.
+std::span<const Function* const> functions();
+
+inline std::unique_ptr<Workload> load(Rig& rig, const Request& request, const DataDefaults& defaults) {
+  return request.function->load(rig, request, defaults);
+}
+
+// Another way to do one operation, usually a library that is loaded at run time.
+class Peer {
+ public:
+  virtual ~Peer() = default;
+
+  virtual std::string title() const = 0;  // With its version.
+  // Its first `count` choices, in its order, on a workload of its operation. NOT_SUPPORTED if it has none.
+  virtual std::vector<Contender> contenders(Workload& workload, int count) const = 0;
+};
+
+struct PeerKind {
+  std::string_view name;  // For --compare.
+  Operation operation;
+  // Fails if it is not installed, or is not for the rig's device.
+  std::unique_ptr<Peer> (*open)(Rig& rig);
+};
+
+std::span<const PeerKind> peerKinds();
+
+// Those of one name that the requests need.
+using Peers = std::map<Operation, std::unique_ptr<Peer>>;
+Peers openPeers(std::string_view name, Rig& rig, std::span<const Request> requests);
+
+}  // namespace gemmlt::clients

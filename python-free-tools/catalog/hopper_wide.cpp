@@ -19,6 +19,9 @@ Shape shapeOf(const LogicValue& line, bool fma) {
                     .warpsN = line.at("warps_n").integer(1, 8),
                     .stages = line.at("stages").integer(2, 16),
                     .occupancy = line.find("occupancy") != nullptr ? line.at("occupancy").integer(1, 4) : 1};
+  // Registers move between whole warpgroups.
+  if (shape.warps() != 4 && shape.warps() != 8)
+    line.refuse("warps_m times warps_n is {}; it must be 4 or 8", shape.warps());
   const int rowStep = shape.warpsM * hopper::wide::kSlabRows;
   const int columnStep = shape.warpsN * hopper::wide::kSlabColumns;
   if (tile.m % rowStep != 0 || tile.n % columnStep != 0 || (tile.k != 16 && tile.k != 32)) {

@@ -1,0 +1,134 @@
+// Grid layer: the persistent f32 and f64 GEMM. Warpgroup 0 fills a ring of stages; the other warps multiply
+// out of it and store, each at its own pace. Both sides walk the same list of work.
+#include "kernels/hopper/wide/loader.cuh"
+#include "kernels/hopper/wide/store.cuh"
+
+namespace gemmlt::hopper::wide {
+
+// A warp as the Team of joinPartials. __syncwarp extends the first lane's release and acquire to the others.
+struct WarpTeam {
+  static constexpr int kThreads = 32;
+  Consumer consumer;
+
+  GEMMLT_DEVICE uint32_t thread() const { return consumer.lane; }
+  GEMMLT_DEVICE uint32_t index() const { return consumer.warp; }
+  GEMMLT_DEVICE static uint32_t count() { return kWarps; }
+
+  GEMMLT_DEVICE uint32_t peek(const uint32_t* counter) const {
+    uint32_t value = 0;
+    if (thread() == 0)
+      asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
+    __syncwarp();
+    return __shfl_sync(~0U, value, 0);
+  }
+
+  GEMMLT_DEVICE uint32_t arrive(uint32_t* counter) const {
+    uint32_t value = 0;
+    __syncwarp();
+    if (thread() == 0)
+      asm volatile("atom.acq_rel.gpu.global.add.u32 %0, [%1], 1;" : "=r"(value) : "l"(counter) : "memory");
+    __syncwarp();
+    return __shfl_sync(~0U, value, 0);
+  }
+
+  GEMMLT_DEVICE void reset(uint32_t* counter) const {
+    if (thread() == 0) __stcg(counter, 0);
+  }
+
+  using Native = std::conditional_t<kShape.elementBytes == 4, float4, double2>;
+  GEMMLT_DEVICE static Piece load(const Piece* from) {
+    return bitCast<Piece>(__ldcg(reinterpret_cast<const Native*>(from)));
+  }
+  GEMMLT_DEVICE static void store(Piece* to, const Piece& piece) {
+    __stcg(reinterpret_cast<Native*>(to), bitCast<Native>(piece));
+  }
+};
+
+GEMMLT_DEVICE void produce(const GemmArguments& gemm, const SharedMemory& shared) {
+  RingPosition ring;
+  Work work;
+  WorkQueue queue(gemm.schedule, blockIdx.x);
+  waitForPreviousKernel();
+  admitNextKernel();
+  while (queue.pop(gemm.schedule, work)) {
+    const TilePosition tile = gemm.schedule.order.locate(work.tile);
+    const int64_t depth = int64_t{work.firstStep} * kDepth;
+    // With nothing to read, the arrays may be null too.
+    const bool arrays = gemm.pointerArrays && gemm.k > 0;
+    Loader<kShape.tileM> a(gemm.a, gemm.a.baseOf(tile.batch, arrays), gemm.transposeA, gemm.m,
+                           int64_t{tile.row} * kShape.tileM, depth, tile.batch);
+    Loader<kShape.tileN> b(gemm.b, gemm.b.baseOf(tile.batch, arrays), !gemm.transposeB, gemm.n,
+                           int64_t{tile.column} * kShape.tileN, depth, tile.batch);
+    const auto lastDepths =
+        static_cast<int>(lesser<int64_t>(gemm.k - depth - int64_t{work.steps - 1} * kDepth, kDepth));
+    GEMMLT_ROLLED
+    for (uint32_t left = work.steps; left > 0; --left, ring.advance()) {
+      const int depths = left == 1 ? lastDepths : kDepth;
+      shared.empty(ring.stage).wait(ring.lap ^ 1);
+      a.fill(SharedMemory::addressOf(shared.a(ring.stage)), depths);
+      b.fill(SharedMemory::addressOf(shared.b(ring.stage)), depths);
+      arriveAfterCopies(shared.full(ring.stage));
+    }
+  }
+  waitForCopies();
+}
+
+GEMMLT_DEVICE void consume(const GemmArguments& gemm, const SharedMemory& shared) {
+  RingPosition ring;
+  Work work;
+  WorkQueue queue(gemm.schedule, blockIdx.x);
+  waitForPreviousKernel();
+  while (queue.pop(gemm.schedule, work)) {
+    const Multiplier multiplier(gemm, Consumer::current());
+    Sums sums{};
+    GEMMLT_ROLLED
+    for (uint32_t step = 0; step < work.steps; ++step, ring.advance()) {
+      shared.full(ring.stage).wait(ring.lap);
+      multiplier.multiply(shared.a(ring.stage), shared.b(ring.stage), sums);
+      __syncwarp();
+      if (electLane()) shared.empty(ring.stage).arrive();
+    }
+
+    const Consumer consumer = Consumer::current();
+    if (gemm.schedule.isPartial(work) &&
+        !joinPartials(WarpTeam{consumer}, gemm.schedule, gemm.fixup, blockIdx.x, work.tile, sums)) {
+      continue;
+    }
+    Store(gemm, consumer, gemm.schedule.order.locate(work.tile)).store(shared, sums);
+  }
+}
+
+inline constexpr int kThreads = kShape.threads();
+inline constexpr int kOccupancy = kShape.occupancy;
+
+// The loaders need few registers, and hand the rest to the warps that hold the sums.
+inline constexpr int kLoaderRegisters = 40;
+inline constexpr int kEvenRegisters = 65536 / (kThreads * kOccupancy) / 8 * 8;
+inline constexpr int kConsumerRegisters =
+    (kEvenRegisters * kThreads - kLoaderRegisters * kLoaderThreads) / (32 * kWarps) / 8 * 8;
+inline constexpr bool kMovesRegisters = sizeof(Sums) / 4 >= kEvenRegisters / 2;
+
+extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL_NAME(
+    const __grid_constant__ GemmArguments gemm) {
+  extern __shared__ __align__(1024) std::byte memory[];
+  const SharedMemory shared{memory};
+  const uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
+  if (warp == 0 && electLane()) {
+    GEMMLT_UNROLL
+    for (int stage = 0; stage < kShape.stages; ++stage) {
+      shared.full(stage).init(kLoaderThreads);
+      shared.empty(stage).init(kWarps);
+    }
+  }
+  __syncthreads();
+
+  if (warp < kLoaderThreads / 32) {
+    if constexpr (kMovesRegisters) shrinkRegisters<kLoaderRegisters>();
+    produce(gemm, shared);
+  } else {
+    if constexpr (kMovesRegisters) growRegisters<kConsumerRegisters>();
+    consume(gemm, shared);
+  }
+}
+
+}  // namespace gemmlt::hopper::wide

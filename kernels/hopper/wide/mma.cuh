@@ -1,0 +1,99 @@
+// Instruction and block layers for f64, on mma.sync. One loop serves every layout: an operand keeps its
+// contiguous side in shared memory, and only a lane's offsets depend on which side that is.
+#pragma once
+
+#include "kernels/hopper/wide/workgroup.cuh"
+
+namespace gemmlt::hopper::wide {
+
+class Mma {
+ public:
+  // A lane's rows, and its columns, come in runs of this many neighbours.
+  static constexpr int kRowRun = 1;
+  static constexpr int kColumnRun = 2;
+  static constexpr bool kTransposes = false;
+
+  GEMMLT_DEVICE static uint32_t down(uint32_t lane) { return lane / 4; }
+  GEMMLT_DEVICE static uint32_t across(uint32_t lane) { return lane % 4; }
+
+  // In bytes. A panel is made of squares of 16 lines by 16 depths. Within one, the XOR spreads any 4 lines by
+  // 4 depths, which half a warp reads at once, over all the banks.
+  template <int kLines>
+  GEMMLT_DEVICE static constexpr uint32_t placeOf(uint32_t line, uint32_t depth, bool alongK) {
+    const uint32_t square = depth / kSide * (kLines / kSide) + line / kSide;
+    const uint32_t outer = (alongK ? line : depth) % kSide;
+    const uint32_t inner = (alongK ? depth : line) % kSide;
+    return ((square * kSide + outer) * kSide + (inner ^ outer % 4 * 4)) * sizeof(Element);
+  }
+
+  GEMMLT_DEVICE static Element& at(Sums& sums, int row, int column) {
+    return sums[column / 2 * kLaneRows + row].v[column % 2];
+  }
+
+  GEMMLT_DEVICE Mma(const GemmArguments& gemm, const Consumer& consumer)
+      : a_(consumer.firstRow(), consumer.lane, gemm.transposeA),
+        b_(consumer.firstColumn(), consumer.lane, !gemm.transposeB) {}
+
+  GEMMLT_DEVICE void multiply(const std::byte* a, const std::byte* b, Sums& sums) const {
+    GEMMLT_UNROLL
+    for (int depth = 0; depth < kDepth; depth += kInstructionDepth) {
+      Fragment rows[kLaneRows];
+      Fragment columns[kWarpColumns / 8];
+      a_.read(a, depth, rows);
+      b_.read(b, depth, columns);
+      GEMMLT_UNROLL
+      for (int row = 0; row < kLaneRows; row += 2) {
+        GEMMLT_UNROLL
+        for (int column = 0; column < kWarpColumns / 8; ++column) {
+          Piece* block = &sums[column * kLaneRows + row];
+          add(rows[row], rows[row + 1], columns[column], block[0], block[1]);
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr int kSide = 16;
+  static constexpr int kInstructionDepth = 8;
+
+  // A lane's share of 8 lines: one line, at every fourth depth.
+  using Fragment = double[kInstructionDepth / 4];
+
+  template <int kLines>
+  class Reader {
+   public:
+    GEMMLT_DEVICE Reader(uint32_t firstLine, uint32_t lane, bool alongK)
+        : first_(placeOf<kLines>(firstLine + down(lane), across(lane), alongK)), alongK_(alongK) {}
+
+    template <int kCount>
+    GEMMLT_DEVICE void read(const std::byte* panel, int firstDepth, Fragment (&fragments)[kCount]) const {
+      GEMMLT_UNROLL
+      for (int i = 0; i < kCount; ++i) {
+        GEMMLT_UNROLL
+        for (int j = 0; j < kInstructionDepth / 4; ++j) {
+          const int depth = firstDepth + 4 * j;
+          const uint32_t inFirstSquare = first_ ^ placeOf<kLines>(i % 2 * 8, depth % kSide, alongK_);
+          fragments[i][j] = *reinterpret_cast<const double*>(
+              panel + inFirstSquare + placeOf<kLines>(i / 2 * kSide, depth / kSide * kSide, false));
+        }
+      }
+    }
+
+   private:
+    uint32_t first_;
+    bool alongK_;
+  };
+
+  GEMMLT_DEVICE static void add(const Fragment& upperA, const Fragment& lowerA, const Fragment& b,
+                                Piece& upper, Piece& lower) {
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+        "{%8, %9}, {%0, %1, %2, %3};"
+        : "+d"(upper.v[0]), "+d"(upper.v[1]), "+d"(lower.v[0]), "+d"(lower.v[1])
+        : "d"(upperA[0]), "d"(lowerA[0]), "d"(upperA[1]), "d"(lowerA[1]), "d"(b[0]), "d"(b[1]));
+  }
+
+  Reader<kShape.tileM> a_;
+  Reader<kShape.tileN> b_;
+};
+
+}  // namespace gemmlt::hopper::wide

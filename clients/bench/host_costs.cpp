@@ -37,7 +37,7 @@ struct Costs {
       matmul.problem.k = longer.k;
       matmul.problem.a = longer.a;
       matmul.problem.b = longer.b;
-      const Descriptors descriptors(matmul, workload.bias(), request.workspaceLimit, api);
+      const Descriptors descriptors(matmul, workload.memory(0), request.workspaceLimit, api);
       newShape.push_back(timeHeuristic(descriptors, 1));
       repeatedShape.push_back(timeHeuristic(descriptors, kRepeats));
     }

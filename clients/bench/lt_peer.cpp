@@ -30,29 +30,12 @@ struct PeerTable {
 
 namespace {
 
-constexpr PeerTable kHipblaslt{
-    "hipBLASLt",        "hipblasLt", "libhipblaslt.so.1",       "libhipblaslt.so.0",
-    GEMMLT_BACKEND_HIP, {},          sizeof(gemmltMatmulAlgo_t)};
-constexpr PeerTable kCublaslt{"cuBLASLt",
-                              "cublasLt",
-                              "libcublasLt.so.13",
-                              "libcublasLt.so.12",
-                              GEMMLT_BACKEND_CUDA,
-                              {.opN = 0,
-                               .opT = 1,
-                               .computeF32 = 68,
-                               .computeTf32 = 77,
-                               .computeF64 = 70,
-                               .computeI32 = 72,
-                               .batchCount = 5,
-                               .batchStride = 6,
-                               .transA = 3,
-                               .transB = 4,
-                               .epilogue = 7,
-                               .biasPointer = 8,
-                               .biasType = 26,
-                               .computeUnitTarget = 15},
-                              64};
+const PeerTable kHipblaslt{
+    "hipBLASLt",        "hipblasLt",           "libhipblaslt.so.1",       "libhipblaslt.so.0",
+    GEMMLT_BACKEND_HIP, LtNumbers::kHipblaslt, sizeof(gemmltMatmulAlgo_t)};
+const PeerTable kCublaslt{
+    "cuBLASLt",           "cublasLt", "libcublasLt.so.13", "libcublasLt.so.12", GEMMLT_BACKEND_CUDA,
+    LtNumbers::kCublaslt, 64};
 
 const PeerTable& tableOf(std::string_view name) { return name == "cublaslt" ? kCublaslt : kHipblaslt; }
 
@@ -107,7 +90,7 @@ std::vector<Contender> LtPeer::contenders(Workload& workload, int count) const {
   const Request& request = workload.request();
   const auto& matmul = dynamic_cast<const MatmulWorkload&>(workload);
   const auto descriptors =
-      std::make_shared<const Descriptors>(request.matmul, matmul.bias(), request.workspaceLimit, api_);
+      std::make_shared<const Descriptors>(request.matmul, matmul.memory(0), request.workspaceLimit, api_);
   constexpr size_t kTail = sizeof(gemmltMatmulHeuristicResult_t) - sizeof(gemmltMatmulAlgo_t);
   const size_t resultBytes = table_.algoBytes + kTail;
   const auto results = std::make_shared<std::vector<std::byte>>(count * resultBytes);

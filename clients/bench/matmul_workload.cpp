@@ -27,11 +27,12 @@ MatmulWorkload::MatmulWorkload(Rig& rig, const Request& request, const DataDefau
   d_ = shared ? c_ : addBuffer(matmul.d().bytes());
   bias_ = input(matmul.bias(), Period::bias);
   allocate();
-  descriptors_.emplace(matmul, bias(), request.workspaceLimit);
+  descriptors_.emplace(matmul, memory(0), request.workspaceLimit);
 }
 
 MatmulMemory MatmulWorkload::memory(size_t copy) const {
-  return {address(a_, copy), address(b_, copy), address(c_, copy), address(d_, copy), workspace()};
+  return {{address(a_, copy), address(b_, copy), address(c_, copy), address(d_, copy), address(bias_)},
+          workspace()};
 }
 
 std::vector<gemmltMatmulHeuristicResult_t> MatmulWorkload::heuristic(int count) const {
@@ -61,7 +62,7 @@ Accuracy MatmulWorkload::accuracy() const {
 
 double MatmulWorkload::computeReference() {
   if (!reference_)
-    reference_.emplace(request().matmul, Inputs{a_.values, b_.values, c_.values, bias_.values});
+    reference_.emplace(request().matmul, Inputs{a_.values, b_.values, c_.values, {}, bias_.values});
   return reference_->flops();
 }
 
@@ -70,7 +71,7 @@ Verdict MatmulWorkload::check(const Contender& contender) {
   reset(d_, copy);
   contender.launch(copy);
   computeReference();
-  return reference_->check(download(d_, copy).data(), contender.accuracy);
+  return reference_->check({.d = download(d_, copy).data()}, contender.accuracy);
 }
 
 void MatmulWorkload::describe(Record& record) const {

@@ -6,6 +6,7 @@
 
 #include "clients/bench/record.hpp"
 #include "clients/bench/request.hpp"
+#include "clients/common/matmul.hpp"
 #include "clients/common/reference.hpp"
 #include "clients/common/runtime.hpp"
 

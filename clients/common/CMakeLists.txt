@@ -1,4 +1,5 @@
 # What the bench, the tuner and the tests share.
-add_library(gemmlt_clients STATIC data.cpp matmul.cpp reference.cpp runtime.cpp)
+add_library(gemmlt_clients STATIC case.cpp data.cpp expected.cpp matmul.cpp mistakes.cpp numbers.cpp products.cpp
+                                  reference.cpp runtime.cpp)
 target_link_libraries(gemmlt_clients PUBLIC gemmlt gemmlt_core)
-set_source_files_properties(reference.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(products.cpp reference.cpp PROPERTIES COMPILE_OPTIONS -O3)

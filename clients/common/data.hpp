@@ -1,11 +1,11 @@
-// Seeded operands, and conversions written apart from the kernels' own.
+// Seeded operands.
 #pragma once
 
-#include <cstddef>
+#include <compare>
 #include <cstdint>
 #include <vector>
 
-#include "kernels/common/formats.hpp"
+#include "clients/common/numbers.hpp"
 
 namespace gemmlt::clients {
 
@@ -33,37 +33,27 @@ enum class Initialization : uint8_t {
   sines,
   uniform,  // -0.5 to 0.5
   normal,
-  zero
+  zero,
+  // For scales.
+  ones,
+  powersOfTwo,  // 1/2, 1 and 2, which keep sums exact. As integers, 1 and 2.
+  nearOne       // 0.5 to 1.5
 };
 
-// For integer types, the real-valued kinds are scaled to fill the range of i8. No value is subnormal.
-std::vector<std::byte> generate(DataType type, Initialization kind, uint64_t seed, int64_t count);
+struct Filling {
+  DataType type;
+  Initialization kind;
+  double factor = 1;
 
-// The nearest value of the type, ties to even. Floats overflow to infinity; integers wrap.
-double roundTo(DataType type, double value);
-// The distance from 1 to the next value; 0 for integers.
-double epsilonOf(DataType type);
+  auto operator<=>(const Filling&) const = default;
+};
 
-void storeElement(std::byte* base, DataType type, int64_t index, double value);
+// For integers, FP6 and FP4, sines and random reals are scaled to the type's range. No value of 8 bits or
+// more is subnormal. FP6 and FP4 come in fours, which fill whole bytes.
+std::vector<std::byte> generate(const Filling& filling, uint64_t seed, int64_t count);
 
-// The values of all 65,536 f16 codes.
-const float* halfValues();
-
-inline double loadElement(const std::byte* base, DataType type, int64_t index) {
-  static const float* const halves = halfValues();
-  const auto read = [&]<class T>(T value) {
-    __builtin_memcpy(&value, base + index * sizeof value, sizeof value);
-    return value;
-  };
-  switch (type) {
-    case DataType::bf16: return bitCast<float>(uint32_t{read(uint16_t{})} << 16);
-    case DataType::f16: return halves[read(uint16_t{})];
-    case DataType::f32: return read(float{});
-    case DataType::i8: return read(int8_t{});
-    case DataType::i32: return read(int32_t{});
-    default: break;
-  }
-  return read(double{});
+inline std::vector<std::byte> generate(DataType type, Initialization kind, uint64_t seed, int64_t count) {
+  return generate({type, kind}, seed, count);
 }
 
 }  // namespace gemmlt::clients

@@ -2,72 +2,119 @@
 
 #include "library/support/error.hpp"
 
+#pragma weak gemmltGroupedDescCreate
+#pragma weak gemmltGroupedDescDestroy
+#pragma weak gemmltGroupedDescSetAttribute
+#pragma weak gemmltGroupedMatmul
+#pragma weak gemmltGroupedMatmulAlgoCheck
+#pragma weak gemmltGroupedMatmulAlgoGetHeuristic
+
 namespace gemmlt::clients {
 namespace {
 
 gemmltDataType_t apiType(DataType type) { return static_cast<gemmltDataType_t>(type); }
 
-int computeTypeOf(Math math, const LtNumbers& numbers) {
-  if (math == Math::tf32) return numbers.computeTf32;
-  if (math == Math::f64) return numbers.computeF64;
-  return math == Math::i32 ? numbers.computeI32 : numbers.computeF32;
+// The numbers are sums of flags.
+int epilogueOf(const Problem& problem) {
+  constexpr int kAux = GEMMLT_EPILOGUE_RELU_AUX - GEMMLT_EPILOGUE_RELU;
+  constexpr std::array kActivations{0,
+                                    +GEMMLT_EPILOGUE_RELU,
+                                    +GEMMLT_EPILOGUE_GELU,
+                                    +GEMMLT_EPILOGUE_SWISH_EXT,
+                                    +GEMMLT_EPILOGUE_CLAMP_EXT,
+                                    +GEMMLT_EPILOGUE_DGELU};
+  const std::array biases{
+      0, +GEMMLT_EPILOGUE_BIAS, +(problem.transposed ? GEMMLT_EPILOGUE_BGRADB : GEMMLT_EPILOGUE_BGRADA),
+      +(problem.transposed ? GEMMLT_EPILOGUE_BGRADA : GEMMLT_EPILOGUE_BGRADB), +GEMMLT_EPILOGUE_DGELU_BGRAD};
+  const int flags = kActivations.at(static_cast<size_t>(problem.activation)) |
+                    biases.at(static_cast<size_t>(problem.bias)) | (problem.aux ? kAux : 0);
+  return flags == 0 ? GEMMLT_EPILOGUE_DEFAULT : flags;
 }
 
-gemmltEpilogue_t epilogueOf(const Problem& problem) {
-  const bool bias = problem.bias != Bias::none;
-  if (problem.activation == Activation::relu) return bias ? GEMMLT_EPILOGUE_RELU_BIAS : GEMMLT_EPILOGUE_RELU;
-  if (problem.activation == Activation::gelu) return bias ? GEMMLT_EPILOGUE_GELU_BIAS : GEMMLT_EPILOGUE_GELU;
-  return bias ? GEMMLT_EPILOGUE_BIAS : GEMMLT_EPILOGUE_DEFAULT;
+gemmltMatmulMatrixScale_t modeOf(Scale scale) {
+  constexpr std::array kModes{
+      GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F,          GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F,
+      GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F,       GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F,
+      GEMMLT_MATMUL_MATRIX_SCALE_BLK128x128_32F,      GEMMLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0,
+      GEMMLT_MATMUL_MATRIX_SCALE_BLK32_UE8M0_32_8_EXT};
+  return kModes.at(static_cast<size_t>(scale));
 }
 
-std::shared_ptr<gemmltMatrixLayoutOpaque> createLayout(const LtApi& api, const Storage& storage) {
+gemmltOrder_t swizzledOrderOf(DataType type) {
+  if (bytesOf(type) <= 2) return bytesOf(type) == 1 ? GEMMLT_ORDER_COL16_4R16 : GEMMLT_ORDER_COL16_4R8;
+  return bytesOf(type) == 4 ? GEMMLT_ORDER_COL16_4R4 : GEMMLT_ORDER_COL16_4R2;
+}
+
+// The part of the case that the caller knows by this name.
+Part callers(const Problem& problem, Part part) {
+  if (!problem.transposed) return part;
+  if (part == Part::a || part == Part::b) return part == Part::a ? Part::b : Part::a;
+  if (part == Part::scaleA || part == Part::scaleB) return part == Part::scaleA ? Part::scaleB : Part::scaleA;
+  return part;
+}
+
+template <class T>
+void setGroups(gemmltGroupedDesc_t groups, int attribute, T value) {
+  check(gemmltGroupedDescSetAttribute(groups, static_cast<gemmltGroupedDescAttribute_t>(attribute),
+                                      static_cast<const void*>(&value), sizeof(T)));
+}
+
+}  // namespace
+
+constexpr LtNumbers LtNumbers::kHipblaslt{.fastAccumulate = kAbsent};
+constexpr LtNumbers LtNumbers::kCublaslt{.opN = 0,
+                                         .opT = 1,
+                                         .computeF32 = 68,
+                                         .computeF16Inputs = 74,
+                                         .computeTf32 = 77,
+                                         .computeF64 = 70,
+                                         .computeI32 = 72,
+                                         .batchCount = 5,
+                                         .batchStride = 6,
+                                         .order = 1,
+                                         .batchMode = 8,
+                                         .transA = 3,
+                                         .transB = 4,
+                                         .epilogue = 7,
+                                         .pointerMode = 2,
+                                         .auxLd = 12,
+                                         .auxStride = 13,
+                                         .fastAccumulate = 25,
+                                         .biasType = 26,
+                                         .computeUnitTarget = 15,
+                                         .pointers = {.bias = 8,
+                                                      .aux = 11,
+                                                      .scaleA = 17,
+                                                      .scaleB = 18,
+                                                      .scaleC = 19,
+                                                      .scaleD = 20,
+                                                      .scaleAux = 23,
+                                                      .amax = 21}};
+
+gemmltComputeType_t computeTypeOf(const TypeSet& types, const LtNumbers& numbers) {
+  const bool mixed = bytesOf(types.a) != bytesOf(types.b);
+  const std::array byMath{mixed ? numbers.computeF16Inputs : numbers.computeF32, numbers.computeTf32,
+                          numbers.computeF64, numbers.computeI32};
+  return static_cast<gemmltComputeType_t>(byMath.at(static_cast<size_t>(types.math)));
+}
+
+std::shared_ptr<gemmltMatrixLayoutOpaque> createLayout(const Storage& storage, bool rowOrder,
+                                                       const LtApi& api) {
   gemmltMatrixLayout_t layout = nullptr;
-  api.check(
-      api.createLayout(&layout, apiType(storage.type), storage.rows, storage.columns, storage.strides.ld));
+  api.check(api.createLayout(&layout, apiType(storage.type), rowOrder ? storage.columns : storage.rows,
+                             rowOrder ? storage.rows : storage.columns, storage.strides.ld));
   std::shared_ptr<gemmltMatrixLayoutOpaque> owned(layout, api.destroyLayout);
   const auto set = [&](int attribute, auto value) {
     api.check(
         api.setLayout(layout, static_cast<gemmltMatrixLayoutAttribute_t>(attribute), &value, sizeof value));
   };
+  if (rowOrder) set(api.numbers.order, GEMMLT_ORDER_ROW);
+  if (storage.swizzled) set(api.numbers.order, swizzledOrderOf(storage.type));
   if (storage.batch != 1) {
     set(api.numbers.batchCount, static_cast<int32_t>(storage.batch));
     set(api.numbers.batchStride, storage.strides.batch);
   }
   return owned;
-}
-
-}  // namespace
-
-Storage MatmulCase::a() const {
-  return {problem.types.a, problem.rowsOfA(), problem.columnsOfA(), problem.batch, problem.a};
-}
-
-Storage MatmulCase::b() const {
-  return {problem.types.a, problem.rowsOfB(), problem.columnsOfB(), problem.batch, problem.b};
-}
-
-Scalar MatmulCase::scalar(double value) const {
-  if (problem.types.math == Math::f64) return Scalar::of(value);
-  if (problem.types.math == Math::i32) return Scalar::of(static_cast<int32_t>(value));
-  return Scalar::of(static_cast<float>(value));
-}
-
-Problem packedProblem(TypeSet types, Layout layout, int64_t m, int64_t n, int64_t k, int64_t batch) {
-  Problem problem;
-  problem.m = m;
-  problem.n = n;
-  problem.k = k;
-  problem.batch = batch;
-  problem.layout = layout;
-  problem.types = types;
-  problem.biasType = types.output;
-  const auto packed = [](int64_t rows, int64_t columns) {
-    return Strides{greater<int64_t>(rows, 1), rows * columns};
-  };
-  problem.a = packed(problem.rowsOfA(), problem.columnsOfA());
-  problem.b = packed(problem.rowsOfB(), problem.columnsOfB());
-  problem.c = problem.d = packed(m, n);
-  return problem;
 }
 
 void check(gemmltStatus_t status) {
@@ -86,53 +133,151 @@ gemmltBackend_t backendOf(const Handle& handle) {
   return backend;
 }
 
-Descriptors::Descriptors(const MatmulCase& matmul, const std::byte* bias, size_t workspaceLimit,
+Descriptors::Descriptors(const MatmulCase& matmul, const MatmulMemory& memory, size_t workspaceLimit,
                          const LtApi& api)
-    : api(api),
-      alpha(matmul.scalar(matmul.alpha)),
-      beta(matmul.scalar(matmul.beta)),
-      a(createLayout(api, matmul.a())),
-      b(createLayout(api, matmul.b())),
-      c(createLayout(api, matmul.c())),
-      d(createLayout(api, matmul.d())) {
+    : api(api), described(matmul), alpha(matmul.scalar(matmul.alpha)), beta(matmul.scalar(matmul.beta)) {
   const Problem& problem = matmul.problem;
-  const LtNumbers& numbers = api.numbers;
-  gemmltMatmulDesc_t newDesc = nullptr;
-  api.check(api.createDesc(&newDesc,
-                           static_cast<gemmltComputeType_t>(computeTypeOf(problem.types.math, numbers)),
-                           apiType(accumulatorOf(problem.types.math))));
-  desc = {newDesc, api.destroyDesc};
-  const auto set = [&](int attribute, auto value) {
-    api.check(api.setDesc(newDesc, static_cast<gemmltMatmulDescAttributes_t>(attribute),
-                          static_cast<const void*>(&value), sizeof(decltype(value))));
+  MatmulCase typical{problem};
+  typical.problem.operation = Operation::matmul;
+  if (matmul.grouped()) typical.problem.batch = 1;
+  const auto layoutOf = [&](Part part) {
+    const Parts<bool> rowOrder{matmul.rowOrderA, matmul.rowOrderB, problem.transposed, problem.transposed};
+    Storage storage = typical.storage(part);
+    if (problem.pointerArrays) storage.strides.batch = 0;
+    auto layout = createLayout(storage, rowOrder[part], api);
+    if (problem.pointerArrays) {
+      const gemmltBatchMode_t mode = GEMMLT_BATCH_MODE_POINTER_ARRAY;
+      api.check(api.setLayout(layout.get(), static_cast<gemmltMatrixLayoutAttribute_t>(api.numbers.batchMode),
+                              &mode, sizeof mode));
+    }
+    return layout;
   };
-  set(numbers.transA, problem.layout.a == Transpose::yes ? numbers.opT : numbers.opN);
-  set(numbers.transB, problem.layout.b == Transpose::yes ? numbers.opT : numbers.opN);
-  set(numbers.epilogue, epilogueOf(problem));
-  if (problem.bias != Bias::none) {
-    set(numbers.biasPointer, bias);
-    if (problem.biasType != problem.types.output) set(numbers.biasType, apiType(problem.biasType));
-  }
-  if (problem.computeUnitTarget != 0) set(numbers.computeUnitTarget, problem.computeUnitTarget);
+  a = layoutOf(callers(problem, Part::a));
+  b = layoutOf(callers(problem, Part::b));
+  c = layoutOf(Part::c);
+  d = layoutOf(Part::d);
+  describeMatmul(memory);
 
   gemmltMatmulPreference_t newPreference = nullptr;
   api.check(api.createPreference(&newPreference));
   preference = {newPreference, api.destroyPreference};
   const uint64_t limit = workspaceLimit;
   api.check(api.setPreference(newPreference, GEMMLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &limit, sizeof limit));
+
+  if (!matmul.grouped()) return;
+  gemmltGroupedDesc_t newGroups = nullptr;
+  check(gemmltGroupedDescCreate(&newGroups, static_cast<int32_t>(problem.batch)));
+  groups = {newGroups, gemmltGroupedDescDestroy};
+  hostTables_ = std::make_shared<decltype(hostTables_)::element_type>();
+  if (problem.groupsOnDevice) {
+    setGroups(newGroups, GEMMLT_GROUPED_DESC_ARRAY_LOCATION, GEMMLT_ARRAYS_ON_DEVICE);
+    setGroups(newGroups, GEMMLT_GROUPED_DESC_ALIGNMENT, problem.pointerAlignment);
+    setGroups(newGroups, GEMMLT_GROUPED_DESC_STATUS_POINTER, memory.status);
+  }
+  bindGroups(memory);
+}
+
+void Descriptors::describeMatmul(const MatmulMemory& memory) {
+  const Problem& problem = described.problem;
+  const LtNumbers& numbers = api.numbers;
+  gemmltMatmulDesc_t newDesc = nullptr;
+  api.check(api.createDesc(&newDesc, computeTypeOf(problem.types, numbers),
+                           apiType(accumulatorOf(problem.types.math))));
+  desc = {newDesc, api.destroyDesc};
+  const auto set = [&](int attribute, auto value) {
+    if (attribute == LtNumbers::kAbsent) return;
+    api.check(api.setDesc(newDesc, static_cast<gemmltMatmulDescAttributes_t>(attribute),
+                          static_cast<const void*>(&value), sizeof(decltype(value))));
+  };
+  const auto setOperand = [&](Part part, int transposeAttribute, int modeAttribute) {
+    const bool isA = callers(problem, part) == Part::a;
+    const bool flipped = (isA ? described.rowOrderA : described.rowOrderB) != problem.transposed;
+    const bool transposed = ((isA ? problem.layout.a : problem.layout.b) == Transpose::yes) != flipped;
+    set(transposeAttribute, transposed ? numbers.opT : numbers.opN);
+    const Scale scale = isA ? problem.scaleA : problem.scaleB;
+    if (scale > Scale::scalar) set(modeAttribute, modeOf(scale));
+  };
+  setOperand(Part::a, numbers.transA, GEMMLT_MATMUL_DESC_A_SCALE_MODE);
+  setOperand(Part::b, numbers.transB, GEMMLT_MATMUL_DESC_B_SCALE_MODE);
+  set(numbers.epilogue, epilogueOf(problem));
+  for (const Part part : kParts) {
+    const Part own = callers(problem, part);
+    if (numbers.pointers[part] && described.has(own)) set(*numbers.pointers[part], memory[own]);
+  }
+  if (problem.bias != Bias::none &&
+      (problem.biasType != problem.types.output || isNarrowFloat(problem.types.a) ||
+       isNarrowFloat(problem.types.b) || problem.biasType == DataType::i8)) {
+    set(numbers.biasType, apiType(problem.biasType));
+  }
+  if (problem.aux) {
+    set(numbers.auxLd, problem.auxStrides.ld);
+    set(numbers.auxStride, problem.auxStrides.batch);
+    if (problem.auxType != problem.types.output)
+      set(GEMMLT_MATMUL_DESC_EPILOGUE_AUX_DATA_TYPE, apiType(problem.auxType));
+  }
+  if (problem.activation == Activation::clamp) {
+    set(GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT, described.clampLow);
+    set(GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT, described.clampHigh);
+  }
+  if (problem.scalars == Scalars::device) set(numbers.pointerMode, GEMMLT_POINTER_MODE_DEVICE);
+  if (problem.scalars == Scalars::alphaVector)
+    set(numbers.pointerMode, GEMMLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST);
+  if (problem.fastAccumulate) set(numbers.fastAccumulate, int8_t{1});
+  if (problem.computeUnitTarget != 0) set(numbers.computeUnitTarget, problem.computeUnitTarget);
+}
+
+Parts<void* const*> Descriptors::bindGroups(const MatmulMemory& memory) const {
+  const Problem& problem = described.problem;
+  const auto* table = reinterpret_cast<const int64_t*>(memory.table);
+  if (!problem.groupsOnDevice) {
+    std::vector<int64_t>& onHost = (*hostTables_)[{memory.a, memory.b, memory.c, memory.d}];
+    if (onHost.empty()) onHost = tableOf(described, memory);
+    table = onHost.data();
+  }
+  // In the table's order: m, n, k, four leading dimensions, A, B, C, D, the bias and two scales.
+  const auto array = [&](int position) { return table + position * problem.batch; };
+  const auto pointers = [&](int position) { return reinterpret_cast<void* const*>(array(position)); };
+  const int swap = problem.transposed ? 1 : 0;
+  int attribute = GEMMLT_GROUPED_DESC_M_ARRAY;
+  for (const int position : {swap, 1 - swap, 2, 3 + swap, 4 - swap, 5, 6})
+    setGroups(groups.get(), attribute++, array(position));
+  if (problem.bias != Bias::none) setGroups(groups.get(), GEMMLT_GROUPED_DESC_BIAS_ARRAY, array(11));
+  if (problem.scaleA != Scale::none)
+    setGroups(groups.get(), GEMMLT_GROUPED_DESC_A_SCALE_ARRAY + swap, array(12));
+  if (problem.scaleB != Scale::none)
+    setGroups(groups.get(), GEMMLT_GROUPED_DESC_B_SCALE_ARRAY - swap, array(13));
+  return {pointers(7 + swap), pointers(8 - swap), pointers(9), pointers(10)};
 }
 
 gemmltStatus_t Descriptors::matmul(const Handle& handle, const MatmulMemory& memory,
                                    const gemmltMatmulAlgo_t* algo, Stream stream) const {
-  return api.matmul(handle.get(), desc.get(), &alpha, memory.a, a.get(), memory.b, b.get(), &beta, memory.c,
-                    c.get(), memory.d, d.get(), algo, memory.workspace.data(), memory.workspace.size(),
+  const Problem& problem = described.problem;
+  const void* alphaAt = problem.scalars == Scalars::host ? static_cast<const void*>(&alpha) : memory.alpha;
+  const void* betaAt = problem.scalars != Scalars::device ? static_cast<const void*>(&beta) : memory.beta;
+  const std::span<std::byte> workspace = memory.workspace;
+  if (groups) {
+    const Parts<void* const*> arrays = bindGroups(memory);
+    return gemmltGroupedMatmul(handle.get(), groups.get(), desc.get(), alphaAt, arrays.a, a.get(), arrays.b,
+                               b.get(), betaAt, arrays.c, c.get(), arrays.d, d.get(), algo, workspace.data(),
+                               workspace.size(), stream);
+  }
+  const auto at = [&](Part part) {
+    const Part own = callers(problem, part);
+    if (!problem.pointerArrays) return memory[own];
+    return memory.table + static_cast<size_t>(own) * problem.batch * sizeof(void*);
+  };
+  return api.matmul(handle.get(), desc.get(), alphaAt, at(Part::a), a.get(), at(Part::b), b.get(), betaAt,
+                    at(Part::c), c.get(), at(Part::d), d.get(), algo, workspace.data(), workspace.size(),
                     stream);
 }
 
 int Descriptors::askHeuristic(const Handle& handle, int count, gemmltMatmulHeuristicResult_t* results) const {
   int found = 0;
-  api.check(api.heuristic(handle.get(), desc.get(), a.get(), b.get(), c.get(), d.get(), preference.get(),
-                          count, results, &found));
+  api.check(groups ? gemmltGroupedMatmulAlgoGetHeuristic(handle.get(), groups.get(), desc.get(), a.get(),
+                                                         b.get(), c.get(), d.get(), preference.get(), count,
+                                                         results, &found)
+                   : api.heuristic(handle.get(), desc.get(), a.get(), b.get(), c.get(), d.get(),
+                                   preference.get(), count, results, &found));
   return found;
 }
 
@@ -152,7 +297,10 @@ gemmltMatmulHeuristicResult_t Descriptors::forced(const Handle& handle, int32_t 
   check(gemmltMatmulAlgoSetAttribute(&algo, GEMMLT_ALGO_GRID, &grid, sizeof grid));
   check(gemmltMatmulAlgoSetAttribute(&algo, GEMMLT_ALGO_SPLIT_K, &splitK, sizeof splitK));
   gemmltMatmulHeuristicResult_t result{};
-  check(gemmltMatmulAlgoCheck(handle.get(), desc.get(), a.get(), b.get(), c.get(), d.get(), &algo, &result));
+  check(groups ? gemmltGroupedMatmulAlgoCheck(handle.get(), groups.get(), desc.get(), a.get(), b.get(),
+                                              c.get(), d.get(), &algo, &result)
+               : gemmltMatmulAlgoCheck(handle.get(), desc.get(), a.get(), b.get(), c.get(), d.get(), &algo,
+                                       &result));
   return result;
 }
 

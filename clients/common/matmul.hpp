@@ -1,53 +1,17 @@
-// A matmul case, and the handle and descriptors that run it through the public API.
+// The handle and the descriptors that run a case through the public API.
 #pragma once
 
 #include <gemmlt/gemmlt.h>
 
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "library/problem/problem.hpp"
+#include "clients/common/case.hpp"
 
 namespace gemmlt::clients {
-
-// One operand as it lies in memory.
-struct Storage {
-  DataType type;
-  int64_t rows;
-  int64_t columns;
-  int64_t batch;
-  Strides strides;
-
-  int64_t offset(int64_t row, int64_t column, int64_t matrix) const {
-    return row + column * strides.ld + matrix * strides.batch;
-  }
-  // From its first element to its last, padding included.
-  int64_t elements() const {
-    return rows == 0 || columns == 0 ? 0 : offset(rows - 1, columns - 1, batch - 1) + 1;
-  }
-  size_t bytes() const { return elements() * bytesOf(type); }
-};
-
-struct MatmulCase {
-  Problem problem;
-  double alpha = 1;
-  double beta = 0;
-
-  Storage a() const;
-  Storage b() const;
-  Storage c() const { return {problem.types.output, problem.m, problem.n, problem.batch, problem.c}; }
-  Storage d() const { return {problem.types.output, problem.m, problem.n, problem.batch, problem.d}; }
-  // Empty without a bias.
-  Storage bias() const { return {problem.biasType, problem.bias == Bias::none ? 0 : problem.m, 1, 1, {}}; }
-
-  // alpha or beta as the API takes it: pass the result's address.
-  Scalar scalar(double value) const;
-  double flops() const { return 2.0 * problem.m * problem.n * problem.k * problem.batch; }
-};
-
-// With no padding between columns or matrices, and a bias type that is the output's.
-Problem packedProblem(TypeSet types, Layout layout, int64_t m, int64_t n, int64_t k, int64_t batch = 1);
 
 // Throws an Error with gemmltGetLastError's sentence.
 void check(gemmltStatus_t status);
@@ -56,22 +20,41 @@ using Handle = std::shared_ptr<gemmltHandleOpaque>;
 Handle createHandle();
 gemmltBackend_t backendOf(const Handle& handle);
 
-// Where libraries with this API number things differently. The defaults are gemmlt's and hipBLASLt's.
+// Where libraries with this API number things differently. The defaults are gemmlt's.
 struct LtNumbers {
+  static constexpr int kAbsent = -1;  // An attribute that the library lacks, which is then left unset.
+  static const LtNumbers kHipblaslt;
+  static const LtNumbers kCublaslt;
+
   int opN = GEMMLT_OP_N;
   int opT = GEMMLT_OP_T;
   int computeF32 = GEMMLT_COMPUTE_32F;
+  int computeF16Inputs = GEMMLT_COMPUTE_32F_FAST_16F;
   int computeTf32 = GEMMLT_COMPUTE_32F_FAST_TF32;
   int computeF64 = GEMMLT_COMPUTE_64F;
   int computeI32 = GEMMLT_COMPUTE_32I;
   int batchCount = GEMMLT_MATRIX_LAYOUT_BATCH_COUNT;
   int batchStride = GEMMLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET;
+  int order = GEMMLT_MATRIX_LAYOUT_ORDER;
+  int batchMode = GEMMLT_MATRIX_LAYOUT_BATCH_MODE;
   int transA = GEMMLT_MATMUL_DESC_TRANSA;
   int transB = GEMMLT_MATMUL_DESC_TRANSB;
   int epilogue = GEMMLT_MATMUL_DESC_EPILOGUE;
-  int biasPointer = GEMMLT_MATMUL_DESC_BIAS_POINTER;
+  int pointerMode = GEMMLT_MATMUL_DESC_POINTER_MODE;
+  int auxLd = GEMMLT_MATMUL_DESC_EPILOGUE_AUX_LD;
+  int auxStride = GEMMLT_MATMUL_DESC_EPILOGUE_AUX_BATCH_STRIDE;
+  int fastAccumulate = GEMMLT_MATMUL_DESC_FAST_ACCUM;
   int biasType = GEMMLT_MATMUL_DESC_BIAS_DATA_TYPE;
   int computeUnitTarget = GEMMLT_MATMUL_DESC_SM_COUNT_TARGET;
+  // Of the parts whose address is an attribute.
+  Parts<std::optional<int>> pointers{.bias = GEMMLT_MATMUL_DESC_BIAS_POINTER,
+                                     .aux = GEMMLT_MATMUL_DESC_EPILOGUE_AUX_POINTER,
+                                     .scaleA = GEMMLT_MATMUL_DESC_A_SCALE_POINTER,
+                                     .scaleB = GEMMLT_MATMUL_DESC_B_SCALE_POINTER,
+                                     .scaleC = GEMMLT_MATMUL_DESC_C_SCALE_POINTER,
+                                     .scaleD = GEMMLT_MATMUL_DESC_D_SCALE_POINTER,
+                                     .scaleAux = GEMMLT_MATMUL_DESC_EPILOGUE_AUX_SCALE_POINTER,
+                                     .amax = GEMMLT_MATMUL_DESC_AMAX_D_POINTER};
 };
 
 // The calls that gemmlt, hipBLASLt and cuBLASLt have in common. The defaults are gemmlt's.
@@ -91,20 +74,15 @@ struct LtApi {
   decltype(&gemmltMatmul) matmul = gemmltMatmul;
 };
 
-// Device addresses.
-struct MatmulMemory {
-  const std::byte* a = nullptr;
-  const std::byte* b = nullptr;
-  const std::byte* c = nullptr;
-  std::byte* d = nullptr;
-  std::span<std::byte> workspace;
-};
-
 // Everything that the API needs to be told about a case.
 struct Descriptors {
-  // `bias` is a device address, unused if the case has none.
-  Descriptors(const MatmulCase& matmul, const std::byte* bias, size_t workspaceLimit, const LtApi& api = {});
+  // The bias, the aux matrix, the scales, amax and the status are bound to their addresses in `memory`,
+  // except for those of groups. The heuristic needs none, but takes a null scalar scale or amax for an absent
+  // one.
+  Descriptors(const MatmulCase& matmul, const MatmulMemory& memory, size_t workspaceLimit,
+              const LtApi& api = {});
 
+  // Reads the other addresses from `memory`. Grouped matmuls are for gemmlt alone, on one thread at a time.
   gemmltStatus_t matmul(const Handle& handle, const MatmulMemory& memory, const gemmltMatmulAlgo_t* algo,
                         Stream stream) const;
 
@@ -118,12 +96,27 @@ struct Descriptors {
                                        int32_t splitK = 0) const;
 
   LtApi api;
+  MatmulCase described;
   Scalar alpha;
   Scalar beta;
   std::shared_ptr<gemmltMatmulDescOpaque> desc;
-  std::shared_ptr<gemmltMatrixLayoutOpaque> a, b, c, d;
+  std::shared_ptr<gemmltMatrixLayoutOpaque> a, b, c, d;  // As the caller names them.
   std::shared_ptr<gemmltMatmulPreferenceOpaque> preference;
+  std::shared_ptr<gemmltGroupedDescOpaque> groups;  // Null unless grouped.
+
+ private:
+  void describeMatmul(const MatmulMemory& memory);
+  // Points `groups` at the arrays for this memory, and gives those of A, B, C and D.
+  Parts<void* const*> bindGroups(const MatmulMemory& memory) const;
+
+  // By the addresses of A, B, C and D, since a bench goes round the same few again and again.
+  std::shared_ptr<std::map<std::array<std::byte*, 4>, std::vector<int64_t>>> hostTables_;
 };
+
+// In row order, it describes the transpose.
+std::shared_ptr<gemmltMatrixLayoutOpaque> createLayout(const Storage& storage, bool rowOrder,
+                                                       const LtApi& api = {});
+gemmltComputeType_t computeTypeOf(const TypeSet& types, const LtNumbers& numbers = {});
 
 int32_t attributeOf(const gemmltMatmulAlgo_t& algo, gemmltMatmulAlgoAttribute_t attribute);
 std::string solutionNameOf(const Handle& handle, const gemmltMatmulAlgo_t& algo);

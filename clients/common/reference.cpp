@@ -6,103 +6,13 @@
 #include <cmath>
 #include <numeric>
 
-#include "clients/common/data.hpp"
+#include "clients/common/mistakes.hpp"
 #include "clients/common/parallel.hpp"
 
 namespace gemmlt::clients {
 namespace {
 
-using Product = Reference::Product;
-using Indices = std::span<const int64_t>;
-
 constexpr int64_t kRun = 512;  // Columns. A wrong element must stand out from the rounding of this many.
-constexpr int64_t kBlock = 64;
-constexpr int64_t kDepthBlock = 128;
-
-// op(A) by rows or op(B) by columns: a set of vectors along k.
-struct Vectors {
-  std::span<const std::byte> bytes;
-  Storage storage;
-  bool contiguous;
-  int64_t period = static_cast<int64_t>(bytes.size()) / bytesOf(storage.type);
-
-  double at(int64_t vector, int64_t l, int64_t matrix) const {
-    const int64_t index = contiguous ? storage.offset(l, vector, matrix) : storage.offset(vector, l, matrix);
-    return loadElement(bytes.data(), storage.type, index < period ? index : index % period);
-  }
-};
-
-Vectors rowsOfA(const MatmulCase& matmul, const Inputs& inputs) {
-  return {inputs.a, matmul.a(), matmul.problem.layout.a == Transpose::yes};
-}
-
-Vectors columnsOfB(const MatmulCase& matmul, const Inputs& inputs) {
-  return {inputs.b, matmul.b(), matmul.problem.layout.b == Transpose::no};
-}
-
-int64_t depthOf(const MatmulCase& matmul) { return matmul.alpha == 0 ? 0 : matmul.problem.k; }
-
-// A stretch of some vectors, with the vectors fastest, and the squared lengths of all stretches so far.
-struct Panel {
-  std::vector<double> values;
-  std::array<double, kBlock> squares{};
-
-  void gather(const Vectors& vectors, Indices which, int64_t matrix, int64_t first, int64_t depth) {
-    values.resize(which.size() * depth);
-    for (size_t i = 0; i < which.size(); ++i) {
-      double sum = 0;
-      for (int64_t l = 0; l < depth; ++l) {
-        const double value = vectors.at(which[i], first + l, matrix);
-        values[l * which.size() + i] = value;
-        sum += value * value;
-      }
-      squares[i] += sum;
-    }
-  }
-};
-
-void multiplyBlock(const Vectors& left, Indices rows, const Vectors& right, Indices columns, int64_t matrix,
-                   int64_t k, Product* out, size_t outLd) {
-  Panel a;
-  Panel b;
-  std::vector<double> sums(rows.size() * columns.size());
-  for (int64_t first = 0; first < k; first += kDepthBlock) {
-    const int64_t depth = std::min(kDepthBlock, k - first);
-    a.gather(left, rows, matrix, first, depth);
-    b.gather(right, columns, matrix, first, depth);
-    for (size_t j = 0; j < columns.size(); ++j) {
-      for (int64_t l = 0; l < depth; ++l) {
-        const double factor = b.values[l * columns.size() + j];
-        for (size_t i = 0; i < rows.size(); ++i) {
-          sums[j * rows.size() + i] += a.values[l * rows.size() + i] * factor;
-        }
-      }
-    }
-  }
-  for (size_t j = 0; j < columns.size(); ++j) {
-    for (size_t i = 0; i < rows.size(); ++i) {
-      out[j * outLd + i] = {sums[j * rows.size() + i], std::sqrt(a.squares[i] * b.squares[j])};
-    }
-  }
-}
-
-std::vector<Product> multiply(const Vectors& left, Indices rows, const Vectors& right, Indices columns,
-                              int64_t firstMatrix, int64_t matrices, int64_t k) {
-  std::vector<Product> products(rows.size() * columns.size() * matrices);
-  const int64_t down = ceilDiv(std::ssize(rows), kBlock);
-  const int64_t across = ceilDiv(std::ssize(columns), kBlock);
-  const auto block = [](Indices all, int64_t first) {
-    return all.subspan(first, std::min(kBlock, std::ssize(all) - first));
-  };
-  parallelFor(down * across * matrices, [&](int64_t task) {
-    const int64_t i = task % down * kBlock;
-    const int64_t j = task / down % across * kBlock;
-    const int64_t matrix = task / down / across;
-    multiplyBlock(left, block(rows, i), right, block(columns, j), firstMatrix + matrix, k,
-                  &products[(matrix * columns.size() + j) * rows.size() + i], rows.size());
-  });
-  return products;
-}
 
 std::vector<int64_t> range(int64_t first, int64_t end) {
   std::vector<int64_t> indices(end - first);
@@ -121,183 +31,186 @@ std::vector<int64_t> spread(int64_t size, double wanted, Random& random) {
   return indices;
 }
 
-// How far a computed dot product may be from the true one: ofValue * |value| + ofScale * scale.
-struct Allowance {
-  double ofValue = 0;
-  double ofScale = 0;
-  double ofAddends = 0;
-
-  Allowance(const Problem& problem, Accuracy accuracy) {
-    if (accuracy == Accuracy::exact) return;
-    // Each addition loses up to a unit in the last place of the running sum, and matrix units truncate, so
-    // the losses can all have one sign. The running sum is the part of the value reached so far plus a random
-    // walk of about scale / sqrt(k). The worst case, k * scale, would let whole terms go missing.
-    const double epsilon = epsilonOf(accumulatorOf(problem.types.math));
-    const auto k = static_cast<double>(std::max<int64_t>(problem.k, 1));
-    ofValue = epsilon * k / 4;
-    ofScale = epsilon * (8 + std::sqrt(k));
-    ofAddends = 4 * epsilon;
-    // Relative errors in single terms walk likewise; eight deviations are allowed.
-    const auto allowPerTerm = [&](double relative) {
-      ofValue += relative;
-      ofScale += relative * std::min(1.0, 8 / std::sqrt(k));
-    };
-    if (problem.types.math == Math::tf32) allowPerTerm(0x1p-9);  // Two factors, each cut to 10 bits.
-    if (accuracy == Accuracy::narrowSums) {
-      allowPerTerm(2 * epsilonOf(problem.types.output));
-      ofAddends += epsilonOf(problem.types.output);
-    }
-  }
-};
-
-struct Expected {
-  double value;
-  double bound;
-};
-
-Expected activated(Expected t, Activation activation, Accuracy accuracy) {
-  if (activation == Activation::relu) return {t.value < 0 ? 0 : t.value, t.bound};
-  if (activation != Activation::gelu) return t;
-  constexpr double kSteepestSlope = 1.13;
-  const double ownError = accuracy == Accuracy::narrowSums ? 0x1p-10 : 0x1p-20;
-  const double u = 0.7978845608028654 * (t.value + 0.044715 * t.value * t.value * t.value);
-  return {0.5 * t.value * (1 + std::tanh(u)), kSteepestSlope * t.bound + ownError * std::abs(t.value)};
+// Lines of `k` values that lie one after another.
+Lines linesIn(const std::vector<double>& values, int64_t k, int64_t lines, int64_t batch) {
+  return {{std::as_bytes(std::span(values)), {DataType::f64, k, lines, batch, {k, k * lines}}}, true};
 }
 
-// Rounding keeps order, so a right result lies between the rounded ends of the allowed interval.
-bool admits(Expected expected, DataType type, double actual) {
-  if (std::isnan(expected.value)) return std::isnan(actual);
-  return actual == expected.value || (actual >= roundTo(type, expected.value - expected.bound) &&
-                                      actual <= roundTo(type, expected.value + expected.bound));
-}
+// What comparing some elements showed.
+struct Findings {
+  std::string mismatch;
+  double errorSquares = 0;
+  double squares = 0;
+  double largestBound = 0;
+  double leastAmax = 0;
+  double mostAmax = 0;
+  std::vector<Product> rowSums;  // With the sums of magnitudes as their scales.
+  std::vector<double> rowBounds;
+};
 
 }  // namespace
 
-Reference::Reference(const MatmulCase& matmul, const Inputs& inputs, double wholeLimit)
-    : matmul_(matmul), inputs_(inputs) {
-  const Problem& problem = matmul.problem;
-  for (double* scalar : {&matmul_.alpha, &matmul_.beta}) {
-    *scalar = roundTo(accumulatorOf(problem.types.math), *scalar);
+// The reference of a matmul that is not grouped.
+class Reference::Plain {
+ public:
+  Plain(const MatmulCase& matmul, const Inputs& inputs, double wholeLimit);
+
+  Findings check(const Outputs& outputs, Accuracy accuracy) const;
+  double flops() const { return 2.0 * problem_.k * (products_.size() + runs_.size()); }
+
+ private:
+  Source written(const Outputs& outputs, Part part) const {
+    const Storage storage = matmul_.storage(part);
+    return {{outputs[part], storage.bytes()}, storage};
   }
+  void predictRuns();
+  Findings compare(const Lattice& lattice, const std::vector<Product>& products, const Outputs& outputs,
+                   Accuracy accuracy) const;
+  std::vector<int64_t> suspectRuns(const Source& d, Accuracy accuracy) const;
+  std::string screen(const Outputs& outputs, Accuracy accuracy) const;
+  std::string checkAmax(const Findings& findings, const Outputs& outputs) const;
+  std::string checkGradient(const Findings& findings, const Outputs& outputs, Accuracy accuracy) const;
+
+  MatmulCase matmul_;
+  const Problem& problem_ = matmul_.problem;
+  Lines a_, b_;
+  Epilogue epilogue_;
+  int64_t depth_;  // 0 if the products do not count.
+  bool whole_;
+  Lattice lattice_;
+  std::vector<Product> products_;
+  std::vector<double> signs_;  // By column.
+  std::vector<Product> runs_;  // Rows fastest, then runs, then matrices.
+};
+
+Reference::Plain::Plain(const MatmulCase& matmul, const Inputs& inputs, double wholeLimit)
+    : matmul_(matmul),
+      a_{{inputs.a, matmul.a()},
+         problem_.layout.a == Transpose::yes,
+         problem_.scaleA,
+         {inputs.scaleA, matmul.storage(Part::scaleA)}},
+      b_{{inputs.b, matmul.b()},
+         problem_.layout.b == Transpose::no,
+         problem_.scaleB,
+         {inputs.scaleB, matmul.storage(Part::scaleB)}},
+      epilogue_(matmul, inputs),
+      depth_(matmul.alpha == 0 ? 0 : problem_.k) {
   constexpr double kEpilogueCost = 32;
-  const double costOfElement = (static_cast<double>(problem.k) + kEpilogueCost) * problem.batch;
-  const auto m = static_cast<double>(problem.m);
-  const auto n = static_cast<double>(problem.n);
+  const double costOfElement = (static_cast<double>(problem_.k) + kEpilogueCost) * problem_.batch;
+  const auto m = static_cast<double>(problem_.m);
+  const auto n = static_cast<double>(problem_.n);
   whole_ = m * n * costOfElement <= wholeLimit;
-  const double elements = wholeLimit * (problem.activation == Activation::none ? 0.125 : 1) / costOfElement;
-  const double rows = whole_ ? m : std::clamp(std::sqrt(elements * m / n), std::min(m, 4.0), m);
+  const bool linear = problem_.activation == Activation::none && bytesOf(problem_.types.output) > 1;
+  const double elements = wholeLimit * (linear ? 0.125 : 1) / costOfElement;
+  double rows = whole_ ? m : std::clamp(std::sqrt(elements * m / n), std::min(m, 4.0), m);
+  double columns = whole_ ? n : elements / rows;
+  // A gradient of D needs whole rows of it.
+  if (problem_.bias == Bias::gradientOfD && !whole_) std::tie(rows, columns) = std::pair(elements / n, n);
   Random random(1);
-  lattice_.matrices = problem.batch;
-  lattice_.rows = spread(problem.m, rows, random);
-  lattice_.columns = spread(problem.n, whole_ ? n : elements / rows, random);
-  compute(lattice_);
+  lattice_ = {0, problem_.batch, spread(problem_.m, rows, random), spread(problem_.n, columns, random)};
+  products_ = multiply(a_, b_, lattice_, depth_);
   if (whole_) return;
-  signs_.resize(problem.n);
+  signs_.resize(problem_.n);
   for (double& sign : signs_) sign = random.below(2) == 0 ? 1 : -1;
-  if (problem.activation == Activation::none) predictRuns();
+  if (linear) predictRuns();
 }
 
-void Reference::compute(Lattice& lattice) const {
-  lattice.products = multiply(rowsOfA(matmul_, inputs_), lattice.rows, columnsOfB(matmul_, inputs_),
-                              lattice.columns, lattice.firstMatrix, lattice.matrices, depthOf(matmul_));
-}
-
-void Reference::predictRuns() {
-  const Problem& problem = matmul_.problem;
-  const int64_t k = depthOf(matmul_);
-  const int64_t runs = ceilDiv(problem.n, kRun);
-  const int64_t blocks = ceilDiv(k, kDepthBlock);
-  const Storage storage{DataType::f64, k, runs, problem.batch, {k, k * runs}};
-  const Vectors b = columnsOfB(matmul_, inputs_);
-  std::vector<double> folded(storage.elements());
-  parallelFor(blocks * runs * problem.batch, [&](int64_t task) {
-    const int64_t first = task % blocks * kDepthBlock;
+void Reference::Plain::predictRuns() {
+  const int64_t k = depth_;
+  const int64_t runs = ceilDiv(problem_.n, kRun);
+  const int64_t blocks = ceilDiv(k, Lines::kStretch);
+  std::vector<double> folded(k * runs * problem_.batch);
+  parallelFor(blocks * runs * problem_.batch, [&](int64_t task) {
+    const int64_t first = task % blocks * Lines::kStretch;
     const int64_t run = task / blocks % runs;
     const int64_t matrix = task / blocks / runs;
-    for (int64_t j = run * kRun; j < std::min(problem.n, (run + 1) * kRun); ++j) {
-      for (int64_t l = first; l < std::min(k, first + kDepthBlock); ++l) {
-        folded[storage.offset(l, run, matrix)] += signs_[j] * b.at(j, l, matrix);
-      }
+    std::vector<double> stretch(std::min(Lines::kStretch, k - first));
+    double* sums = &folded[(matrix * runs + run) * k + first];
+    for (int64_t j = run * kRun; j < std::min(problem_.n, (run + 1) * kRun); ++j) {
+      b_.read(j, first, matrix, stretch);
+      const double factor = signs_[j] * epilogue_.factorOfColumn(j);
+      for (size_t l = 0; l < stretch.size(); ++l) sums[l] += factor * stretch[l];
     }
   });
-  runs_ = multiply(rowsOfA(matmul_, inputs_), range(0, problem.m),
-                   {std::as_bytes(std::span(folded)), storage, true}, range(0, runs), 0, problem.batch, k);
+  runs_ = multiply(a_, linesIn(folded, k, runs, problem_.batch),
+                   {0, problem_.batch, range(0, problem_.m), range(0, runs)}, k);
 }
 
-std::pair<double, double> Reference::addends(int64_t row, int64_t column, int64_t matrix) const {
-  const bool hasBias = matmul_.problem.bias != Bias::none;
-  return {
-      matmul_.beta == 0 ? 0 : matmul_.beta * Vectors{inputs_.c, matmul_.c(), false}.at(row, column, matrix),
-      hasBias ? Vectors{inputs_.bias, matmul_.bias(), false}.at(row, 0, 0) : 0};
-}
-
-Verdict Reference::compare(const Lattice& lattice, const std::byte* d, Accuracy accuracy) const {
-  const Storage storage = matmul_.d();
-  const Allowance allowance(matmul_.problem, accuracy);
-  Verdict verdict;
-  double errorSquares = 0;
-  double squares = 0;
-  const Product* product = lattice.products.data();
+Findings Reference::Plain::compare(const Lattice& lattice, const std::vector<Product>& products,
+                                   const Outputs& outputs, Accuracy accuracy) const {
+  const Allowance allowance(problem_, accuracy);
+  const Source d = written(outputs, Part::d);
+  const Source aux = written(outputs, Part::aux);
+  const bool writesAux = aux && matmul_.writes(Part::aux);
+  Mistakes ofD(Part::d);
+  Mistakes ofAux(Part::aux);
+  Findings found;
+  if (problem_.bias == Bias::gradientOfD) {
+    found.rowSums.resize(matmul_.bias().rows);
+    found.rowBounds.resize(found.rowSums.size());
+  }
+  const Product* product = products.data();
   for (int64_t matrix = lattice.firstMatrix; matrix < lattice.firstMatrix + lattice.matrices; ++matrix) {
     for (const int64_t column : lattice.columns) {
       for (const int64_t row : lattice.rows) {
-        const auto [value, scale] = *product++;
-        const auto [c, bias] = addends(row, column, matrix);
-        const double bound =
-            std::abs(matmul_.alpha) * (allowance.ofValue * std::abs(value) + allowance.ofScale * scale) +
-            allowance.ofAddends * (std::abs(c) + std::abs(bias));
-        double sum = matmul_.alpha * value + c + bias;
-        if (storage.type == DataType::i32) sum = roundTo(storage.type, sum);  // It wraps before ReLU.
-        const Expected expected = activated({sum, bound}, matmul_.problem.activation, accuracy);
-        const double actual = loadElement(d, storage.type, storage.offset(row, column, matrix));
-        errorSquares += (actual - expected.value) * (actual - expected.value);
-        squares += expected.value * expected.value;
-        verdict.absoluteBound = std::max(verdict.absoluteBound, expected.bound);
-        if (!verdict.mismatch && !admits(expected, storage.type, actual)) {
-          verdict.mismatch = fmt::format("D({}, {}) of batch {} is {}, but should be {} within {:.3g}", row,
-                                         column, matrix, actual, expected.value, expected.bound);
-        }
+        const auto element = epilogue_.apply(*product++, row, column, matrix, allowance, accuracy);
+        const auto [value, bound] = element.d;
+        const double actual = d.at(row, column, matrix);
+        ofD.check(element.d, actual, problem_.types.output, row, column, matrix);
+        if (writesAux)
+          ofAux.check(element.aux, aux.at(row, column, matrix), problem_.auxType, row, column, matrix);
+        found.errorSquares += (actual - value) * (actual - value);
+        found.squares += value * value;
+        found.largestBound = std::max(found.largestBound, bound);
+        const double magnitude = std::abs(element.activated.value);
+        found.leastAmax = std::max(found.leastAmax, magnitude - element.activated.bound);
+        found.mostAmax =
+            std::isnan(magnitude) ? NAN : std::max(found.mostAmax, magnitude + element.activated.bound);
+        if (found.rowSums.empty()) continue;
+        found.rowSums[row].value += value;
+        found.rowSums[row].scale += std::abs(value);
+        found.rowBounds[row] += bound;
       }
     }
   }
-  verdict.normError = std::sqrt(squares > 0 ? errorSquares / squares : errorSquares);
-  return verdict;
+  found.mismatch = ofD.report() + ofAux.report();
+  return found;
 }
 
 // Positions in runs_. Errors with random signs add in squares, so the threshold is that of one element scaled
 // by the run's length as a vector: about five deviations. A false alarm costs only time.
-std::vector<int64_t> Reference::suspectRuns(const std::byte* d, Accuracy accuracy) const {
+std::vector<int64_t> Reference::Plain::suspectRuns(const Source& d, Accuracy accuracy) const {
   constexpr int64_t kRows = 256;
-  const Problem& problem = matmul_.problem;
-  const Storage storage = matmul_.d();
-  const Allowance allowance(problem, accuracy);
-  const double relative = allowance.ofValue + allowance.ofAddends + epsilonOf(storage.type);
-  const bool hasAddends = !runs_.empty() && (matmul_.beta != 0 || problem.bias != Bias::none);
-  const int64_t runs = ceilDiv(problem.n, kRun);
-  const int64_t blocks = ceilDiv(problem.m, kRows);
-  std::vector<std::vector<int64_t>> found(blocks * runs * problem.batch);
+  const Allowance allowance(problem_, accuracy);
+  const double relative = allowance.ofValue + allowance.ofAddends + epsilonOf(problem_.types.output);
+  const bool hasAddends = !runs_.empty() && epilogue_.hasAddends();
+  const double unscale = 1 / epilogue_.scaleD();
+  const int64_t runs = ceilDiv(problem_.n, kRun);
+  const int64_t blocks = ceilDiv(problem_.m, kRows);
+  std::vector<std::vector<int64_t>> found(blocks * runs * problem_.batch);
   parallelFor(std::ssize(found), [&](int64_t task) {
     const int64_t first = task % blocks * kRows;
-    const int64_t rows = std::min(kRows, problem.m - first);
+    const int64_t rows = std::min(kRows, problem_.m - first);
     const int64_t run = task / blocks % runs;
     const int64_t matrix = task / blocks / runs;
     std::array<double, kRows> sums{};
     std::array<double, kRows> squares{};
-    for (int64_t j = run * kRun; j < std::min(problem.n, (run + 1) * kRun); ++j) {
+    for (int64_t j = run * kRun; j < std::min(problem_.n, (run + 1) * kRun); ++j) {
       for (int64_t i = 0; i < rows; ++i) {
-        const double actual = loadElement(d, storage.type, storage.offset(first + i, j, matrix));
-        const auto [c, bias] = hasAddends ? addends(first + i, j, matrix) : std::pair(0.0, 0.0);
+        const double actual = d.at(first + i, j, matrix) * unscale;
+        const auto [c, bias] = hasAddends ? epilogue_.addends(first + i, j, matrix) : std::pair(0.0, 0.0);
         sums[i] += signs_[j] * (actual - c - bias);
         squares[i] += actual * actual;
       }
     }
     for (int64_t i = 0; i < rows; ++i) {
-      const int64_t position = (matrix * runs + run) * problem.m + first + i;
+      const int64_t position = (matrix * runs + run) * problem_.m + first + i;
       bool suspect = !std::isfinite(squares[i]);
       if (!suspect && !runs_.empty()) {
         const auto [value, scale] = runs_[position];
-        suspect = std::abs(sums[i] - matmul_.alpha * value) >
-                  relative * std::sqrt(squares[i]) + std::abs(matmul_.alpha) * allowance.ofScale * scale;
+        const double factor = epilogue_.factorOfRow(first + i);
+        suspect = std::abs(sums[i] - factor * value) >
+                  relative * std::sqrt(squares[i]) + std::abs(factor) * allowance.ofScale * scale;
       }
       if (suspect) found[task].push_back(position);
     }
@@ -307,23 +220,144 @@ std::vector<int64_t> Reference::suspectRuns(const std::byte* d, Accuracy accurac
   return suspects;
 }
 
-Verdict Reference::check(const std::byte* d, Accuracy accuracy) const {
-  Verdict verdict = compare(lattice_, d, accuracy);
-  if (whole_ || verdict.mismatch) return verdict;
-  const Problem& problem = matmul_.problem;
-  const int64_t runs = ceilDiv(problem.n, kRun);
-  const std::vector<int64_t> suspects = suspectRuns(d, accuracy);
-  for (auto next = suspects.begin(); next != suspects.end() && !verdict.mismatch;) {
-    const int64_t strip = *next / problem.m;
+std::string Reference::Plain::screen(const Outputs& outputs, Accuracy accuracy) const {
+  constexpr size_t kRowsAtOnce = 64;
+  const int64_t runs = ceilDiv(problem_.n, kRun);
+  const std::vector<int64_t> suspects = suspectRuns(written(outputs, Part::d), accuracy);
+  std::string mismatch;
+  for (auto next = suspects.begin(); next != suspects.end() && mismatch.empty();) {
+    const int64_t strip = *next / problem_.m;
     const int64_t column = strip % runs * kRun;
-    Lattice lattice{strip / runs, 1, {}, range(column, std::min(problem.n, column + kRun)), {}};
-    for (; next != suspects.end() && *next / problem.m == strip && lattice.rows.size() < kBlock; ++next) {
-      lattice.rows.push_back(*next % problem.m);
+    Lattice lattice{strip / runs, 1, {}, range(column, std::min(problem_.n, column + kRun))};
+    for (; next != suspects.end() && *next / problem_.m == strip && lattice.rows.size() < kRowsAtOnce;
+         ++next) {
+      lattice.rows.push_back(*next % problem_.m);
     }
-    compute(lattice);
-    verdict.mismatch = compare(lattice, d, accuracy).mismatch;
+    mismatch = compare(lattice, multiply(a_, b_, lattice, depth_), outputs, accuracy).mismatch;
   }
+  return mismatch;
+}
+
+// Of a large product it is held against D itself, which has been checked: rounding keeps order, so amax must
+// round to D's largest magnitude.
+std::string Reference::Plain::checkAmax(const Findings& findings, const Outputs& outputs) const {
+  const double amax = written(outputs, Part::amax).at(0);
+  Mistakes mistakes(Part::amax);
+  if (whole_ || std::isnan(findings.mostAmax) || amax < roundTo(DataType::f32, findings.leastAmax)) {
+    const double middle = (findings.leastAmax + findings.mostAmax) / 2;
+    mistakes.check({middle, findings.mostAmax - middle}, amax, DataType::f32, 0);
+    return mistakes.report();
+  }
+  const Source d = written(outputs, Part::d);
+  double largest = 0;
+  for (int64_t column = 0; column < problem_.n * problem_.batch; ++column) {
+    const int64_t first = d.storage().offset(0, column % problem_.n, column / problem_.n);
+    for (int64_t row = 0; row < problem_.m; ++row) largest = std::max(largest, std::abs(d[first + row]));
+  }
+  const double scaled = amax * std::abs(epilogue_.scaleD());
+  if (Expected{scaled, scaled * epsilonOf(DataType::f32)}.admits(largest, problem_.types.output)) return {};
+  return fmt::format("amax is {}, but D reaches {}\n", amax, largest);
+}
+
+std::string Reference::Plain::checkGradient(const Findings& findings, const Outputs& outputs,
+                                            Accuracy accuracy) const {
+  const Source gradient = written(outputs, Part::bias);
+  Mistakes mistakes(Part::bias);
+  if (problem_.bias == Bias::gradientOfD) {
+    // Its terms are no integers, so the additions round on any data.
+    const Allowance allowance(Math::f32, problem_.n, Accuracy::accumulated);
+    for (const int64_t line : lattice_.rows) {
+      Expected sum = allowance.of(findings.rowSums[line]);
+      sum.bound += findings.rowBounds[line];
+      mistakes.check(sum, gradient.at(line), problem_.biasType, line);
+    }
+    return mistakes.report();
+  }
+  Lines summed = problem_.bias == Bias::gradientOfA ? a_ : b_;
+  summed.scale = Scale::none;
+  const std::vector<double> ones(problem_.k, 1);
+  const Allowance allowance(Math::f32, problem_.k, accuracy);
+  const Lattice all{0, 1, range(0, gradient.storage().rows), {0}};
+  const std::vector<Product> sums = multiply(summed, linesIn(ones, problem_.k, 1, 1), all, problem_.k);
+  for (const int64_t line : all.rows)
+    mistakes.check(allowance.of(sums[line]), gradient.at(line), problem_.biasType, line);
+  return mistakes.report();
+}
+
+Findings Reference::Plain::check(const Outputs& outputs, Accuracy accuracy) const {
+  Findings findings = compare(lattice_, products_, outputs, accuracy);
+  if (!whole_ && findings.mismatch.empty()) findings.mismatch = screen(outputs, accuracy);
+  if (problem_.amax) findings.mismatch += checkAmax(findings, outputs);
+  if (matmul_.writes(Part::bias)) findings.mismatch += checkGradient(findings, outputs, accuracy);
+  return findings;
+}
+
+Reference::Reference(const MatmulCase& matmul, const Inputs& inputs, double wholeLimit) : matmul_(matmul) {
+  const std::vector<MatmulCase> plain = matmul.matmuls();
+  const double flops = matmul.flops();
+  matmuls_.resize(plain.size());
+  parallelFor(std::ssize(plain), [&](int64_t i) {
+    const double share = flops / 2 > wholeLimit && plain[i].flops() > 0 ? plain[i].flops() / flops : 1;
+    matmuls_[i] = std::make_shared<Plain>(plain[i], inputs, wholeLimit * share);
+  });
+}
+
+Verdict Reference::check(const Outputs& outputs, Accuracy accuracy) const {
+  constexpr int kGroupsDescribed = 3;
+  std::vector<Findings> all(matmuls_.size());
+  parallelFor(std::ssize(all), [&](int64_t i) { all[i] = matmuls_[i]->check(outputs, accuracy); });
+  Findings total;
+  int wrongGroups = 0;
+  int32_t status = 0;
+  for (size_t i = 0; i < all.size(); ++i) {
+    total.errorSquares += all[i].errorSquares;
+    total.squares += all[i].squares;
+    total.largestBound = std::max(total.largestBound, all[i].largestBound);
+    if (matmul_.grouped() && status == 0 && !matmul_.groups[i].legal(matmul_.problem.layout)) status = i + 1;
+    if (all[i].mismatch.empty()) continue;
+    if (++wrongGroups > kGroupsDescribed) all[i].mismatch = "wrong too; ";
+    total.mismatch += matmul_.grouped() ? fmt::format("group {}: {}", i, all[i].mismatch) : all[i].mismatch;
+  }
+  if (matmul_.problem.groupsOnDevice) {
+    Mistakes mistakes(Part::status);
+    mistakes.check({static_cast<double>(status)}, loadElement(outputs.status, DataType::i32, 0),
+                   DataType::i32, 0);
+    total.mismatch += mistakes.report();
+  }
+  Verdict verdict{
+      {}, std::sqrt(total.errorSquares / (total.squares > 0 ? total.squares : 1)), total.largestBound};
+  if (!total.mismatch.empty()) verdict.mismatch = total.mismatch.substr(0, total.mismatch.size() - 1);
   return verdict;
+}
+
+double Reference::flops() const {
+  double sum = 0;
+  for (const auto& plain : matmuls_) sum += plain->flops();
+  return sum;
+}
+
+Accuracy accuracyOf(const MatmulCase& matmul, Initialization kind, gemmltBackend_t backend) {
+  const Problem& problem = matmul.problem;
+  const bool shortSums =
+      backend != GEMMLT_BACKEND_HOST && isNarrowFloat(problem.types.a) && isNarrowFloat(problem.types.b);
+  const Accuracy rounded = shortSums ? Accuracy::shortSums : Accuracy::accumulated;
+  if (kind != Initialization::integers) return rounded;
+  // Every value is a multiple of `step` and at most `largest`, so f32 is exact if their ratio fits 24 bits.
+  constexpr double kLargestInput = 3;
+  double step = 1;
+  while (step > 0x1p-24 && (std::fmod(matmul.alpha, step) != 0 || std::fmod(matmul.beta, step) != 0))
+    step /= 2;
+  int64_t k = problem.k;
+  for (const GroupShape& group : matmul.groups) k = std::max(k, group.k);
+  double largest = kLargestInput * (std::abs(matmul.alpha) * kLargestInput * k + std::abs(matmul.beta) + 1);
+  for (const bool scaled : {problem.scaleA != Scale::none, problem.scaleB != Scale::none, problem.scaleC,
+                            problem.scalars == Scalars::alphaVector}) {
+    if (scaled) largest *= 4;  // Twice as large, in steps half as wide.
+  }
+  // Terms have a deviation of 4, so eight deviations of a running sum this long still fit 13 bits.
+  constexpr int64_t kLongestExactShortSum = 1 << 16;
+  if (shortSums && problem.fastAccumulate && k > kLongestExactShortSum) return rounded;
+  return largest / step < 0x1p24 ? Accuracy::exact : rounded;
 }
 
 }  // namespace gemmlt::clients

@@ -33,7 +33,7 @@ std::optional<Result> splittingOffer(const Call& call) {
 std::optional<Result> alignedOffer(const Call& call) {
   clients::MatmulCase odd = call.matmul;
   odd.problem.a.ld += 1;
-  const std::vector<Result> general = clients::Descriptors(odd, nullptr, 0).heuristic(call.handle, 1000);
+  const std::vector<Result> general = clients::Descriptors(odd, {}, 0).heuristic(call.handle, 1000);
   for (const Result& offer : call.offers()) {
     if (std::ranges::count(general, indexOf(offer), indexOf) == 0) return offer;
   }
@@ -86,8 +86,7 @@ TEST(Algos, NeedTheirWholeWorkspace) {
       call.isRefused(kInvalid, {"workspace", fmt::format("needs {}", offer->workspaceSize)}, &offer->algo));
   call.memory.workspace = {};
   EXPECT_TRUE(call.runsCorrectly());
-  EXPECT_EQ(clients::Descriptors(call.matmul, nullptr, 0).forced(call.handle, indexOf(*offer)).workspaceSize,
-            0U);
+  EXPECT_EQ(clients::Descriptors(call.matmul, {}, 0).forced(call.handle, indexOf(*offer)).workspaceSize, 0U);
 }
 
 TEST(Algos, ArePlannedAfreshForAnotherShapeUnlessSetByHand) {
@@ -115,7 +114,7 @@ TEST(Algos, GiveWayToPointerAlignmentAndAlphaZeroOnly) {
 }
 
 TEST(Algos, KeepToThePreferencesComputeUnits) {
-  const clients::Descriptors descriptors(smallCase(4096, 4096, 4096), nullptr, 0);
+  const clients::Descriptors descriptors(smallCase(4096, 4096, 4096), {}, 0);
   const auto grid = [&] {
     return attributeOf(descriptors.heuristic(handle(), 1).at(0).algo, GEMMLT_ALGO_GRID);
   };
@@ -203,7 +202,7 @@ TEST(PlanCache, PlansOnceForARequestAndForgetsWhenFull) {
 // There are more shapes than the cache holds, so threads also meet evictions.
 TEST(Threads, ShareOneHandle) {
   const auto answer = [](const clients::Handle& on, int64_t shape) {
-    const Result result = clients::Descriptors(smallCase(8 + 8 * shape), nullptr, 0).heuristic(on, 1).at(0);
+    const Result result = clients::Descriptors(smallCase(8 + 8 * shape), {}, 0).heuristic(on, 1).at(0);
     return std::to_array(result.algo.data);
   };
   std::vector<std::array<uint8_t, 16>> expected(PlanCache::kCapacity + 1000);
@@ -255,11 +254,11 @@ TEST_F(HostBackend, CrossesItsBlocksForEveryTypeSetAndLayout) {
 TEST_F(HostBackend, SumsIntegersExactlyAndWraps) {
   constexpr int64_t kDepth = 200001;
   const TypeSet types{DataType::i8, DataType::i8, DataType::i32, Math::i32};
-  const clients::Descriptors descriptors({clients::packedProblem(types, {}, 1, 1, kDepth)}, nullptr, 0);
-  const std::vector<std::byte> input(kDepth, std::byte{127});
+  const clients::Descriptors descriptors({clients::packedProblem(types, {}, 1, 1, kDepth)}, {}, 0);
+  std::vector<std::byte> input(kDepth, std::byte{127});
   uint32_t sum = 0;
   clients::check(descriptors.matmul(
-      host, {input.data(), input.data(), nullptr, reinterpret_cast<std::byte*>(&sum), {}}, nullptr, nullptr));
+      host, {{input.data(), input.data(), nullptr, reinterpret_cast<std::byte*>(&sum)}}, nullptr, nullptr));
   EXPECT_EQ(sum, kDepth * 127 * 127);
 }
 

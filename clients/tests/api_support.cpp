@@ -62,10 +62,10 @@ Call::Call(const clients::MatmulCase& matmul, clients::Handle on)
       bias_(valuesFor(matmul.bias(), 4)),
       buffers_{runtime_.allocate(matmul.d().bytes() + 16), runtime_.allocate(kWorkspaceBytes)},
       d_(buffers_[0].get()),
-      memory{place(a_), place(b_), place(c_), d_, {buffers_[1].get(), kWorkspaceBytes}},
-      descriptors(matmul, place(bias_), kWorkspaceBytes) {}
+      memory{{place(a_), place(b_), place(c_), d_, place(bias_)}, {buffers_[1].get(), kWorkspaceBytes}},
+      descriptors(matmul, memory, kWorkspaceBytes) {}
 
-const std::byte* Call::place(const std::vector<std::byte>& values) {
+std::byte* Call::place(const std::vector<std::byte>& values) {
   std::byte* device = buffers_.emplace_back(runtime_.allocate(values.size() + 16)).get();
   if (!values.empty()) queue_.upload(device, values);
   return device;
@@ -93,8 +93,8 @@ gemmltStatus_t Call::run(const gemmltMatmulAlgo_t* algo) {
 
 testing::AssertionResult Call::runsCorrectly(const gemmltMatmulAlgo_t* algo) {
   if (run(algo) != GEMMLT_STATUS_SUCCESS) return testing::AssertionFailure() << gemmltGetLastError();
-  const clients::Verdict verdict =
-      clients::Reference(matmul, {a_, b_, c_, bias_}).check(result().data(), clients::Accuracy::exact);
+  const clients::Verdict verdict = clients::Reference(matmul, {a_, b_, c_, {}, bias_})
+                                       .check({.d = result().data()}, clients::Accuracy::exact);
   return verdict.mismatch ? testing::AssertionFailure() << *verdict.mismatch : testing::AssertionSuccess();
 }
 

@@ -33,7 +33,7 @@ class Call {
   const clients::Handle handle;
 
  private:
-  const std::byte* place(const std::vector<std::byte>& values);
+  std::byte* place(const std::vector<std::byte>& values);
   std::vector<std::byte> result() const;
 
   clients::Runtime runtime_;

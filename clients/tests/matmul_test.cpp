@@ -34,8 +34,8 @@ TEST_F(Matmul, TheChecksNoticeOneSpoiledByte) {
     TrialMemory memory(trial, lane);
     const clients::MatmulMemory addresses = memory.prepare(kWorkspaceBytes);
     clients::check(
-        clients::Descriptors(trial, nullptr, 0).matmul(handle(), addresses, nullptr, lane.queue.stream()));
-    lane.queue.fill(const_cast<std::byte*>(addressIn(addresses)), std::byte{0x55}, 1);
+        clients::Descriptors(trial, {}, 0).matmul(handle(), addresses, nullptr, lane.queue.stream()));
+    lane.queue.fill(addressIn(addresses), std::byte{0x55}, 1);
     return refusalOf([&] { memory.check(false); });
   };
   const int64_t padding = trial.problem.m * bytesOf(trial.problem.types.output);
@@ -52,7 +52,7 @@ TEST_F(Matmul, HasASolutionForEveryKindAndEpilogueWithNoWorkspace) {
     for (const Epilogue& epilogue : epiloguesOf(kind.problem.types)) {
       Trial& trial = trials.emplace_back(withEpilogue(padded(kind, Alignment::least), epilogue));
       trial.workspaceLimit = 0;
-      EXPECT_EQ(clients::Descriptors(trial, nullptr, 0).heuristic(handle(), 1).size(), 1U);
+      EXPECT_EQ(clients::Descriptors(trial, {}, 0).heuristic(handle(), 1).size(), 1U);
     }
   }
   expectCorrect(trials, trials.size());

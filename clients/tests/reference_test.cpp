@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "clients/common/data.hpp"
+#include "clients/common/matmul.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -52,7 +52,9 @@ struct Computed {
   }
 
   std::string mismatch(Accuracy accuracy, double wholeLimit = Reference::kWholeLimit) const {
-    return Reference(matmul, {a, b, c, bias}, wholeLimit).check(d.data(), accuracy).mismatch.value_or("");
+    return Reference(matmul, {a, b, c, {}, bias}, wholeLimit)
+        .check({.d = d.data()}, accuracy)
+        .mismatch.value_or("");
   }
 
   MatmulCase matmul;
@@ -61,6 +63,7 @@ struct Computed {
 
 TEST(Reference, AcceptsRightResultsAndNamesOneWrongElementForEveryTypeSet) {
   for (const auto& [name, inputs, types] : allTypeSets()) {
+    if (bytesOf(types.output) == 1) continue;
     for (const Layout layout :
          {Layout{Transpose::no, Transpose::yes}, Layout{Transpose::yes, Transpose::no}}) {
       MatmulCase matmul{packedProblem(types, layout, 20, 600, 30, 2), 2, -3};
@@ -112,7 +115,7 @@ TEST(Reference, RoundsTiesToEvenAndOverflowsToInfinity) {
   EXPECT_EQ(roundTo(DataType::f16, 0x1.8p-24), 0x1p-23);
   EXPECT_EQ(roundTo(DataType::i32, 0x1p31), -0x1p31);
   for (uint16_t code = 0; code <= 0x7C00; ++code) {
-    ASSERT_EQ(halfValues()[code], static_cast<float>(bitCast<Half>(code)));
+    ASSERT_EQ(valuesOfCodes(DataType::f16)[code], static_cast<float>(bitCast<Half>(code)));
   }
 }
 

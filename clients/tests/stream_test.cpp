@@ -39,7 +39,7 @@ TEST(Streams, TheFirstCallsOfAProcessMayBeCaptured) {
   clients::Handle first;
   const clients::Graph replay = lane.queue.capture([&] {
     first = clients::createHandle();
-    const clients::Descriptors descriptors(trial, nullptr, kWorkspaceBytes);
+    const clients::Descriptors descriptors(trial, {}, kWorkspaceBytes);
     const auto offers = descriptors.heuristic(first, 1);
     clients::check(descriptors.matmul(first, addresses, &offers[0].algo, lane.queue.stream()));
   });
@@ -55,7 +55,7 @@ std::vector<std::string> distinctResults(const Trial& trial, int launches) {
   runtime().makeCurrent();
   Lane lane;
   TrialMemory memory(trial, lane);
-  const clients::Descriptors descriptors(trial, nullptr, trial.workspaceLimit);
+  const clients::Descriptors descriptors(trial, {}, trial.workspaceLimit);
   const auto offer =
       descriptors.forced(handle(), static_cast<int32_t>(trial.solution->index), trial.partition.grid);
   clients::MatmulMemory addresses = memory.prepare(offer.workspaceSize);
@@ -90,7 +90,7 @@ void occupyDevice(const std::atomic<bool>& stop) {
   Lane lane;
   TrialMemory memory(trial, lane);
   const clients::MatmulMemory addresses = memory.prepare(0);
-  const clients::Descriptors descriptors(trial, nullptr, 0);
+  const clients::Descriptors descriptors(trial, {}, 0);
   do {
     for (int i = 0; i < 8; ++i)
       clients::check(descriptors.matmul(handle(), addresses, nullptr, lane.queue.stream()));

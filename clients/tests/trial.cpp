@@ -31,7 +31,7 @@ std::string describe(const Trial& trial) {
 // Keeps `algoText` up to date for the report of a failure.
 void run(const Trial& trial, Lane& lane, std::string& algoText) {
   TrialMemory memory(trial, lane);
-  const clients::Descriptors descriptors(trial, memory.bias(), trial.workspaceLimit);
+  const clients::Descriptors descriptors(trial, memory.addresses(), trial.workspaceLimit);
   const auto runAlgo = [&](const gemmltMatmulAlgo_t* algo, size_t workspaceBytes) {
     for (int pass = 0; pass < trial.runs; ++pass) {
       clients::check(descriptors.matmul(handle(), memory.prepare(workspaceBytes), algo, lane.queue.stream()));

@@ -1,0 +1,250 @@
+#include "clients/common/case.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+namespace gemmlt::clients {
+namespace {
+
+constexpr int64_t kGroupAlignment = 16;  // Elements.
+constexpr std::array kPartsOfAGroup{Part::a,    Part::b,      Part::c,     Part::d,
+                                    Part::bias, Part::scaleA, Part::scaleB};
+constexpr std::array kSizesOfAGroup{&GroupShape::m,   &GroupShape::n,   &GroupShape::k,  &GroupShape::lda,
+                                    &GroupShape::ldb, &GroupShape::ldc, &GroupShape::ldd};
+constexpr std::array kMatrices{Part::a, Part::b, Part::c, Part::d};
+
+Storage scalesOf(const Problem& problem, Scale scale, int64_t lines, const Strides& operand) {
+  const int64_t batch = operand.batch == 0 && !problem.pointerArrays ? 1 : problem.batch;
+  const auto packed = [&](DataType type, int64_t rows, int64_t columns) {
+    return Storage{type, rows, columns, batch, {rows, rows * columns}};
+  };
+  const int64_t per128 = ceilDiv(problem.k, 128);
+  const int64_t per32 = ceilDiv(problem.k, 32);
+  switch (scale) {
+    case Scale::none: return {};
+    case Scale::scalar: return {DataType::f32, 1};
+    case Scale::vector: return {DataType::f32, lines};
+    case Scale::vector128: return packed(DataType::f32, lines, per128);
+    case Scale::block128: return packed(DataType::f32, roundUp(per128, 4), ceilDiv(lines, 128));
+    case Scale::mx: return packed(kUe8m0, per32, lines);
+    case Scale::mxSwizzled: break;
+  }
+  return packed(kUe8m0, roundUp(per32, 8), roundUp(lines, 32));
+}
+
+int64_t biasLengthOf(const Problem& p) {
+  if (p.bias == Bias::none) return 0;
+  if (p.bias == Bias::gradientOfA) return p.m;
+  return p.bias == Bias::gradientOfB || p.transposed ? p.n : p.m;
+}
+
+Storage plainStorage(const Problem& p, Part part) {
+  const auto matrices = [&](DataType type, int64_t rows, int64_t columns, Strides strides, bool swizzled) {
+    if (p.pointerArrays && strides.batch == 0) {
+      strides.batch = roundUp(Storage{type, rows, columns, 1, strides, 0, swizzled}.elements(), 64);
+    }
+    return Storage{type, rows, columns, p.batch, strides, 0, swizzled};
+  };
+  const auto one = [](bool present, DataType type = DataType::f32) { return Storage{type, present ? 1 : 0}; };
+  const DataType accumulator = accumulatorOf(p.types.math);
+  switch (part) {
+    case Part::a: return matrices(p.types.a, p.rowsOfA(), p.columnsOfA(), p.a, p.swizzledA);
+    case Part::b: return matrices(p.types.b, p.rowsOfB(), p.columnsOfB(), p.b, p.swizzledB);
+    case Part::c: return matrices(p.types.output, p.m, p.n, p.c, false);
+    case Part::d: return matrices(p.types.output, p.m, p.n, p.d, false);
+    case Part::bias: return {p.biasType, biasLengthOf(p)};
+    case Part::aux: return {p.auxType, p.aux ? p.m : 0, p.n, p.batch, p.auxStrides};
+    case Part::alpha:
+      if (p.scalars == Scalars::alphaVector) return {accumulator, p.transposed ? p.n : p.m};
+      [[fallthrough]];
+    case Part::beta: return one(p.scalars == Scalars::device, accumulator);
+    case Part::scaleA: return scalesOf(p, p.scaleA, p.m, p.a);
+    case Part::scaleB: return scalesOf(p, p.scaleB, p.n, p.b);
+    case Part::scaleC: return one(p.scaleC);
+    case Part::scaleD: return one(p.scaleD);
+    case Part::scaleAux: return one(p.scaleAux);
+    case Part::amax: return one(p.amax);
+    case Part::status: return one(p.groupsOnDevice, DataType::i32);
+    case Part::table: break;
+  }
+  if (p.groupsOnDevice) return {DataType::f64, p.batch * std::ssize(kSizesOfAGroup) * 2};
+  return {DataType::f64, p.pointerArrays ? p.batch * std::ssize(kMatrices) : 0};
+}
+
+}  // namespace
+
+std::string_view nameOf(Part part) {
+  constexpr std::array<std::string_view, kParts.size()> kNames{
+      "A",      "B",      "C",      "D",      "bias",     "aux",  "alpha",  "beta",
+      "scaleA", "scaleB", "scaleC", "scaleD", "scaleAux", "amax", "status", "table"};
+  return kNames.at(static_cast<size_t>(part));
+}
+
+int64_t Storage::elements() const {
+  if (rows == 0 || columns == 0 || batch == 0) return 0;
+  if (swizzled) return offset(0, 0, batch - 1) + roundUp(rows, 4 * run()) * roundUp(columns, 16);
+  return offset(rows - 1, columns - 1, batch - 1) + 1;
+}
+
+GroupShape GroupShape::packed(Layout layout, int64_t m, int64_t n, int64_t k) {
+  const Problem p = packedProblem({}, layout, m, n, k);
+  return {m, n, k, p.a.ld, p.b.ld, p.c.ld, p.d.ld};
+}
+
+bool GroupShape::legal(Layout layout) const {
+  return std::min({m, n, k}) >= 0 && lda >= (layout.a == Transpose::yes ? k : m) &&
+         ldb >= (layout.b == Transpose::yes ? n : k) && (ldc >= m || ldc == 0) && ldd >= m;
+}
+
+void MatmulCase::setGroups(std::vector<GroupShape> shapes) {
+  groups = std::move(shapes);
+  problem.operation = Operation::grouped;
+  problem.batch = std::ssize(groups);
+  const auto mean = [&](int64_t GroupShape::* size) {
+    int64_t sum = 0;
+    int64_t unit = kGroupAlignment;  // The mean is to be as aligned as the groups are.
+    for (const GroupShape& group : groups) {
+      sum += std::max<int64_t>(group.*size, 0);
+      unit = std::gcd(unit, group.*size);
+    }
+    return roundUp(ceilDiv(sum, std::max<int64_t>(problem.batch, 1)), unit);
+  };
+  problem.m = mean(&GroupShape::m);
+  problem.n = mean(&GroupShape::n);
+  problem.k = mean(&GroupShape::k);
+  pack(problem);
+  int64_t alignment = kFullAlignment;
+  for (const MatmulCase& group : matmuls()) {
+    for (const Storage& storage : {group.a(), group.b()}) {
+      if (storage.elements() == 0) continue;
+      alignment =
+          std::gcd(alignment, (storage.first | storage.rows | storage.strides.ld) * bytesOf(storage.type));
+    }
+  }
+  problem.pointerAlignment = alignment;
+}
+
+std::vector<MatmulCase> MatmulCase::matmuls() const {
+  if (!grouped()) return {*this};
+  MatmulCase plain = *this;
+  plain.groups.clear();
+  Problem& p = plain.problem;
+  p.operation = Operation::matmul;
+  p.batch = 1;
+  p.groupsOnDevice = false;
+  std::vector<MatmulCase> all;
+  Parts<int64_t> ends;
+  for (const GroupShape& given : groups) {
+    const GroupShape group = given.legal(p.layout) ? given : GroupShape{};
+    std::tie(p.m, p.n, p.k) = std::tie(group.m, group.n, group.k);
+    std::tie(p.a.ld, p.b.ld, p.c.ld, p.d.ld) = std::tie(group.lda, group.ldb, group.ldc, group.ldd);
+    for (const Part part : kPartsOfAGroup) {
+      plain.firsts[part] = roundUp(ends[part], kGroupAlignment) + group.skew;
+      ends[part] = std::max(ends[part], plain.storage(part).elements());
+    }
+    all.push_back(plain);
+  }
+  return all;
+}
+
+bool MatmulCase::has(Part part) const {
+  const Parts<bool> evenIfEmpty{true,
+                                true,
+                                true,
+                                true,
+                                problem.bias != Bias::none,
+                                problem.aux,
+                                problem.scalars != Scalars::host,
+                                false,
+                                problem.scaleA != Scale::none,
+                                problem.scaleB != Scale::none};
+  return evenIfEmpty[part] || plainStorage(problem, part).elements() != 0;
+}
+
+Storage MatmulCase::storage(Part part) const {
+  Storage found = plainStorage(problem, part);
+  found.first = firsts[part];
+  if (!grouped() || std::ranges::count(kPartsOfAGroup, part) == 0) return found;
+  Storage span{found.type};
+  for (const MatmulCase& group : matmuls()) span.rows = std::max(span.rows, group.storage(part).elements());
+  return span;
+}
+
+bool MatmulCase::writes(Part part) const {
+  if (part == Part::bias) return problem.bias > Bias::perRow;
+  if (part == Part::aux) return problem.activation != Activation::geluGradient;
+  return part == Part::d || part == Part::amax || part == Part::status;
+}
+
+Filling MatmulCase::fillingOf(Part part, Initialization kind) const {
+  const DataType type = plainStorage(problem, part).type;
+  if (part < Part::alpha) return {type, kind};
+  const double factor = part == Part::alpha ? alpha : part == Part::beta ? beta : 1;
+  if (part <= Part::beta && problem.scalars == Scalars::device) return {type, Initialization::ones, factor};
+  const bool exact = kind == Initialization::integers || type == DataType::i32;
+  return {type, exact ? Initialization::powersOfTwo : Initialization::nearOne, factor};
+}
+
+Scalar MatmulCase::scalar(double value) const {
+  if (problem.types.math == Math::f64) return Scalar::of(value);
+  if (problem.types.math == Math::i32) return Scalar::of(static_cast<int32_t>(value));
+  return Scalar::of(static_cast<float>(value));
+}
+
+double MatmulCase::flops() const {
+  if (!grouped()) return 2.0 * problem.m * problem.n * problem.k * problem.batch;
+  double sum = 0;
+  for (const GroupShape& group : groups) sum += 2.0 * group.m * group.n * group.k;
+  return sum;
+}
+
+std::vector<int64_t> tableOf(const MatmulCase& matmul, const MatmulMemory& memory) {
+  std::vector<int64_t> table;
+  const auto point = [&](Part part, const Storage& storage, int64_t matrix) {
+    const size_t offset = bytesFor(storage.type, storage.offset(0, 0, matrix));
+    table.push_back(memory[part] == nullptr ? 0 : reinterpret_cast<int64_t>(memory[part] + offset));
+  };
+  if (matmul.grouped()) {
+    for (const auto size : kSizesOfAGroup) {
+      for (const GroupShape& group : matmul.groups) table.push_back(group.*size);
+    }
+    const std::vector<MatmulCase> groups = matmul.matmuls();
+    for (const Part part : kPartsOfAGroup) {
+      for (const MatmulCase& group : groups) point(part, group.storage(part), 0);
+    }
+  } else if (matmul.problem.pointerArrays) {
+    for (const Part part : kMatrices) {
+      const Storage storage = matmul.storage(part);
+      for (int64_t matrix = 0; matrix < storage.batch; ++matrix) point(part, storage, matrix);
+    }
+  }
+  return table;
+}
+
+Problem packedProblem(TypeSet types, Layout layout, int64_t m, int64_t n, int64_t k, int64_t batch) {
+  Problem problem;
+  problem.m = m;
+  problem.n = n;
+  problem.k = k;
+  problem.batch = batch;
+  problem.layout = layout;
+  problem.types = types;
+  problem.biasType = types.output;
+  if (bytesOf(types.output) == 1) problem.biasType = types.math == Math::i32 ? DataType::i32 : DataType::f16;
+  pack(problem);
+  return problem;
+}
+
+void pack(Problem& p) {
+  const auto packed = [](DataType type, int64_t rows, int64_t columns, bool swizzled = false) {
+    return Strides{std::max<int64_t>(rows, 1),
+                   Storage{type, rows, columns, 1, {rows, 0}, 0, swizzled}.elements()};
+  };
+  p.a = packed(p.types.a, p.rowsOfA(), p.columnsOfA(), p.swizzledA);
+  p.b = packed(p.types.b, p.rowsOfB(), p.columnsOfB(), p.swizzledB);
+  p.c = p.d = packed(p.types.output, p.m, p.n);
+  if (p.aux) p.auxStrides = p.d;
+}
+
+}  // namespace gemmlt::clients

@@ -1,0 +1,105 @@
+#include "clients/common/products.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "clients/common/parallel.hpp"
+
+namespace gemmlt::clients {
+namespace {
+
+using Indices = std::span<const int64_t>;
+
+constexpr int64_t kBlock = 64;
+constexpr int64_t kMxBlock = 32;
+
+double blockScale(const Lines& lines, int64_t line, int64_t depth, int64_t matrix) {
+  const Source& scales = lines.scales;
+  if (scales.storage().batch == 1) matrix = 0;
+  if (lines.scale == Scale::vector128) return scales.at(line, depth / 128, matrix);
+  if (lines.scale == Scale::block128) return scales.at(depth / 128, line / 128, matrix);
+  const int64_t block = depth / kMxBlock;
+  if (lines.scale == Scale::mx) return scales.at(block, line, matrix);
+  const int64_t patch = line / 32 * (scales.storage().rows / 8) + block / 8;
+  return scales.at(patch * 256 + block % 4 * 64 + line % 16 * 4 + block % 8 / 4 * 2 + line % 32 / 16, 0,
+                   matrix);
+}
+
+// A stretch of some lines, with the lines fastest, and the squared lengths of all stretches so far.
+struct Panel {
+  std::vector<double> values;
+  std::array<double, kBlock> squares{};
+
+  void gather(const Lines& lines, Indices which, int64_t matrix, int64_t first, int64_t depth) {
+    values.resize(which.size() * depth);
+    std::array<double, Lines::kStretch> stretch;
+    for (size_t i = 0; i < which.size(); ++i) {
+      lines.read(which[i], first, matrix, std::span(stretch).first(depth));
+      double sum = 0;
+      for (int64_t l = 0; l < depth; ++l) {
+        values[l * which.size() + i] = stretch[l];
+        sum += stretch[l] * stretch[l];
+      }
+      squares[i] += sum;
+    }
+  }
+};
+
+void multiplyBlock(const Lines& left, Indices rows, const Lines& right, Indices columns, int64_t matrix,
+                   int64_t k, Product* out, size_t outLd) {
+  Panel a;
+  Panel b;
+  std::vector<double> sums(rows.size() * columns.size());
+  for (int64_t first = 0; first < k; first += Lines::kStretch) {
+    const int64_t depth = std::min(Lines::kStretch, k - first);
+    a.gather(left, rows, matrix, first, depth);
+    b.gather(right, columns, matrix, first, depth);
+    for (size_t j = 0; j < columns.size(); ++j) {
+      for (int64_t l = 0; l < depth; ++l) {
+        const double factor = b.values[l * columns.size() + j];
+        for (size_t i = 0; i < rows.size(); ++i) {
+          sums[j * rows.size() + i] += a.values[l * rows.size() + i] * factor;
+        }
+      }
+    }
+  }
+  for (size_t j = 0; j < columns.size(); ++j) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      out[j * outLd + i] = {sums[j * rows.size() + i], std::sqrt(a.squares[i] * b.squares[j])};
+    }
+  }
+}
+
+}  // namespace
+
+void Lines::read(int64_t line, int64_t first, int64_t matrix, std::span<double> stretch) const {
+  const int64_t depth = std::ssize(stretch);
+  for (int64_t l = 0; l < depth; ++l)
+    stretch[l] = alongK ? values.at(first + l, line, matrix) : values.at(line, first + l, matrix);
+  if (scalingOf(scale) == Scaling::none) return;
+  for (int64_t start = 0; start < depth; start += kMxBlock) {
+    const double factor = blockScale(*this, line, first + start, matrix);
+    for (int64_t l = start; l < std::min(depth, start + kMxBlock); ++l) stretch[l] *= factor;
+  }
+}
+
+std::vector<Product> multiply(const Lines& left, const Lines& right, const Lattice& lattice, int64_t k) {
+  const Indices rows = lattice.rows;
+  const Indices columns = lattice.columns;
+  std::vector<Product> products(rows.size() * columns.size() * lattice.matrices);
+  const int64_t down = ceilDiv(std::ssize(rows), kBlock);
+  const int64_t across = ceilDiv(std::ssize(columns), kBlock);
+  const auto block = [](Indices all, int64_t first) {
+    return all.subspan(first, std::min(kBlock, std::ssize(all) - first));
+  };
+  parallelFor(down * across * lattice.matrices, [&](int64_t task) {
+    const int64_t i = task % down * kBlock;
+    const int64_t j = task / down % across * kBlock;
+    const int64_t matrix = task / down / across;
+    multiplyBlock(left, block(rows, i), right, block(columns, j), lattice.firstMatrix + matrix, k,
+                  &products[(matrix * columns.size() + j) * rows.size() + i], rows.size());
+  });
+  return products;
+}
+
+}  // namespace gemmlt::clients

@@ -1,11 +1,13 @@
 # The stages that need no device. The tools and tests link them too.
-file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp problem/*.cpp catalog/*.cpp select/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp problem/*.cpp catalog/*.cpp select/*.cpp
+     api/validate*.cpp api/enum_names.cpp)
 add_library(gemmlt_core STATIC ${core_sources})
 target_link_libraries(gemmlt_core PUBLIC gemmlt_options)
 # A heuristic call is mostly these square roots.
 set_source_files_properties(select/cost_model.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS api/*.cpp backend/*.cpp log/*.cpp)
+list(REMOVE_ITEM library_sources ${core_sources})
 add_library(gemmlt SHARED ${library_sources})
 target_include_directories(gemmlt PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(gemmlt PRIVATE gemmlt_core)

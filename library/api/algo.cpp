@@ -28,6 +28,13 @@ const Solution& solutionOf(gemmltHandle_t handle, const gemmltMatmulAlgo_t* algo
   return checked(handle).planner.solutionAt(Algo::from(*notNull(algo, "algo")).index);
 }
 
+// With any scaling. Full f32 also serves a caller who permits tf32.
+bool isOfKind(const Solution& solution, const Problem& kind) {
+  TypeSet offered = solution.types;
+  if (offered.math == Math::f32 && kind.types.math == Math::tf32) offered.math = Math::tf32;
+  return offered == kind.types && solution.layout == kind.layout && solution.operation == kind.operation;
+}
+
 }  // namespace
 
 void Algo::storeIn(gemmltMatmulAlgo_t& algo) const { std::memcpy(algo.data, this, sizeof(algo.data)); }
@@ -37,8 +44,15 @@ Partition Algo::partitionFor(const Problem& problem) const {
 }
 
 uint32_t fingerprintOf(const Problem& problem) {
+  // What changes the tiles, the kernels or the workspace. Strides and common epilogues change none.
+  const auto number = [](auto value) { return static_cast<int64_t>(value); };
+  const int64_t kind = number(problem.operation) | number(problem.scaling()) << 2 |
+                       number(problem.bias == Bias::gradientOfD) << 4 | number(problem.swizzledA) << 5 |
+                       number(problem.swizzledB) << 6 | number(problem.pointerArrays) << 7 |
+                       number(problem.transposed) << 8 | number(problem.groupsOnDevice) << 9 |
+                       number(problem.fastAccumulate) << 10 | number(problem.commonEpilogue()) << 11;
   const std::array<int64_t, 5> shape{problem.m, problem.n, problem.k, problem.batch,
-                                     problem.computeUnitTarget};
+                                     problem.computeUnitTarget | kind << 32};
   return greater(static_cast<uint32_t>(BytewiseHash{}(shape)), 1U);
 }
 
@@ -56,6 +70,43 @@ gemmltMatmulHeuristicResult_t Algo::resultOf(const Plan& plan, size_t workspaceL
 }  // namespace gemmlt
 
 using namespace gemmlt;
+
+gemmltStatus_t gemmltMatmulAlgoGetAll(gemmltHandle_t handle, gemmltGemmType_t gemmType, gemmltOperation_t opA,
+                                      gemmltOperation_t opB, gemmltDataType_t typeA, gemmltDataType_t typeB,
+                                      gemmltDataType_t typeC, gemmltDataType_t typeD,
+                                      gemmltComputeType_t computeType, int capacity,
+                                      gemmltMatmulHeuristicResult_t results[], int* algoCount) {
+  log::write(
+      log::kApi, __func__,
+      "handle={} gemmType={} opA={} opB={} typeA={} typeB={} typeC={} typeD={} computeType={} capacity={}",
+      handle, gemmType, opA, opB, typeA, typeB, typeC, typeD, computeType, capacity);
+  return guarded(__func__, [&] {
+    const Catalog& catalog = checked(handle).planner.catalog();
+    Problem kind;
+    if (known(gemmType, "gemmType") == GEMMLT_GROUPED_GEMM) kind.operation = Operation::grouped;
+    kind.layout = {transposeOf(known(opA, "opA")), transposeOf(known(opB, "opB"))};
+    kind.types = typesOf(known(computeType, "computeType"), known(typeA, "typeA"), known(typeB, "typeB"),
+                         known(typeC, "typeC"), known(typeD, "typeD"));
+    if (capacity < 0) fail(kInvalid, "capacity is {}, but must not be negative", capacity);
+    if (capacity > 0) notNull(results, "results");
+    notNull(algoCount, "algoCount");
+
+    int count = 0;
+    for (const Solution& solution : catalog.solutions) {
+      if (!isOfKind(solution, kind)) continue;
+      Plan open;
+      open.solution = &solution;
+      if (count < capacity) results[count] = Algo{}.resultOf(open, SIZE_MAX);
+      ++count;
+    }
+    if (count == 0) {
+      checkTarget(catalog, kind);
+      fail(kUnsupported, "{} has no solution for {} {} as a {}", catalog.target, nameOf(kind.types),
+           nameOf(kind.layout), nameOf(gemmType));
+    }
+    *algoCount = count;
+  });
+}
 
 gemmltStatus_t gemmltMatmulAlgoInit(gemmltHandle_t handle, int solutionIndex, gemmltMatmulAlgo_t* algo) {
   log::write(log::kApi, __func__, "handle={} solutionIndex={} algo={}", handle, solutionIndex, algo);
@@ -96,28 +147,6 @@ gemmltStatus_t gemmltMatmulAlgoGetAttribute(const gemmltMatmulAlgo_t* algo,
     visitField(contents, attribute, [&](const char* name, int32_t field, int32_t /*most*/) {
       GetField{buffer, sizeInBytes, sizeWritten}(name, field);
     });
-  });
-}
-
-gemmltStatus_t gemmltMatmulAlgoCheck(gemmltHandle_t handle, gemmltMatmulDesc_t desc,
-                                     gemmltMatrixLayout_t aLayout, gemmltMatrixLayout_t bLayout,
-                                     gemmltMatrixLayout_t cLayout, gemmltMatrixLayout_t dLayout,
-                                     const gemmltMatmulAlgo_t* algo, gemmltMatmulHeuristicResult_t* result) {
-  log::write(log::kApi, __func__, "handle={} desc={} aLayout={} bLayout={} cLayout={} dLayout={} algo={}",
-             handle, desc, aLayout, bLayout, cLayout, dLayout, algo);
-  return guarded(__func__, [&] {
-    Plan plan{.solution = &solutionOf(handle, algo), .partition = {}};
-    Problem problem = problemOf(desc, aLayout, bLayout, cLayout, dLayout);
-    Algo contents = Algo::from(*algo);
-    contents.limitComputeUnits(problem);
-    const size_t limit = algo->max_workspace_bytes;
-    if (!isEmpty(problem)) {
-      plan = handle->planner.selector()
-                 .planFor(problem, *plan.solution, contents.partitionFor(problem), limit)
-                 .plan;
-    }
-    contents.fingerprint = fingerprintOf(problem);
-    *notNull(result, "result") = contents.resultOf(plan, limit);
   });
 }
 

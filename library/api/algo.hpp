@@ -31,6 +31,4 @@ struct Algo {
 // Never 0.
 uint32_t fingerprintOf(const Problem& problem);
 
-inline bool isEmpty(const Problem& problem) { return problem.m == 0 || problem.n == 0; }
-
 }  // namespace gemmlt

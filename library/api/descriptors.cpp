@@ -1,9 +1,8 @@
 #include "library/api/descriptors.hpp"
 
-#include "library/api/attributes.hpp"
+#include "library/api/descriptor_access.hpp"
 
 namespace gemmlt {
-namespace {
 
 template <class Visit>
 void visitField(MatrixLayout& layout, gemmltMatrixLayoutAttribute_t attribute, const Visit& visit) {
@@ -66,36 +65,6 @@ void visitField(Preference& preference, gemmltMatmulPreferenceAttributes_t attri
     case GEMMLT_MATMUL_PREF_SM_COUNT_TARGET: return visit("SM_COUNT_TARGET", preference.computeUnitTarget);
   }
   failUnknown(attribute, "attribute");
-}
-
-template <class Descriptor, class Attribute, class Access>
-gemmltStatus_t accessField(const char* function, const char* name, Descriptor* descriptor,
-                           Attribute attribute, const Access& access) {
-  log::write(log::kApi, function, "{}={} attribute={} buffer={} sizeInBytes={}", name, descriptor, attribute,
-             access.buffer, access.size);
-  return guarded(function, [&] { visitField(*notNull(descriptor, name), attribute, access); });
-}
-
-template <class Descriptor>
-gemmltStatus_t destroy(const char* function, const char* name, Descriptor* descriptor) {
-  log::write(log::kApi, function, "{}={}", name, descriptor);
-  return guarded(function, [&] { delete notNull(descriptor, name); });
-}
-
-}  // namespace
-
-std::string describe(const MatrixLayout& layout) {
-  const std::string batch = layout.batchCount == 1 ? ""
-                                                   : fmt::format(" batch_count={} batch_stride={}",
-                                                                 layout.batchCount, layout.batchStride);
-  return fmt::format("[type={} rows={} cols={} ld={}{}]", nameOf(layout.type), layout.rows, layout.columns,
-                     layout.ld, batch);
-}
-
-std::string describe(const MatmulDesc& desc) {
-  return fmt::format("[computeType={} scaleType={} transA={} transB={} epilogue={} biasPointer={}]",
-                     nameOf(desc.computeType), nameOf(desc.scaleType), nameOf(desc.transA),
-                     nameOf(desc.transB), nameOf(desc.epilogue), desc.bias);
 }
 
 }  // namespace gemmlt

@@ -5,6 +5,8 @@
 
 #include <string>
 
+#include "kernels/common/groups.hpp"
+
 struct gemmltMatrixLayoutOpaque {
   gemmltDataType_t type;
   uint64_t rows;
@@ -23,7 +25,7 @@ struct gemmltMatmulDescOpaque {
   gemmltOperation_t transB = GEMMLT_OP_N;
   gemmltEpilogue_t epilogue = GEMMLT_EPILOGUE_DEFAULT;
   gemmltDataType_t biasType = GEMMLT_DATATYPE_INVALID;
-  const void* bias = nullptr;
+  void* bias = nullptr;
   const void* scaleA = nullptr;
   const void* scaleB = nullptr;
   const void* scaleC = nullptr;
@@ -45,6 +47,13 @@ struct gemmltMatmulDescOpaque {
   int8_t fastAccumulate = 0;
 };
 
+struct gemmltGroupedDescOpaque {
+  int32_t count;
+  gemmltArrayLocation_t location = GEMMLT_ARRAYS_ON_HOST;
+  int32_t alignment = 16;
+  gemmlt::GroupArrays arrays{};  // As the caller set them, and without A, B, C and D.
+};
+
 struct gemmltMatmulPreferenceOpaque {
   uint64_t maxWorkspaceBytes = 0;
   uint32_t searchMode = 0;
@@ -55,10 +64,7 @@ namespace gemmlt {
 
 using MatrixLayout = gemmltMatrixLayoutOpaque;
 using MatmulDesc = gemmltMatmulDescOpaque;
+using GroupedDesc = gemmltGroupedDescOpaque;
 using Preference = gemmltMatmulPreferenceOpaque;
-
-// As the trace log prints them.
-std::string describe(const MatrixLayout& layout);
-std::string describe(const MatmulDesc& desc);
 
 }  // namespace gemmlt

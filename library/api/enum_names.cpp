@@ -114,4 +114,21 @@ std::string_view nameOf(gemmltStatus_t value) {
 
 // clang-format on
 
+std::string describe(const MatrixLayout& layout) {
+  std::string text = fmt::format("[type={} rows={} cols={} ld={}", nameOf(layout.type), layout.rows,
+                                 layout.columns, layout.ld);
+  if (layout.batchCount != 1)
+    text += fmt::format(" batch_count={} batch_stride={}", layout.batchCount, layout.batchStride);
+  if (layout.batchMode != GEMMLT_BATCH_MODE_STRIDED)
+    text += fmt::format(" batch_mode={}", nameOf(layout.batchMode));
+  if (layout.order != GEMMLT_ORDER_COL) text += fmt::format(" order={}", nameOf(layout.order));
+  return text + ']';
+}
+
+std::string describe(const MatmulDesc& desc) {
+  return fmt::format("[computeType={} scaleType={} transA={} transB={} epilogue={} biasPointer={}]",
+                     nameOf(desc.computeType), nameOf(desc.scaleType), nameOf(desc.transA),
+                     nameOf(desc.transB), nameOf(desc.epilogue), desc.bias);
+}
+
 }  // namespace gemmlt

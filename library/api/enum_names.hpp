@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "library/api/descriptors.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt {
@@ -19,6 +20,10 @@ std::string_view nameOf(gemmltOrder_t value);
 std::string_view nameOf(gemmltBatchMode_t value);
 std::string_view nameOf(gemmltGemmType_t value);
 std::string_view nameOf(gemmltArrayLocation_t value);
+
+// As the trace log prints them.
+std::string describe(const MatrixLayout& layout);
+std::string describe(const MatmulDesc& desc);
 
 template <class Enum>
 [[noreturn]] void failUnknown(Enum value, const char* name) {

@@ -1,5 +1,6 @@
 #include "library/api/planner.hpp"
 
+#include "library/api/validate.hpp"
 #include "library/support/error.hpp"
 #include "library/support/settings.hpp"
 
@@ -60,6 +61,7 @@ std::vector<Plan> Planner::choose(const Problem& problem, size_t workspaceLimit,
 }
 
 std::vector<Plan> Planner::makePlans(const char* function, const PlanRequest& request) const {
+  checkTarget(catalog(), request.problem);
   Problem launched = request.problem;
   Partition partition = request.partition;
   if (request.skipsProduct != 0) {

@@ -2,15 +2,41 @@
 #pragma once
 
 #include "library/api/descriptors.hpp"
-#include "library/problem/problem.hpp"
+#include "library/catalog/catalog.hpp"
 
 namespace gemmlt {
+
+inline constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
+inline constexpr gemmltStatus_t kUnsupported = GEMMLT_STATUS_NOT_SUPPORTED;
+
+inline DataType typeOf(gemmltDataType_t type) { return static_cast<DataType>(type); }
+std::string_view apiName(DataType type);
+inline Transpose transposeOf(gemmltOperation_t operation) {
+  return operation == GEMMLT_OP_N ? Transpose::no : Transpose::yes;
+}
+inline bool isEmpty(const Problem& problem) { return problem.m == 0 || problem.n == 0; }
 
 // Equal problems come out equal: strides are 0 without a batch, and without a bias its type is the scale's.
 Problem problemOf(const MatmulDesc* desc, const MatrixLayout* a, const MatrixLayout* b, const MatrixLayout* c,
                   const MatrixLayout* d);
 
+// Refuses, in the caller's terms, what a target does another way: the other FP8 encoding, and swizzling.
+void checkTarget(const Catalog& catalog, const Problem& problem);
+
 int32_t checkedComputeUnitTarget(int32_t target);
+
+TypeSet typesOf(gemmltComputeType_t compute, gemmltDataType_t a, gemmltDataType_t b, gemmltDataType_t c,
+                gemmltDataType_t d);
+// All that the matmul descriptor says, for a problem that has its types.
+void readMatmulDesc(const MatmulDesc& desc, Problem& problem);
+
+enum class ZeroLd : uint8_t { refused, sharesColumn };
+// Of the matrix as it lies in memory, where a row-order one is the column-order matrix of its transpose.
+Strides stridesOf(const MatrixLayout& layout, std::string_view name, ZeroLd zeroLd = ZeroLd::refused);
+// The elements in a run of a COL16_4R* order, which must be 16 bytes of the layout's type; otherwise 0.
+int32_t swizzleRunOf(const MatrixLayout& layout, std::string_view name);
+// Refuses a batch of outputs that share an element.
+void checkDistinct(const MatrixLayout& layout, std::string_view name, Strides strides);
 
 struct MatmulPointers {
   const void* alpha;
@@ -24,7 +50,33 @@ struct MatmulPointers {
   void* stream;
 };
 
-// Whatever will not be read comes out null: A and B when alpha or k is 0, and C when beta is 0.
+struct ScalarArgument {
+  Scalar value;
+  bool isZero;
+};
+// alpha or beta in host memory. One of 16 bits becomes an f32.
+ScalarArgument readScalar(const void* pointer, gemmltDataType_t type);
+
+// For the alignment of an array of pointers or of 64-bit sizes.
+inline constexpr DataType kPointerType = DataType::f64;
+// Not null, and aligned to its elements.
+const std::byte* input(const void* pointer, const char* name, DataType type);
+std::byte* output(void* pointer, const char* name, DataType type);
+
+// Alpha, beta, the workspace and the stream. A factor on the device stands as 1 on the host.
+struct Factors {
+  Operands operands;
+  bool readsProduct;
+  bool readsC;
+};
+Factors factorsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPointers& pointers);
+
+// Whatever will not be read comes out null: A, B and their scales when the host's alpha or k is 0, and C when
+// the host's beta is 0.
 Operands operandsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPointers& pointers);
+
+// What is left to write when there is no product, or no D: the bias gradient and amax, and the matrix that
+// BGRADA or BGRADB sums.
+Operands sideOperandsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPointers& pointers);
 
 }  // namespace gemmlt

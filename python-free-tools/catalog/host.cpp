@@ -4,6 +4,20 @@
 namespace gemmlt::catalog {
 namespace {
 
+// The host has every operation and scaling that exists for these types and this layout.
+void addKinds(const Solution& plain, std::vector<Solution>& solutions) {
+  const TypeSet& types = plain.types;
+  const bool wholeBytes = bitsOf(types.a) >= 8 && bitsOf(types.b) >= 8;
+  const bool narrow = isNarrowFloat(types.a) && isNarrowFloat(types.b);
+  const bool halves = bitsOf(types.a) == 16 && bitsOf(types.b) == 16;
+  const bool alongK = plain.layout == Layout{Transpose::yes, Transpose::no};
+  if (wholeBytes) solutions.push_back(plain);
+  if (halves || (narrow && wholeBytes)) solutions.push_back(specialised(plain, Operation::grouped));
+  if (narrow && wholeBytes) solutions.push_back(specialised(plain, Operation::matmul, Scaling::f32Per128));
+  if (narrow && alongK && !isFnuz(types.a) && !isNarrowFloat(types.output))
+    solutions.push_back(specialised(plain, Operation::matmul, Scaling::mx));
+}
+
 std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
   line.allowKeys({"family", "types", "layouts"});
   line.at("family").oneOf({"openblas"});
@@ -17,7 +31,7 @@ std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
   recipe.kernel.persistent = true;
   for (const TypeSet& types : typeSetsOf(line)) {
     for (const Layout layout : layoutsOf(line)) {
-      recipe.solutions.push_back(makeSolution(target, types, layout, "OpenBLAS"));
+      addKinds(makeSolution(target, types, layout, "OpenBLAS"), recipe.solutions);
     }
   }
   return {recipe};

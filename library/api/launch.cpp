@@ -1,0 +1,122 @@
+// The hot path. With a cached plan and the log off, nothing here allocates or formats.
+#include "library/api/launch.hpp"
+
+#include "library/api/guard.hpp"
+#include "library/api/validate.hpp"
+#include "library/log/launch_log.hpp"
+
+namespace gemmlt {
+namespace {
+
+uint32_t alignmentOf(const Operands& operands) {
+  const auto bits = reinterpret_cast<uintptr_t>(operands.a) | reinterpret_cast<uintptr_t>(operands.b);
+  return 1U << std::countr_zero(bits | kFullAlignment);
+}
+
+}  // namespace
+
+Algo HeuristicCall::prepare(Problem& problem) const {
+  notNull(preference, "preference");
+  notNull(results, "results");
+  notNull(returnAlgoCount, "returnAlgoCount");
+  if (requestedAlgoCount < 1) {
+    fail(kInvalid, "requestedAlgoCount is {}, but must be at least 1", requestedAlgoCount);
+  }
+  Algo algo;
+  algo.computeUnitTarget = lesser(checkedComputeUnitTarget(preference->computeUnitTarget), UINT16_MAX);
+  algo.limitComputeUnits(problem);
+  algo.fingerprint = fingerprintOf(problem);
+  return algo;
+}
+
+void HeuristicCall::answer(const char* function, const Problem& problem, const Algo& algo,
+                           std::span<const Plan> plans) const {
+  for (size_t i = 0; i < plans.size(); ++i)
+    results[i] = algo.resultOf(plans[i], preference->maxWorkspaceBytes);
+  *returnAlgoCount = static_cast<int>(plans.size());
+  const Plan& best = plans.front();
+  log::write(log::kInfo, function,
+             "m={} n={} k={} batch={} results={} first={} grid={} splitk={} workspace={}", problem.m,
+             problem.n, problem.k, problem.batch, plans.size(), best.solution->name, best.partition.grid,
+             best.partition.splitK, best.workspaceBytes);
+}
+
+Problem plannable(Problem problem) {
+  if (!isEmpty(problem)) return problem;
+  problem.m = problem.n = problem.batch = 1;
+  problem.k = 0;
+  return problem;
+}
+
+void offerAlgos(const char* function, Handle& handle, Problem problem, const HeuristicCall& call) {
+  const Algo algo = call.prepare(problem);
+  const PlanRequest request{.problem = plannable(problem),
+                            .workspaceLimit = call.preference->maxWorkspaceBytes,
+                            .count = static_cast<uint32_t>(call.requestedAlgoCount)};
+  handle.planner.withPlans(function, request,
+                           [&](std::span<const Plan> plans) { call.answer(function, problem, algo, plans); });
+}
+
+void checkAlgo(Handle& handle, Problem problem, const gemmltMatmulAlgo_t* algo,
+               gemmltMatmulHeuristicResult_t* result) {
+  Algo contents = Algo::from(*notNull(algo, "algo"));
+  Plan plan;
+  plan.solution = &handle.planner.solutionAt(contents.index);
+  checkTarget(handle.planner.catalog(), problem);
+  contents.limitComputeUnits(problem);
+  const size_t limit = algo->max_workspace_bytes;
+  if (!isEmpty(problem))
+    plan = handle.planner.selector()
+               .planFor(problem, *plan.solution, contents.partitionFor(problem), limit)
+               .plan;
+  contents.fingerprint = fingerprintOf(problem);
+  *notNull(result, "result") = contents.resultOf(plan, limit);
+}
+
+PlanRequest requestOf(const Planner& planner, const Problem& problem, const gemmltMatmulAlgo_t* algo) {
+  PlanRequest request{.problem = problem};
+  if (algo != nullptr) {
+    const Algo contents = Algo::from(*algo);
+    contents.limitComputeUnits(request.problem);
+    request.solution = &planner.solutionAt(contents.index);
+    request.partition = contents.partitionFor(request.problem);
+  }
+  return request;
+}
+
+void run(const char* function, Handle& handle, const Problem& problem, Operands& operands,
+         const gemmltMatmulAlgo_t* algo) {
+  const bool hasProduct = operands.a != nullptr;
+  PlanRequest request = requestOf(handle.planner, problem, algo);
+  if (!problem.pointerArrays) request.problem.pointerAlignment = alignmentOf(operands);
+  request.workspaceLimit = operands.workspace.size();
+  request.skipsProduct = !hasProduct && problem.k != 0;
+  Plan plan;
+  handle.planner.withPlans(function, request, [&](std::span<const Plan> plans) { plan = plans.front(); });
+  record(handle, request.problem, plan, operands);
+  if (!hasProduct) dropProduct(request.problem, operands);
+  handle.backend->launch(request.problem, plan, operands);
+}
+
+void record(const Handle& handle, const Problem& problem, const Plan& plan, const Operands& operands) {
+  if (log::enabled(log::kLaunchKinds)) [[unlikely]] {
+    log::recordLaunch(problem, operands, plan, handle.planner.catalog().kernelOf(*plan.solution));
+  }
+}
+
+// A and B must not be read, and an infinite alpha must not turn the zeros into NaN.
+void dropProduct(Problem& problem, Operands& operands) {
+  problem.k = 0;
+  operands.alpha = {};
+}
+
+void zero(Handle& handle, void* values, int64_t count, DataType type, Stream stream) {
+  MatrixTransform fill{};
+  fill.rows = count;
+  fill.columns = fill.batch = 1;
+  fill.c = {static_cast<std::byte*>(values), 1, count, 0, type, 0};
+  fill.arithmetic = type == DataType::i32 ? type : DataType::f32;
+  handle.backend->transform(fill, stream);
+}
+
+}  // namespace gemmlt

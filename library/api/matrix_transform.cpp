@@ -1,0 +1,180 @@
+// gemmltMatrixTransform, and its descriptor.
+#include <cmath>
+
+#include "library/api/descriptor_access.hpp"
+#include "library/api/handle.hpp"
+#include "library/api/validate.hpp"
+
+struct gemmltMatrixTransformDescOpaque {
+  gemmltDataType_t scaleType;
+  gemmltPointerMode_t pointerMode = GEMMLT_POINTER_MODE_HOST;
+  gemmltOperation_t transA = GEMMLT_OP_N;
+  gemmltOperation_t transB = GEMMLT_OP_N;
+};
+
+namespace gemmlt {
+
+using TransformDesc = gemmltMatrixTransformDescOpaque;
+
+template <class Visit>
+void visitField(TransformDesc& desc, gemmltMatrixTransformDescAttributes_t attribute, const Visit& visit) {
+  switch (attribute) {
+    case GEMMLT_MATRIX_TRANSFORM_DESC_SCALE_TYPE: return visit("SCALE_TYPE", desc.scaleType);
+    case GEMMLT_MATRIX_TRANSFORM_DESC_POINTER_MODE: return visit("POINTER_MODE", desc.pointerMode);
+    case GEMMLT_MATRIX_TRANSFORM_DESC_TRANSA: return visit("TRANSA", desc.transA);
+    case GEMMLT_MATRIX_TRANSFORM_DESC_TRANSB: return visit("TRANSB", desc.transB);
+  }
+  failUnknown(attribute, "attribute");
+}
+
+namespace {
+
+// The type that a matrix's elements are added up in.
+DataType arithmeticOf(gemmltDataType_t type, const char* name) {
+  switch (type) {
+    case GEMMLT_R_32F:
+    case GEMMLT_R_16F:
+    case GEMMLT_R_16BF:
+    case GEMMLT_R_8F_E4M3:
+    case GEMMLT_R_8F_E5M2:
+    case GEMMLT_R_8F_E4M3_FNUZ:
+    case GEMMLT_R_8F_E5M2_FNUZ: return DataType::f32;
+    case GEMMLT_R_64F: return DataType::f64;
+    case GEMMLT_R_8I:
+    case GEMMLT_R_32I: return DataType::i32;
+    default:
+      fail(kUnsupported, "the type of {} is {}, which a transform does not support", name, nameOf(type));
+  }
+}
+
+void checkScaleType(const TransformDesc& desc, const MatrixLayout& c, DataType arithmetic) {
+  if (desc.pointerMode == GEMMLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST)
+    fail(kUnsupported, "a transform does not support {}", nameOf(desc.pointerMode));
+  const DataType scale = typeOf(desc.scaleType);
+  const bool converts = arithmetic == DataType::f32 ? scale == DataType::f16 || scale == DataType::bf16
+                                                    : arithmetic == DataType::i32 && scale == DataType::f32;
+  if (scale != arithmetic && !(converts && desc.pointerMode == GEMMLT_POINTER_MODE_HOST)) {
+    fail(kUnsupported, "SCALE_TYPE is {}, but a C of {} with {} takes alpha and beta as {}",
+         nameOf(desc.scaleType), nameOf(c.type), nameOf(desc.pointerMode), apiName(arithmetic));
+  }
+}
+
+// hipBLASLt's callers scale integers by an f32.
+ScalarArgument hostFactor(const void* pointer, const char* name, const TransformDesc& desc,
+                          DataType arithmetic) {
+  const ScalarArgument factor = readScalar(notNull(pointer, name), desc.scaleType);
+  if (arithmetic != DataType::i32 || desc.scaleType == GEMMLT_R_32I) return factor;
+  const auto value = factor.value.as<float>();
+  if (value != std::trunc(value) || std::abs(value) >= 0x1p31F)
+    fail(kUnsupported, "{} is {}, but integers are scaled only by whole numbers below 2^31", name, value);
+  return {Scalar::of(static_cast<int32_t>(value)), factor.isZero};
+}
+
+template <class Byte>
+MatrixView<Byte> viewOf(Byte* data, const MatrixLayout& layout, const char* name,
+                        gemmltOperation_t operation) {
+  if (layout.batchMode != GEMMLT_BATCH_MODE_STRIDED)
+    fail(kUnsupported, "the batch mode of {} is {}, which a transform does not support", name,
+         nameOf(layout.batchMode));
+  const Strides strides = stridesOf(layout, name);
+  const int32_t run = swizzleRunOf(layout, name);
+  MatrixView<Byte> view{data, 1, run != 0 ? 0 : strides.ld, strides.batch, typeOf(layout.type), run};
+  if ((layout.order == GEMMLT_ORDER_ROW) != (operation != GEMMLT_OP_N))
+    std::swap(view.rowStride, view.columnStride);
+  return view;
+}
+
+MatrixView<const std::byte> termOf(const void* data, const MatrixLayout& layout, const char* name,
+                                   gemmltOperation_t operation, const MatrixLayout& cLayout,
+                                   const MatrixTransform& transform) {
+  const bool plain = operation == GEMMLT_OP_N;
+  if (layout.rows != (plain ? cLayout.rows : cLayout.columns) ||
+      layout.columns != (plain ? cLayout.columns : cLayout.rows) || layout.batchCount != cLayout.batchCount) {
+    fail(kInvalid, "{} is {} with {}, but must then have the shape and the batch count of C, {}", name,
+         describe(layout), nameOf(operation), describe(cLayout));
+  }
+  if (arithmeticOf(layout.type, name) != transform.arithmetic) {
+    fail(kUnsupported,
+         "{} is {} and C is {}, but all must be f64, all integers, or all floats of up to 32 bits", name,
+         nameOf(layout.type), nameOf(cLayout.type));
+  }
+  const auto view = viewOf(input(data, name, typeOf(layout.type)), layout, name, operation);
+  const MatrixView<std::byte>& c = transform.c;
+  if (view.data == c.data &&
+      std::tuple(view.rowStride, view.columnStride, view.batchStride, bytesOf(view.type), view.swizzleRun) !=
+          std::tuple(c.rowStride, c.columnStride, c.batchStride, bytesOf(c.type), c.swizzleRun)) {
+    fail(kInvalid, "{} and C are one buffer, so each element must keep its place", name);
+  }
+  return view;
+}
+
+}  // namespace
+}  // namespace gemmlt
+
+using namespace gemmlt;
+
+gemmltStatus_t gemmltMatrixTransformDescCreate(gemmltMatrixTransformDesc_t* desc,
+                                               gemmltDataType_t scaleType) {
+  log::write(log::kApi, __func__, "desc={} scaleType={}", desc, scaleType);
+  return guarded(__func__, [&] {
+    notNull(desc, "desc");
+    *desc = new TransformDesc{.scaleType = known(scaleType, "scaleType")};
+  });
+}
+
+gemmltStatus_t gemmltMatrixTransformDescDestroy(gemmltMatrixTransformDesc_t desc) {
+  return destroy(__func__, "desc", desc);
+}
+
+gemmltStatus_t gemmltMatrixTransformDescSetAttribute(gemmltMatrixTransformDesc_t desc,
+                                                     gemmltMatrixTransformDescAttributes_t attribute,
+                                                     const void* buffer, size_t sizeInBytes) {
+  return accessField(__func__, "desc", desc, attribute, SetField{buffer, sizeInBytes});
+}
+
+gemmltStatus_t gemmltMatrixTransformDescGetAttribute(gemmltMatrixTransformDesc_t desc,
+                                                     gemmltMatrixTransformDescAttributes_t attribute,
+                                                     void* buffer, size_t sizeInBytes, size_t* sizeWritten) {
+  return accessField(__func__, "desc", desc, attribute, GetField{buffer, sizeInBytes, sizeWritten});
+}
+
+gemmltStatus_t gemmltMatrixTransform(gemmltHandle_t handle, gemmltMatrixTransformDesc_t desc,
+                                     const void* alpha, const void* a, gemmltMatrixLayout_t aLayout,
+                                     const void* beta, const void* b, gemmltMatrixLayout_t bLayout, void* c,
+                                     gemmltMatrixLayout_t cLayout, void* stream) {
+  log::write(log::kApi, __func__,
+             "handle={} desc={} alpha={} a={} aLayout={} beta={} b={} bLayout={} c={} cLayout={} stream={}",
+             handle, desc, alpha, a, aLayout, beta, b, bLayout, c, cLayout, stream);
+  return guarded(__func__, [&] {
+    Backend& backend = *checked(handle).backend;
+    MatrixTransform transform{};
+    transform.arithmetic = arithmeticOf(notNull(cLayout, "cLayout")->type, "C");
+    checkScaleType(*notNull(desc, "desc"), *cLayout, transform.arithmetic);
+    if (cLayout->batchCount < 1)
+      fail(kInvalid, "the batch count of C is {}, but must be at least 1", cLayout->batchCount);
+    checkDistinct(*cLayout, "C", stridesOf(*cLayout, "C"));
+    if (cLayout->rows == 0 || cLayout->columns == 0) return;
+    transform.rows = cLayout->rows;
+    transform.columns = cLayout->columns;
+    transform.batch = cLayout->batchCount;
+    transform.c = viewOf(output(c, "C", typeOf(cLayout->type)), *cLayout, "C", GEMMLT_OP_N);
+
+    // Gives whether the factor's matrix is read. A factor on the device may be 0, so its matrix may be null.
+    const auto read = [&](const void* factor, const char* name, const void* matrix, Scalar& onHost,
+                          const std::byte*& onDevice) {
+      if (desc->pointerMode == GEMMLT_POINTER_MODE_DEVICE) {
+        if (matrix != nullptr) onDevice = input(factor, name, transform.arithmetic);
+        return matrix != nullptr;
+      }
+      if (factor == nullptr && matrix == nullptr) return false;
+      const ScalarArgument value = hostFactor(factor, name, *desc, transform.arithmetic);
+      onHost = value.value;
+      return !value.isZero;
+    };
+    if (read(alpha, "alpha", a, transform.alpha, transform.deviceAlpha))
+      transform.a = termOf(a, *notNull(aLayout, "aLayout"), "A", desc->transA, *cLayout, transform);
+    if (read(beta, "beta", b, transform.beta, transform.deviceBeta))
+      transform.b = termOf(b, *notNull(bLayout, "bLayout"), "B", desc->transB, *cLayout, transform);
+    backend.transform(transform, static_cast<Stream>(stream));
+  });
+}

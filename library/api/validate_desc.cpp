@@ -1,0 +1,222 @@
+// The types, the scales and the epilogue of a matmul.
+#include <algorithm>
+#include <optional>
+
+#include "library/api/enum_names.hpp"
+#include "library/api/validate.hpp"
+
+namespace gemmlt {
+namespace {
+
+bool computesInHalf(gemmltComputeType_t compute) {
+  return compute == GEMMLT_COMPUTE_16F || compute == GEMMLT_COMPUTE_16F_PEDANTIC;
+}
+
+bool isFp8(DataType type) { return isNarrowFloat(type) && bitsOf(type) == 8; }
+bool isWideFloat(DataType type) {
+  return type == DataType::f32 || type == DataType::f16 || type == DataType::bf16;
+}
+bool hasNarrowInputs(const TypeSet& types) { return isNarrowFloat(types.a) && isNarrowFloat(types.b); }
+
+// A FAST compute type permits shortened inputs and does not demand them, so 32F serves it.
+std::optional<Math> mathOf(gemmltComputeType_t compute, DataType input) {
+  switch (compute) {
+    case GEMMLT_COMPUTE_32F_FAST_16BF:
+    case GEMMLT_COMPUTE_32F_FAST_TF32: return input == DataType::f32 ? Math::tf32 : Math::f32;
+    case GEMMLT_COMPUTE_64F:
+    case GEMMLT_COMPUTE_64F_PEDANTIC: return Math::f64;
+    case GEMMLT_COMPUTE_32I:
+    case GEMMLT_COMPUTE_32I_PEDANTIC: return Math::i32;
+    case GEMMLT_COMPUTE_16F:
+    case GEMMLT_COMPUTE_16F_PEDANTIC: return input == DataType::f16 ? std::optional(Math::f32) : std::nullopt;
+    default: return Math::f32;
+  }
+}
+
+void needFloatSums(const MatmulDesc& desc, const Problem& problem, std::string_view feature) {
+  if (accumulatorOf(problem.types.math) != DataType::f32) {
+    fail(kUnsupported, "{} needs f32 accumulation, but computeType is {}", feature, nameOf(desc.computeType));
+  }
+}
+
+void readScalars(const MatmulDesc& desc, Problem& problem) {
+  if (desc.pointerMode != GEMMLT_POINTER_MODE_HOST) {
+    problem.scalars = desc.pointerMode == GEMMLT_POINTER_MODE_DEVICE ? Scalars::device : Scalars::alphaVector;
+  }
+  const DataType accumulator = accumulatorOf(problem.types.math);
+  const bool halfScale =
+      desc.scaleType == GEMMLT_R_16F && computesInHalf(desc.computeType) && problem.scalars == Scalars::host;
+  if (typeOf(desc.scaleType) != accumulator && !halfScale) {
+    fail(kUnsupported, "scaleType is {}, but {} with {} takes alpha and beta as {}", nameOf(desc.scaleType),
+         nameOf(desc.computeType), nameOf(desc.pointerMode), apiName(accumulator));
+  }
+}
+
+// Beside an f16 operand, an FP8 one is multiplied as f16.
+void checkComputeInput(gemmltDataType_t wanted, char name, DataType own, DataType other) {
+  if (wanted == GEMMLT_DATATYPE_INVALID || typeOf(wanted) == own) return;
+  if (wanted == GEMMLT_R_16F && other == DataType::f16) return;
+  fail(kUnsupported, "COMPUTE_INPUT_TYPE_{}_EXT is {}, but only {} is supported", name, nameOf(wanted),
+       apiName(own));
+}
+
+Scale scaleOf(gemmltMatmulMatrixScale_t mode, const void* pointer, char name) {
+  switch (mode) {
+    case GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F: return pointer == nullptr ? Scale::none : Scale::scalar;
+    case GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F: return Scale::vector;
+    case GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F: return Scale::vector128;
+    case GEMMLT_MATMUL_MATRIX_SCALE_BLK128x128_32F: return Scale::block128;
+    case GEMMLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0: return Scale::mx;
+    case GEMMLT_MATMUL_MATRIX_SCALE_BLK32_UE8M0_32_8_EXT: return Scale::mxSwizzled;
+    default: fail(kUnsupported, "{}_SCALE_MODE is {}, which is not supported", name, nameOf(mode));
+  }
+}
+
+void readScales(const MatmulDesc& desc, Problem& problem) {
+  const TypeSet& types = problem.types;
+  problem.scaleA = scaleOf(desc.scaleModeA, desc.scaleA, 'A');
+  problem.scaleB = scaleOf(desc.scaleModeB, desc.scaleB, 'B');
+  problem.scaleC = desc.scaleC != nullptr;
+  problem.scaleD = desc.scaleD != nullptr;
+  problem.amax = desc.amaxD != nullptr;
+  if (problem.scaleA != Scale::none) needFloatSums(desc, problem, "A_SCALE_POINTER");
+  if (problem.scaleB != Scale::none) needFloatSums(desc, problem, "B_SCALE_POINTER");
+  if (problem.scaleC) needFloatSums(desc, problem, "C_SCALE_POINTER");
+  if (problem.scaleD) needFloatSums(desc, problem, "D_SCALE_POINTER");
+  if (problem.amax) needFloatSums(desc, problem, "AMAX_D_POINTER");
+
+  const Scaling scaling = problem.scaling();
+  if (scaling != scalingOf(problem.scaleB)) {
+    fail(kUnsupported,
+         "A_SCALE_MODE is {} and B_SCALE_MODE is {}, but block scales must be on both, with one block size",
+         nameOf(desc.scaleModeA), nameOf(desc.scaleModeB));
+  }
+  const auto refuse = [&](const char* rule) {
+    fail(kUnsupported, "A is {} and B is {} with an A_SCALE_MODE of {}, but {}", apiName(types.a),
+         apiName(types.b), nameOf(desc.scaleModeA), rule);
+  };
+  if (scaling == Scaling::mx) {
+    if (!hasNarrowInputs(types) || isFnuz(types.a)) refuse("MX scales are for OCP FP8, FP6 and FP4");
+    if (!isWideFloat(types.output)) refuse("MX scales need a D of R_32F, R_16F or R_16BF");
+  } else if (bitsOf(types.a) < 8 || bitsOf(types.b) < 8) {
+    refuse("FP6 and FP4 need MX scales, VEC32_UE8M0 or BLK32_UE8M0_32_8_EXT");
+  } else if (scaling == Scaling::f32Per128 && !hasNarrowInputs(types)) {
+    refuse("128-block scales are for FP8 times FP8");
+  }
+}
+
+// The bits of gemmltEpilogue_t.
+Activation activationOf(gemmltEpilogue_t epilogue) {
+  if ((epilogue & GEMMLT_EPILOGUE_RELU) != 0) return Activation::relu;
+  if ((epilogue & GEMMLT_EPILOGUE_GELU) != 0) return Activation::gelu;
+  if ((epilogue & GEMMLT_EPILOGUE_SWISH_EXT) != 0) return Activation::swish;
+  if ((epilogue & GEMMLT_EPILOGUE_CLAMP_EXT) != 0) return Activation::clamp;
+  return (epilogue & GEMMLT_EPILOGUE_DGELU) != 0 ? Activation::geluGradient : Activation::none;
+}
+
+Bias biasOf(gemmltEpilogue_t epilogue) {
+  if ((epilogue & GEMMLT_EPILOGUE_BIAS) != 0) return Bias::perRow;
+  if (epilogue == GEMMLT_EPILOGUE_BGRADA) return Bias::gradientOfA;
+  if (epilogue == GEMMLT_EPILOGUE_BGRADB) return Bias::gradientOfB;
+  return epilogue == GEMMLT_EPILOGUE_DGELU_BGRAD ? Bias::gradientOfD : Bias::none;
+}
+
+DataType biasTypeOf(const MatmulDesc& desc, const TypeSet& types) {
+  const DataType accumulator = accumulatorOf(types.math);
+  const bool narrow = hasNarrowInputs(types) || isNarrowFloat(types.output);
+  if (desc.biasType == GEMMLT_DATATYPE_INVALID) {
+    if (!narrow) return types.output == DataType::i8 ? accumulator : types.output;
+    return types.output == DataType::bf16 || types.output == DataType::f32 ? DataType::bf16 : DataType::f16;
+  }
+  const DataType type = typeOf(desc.biasType);
+  if (narrow && !isWideFloat(type)) {
+    fail(kUnsupported, "BIAS_DATA_TYPE is {}, but with FP8 and MX types it must be R_32F, R_16F or R_16BF",
+         nameOf(desc.biasType));
+  }
+  if (!narrow && type != types.output && type != accumulator) {
+    fail(kUnsupported, "BIAS_DATA_TYPE is {}, but must be the type of D, {}, or the scale type, {}",
+         nameOf(desc.biasType), apiName(types.output), apiName(accumulator));
+  }
+  return type;
+}
+
+void readAux(const MatmulDesc& desc, Problem& problem) {
+  problem.auxType = desc.auxType == GEMMLT_DATATYPE_INVALID ? problem.types.output : typeOf(desc.auxType);
+  if (problem.auxType != problem.types.output && !isWideFloat(problem.auxType)) {
+    fail(kUnsupported, "EPILOGUE_AUX_DATA_TYPE is {}, but must be R_32F, R_16F, R_16BF or the type of D, {}",
+         nameOf(desc.auxType), apiName(problem.types.output));
+  }
+  problem.scaleAux = desc.scaleAux != nullptr;
+  if (problem.scaleAux && problem.activation == Activation::geluGradient) {
+    fail(kUnsupported, "EPILOGUE_AUX_SCALE_POINTER is set, but it scales an output, and {} reads its aux",
+         nameOf(desc.epilogue));
+  }
+}
+
+void readEpilogue(const MatmulDesc& desc, Problem& problem) {
+  constexpr int kAuxBit = GEMMLT_EPILOGUE_RELU_AUX - GEMMLT_EPILOGUE_RELU;
+  problem.activation = activationOf(desc.epilogue);
+  problem.bias = biasOf(desc.epilogue);
+  problem.aux = (desc.epilogue & kAuxBit) != 0;
+  if (problem.activation > Activation::relu || problem.bias > Bias::perRow || problem.aux)
+    needFloatSums(desc, problem, nameOf(desc.epilogue));
+  if ((problem.bias == Bias::gradientOfA || problem.bias == Bias::gradientOfB) &&
+      problem.scaling() != Scaling::none) {
+    fail(kUnsupported, "{} sums an operand unscaled, so it is not supported with block scales",
+         nameOf(desc.epilogue));
+  }
+  problem.biasType =
+      problem.bias == Bias::none ? accumulatorOf(problem.types.math) : biasTypeOf(desc, problem.types);
+  if (problem.aux) readAux(desc, problem);
+}
+
+}  // namespace
+
+std::string_view apiName(DataType type) { return nameOf(static_cast<gemmltDataType_t>(type)); }
+
+int32_t checkedComputeUnitTarget(int32_t target) {
+  if (target < 0) fail(kInvalid, "SM_COUNT_TARGET is {}, but must not be negative", target);
+  return target;
+}
+
+TypeSet typesOf(gemmltComputeType_t compute, gemmltDataType_t a, gemmltDataType_t b, gemmltDataType_t c,
+                gemmltDataType_t d) {
+  if (c != d) fail(kInvalid, "the type of C is {}, but must equal that of D, {}", nameOf(c), nameOf(d));
+  const std::optional<Math> math = mathOf(compute, typeOf(a));
+  const TypeSet types{typeOf(a), typeOf(b), typeOf(d), math.value_or(Math::f32)};
+  if (!math || nameOf(types).empty()) {
+    fail(kUnsupported, "A of {}, B of {} and D of {} with {} is not a supported combination of types",
+         nameOf(a), nameOf(b), nameOf(d), nameOf(compute));
+  }
+  return types;
+}
+
+void readMatmulDesc(const MatmulDesc& desc, Problem& problem) {
+  readScalars(desc, problem);
+  checkComputeInput(desc.computeInputA, 'A', problem.types.a, problem.types.b);
+  checkComputeInput(desc.computeInputB, 'B', problem.types.b, problem.types.a);
+  readScales(desc, problem);
+  readEpilogue(desc, problem);
+  problem.fastAccumulate = desc.fastAccumulate != 0 && hasNarrowInputs(problem.types);
+  problem.computeUnitTarget = checkedComputeUnitTarget(desc.computeUnitTarget);
+}
+
+void checkTarget(const Catalog& catalog, const Problem& problem) {
+  if ((problem.swizzledA || problem.swizzledB) && catalog.target.starts_with("sm_")) {
+    fail(kUnsupported, "an operand has a COL16_4R* order, but {} takes only ORDER_COL and ORDER_ROW",
+         catalog.target);
+  }
+  const DataType type = isFp8(problem.types.a) ? problem.types.a : problem.types.b;
+  if (!isFp8(type) || problem.scaling() == Scaling::mx) return;
+  const auto takes = [&](bool fnuz) {
+    return std::ranges::any_of(catalog.solutions, [&](const Solution& solution) {
+      return isFp8(solution.types.a) && isFnuz(solution.types.a) == fnuz;
+    });
+  };
+  if (takes(isFnuz(type)) || !takes(!isFnuz(type))) return;
+  fail(kUnsupported, "an operand is {}, but {} takes FP8 in the {}", apiName(type), catalog.target,
+       isFnuz(type) ? "OCP encoding, R_8F_E4M3 and R_8F_E5M2"
+                    : "FNUZ encoding, R_8F_E4M3_FNUZ and R_8F_E5M2_FNUZ");
+}
+
+}  // namespace gemmlt

@@ -1,0 +1,174 @@
+// The pointers and scalars of a matmul.
+#include <cstring>
+
+#include "library/api/guard.hpp"
+#include "library/api/validate.hpp"
+
+namespace gemmlt {
+namespace {
+
+template <class Stored, class Held = Stored>
+ScalarArgument readScalarAs(const void* pointer) {
+  Stored stored;
+  std::memcpy(&stored, pointer, sizeof(Stored));
+  const auto value = static_cast<Held>(stored);
+  return {Scalar::of(value), value == 0};
+}
+
+ScalarArgument oneIn(Math math) {
+  if (math == Math::i32) return {Scalar::of(1), false};
+  return {math == Math::f64 ? Scalar::of(1.0) : Scalar::of(1.0F), false};
+}
+
+// The problem's A or B, as the caller knows it.
+struct Side {
+  const void* matrix;
+  const void* scale;
+  const char* name;
+  const char* scaleName;
+};
+
+std::array<Side, 2> sidesOf(const Problem& problem, const MatmulDesc& desc, const MatmulPointers& pointers) {
+  const Side a{pointers.a, desc.scaleA, "A", "A_SCALE_POINTER"};
+  const Side b{pointers.b, desc.scaleB, "B", "B_SCALE_POINTER"};
+  return problem.transposed ? std::array{b, a} : std::array{a, b};
+}
+
+const float* scaleIf(bool used, const void* pointer, const char* name) {
+  return used ? reinterpret_cast<const float*>(input(pointer, name, DataType::f32)) : nullptr;
+}
+
+void readScalesOfProduct(const Problem& problem, const Side& a, const Side& b, Operands& operands) {
+  const auto dataOf = [](const Side& side, Scale scale) -> const std::byte* {
+    if (scale == Scale::none) return nullptr;
+    return input(side.scale, side.scaleName, scalingOf(scale) == Scaling::mx ? DataType::i8 : DataType::f32);
+  };
+  if (problem.scaling() != Scaling::none) {
+    operands.blockScalesA = dataOf(a, problem.scaleA);
+    operands.blockScalesB = dataOf(b, problem.scaleB);
+  } else {
+    operands.extras.scaleA = {dataOf(a, problem.scaleA), problem.scaleA == Scale::vector, 0};
+    operands.extras.scaleB = {dataOf(b, problem.scaleB), 0, problem.scaleB == Scale::vector};
+  }
+}
+
+void readSideOutputs(const Problem& problem, const MatmulDesc& desc, Operands& operands) {
+  if (problem.amax) {
+    operands.extras.amax = reinterpret_cast<uint32_t*>(output(desc.amaxD, "AMAX_D_POINTER", DataType::f32));
+  }
+  if (problem.bias > Bias::perRow && (problem.bias == Bias::gradientOfB ? problem.n : problem.m) != 0)
+    operands.biasGradient = output(desc.bias, "BIAS_POINTER", problem.biasType);
+}
+
+void readEpilogue(const Problem& problem, const MatmulDesc& desc, Operands& operands) {
+  Extras& extras = operands.extras;
+  if (problem.bias == Bias::perRow) operands.bias = input(desc.bias, "BIAS_POINTER", problem.biasType);
+  extras.scaleC = scaleIf(problem.scaleC, desc.scaleC, "C_SCALE_POINTER");
+  extras.scaleD = scaleIf(problem.scaleD, desc.scaleD, "D_SCALE_POINTER");
+  extras.scaleAux = scaleIf(problem.scaleAux, desc.scaleAux, "EPILOGUE_AUX_SCALE_POINTER");
+  if (problem.aux) {
+    extras.aux = {output(desc.aux, "EPILOGUE_AUX_POINTER", problem.auxType), problem.auxStrides.ld,
+                  problem.auxStrides.batch};
+  }
+  readSideOutputs(problem, desc, operands);
+}
+
+void checkAliasing(const Problem& problem, const Operands& operands, const Side& a, const Side& b) {
+  const std::byte* d = operands.d;
+  if (d == operands.a || d == operands.b || d == operands.extras.aux.data) {
+    const char* other = d == operands.a ? a.name : b.name;
+    fail(kInvalid, "D and {} are both {}, but D may share a buffer only with C",
+         d == operands.extras.aux.data ? "aux" : other, static_cast<const void*>(d));
+  }
+  if (d == operands.c &&
+      ((problem.n > 1 && problem.c.ld != problem.d.ld) || problem.c.batch != problem.d.batch)) {
+    fail(kInvalid,
+         "C and D are one buffer, so their ld ({} and {}) and batch stride ({} and {}) must be equal",
+         problem.c.ld, problem.d.ld, problem.c.batch, problem.d.batch);
+  }
+}
+
+}  // namespace
+
+ScalarArgument readScalar(const void* pointer, gemmltDataType_t type) {
+  switch (type) {
+    case GEMMLT_R_16F: return readScalarAs<Half, float>(pointer);
+    case GEMMLT_R_16BF: return readScalarAs<BFloat16, float>(pointer);
+    case GEMMLT_R_64F: return readScalarAs<double>(pointer);
+    case GEMMLT_R_32I: return readScalarAs<int32_t>(pointer);
+    default: return readScalarAs<float>(pointer);
+  }
+}
+
+const std::byte* input(const void* pointer, const char* name, DataType type) {
+  if ((reinterpret_cast<uintptr_t>(notNull(pointer, name)) & (bytesOf(type) - 1)) != 0) {
+    fail(kInvalid, "{} is {}, but must be aligned to its {}-byte elements", name, pointer, bytesOf(type));
+  }
+  return static_cast<const std::byte*>(pointer);
+}
+
+std::byte* output(void* pointer, const char* name, DataType type) {
+  input(pointer, name, type);
+  return static_cast<std::byte*>(pointer);
+}
+
+Factors factorsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPointers& pointers) {
+  const Math math = problem.types.math;
+  const bool hostAlpha = problem.scalars == Scalars::host;
+  const bool hostBeta = problem.scalars != Scalars::device;
+  const ScalarArgument alpha =
+      hostAlpha ? readScalar(notNull(pointers.alpha, "alpha"), desc.scaleType) : oneIn(math);
+  const ScalarArgument beta =
+      hostBeta ? readScalar(notNull(pointers.beta, "beta"), desc.scaleType) : oneIn(math);
+  if (pointers.workspace == nullptr && pointers.workspaceBytes != 0) {
+    fail(kInvalid, "workspace is null, but workspaceSizeInBytes is {}", pointers.workspaceBytes);
+  }
+
+  Factors factors{{.alpha = alpha.value,
+                   .beta = beta.value,
+                   .workspace = {static_cast<std::byte*>(pointers.workspace), pointers.workspaceBytes},
+                   .stream = static_cast<Stream>(pointers.stream)},
+                  !alpha.isZero && problem.k != 0,
+                  !beta.isZero};
+  Extras& extras = factors.operands.extras;
+  if (!hostAlpha && factors.readsProduct) {
+    const bool vector = problem.scalars == Scalars::alphaVector;
+    extras.alpha = {input(pointers.alpha, "alpha", accumulatorOf(math)), vector && !problem.transposed,
+                    vector && problem.transposed};
+  }
+  if (!hostBeta) extras.beta = input(pointers.beta, "beta", accumulatorOf(math));
+  extras.auxType = problem.auxType;
+  extras.clampLow = desc.activationArgument0;
+  extras.clampHigh = desc.activationArgument1;
+  extras.biasPerColumn = problem.transposed;
+  return factors;
+}
+
+Operands operandsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPointers& pointers) {
+  Factors factors = factorsOf(problem, desc, pointers);
+  Operands& operands = factors.operands;
+  const auto held = [&](DataType type) { return problem.pointerArrays ? kPointerType : type; };
+  const auto [a, b] = sidesOf(problem, desc, pointers);
+  operands.d = output(pointers.d, "D", held(problem.types.output));
+  if (factors.readsProduct) {
+    operands.a = input(a.matrix, a.name, held(problem.types.a));
+    operands.b = input(b.matrix, b.name, held(problem.types.b));
+    readScalesOfProduct(problem, a, b, operands);
+  }
+  if (factors.readsC) operands.c = input(pointers.c, "C", held(problem.types.output));
+  readEpilogue(problem, desc, operands);
+  checkAliasing(problem, operands, a, b);
+  return operands;
+}
+
+Operands sideOperandsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPointers& pointers) {
+  Operands operands{.alpha = {}, .beta = {}, .workspace = {}, .stream = static_cast<Stream>(pointers.stream)};
+  readSideOutputs(problem, desc, operands);
+  if (operands.biasGradient == nullptr || problem.k == 0) return operands;
+  const auto [a, b] = sidesOf(problem, desc, pointers);
+  if (problem.bias == Bias::gradientOfA) operands.a = input(a.matrix, a.name, problem.types.a);
+  if (problem.bias == Bias::gradientOfB) operands.b = input(b.matrix, b.name, problem.types.b);
+  return operands;
+}
+
+}  // namespace gemmlt

@@ -1,0 +1,114 @@
+// OpenBLAS multiplies blocks, and the epilogue is the kernels' own.
+#include <vector>
+
+#include "kernels/common/full_epilogue.hpp"
+#include "library/backend/host/operations.hpp"
+#include "library/backend/host/panels.hpp"
+
+namespace gemmlt::host {
+namespace {
+
+// At most 16 MiB of temporary memory.
+constexpr int kBlockLines = 1024;
+constexpr int kBlockDepths = 512;
+constexpr int kStripe = 16;
+
+constexpr int kCblasColumnMajor = 102;
+constexpr int cblasOperation(bool transposed) { return transposed ? 112 : 111; }
+
+size_t blockOf(int64_t size, int block) { return std::min<int64_t>(size, block); }
+
+void storeGradient(const Problem& problem, const Operands& operands, const std::vector<double>& sums) {
+  for (size_t i = 0; i < sums.size(); ++i) {
+    const float sum[1] = {static_cast<float>(sums[i])};
+    storeElements(operands.biasGradient, problem.biasType, {static_cast<int64_t>(i), 0, 1}, sum);
+  }
+}
+
+std::vector<double> sumsOfLines(const Panels<float>& panels, int64_t lineCount, int64_t k) {
+  std::vector<double> sums(lineCount);
+  std::vector<float> block(blockOf(lineCount, kBlockLines) * blockOf(k, kBlockDepths));
+  forEachBlock(lineCount, kBlockLines, [&](Range lines) {
+    forEachBlock(k, kBlockDepths, [&](Range depths) {
+      panels.load(lines, depths, 0, block.data());
+      for (int i = 0; i < lines.count * depths.count; ++i)
+        sums[lines.first + (panels.alongK ? i / depths.count : i % lines.count)] += block[i];
+    });
+  });
+  return sums;
+}
+
+// Adds to rowSums, unless that is empty.
+template <class Sum, class Real>
+void finishBlock(const GemmArguments& gemm, Range rows, Range columns, int64_t batch, const Real* products,
+                 std::vector<double>& rowSums) {
+  // Integer sums are exact in f64. Going through 64 bits makes them wrap as a GPU's do.
+  using Exact = std::conditional_t<std::is_integral_v<Sum>, int64_t, Sum>;
+  FullEpilogue<Sum> epilogue(gemm, batch);
+  for (int64_t column = columns.first; column < columns.end(); ++column) {
+    forEachBlock(rows.count, kStripe, [&](Range part) {
+      const Stripe stripe{rows.first + part.first, column, 1, 0, part.count};
+      Sum values[kStripe] = {};
+      for (int i = 0; i < part.count; ++i) values[i] = static_cast<Sum>(static_cast<Exact>(*products++));
+      epilogue.apply(stripe, values);
+      epilogue.store(stripe, values);
+      if (rowSums.empty()) return;
+      for (int i = 0; i < part.count; ++i) rowSums[stripe.row + i] += values[i];
+    });
+  }
+  if (uint32_t* amax = gemm.extras.amax) *amax = greater(*amax, epilogue.amaxBits());
+}
+
+template <class Sum, class Real>
+void multiplyBlocks(CblasGemm<Real>* cblas, const Problem& problem, const GemmArguments& gemm,
+                    std::vector<double>& rowSums) {
+  const Panels<Real> a = panelsOfA<Real>(problem, gemm);
+  const Panels<Real> b = panelsOfB<Real>(problem, gemm);
+  std::vector<Real> blockOfA(blockOf(gemm.m, kBlockLines) * blockOf(gemm.k, kBlockDepths));
+  std::vector<Real> blockOfB(blockOf(gemm.n, kBlockLines) * blockOf(gemm.k, kBlockDepths));
+  // They stay zero when k is 0.
+  std::vector<Real> products(blockOf(gemm.m, kBlockLines) * blockOf(gemm.n, kBlockLines));
+
+  for (int64_t batch = 0; batch < problem.batch; ++batch) {
+    forEachBlock(gemm.n, kBlockLines, [&](Range columns) {
+      forEachBlock(gemm.m, kBlockLines, [&](Range rows) {
+        forEachBlock(gemm.k, kBlockDepths, [&](Range depths) {
+          a.load(rows, depths, batch, blockOfA.data());
+          b.load(columns, depths, batch, blockOfB.data());
+          cblas(kCblasColumnMajor, cblasOperation(a.alongK), cblasOperation(!b.alongK), rows.count,
+                columns.count, depths.count, 1, blockOfA.data(), a.alongK ? depths.count : rows.count,
+                blockOfB.data(), b.alongK ? depths.count : columns.count, depths.first == 0 ? 0 : 1,
+                products.data(), rows.count);
+        });
+        finishBlock<Sum>(gemm, rows, columns, batch, products.data(), rowSums);
+      });
+    });
+  }
+}
+
+}  // namespace
+
+void multiply(const Blas& blas, const Problem& problem, const Operands& operands) {
+  const GemmArguments gemm = argumentsOf(problem, operands);
+  if (problem.bias == Bias::gradientOfA)
+    storeGradient(problem, operands, sumsOfLines(panelsOfA<float>(problem, gemm), gemm.m, gemm.k));
+  if (problem.bias == Bias::gradientOfB)
+    storeGradient(problem, operands, sumsOfLines(panelsOfB<float>(problem, gemm), gemm.n, gemm.k));
+  if (gemm.m == 0 || gemm.n == 0) return;
+
+  if (gemm.extras.amax != nullptr) *gemm.extras.amax = 0;
+  std::vector<double> rowSums(problem.bias == Bias::gradientOfD ? gemm.m : 0);
+  if (problem.types.math == Math::f64) {
+    multiplyBlocks<double>(blas.dgemm, problem, gemm, rowSums);
+  } else if (problem.types.math == Math::i32) {
+    multiplyBlocks<int32_t>(blas.dgemm, problem, gemm, rowSums);
+  } else if (problem.scaling() != Scaling::none) {
+    // A scaled element may lie outside the range of f32 even though its products do not.
+    multiplyBlocks<float>(blas.dgemm, problem, gemm, rowSums);
+  } else {
+    multiplyBlocks<float>(blas.sgemm, problem, gemm, rowSums);
+  }
+  storeGradient(problem, operands, rowSums);
+}
+
+}  // namespace gemmlt::host

@@ -1,0 +1,116 @@
+#include "library/backend/host/panels.hpp"
+
+namespace gemmlt::host {
+namespace {
+
+// A or B, as it lies in memory.
+struct Stored {
+  MatrixRef<const std::byte> matrix;
+  DataType type;
+  bool alongK;
+  bool swizzled;
+  bool pointerArray;
+  int64_t k;
+  Scaling scaling;
+  BlockScales scales;
+};
+
+// A code of FP6 or FP4 may straddle two bytes.
+uint32_t codeAt(const std::byte* base, int64_t index, int bits) {
+  const std::byte* first = base + index / 8 * bits + index % 8 * bits / 8;
+  const auto shift = static_cast<uint32_t>(index % 8 * bits % 8);
+  auto word = std::to_integer<uint32_t>(first[0]);
+  if (shift + bits > 8) word |= std::to_integer<uint32_t>(first[1]) << 8U;
+  return word >> shift & ((1U << bits) - 1);
+}
+
+template <class Real, class Read>
+void pack(const Stored& stored, Range lines, Range depths, int64_t batch, Real* to, const Read& read) {
+  const std::byte* base = stored.matrix.baseOf(batch, stored.pointerArray);
+  const Range rows = stored.alongK ? depths : lines;
+  const Range columns = stored.alongK ? lines : depths;
+  for (int64_t column = columns.first; column < columns.end(); ++column) {
+    if (stored.swizzled) {
+      const int run = 16 / bytesOf(stored.type);
+      for (int64_t row = rows.first; row < rows.end(); ++row)
+        *to++ = read(base, batch * stored.matrix.stride + swizzledIndex(column, row, stored.k, run));
+    } else {
+      const int64_t first = stored.matrix.indexOf(rows.first, column, batch);
+      for (int i = 0; i < rows.count; ++i) *to++ = read(base, first + i);
+    }
+  }
+}
+
+template <class Real>
+void applyScales(const Stored& stored, Range lines, Range depths, int64_t batch, Real* values) {
+  const bool mx = stored.scaling == Scaling::mx;
+  const int64_t lineStep = stored.alongK ? depths.count : 1;
+  const int64_t depthStep = stored.alongK ? 1 : lines.count;
+  for (int line = 0; line < lines.count; ++line) {
+    for (int depth = 0; depth < depths.count; ++depth) {
+      const int64_t block = (depths.first + depth) >> (mx ? 5 : 7);
+      const int64_t index = stored.scales.indexOf(lines.first + line, block, batch);
+      values[line * lineStep + depth * depthStep] *=
+          mx ? decodeUe8m0(std::to_integer<uint8_t>(stored.scales.data[index]))
+             : reinterpret_cast<const float*>(stored.scales.data)[index];
+    }
+  }
+}
+
+template <class Element, class Real>
+Panels<Real> wholeBytePanels(const Stored& stored) {
+  return {stored.alongK, [stored](Range lines, Range depths, int64_t batch, Real* to) {
+            pack(stored, lines, depths, batch, to, [](const std::byte* base, int64_t index) {
+              const Element element = reinterpret_cast<const Element*>(base)[index];
+              return static_cast<Real>(
+                  static_cast<std::conditional_t<sizeof(Element) == 8, double, float>>(element));
+            });
+          }};
+}
+
+template <class Real>
+Panels<Real> narrowPanels(const Stored& stored) {
+  const int bits = bitsOf(stored.type);
+  std::array<float, 256> values{};
+  for (uint32_t code = 0; code < 1U << bits; ++code)
+    values[code] = NarrowFormat::of(stored.type).decode(code);
+  return {stored.alongK, [stored, bits, values](Range lines, Range depths, int64_t batch, Real* to) {
+            pack(stored, lines, depths, batch, to, [&](const std::byte* base, int64_t index) {
+              return values[bits == 8 ? std::to_integer<uint32_t>(base[index]) : codeAt(base, index, bits)];
+            });
+            if (stored.scaling != Scaling::none) applyScales(stored, lines, depths, batch, to);
+          }};
+}
+
+template <class Real>
+Panels<Real> panelsOf(const Stored& stored) {
+  switch (stored.type) {
+    case DataType::f16: return wholeBytePanels<Half, Real>(stored);
+    case DataType::bf16: return wholeBytePanels<BFloat16, Real>(stored);
+    case DataType::f32: return wholeBytePanels<float, Real>(stored);
+    case DataType::f64: return wholeBytePanels<double, Real>(stored);
+    case DataType::i8: return wholeBytePanels<int8_t, Real>(stored);
+    default: return narrowPanels<Real>(stored);
+  }
+}
+
+}  // namespace
+
+template <class Real>
+Panels<Real> panelsOfA(const Problem& problem, const GemmArguments& gemm) {
+  return panelsOf<Real>({gemm.a, gemm.typeA, gemm.transposeA, gemm.swizzledA, gemm.pointerArrays, gemm.k,
+                         problem.scaling(), gemm.blockScalesA});
+}
+
+template <class Real>
+Panels<Real> panelsOfB(const Problem& problem, const GemmArguments& gemm) {
+  return panelsOf<Real>({gemm.b, gemm.typeB, !gemm.transposeB, gemm.swizzledB, gemm.pointerArrays, gemm.k,
+                         problem.scaling(), gemm.blockScalesB});
+}
+
+template Panels<float> panelsOfA(const Problem&, const GemmArguments&);
+template Panels<float> panelsOfB(const Problem&, const GemmArguments&);
+template Panels<double> panelsOfA(const Problem&, const GemmArguments&);
+template Panels<double> panelsOfB(const Problem&, const GemmArguments&);
+
+}  // namespace gemmlt::host

@@ -3,6 +3,7 @@
 #include "library/api/attributes.hpp"
 #include "library/api/handle.hpp"
 #include "library/api/validate.hpp"
+#include "library/select/kinds.hpp"
 
 namespace gemmlt {
 namespace {
@@ -26,13 +27,6 @@ void visitField(Algo& algo, gemmltMatmulAlgoAttribute_t attribute, const Visit& 
 
 const Solution& solutionOf(gemmltHandle_t handle, const gemmltMatmulAlgo_t* algo) {
   return checked(handle).planner.solutionAt(Algo::from(*notNull(algo, "algo")).index);
-}
-
-// With any scaling. Full f32 also serves a caller who permits tf32.
-bool isOfKind(const Solution& solution, const Problem& kind) {
-  TypeSet offered = solution.types;
-  if (offered.math == Math::f32 && kind.types.math == Math::tf32) offered.math = Math::tf32;
-  return offered == kind.types && solution.layout == kind.layout && solution.operation == kind.operation;
 }
 
 }  // namespace
@@ -91,18 +85,21 @@ gemmltStatus_t gemmltMatmulAlgoGetAll(gemmltHandle_t handle, gemmltGemmType_t ge
     if (capacity > 0) notNull(results, "results");
     notNull(algoCount, "algoCount");
 
+    constexpr std::array kScaleWith{Scale::none, Scale::vector128, Scale::mx};  // Each Scaling.
     int count = 0;
     for (const Solution& solution : catalog.solutions) {
-      if (!isOfKind(solution, kind)) continue;
+      kind.scaleA = kScaleWith.at(static_cast<size_t>(solution.scaling));
+      if (otherKind(kind, solution)) continue;
       Plan open;
       open.solution = &solution;
       if (count < capacity) results[count] = Algo{}.resultOf(open, SIZE_MAX);
       ++count;
     }
     if (count == 0) {
+      kind.scaleA = Scale::none;
       checkTarget(catalog, kind);
-      fail(kUnsupported, "{} has no solution for {} {} as a {}", catalog.target, nameOf(kind.types),
-           nameOf(kind.layout), nameOf(gemmType));
+      fail(kUnsupported, "the {} catalog has no solution for {}", catalog.target,
+           whatIsMissing(kind, catalog));
     }
     *algoCount = count;
   });

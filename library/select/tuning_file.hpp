@@ -24,7 +24,8 @@ struct TuningFile {
   std::vector<std::string> complaints;  // "path:line: cause", for the rows that cannot be read.
 };
 
-// The problem without what a row ignores: pointer alignment, a lone matrix's strides, an absent bias's type.
+// The problem without what a row ignores: pointer alignment, a lone matrix's strides, and the type of an
+// absent bias or aux.
 Problem tuningKeyOf(Problem problem);
 
 // Fails, with the path and the cause, if the file as a whole cannot be used.

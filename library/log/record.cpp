@@ -1,0 +1,130 @@
+#include "library/log/record.hpp"
+
+#include <vector>
+
+#include "library/log/launch_log.hpp"
+#include "library/problem/names.hpp"
+#include "library/problem/transposed.hpp"
+
+namespace gemmlt::log {
+namespace {
+
+std::string_view typeName(DataType type) { return nameIn(kDataTypeNames, type); }
+
+// hipblaslt-bench's numbers, and 2000 more than the API's for the modes that it lacks.
+int numberOf(Scale scale) {
+  constexpr std::array kNumbers{0, 1, 2, 2004, 2005, 3, 1001};
+  return kNumbers.at(static_cast<size_t>(scale));
+}
+
+// As the caller gave them.
+std::vector<Group> groupsOf(const Problem& p, GroupArrays arrays) {
+  if (p.transposed) transpose(arrays);
+  std::vector<Group> groups(p.batch);
+  for (size_t i = 0; i < groups.size(); ++i) groups[i] = arrays.at(i);
+  return groups;
+}
+
+void addSizes(Record& record, const std::vector<Group>& groups) {
+  struct Size {
+    const char* flag;
+    const char* key;
+    int64_t Group::* member;
+  };
+  constexpr std::array<Size, 7> kSizes{{{"m", "M", &Group::m},
+                                        {"n", "N", &Group::n},
+                                        {"k", "K", &Group::k},
+                                        {"lda", "lda", &Group::lda},
+                                        {"ldb", "ldb", &Group::ldb},
+                                        {"ldc", "ldc", &Group::ldc},
+                                        {"ldd", "ldd", &Group::ldd}}};
+  for (const Group& group : groups) {
+    for (const Size& size : kSizes) record.flag(size.flag, group.*size.member);
+  }
+  for (const Size& size : kSizes) {
+    std::string values;
+    for (const Group& group : groups) values += fmt::format(" {}", group.*size.member);
+    record.key(size.key, values.substr(1));
+  }
+}
+
+void addStrides(Record& record, const Problem& p) {
+  if (p.operation == Operation::grouped) {
+    record.mention("grouped_gemm", true);
+    if (!p.groupsOnDevice) return;
+    record.mention("use_user_args", true);
+    record.value("group_count", p.batch);
+    if (p.pointerAlignment != kFullAlignment) record.value("group_alignment", p.pointerAlignment);
+    return;
+  }
+  if (p.aux) record.value("lde", p.auxStrides.ld);
+  record.value("stride_a", p.a.batch);
+  record.value("stride_b", p.b.batch);
+  record.value("stride_c", p.c.batch);
+  record.value("stride_d", p.d.batch);
+  if (p.aux) record.value("stride_e", p.auxStrides.batch);
+}
+
+void addFeatures(Record& record, const Problem& p, const Extras& extras) {
+  record.value("scaleA", numberOf(p.scaleA));
+  record.value("scaleB", numberOf(p.scaleB));
+  record.toggle("scaleC", p.scaleC ? 1 : 0);
+  record.toggle("scaleD", p.scaleD ? 1 : 0);
+  record.mention("scaleE", p.scaleAux);
+  record.mention("amaxD", p.amax);
+  record.toggle("swizzleA", p.swizzledA);
+  record.toggle("swizzleB", p.swizzledB);
+  record.toggle("scaleAlpha_vector", p.scalars == Scalars::alphaVector);
+  record.mention("device_scalar_alpha", p.scalars == Scalars::device);
+  record.mention("fast_accum", p.fastAccumulate);
+  record.toggle("gradient", p.bias > Bias::perRow || p.activation == Activation::geluGradient);
+  record.toggle("use_e", p.aux);
+  record.toggle("bias_vector", p.bias != Bias::none);
+  const char source = "ddabd"[static_cast<size_t>(p.bias)];
+  if (p.bias != Bias::none) record.flag("bias_source", source);
+  record.key("bias_source", source);
+  if (p.activation == Activation::clamp) {
+    record.value("activation_arg1", extras.clampLow);
+    record.value("activation_arg2", extras.clampHigh);
+  }
+}
+
+void addTypes(Record& record, const Problem& p) {
+  record.value("a_type", typeName(p.types.a));
+  record.value("b_type", typeName(p.types.b));
+  record.value("c_type", typeName(p.types.output));
+  record.value("d_type", typeName(p.types.output));
+  record.value("scale_type", typeName(accumulatorOf(p.types.math)));
+  record.value("bias_type", typeName(p.biasType));
+  if (p.aux) record.flag("aux_type", typeName(p.auxType));
+  record.key("aux_type", typeName(p.aux ? p.auxType : p.types.output));
+  record.flag("compute_type", nameIn(kMathNames, p.types.math));
+  record.key("compute_type", fmt::format("c_{}", nameIn(kMathNames, p.types.math)));
+}
+
+}  // namespace
+
+Record recordOf(const Problem& problem, const Operands& operands) {
+  Problem p = problem;  // As the caller gave it.
+  if (problem.transposed) transpose(p);
+  Record record;
+  record.flag("api_method", 'c');
+  record.key("function", "matmul");
+  addSizes(record, p.operation == Operation::grouped && !p.groupsOnDevice
+                       ? groupsOf(problem, *operands.groups)
+                       : std::vector<Group>{
+                             {p.m, p.n, p.k, p.a.ld, p.b.ld, p.c.ld, p.d.ld, {}, {}, {}, {}, {}, {}, {}}});
+  addStrides(record, p);
+  record.value("alpha", textOf(operands.alpha, p.types.math));
+  record.value("beta", textOf(operands.beta, p.types.math));
+  record.value("transA", nameIn(kTransposeNames, p.layout.a));
+  record.value("transB", nameIn(kTransposeNames, p.layout.b));
+  record.mention("row_order_d", problem.transposed);
+  record.value("batch_count", p.operation == Operation::grouped ? 1 : p.batch);
+  if (p.pointerArrays) record.value("batch_mode", 1);
+  addFeatures(record, p, operands.extras);
+  addTypes(record, p);
+  return record;
+}
+
+}  // namespace gemmlt::log

@@ -1,5 +1,7 @@
 #include "library/backend/gpu_launch.hpp"
 
+#include <utility>
+
 namespace gemmlt {
 
 uint32_t* CounterPool::countersFor(const std::byte* workspace, size_t count) {
@@ -12,24 +14,38 @@ uint32_t* CounterPool::countersFor(const std::byte* workspace, size_t count) {
   return nullptr;
 }
 
-GpuLaunch prepareLaunch(const Problem& problem, const Plan& plan, const Kernel& kernel, const Device& device,
-                        const Operands& operands, CounterPool& pool) {
-  GpuLaunch launch{.arguments = argumentsOf(problem, operands), .zeroFirst = {}};
-  launch.arguments.schedule = scheduleOf(problem, plan, kernel, device);
-  const Schedule& schedule = launch.arguments.schedule;
-  if (schedule.streamedTiles == 0) return launch;
+Workspace Workspace::of(const Problem& problem, const Plan& plan, const Kernel& kernel,
+                        std::span<std::byte> memory, CounterPool& pool) {
+  Workspace parts{};
+  if (plan.workspaceBytes == 0) return parts;
+  const Solution& solution = *plan.solution;
+  const int32_t workers = plan.partition.grid / solution.cluster.volume();
+  const int64_t streamedTiles =
+      Tiling::of(problem, solution, kernel).streamedTiles(workers, plan.partition.splitK);
+  WorkspaceLayout layout = WorkspaceLayout::of(problem, kernel, plan.repacking, plan.keepsRowSums);
+  layout.stream(solution, kernel, workers, streamedTiles);
 
-  const auto layout =
-      WorkspaceLayout{}.stream(*plan.solution, kernel, schedule.workers.value, schedule.streamedTiles);
-  std::byte* workspace = operands.workspace.data();
-  std::byte* aligned = workspace + -reinterpret_cast<uintptr_t>(workspace) % WorkspaceLayout::kAlignment;
-  FixupMemory& fixup = launch.arguments.fixup;
-  fixup = {aligned, pool.countersFor(workspace, layout.counters / sizeof(uint32_t))};
-  if (fixup.counters == nullptr) {
-    launch.zeroFirst = {aligned + layout.partials, layout.counters};
-    fixup.counters = reinterpret_cast<uint32_t*>(launch.zeroFirst.data());
+  std::byte* next = memory.data() + -reinterpret_cast<uintptr_t>(memory.data()) % WorkspaceLayout::kAlignment;
+  const auto take = [&](size_t bytes) {
+    return bytes == 0 ? nullptr : std::exchange(next, next + roundUp(bytes, WorkspaceLayout::kAlignment));
+  };
+  parts.fixup.partials = take(layout.partials);
+  if (std::byte* counters = take(layout.counters)) {
+    parts.fixup.counters = pool.countersFor(memory.data(), layout.counters / sizeof(uint32_t));
+    if (parts.fixup.counters == nullptr) {
+      parts.zeroFirst = {counters, layout.counters};
+      parts.fixup.counters = reinterpret_cast<uint32_t*>(counters);
+    }
   }
-  return launch;
+  parts.copyOfA = take(layout.copyOfA);
+  parts.copyOfB = take(layout.copyOfB);
+  parts.rowSums = reinterpret_cast<float*>(take(layout.rowSums));
+  if (layout.groups != 0) {
+    parts.table = {reinterpret_cast<GemmArguments*>(take(layout.groups)),
+                   reinterpret_cast<uint32_t*>(take(layout.firstTiles)), take(layout.groupData),
+                   static_cast<uint32_t>(problem.batch)};
+  }
+  return parts;
 }
 
 }  // namespace gemmlt

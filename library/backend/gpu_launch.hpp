@@ -1,4 +1,4 @@
-// What the GPU back ends share: kernel arguments, stream-K counters and kernels loaded on first use.
+// What the GPU back ends share: the workspace, stream-K counters and kernels loaded on first use.
 #pragma once
 
 #include <atomic>
@@ -31,13 +31,18 @@ class CounterPool {
   std::array<std::atomic<const std::byte*>, kSets> owners_{};
 };
 
-struct GpuLaunch {
-  GemmArguments arguments;
-  std::span<std::byte> zeroFirst;  // If not empty, the back end enqueues a memset before the kernel.
-};
+// Where a plan's parts lie in the caller's workspace. Those that it lacks are null.
+struct Workspace {
+  FixupMemory fixup;
+  std::span<std::byte> zeroFirst;  // The counters, if they are not the pool's.
+  std::byte* copyOfA;
+  std::byte* copyOfB;
+  float* rowSums;
+  GroupTable table;
 
-GpuLaunch prepareLaunch(const Problem& problem, const Plan& plan, const Kernel& kernel, const Device& device,
-                        const Operands& operands, CounterPool& pool);
+  static Workspace of(const Problem& problem, const Plan& plan, const Kernel& kernel,
+                      std::span<std::byte> memory, CounterPool& pool);
+};
 
 // Function is the runtime's kernel handle. A load that fails is tried again by the next call.
 template <class Function>

@@ -57,11 +57,19 @@ bool promotes(const Problem& problem) {
                                             : problem.scaling() == Scaling::f32Per128;
 }
 
+// FP8 comes with scales of A and B as a rule, so its kernels apply those on their fast path.
+bool hasFastEpilogue(const Problem& problem) {
+  if (!isNarrowFloat(problem.types.a) || !isNarrowFloat(problem.types.b)) return problem.commonEpilogue();
+  Problem unscaled = problem;
+  unscaled.scaleA = unscaled.scaleB = Scale::none;
+  return unscaled.commonEpilogue();
+}
+
 ProblemCosts costsAsStored(const Problem& problem, const DeviceLogic& logic) {
   const ModelConstants& model = logic.model;
   const int outputBytes = bytesOf(problem.types.output);
   const int64_t pitch = pitchWithinLine(problem.d, problem.types.output);
-  const bool common = problem.commonEpilogue();
+  const bool common = hasFastEpilogue(problem);
   const bool direct = !common || (pitch | problem.m % kLineBytes * outputBytes) % kFullAlignment != 0;
   const double directCycles = common ? model.directStoreCycles : model.fullEpilogueCycles;
   const double byteTime = static_cast<double>(problem.batch) * 1e-3 / logic.memoryGBps;

@@ -5,8 +5,8 @@
 namespace gemmlt {
 namespace {
 
-// More than any workspace, yet safe to add up.
-constexpr double kTooManyBytes = 0x1p60;
+constexpr double kMaxCopyBytes = 0x1p37;  // Keeps the count of its tiles below 2^30.
+constexpr size_t kBeyondAnyWorkspace = size_t{1} << 60;
 
 bool canBeCopied(const Problem& problem, const KernelLimits& limits) {
   return (problem.operation == Operation::matmul || problem.operation == Operation::convolution) &&
@@ -17,11 +17,9 @@ bool canBeCopied(const Problem& problem, const KernelLimits& limits) {
 size_t layOut(Strides& strides, const Problem& problem, DataType type, int64_t rows, int64_t columns) {
   const bool shared = problem.batch == 1 || (strides.batch == 0 && !problem.pointerArrays);
   const int64_t matrices = shared ? 1 : problem.batch;
-  if (static_cast<double>(rows) * static_cast<double>(columns) * static_cast<double>(matrices) *
-          kCopyLineBytes >
-      kTooManyBytes) {
-    return static_cast<size_t>(kTooManyBytes);
-  }
+  const double mostLineBytes = static_cast<double>(rows) * bytesOf(type) + kCopyLineBytes;
+  if (mostLineBytes * static_cast<double>(columns) * static_cast<double>(matrices) > kMaxCopyBytes)
+    return kBeyondAnyWorkspace;
   const int64_t ld = roundUp(rows, kCopyLineBytes / bytesOf(type));
   strides = {ld, shared ? 0 : ld * columns};
   return ld * columns * matrices * bytesOf(type);
@@ -33,7 +31,8 @@ Repacking Repacking::of(const Problem& problem, const KernelLimits& limits, uint
                         uint32_t alignmentOfB) {
   if (!canBeCopied(problem, limits)) return {};
   const auto copies = [&](Operand operand, DataType type, uint32_t alignment) {
-    return bitsOf(type) >= 8 && checkOperand(problem, operand, alignment, limits);
+    const bool movable = bitsOf(type) >= 8 && (bitsOf(type) <= 32 || !limits.alongK);
+    return movable && checkOperand(problem, operand, alignment, limits);
   };
   return {copies(Operand::a, problem.types.a, alignmentOfA),
           problem.operation == Operation::matmul && copies(Operand::b, problem.types.b, alignmentOfB)};

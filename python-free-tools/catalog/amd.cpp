@@ -210,6 +210,7 @@ const Vendor kAmd{.targetPrefix = "gfx",
                   .compiler = "clang-22",
                   .extension = ".hsaco",
                   .expand = expand,
-                  .inspect = inspect};
+                  .inspect = inspect,
+                  .flags = compilerFlags};
 
 }  // namespace gemmlt::catalog

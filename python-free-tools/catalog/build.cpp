@@ -6,6 +6,7 @@
 #include "library/catalog/index.hpp"
 #include "library/support/file.hpp"
 #include "python-free-tools/catalog/compile.hpp"
+#include "python-free-tools/catalog/support.hpp"
 
 namespace gemmlt::catalog {
 namespace {
@@ -62,6 +63,7 @@ std::vector<Recipe> recipesOf(const TargetLogic& logic) {
 Catalog buildCatalog(const BuildOptions& options) {
   const TargetLogic logic = readLogic(options.logic, options.target);
   std::vector<Recipe> recipes = recipesOf(logic);
+  std::ranges::move(supportRecipes(logic.target), std::back_inserter(recipes));
   const std::vector<std::string> objects = compileAll(recipes, options);
 
   Catalog catalog{logic.target, options.output / logic.target, logic.devices, {}, {}};

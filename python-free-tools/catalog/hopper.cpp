@@ -156,6 +156,12 @@ std::optional<std::string> inspect(Kernel& /*kernel*/, std::string_view messages
   return std::nullopt;
 }
 
+std::vector<std::string> compilerFlags(std::string_view /*target*/) {
+  return {
+      "-std=c++20", "-O3", "-cubin", "-gencode", "arch=compute_90a,code=sm_90a", "--expt-relaxed-constexpr",
+      "-Xptxas=-v"};
+}
+
 }  // namespace
 
 const Vendor kHopper{.targetPrefix = "sm_90a",
@@ -163,6 +169,7 @@ const Vendor kHopper{.targetPrefix = "sm_90a",
                      .compiler = "nvcc",
                      .extension = ".cubin",
                      .expand = expand,
-                     .inspect = inspect};
+                     .inspect = inspect,
+                     .flags = compilerFlags};
 
 }  // namespace gemmlt::catalog

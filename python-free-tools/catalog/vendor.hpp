@@ -27,6 +27,9 @@ struct Vendor {
   // Reads the compiler's messages and the code object, completes the kernel with what only they know, and
   // gives the reason why it must not ship, such as spills, or nothing.
   std::optional<std::string> (*inspect)(Kernel& kernel, std::string_view messages, std::string_view object);
+
+  // What every kernel of the target is compiled with. Null if there is nothing to compile.
+  std::vector<std::string> (*flags)(std::string_view target) = nullptr;
 };
 
 extern const Vendor kHost;

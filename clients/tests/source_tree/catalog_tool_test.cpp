@@ -96,7 +96,8 @@ TEST_F(CatalogTool, BuildsListsAndVerifies) {
 TEST_F(CatalogTool, CompilesOnlyWhatChanged) {
   tree.write("kernels/hopper/gemm.cu", reportWith(0, 0) + "#include \"kernels/hopper/loop.cuh\"\n");
   tree.write("kernels/hopper/loop.cuh", "#include \"kernels/common/common.hpp\"\n");
-  EXPECT_EQ(compilesOfBuild(), 1U);
+  constexpr size_t kSupportKernels = 4;
+  EXPECT_EQ(compilesOfBuild(), 1 + kSupportKernels);
   EXPECT_EQ(compilesOfBuild(), 0U);
   tree.write("logic/card.yaml", fmt::format("{}{}", kLogic, kSecondTile));
   EXPECT_EQ(compilesOfBuild(), 1U);
@@ -109,7 +110,7 @@ TEST_F(CatalogTool, CompilesOnlyWhatChanged) {
 
   tree.write("logic/card.yaml", kLogic);
   EXPECT_EQ(compilesOfBuild(), 0U);
-  EXPECT_EQ(std::distance(fs::directory_iterator(tree.path() / "lib/sm_90a"), {}), 2);
+  EXPECT_EQ(std::distance(fs::directory_iterator(tree.path() / "lib/sm_90a"), {}), 2 + kSupportKernels);
 }
 
 TEST_F(CatalogTool, AnUnfitKernelFailsEveryBuildAndLeavesTheCatalogIntact) {
@@ -141,7 +142,7 @@ TEST_F(CatalogTool, UnderstandsTheRealCompiler) {
     for (int i = 0; i < 1024; ++i) onTheStack[i] = p[i];
     *p = onTheStack[*p];
   })");
-  EXPECT_EQ(build(""), 1);
+  EXPECT_EQ(build("--jobs 1"), 1);
   EXPECT_TRUE(mentions(output, {kKernel, "uses the stack"}));
 }
 

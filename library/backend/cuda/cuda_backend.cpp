@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <map>
 
-#include "library/backend/backend.hpp"
 #include "library/backend/cuda/hopper_arguments.hpp"
-#include "library/backend/gpu_launch.hpp"
+#include "library/backend/gpu_backend.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::cuda {
@@ -48,44 +47,72 @@ std::string nameOf(const Driver& driver, DeviceId device) {
   return name.data();
 }
 
-class CudaBackend final : public Backend {
+// The others take a bare GemmArguments.
+bool takesTensorMaps(const Kernel& kernel) {
+  constexpr std::array<std::string_view, 3> kBare{"fma", "mma", "transform3d"};
+  return std::ranges::find(kBare, kernel.family) == kBare.end();
+}
+
+class CudaBackend final : public GpuBackend {
  public:
   // With the context current and the capture mode relaxed.
   CudaBackend(const Driver& driver, Context context, const Catalog& catalog)
-      : driver_(driver),
+      : GpuBackend(catalog, allocateCounters(driver)),
+        driver_(driver),
         context_(context),
-        catalog_(catalog),
         kernels_(catalog),
-        device_(describeDevice()),
-        counters_(allocateCounters(driver)) {}
+        device_(describeDevice()) {}
 
   const Device& device() const override { return device_; }
 
   void preloadKernels() override {
     const CurrentContext current(driver_, context_);
-    for (uint32_t kernel = 0; kernel < catalog_.kernels.size(); ++kernel) functionOf(kernel);
+    for (uint32_t kernel = 0; kernel < catalog().kernels.size(); ++kernel) functionOf(kernel);
   }
 
   void launch(const Problem& problem, const Plan& plan, const Operands& operands) override {
-    const Solution& solution = *plan.solution;
-    const Kernel& kernel = catalog_.kernelOf(solution);
     const CurrentContext current(driver_, context_);
-    const Function function = functionOf(solution.kernel);
-    const auto [gemm, zeroFirst] = prepareLaunch(problem, plan, kernel, device_, operands, counters_);
-    hopper::Arguments arguments = hopperArguments(driver_, problem, solution, kernel, gemm);
-    if (!zeroFirst.empty()) {
-      driver_.check(driver_.memsetAsync(zeroFirst.data(), 0, zeroFirst.size(), operands.stream),
-                    "clear the workspace's counters");
-    }
-    const auto attributes = attributesFor(solution.cluster);
-    const LaunchConfig config =
-        configFor(kernel, solution.cluster, gemm.schedule.workers.value, attributes, operands.stream);
-    std::array<void*, 1> parameters{&arguments};
-    driver_.check(driver_.launchKernel(&config, function, parameters.data(), nullptr), "launch the matmul");
+    GpuBackend::launch(problem, plan, operands);
+  }
+
+  void transform(const MatrixTransform& transform, Stream stream) override {
+    const CurrentContext current(driver_, context_);
+    GpuBackend::transform(transform, stream);
   }
 
  private:
   using Attributes = std::array<LaunchAttribute, 2>;
+
+  void load(uint32_t kernel) override { functionOf(kernel); }
+
+  void enqueueZeros(std::span<std::byte> memory, Stream stream) override {
+    driver_.check(driver_.memsetAsync(memory.data(), 0, memory.size(), stream), "clear amax or the counters");
+  }
+
+  void enqueueKernel(uint32_t kernel, uint32_t workgroups, std::span<const std::byte> arguments,
+                     Stream stream) override {
+    enqueueClusters(kernel, {}, workgroups, arguments.data(), stream);
+  }
+
+  void enqueueGemm(const Problem& problem, const Solution& solution, const GemmArguments& gemm,
+                   Stream stream) override {
+    const Kernel& kernel = catalog().kernelOf(solution);
+    const uint32_t workers = gemm.schedule.workers.value;
+    if (!takesTensorMaps(kernel)) return enqueue(solution.kernel, workers, gemm, stream);
+    const hopper::Arguments arguments = hopperArguments(driver_, problem, solution, kernel, gemm);
+    if (gemm.table.kernelData != nullptr)
+      enqueue(supportKernel(Support::groupMaps), gemm.table.count, arguments, stream);
+    enqueueClusters(solution.kernel, solution.cluster, workers, &arguments, stream);
+  }
+
+  void enqueueClusters(uint32_t kernel, const Extent3& cluster, uint32_t clusters, const void* arguments,
+                       Stream stream) {
+    const auto attributes = attributesFor(cluster);
+    const LaunchConfig config = configFor(catalog().kernels[kernel], cluster, clusters, attributes, stream);
+    std::array parameters{const_cast<void*>(arguments)};
+    driver_.check(driver_.launchKernel(&config, functionOf(kernel), parameters.data(), nullptr),
+                  "launch a kernel");
+  }
 
   // Kernels touch no memory until their predecessor has finished, so they may always start before that.
   static Attributes attributesFor(const Extent3& cluster) {
@@ -107,8 +134,8 @@ class CudaBackend final : public Backend {
 
   Function functionOf(uint32_t index) {
     return kernels_.get(index, [&] {
-      const Kernel& kernel = catalog_.kernels[index];
-      const std::vector<std::byte> image = readCodeObject(catalog_, kernel);
+      const Kernel& kernel = catalog().kernels[index];
+      const std::vector<std::byte> image = readCodeObject(catalog(), kernel);
       const RelaxedCapture relaxed(driver_);
       Module module = nullptr;
       Function function = nullptr;
@@ -127,9 +154,11 @@ class CudaBackend final : public Backend {
   Device describeDevice() {
     const DeviceId id = currentDevice(driver_);
     const int units = attributeOf(driver_, id, DeviceAttribute::computeUnits);
-    Device device = Device::of(nameOf(driver_, id), units, catalog_.logicFor(units));
-    const auto kernel = std::ranges::max_element(catalog_.kernels, {}, &Kernel::sharedBytes);
-    const Function function = functionOf(kernel - catalog_.kernels.begin());
+    Device device = Device::of(nameOf(driver_, id), units, catalog().logicFor(units));
+    const auto kernel = std::ranges::max_element(catalog().kernels, {}, [](const Kernel& candidate) {
+      return takesTensorMaps(candidate) ? candidate.sharedBytes : 0;
+    });
+    const Function function = functionOf(kernel - catalog().kernels.begin());
     for (int32_t size = 2; size <= kMaxClusterSize; size *= 2) {
       const Extent3 cluster{.m = size};
       const auto attributes = attributesFor(cluster);
@@ -143,10 +172,8 @@ class CudaBackend final : public Backend {
 
   const Driver& driver_;
   Context context_;
-  const Catalog& catalog_;
   LazyKernels<Function> kernels_;
   Device device_;
-  CounterPool counters_;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include <map>
 
-#include "library/backend/backend.hpp"
-#include "library/backend/gpu_launch.hpp"
+#include "library/backend/gpu_backend.hpp"
 #include "library/backend/hip/runtime.hpp"
 
 namespace gemmlt::hip {
@@ -26,15 +25,14 @@ class CurrentDevice {
   bool changed_;
 };
 
-class HipBackend final : public Backend {
+class HipBackend final : public GpuBackend {
  public:
   HipBackend(const Runtime& runtime, DeviceId id, const Catalog& catalog)
-      : runtime_(runtime),
+      : GpuBackend(catalog, allocateCounters(runtime)),
+        runtime_(runtime),
         id_(id),
-        catalog_(catalog),
         images_(catalog.kernels.size()),
-        kernels_(catalog),
-        counters_(allocateCounters(runtime)) {
+        kernels_(catalog) {
     const int32_t units = runtime.computeUnitsOf(id);
     device_ = Device::of(runtime.nameOf(id), units, catalog.logicFor(units));
   }
@@ -43,30 +41,45 @@ class HipBackend final : public Backend {
 
   void preloadKernels() override {
     const CurrentDevice current(runtime_, id_);
-    for (uint32_t kernel = 0; kernel < catalog_.kernels.size(); ++kernel) functionOf(kernel);
+    for (uint32_t kernel = 0; kernel < catalog().kernels.size(); ++kernel) functionOf(kernel);
   }
 
   void launch(const Problem& problem, const Plan& plan, const Operands& operands) override {
-    const Kernel& kernel = catalog_.kernelOf(*plan.solution);
     const CurrentDevice current(runtime_, id_);
-    const Function function = functionOf(plan.solution->kernel);
-    const auto [arguments, zeroFirst] = prepareLaunch(problem, plan, kernel, device_, operands, counters_);
-    if (!zeroFirst.empty()) {
-      runtime_.check(runtime_.memsetAsync(zeroFirst.data(), 0, zeroFirst.size(), operands.stream),
-                     "clear the workspace's counters");
-    }
-    const size_t size = sizeof(arguments);
-    ArgumentBlock block{.arguments = &arguments, .size = &size};
-    runtime_.check(runtime_.launchKernel(function, arguments.schedule.workers.value, 1, 1, kernel.threads, 1,
-                                         1, 0, operands.stream, nullptr, &block),
-                   "launch the matmul");
+    GpuBackend::launch(problem, plan, operands);
+  }
+
+  void transform(const MatrixTransform& transform, Stream stream) override {
+    const CurrentDevice current(runtime_, id_);
+    GpuBackend::transform(transform, stream);
   }
 
  private:
+  void load(uint32_t kernel) override { functionOf(kernel); }
+
+  void enqueueZeros(std::span<std::byte> memory, Stream stream) override {
+    runtime_.check(runtime_.memsetAsync(memory.data(), 0, memory.size(), stream),
+                   "clear amax or the counters");
+  }
+
+  void enqueueKernel(uint32_t kernel, uint32_t workgroups, std::span<const std::byte> arguments,
+                     Stream stream) override {
+    const size_t size = arguments.size();
+    ArgumentBlock block{.arguments = arguments.data(), .size = &size};
+    runtime_.check(runtime_.launchKernel(functionOf(kernel), workgroups, 1, 1,
+                                         catalog().kernels[kernel].threads, 1, 1, 0, stream, nullptr, &block),
+                   "launch a kernel");
+  }
+
+  void enqueueGemm(const Problem& /*problem*/, const Solution& solution, const GemmArguments& gemm,
+                   Stream stream) override {
+    enqueue(solution.kernel, gemm.schedule.workers.value, gemm, stream);
+  }
+
   Function functionOf(uint32_t index) {
     return kernels_.get(index, [&] {
-      const Kernel& kernel = catalog_.kernels[index];
-      if (images_[index].empty()) images_[index] = readCodeObject(catalog_, kernel);
+      const Kernel& kernel = catalog().kernels[index];
+      if (images_[index].empty()) images_[index] = readCodeObject(catalog(), kernel);
       const RelaxedCapture relaxed(runtime_);
       Module module = nullptr;
       Function function = nullptr;
@@ -79,10 +92,8 @@ class HipBackend final : public Backend {
 
   const Runtime& runtime_;
   DeviceId id_;
-  const Catalog& catalog_;
   std::vector<std::vector<std::byte>> images_;  // Kept, as HIP does not promise to copy them.
   LazyKernels<Function> kernels_;
-  CounterPool counters_;
   Device device_;
 };
 

@@ -1,0 +1,107 @@
+// What the support kernels are launched with. MatrixTransform is its own kernel's argument.
+#pragma once
+
+#include "kernels/common/arguments.hpp"
+#include "kernels/common/groups.hpp"
+#include "kernels/common/matrix_transform.hpp"
+
+namespace gemmlt::support {
+
+inline constexpr int kThreads = 256;
+inline constexpr int kChunkBytes = 16;
+
+// One operand's copy. Lines and lengths are the source's. A thread takes a chunk of each of kLinesPerThread
+// lines, and a tile is 2^widthShift chunks wide.
+struct Copy {
+  static constexpr int kLinesPerThread = 4;
+  static constexpr uint32_t kTransposedWidthShift = 3;
+
+  MatrixRef<const std::byte> from;  // Here both count bytes.
+  MatrixRef<std::byte> to;          // Zeros fill each line to its ld.
+  int64_t lines;
+  int64_t lineBytes;
+  Divisor tilesAcross;
+  Divisor matrixTiles;
+  uint32_t tiles;
+  uint32_t widthShift;
+  DataType type;
+  bool pointerArray;
+  bool swizzled;
+  bool transposes;  // Of elements of up to 4 bytes.
+  bool widens;      // From FP8 to f16.
+};
+
+struct RepackArguments {
+  Copy copies[2];  // One that is not wanted has no tiles.
+  uint32_t workgroups;
+};
+
+struct TransformArguments {
+  static constexpr int kTileSide = 64;
+
+  MatrixTransform transform;
+  Divisor tileRows;
+  Divisor matrixTiles;
+  uint32_t tiles;
+  uint32_t workgroups;
+};
+
+// A matrix by its lines and depths. The strides count elements.
+struct Lines {
+  const std::byte* data;
+  int64_t count;
+  int64_t depth;
+  int64_t lineStride;
+  int64_t depthStride;
+  DataType type;
+  bool swizzled;
+};
+
+// Sums each line of `terms`. Or, if it `recomputes`, each row of the D that `gemm` makes of `terms` and `b`.
+struct GradientArguments {
+  static constexpr int kLines = 32;  // Of one workgroup.
+  static constexpr int kThreads = 1024;
+
+  Lines terms;
+  std::byte* sums;
+  DataType sumType;
+  uint32_t workgroups;
+  bool recomputes;
+  Scale scaleKind;  // Of A, if the scales change along K.
+  Lines b;
+  GemmArguments gemm;
+};
+
+// What every group must meet, and how it is cut into tiles.
+struct GroupRules {
+  int64_t maxSize;
+  int64_t maxLdOfA;
+  int64_t maxLdOfB;
+  uint32_t maxTiles;
+  uint32_t alignment;  // Bytes, of A and B, their leading dimensions and their stored rows.
+  Divisor tileM;       // Of a worker.
+  Divisor tileN;
+  Divisor tileK;
+  Divisor bandRows;  // Before a group's bands are made equal.
+  bool readsC;
+  bool addsBias;
+  bool scalesA;
+  bool scalesB;
+};
+
+// Fills the table's entries from `first` to `end`. Workgroup 0 counts tiles, and the others write records.
+struct GroupArguments {
+  static constexpr uint32_t kRecordsPerWorkgroup = 8;
+  static constexpr uint32_t kMaxListed = 26;  // Keeps the arguments within 4 KiB.
+
+  GemmArguments launch;  // Its table is the one to fill.
+  GroupRules rules;
+  uint32_t first;
+  uint32_t end;
+  bool onDevice;
+  GroupArrays arrays;        // If onDevice.
+  Group listed[kMaxListed];  // Otherwise.
+};
+static_assert(sizeof(GroupArguments) <= 4096);
+
+}  // namespace gemmlt::support

@@ -1,0 +1,128 @@
+// Fills the GroupTable of a grouped launch.
+#pragma once
+
+#include "kernels/common/support/group_rules.hpp"
+#include "kernels/common/support/workgroup.hpp"
+
+namespace gemmlt::support {
+
+GEMMLT_DEVICE Group groupAt(const GroupArguments& arguments, uint32_t index) {
+  if (!arguments.onDevice) return arguments.listed[index - arguments.first];
+  return arguments.arrays.at(index);
+}
+
+// A running sum of the tiles, and the first group that is refused, over kThreads groups at a time.
+GEMMLT_DEVICE void countTiles(const GroupArguments& arguments) {
+  constexpr uint32_t kNone = ~0U;
+  struct alignas(8) Tally {
+    uint32_t tiles;
+    uint32_t refused;
+
+    GEMMLT_DEVICE void add(Tally other) {
+      tiles += other.tiles;
+      refused = lesser(refused, other.refused);
+    }
+  };
+  constexpr uint32_t kRun = 16;
+  static_assert(kRun * kRun == kThreads);
+  GEMMLT_WORKGROUP_MEMORY Tally ofGroups[kThreads];
+  GEMMLT_WORKGROUP_MEMORY Tally ofRuns[kRun];
+
+  const uint32_t thread = threadIndex();
+  auto* firstTiles = const_cast<uint32_t*>(arguments.launch.table.firstTiles);
+  Tally earlier{arguments.first == 0 ? 0 : firstTiles[arguments.first], kNone};
+  GEMMLT_ROLLED
+  for (uint32_t first = arguments.first; first < arguments.end; first += kThreads) {
+    const uint32_t index = first + thread;
+    GroupTiles tiles;
+    if (index < arguments.end) {
+      const Group group = groupAt(readAnew(arguments), index);
+      const GroupArguments& anew = readAnew(arguments);
+      tiles = tilesOf(group, anew.launch, anew.rules);
+    }
+    ofGroups[thread] = {tiles.count(), tiles.refused ? index : kNone};
+    barrier();
+    Tally upToMine{0, kNone};
+    GEMMLT_ROLLED
+    for (uint32_t i = thread / kRun * kRun; i <= thread; ++i) upToMine.add(ofGroups[i]);
+    if (thread % kRun == kRun - 1) ofRuns[thread / kRun] = upToMine;
+    barrier();
+    upToMine.add(earlier);
+    GEMMLT_UNROLL
+    for (uint32_t i = 0; i < kRun; ++i) {
+      const Tally run = ofRuns[i];
+      earlier.add(run);
+      upToMine.tiles += i < thread / kRun ? run.tiles : 0;
+    }
+    if (index < arguments.end) firstTiles[index + 1] = upToMine.tiles;
+  }
+
+  if (thread != 0) return;
+  if (arguments.first == 0) firstTiles[0] = 0;
+  if (arguments.arrays.status != nullptr) {
+    *arguments.arrays.status = static_cast<int32_t>(earlier.refused + 1);
+  } else if (earlier.refused != kNone) {
+    fault();
+  }
+}
+
+GEMMLT_DEVICE void writeSchedule(Schedule& schedule, const Group& group, GroupTiles tiles,
+                                 const GroupRules& rules) {
+  const uint32_t rows = greater(tiles.rows, 1U);
+  // Equal bands, so that the last is no sliver.
+  const uint32_t bands = greater(rules.bandRows.divide(rows + rules.bandRows.value / 2), 1U);
+  schedule.order = TileOrder::of(rows, greater(tiles.columns, 1U), ceilDiv(rows, bands));
+  schedule.tiles = tiles.count();
+  schedule.tileSteps = Divisor::of(group.k > 0 ? tilesAlong(group.k, rules.tileK) : 1);
+}
+
+GEMMLT_DEVICE void writeRecord(const GroupArguments& launch, uint32_t index) {
+  Group group = groupAt(launch, index);
+  const GroupArguments& arguments = readAnew(launch);
+  const GroupTiles tiles = tilesOf(group, arguments.launch, arguments.rules);
+  if (tiles.count() == 0) group = {};
+
+  auto& record = const_cast<GemmArguments&>(arguments.launch.table.groups[index]);
+  record.m = group.m;
+  record.n = group.n;
+  record.k = group.k;
+  record.a = {group.a, group.lda, 0};
+  record.b = {group.b, group.ldb, 0};
+  record.c = {group.c, group.ldc, 0};
+  record.d = {group.d, group.ldd, 0};
+  record.bias = group.bias;
+  record.extras.scaleA.data = group.scaleA;
+  record.extras.scaleB.data = group.scaleB;
+  record.table = {};
+
+  const uint32_t bytes = bytesOf(arguments.launch.outputType);
+  uint64_t bits = kChunkBytes | reinterpret_cast<uintptr_t>(group.d) | group.ldd * bytes;
+  if (group.c != nullptr) bits |= reinterpret_cast<uintptr_t>(group.c) | group.ldc * bytes;
+  record.outputAlignment = static_cast<uint32_t>(bits & -bits);
+  writeSchedule(record.schedule, group, tiles, readAnew(launch).rules);
+}
+
+// All threads copy the launch's arguments to a few records, and then one thread for each makes it that
+// group's.
+GEMMLT_DEVICE void writeRecords(const GroupArguments& arguments, uint32_t first) {
+  constexpr uint32_t kWords = sizeof(GemmArguments) / sizeof(uint32_t);
+  static_assert(kWords <= kThreads);
+  const uint32_t count = lesser(arguments.end - first, uint32_t{GroupArguments::kRecordsPerWorkgroup});
+  const uint32_t thread = threadIndex();
+  if (thread < kWords) {
+    const uint32_t word = reinterpret_cast<const uint32_t*>(&arguments.launch)[thread];
+    auto* words =
+        reinterpret_cast<uint32_t*>(const_cast<GemmArguments*>(arguments.launch.table.groups + first));
+    GEMMLT_ROLLED
+    for (uint32_t i = 0; i < count; ++i) words[i * kWords + thread] = word;
+  }
+  barrierForStores();
+  if (thread < count) writeRecord(readAnew(arguments), first + thread);
+}
+
+GEMMLT_DEVICE void run(const GroupArguments& arguments) {
+  if (workgroupIndex() == 0) return countTiles(arguments);
+  writeRecords(arguments, arguments.first + (workgroupIndex() - 1) * GroupArguments::kRecordsPerWorkgroup);
+}
+
+}  // namespace gemmlt::support

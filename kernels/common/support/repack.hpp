@@ -1,0 +1,215 @@
+// Copies A and B to aligned lines, transposing, widening or unswizzling them on the way. It moves 16 bytes at
+// a time on both sides, and reads no byte that is not the operand's.
+#pragma once
+
+#include "kernels/common/support/workgroup.hpp"
+
+namespace gemmlt::support {
+
+template <class Element, int kCount>
+struct alignas(sizeof(Element) * kCount) Packed {
+  Element at[kCount];
+};
+
+using Chunk = Packed<uint32_t, kChunkBytes / 4>;
+
+// 16 bytes from any address. Loading is apart from using, so that a thread's loads are in flight together.
+class ChunkReader {
+ public:
+  // The line has `before` bytes ahead of the address, and `left` from it on. Past its end are zeros.
+  GEMMLT_DEVICE void start(const std::byte* address, int64_t before, int64_t left) {
+    address_ = address;
+    const uint32_t skew = this->skew();
+    const bool inside = before >= skew && left >= (skew == 0 ? kChunkBytes : 2 * kChunkBytes - skew);
+    edgeBytes_ = inside || left <= 0 ? 0 : static_cast<int>(lesser<int64_t>(left, kChunkBytes));
+    const auto* aligned = reinterpret_cast<const Chunk*>(address - skew);
+    low_ = high_ = {};
+    if (inside) low_ = aligned[0];
+    if (inside && skew != 0) high_ = aligned[1];
+  }
+
+  GEMMLT_DEVICE Chunk finish() const { return edgeBytes_ == 0 ? shifted() : readEdge(); }
+
+ private:
+  GEMMLT_DEVICE uint32_t skew() const { return reinterpret_cast<uintptr_t>(address_) % kChunkBytes; }
+
+  GEMMLT_DEVICE Chunk shifted() const {
+    const uint32_t skew = this->skew();
+    uint32_t words[8];
+    GEMMLT_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      words[i] = low_.at[i];
+      words[i + 4] = high_.at[i];
+    }
+    dropIf<2>((skew & 8) != 0, words);
+    dropIf<1>((skew & 4) != 0, words);
+    Chunk chunk;
+    GEMMLT_UNROLL
+    for (int i = 0; i < 4; ++i)
+      chunk.at[i] = static_cast<uint32_t>((uint64_t{words[i + 1]} << 32 | words[i]) >> skew % 4 * 8);
+    return chunk;
+  }
+
+  // Registers cannot be indexed at run time.
+  template <int kDropped>
+  GEMMLT_DEVICE static void dropIf(bool wanted, uint32_t (&words)[8]) {
+    GEMMLT_UNROLL
+    for (int i = 0; i + kDropped < 8; ++i) {
+      const uint32_t kept = words[i];
+      const uint32_t next = words[i + kDropped];
+      words[i] = wanted ? next : kept;
+    }
+  }
+
+  // The last byte is read again in place of those past it, which needs no branch.
+  GEMMLT_DEVICE Chunk readEdge() const {
+    Chunk chunk{};
+    GEMMLT_UNROLL
+    for (int i = 0; i < kChunkBytes; ++i) {
+      const auto byte = static_cast<uint32_t>(address_[lesser(i, edgeBytes_ - 1)]);
+      chunk.at[i / 4] |= (i < edgeBytes_ ? byte : 0) << i % 4 * 8;
+    }
+    return chunk;
+  }
+
+  const std::byte* address_;
+  int edgeBytes_;
+  Chunk low_;
+  Chunk high_;
+};
+
+class TileCopier {
+  static constexpr int kLines = Copy::kLinesPerThread;
+
+ public:
+  GEMMLT_DEVICE TileCopier(const Copy& copy, uint32_t tile)
+      : copy_(copy), matrix_(copy.matrixTiles.divide(tile)) {
+    const uint32_t inMatrix = tile - matrix_ * copy.matrixTiles.value;
+    const uint32_t down = copy.tilesAcross.divide(inMatrix);
+    firstLine_ = int64_t{down} * (kThreads * kLines >> copy.widthShift);
+    firstByte_ = int64_t{inMatrix - down * copy.tilesAcross.value} * (kChunkBytes << copy.widthShift);
+  }
+
+  GEMMLT_DEVICE void run(Chunk* shared) const {
+    const int64_t line = firstLine_ + (threadIndex() >> copy_.widthShift) * kLines;
+    const int64_t byte = firstByte_ + (threadIndex() & ((1U << copy_.widthShift) - 1)) * kChunkBytes;
+    Chunk chunks[kLines];
+    load(line, byte, chunks);
+    if (!copy_.transposes) return store(chunks, line, 1, copy_.lines, byte);
+    if (bytesOf(copy_.type) == 1) return transpose<uint8_t>(chunks, shared);
+    if (bytesOf(copy_.type) == 2) return transpose<uint16_t>(chunks, shared);
+    transpose<uint32_t>(chunks, shared);
+  }
+
+ private:
+  GEMMLT_DEVICE void load(int64_t line, int64_t byte, Chunk (&chunks)[kLines]) const {
+    const bool swizzled = copy_.swizzled;
+    const std::byte* first =
+        copy_.from.baseOf(matrix_, copy_.pointerArray) +
+        (swizzled ? matrix_ * copy_.from.stride + swizzledIndex(line, byte, copy_.lineBytes, kChunkBytes)
+                  : copy_.from.indexOf(byte, line, matrix_));
+    const int64_t left = copy_.lineBytes - byte;
+    ChunkReader readers[kLines];
+    GEMMLT_UNROLL
+    for (int i = 0; i < kLines; ++i) {
+      readers[i].start(first + i * (swizzled ? kChunkBytes : copy_.from.ld), byte,
+                       line + i >= copy_.lines ? 0
+                       : swizzled              ? lesser<int64_t>(left, kChunkBytes)
+                                               : left);
+    }
+    GEMMLT_UNROLL
+    for (int i = 0; i < kLines; ++i) chunks[i] = readers[i].finish();
+  }
+
+  // Each thread turns its own four lines in registers, and shared memory joins the pieces. There a line's
+  // chunks change places by the column of the threads that wrote them, which spreads both sides over all
+  // banks.
+  template <class Element>
+  GEMMLT_DEVICE void transpose(Chunk (&chunks)[kLines], Chunk* shared) const {
+    constexpr uint32_t kColumns = 1U << Copy::kTransposedWidthShift;
+    constexpr uint32_t kPerChunk = kChunkBytes / sizeof(Element);
+    constexpr uint32_t kPerWord = 4 / sizeof(Element);
+    constexpr uint32_t kPiecesPerChunk = kPerChunk / kLines;
+    constexpr uint32_t kLineChunks = kThreads / kColumns / kPiecesPerChunk;
+    using Piece = Packed<uint32_t, kLines / kPerWord>;
+
+    const uint32_t column = threadIndex() % kColumns;
+    const uint32_t place = (threadIndex() / kColumns) ^ (column * kPiecesPerChunk);
+    GEMMLT_UNROLL
+    for (uint32_t e = 0; e < kPerChunk; ++e) {
+      Piece piece{};
+      GEMMLT_UNROLL
+      for (uint32_t i = 0; i < kLines; ++i) {
+        const uint32_t element =
+            static_cast<Element>(chunks[i].at[e / kPerWord] >> e % kPerWord * (32 / kPerWord));
+        piece.at[i / kPerWord] |= element << i % kPerWord * (32 / kPerWord);
+      }
+      reinterpret_cast<Piece*>(shared + (column * kPerChunk + e) * kLineChunks)[place] = piece;
+    }
+    barrier();
+
+    constexpr uint32_t kLineStep = kThreads / kLineChunks;
+    const uint32_t firstLine = threadIndex() / kLineChunks;
+    const uint32_t chunk = threadIndex() % kLineChunks;
+    GEMMLT_UNROLL
+    for (uint32_t i = 0; i < kLines; ++i) {
+      const uint32_t line = firstLine + i * kLineStep;
+      chunks[i] = shared[line * kLineChunks + (chunk ^ (line / kPerChunk))];
+    }
+    barrier();
+    constexpr int64_t kBytes = sizeof(Element);
+    store<kBytes == 1>(chunks, firstByte_ / kBytes + firstLine, kLineStep, copy_.lineBytes / kBytes,
+                       firstLine_ * kBytes + chunk * kChunkBytes);
+  }
+
+  // Here the lines are the copy's, and `byte` counts before any widening.
+  template <bool kMayWiden = true>
+  GEMMLT_DEVICE void store(const Chunk (&chunks)[kLines], int64_t line, uint32_t lineStep, int64_t lines,
+                           int64_t byte) const {
+    const bool widens = kMayWiden && copy_.widens;
+    if (widens) byte *= 2;
+    if (byte >= copy_.to.ld) return;
+    GEMMLT_UNROLL
+    for (int i = 0; i < kLines; ++i, line += lineStep) {
+      if (line >= lines) return;
+      auto* to = reinterpret_cast<Chunk*>(copy_.to.data + copy_.to.indexOf(byte, line, matrix_));
+      if (widens) {
+        storeWidened(chunks[i], to);
+      } else {
+        *to = chunks[i];
+      }
+    }
+  }
+
+  GEMMLT_DEVICE void storeWidened(Chunk codes, Chunk* to) const {
+    const NarrowFormat format = NarrowFormat::ofByte(copy_.type);
+    GEMMLT_ROLLED
+    for (int half = 0; half < 2; ++half) {
+      Chunk wide{};
+      GEMMLT_UNROLL
+      for (int i = 0; i < kChunkBytes / 2; ++i)
+        wide.at[i / 2] |= uint32_t{Half(format.decode(codes.at[i / 4] >> i % 4 * 8 & 0xFF)).bits}
+                          << i % 2 * 16;
+      to[half] = wide;
+      codes = {{codes.at[2], codes.at[3]}};
+    }
+  }
+
+  const Copy& copy_;
+  uint32_t matrix_;
+  int64_t firstLine_;
+  int64_t firstByte_;
+};
+
+GEMMLT_DEVICE void run(const RepackArguments& arguments) {
+  GEMMLT_WORKGROUP_MEMORY Chunk shared[kThreads * Copy::kLinesPerThread];
+  const uint32_t tilesOfA = arguments.copies[0].tiles;
+  GEMMLT_ROLLED
+  for (uint32_t tile = workgroupIndex(); tile < tilesOfA + arguments.copies[1].tiles;
+       tile += arguments.workgroups) {
+    const bool ofB = tile >= tilesOfA;
+    TileCopier(arguments.copies[ofB ? 1 : 0], ofB ? tile - tilesOfA : tile).run(shared);
+  }
+}
+
+}  // namespace gemmlt::support

@@ -1,0 +1,51 @@
+// All that the support kernels need of a GPU.
+#pragma once
+
+#include "kernels/common/support/arguments.hpp"
+
+#define GEMMLT_WORKGROUP_MEMORY __attribute__((shared))
+
+namespace gemmlt::support {
+
+#ifdef __CUDACC__
+
+GEMMLT_DEVICE uint32_t threadIndex() { return threadIdx.x; }
+GEMMLT_DEVICE uint32_t workgroupIndex() { return blockIdx.x; }
+GEMMLT_DEVICE void barrier() { __syncthreads(); }
+GEMMLT_DEVICE void barrierForStores() { __syncthreads(); }
+GEMMLT_DEVICE void fault() { __trap(); }
+
+#else
+
+GEMMLT_DEVICE uint32_t threadIndex() { return __builtin_amdgcn_workitem_id_x(); }
+GEMMLT_DEVICE uint32_t workgroupIndex() { return __builtin_amdgcn_workgroup_id_x(); }
+GEMMLT_DEVICE void barrier() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+}
+// Orders global memory too.
+GEMMLT_DEVICE void barrierForStores() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+GEMMLT_DEVICE void fault() { __builtin_trap(); }
+
+#endif
+
+// The same arguments, of which the compiler now knows nothing. It would otherwise load them all ahead of a
+// loop, into more scalar registers than an AMD GPU has.
+template <class Arguments>
+GEMMLT_DEVICE const Arguments& readAnew(const Arguments& arguments) {
+#ifdef __HIP__
+  auto* constant =
+      (const __attribute__((address_space(4))) Arguments*)&arguments;  // No named cast can do this.
+  asm volatile("" : "+s"(constant));
+  return *(const Arguments*)constant;
+#else
+  return arguments;
+#endif
+}
+
+}  // namespace gemmlt::support

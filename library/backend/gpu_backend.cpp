@@ -1,0 +1,108 @@
+#include "library/backend/gpu_backend.hpp"
+
+#include <bit>
+
+#include "library/backend/gpu_support.hpp"
+#include "library/support/error.hpp"
+
+namespace gemmlt {
+namespace {
+
+uint32_t alignmentOf(const std::byte* pointer) {
+  return 1U << std::countr_zero(reinterpret_cast<uintptr_t>(pointer) | kFullAlignment);
+}
+
+}  // namespace
+
+GpuBackend::GpuBackend(const Catalog& catalog, uint32_t* counters) : catalog_(catalog), counters_(counters) {
+  for (size_t i = 0; i < supportKernels_.size(); ++i)
+    supportKernels_[i] = findSupportKernel(catalog, static_cast<Support>(i));
+}
+
+uint32_t GpuBackend::supportKernel(Support support) const {
+  const std::optional<uint32_t> kernel = supportKernels_.at(static_cast<size_t>(support));
+  if (!kernel) {
+    fail(GEMMLT_STATUS_NOT_INITIALIZED, "the catalog in {} has no {} kernel; build or install gemmlt again",
+         catalog_.folder.string(), familyOf(support));
+  }
+  return *kernel;
+}
+
+void GpuBackend::launch(const Problem& problem, const Plan& plan, const Operands& operands) {
+  // A lost code object should fail the call before anything is written.
+  if (plan.solution != nullptr) load(plan.solution->kernel);
+  // Before the GEMM, which may overwrite C.
+  if (operands.biasGradient != nullptr && problem.bias > Bias::perRow && !plan.keepsRowSums) {
+    const auto arguments = gradientArguments(problem, operands);
+    enqueue(supportKernel(Support::biasGradient), arguments.workgroups, arguments, operands.stream);
+  }
+  if (plan.solution == nullptr) return;
+
+  const Kernel& kernel = catalog_.kernelOf(*plan.solution);
+  const Workspace workspace = Workspace::of(problem, plan, kernel, operands.workspace, counters_);
+  if (operands.extras.amax != nullptr)
+    enqueueZeros(std::as_writable_bytes(std::span(operands.extras.amax, 1)), operands.stream);
+  if (!workspace.zeroFirst.empty()) enqueueZeros(workspace.zeroFirst, operands.stream);
+  if (plan.repacking) {
+    launchRepacked(problem, plan, operands, workspace);
+  } else {
+    launchGemm(problem, plan, operands, workspace);
+  }
+  if (plan.keepsRowSums) {
+    const auto arguments = gradientArguments(problem, operands, kernel, workspace.rowSums);
+    enqueue(supportKernel(Support::biasGradient), arguments.workgroups, arguments, operands.stream);
+  }
+}
+
+void GpuBackend::launchRepacked(const Problem& problem, const Plan& plan, const Operands& operands,
+                                const Workspace& workspace) {
+  // The plan knew only the lesser alignment of the two pointers.
+  const KernelLimits& limits = catalog_.kernelOf(*plan.solution).limits;
+  const Repacking needed = problem.pointerArrays ? plan.repacking
+                                                 : Repacking::of(problem, limits, alignmentOf(operands.a),
+                                                                 alignmentOf(operands.b));
+  const Repacking repacking{needed.a && plan.repacking.a, needed.b && plan.repacking.b};
+  const Problem seen = Repacked::of(problem, limits, repacking).problem;
+  const auto arguments = repackArguments(problem, operands, seen, repacking.a ? workspace.copyOfA : nullptr,
+                                         repacking.b ? workspace.copyOfB : nullptr);
+  if (repacking) enqueue(supportKernel(Support::repack), arguments.workgroups, arguments, operands.stream);
+
+  Operands copies = operands;
+  if (repacking.a) copies.a = workspace.copyOfA;
+  if (repacking.b) copies.b = workspace.copyOfB;
+  launchGemm(seen, plan, copies, workspace);
+}
+
+void GpuBackend::launchGemm(const Problem& problem, const Plan& plan, const Operands& operands,
+                            const Workspace& workspace) {
+  GemmArguments gemm = argumentsOf(problem, operands);
+  gemm.schedule = scheduleOf(problem, plan, catalog_.kernelOf(*plan.solution), device());
+  gemm.fixup = workspace.fixup;
+  gemm.rowSums = workspace.rowSums;
+  gemm.table = workspace.table;
+  if (problem.operation == Operation::grouped) setUpGroups(problem, plan, operands, gemm);
+  enqueueGemm(problem, *plan.solution, gemm, operands.stream);
+}
+
+void GpuBackend::setUpGroups(const Problem& problem, const Plan& plan, const Operands& operands,
+                             const GemmArguments& gemm) {
+  using support::GroupArguments;
+  GroupArguments arguments =
+      groupArguments(problem, *operands.groups, plan, catalog_.kernelOf(*plan.solution), device(), gemm);
+  for (; arguments.first < gemm.table.count; arguments.first = arguments.end) {
+    if (!arguments.onDevice) {
+      arguments.end = lesser(arguments.first + GroupArguments::kMaxListed, gemm.table.count);
+      for (uint32_t group = arguments.first; group < arguments.end; ++group)
+        arguments.listed[group - arguments.first] = operands.groups->at(group);
+    }
+    const uint32_t writers = ceilDiv(arguments.end - arguments.first, GroupArguments::kRecordsPerWorkgroup);
+    enqueue(supportKernel(Support::groupSetUp), 1 + writers, arguments, operands.stream);
+  }
+}
+
+void GpuBackend::transform(const MatrixTransform& transform, Stream stream) {
+  const auto arguments = transformArguments(transform);
+  enqueue(supportKernel(Support::matrixTransform), arguments.workgroups, arguments, stream);
+}
+
+}  // namespace gemmlt

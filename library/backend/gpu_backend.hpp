@@ -1,0 +1,49 @@
+// The launches that make up one call, which are the same on HIP and CUDA.
+#pragma once
+
+#include "library/backend/backend.hpp"
+#include "library/backend/gpu_launch.hpp"
+#include "library/select/support_kernels.hpp"
+
+namespace gemmlt {
+
+// A runtime's back end overrides launch and transform to make its device current, and then calls these.
+class GpuBackend : public Backend {
+ public:
+  void launch(const Problem& problem, const Plan& plan, const Operands& operands) override;
+  void transform(const MatrixTransform& transform, Stream stream) override;
+
+ protected:
+  GpuBackend(const Catalog& catalog, uint32_t* counters);
+
+  const Catalog& catalog() const { return catalog_; }
+  // Its position in the catalog.
+  uint32_t supportKernel(Support support) const;
+
+  template <class Arguments>
+  void enqueue(uint32_t kernel, uint32_t workgroups, const Arguments& arguments, Stream stream) {
+    enqueueKernel(kernel, workgroups, std::as_bytes(std::span(&arguments, 1)), stream);
+  }
+
+ private:
+  virtual void load(uint32_t kernel) = 0;
+  virtual void enqueueZeros(std::span<std::byte> memory, Stream stream) = 0;
+  virtual void enqueueKernel(uint32_t kernel, uint32_t workgroups, std::span<const std::byte> arguments,
+                             Stream stream) = 0;
+  // `problem` is as the kernel sees it, after any repacking.
+  virtual void enqueueGemm(const Problem& problem, const Solution& solution, const GemmArguments& gemm,
+                           Stream stream) = 0;
+
+  void setUpGroups(const Problem& problem, const Plan& plan, const Operands& operands,
+                   const GemmArguments& gemm);
+  void launchRepacked(const Problem& problem, const Plan& plan, const Operands& operands,
+                      const Workspace& workspace);
+  void launchGemm(const Problem& problem, const Plan& plan, const Operands& operands,
+                  const Workspace& workspace);
+
+  const Catalog& catalog_;
+  CounterPool counters_;
+  std::array<std::optional<uint32_t>, kSupportFamilies.size()> supportKernels_;
+};
+
+}  // namespace gemmlt

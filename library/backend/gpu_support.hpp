@@ -1,0 +1,26 @@
+// The arguments of the support kernels.
+#pragma once
+
+#include "kernels/common/support/arguments.hpp"
+#include "library/select/plan.hpp"
+
+namespace gemmlt {
+
+// Copies from `operands`, which `problem` describes, to the copies that are not null, which `seen` describes.
+support::RepackArguments repackArguments(const Problem& problem, const Operands& operands,
+                                         const Problem& seen, std::byte* copyOfA, std::byte* copyOfB);
+
+support::TransformArguments transformArguments(const MatrixTransform& transform);
+
+// From the operands alone. For D, that works it out again.
+support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands);
+// From what the GEMM has left in rowSums.
+support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands,
+                                             const Kernel& kernel, const float* rowSums);
+
+// For all groups. NOT_SUPPORTED if one that is listed on the host is beyond the kernel's limits.
+support::GroupArguments groupArguments(const Problem& problem, const GroupArrays& arrays, const Plan& plan,
+                                       const Kernel& kernel, const Device& device,
+                                       const GemmArguments& launch);
+
+}  // namespace gemmlt

@@ -7,7 +7,8 @@ hardware:
   clock_ghz: 1.755
   memory_gbps: 3350
   l2_mib: 50
-  flops_per_cycle: {HHS: 4096, HSS: 4096, BBS: 4096, BSS: 4096}
+  flops_per_cycle: {HHS: 4096, HSS: 4096, BBS: 4096, BSS: 4096, HF8*: 4096, F8H*: 4096, SSX: 2048, I8*: 8192,
+                    F8*: 8192, B8*: 8192, F8B8*: 8192, B8F8*: 8192}
 model:
   source: fitted to 44858 plans of 1018 problems
   launch_us: 1.126
@@ -90,3 +91,91 @@ kernels:
     tiles:
       - {tile: 128x128x64, consumers: 2, stages: 3}
       - {tile: 64x64x64, consumers: 1, stages: 3, clusters: [1x1x1, 1x1x4]}
+
+  # f16 with FP8 runs on the f16 kernels, which get the FP8 operand widened.
+  - family: tma
+    types: [HF8*, F8H*]
+    layouts: [NN, NT, TN, TT]
+    stream_k: true
+    tiles:
+      - {tile: 128x256x64, consumers: 2, stages: 4, clusters: [2x1x1]}
+      - {tile: 64x64x64, consumers: 1, stages: 12}
+  - {family: general, types: [HF8*, F8H*], layouts: [NN, NT, TN, TT], tile: 64x64x64, consumers: 1, stages: 3, clusters: [1x1x1, 1x1x4]}
+
+  # For FP8, i8 and TF32, wgmma reads only TN. The tma family has the other layouts repacked.
+  - family: tma
+    types: &fp8 [F8*, B8*, F8B8*, B8F8*]
+    layouts: [TN]
+    stream_k: true
+    consumers: 2
+    tiles:
+      - {tile: 256x128x128, stages: 4, clusters: [1x2x1], layouts: [NN, NT, TN, TT]}
+      - {tile: 128x192x128, stages: 4, clusters: [2x1x1]}
+      - {tile: 128x128x128, stages: 6, clusters: [1x1x1, 1x2x1]}
+      - {tile: 128x64x128, stages: 8, clusters: [1x1x1, 1x2x1]}
+      - {tile: 64x128x128, consumers: 1, stages: 8, clusters: [1x1x1, 2x1x1], stream_k: false}
+      - {tile: 64x64x128, consumers: 1, stages: 12, layouts: [NN, NT, TN, TT]}
+      - {tile: 64x64x128, consumers: 1, stages: 12, clusters: [1x1x2, 1x1x4], stream_k: false}
+      - {tile: 64x32x128, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false}
+      - {tile: 64x16x128, consumers: 1, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
+      - {tile: 128x128x128, stages: 6, clusters: [1x2x1], block_scales: true}
+      - {tile: 64x32x128, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false, block_scales: true}
+  - family: general
+    types: *fp8
+    tile: 64x64x128
+    consumers: 1
+    stages: 3
+    tiles:
+      - {layouts: [NN, NT, TN, TT]}
+      - {layouts: [TN], block_scales: true}
+  - family: tma
+    types: [I8*]
+    layouts: [NN, NT, TN, TT]
+    stream_k: true
+    tiles:
+      - {tile: 128x256x128, consumers: 2, stages: 4, clusters: [2x1x1, 1x2x1]}
+      - {tile: 128x128x128, consumers: 2, stages: 6, ping_pong: true, clusters: [1x1x1, 1x2x1]}
+      - {tile: 64x64x128, consumers: 1, stages: 12, clusters: [1x1x1, 1x1x2, 1x1x4]}
+      - {tile: 64x32x128, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false}
+  - {family: general, types: [I8*], layouts: [NN, NT, TN, TT], tile: 64x64x128, consumers: 1, stages: 3}
+  - family: tma
+    types: [SSX]
+    layouts: [NN, NT, TN, TT]
+    stream_k: true
+    tiles:
+      - {tile: 128x256x32, consumers: 2, stages: 4, clusters: [2x1x1, 1x2x1]}
+      - {tile: 128x128x32, consumers: 2, stages: 6, clusters: [1x1x1, 1x2x1]}
+      - {tile: 64x64x32, consumers: 1, stages: 12, clusters: [1x1x1, 1x1x2, 1x1x4]}
+      - {tile: 64x32x32, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false}
+  - {family: general, types: [SSX], layouts: [NN, NT, TN, TT], tile: 64x64x32, consumers: 1, stages: 3}
+
+  - family: tma
+    grouped: true
+    types: [HHS, HSS, BBS, BSS]
+    layouts: [NN, NT, TN, TT]
+    consumers: 2
+    tiles:
+      - {tile: 128x256x64, stages: 4, clusters: [2x1x1]}
+      - {tile: 256x128x64, stages: 4, clusters: [1x1x1, 2x1x1]}
+      - {tile: 256x64x64, stages: 4, clusters: [1x1x1]}
+      - {tile: 128x32x64, stages: 8, layouts: [NN, TN]}
+      - {tile: 256x128x128, stages: 4, types: *fp8, layouts: [TN]}
+      - {tile: 128x32x128, stages: 8, types: *fp8, layouts: [TN]}
+      - {tile: 64x64x64, family: general, consumers: 1, stages: 3}
+      - {tile: 64x64x128, family: general, consumers: 1, stages: 3, types: *fp8}
+
+  - family: tma
+    convolution: true
+    types: [HHS, BBS]
+    layouts: [TN]
+    stream_k: true
+    consumers: 2
+    tiles:
+      - {tile: 256x128x64, stages: 4, clusters: [1x1x1, 1x2x1]}
+      - {tile: 256x96x64, stages: 4, clusters: [1x1x1, 1x2x1]}
+      - {tile: 128x192x64, stages: 4, clusters: [1x1x1, 2x1x1, 1x2x1]}
+      - {tile: 128x128x64, stages: 6, ping_pong: true, clusters: [1x1x1, 2x1x1, 1x2x1], stream_k: false}
+      - {tile: 128x96x64, stages: 6, clusters: [1x1x1, 2x1x1, 1x2x1]}
+      - {tile: 64x256x64, stages: 4, ping_pong: true, clusters: [1x1x1, 1x2x1], stream_k: false}
+      - {tile: 64x64x64, consumers: 1, stages: 12, clusters: [1x1x1, 1x1x4]}
+      - {tile: 64x64x64, family: general, consumers: 1, stages: 3}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/common/arguments.hpp"
+#include "kernels/hopper/shape.hpp"
 
 namespace gemmlt::hopper {
 
@@ -24,18 +25,72 @@ struct OperandMaps {
   TensorMap edge;
 };
 
-struct Arguments {
+// How one matmul uses TMA.
+struct Transfers {
   OperandMaps a;  // a and b: for kernels that load by TMA.
   OperandMaps b;
-  TensorMap c;  // c and d: if tmaStore.
+  TensorMap c;  // c and d: if `stores`.
   TensorMap d;
-  GemmArguments gemm;
-  DataType inputType;
-  Major majorA;
-  Major majorB;
   CachePolicy policyA = CachePolicy::normal;
   CachePolicy policyB = CachePolicy::normal;
-  bool tmaStore;
+  bool stores;
 };
+
+// The lines in a box of A and of B, and the columns in one of C and D.
+struct BoxLines {
+  uint32_t a;
+  uint32_t b;
+  uint32_t d;
+};
+
+// In a grouped launch `tma` holds patterns. The map kernel makes each group's Transfers from them and
+// `boxLines`.
+struct Arguments {
+  Transfers tma;
+  GemmArguments gemm;
+  BoxLines boxLines;
+};
+
+GEMMLT_SHARED_CODE Major majorOfA(const GemmArguments& gemm) {
+  return gemm.transposeA ? Major::k : Major::mn;
+}
+GEMMLT_SHARED_CODE Major majorOfB(const GemmArguments& gemm) {
+  return gemm.transposeB ? Major::mn : Major::k;
+}
+
+// An operand that is read once should not push the other out of L2. Where its rows straddle cache lines,
+// neighbouring boxes share those lines, so it is not read once.
+GEMMLT_SHARED_CODE CachePolicy policyFor(const GemmArguments& gemm, const MatrixRef<const std::byte>& operand,
+                                         uint32_t readers) {
+  const bool batched = gemm.schedule.tiles > gemm.schedule.order.matrixTiles.value;
+  const bool once =
+      readers == 1 && (!batched || operand.stride != 0) && operand.ld * bytesOf(gemm.typeA) % kRowBytes == 0;
+  return once ? CachePolicy::evictFirst : CachePolicy::normal;
+}
+
+// Whether the unrolled epilogue can do the arithmetic. FP8 comes with scales as a rule, so for it that
+// includes them.
+GEMMLT_SHARED_CODE bool finishesInRegisters(const GemmArguments& gemm) {
+  const bool readsC = gemm.c.data != nullptr;
+  if (gemm.rowSums != nullptr) return false;
+  if (gemm.commonEpilogue) return !readsC || gemm.activation == Activation::none;
+  const Extras& extras = gemm.extras;
+  return isNarrowFloat(gemm.typeA) && isNarrowFloat(gemm.typeB) && !readsC &&
+         gemm.activation <= Activation::gelu && bytesOf(gemm.outputType) > 1 &&
+         extras.alpha.data == nullptr && extras.scaleD == nullptr && extras.amax == nullptr &&
+         extras.aux.data == nullptr && (gemm.bias == nullptr || !extras.biasPerColumn) && !gemm.pointerArrays;
+}
+
+GEMMLT_SHARED_CODE bool storesByTma(const GemmArguments& gemm) {
+  constexpr int kPieceBytes = 16;
+  const int bytes = bytesOf(gemm.outputType);
+  const auto describable = [&](const auto& matrix) {
+    return matrix.ld != 0 && greater(matrix.ld, matrix.stride) <= kMaxTmaStrideBytes / bytes;
+  };
+  // A store that is clipped inside a piece would write the whole piece.
+  return finishesInRegisters(gemm) && gemm.outputAlignment == kPieceBytes &&
+         gemm.m * bytes % kPieceBytes == 0 && gemm.m <= kMaxTmaSize && gemm.n <= kMaxTmaSize &&
+         describable(gemm.d) && (gemm.c.data == nullptr || describable(gemm.c));
+}
 
 }  // namespace gemmlt::hopper

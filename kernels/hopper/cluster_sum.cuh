@@ -77,23 +77,23 @@ class ClusterSum {
     // The receiver invites again once it has every warp's sums, so no warp can miss an invitation.
     GEMMLT_UNROLL
     for (int quad = 0; quad < kQuads; ++quad) {
-      const float* v = sums[quad].v;
+      const auto v = bitCast<uint4>(sums[quad]);
       asm volatile(
-          "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, [%5];"
+          "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1, %2, %3, %4}, [%5];"
           :
-          : "r"((to + quad * kQuadBytes).address), "f"(v[0]), "f"(v[1]), "f"(v[2]), "f"(v[3]),
+          : "r"((to + quad * kQuadBytes).address), "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w),
             "r"(arrived.address)
           : "memory");
     }
   }
 
   GEMMLT_DEVICE static Quad loadQuad(Shared from) {
-    Quad quad;
-    asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
-                 : "=f"(quad.v[0]), "=f"(quad.v[1]), "=f"(quad.v[2]), "=f"(quad.v[3])
+    uint4 v;
+    asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
                  : "r"(from.address)
                  : "memory");
-    return quad;
+    return bitCast<Quad>(v);
   }
 
   SharedMemory shared_;

@@ -1,4 +1,4 @@
-// Grid layer: the rolled epilogue, for any alignment and any epilogue. Raw sums pass through shared memory,
+// Grid layer: the common epilogues, rolled, for any alignment. Raw sums pass through shared memory,
 // so that a warp can store 32 neighbouring rows at once.
 #pragma once
 
@@ -20,7 +20,7 @@ class DirectStore {
         const int quads = lesser(kSlots, kBlockQuads - first);
         GEMMLT_UNROLL
         for (int slot = 0; slot < quads; ++slot)
-          write(written + slot * kQuadBytes, sums[block * kBlockQuads + first + slot]);
+          storeVector(written + slot * kQuadBytes, sums[block * kBlockQuads + first + slot]);
         consumer_.sync();
         finish(tile.row + consumer_.team() * kConsumerRows + block * kInstructionRows + consumer_.lane,
                tile.column + first * kQuadColumns + 2 * consumer_.warp, tile.batch, quads);
@@ -40,23 +40,16 @@ class DirectStore {
     return staging_ + (columnPair * 32 + warp * 8 + (row ^ 2 * columnPair)) * sizeof(Quad);
   }
 
-  GEMMLT_DEVICE static void write(Shared to, const Quad& quad) {
-    asm volatile("st.shared.v4.f32 [%0], {%1, %2, %3, %4};"
-                 :
-                 : "r"(to.address), "f"(quad.v[0]), "f"(quad.v[1]), "f"(quad.v[2]), "f"(quad.v[3])
-                 : "memory");
-  }
-
   // Rows lane and lane + 32 of the block, in columns 2 warp and 2 warp + 1 of the slot's 8.
   GEMMLT_DEVICE Quad read(int slot) const {
     const Shared upper = placeOf(consumer_.warp, consumer_.lane / 16, consumer_.lane % 8) +
                          (consumer_.lane & 8) + slot * kQuadBytes;
-    Quad quad;
-    asm volatile("ld.shared.v2.f32 {%0, %1}, [%4]; ld.shared.v2.f32 {%2, %3}, [%4 + 256];"
-                 : "=f"(quad.v[0]), "=f"(quad.v[1]), "=f"(quad.v[2]), "=f"(quad.v[3])
+    uint4 v;
+    asm volatile("ld.shared.v2.b32 {%0, %1}, [%4]; ld.shared.v2.b32 {%2, %3}, [%4 + 256];"
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
                  : "r"(upper.address)
                  : "memory");
-    return quad;
+    return bitCast<Quad>(v);
   }
 
   template <class Update>
@@ -66,25 +59,16 @@ class DirectStore {
       update(group[i / 4].v[i % 4], i % 4 / 2, i / 4 * kQuadColumns + i % 2);
   }
 
-  // Calls visit with a zero of D's element type.
-  template <class Visit>
-  GEMMLT_DEVICE void withOutputType(const Visit& visit) const {
-    if (gemm_.outputType == DataType::bf16) return visit(BFloat16{});
-    if (gemm_.outputType == DataType::f16) return visit(Half{});
-    visit(float{});
-  }
-
   GEMMLT_DEVICE void finish(Index row, Index firstColumn, uint32_t batch, int quads) const {
-    float bias[2];
+    Sum bias[2];
     int columns[2];  // That are inside D, from here on, for each of the two rows.
     GEMMLT_UNROLL
     for (int half = 0; half < 2; ++half) {
       const bool inside = row + half * 32 < gemm_.m;
-      bias[half] = inside && gemm_.bias != nullptr ? loadFloat(gemm_.bias, gemm_.biasType, row + half * 32)
-                                                   : noBias<float>();
+      bias[half] = biasOf(gemm_, row + half * 32);
       columns[half] = inside ? static_cast<int>(lesser<int64_t>(gemm_.n - firstColumn, kShape.tileN)) : 0;
     }
-    const auto alpha = gemm_.alpha.as<float>();
+    const auto alpha = gemm_.alpha.as<Sum>();
 
     GEMMLT_ROLLED
     for (int slot = 0; slot < quads; slot += kGroup) {
@@ -95,22 +79,23 @@ class DirectStore {
       for (int i = 0; i < kGroup; ++i) group[i] = read(slot + i);
 
       if (gemm_.c.data == nullptr) {
-        forEach(group, [&](float& t, int half, int) { t = combine(alpha, t, bias[half]); });
+        forEach(group, [&](Sum& t, int half, int) { t = combine(alpha, t, bias[half]); });
       } else {
-        withOutputType([&]<class Element>(Element zero) {
+        withOutputType(gemm_.outputType, [&]<class Element>(Element zero) {
           const Element* c =
               reinterpret_cast<const Element*>(gemm_.c.data) + gemm_.c.indexOf(row, column, batch);
-          forEach(group, [&](float& t, int half, int next) {
+          forEach(group, [&](Sum& t, int half, int next) {
             const Element old = next < left[half] ? c[half * 32 + next * gemm_.c.ld] : zero;
-            t = combine(alpha, t, gemm_.beta.as<float>(), static_cast<float>(old), bias[half]);
+            t = combine(alpha, t, gemm_.beta.as<Sum>(), static_cast<Sum>(old), bias[half]);
           });
         });
       }
-      if (gemm_.activation == Activation::relu) forEach(group, [](float& t, int, int) { t = relu(t); });
-      if (gemm_.activation == Activation::gelu) forEach(group, [](float& t, int, int) { t = gelu(t); });
-      withOutputType([&]<class Element>(Element) {
+      if (gemm_.activation == Activation::relu) forEach(group, [](Sum& t, int, int) { t = relu(t); });
+      if (gemm_.activation == Activation::gelu)
+        forEach(group, [](Sum& t, int, int) { t = activate(Activation::gelu, t); });
+      withOutputType(gemm_.outputType, [&]<class Element>(Element) {
         Element* d = reinterpret_cast<Element*>(gemm_.d.data) + gemm_.d.indexOf(row, column, batch);
-        forEach(group, [&](float t, int half, int next) {
+        forEach(group, [&](Sum t, int half, int next) {
           storeIf(next < left[half], d + half * 32 + next * gemm_.d.ld, Element(t));
         });
       });
@@ -127,9 +112,9 @@ class DirectStore {
                    : "r"(condition), "l"(to), "h"(value.bits)
                    : "memory");
     } else {
-      asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.f32 [%1], %2; }"
+      asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.b32 [%1], %2; }"
                    :
-                   : "r"(condition), "l"(to), "f"(value)
+                   : "r"(condition), "l"(to), "r"(bitCast<uint32_t>(value))
                    : "memory");
     }
   }

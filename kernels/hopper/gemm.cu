@@ -2,8 +2,10 @@
 // out of it and store. Both sides walk the same list of work, so the loads run ahead into the next tile.
 #include "kernels/hopper/cluster_sum.cuh"
 #include "kernels/hopper/direct_store.cuh"
+#include "kernels/hopper/full_store.cuh"
 #include "kernels/hopper/general_loader.cuh"
 #include "kernels/hopper/main_loop.cuh"
+#include "kernels/hopper/queue.cuh"
 #include "kernels/hopper/team.cuh"
 #include "kernels/hopper/tma_loader.cuh"
 #include "kernels/hopper/tma_store.cuh"
@@ -14,14 +16,20 @@ using Loader = std::conditional_t<kShape.tma, TmaLoader, GeneralLoader>;
 
 // A TMA producer needs few registers, and hands the rest to two consumers.
 inline constexpr bool kMovesRegisters = kShape.tma && kShape.consumers == 2;
+inline constexpr int kProducerRegisters = kShape.grouped || kShape.convolves ? 40 : 24;
+inline constexpr int kConsumerRegisters = (504 - kProducerRegisters) / 2;
 
-GEMMLT_DEVICE void produce(const Arguments& arguments, const SharedMemory& shared, const Cluster& cluster) {
-  const Schedule& schedule = arguments.gemm.schedule;
+// Where a plain but unaligned D is rare, the full epilogue serves it too.
+inline constexpr bool kHasDirectStore = kInput != Input::fp8 && !kShape.grouped && !kShape.convolves;
+
+GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) {
   RingPosition ring;
   Work work;
-  for (WorkQueue queue(schedule, cluster.index); queue.pop(schedule, work);) {
-    const Assignment tile = Assignment::of(schedule, work, cluster);
-    const Loader loader(arguments, cluster, tile);
+  for (Queue queue(launch, Cluster::current().index); queue.pop(launch, work);) {
+    const Cluster cluster = Cluster::current();
+    const Assignment tile = Assignment::of(queue.gemm(launch), work, cluster);
+    if (kShape.grouped && tile.steps == 0) continue;
+    const Loader loader(queue.gemm(launch), queue.tma(launch), cluster, tile);
     // As late as can be; after the first tile these do nothing.
     waitForPreviousKernel();
     admitNextKernel();
@@ -31,40 +39,50 @@ GEMMLT_DEVICE void produce(const Arguments& arguments, const SharedMemory& share
   }
 }
 
-GEMMLT_DEVICE void consume(const Arguments& arguments, const SharedMemory& shared) {
-  const GemmArguments& gemm = arguments.gemm;
+GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared) {
   RingState ring;
   StagingState staging;
   Work work;
-  WorkQueue queue(gemm.schedule, Cluster::current().index);
+  Queue queue(launch, Cluster::current().index);
   waitForPreviousKernel();
-  for (uint32_t turn = 0; queue.pop(gemm.schedule, work); turn ^= 1) {
-    const Assignment tile = Assignment::of(gemm.schedule, work, Cluster::current());
+  for (uint32_t turn = 0; queue.pop(launch, work); turn ^= 1) {
+    const GemmArguments& gemm = queue.gemm(launch);
+    const Transfers& tma = queue.tma(launch);
+    const Assignment tile = Assignment::of(gemm, work, Cluster::current());
     Consumer consumer = Consumer::current();
     if (kShape.pingPong && turn != consumer.index) {
       ring.position.skip(tile.steps);
       continue;
     }
     // The main loop hides their latency.
-    const RowBias bias = RowBias::load(gemm, tile, consumer);
-    if (arguments.tmaStore) TmaStore::prefetch(arguments, tile, consumer);
+    const RowBias bias = tma.stores ? RowBias::load(gemm, tile, consumer) : RowBias{};
+    if (tma.stores) TmaStore::prefetch(gemm, tma, tile, consumer);
     ClusterSum(shared, Cluster::current(), consumer).prepare();
 
     Sums sums{};
-    MainLoop(shared, Cluster::current(), consumer, ring).run(arguments, tile.steps, sums);
+    MainLoop(shared, Cluster::current(), consumer, ring).run(launch.gemm, tile, sums);
 
     consumer = Consumer::current();
     const Cluster cluster = Cluster::current();
     if (!ClusterSum(shared, cluster, consumer).gather(sums, staging)) continue;
-    if (gemm.schedule.isPartial(work) &&
+    if (!kShape.grouped && gemm.schedule.isPartial(work) &&
         !joinPartials(WarpgroupTeam(shared, cluster, consumer), gemm.schedule, gemm.fixup, cluster.index,
                       work.tile, sums)) {
       continue;
     }
-    if (arguments.tmaStore) {
-      TmaStore(arguments, shared, consumer, bias, staging).store(tile, sums);
-    } else {
+    if (tma.stores) {
+      TmaStore(gemm, tma, shared, consumer, bias, staging).store(tile, sums);
+      continue;
+    }
+    if constexpr (kShape.grouped) {
+      // An earlier group's stores may still be reading the staging area.
+      TmaStore::finish(consumer);
+      consumer.sync();
+    }
+    if (kHasDirectStore && gemm.commonEpilogue && gemm.rowSums == nullptr) {
       DirectStore(gemm, shared, consumer).store(tile, sums);
+    } else {
+      FullStore(gemm, shared, consumer, tile).store(sums);
     }
   }
   TmaStore::finish(Consumer::current());
@@ -74,19 +92,19 @@ inline constexpr int kThreads = kShape.threads();
 inline constexpr int kOccupancy = kShape.occupancy();
 
 extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL_NAME(
-    const __grid_constant__ Arguments arguments) {
+    const __grid_constant__ Arguments launch) {
   extern __shared__ __align__(1024) std::byte memory[];
   const SharedMemory shared{{static_cast<uint32_t>(__cvta_generic_to_shared(memory))}};
-  const uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
+  const uint32_t warp = uniform(threadIdx.x / 32);
 
   if (warp == 0 && electLane()) {
-    if constexpr (kShape.tma) {
-      prefetchMap(arguments.a.whole);
-      prefetchMap(arguments.b.whole);
-      prefetchMap(arguments.a.edge);
-      prefetchMap(arguments.b.edge);
+    if constexpr (kShape.tma && !kShape.grouped) {
+      prefetchMap(launch.tma.a.whole);
+      prefetchMap(launch.tma.b.whole);
+      prefetchMap(launch.tma.a.edge);
+      prefetchMap(launch.tma.b.edge);
     }
-    if (arguments.tmaStore) prefetchMap(arguments.d);
+    if (launch.tma.stores) prefetchMap(launch.tma.d);
     shared.initBarriers(Cluster::current());
     Cluster::publishBarriers();
   }
@@ -94,12 +112,12 @@ extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL
   Cluster::sync();
 
   if (warp < kWarps) {
-    if constexpr (kMovesRegisters) shrinkRegisters<24>();
-    if (Loader::takesPart(warp)) produce(arguments, shared, Cluster::current());
+    if constexpr (kMovesRegisters) shrinkRegisters<kProducerRegisters>();
+    if (Loader::takesPart(warp)) produce(launch, shared);
     __syncwarp();
   } else {
-    if constexpr (kMovesRegisters) growRegisters<240>();
-    consume(arguments, shared);
+    if constexpr (kMovesRegisters) growRegisters<kConsumerRegisters>();
+    consume(launch, shared);
   }
 
   // Other workgroups arrive on this one's barriers to the end.

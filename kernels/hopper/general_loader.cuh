@@ -5,66 +5,147 @@
 
 namespace gemmlt::hopper {
 
-// 64 x 64 elements on their way to shared memory. A warp moves every fourth line, and a lane two elements of
-// it.
+// 64 swizzled rows on their way to shared memory. A thread moves 16 words of them: one word of every fourth
+// row, or, where it transposes, every second word of one row, so that a warp always reads neighbours.
 class BlockInFlight {
  public:
-  // `row` and `column` are in the matrix as stored.
-  GEMMLT_DEVICE void load(const MatrixRef<const std::byte>& matrix, int64_t rows, int64_t columns,
-                          int64_t row, int64_t column, uint32_t batch) {
-    row += threadIdx.x % 32 * 2;
-    column += threadIdx.x / 32;
-    const uint16_t* element =
-        reinterpret_cast<const uint16_t*>(matrix.data) + matrix.indexOf(row, column, batch);
-    const auto inside =
-        static_cast<int>(greater<int64_t>(0, lesser<int64_t>(columns - column, kRowElements)));
-    const int firstInside = row < rows ? inside : 0;
-    const int secondInside = row + 1 < rows ? inside : 0;
+  // `line` is a row of op(A) or a column of op(B), of `lines`.
+  GEMMLT_DEVICE void load(const GemmArguments& gemm, const MatrixRef<const std::byte>& matrix, DataType type,
+                          Major major, int64_t line, int64_t lines, int64_t depth, uint32_t batch) {
+    const bool alongK = major == Major::k;
+    const int64_t row = alongK ? depth : line;
+    const int64_t column = alongK ? line : depth;
+    const auto inside = [](int64_t left) {
+      return static_cast<int>(greater<int64_t>(0, lesser<int64_t>(left, kRowBytes)));
+    };
+    const int rows = inside((alongK ? gemm.k : lines) - row);
+    const int columns = inside((alongK ? lines : gemm.k) - column);
+    if (rows == 0 || columns == 0) {
+      *this = {};
+      return;
+    }
+    const std::byte* base = matrix.baseOf(batch, gemm.pointerArrays);
+    const int64_t first = matrix.indexOf(row, column, batch);
+    transposes_ = kInput != Input::half && !alongK;
+    widens_ = kInput == Input::half && type == DataType::e4m3;
+    if (widens_) return read(reinterpret_cast<const uint8_t*>(base) + first, matrix.ld, rows, columns);
+    read(reinterpret_cast<const Element*>(base) + first, matrix.ld, rows, columns);
+  }
+
+  // A convolution's B.
+  GEMMLT_DEVICE void gather(const GemmArguments& gemm, uint32_t column, uint32_t depth) {
+    const ConvolutionView& view = gemm.convolution;
+    transposes_ = widens_ = false;
+    ConvolutionView::Tap taps[kPerWord];
+    const Element* sources[kPerWord];
     GEMMLT_UNROLL
-    for (int line = 0; line < kLines; ++line, element += kWarps * matrix.ld) {
-      first_[line] = line * kWarps < firstInside ? element[0] : 0;
-      second_[line] = line * kWarps < secondInside ? element[1] : 0;
+    for (int part = 0; part < kPerWord; ++part) {
+      const uint32_t row = depth + lane() * kPerWord + part;
+      taps[part] = view.tapOf(row);
+      sources[part] =
+          row < gemm.k ? reinterpret_cast<const Element*>(gemm.b.data) + view.indexOf(taps[part]) : nullptr;
+    }
+    // Lane i finds the window of the warp's word i.
+    const uint32_t myColumn = lesser<uint32_t>(column + warp() + lane() % kWords * kWarps, gemm.n - 1);
+    const ConvolutionView::Window mine = view.windowOf(myColumn);
+    const int64_t myIndex = view.indexOf(mine);
+    GEMMLT_UNROLL
+    for (int word = 0; word < kWords; ++word) {
+      const ConvolutionView::Window window{0, __shfl_sync(~0U, mine.y, word), __shfl_sync(~0U, mine.x, word)};
+      const int64_t index = __shfl_sync(~0U, myIndex, word);
+      GEMMLT_UNROLL
+      for (int part = 0; part < kPerWord; ++part)
+        keep(word, part,
+             sources[part] != nullptr && view.inImage(window, taps[part]) ? sources[part][index] : 0);
     }
   }
 
   GEMMLT_DEVICE void store(Shared block) const {
-    const uint32_t lane = threadIdx.x % 32;
-    const Shared even = block + swizzled(threadIdx.x / 32, lane / 4) + lane % 4 * 4;
-    const Shared odd = block + swizzled(threadIdx.x / 32 + kWarps, lane / 4) + lane % 4 * 4;
     GEMMLT_UNROLL
-    for (int line = 0; line < kLines; ++line) {
-      storeShared((line % 2 == 0 ? even : odd) + line / 2 * 8 * kRowBytes,
-                  __byte_perm(first_[line], second_[line], 0x5410));
+    for (int word = 0; word < kWords; ++word) {
+      const uint32_t row = transposes_ ? threadIdx.x % 64 : warp() + word * kWarps;
+      const uint32_t place = transposes_ ? threadIdx.x / 64 + word * 2 : lane();
+      storeShared(block + swizzled(row, place / 4) + place % 4 * 4, wordOf(word));
     }
   }
 
  private:
-  static constexpr int kLines = kRowElements / kWarps;
-  uint32_t first_[kLines];
-  uint32_t second_[kLines];
+  using Element = std::conditional_t<kElementBytes == 1, uint8_t,
+                                     std::conditional_t<kElementBytes == 2, uint16_t, uint32_t>>;
+  static constexpr int kWords = kInstructionRows / kWarps;
+  static constexpr int kPerWord = 4 / kElementBytes;
+  // Halves are joined only when stored, so that nothing waits for their loads. Bytes would take too many
+  // registers.
+  static constexpr int kKept = kInput == Input::half ? 2 : 1;
+
+  GEMMLT_DEVICE static uint32_t warp() { return threadIdx.x / 32; }
+  GEMMLT_DEVICE static uint32_t lane() { return threadIdx.x % 32; }
+
+  // `rows` and `columns` count what is inside the matrix as stored.
+  template <class Stored>
+  GEMMLT_DEVICE void read(const Stored* corner, int64_t ld, int rows, int columns) {
+    const int row = transposes_ ? threadIdx.x % 64 : lane() * kPerWord;
+    const int column = transposes_ ? threadIdx.x / 64 * kPerWord : warp();
+    const int columnsPerWord = transposes_ ? 2 * kPerWord : kWarps;
+    const Stored* element = corner + row + column * ld;
+    int left[kPerWord];
+    GEMMLT_UNROLL
+    for (int part = 0; part < kPerWord; ++part)
+      left[part] = row + (transposes_ ? 0 : part) < rows ? columns - column - (transposes_ ? part : 0) : 0;
+    GEMMLT_UNROLL
+    for (int word = 0; word < kWords; ++word, element += columnsPerWord * ld) {
+      GEMMLT_UNROLL
+      for (int part = 0; part < kPerWord; ++part)
+        keep(word, part, word * columnsPerWord < left[part] ? element[transposes_ ? part * ld : part] : 0);
+    }
+  }
+
+  GEMMLT_DEVICE void keep(int word, int part, uint32_t element) {
+    uint32_t& kept = kept_[word][part % kKept];
+    kept = part < kKept ? element : kept | element << 8 * part;
+  }
+
+  GEMMLT_DEVICE uint32_t wordOf(int word) const {
+    uint32_t bits = kept_[word][0];
+    if constexpr (kInput == Input::tf32)
+      asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(bits) : "f"(bitCast<float>(bits)));
+    if constexpr (kInput == Input::half) {
+      bits = __byte_perm(bits, kept_[word][kKept - 1], widens_ ? 0x40 : 0x5410);
+      if (widens_) asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(bits) : "h"(static_cast<uint16_t>(bits)));
+    }
+    return bits;
+  }
+
+  uint32_t kept_[kWords][kKept];
+  bool transposes_;
+  bool widens_;  // From FP8, beside an f16 operand.
 };
 
 class GeneralLoader {
  public:
   GEMMLT_DEVICE static bool takesPart(uint32_t /*warp*/) { return true; }
 
-  GEMMLT_DEVICE GeneralLoader(const Arguments& arguments, const Cluster& /*cluster*/, const Assignment& tile)
-      : arguments_(arguments), tile_(tile) {}
+  GEMMLT_DEVICE GeneralLoader(const GemmArguments& gemm, const Transfers& /*tma*/, const Cluster& /*cluster*/,
+                              const Assignment& tile)
+      : gemm_(gemm), tile_(tile) {}
 
   // The loads start before the wait, so registers act as one more stage.
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
-    const GemmArguments& gemm = arguments_.gemm;
     const int64_t k = int64_t{step} * kTileK;
     BlockInFlight blocks[kBlocksOfA + kBlocksOfB];
     GEMMLT_UNROLL
-    for (int i = 0; i < kBlocksOfA + kBlocksOfB; ++i) {
-      const bool ofA = i < kBlocksOfA;
-      const int64_t side =
-          ofA ? tile_.row + i * kRowElements : tile_.column + (i - kBlocksOfA) * kRowElements;
-      const int64_t size = ofA ? gemm.m : gemm.n;
-      const bool alongK = (ofA ? arguments_.majorA : arguments_.majorB) == Major::k;
-      blocks[i].load(ofA ? gemm.a : gemm.b, alongK ? gemm.k : size, alongK ? size : gemm.k, alongK ? k : side,
-                     alongK ? side : k, tile_.batch);
+    for (int i = 0; i < kBlocksOfA; ++i)
+      blocks[i].load(gemm_, gemm_.a, gemm_.typeA, majorOfA(gemm_), tile_.row + i * kInstructionRows, gemm_.m,
+                     k, tile_.batch);
+    GEMMLT_UNROLL
+    for (int i = 0; i < kBlocksOfB; ++i) {
+      const int64_t column = tile_.column + i * kInstructionRows;
+      if constexpr (kShape.convolves) {
+        blocks[kBlocksOfA + i].gather(gemm_, column, k);
+      } else {
+        blocks[kBlocksOfA + i].load(gemm_, gemm_.b, gemm_.typeB, majorOfB(gemm_), column, gemm_.n, k,
+                                    tile_.batch);
+      }
     }
     shared.empty(ring.stage).wait(ring.lap ^ 1);
     GEMMLT_UNROLL
@@ -74,11 +155,11 @@ class GeneralLoader {
   }
 
  private:
-  static constexpr int kBlocksOfA = kShape.tileM / kRowElements;
-  static constexpr int kBlocksOfB = kShape.tileN / kRowElements;
-  static_assert(kShape.tma || kShape.tileN % kRowElements == 0);
+  static constexpr int kBlocksOfA = kShape.tileM / kInstructionRows;
+  static constexpr int kBlocksOfB = kShape.tileN / kInstructionRows;
+  static_assert(kShape.tma || kShape.tileN % kInstructionRows == 0);
 
-  const Arguments& arguments_;
+  const GemmArguments& gemm_;
   Assignment tile_;
 };
 

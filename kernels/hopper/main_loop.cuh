@@ -1,7 +1,7 @@
 // Block layer: a consumer's loop over K.
 #pragma once
 
-#include "kernels/hopper/workgroup.cuh"
+#include "kernels/hopper/promotion.cuh"
 
 namespace gemmlt::hopper {
 
@@ -22,52 +22,75 @@ class MainLoop {
         ring_(state.position),
         turn_(state.turn) {}
 
-  // The loop is a few instructions, so one kernel holds a copy for each type and layout.
-  GEMMLT_DEVICE void run(const Arguments& arguments, uint32_t steps, Sums& sums) {
+  // The loop is a few instructions, so one kernel holds a copy for each type and layout. Those are the
+  // launch's, which every group shares.
+  template <Input kKind = kInput>
+  GEMMLT_DEVICE void run(const GemmArguments& launch, const Assignment& tile, Sums& sums) {
     if constexpr (kShape.pingPong) {
       shared_.turn(consumer_.index).wait(turn_ ^ (consumer_.index == 0 ? 1 : 0));
       turn_ ^= 1;
     }
     pin(sums);
-    if (arguments.inputType == DataType::bf16) {
-      runType<DataType::bf16>(arguments, steps, sums);
+    if constexpr (kKind == Input::half) {
+      if (launch.typeA == DataType::bf16) {
+        runHalf<DataType::bf16>(launch, tile.steps, sums);
+      } else {
+        runHalf<DataType::f16>(launch, tile.steps, sums);
+      }
+    } else if constexpr (kKind == Input::fp8) {
+      if (launch.typeA == DataType::e4m3) {
+        runFp8<DataType::e4m3>(launch, tile, sums);
+      } else {
+        runFp8<DataType::e5m2>(launch, tile, sums);
+      }
     } else {
-      runType<DataType::f16>(arguments, steps, sums);
+      multiply<InstructionAlongK<kKind == Input::i8 ? DataType::i8 : DataType::f32>>(tile.steps, sums);
     }
     pin(sums);
   }
 
  private:
+  static constexpr int kSlices = kRowBytes / kSliceBytes;
+
   template <DataType kType>
-  GEMMLT_DEVICE void runType(const Arguments& arguments, uint32_t steps, Sums& sums) {
+  GEMMLT_DEVICE void runHalf(const GemmArguments& launch, uint32_t steps, Sums& sums) {
+    const bool alongK = kOnlyAlongK || majorOfA(launch) == Major::k;
     // B can lie along N only in whole swizzled rows.
-    if constexpr (kShape.tileN % kRowElements == 0) {
-      if (arguments.majorB == Major::mn) {
-        if (arguments.majorA == Major::k) return multiply<kType, Major::k, Major::mn>(steps, sums);
-        return multiply<kType, Major::mn, Major::mn>(steps, sums);
+    if constexpr (!kOnlyAlongK && kShape.tileN % kTileK == 0) {
+      if (majorOfB(launch) == Major::mn) {
+        if (alongK) return multiply<HalfInstruction<kType, Major::k, Major::mn>>(steps, sums);
+        return multiply<HalfInstruction<kType, Major::mn, Major::mn>>(steps, sums);
       }
     }
-    if (arguments.majorA == Major::k) return multiply<kType, Major::k, Major::k>(steps, sums);
-    multiply<kType, Major::mn, Major::k>(steps, sums);
+    if (alongK) return multiply<HalfInstruction<kType, Major::k, Major::k>>(steps, sums);
+    multiply<HalfInstruction<kType, Major::mn, Major::k>>(steps, sums);
+  }
+
+  template <DataType kA>
+  GEMMLT_DEVICE void runFp8(const GemmArguments& launch, const Assignment& tile, Sums& sums) {
+    const auto with = [&]<class Instruction>(Instruction) {
+      if (!kShape.blockScaled && launch.fastAccumulate) return multiply<Instruction>(tile.steps, sums);
+      multiplyAndPromote<Instruction>(Promotion(launch, tile, consumer_), tile.steps, sums);
+    };
+    if (launch.typeB == DataType::e4m3) return with(InstructionAlongK<kA, DataType::e4m3>{});
+    with(InstructionAlongK<kA, DataType::e5m2>{});
   }
 
   // One step's multiplies stay in flight while the next are issued, so each stage is released a step late.
-  template <DataType kType, Major kMajorA, Major kMajorB>
+  template <class Instruction>
   GEMMLT_DEVICE void multiply(uint32_t steps, Sums& sums) {
     uint32_t previous = 0;
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < steps; ++step) {
-      const Operand<kMajorA> a(shared_.a(ring_.stage) + consumer_.team() * kBlocks * kBlockBytes);
-      const Operand<kMajorB> b(shared_.b(ring_.stage));
+      const typename Instruction::A a(rowsOfA());
+      const typename Instruction::B b(shared_.b(ring_.stage));
       shared_.full(ring_.stage).wait(ring_.lap);
       beginMultiplies();
       GEMMLT_UNROLL
-      for (int slice = 0; slice < kTileK / 16; ++slice) {
+      for (int slice = 0; slice < kSlices; ++slice) {
         GEMMLT_UNROLL
-        for (int block = 0; block < kBlocks; ++block) {
-          startMultiply<kType, kMajorA, kMajorB>(sums + block * kBlockQuads, a.describe(block, slice),
-                                                 b.describe(0, slice));
-        }
+        for (int block = 0; block < kBlocks; ++block)
+          Instruction::start(sums + block * kBlockQuads, a.describe(block, slice), b.describe(0, slice));
       }
       commitMultiplies();
       waitForMultiplies<1>();
@@ -75,9 +98,46 @@ class MainLoop {
       previous = ring_.stage;
       ring_.advance();
     }
-    if (kShape.pingPong && consumer_.lane == 0) shared_.turn(consumer_.index ^ 1).arrive();
+    passTurn();
     waitForMultiplies<0>();
     if (steps > 0) release(previous);
+  }
+
+  // While this consumer promotes, the other one has the tensor cores.
+  template <class Instruction>
+  GEMMLT_DEVICE void multiplyAndPromote(Promotion promotion, uint32_t steps, Sums& sums) {
+    BlockSums product{};
+    GEMMLT_ROLLED
+    for (uint32_t step = 0; step < steps; ++step) {
+      const typename Instruction::A a(rowsOfA());
+      const typename Instruction::B b(shared_.b(ring_.stage));
+      promotion.beginStep(step + 1 == steps);
+      shared_.full(ring_.stage).wait(ring_.lap);
+      GEMMLT_UNROLL
+      for (int block = 0; block < kBlocks; ++block) {
+        pin(product);
+        beginMultiplies();
+        Instruction::template start<false>(product, a.describe(block, 0), b.describe(0, 0));
+        GEMMLT_UNROLL
+        for (int slice = 1; slice < kSlices; ++slice)
+          Instruction::start(product, a.describe(block, slice), b.describe(0, slice));
+        commitMultiplies();
+        waitForMultiplies<0>();
+        pin(product);
+        if (block == kBlocks - 1) release(ring_.stage);
+        promotion.add(block, product, sums);
+      }
+      ring_.advance();
+    }
+    passTurn();
+  }
+
+  GEMMLT_DEVICE Shared rowsOfA() const {
+    return shared_.a(ring_.stage) + consumer_.team() * kBlocks * kBlockBytes;
+  }
+
+  GEMMLT_DEVICE void passTurn() const {
+    if (kShape.pingPong && consumer_.lane == 0) shared_.turn(consumer_.index ^ 1).arrive();
   }
 
   GEMMLT_DEVICE void release(uint32_t stage) const {

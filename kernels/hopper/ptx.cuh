@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/hopper/arguments.hpp"
-#include "kernels/hopper/shape.hpp"
 
 namespace gemmlt::hopper {
 
@@ -33,6 +32,18 @@ GEMMLT_DEVICE uint32_t loadShared(Shared from) {
   asm volatile("ld.shared.b32 %0, [%1];" : "=r"(value) : "r"(from.address) : "memory");
   return value;
 }
+
+// Four values of 32 bits.
+template <class Vector>
+GEMMLT_DEVICE void storeVector(Shared to, const Vector& vector) {
+  const auto words = bitCast<uint4>(vector);
+  asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(to.address), "r"(words.x), "r"(words.y),
+               "r"(words.z), "r"(words.w)
+               : "memory");
+}
+
+// Tells the compiler that the warp agrees.
+GEMMLT_DEVICE uint32_t uniform(uint32_t value) { return __shfl_sync(~0U, value, 0); }
 
 // Ordinary stores to shared memory need this before wgmma or TMA reads them.
 GEMMLT_DEVICE void fenceForAsyncReaders() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
@@ -140,6 +151,11 @@ struct BoxOrigin {
 
 GEMMLT_DEVICE void prefetchMap(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
+// A map that a kernel wrote needs this first, as TMA may have cached an older one from that address.
+GEMMLT_DEVICE void acquireMap(const TensorMap& map) {
+  asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;" ::"l"(&map) : "memory");
+}
+
 GEMMLT_DEVICE void prefetchBox(const TensorMap& map, BoxOrigin from) {
   asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(from.row),
                "r"(from.column), "r"(from.batch));
@@ -165,6 +181,29 @@ GEMMLT_DEVICE void multicastBox(const TensorMap& map, BoxOrigin from, Shared to,
       "l"(&map), "r"(from.row), "r"(from.column), "r"(from.batch), "r"(arrived.at.address),
       "l"(static_cast<uint64_t>(policy)), "h"(ranks)
       : "memory");
+}
+
+// Of an im2col map: a box of output pixels from `window` on, each with one tap's run of channels.
+GEMMLT_DEVICE void loadPixels(const TensorMap& map, const ConvolutionView::Window& window,
+                              const ConvolutionView::Tap& tap, Shared to, Barrier arrived, uint16_t ranks) {
+  const auto x = static_cast<uint16_t>(tap.x);
+  const auto y = static_cast<uint16_t>(tap.y);
+  if (ranks == 0) {
+    asm volatile(
+        "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes "
+        "[%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8};" ::"r"(to.address),
+        "l"(&map), "r"(tap.channel), "r"(window.x), "r"(window.y), "r"(window.image), "r"(arrived.at.address),
+        "h"(x), "h"(y)
+        : "memory");
+  } else {
+    asm volatile(
+        "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes.multicast::"
+        "cluster "
+        "[%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8}, %9;" ::"r"(to.address),
+        "l"(&map), "r"(tap.channel), "r"(window.x), "r"(window.y), "r"(window.image), "r"(arrived.at.address),
+        "h"(x), "h"(y), "h"(ranks)
+        : "memory");
+  }
 }
 
 GEMMLT_DEVICE void storeBox(const TensorMap& map, Shared from, BoxOrigin to) {

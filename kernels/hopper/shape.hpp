@@ -1,16 +1,15 @@
 // A Hopper kernel's compile-time parameters and what follows from them. gemmlt-catalog includes this too.
 #pragma once
 
-#include "kernels/common/portable.hpp"
+#include "kernels/common/formats.hpp"
 
 namespace gemmlt::hopper {
 
 inline constexpr int kWarpgroupThreads = 128;
 inline constexpr int kInstructionRows = 64;
-inline constexpr int kElementBytes = 2;
-inline constexpr int kRowBytes = 128;  // The width of the shared-memory swizzle.
-inline constexpr int kRowElements = kRowBytes / kElementBytes;
-inline constexpr int kTileK = kRowElements;
+inline constexpr int kRowBytes = 128;      // The width of the shared-memory swizzle, and of a K step.
+inline constexpr int kSliceBytes = 32;     // Of K, in one instruction.
+inline constexpr int kFullStoreParts = 2;  // Threads that share a row of a tile.
 
 inline constexpr int kUnitSharedBytes = 228 * 1024;
 inline constexpr int kReservedSharedBytes = 1024;  // The hardware's own, per workgroup.
@@ -22,16 +21,29 @@ inline constexpr int64_t kMaxTmaSize = (int64_t{1} << 31) - 2048;
 inline constexpr int64_t kMaxTmaStrideBytes = (int64_t{1} << 40) - 1;
 
 // The columns of one TMA store. It must not reach into the next tile.
-constexpr int storeBoxColumns(int tileN) { return lesser(tileN & -tileN, 32); }
+GEMMLT_SHARED_CODE constexpr int storeBoxColumns(int tileN) { return lesser(tileN & -tileN, 32); }
+
+// The types that one kernel chooses among at run time. Only `half` operands can lie across K.
+enum class Input : uint8_t { half, fp8, i8, tf32 };
+
+constexpr int elementBytesOf(Input input) {
+  if (input == Input::tf32) return 4;
+  return input == Input::half ? 2 : 1;
+}
 
 struct Shape {
+  Input input;
   bool tma;  // Otherwise threads load the operands, from any address.
   int tileM;
   int tileN;
   int consumers;  // Warpgroups that multiply.
   bool pingPong;  // Each consumer takes whole tiles in turn, instead of a slice of every tile.
   int stages;
+  bool blockScaled;
+  bool grouped;
+  bool convolves;
 
+  constexpr int tileK() const { return kRowBytes / elementBytesOf(input); }
   constexpr int threads() const { return (consumers + 1) * kWarpgroupThreads; }
   constexpr int teams() const { return pingPong ? 1 : consumers; }
   constexpr int consumerRows() const { return tileM / teams(); }

@@ -51,7 +51,7 @@ class WarpgroupTeam {
   GEMMLT_DEVICE uint32_t tellAll(uint32_t value, Shared word) const {
     if (thread() == 0) storeShared(word, value);
     consumer_.sync();
-    return __shfl_sync(~0U, loadShared(word), 0);
+    return uniform(loadShared(word));
   }
 
   Consumer consumer_;

@@ -11,6 +11,14 @@ struct Sharers {
   uint32_t place;
   uint32_t firstRank;
   uint32_t rankStep;
+
+  // For a multicast; 0 if there is only this one.
+  GEMMLT_DEVICE uint16_t ranks() const {
+    uint16_t mask = 0;
+    GEMMLT_ROLLED
+    for (uint32_t i = 0; i < count && count > 1; ++i) mask |= 1U << (firstRank + i * rankStep);
+    return mask;
+  }
 };
 
 // One tile's kSide rows of A or columns of B. Each sharer loads a part and multicasts it. What lies past the
@@ -20,16 +28,18 @@ class TmaOperand {
  public:
   GEMMLT_DEVICE TmaOperand(const OperandMaps& maps, Major major, CachePolicy policy, Sharers sharers,
                            uint32_t side, uint32_t size, uint32_t batch)
-      : alongK_(major == Major::k), policy_(policy), side_(side), batch_(batch) {
+      : alongK_(kOnlyAlongK || major == Major::k),
+        policy_(policy),
+        side_(side),
+        batch_(batch),
+        ranks_(sharers.ranks()) {
     const uint32_t inside = lesser<uint32_t>(kSide, greater(size, side) - side);
     const uint32_t lines = partOf(alongK_ ? kSide : kTileK, sharers.count);
     firstLine_ = sharers.place * lines;
-    boxes_ = alongK_ ? (firstLine_ < inside ? 1 : 0) : ceilDiv(inside, kRowElements);
+    boxes_ = alongK_ ? (firstLine_ < inside ? 1 : 0) : ceilDiv(inside, kTileK);
     bytes_ = alongK_ ? inside * kRowBytes : boxes_ * kBlockBytes;
     map_ = alongK_ && firstLine_ + lines > inside ? &maps.edge : &maps.whole;
-    GEMMLT_ROLLED
-    for (uint32_t i = 0; i < sharers.count && sharers.count > 1; ++i)
-      ranks_ |= 1U << (sharers.firstRank + i * sharers.rankStep);
+    if constexpr (kShape.grouped) acquireMap(*map_);
   }
 
   // From all sharers, per step.
@@ -38,8 +48,8 @@ class TmaOperand {
   GEMMLT_DEVICE void load(uint32_t k, Shared tile, Barrier full) const {
     const BoxOrigin first{alongK_ ? k : side_, (alongK_ ? side_ : k) + firstLine_, batch_};
     GEMMLT_UNROLL
-    for (uint32_t box = 0; box < ceilDiv(kSide, kRowElements) && box < boxes_; ++box) {
-      const BoxOrigin from{first.row + box * kRowElements, first.column, first.batch};
+    for (uint32_t box = 0; box < ceilDiv(kSide, kTileK) && box < boxes_; ++box) {
+      const BoxOrigin from{first.row + box * kTileK, first.column, first.batch};
       const Shared to = tile + firstLine_ * kRowBytes + box * kBlockBytes;
       if (ranks_ == 0) {
         loadBox(*map_, from, to, full, policy_);
@@ -58,21 +68,54 @@ class TmaOperand {
   uint32_t firstLine_;
   uint32_t boxes_;
   uint32_t bytes_;
-  uint16_t ranks_ = 0;
+  uint16_t ranks_;
+};
+
+class TmaMatrixB : public TmaOperand<kShape.tileN> {
+ public:
+  GEMMLT_DEVICE TmaMatrixB(const GemmArguments& gemm, const Transfers& tma, Sharers sharers,
+                           const Assignment& tile)
+      : TmaOperand(tma.b, majorOfB(gemm), tma.policyB, sharers, tile.column, gemm.n, tile.batchIn(gemm.b)) {}
+};
+
+// A convolution's B, through an im2col map. A K step lies within one tap.
+class TmaPixels {
+ public:
+  GEMMLT_DEVICE TmaPixels(const GemmArguments& gemm, const Transfers& tma, Sharers sharers,
+                          const Assignment& tile)
+      : view_(gemm.convolution),
+        map_(tma.b.whole),
+        firstLine_(sharers.place * partOf(kShape.tileN, sharers.count)),
+        window_(view_.windowOf(tile.column + firstLine_)),
+        ranks_(sharers.ranks()) {}
+
+  GEMMLT_DEVICE static uint32_t bytes() { return kShape.tileN * kRowBytes; }
+
+  GEMMLT_DEVICE void load(uint32_t k, Shared tile, Barrier full) const {
+    loadPixels(map_, window_, view_.tapOf(k), tile + firstLine_ * kRowBytes, full, ranks_);
+  }
+
+ private:
+  const ConvolutionView& view_;
+  const TensorMap& map_;
+  uint32_t firstLine_;
+  ConvolutionView::Window window_;
+  uint16_t ranks_;
 };
 
 class TmaLoader {
  public:
   GEMMLT_DEVICE static bool takesPart(uint32_t warp) { return electLane() && warp == 0; }
 
-  GEMMLT_DEVICE TmaLoader(const Arguments& arguments, const Cluster& cluster, const Assignment& tile)
-      : a_(arguments.a, arguments.majorA, arguments.policyA,
+  GEMMLT_DEVICE TmaLoader(const GemmArguments& gemm, const Transfers& tma, const Cluster& cluster,
+                          const Assignment& tile)
+      : a_(tma.a, majorOfA(gemm), tma.policyA,
            {cluster.size.n, cluster.place.n, cluster.rankOf({cluster.place.m, 0, cluster.place.k}),
             cluster.size.m},
-           tile.row, arguments.gemm.m, tile.batchIn(arguments.gemm.a)),
-        b_(arguments.b, arguments.majorB, arguments.policyB,
+           tile.row, gemm.m, tile.batchIn(gemm.a)),
+        b_(gemm, tma,
            {cluster.size.m, cluster.place.m, cluster.rankOf({0, cluster.place.n, cluster.place.k}), 1},
-           tile.column, arguments.gemm.n, tile.batchIn(arguments.gemm.b)) {}
+           tile) {}
 
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
     const Barrier full = shared.full(ring.stage);
@@ -84,7 +127,7 @@ class TmaLoader {
 
  private:
   TmaOperand<kShape.tileM> a_;
-  TmaOperand<kShape.tileN> b_;
+  std::conditional_t<kShape.convolves, TmaPixels, TmaMatrixB> b_;
 };
 
 }  // namespace gemmlt::hopper

@@ -2,121 +2,52 @@
 // D lies in memory, and leaves the rest to TMA, so the stores drain during the next tile.
 #pragma once
 
-#include "kernels/hopper/workgroup.cuh"
+#include "kernels/hopper/quad_mover.cuh"
 
 namespace gemmlt::hopper {
 
-// Moves quads to and from a buffer, in which each column of D is a swizzled row.
-template <class Element>
-class QuadMover {
- public:
-  // The transposing matrix instructions take the address of one column's 8 rows from each of 16 lanes.
-  GEMMLT_DEVICE explicit QuadMover(const Consumer& consumer)
-      : offset_(swizzled(consumer.lane % 8, 2 * consumer.warp + consumer.lane / 8 % 2)) {}
-
-  GEMMLT_DEVICE void store(Shared columns, const Quad& quad) const {
-    asm volatile(
-        "stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%0], {%1, %2};" ::"r"((columns + offset_).address),
-        "r"(pack(quad.v[0], quad.v[1])), "r"(pack(quad.v[2], quad.v[3]))
-        : "memory");
-  }
-
-  GEMMLT_DEVICE Quad load(Shared columns) const {
-    uint32_t top;
-    uint32_t bottom;
-    asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];"
-                 : "=r"(top), "=r"(bottom)
-                 : "r"((columns + offset_).address)
-                 : "memory");
-    return {{widen(top), widen(top >> 16), widen(bottom), widen(bottom >> 16)}};
-  }
-
- private:
-  GEMMLT_DEVICE static uint32_t pack(float low, float high) {
-    uint32_t pair;
-    if constexpr (std::is_same_v<Element, Half>) {
-      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    } else {
-      asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    }
-    return pair;
-  }
-  GEMMLT_DEVICE static float widen(uint32_t bits) {
-    return static_cast<float>(bitCast<Element>(static_cast<uint16_t>(bits)));
-  }
-
-  uint32_t offset_;
-};
-
-// A row of shared memory holds only 32 floats, so each half of the buffer takes half of the block's rows.
-template <>
-class QuadMover<float> {
- public:
-  GEMMLT_DEVICE explicit QuadMover(const Consumer& consumer) {
-    GEMMLT_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      const uint32_t row = consumer.warp * 16 + consumer.lane / 4 + i / 2 * 8;
-      offsets_[i] = row / 32 * (kStoreBufferBytes / 2) +
-                    swizzled(consumer.lane % 4 * 2 + i % 2, row % 32 / 4) + row % 4 * 4;
-    }
-  }
-
-  GEMMLT_DEVICE void store(Shared columns, const Quad& quad) const {
-    GEMMLT_UNROLL
-    for (int i = 0; i < 4; ++i) storeShared(columns + offsets_[i], bitCast<uint32_t>(quad.v[i]));
-  }
-
-  GEMMLT_DEVICE Quad load(Shared columns) const {
-    Quad quad;
-    GEMMLT_UNROLL
-    for (int i = 0; i < 4; ++i) quad.v[i] = bitCast<float>(loadShared(columns + offsets_[i]));
-    return quad;
-  }
-
- private:
-  uint32_t offsets_[4];
-};
-
 // The bias of a thread's two rows in each block.
 struct RowBias {
-  float v[2 * kBlocks];
+  Sum v[2 * kBlocks];
 
   GEMMLT_DEVICE static RowBias load(const GemmArguments& gemm, const Assignment& tile,
                                     const Consumer& consumer) {
     RowBias bias;
     GEMMLT_UNROLL
-    for (int i = 0; i < 2 * kBlocks; ++i) {
-      const Index row = tile.row + consumer.team() * kConsumerRows + i / 2 * kInstructionRows +
-                        consumer.warp * 16 + consumer.lane / 4 + i % 2 * 8;
-      bias.v[i] =
-          gemm.bias != nullptr && row < gemm.m ? loadFloat(gemm.bias, gemm.biasType, row) : noBias<float>();
-    }
+    for (int i = 0; i < 2 * kBlocks; ++i) bias.v[i] = biasOf(gemm, tile.row + consumer.row(i));
     return bias;
   }
 };
 
 class TmaStore {
  public:
-  GEMMLT_DEVICE TmaStore(const Arguments& arguments, const SharedMemory& shared, const Consumer& consumer,
-                         const RowBias& bias, StagingState& staging)
-      : arguments_(arguments),
-        gemm_(arguments.gemm),
-        shared_(shared),
-        consumer_(consumer),
-        bias_(bias),
-        staging_(staging) {}
+  GEMMLT_DEVICE TmaStore(const GemmArguments& gemm, const Transfers& tma, const SharedMemory& shared,
+                         const Consumer& consumer, const RowBias& bias, StagingState& staging)
+      : gemm_(gemm), tma_(tma), shared_(shared), consumer_(consumer), bias_(bias), staging_(staging) {}
 
-  // Brings C into L2.
-  GEMMLT_DEVICE static void prefetch(const Arguments& arguments, const Assignment& tile,
+  // Brings scales into L1 and C into L2.
+  GEMMLT_DEVICE static void prefetch(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
                                      const Consumer& consumer) {
-    const GemmArguments& gemm = arguments.gemm;
-    if (gemm.c.data == nullptr || !consumer.leads()) return;
+    if constexpr (kInput == Input::fp8) {
+      const auto row = tile.row + consumer.team() * kConsumerRows + consumer.thread();
+      const auto fetch = [&](const Factor& scale) {
+        if (scale.data != nullptr)
+          asm volatile(
+              "prefetch.global.L1 [%0];" ::"l"(scaleAt(gemm, scale, row, tile.column + consumer.thread())));
+      };
+      fetch(gemm.extras.scaleA);
+      fetch(gemm.extras.scaleB);
+    }
+    if (!consumer.leads()) return;
+    if constexpr (kShape.grouped) acquireMap(tma.d);
+    if (gemm.c.data == nullptr) return;
+    if constexpr (kShape.grouped) acquireMap(tma.c);
     const auto firstRow = static_cast<uint32_t>(tile.row + consumer.team() * kConsumerRows);
     GEMMLT_ROLLED
-    for (uint32_t row = 0; row < kConsumerRows; row += gemm.outputType == DataType::f32 ? 32 : 64) {
+    for (uint32_t row = 0; row < kConsumerRows; row += kRowBytes / bytesOf(gemm.outputType)) {
       GEMMLT_ROLLED
       for (uint32_t column = 0; column < kShape.tileN; column += kBoxColumns) {
-        prefetchBox(arguments.c,
+        prefetchBox(tma.c,
                     {firstRow + row, static_cast<uint32_t>(tile.column) + column, tile.batchIn(gemm.c)});
       }
     }
@@ -125,11 +56,15 @@ class TmaStore {
   // Each branch covers a whole pass over the sums. With C there is no activation on this path.
   GEMMLT_DEVICE void store(const Assignment& tile, Sums& sums) {
     if (gemm_.c.data != nullptr) return storeAsOutput<true>(tile, sums);
-    const auto alpha = gemm_.alpha.as<float>();
-    if (alpha != 1 || gemm_.bias != nullptr)
-      update(sums, [&](float sum, float bias) { return combine(alpha, sum, bias); });
-    if (gemm_.activation == Activation::relu) update(sums, [](float t, float) { return relu(t); });
-    if (gemm_.activation == Activation::gelu) update(sums, [](float t, float) { return gelu(t); });
+    const auto alpha = gemm_.alpha.as<Sum>();
+    if (kInput == Input::fp8 && !gemm_.commonEpilogue) {
+      scale(tile, sums);
+    } else if (alpha != 1 || gemm_.bias != nullptr) {
+      update(sums, [&](Sum sum, Sum bias) { return combine(alpha, sum, bias); });
+    }
+    if (gemm_.activation == Activation::relu) update(sums, [](Sum t, Sum) { return relu(t); });
+    if (gemm_.activation == Activation::gelu)
+      update(sums, [](Sum t, Sum) { return activate(Activation::gelu, t); });
     storeAsOutput<false>(tile, sums);
   }
 
@@ -152,11 +87,36 @@ class TmaStore {
     }
   }
 
+  GEMMLT_DEVICE static const Sum* scaleAt(const GemmArguments& gemm, const Factor& scale, Index row,
+                                          Index column) {
+    return reinterpret_cast<const Sum*>(scale.data) + lesser<Index>(row, gemm.m - 1) * scale.rowStep +
+           lesser<Index>(column, gemm.n - 1) * scale.columnStep;
+  }
+
+  // A vector of A's scales runs along the rows, and one of B's along the columns.
+  GEMMLT_DEVICE void scale(const Assignment& tile, Sums& sums) const {
+    const Factor& ofA = gemm_.extras.scaleA;
+    const Factor& ofB = gemm_.extras.scaleB;
+    Sum rows[2 * kBlocks];
+    GEMMLT_UNROLL
+    for (int i = 0; i < 2 * kBlocks; ++i)
+      rows[i] = gemm_.alpha.as<Sum>() *
+                (ofA.data != nullptr ? *scaleAt(gemm_, ofA, tile.row + consumer_.row(i), 0) : 1);
+    GEMMLT_UNROLL
+    for (int i = 0; i < 2 * kBlockQuads; ++i) {
+      const Index place = tile.column + i / 2 * kQuadColumns + consumer_.lane % 4 * 2 + i % 2;
+      const Sum column = ofB.data != nullptr ? *scaleAt(gemm_, ofB, 0, place) : 1;
+      GEMMLT_UNROLL
+      for (int row = 0; row < 2 * kBlocks; ++row) {
+        Sum& sum = sums[row / 2 * kBlockQuads + i / 2].v[row % 2 * 2 + i % 2];
+        sum = combine(rows[row] * column, sum, bias_.v[row]);
+      }
+    }
+  }
+
   template <bool kAddsC>
   GEMMLT_DEVICE void storeAsOutput(const Assignment& tile, const Sums& sums) {
-    if (gemm_.outputType == DataType::bf16) return storeAs<BFloat16, kAddsC>(tile, sums);
-    if (gemm_.outputType == DataType::f16) return storeAs<Half, kAddsC>(tile, sums);
-    storeAs<float, kAddsC>(tile, sums);
+    withOutputType(gemm_.outputType, [&]<class Element>(Element) { storeAs<Element, kAddsC>(tile, sums); });
   }
 
   template <class Element, class Copy>
@@ -195,7 +155,7 @@ class TmaStore {
             const Quad c = mover.load(buffer + offset * kRowBytes);
             GEMMLT_UNROLL
             for (int i = 0; i < 4; ++i) {
-              quad.v[i] = combine(gemm_.alpha.as<float>(), quad.v[i], gemm_.beta.as<float>(), c.v[i],
+              quad.v[i] = combine(gemm_.alpha.as<Sum>(), quad.v[i], gemm_.beta.as<Sum>(), c.v[i],
                                   bias_.v[block * 2 + i / 2]);
             }
           }
@@ -208,7 +168,7 @@ class TmaStore {
         consumer_.sync();
         if (consumer_.leads()) {
           forEachBox<Element>({row, column, tile.batchIn(gemm_.d)}, columns, buffer,
-                              [&](BoxOrigin to, Shared from) { storeBox(arguments_.d, from, to); });
+                              [&](BoxOrigin to, Shared from) { storeBox(tma_.d, from, to); });
           commitStores();
         }
       }
@@ -221,15 +181,15 @@ class TmaStore {
     if (consumer_.leads()) {
       arrived.arriveExpecting(columns * kInstructionRows * sizeof(Element));
       forEachBox<Element>(origin, columns, buffer, [&](BoxOrigin from, Shared to) {
-        loadBox(arguments_.c, from, to, arrived, CachePolicy::normal);
+        loadBox(tma_.c, from, to, arrived, CachePolicy::normal);
       });
     }
     arrived.wait(staging_.round);
     staging_.round ^= 1;
   }
 
-  const Arguments& arguments_;
   const GemmArguments& gemm_;
+  const Transfers& tma_;
   SharedMemory shared_;
   Consumer consumer_;
   RowBias bias_;

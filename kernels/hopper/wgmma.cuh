@@ -1,6 +1,7 @@
-// Instruction layer: wgmma, 64 x GEMMLT_TILE_N x 16, with both operands in shared memory.
+// Instruction layer: wgmma, 64 x GEMMLT_TILE_N x 32 bytes, with both operands in shared memory.
 #pragma once
 
+#include "kernels/hopper/instance.cuh"
 #include "kernels/hopper/ptx.cuh"
 
 namespace gemmlt::hopper {
@@ -11,33 +12,34 @@ inline constexpr int kBlockQuads = GEMMLT_TILE_N / kQuadColumns;  // One instruc
 // A thread's accumulators in 8 columns of a 64-row block. For lane l of warp w, v[i] is at
 // row 16 w + l / 4 + 8 (i / 2) and column 2 (l % 4) + i % 2.
 struct alignas(16) Quad {
-  float v[4];
+  Sum v[4];
 
   GEMMLT_DEVICE Quad operator-() const { return {{-v[0], -v[1], -v[2], -v[3]}}; }
   GEMMLT_DEVICE void operator+=(const Quad& other) {
     GEMMLT_UNROLL
-    for (int i = 0; i < 4; ++i) v[i] += other.v[i];
+    for (int i = 0; i < 4; ++i)
+      v[i] = kInput == Input::i8 ? multiplyAdd(Sum{1}, v[i], other.v[i]) : v[i] + other.v[i];
   }
 };
 
 // A 64-row or 64-column block of an operand takes this much of a stage, whichever way it lies.
-inline constexpr int kBlockBytes = kRowElements * kRowBytes;
+inline constexpr int kBlockBytes = kInstructionRows * kRowBytes;
 
 // An operand in shared memory under the 128-byte swizzle. A descriptor's fields count 16 bytes.
 template <Major kMajor>
 class Operand {
  public:
-  // In a cluster an address also carries its workgroup's rank. The shuffle moves it to a uniform register.
+  // In a cluster an address also carries its workgroup's rank.
   GEMMLT_DEVICE explicit Operand(Shared tile)
-      : low_(__shfl_sync(~0U, (tile.address & 0x3FFFF) / 16 | kBlockBytes / 16 << 16, 0)) {}
+      : low_(uniform((tile.address & 0x3FFFF) / 16 | kBlockBytes / 16 << 16)) {}
 
-  // 16 of K, from the given block on.
+  // One slice of K, from the given block on.
   GEMMLT_DEVICE uint64_t describe(int block, int slice) const {
     constexpr uint32_t kEightRows = 8 * kRowBytes;
-    constexpr uint32_t kSliceBytes = kMajor == Major::k ? 16 * kElementBytes : 2 * kEightRows;
+    constexpr uint32_t kStepBytes = kMajor == Major::k ? kSliceBytes : 2 * kEightRows;
     constexpr uint32_t kSwizzle128 = 1U << 30;
     return bitCast<uint64_t>(
-        uint2{low_ + (block * kBlockBytes + slice * kSliceBytes) / 16, kSwizzle128 | kEightRows / 16});
+        uint2{low_ + (block * kBlockBytes + slice * kStepBytes) / 16, kSwizzle128 | kEightRows / 16});
   }
 
  private:
@@ -65,24 +67,52 @@ class Operand {
 #define GEMMLT_SUMS_240(X) GEMMLT_SUMS_224(X) X(114) X(115) X(116) X(117) X(118) X(119) X(120) X(121)
 #define GEMMLT_SUMS_256(X) GEMMLT_SUMS_240(X) X(122) X(123) X(124) X(125) X(126) X(127) X(128) X(129)
 #define GEMMLT_SUM_TEXT(i) ", %" #i
-#define GEMMLT_SUM_OPERAND(i) , "+f"(sums[((i) - 2) / 4].v[((i) - 2) % 4])
-#define GEMMLT_WGMMA_OF_WIDTH(n, type, transposes)                                                        \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." type "." type                            \
-               " {%2" GEMMLT_SUMS_##n(GEMMLT_SUM_TEXT) "}, %0, %1, 1, 1, 1, " transposes ";"              \
-               : "+l"(a), "+l"(b) GEMMLT_SUM_OPERAND(2) GEMMLT_SUMS_##n(GEMMLT_SUM_OPERAND))
-#define GEMMLT_WGMMA_OF(n, type, transposes) GEMMLT_WGMMA_OF_WIDTH(n, type, transposes)
-#define GEMMLT_WGMMA(transposes)                                                                          \
-  if constexpr (kType == DataType::bf16) GEMMLT_WGMMA_OF(GEMMLT_TILE_N, "bf16", transposes);              \
-  else GEMMLT_WGMMA_OF(GEMMLT_TILE_N, "f16", transposes)
+#define GEMMLT_FLOAT_SUM(i) , "+f"(sums[((i) - 2) / 4].v[((i) - 2) % 4])
+#define GEMMLT_INTEGER_SUM(i) , "+r"(sums[((i) - 2) / 4].v[((i) - 2) % 4])
+#define GEMMLT_WGMMA_OF_WIDTH(n, SUM, types, options)                                                     \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n types                                               \
+               " {%2" GEMMLT_SUMS_##n(GEMMLT_SUM_TEXT) "}, %0, %1, " options ";"                          \
+               : "+l"(a), "+l"(b) SUM(2) GEMMLT_SUMS_##n(SUM))
+#define GEMMLT_WGMMA_OF(n, SUM, types, options) GEMMLT_WGMMA_OF_WIDTH(n, SUM, types, options)
+#define GEMMLT_WGMMA(types, options) GEMMLT_WGMMA_OF(GEMMLT_TILE_N, GEMMLT_FLOAT_SUM, types, options)
+#define GEMMLT_WGMMA_HALF(transposes)                                                                     \
+  if constexpr (kType == DataType::bf16) GEMMLT_WGMMA("k16.f32.bf16.bf16", "1, 1, 1, " transposes);       \
+  else GEMMLT_WGMMA("k16.f32.f16.f16", "1, 1, 1, " transposes)
+#define GEMMLT_WGMMA_FP8(types)                                                                           \
+  if constexpr (kAdds) GEMMLT_WGMMA("k32.f32." types, "1, 1, 1");                                         \
+  else GEMMLT_WGMMA("k32.f32." types, "0, 1, 1")
 
-// Starts sums += A * B.
+// Each instruction's start() begins sums += A * B, and its A and B say how they lie.
 template <DataType kType, Major kMajorA, Major kMajorB>
-GEMMLT_DEVICE void startMultiply(Quad* sums, uint64_t a, uint64_t b) {
-  if constexpr (kMajorA == Major::k && kMajorB == Major::k) { GEMMLT_WGMMA("0, 0"); }
-  if constexpr (kMajorA == Major::k && kMajorB == Major::mn) { GEMMLT_WGMMA("0, 1"); }
-  if constexpr (kMajorA == Major::mn && kMajorB == Major::k) { GEMMLT_WGMMA("1, 0"); }
-  if constexpr (kMajorA == Major::mn && kMajorB == Major::mn) { GEMMLT_WGMMA("1, 1"); }
-}
+struct HalfInstruction {
+  using A = Operand<kMajorA>;
+  using B = Operand<kMajorB>;
+
+  template <class Quad>
+  GEMMLT_DEVICE static void start(Quad* sums, uint64_t a, uint64_t b) {
+    if constexpr (kMajorA == Major::k && kMajorB == Major::k) { GEMMLT_WGMMA_HALF("0, 0"); }
+    if constexpr (kMajorA == Major::k && kMajorB == Major::mn) { GEMMLT_WGMMA_HALF("0, 1"); }
+    if constexpr (kMajorA == Major::mn && kMajorB == Major::k) { GEMMLT_WGMMA_HALF("1, 0"); }
+    if constexpr (kMajorA == Major::mn && kMajorB == Major::mn) { GEMMLT_WGMMA_HALF("1, 1"); }
+  }
+};
+
+template <DataType kA, DataType kB = kA>
+struct InstructionAlongK {
+  using A = Operand<Major::k>;
+  using B = Operand<Major::k>;
+
+  // Without kAdds, which FP8 alone offers, it overwrites the sums.
+  template <bool kAdds = true, class Quad>
+  GEMMLT_DEVICE static void start(Quad* sums, uint64_t a, uint64_t b) {
+    if constexpr (kA == DataType::f32) { GEMMLT_WGMMA("k8.f32.tf32.tf32", "1, 1, 1"); }
+    if constexpr (kA == DataType::i8) { GEMMLT_WGMMA_OF(GEMMLT_TILE_N, GEMMLT_INTEGER_SUM, "k32.s32.s8.s8", "1"); }
+    if constexpr (kA == DataType::e4m3 && kB == DataType::e4m3) { GEMMLT_WGMMA_FP8("e4m3.e4m3"); }
+    if constexpr (kA == DataType::e4m3 && kB == DataType::e5m2) { GEMMLT_WGMMA_FP8("e4m3.e5m2"); }
+    if constexpr (kA == DataType::e5m2 && kB == DataType::e4m3) { GEMMLT_WGMMA_FP8("e5m2.e4m3"); }
+    if constexpr (kA == DataType::e5m2 && kB == DataType::e5m2) { GEMMLT_WGMMA_FP8("e5m2.e5m2"); }
+  }
+};
 // clang-format on
 
 GEMMLT_DEVICE void beginMultiplies() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
@@ -94,11 +124,13 @@ GEMMLT_DEVICE void waitForMultiplies() {
 }
 
 // Keeps the compiler from moving a use of the accumulators across this point.
+GEMMLT_DEVICE void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
+GEMMLT_DEVICE void pin(int32_t& sum) { asm volatile("" : "+r"(sum)::"memory"); }
+
 template <int kQuads>
 GEMMLT_DEVICE void pin(Quad (&sums)[kQuads]) {
   GEMMLT_UNROLL
-  for (Quad& quad : sums)
-    asm volatile("" : "+f"(quad.v[0]), "+f"(quad.v[1]), "+f"(quad.v[2]), "+f"(quad.v[3])::"memory");
+  for (int i = 0; i < 4 * kQuads; ++i) pin(sums[i / 4].v[i % 4]);
 }
 
 }  // namespace gemmlt::hopper

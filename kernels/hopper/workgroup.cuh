@@ -1,15 +1,10 @@
 // Block layer: the workgroup's shape, its shared memory, and its part of a worker's work.
 #pragma once
 
-#include <type_traits>
-
 #include "kernels/hopper/wgmma.cuh"
 
 namespace gemmlt::hopper {
 
-// gemmlt-catalog defines these from a line of the logic file.
-inline constexpr Shape kShape{GEMMLT_TMA,       GEMMLT_TILE_M,    GEMMLT_TILE_N,
-                              GEMMLT_CONSUMERS, GEMMLT_PING_PONG, GEMMLT_STAGES};
 inline constexpr int kStageBytes = kShape.stageBytes();
 inline constexpr int kStagingBytes = kShape.stagingBytes();
 inline constexpr int kTeams = kShape.teams();
@@ -83,12 +78,16 @@ struct Consumer {
   // The first shuffle tells the compiler that a warp agrees. Both keep it from computing every address that
   // depends on the thread once, up front, in registers that the accumulators need.
   GEMMLT_DEVICE static Consumer current() {
-    const uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
+    const uint32_t warp = uniform(threadIdx.x / 32);
     return {warp / kWarps - 1, warp % kWarps, __shfl_sync(~0U, threadIdx.x, threadIdx.x) % 32};
   }
 
   GEMMLT_DEVICE uint32_t thread() const { return warp * 32 + lane; }
   GEMMLT_DEVICE uint32_t team() const { return kShape.pingPong ? 0 : index; }
+  // In the tile, for the thread's quads in block i / 2.
+  GEMMLT_DEVICE uint32_t row(int i) const {
+    return team() * kConsumerRows + i / 2 * kInstructionRows + warp * 16 + lane / 4 + i % 2 * 8;
+  }
   // The same thread each time, as TMA counts pending stores by thread.
   GEMMLT_DEVICE bool leads() const { return electLane() && warp == 0; }
   GEMMLT_DEVICE void sync() const { syncWarpgroup(index); }
@@ -112,8 +111,8 @@ struct Assignment {
   uint32_t firstStep;
   uint32_t steps;
 
-  GEMMLT_DEVICE static Assignment of(const Schedule& schedule, const Work& work, const Cluster& cluster) {
-    const TilePosition tile = schedule.order.locate(work.tile);
+  GEMMLT_DEVICE static Assignment of(const GemmArguments& gemm, const Work& work, const Cluster& cluster) {
+    const TilePosition tile = gemm.schedule.order.locate(work.tile);
     const uint32_t begin = partOf(work.steps * cluster.place.k, cluster.size.k);
     const uint32_t end = partOf(work.steps * (cluster.place.k + 1), cluster.size.k);
     return {(Index{tile.row} * cluster.size.m + cluster.place.m) * kShape.tileM,
@@ -127,5 +126,12 @@ struct Assignment {
     return matrix.stride == 0 ? 0 : batch;
   }
 };
+
+// The bias of a row, for the common epilogues.
+GEMMLT_DEVICE Sum biasOf(const GemmArguments& gemm, Index row) {
+  if (gemm.bias == nullptr || row >= gemm.m) return noBias<Sum>();
+  if constexpr (kInput == Input::i8) return reinterpret_cast<const Sum*>(gemm.bias)[row];
+  return loadFloat(gemm.bias, gemm.biasType, row);
+}
 
 }  // namespace gemmlt::hopper

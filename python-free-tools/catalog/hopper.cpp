@@ -1,7 +1,7 @@
 // Hopper: one kernel per tile line. Types, layouts, clusters and stream-K are chosen at launch.
 #include <bit>
 
-#include "kernels/hopper/shape.hpp"
+#include "kernels/hopper/arguments.hpp"
 #include "library/select/plan.hpp"
 #include "python-free-tools/catalog/hopper_wide.hpp"
 #include "python-free-tools/catalog/transform3d.hpp"
@@ -9,32 +9,78 @@
 namespace gemmlt::catalog {
 namespace {
 
-constexpr int kInstructionK = 16;
 constexpr int kInstructionColumnStep = 8;
 constexpr int kMaxBoxSide = 256;
 constexpr int kMaxSharedBytes = 227 * 1024;
 
-constexpr KernelLimits kTmaLimits{.alignment = 16,
-                                  .minK = 1,
-                                  .maxSize = hopper::kMaxTmaSize,
-                                  .maxLdBytes = hopper::kMaxTmaStrideBytes,
-                                  .maxStrideBytes = hopper::kMaxTmaStrideBytes};
+// Of an im2col tensor map.
+constexpr int kMaxPixelStride = 8;
+constexpr int kMaxPixelReach = 127;
+
+constexpr std::array<std::string_view, 4> kInputs{"half", "fp8", "i8", "tf32"};
+constexpr std::array<std::string_view, 4> kInputTags{"", "_F8", "_I8", "_X"};
+
+std::optional<hopper::Input> inputOf(const TypeSet& types) {
+  if (isFnuz(types.a) || isFnuz(types.b) || bitsOf(types.a) < 8 || bitsOf(types.b) < 8) return std::nullopt;
+  if (bytesOf(types.a) == 2 || bytesOf(types.b) == 2) return hopper::Input::half;
+  if (isNarrowFloat(types.a)) return hopper::Input::fp8;
+  if (types.a == DataType::i8) return hopper::Input::i8;
+  return types.math == Math::tf32 ? std::optional(hopper::Input::tf32) : std::nullopt;
+}
+
+hopper::Input inputOf(const LogicValue& line) {
+  const std::vector<TypeSet> sets = typeSetsOf(line);
+  for (const TypeSet& types : sets) {
+    if (!inputOf(types))
+      line.at("types").refuse("types has {}; wgmma takes f16, bf16, OCP FP8, i8 and TF32", nameOf(types));
+    if (inputOf(types) != inputOf(sets.front())) {
+      line.at("types").refuse("types has {} and {}, which one kernel cannot share", nameOf(sets.front()),
+                              nameOf(types));
+    }
+  }
+  return sets.empty() ? hopper::Input::half : inputOf(sets.front()).value_or(hopper::Input::half);
+}
+
+KernelLimits limitsOf(const hopper::Shape& shape) {
+  if (!shape.tma) return {.unswizzled = true};
+  return {.alignment = 16,
+          .minK = 1,
+          .maxSize = hopper::kMaxTmaSize,
+          .maxLdBytes = hopper::kMaxTmaStrideBytes,
+          .maxStrideBytes = hopper::kMaxTmaStrideBytes,
+          .alongK = shape.input != hopper::Input::half,
+          .oneType = true,
+          .unswizzled = true,
+          .stridedBatch = true,
+          .channelMultiple = shape.convolves ? shape.tileK() : 1,
+          .maxStride = kMaxPixelStride,
+          .maxReach = kMaxPixelReach};
+}
 
 hopper::Shape shapeOf(const LogicValue& line) {
   const Extent3 tile = line.at("tile").extent();
-  const hopper::Shape shape{.tma = line.at("family").oneOf({"tma", "general"}) == 0,
+  const hopper::Shape shape{.input = inputOf(line),
+                            .tma = line.at("family").oneOf({"tma", "general"}) == 0,
                             .tileM = tile.m,
                             .tileN = tile.n,
                             .consumers = line.at("consumers").integer(1, 2),
                             .pingPong = line.flag("ping_pong"),
-                            .stages = line.at("stages").integer(2, 24)};
+                            .stages = line.at("stages").integer(2, 24),
+                            .blockScaled = line.flag("block_scales"),
+                            .grouped = line.flag("grouped"),
+                            .convolves = line.flag("convolution")};
+  if (shape.blockScaled && shape.input != hopper::Input::fp8) line.refuse("block_scales needs FP8 inputs");
+  if (shape.convolves && shape.input != hopper::Input::half)
+    line.refuse("convolution needs f16 or bf16 inputs");
+  if (shape.grouped && (shape.convolves || shape.blockScaled || line.flag("stream_k")))
+    line.refuse("grouped goes with none of convolution, block_scales and stream_k");
   if (shape.pingPong && shape.consumers != 2) line.refuse("ping_pong needs 2 consumers");
   const int rowStep = shape.teams() * hopper::kInstructionRows;
-  const int columnStep = !shape.tma ? hopper::kRowElements : tile.n <= 8 ? 8 : 16;
+  const int columnStep = !shape.tma ? hopper::kInstructionRows : tile.n <= 8 ? 8 : 16;
   if (tile.m % rowStep != 0 || tile.n % columnStep != 0 || std::max(tile.m, tile.n) > kMaxBoxSide ||
-      tile.k != hopper::kTileK) {
+      tile.k != shape.tileK()) {
     line.refuse("tile is {}; M must be a multiple of {} and N of {}, both up to {}, and K {}", nameOf(tile),
-                rowStep, columnStep, kMaxBoxSide, hopper::kTileK);
+                rowStep, columnStep, kMaxBoxSide, shape.tileK());
   }
   if (shape.sharedBytes() > kMaxSharedBytes) {
     line.refuse("{} stages of {} need {} bytes of shared memory; a workgroup may have {}", shape.stages,
@@ -58,6 +104,8 @@ std::vector<Extent3> clustersOf(const LogicValue& line, const hopper::Shape& sha
     if (shape.tileN % (cluster.m * kInstructionColumnStep) != 0) {
       item.refuse("the cluster {} must share the tile's {} columns out in eights", item.text(), shape.tileN);
     }
+    if (cluster.k > 1 && shape.grouped)
+      item.refuse("the cluster {} splits K, which a grouped kernel cannot", item.text());
     if (cluster.k > 1 && !shape.canSplitKInCluster()) {
       item.refuse("the cluster {} splits K, which takes {} bytes of staging; this tile has {}", item.text(),
                   shape.sumBytes(), shape.stagingBytes());
@@ -78,15 +126,16 @@ std::string parametersOf(const Kernel& kernel, const hopper::Shape& shape) {
 }
 
 Recipe wgmmaRecipeOf(const LogicValue& line, std::string_view target) {
-  line.allowKeys(
-      {"family", "types", "layouts", "stream_k", "tile", "consumers", "ping_pong", "stages", "clusters"});
+  line.allowKeys({"family", "types", "layouts", "stream_k", "tile", "consumers", "ping_pong", "stages",
+                  "clusters", "block_scales", "grouped", "convolution"});
   const hopper::Shape shape = shapeOf(line);
 
   Recipe recipe;
   Kernel& kernel = recipe.kernel;
   kernel.family = shape.tma ? "tma" : "general";
-  kernel.tile = {shape.tileM, shape.tileN, hopper::kTileK};
-  kernel.instruction = {hopper::kInstructionRows, shape.tileN, kInstructionK};
+  kernel.tile = {shape.tileM, shape.tileN, shape.tileK()};
+  kernel.instruction = {hopper::kInstructionRows, shape.tileN,
+                        hopper::kSliceBytes / hopper::elementBytesOf(shape.input)};
   kernel.fragment = kernel.instruction;
   kernel.threads = shape.threads();
   kernel.sharedBytes = shape.sharedBytes();
@@ -95,32 +144,46 @@ Recipe wgmmaRecipeOf(const LogicValue& line, std::string_view target) {
   kernel.teams = shape.teams();
   kernel.persistent = true;
   kernel.pingPong = shape.pingPong;
-  if (shape.tma) kernel.limits = kTmaLimits;
+  kernel.rowSumParts = hopper::kFullStoreParts;
+  kernel.groupBytes = shape.grouped ? sizeof(hopper::Transfers) : 0;
+  kernel.limits = limitsOf(shape);
   const std::string parameters = parametersOf(kernel, shape);
-  kernel.name = fmt::format("{}_{}", target, parameters);
+  const auto input = static_cast<size_t>(shape.input);
+  const auto specialise = [&](Solution solution) {
+    const Operation other = shape.convolves ? Operation::convolution : Operation::matmul;
+    return specialised(std::move(solution), shape.grouped ? Operation::grouped : other,
+                       shape.blockScaled ? Scaling::f32Per128 : Scaling::none);
+  };
+  kernel.name =
+      specialise({.name = fmt::format("{}{}_{}", target, kInputTags.at(input), parameters), .cluster = {}})
+          .name;
 
   recipe.source = "gemm.cu";
   recipe.flags = {"-DGEMMLT_KERNEL_NAME=" + kernel.name,
+                  fmt::format("-DGEMMLT_INPUT={}", kInputs.at(input)),
                   fmt::format("-DGEMMLT_TMA={}", shape.tma),
                   fmt::format("-DGEMMLT_TILE_M={}", shape.tileM),
                   fmt::format("-DGEMMLT_TILE_N={}", shape.tileN),
                   fmt::format("-DGEMMLT_CONSUMERS={}", shape.consumers),
                   fmt::format("-DGEMMLT_PING_PONG={}", shape.pingPong),
-                  fmt::format("-DGEMMLT_STAGES={}", shape.stages)};
+                  fmt::format("-DGEMMLT_STAGES={}", shape.stages),
+                  fmt::format("-DGEMMLT_BLOCK_SCALED={}", shape.blockScaled),
+                  fmt::format("-DGEMMLT_GROUPED={}", shape.grouped),
+                  fmt::format("-DGEMMLT_CONVOLVES={}", shape.convolves)};
 
   for (const TypeSet& types : typeSetsOf(line)) {
-    if (bytesOf(types.a) != hopper::kElementBytes) {
-      line.at("types").refuse("types has {}; these kernels take f16 and bf16", nameOf(types));
-    }
     for (const Layout layout : layoutsOf(line)) {
-      if (layout.b == Transpose::yes && shape.tileN % hopper::kRowElements != 0) {
-        line.refuse("the layout {} needs the tile's N to be a multiple of {}", nameOf(layout),
-                    hopper::kRowElements);
+      if (shape.convolves && nameOf(layout) != "TN")
+        line.refuse("the layout is {}; a convolution's is TN", nameOf(layout));
+      if (shape.input == hopper::Input::half && layout.b == Transpose::yes &&
+          shape.tileN % shape.tileK() != 0) {
+        line.refuse("the layout {} needs the tile's N to be a multiple of {}", nameOf(layout), shape.tileK());
       }
       for (const Extent3 cluster : clustersOf(line, shape)) {
-        recipe.solutions.push_back(makeSolution(target, types, layout, parameters, cluster));
+        recipe.solutions.push_back(specialise(makeSolution(target, types, layout, parameters, cluster)));
         if (line.flag("stream_k")) {
-          recipe.solutions.push_back(makeSolution(target, types, layout, parameters, cluster, true));
+          recipe.solutions.push_back(
+              specialise(makeSolution(target, types, layout, parameters, cluster, true)));
         }
       }
     }
@@ -128,14 +191,28 @@ Recipe wgmmaRecipeOf(const LogicValue& line, std::string_view target) {
   return recipe;
 }
 
+// Runs before every grouped kernel.
+Recipe groupMapsRecipe(std::string_view target) {
+  Recipe recipe;
+  recipe.kernel.family = "group_maps";
+  recipe.kernel.name = fmt::format("{}_group_maps", target);
+  recipe.kernel.threads = 32;
+  recipe.source = "group_maps.cu";
+  recipe.flags = {"-DGEMMLT_KERNEL_NAME=" + recipe.kernel.name};
+  return recipe;
+}
+
 std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
   constexpr std::array kRecipes{wgmmaRecipeOf, wgmmaRecipeOf, wideRecipeOf, wideRecipeOf, transformRecipeOf};
   const size_t family = line.at("family").oneOf({"tma", "general", "fma", "mma", "transform3d"});
-  Recipe recipe = kRecipes.at(family)(line, target);
-  recipe.flags.insert(recipe.flags.begin(),
-                      {"-std=c++20", "-O3", "-cubin", "-gencode", "arch=compute_90a,code=sm_90a",
-                       "--expt-relaxed-constexpr", "-Xptxas=-v"});
-  return {recipe};
+  std::vector recipes{kRecipes.at(family)(line, target)};
+  if (recipes.front().kernel.groupBytes != 0) recipes.push_back(groupMapsRecipe(target));
+  for (Recipe& recipe : recipes) {
+    recipe.flags.insert(recipe.flags.begin(),
+                        {"-std=c++20", "-O3", "-cubin", "-gencode", "arch=compute_90a,code=sm_90a",
+                         "--expt-relaxed-constexpr", "-Xptxas=-v"});
+  }
+  return recipes;
 }
 
 std::optional<std::string> inspect(Kernel& /*kernel*/, std::string_view messages,

@@ -22,7 +22,7 @@ using Function = struct OpaqueFunction*;
 enum class DeviceAttribute : int { computeUnits = 16, capabilityMajor = 75, capabilityMinor = 76 };
 enum class FunctionAttribute : int { maxDynamicSharedBytes = 8 };
 
-enum class TensorElement : int { bits16 = 1, bits32 = 2 };
+enum class TensorElement : int { bits8 = 0, bits16 = 1, bits32 = 2, roundedToTf32 = 11 };
 enum class TensorInterleave : int { none = 0 };
 enum class TensorSwizzle : int { bytes128 = 3 };
 enum class TensorPromotion : int { bytes128 = 2 };
@@ -72,6 +72,11 @@ struct Driver {
                             const uint64_t* sizes, const uint64_t* strideBytes, const uint32_t* box,
                             const uint32_t* elementSteps, TensorInterleave, TensorSwizzle, TensorPromotion,
                             TensorFill) = library["cuTensorMapEncodeTiled"];
+  Result (*encodePixelMap)(hopper::TensorMap*, TensorElement, uint32_t rank, const std::byte*,
+                           const uint64_t* sizes, const uint64_t* strideBytes, const int* lowerCorner,
+                           const int* upperCorner, uint32_t channels, uint32_t pixels,
+                           const uint32_t* elementSteps, TensorInterleave, TensorSwizzle, TensorPromotion,
+                           TensorFill) = library["cuTensorMapEncodeIm2col"];
 
   // `action` completes "CUDA could not ...".
   void check(Result result, const char* action, gemmltStatus_t status = GEMMLT_STATUS_EXECUTION_FAILED) const;

@@ -1,12 +1,8 @@
 #include "library/backend/cuda/hopper_arguments.hpp"
 
-#include "kernels/hopper/shape.hpp"
-
 namespace gemmlt::cuda {
 namespace {
 
-using hopper::kMaxTmaSize;
-using hopper::kMaxTmaStrideBytes;
 using hopper::Major;
 
 struct Tensor {
@@ -15,89 +11,128 @@ struct Tensor {
   int64_t rows;
   int64_t columns;
   int64_t batch;
-  Strides strides;
+  int64_t ld;
+  int64_t stride;
+  bool rounded = false;  // To TF32 on the way; wgmma would cut the bits off.
+
+  TensorElement element() const {
+    if (elementBytes == 4) return rounded ? TensorElement::roundedToTf32 : TensorElement::bits32;
+    return elementBytes == 2 ? TensorElement::bits16 : TensorElement::bits8;
+  }
 };
 
 // A box is one swizzled row of shared memory wide.
-hopper::TensorMap encode(const Driver& driver, const Tensor& tensor, int boxColumns) {
+hopper::TensorMap encode(const Driver& driver, const Tensor& tensor, uint32_t boxLines) {
   // Kernels ask for batch 0 of a matrix that the batch shares.
-  const bool batched = tensor.batch > 1 && tensor.strides.batch != 0;
+  const bool batched = tensor.batch > 1 && tensor.stride != 0;
   const std::array<uint64_t, 3> sizes{static_cast<uint64_t>(tensor.rows),
                                       static_cast<uint64_t>(tensor.columns),
                                       static_cast<uint64_t>(batched ? tensor.batch : 1)};
   const std::array<uint64_t, 2> strideBytes{
-      static_cast<uint64_t>(tensor.strides.ld * tensor.elementBytes),
-      static_cast<uint64_t>((batched ? tensor.strides.batch : tensor.strides.ld) * tensor.elementBytes)};
-  const std::array<uint32_t, 3> box{static_cast<uint32_t>(hopper::kRowBytes / tensor.elementBytes),
-                                    static_cast<uint32_t>(boxColumns), 1};
+      static_cast<uint64_t>(tensor.ld * tensor.elementBytes),
+      static_cast<uint64_t>((batched ? tensor.stride : tensor.ld) * tensor.elementBytes)};
+  const std::array<uint32_t, 3> box{static_cast<uint32_t>(hopper::kRowBytes / tensor.elementBytes), boxLines,
+                                    1};
   constexpr std::array<uint32_t, 3> kEveryElement{1, 1, 1};
   hopper::TensorMap map;
   driver.check(
-      driver.encodeTensorMap(&map, tensor.elementBytes == 2 ? TensorElement::bits16 : TensorElement::bits32,
-                             sizes.size(), tensor.data, sizes.data(), strideBytes.data(), box.data(),
-                             kEveryElement.data(), TensorInterleave::none, TensorSwizzle::bytes128,
-                             TensorPromotion::bytes128, TensorFill::zeros),
+      driver.encodeTensorMap(&map, tensor.element(), sizes.size(), tensor.data, sizes.data(),
+                             strideBytes.data(), box.data(), kEveryElement.data(), TensorInterleave::none,
+                             TensorSwizzle::bytes128, TensorPromotion::bytes128, TensorFill::zeros),
       "describe a matrix to TMA");
   return map;
 }
 
-// Workgroups that share an operand each load a part of its box.
-hopper::OperandMaps encodeOperand(const Driver& driver, const Tensor& tensor, Major major, int tileSide,
-                                  int sharers) {
-  const int lines = (major == Major::k ? tileSide : hopper::kTileK) / sharers;
-  const int edgeLines = major == Major::k ? static_cast<int>(tensor.columns % lines) : 0;
+hopper::OperandMaps encodeOperand(const Driver& driver, const Tensor& tensor, Major major, uint32_t lines) {
+  const auto edgeLines = static_cast<uint32_t>(major == Major::k ? tensor.columns % lines : 0);
   const hopper::TensorMap whole = encode(driver, tensor, lines);
   return {whole, edgeLines == 0 ? whole : encode(driver, tensor, edgeLines)};
 }
 
-bool storesByTma(const Problem& problem, const GemmArguments& gemm) {
-  const int bytes = bytesOf(gemm.outputType);
-  const auto describable = [&](const Strides& strides) {
-    return strides.ld != 0 && greater(strides.ld, strides.batch) <= kMaxTmaStrideBytes / bytes;
+// The corners bound the windows' first taps.
+hopper::OperandMaps encodePixels(const Driver& driver, const std::byte* input, const Convolution& shape,
+                                 uint32_t pixels) {
+  constexpr uint32_t kElementBytes = hopper::elementBytesOf(hopper::Input::half);
+  const auto wide = [](int32_t size) { return static_cast<uint64_t>(size); };
+  const std::array sizes{wide(shape.channels), wide(shape.x.input), wide(shape.y.input), wide(shape.images)};
+  const uint64_t pixelBytes = sizes[0] * kElementBytes;
+  const std::array strideBytes{pixelBytes, pixelBytes * sizes[1], pixelBytes * sizes[1] * sizes[2]};
+  const auto overhang = [](const ConvolutionAxis& axis) {
+    return axis.padAfter - (axis.filter - 1) * axis.dilation;
   };
-  // A store that is clipped inside a 16-byte piece would write the whole piece.
-  return gemm.outputAlignment == kFullAlignment && problem.m * bytes % kFullAlignment == 0 &&
-         greater(problem.m, problem.n) <= kMaxTmaSize && describable(problem.d) &&
-         (gemm.c.data == nullptr || (describable(problem.c) && gemm.activation == Activation::none));
+  const std::array lowerCorner{-shape.x.padBefore, -shape.y.padBefore};
+  const std::array upperCorner{overhang(shape.x), overhang(shape.y)};
+  const std::array<uint32_t, 4> steps{1, static_cast<uint32_t>(shape.x.stride),
+                                      static_cast<uint32_t>(shape.y.stride), 1};
+  hopper::TensorMap map;
+  driver.check(
+      driver.encodePixelMap(&map, TensorElement::bits16, sizes.size(), input, sizes.data(),
+                            strideBytes.data(), lowerCorner.data(), upperCorner.data(),
+                            hopper::kRowBytes / kElementBytes, pixels, steps.data(), TensorInterleave::none,
+                            TensorSwizzle::bytes128, TensorPromotion::bytes128, TensorFill::zeros),
+      "describe a convolution's input to TMA");
+  return {map, map};
+}
+
+// Workgroups that share an operand each load a part of its box.
+hopper::BoxLines boxLinesOf(const GemmArguments& gemm, const Solution& solution, const Kernel& kernel) {
+  const auto lines = [&](Major major, int side, int sharers) {
+    return kernel.family == "tma"
+               ? static_cast<uint32_t>((major == Major::k ? side : kernel.tile.k) / sharers)
+               : 0;
+  };
+  return {lines(hopper::majorOfA(gemm), kernel.tile.m, solution.cluster.n),
+          lines(hopper::majorOfB(gemm), kernel.tile.n, solution.cluster.m),
+          static_cast<uint32_t>(hopper::storeBoxColumns(kernel.tile.n))};
+}
+
+// The device replaces all but the element type and the swizzle.
+void encodePatterns(const Driver& driver, const GemmArguments& gemm, hopper::Transfers& tma) {
+  const auto pattern = [&](DataType type) {
+    return encode(driver, {gemm.table.kernelData, bytesOf(type), kFullAlignment, 1, 1, kFullAlignment, 0}, 1);
+  };
+  tma.a.whole = tma.a.edge = tma.b.whole = tma.b.edge = pattern(gemm.typeA);
+  tma.c = tma.d = pattern(gemm.outputType);
 }
 
 }  // namespace
 
 hopper::Arguments hopperArguments(const Driver& driver, const Problem& problem, const Solution& solution,
                                   const Kernel& kernel, const GemmArguments& gemm) {
-  // An operand that is read once should not push the other out of L2. Where its rows straddle cache lines,
-  // neighbouring boxes share those lines, so it is not read once.
-  const auto policy = [&](uint32_t readers, const Strides& strides) {
-    const bool once =
-        readers == 1 && (problem.batch == 1 || strides.batch != 0) && strides.ld % hopper::kRowElements == 0;
-    return once ? hopper::CachePolicy::evictFirst : hopper::CachePolicy::normal;
-  };
-  hopper::Arguments arguments{};
-  arguments.gemm = gemm;
-  arguments.inputType = problem.types.a;
-  arguments.majorA = problem.layout.a == Transpose::yes ? Major::k : Major::mn;
-  arguments.majorB = problem.layout.b == Transpose::yes ? Major::mn : Major::k;
-  arguments.policyA = policy(gemm.schedule.order.columns, problem.a);
-  arguments.policyB = policy(gemm.schedule.order.rows, problem.b);
-  arguments.tmaStore = storesByTma(problem, gemm);
-
-  if (kernel.family == "tma") {
-    arguments.a = encodeOperand(driver,
-                                {gemm.a.data, hopper::kElementBytes, problem.rowsOfA(), problem.columnsOfA(),
-                                 problem.batch, problem.a},
-                                arguments.majorA, kernel.tile.m, solution.cluster.n);
-    arguments.b = encodeOperand(driver,
-                                {gemm.b.data, hopper::kElementBytes, problem.rowsOfB(), problem.columnsOfB(),
-                                 problem.batch, problem.b},
-                                arguments.majorB, kernel.tile.n, solution.cluster.m);
+  hopper::Arguments arguments{.tma = {}, .gemm = gemm, .boxLines = boxLinesOf(gemm, solution, kernel)};
+  hopper::Transfers& tma = arguments.tma;
+  const hopper::BoxLines& lines = arguments.boxLines;
+  if (problem.operation == Operation::grouped) {
+    encodePatterns(driver, gemm, tma);
+    return arguments;
   }
-  if (arguments.tmaStore) {
-    const auto encodeOutput = [&](const std::byte* data, const Strides& strides) {
-      return encode(driver, {data, bytesOf(gemm.outputType), problem.m, problem.n, problem.batch, strides},
-                    hopper::storeBoxColumns(kernel.tile.n));
+
+  if (lines.a != 0) {
+    const auto operand = [&](const MatrixRef<const std::byte>& matrix, Major major, int64_t size,
+                             uint32_t boxLines) {
+      const bool alongK = major == Major::k;
+      return encodeOperand(driver,
+                           {matrix.data, bytesOf(gemm.typeA), alongK ? gemm.k : size, alongK ? size : gemm.k,
+                            problem.batch, matrix.ld, matrix.stride, true},
+                           major, boxLines);
     };
-    arguments.d = encodeOutput(gemm.d.data, problem.d);
-    if (gemm.c.data != nullptr) arguments.c = encodeOutput(gemm.c.data, problem.c);
+    tma.a = operand(gemm.a, hopper::majorOfA(gemm), gemm.m, lines.a);
+    tma.b = problem.operation == Operation::convolution
+                ? encodePixels(driver, gemm.b.data, problem.convolution, lines.b)
+                : operand(gemm.b, hopper::majorOfB(gemm), gemm.n, lines.b);
+    tma.policyA = hopper::policyFor(gemm, gemm.a, gemm.schedule.order.columns);
+    tma.policyB = hopper::policyFor(gemm, gemm.b, gemm.schedule.order.rows);
+  }
+  tma.stores = hopper::storesByTma(gemm);
+  if (tma.stores) {
+    const auto output = [&](const auto& matrix) {
+      return encode(
+          driver,
+          {matrix.data, bytesOf(gemm.outputType), gemm.m, gemm.n, problem.batch, matrix.ld, matrix.stride},
+          lines.d);
+    };
+    tma.d = output(gemm.d);
+    if (gemm.c.data != nullptr) tma.c = output(gemm.c);
   }
   return arguments;
 }

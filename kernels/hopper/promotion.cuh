@@ -1,0 +1,85 @@
+// Block layer: FP8 wgmma sums with only about 14 bits, so each K step's product is added to the f32 sums by
+// ordinary arithmetic. That is also where scales that change along K come in.
+#pragma once
+
+#include "kernels/hopper/workgroup.cuh"
+
+namespace gemmlt::hopper {
+
+using BlockSums = Quad[kBlockQuads];
+
+class PlainPromotion {
+ public:
+  GEMMLT_DEVICE PlainPromotion(const GemmArguments& /*gemm*/, const Assignment& /*tile*/,
+                               const Consumer& /*consumer*/) {}
+
+  GEMMLT_DEVICE static void beginStep(bool /*last*/) {}
+
+  GEMMLT_DEVICE static void add(int block, const BlockSums& product, Sums& sums) {
+    GEMMLT_UNROLL
+    for (int quad = 0; quad < kBlockQuads; ++quad) sums[block * kBlockQuads + quad] += product[quad];
+  }
+};
+
+// A K step is one block of scales. A thread loads those of its own rows, and a warp those of the tile's
+// columns, a step before they are needed.
+class ScaledPromotion {
+ public:
+  GEMMLT_DEVICE ScaledPromotion(const GemmArguments& gemm, const Assignment& tile, const Consumer& consumer)
+      : gemm_(gemm), lane_(consumer.lane) {
+    const auto addressOf = [&](const BlockScales& scales, int64_t line, int64_t lines) {
+      return reinterpret_cast<const float*>(scales.data) +
+             scales.indexOf(lesser(line, lines - 1), tile.firstStep, tile.batch);
+    };
+    GEMMLT_UNROLL
+    for (int i = 0; i < kScales; ++i) {
+      sources_[i] = i < kRows ? addressOf(gemm.blockScalesA, tile.row + consumer.row(i), gemm.m)
+                              : addressOf(gemm.blockScalesB, tile.column + (i - kRows) * 32 + lane_, gemm.n);
+    }
+    if (tile.steps > 0 && gemm.k > 0) loadNext();
+  }
+
+  GEMMLT_DEVICE void beginStep(bool last) {
+    GEMMLT_UNROLL
+    for (int i = 0; i < kScales; ++i) scales_[i] = next_[i];
+    if (!last) loadNext();
+  }
+
+  GEMMLT_DEVICE void add(int block, const BlockSums& product, Sums& sums) const {
+    GEMMLT_UNROLL
+    for (int quad = 0; quad < kBlockQuads; ++quad) {
+      GEMMLT_UNROLL
+      for (int column = 0; column < 2; ++column) {
+        const float scale = __shfl_sync(~0U, scales_[kRows + quad / 4],
+                                        static_cast<int>(quad % 4 * kQuadColumns + lane_ % 4 * 2 + column));
+        GEMMLT_UNROLL
+        for (int row = 0; row < 2; ++row) {
+          Sum& sum = sums[block * kBlockQuads + quad].v[2 * row + column];
+          sum = __builtin_fmaf(product[quad].v[2 * row + column], scales_[2 * block + row] * scale, sum);
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr int kRows = 2 * kBlocks;
+  static constexpr int kScales = kRows + ceilDiv(kShape.tileN, 32);
+
+  GEMMLT_DEVICE void loadNext() {
+    GEMMLT_UNROLL
+    for (int i = 0; i < kScales; ++i) {
+      next_[i] = *sources_[i];
+      sources_[i] += (i < kRows ? gemm_.blockScalesA : gemm_.blockScalesB).blockStride;
+    }
+  }
+
+  const GemmArguments& gemm_;
+  uint32_t lane_;
+  const float* sources_[kScales];
+  float scales_[kScales];
+  float next_[kScales]{};
+};
+
+using Promotion = std::conditional_t<kShape.blockScaled, ScaledPromotion, PlainPromotion>;
+
+}  // namespace gemmlt::hopper

@@ -29,7 +29,7 @@ class FullStore {
     }
     if (kInput != Input::i8 && gemm_.extras.amax != nullptr) {
       const uint32_t bits = __reduce_max_sync(~0U, epilogue_.amaxBits());
-      if (consumer_.lane == 0) atomicMax(gemm_.extras.amax, bits);
+      if (electLane()) atomicMax(gemm_.extras.amax, bits);
     }
     __syncwarp();
   }

@@ -55,7 +55,7 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared) 
       continue;
     }
     // The main loop hides their latency.
-    const RowBias bias = tma.stores ? RowBias::load(gemm, tile, consumer) : RowBias{};
+    RowBias bias = RowBias::load(gemm, tma, tile, consumer);
     if (tma.stores) TmaStore::prefetch(gemm, tma, tile, consumer);
     ClusterSum(shared, Cluster::current(), consumer).prepare();
 
@@ -65,10 +65,10 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared) 
     consumer = Consumer::current();
     const Cluster cluster = Cluster::current();
     if (!ClusterSum(shared, cluster, consumer).gather(sums, staging)) continue;
-    if (!kShape.grouped && gemm.schedule.isPartial(work) &&
-        !joinPartials(WarpgroupTeam(shared, cluster, consumer), gemm.schedule, gemm.fixup, cluster.index,
-                      work.tile, sums)) {
-      continue;
+    if (!kShape.grouped && gemm.schedule.isPartial(work)) {
+      const WarpgroupTeam team(shared, cluster, consumer);
+      if (!joinPartials(team, gemm.schedule, gemm.fixup, cluster.index, work.tile, sums)) continue;
+      bias = RowBias::load(gemm, tma, tile, consumer);  // Again, as the fix-up needs every register.
     }
     if (tma.stores) {
       TmaStore(gemm, tma, shared, consumer, bias, staging).store(tile, sums);

@@ -10,9 +10,10 @@ namespace gemmlt::hopper {
 struct RowBias {
   Sum v[2 * kBlocks];
 
-  GEMMLT_DEVICE static RowBias load(const GemmArguments& gemm, const Assignment& tile,
+  GEMMLT_DEVICE static RowBias load(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
                                     const Consumer& consumer) {
-    RowBias bias;
+    RowBias bias{};
+    if (!tma.stores) return bias;
     GEMMLT_UNROLL
     for (int i = 0; i < 2 * kBlocks; ++i) bias.v[i] = biasOf(gemm, tile.row + consumer.row(i));
     return bias;

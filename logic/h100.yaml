@@ -8,12 +8,13 @@ hardware:
   memory_gbps: 3350
   l2_mib: 50
   flops_per_cycle: {HHS: 4096, HSS: 4096, BBS: 4096, BSS: 4096, HF8*: 4096, F8H*: 4096, SSX: 2048, I8*: 8192,
-                    F8*: 8192, B8*: 8192, F8B8*: 8192, B8F8*: 8192}
+                    F8*: 8192, B8*: 8192, F8B8*: 8192, B8F8*: 8192, S: 256, D: 256}
 model:
   source: fitted to 44858 plans of 1018 problems
   launch_us: 1.126
   cluster_launch_us: 0.002052
   neighbour_launch_us: 0.203
+  wide_efficiency: 1.15
   matrix_efficiency: 1.095
   busy_slowdown: 0.2318
   step_cycles: 217
@@ -179,3 +180,24 @@ kernels:
       - {tile: 64x256x64, stages: 4, ping_pong: true, clusters: [1x1x1, 1x2x1], stream_k: false}
       - {tile: 64x64x64, consumers: 1, stages: 12, clusters: [1x1x1, 1x1x4]}
       - {tile: 64x64x64, family: general, consumers: 1, stages: 3}
+
+  - family: fma
+    types: [S]
+    layouts: [NN, NT, TN, TT]
+    stream_k: true
+    stages: 4
+    tiles:
+      - {tile: 256x128x32, warps_m: 2, warps_n: 4}
+      - {tile: 128x64x32, warps_m: 2, warps_n: 2, occupancy: 2}
+      - {tile: 64x32x32, warps_m: 2, warps_n: 2, occupancy: 2, stages: 6}
+      - {tile: 128x16x32, warps_m: 4, warps_n: 1, occupancy: 2}
+  - family: mma
+    types: [D]
+    layouts: [NN, NT, TN, TT]
+    stream_k: true
+    stages: 6
+    tiles:
+      - {tile: 128x128x16, warps_m: 2, warps_n: 4}
+      - {tile: 64x64x16, warps_m: 2, warps_n: 2, occupancy: 2, stages: 5}
+      - {tile: 64x32x16, warps_m: 2, warps_n: 2, occupancy: 2}
+      - {tile: 128x16x16, warps_m: 4, warps_n: 1, occupancy: 2, stages: 5}

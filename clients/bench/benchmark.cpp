@@ -75,7 +75,8 @@ double runOne(Rig& rig, Request request) {
   const auto loaded = load(rig, request, {Initialization::uniform, defaults.rotatingMib});
   Workload& workload = *loaded;
   std::vector<Contender> contenders = workload.contenders(defaults.solutions);
-  printLine(fmt::format("Is supported {0} / Total solutions: {0}", contenders.size()));
+  printLine(
+      fmt::format("Is supported {} / Total solutions: {}", contenders.size(), workload.solutionsTried()));
 
   const Stopwatch referenceWatch;
   const double referenceFlops = request.verify ? workload.computeReference() : 0;

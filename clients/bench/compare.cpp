@@ -10,7 +10,6 @@
 namespace gemmlt::clients {
 namespace {
 
-constexpr int kPeerChoices = 8;
 constexpr std::string_view kProblemColumns = "{:<9} {:<34} {:>9} {:>7}";
 
 std::string planColumns(const Contender& contender) {
@@ -97,17 +96,24 @@ ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> 
   results.series = {"gemmlt", "peer first", "peer best8"};
   if (several) results.series.emplace_back("our best");
   printLine("Peer: " + titles);
+  for (const auto& [operation, peer] : peers) {
+    if (!peer->takesGraphs())
+      printLine(fmt::format("Against {}, both sides are timed without graphs.", peer->title()));
+  }
   printHeader(results, method);
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    const auto peer = peers.find(request.operation());
-    if (peer == peers.end()) fail(GEMMLT_STATUS_NOT_SUPPORTED, "the peer has no such operation");
     const auto loaded = load(rig, request, {Initialization::normal, method.rotatingMib});
     Workload& workload = *loaded;
     std::vector<Contender> all = workload.contenders(1);
     const size_t count = all.size();
-    for (Contender& theirs : peer->second->contenders(workload, kPeerChoices))
-      all.push_back(std::move(theirs));
-    timeInRounds(workload, all, method);
+    Method shared = method;
+    std::exception_ptr refusal;
+    try {
+      std::ranges::move(peerContenders(peers, workload, shared), std::back_inserter(all));
+    } catch (const Error&) {
+      refusal = std::current_exception();
+    }
+    timeInRounds(workload, all, shared);
 
     requireRight(all.front(), workload.check(all.front()));
     std::vector<const Contender*> ours{&all.front()};
@@ -115,11 +121,19 @@ ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> 
       if (isRight(workload, all[rank])) ours.push_back(&all[rank]);
     }
     std::sort(ours.begin(), ours.end(), [](auto* a, auto* b) { return a->microseconds < b->microseconds; });
-    const Contender& first = all[count];
-    const Contender& best = fastestRight(workload, std::span(all).subspan(count));
-    if (&best != &first) requireRight(first, workload.check(first));
-
-    Results::Row row{&request, {all.front().microseconds, first.microseconds, best.microseconds}};
+    Results::Row row{&request, {all.front().microseconds}};
+    try {
+      if (refusal) std::rethrow_exception(refusal);
+      const Contender& first = all[count];
+      const Contender& best = fastestRight(workload, std::span(all).subspan(count));
+      if (&best != &first) requireRight(first, workload.check(first));
+      row.microseconds.insert(row.microseconds.end(), {first.microseconds, best.microseconds});
+    } catch (const Error&) {
+      // Our time stands without the peer's.
+      printLine(timeColumns(request.group, request.label, request, all.front().microseconds) +
+                fmt::format("{:{}}", "", 18 * (results.series.size() - 1)) + planColumns(all.front()));
+      throw;
+    }
     if (several) row.microseconds.push_back(ours.front()->microseconds);
     addRow(results, row, all.front());
     if (count == 1) return;
@@ -152,8 +166,8 @@ ExitCode compareMethods(Rig& rig, std::span<const Request> requests, const Metho
     Workload& workload = *loaded;
     std::vector<Contender> contenders;
     for (const Selector& selector : selectors) {
-      contenders.push_back(
-          contenderOf(workload, selector.rank(selectionProblem(request), request.workspaceLimit, 1).front()));
+      contenders.push_back(contenderOf(
+          workload, selector.rank(selectionProblem(selector, request), request.workspaceLimit, 1).front()));
       contenders.back().microseconds = 0;  // A prediction would give the samples different lengths.
     }
     timeInRounds(workload, contenders, method);

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstring>
+#include <fstream>
 #include <set>
 #include <utility>
 
@@ -40,6 +42,19 @@ void noteOnce(std::string_view sentence) {
 }
 
 void printLine(std::string_view line) { print(stdout, line); }
+
+void requireWritable(const std::filesystem::path& path, std::string_view option) {
+  if (path.empty()) return;
+  const auto refuse = [&](std::string_view cause) {
+    fail(GEMMLT_STATUS_INVALID_VALUE, "{} is {}, which cannot be written: {}", option, path.string(), cause);
+  };
+  std::error_code error;
+  if (exists(path, error) && !is_regular_file(path, error)) refuse("it is not a plain file");
+  const std::string draft = fmt::format("{}.{}.tmp", weakly_canonical(path, error).string(), getpid());
+  if (error) refuse(error.message());
+  if (!std::ofstream(draft)) refuse(std::strerror(errno));
+  std::remove(draft.c_str());
+}
 
 int guardedMain(const std::function<ExitCode()>& body) {
   try {

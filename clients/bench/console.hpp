@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <filesystem>
 #include <functional>
 #include <span>
 #include <string_view>
@@ -13,6 +14,9 @@ namespace gemmlt::clients {
 enum class ExitCode : uint8_t { success = 0, failed = 1, badInput = 2, notSupported = 3 };
 
 void noteOnce(std::string_view sentence);
+
+// Finds out before any measurement whether replaceFile could write there. An empty path passes.
+void requireWritable(const std::filesystem::path& path, std::string_view option);
 
 // Runs `body`, and turns an exception into a message and an exit code.
 int guardedMain(const std::function<ExitCode()>& body);

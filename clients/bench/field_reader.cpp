@@ -38,6 +38,18 @@ std::optional<int64_t> FieldReader::integer(std::string_view key, int64_t least,
   return value;
 }
 
+std::vector<int64_t> FieldReader::integers(std::string_view key, int64_t least, int64_t most) const {
+  std::vector<int64_t> values;
+  if (fields_.find(key) == nullptr) return values;
+  for (const std::string_view word : split(fields_.all().at(key).all, ' ')) {
+    if (word.empty()) continue;
+    Fields one;
+    one.set(key, word);
+    values.push_back(FieldReader(one).integer(key, least, most).value_or(0));
+  }
+  return values;
+}
+
 double FieldReader::real(std::string_view key, double absent) const {
   const std::string* text = fields_.find(key);
   if (text == nullptr) return absent;

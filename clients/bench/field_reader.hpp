@@ -35,6 +35,7 @@ class FieldReader {
   const Fields& fields() const { return fields_; }
 
   std::optional<int64_t> integer(std::string_view key, int64_t least, int64_t most) const;
+  std::vector<int64_t> integers(std::string_view key, int64_t least, int64_t most) const;
   double real(std::string_view key, double absent) const;
   bool toggle(std::string_view key);
   std::optional<DataType> type(std::string_view key);

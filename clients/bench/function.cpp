@@ -1,7 +1,9 @@
 #include "clients/bench/function.hpp"
 
+#include "clients/bench/grouped_peer.hpp"
 #include "clients/bench/lt_peer.hpp"
 #include "clients/bench/matmul_workload.hpp"
+#include "library/support/error.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -12,6 +14,7 @@ constexpr const Function* kFunctions[] = {
 
 constexpr PeerKind kPeerKinds[] = {
     {"cublaslt", Operation::matmul, openCublaslt},
+    {"cublaslt", Operation::grouped, openGroupedCublas},
     {"hipblaslt", Operation::matmul, openHipblaslt},
 };
 
@@ -19,7 +22,11 @@ constexpr PeerKind kPeerKinds[] = {
 
 std::span<const Function* const> functions() { return kFunctions; }
 
-std::span<const PeerKind> peerKinds() { return kPeerKinds; }
+std::set<std::string> peerNames() {
+  std::set<std::string> names;
+  for (const PeerKind& kind : kPeerKinds) names.emplace(kind.name);
+  return names;
+}
 
 Peers openPeers(std::string_view name, Rig& rig, std::span<const Request> requests) {
   Peers peers;
@@ -29,6 +36,26 @@ Peers openPeers(std::string_view name, Rig& rig, std::span<const Request> reques
     if (needed && kind.name == name) peers[kind.operation] = kind.open(rig);
   }
   return peers;
+}
+
+std::vector<Contender> peerContenders(const Peers& peers, Workload& workload, Method& method) {
+  constexpr int kChoices = 8;
+  const auto found = peers.find(workload.request().operation());
+  if (found == peers.end()) fail(GEMMLT_STATUS_NOT_SUPPORTED, "the peer has no such operation");
+  method.inGraphs = found->second->takesGraphs();
+  return found->second->contenders(workload, kChoices);
+}
+
+void requireBackend(const Rig& rig, gemmltBackend_t backend, std::string_view title) {
+  if (rig.runtime.backend() == backend) return;
+  fail(GEMMLT_STATUS_INVALID_VALUE, "{} cannot run on this device, which is '{}'", title,
+       rig.runtime.deviceName());
+}
+
+SharedLibrary openPeerLibrary(std::initializer_list<const char*> files) {
+  if (auto library = SharedLibrary::open(files)) return *library;
+  fail(GEMMLT_STATUS_NOT_INITIALIZED, "{} was not found; add its folder to LD_LIBRARY_PATH",
+       fmt::to_string(fmt::join(files, " or ")));
 }
 
 }  // namespace gemmlt::clients

@@ -1,8 +1,11 @@
 // What --function and --compare choose among.
 #pragma once
 
+#include <set>
+
 #include "clients/bench/field_reader.hpp"
-#include "clients/bench/workload.hpp"
+#include "clients/bench/timing.hpp"
+#include "library/support/shared_library.hpp"
 
 namespace gemmlt::clients {
 
@@ -28,9 +31,14 @@ class Peer {
   virtual ~Peer() = default;
 
   virtual std::string title() const = 0;  // With its version.
+  virtual bool takesGraphs() const { return true; }
   // Its first `count` choices, in its order, on a workload of its operation. NOT_SUPPORTED if it has none.
   virtual std::vector<Contender> contenders(Workload& workload, int count) const = 0;
 };
+
+// For a peer's constructor. Each fails with a sentence.
+void requireBackend(const Rig& rig, gemmltBackend_t backend, std::string_view title);
+SharedLibrary openPeerLibrary(std::initializer_list<const char*> files);
 
 struct PeerKind {
   std::string_view name;  // For --compare.
@@ -39,10 +47,12 @@ struct PeerKind {
   std::unique_ptr<Peer> (*open)(Rig& rig);
 };
 
-std::span<const PeerKind> peerKinds();
+std::set<std::string> peerNames();
 
 // Those of one name that the requests need.
 using Peers = std::map<Operation, std::unique_ptr<Peer>>;
 Peers openPeers(std::string_view name, Rig& rig, std::span<const Request> requests);
+// Its first eight choices, and the method that suits it. NOT_SUPPORTED if there is no peer for the workload.
+std::vector<Contender> peerContenders(const Peers& peers, Workload& workload, Method& method);
 
 }  // namespace gemmlt::clients

@@ -7,6 +7,7 @@
 
 #include "clients/bench/console.hpp"
 #include "clients/bench/text.hpp"
+#include "library/catalog/catalog.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {
@@ -93,8 +94,8 @@ Fields parseFlags(std::string flags) {
     const std::string_view value = hasValue ? unquoted(words[next++]) : "true";
     if (value == "non-supported" && next < words.size() && words[next] == "type") ++next;
     if (flag != "--device") {
-      fields.set(flag, value);
-      if (!hasValue && findOption(flag)->kind == Option::Kind::value) {
+      fields.repeat(flag, value);
+      if (!hasValue && findOption(flag)->kind != Option::Kind::toggle) {
         fail(GEMMLT_STATUS_INVALID_VALUE, "{} has no value", flag);
       }
     }
@@ -236,6 +237,10 @@ std::vector<Request> parseRequests(std::string_view text, const std::filesystem:
          path.string());
   }
   return requests;
+}
+
+std::filesystem::path suitePath(std::string_view name) {
+  return catalogRootOfProgram().parent_path().parent_path() / "share/gemmlt" / fmt::format("{}.yaml", name);
 }
 
 void keepGroups(std::vector<Request>& requests, const std::vector<std::string>& groups) {

@@ -23,6 +23,9 @@ std::vector<Request> parseRequests(std::string_view text, const std::filesystem:
 std::vector<Request> parseYaml(std::string_view text, const std::filesystem::path& path,
                                const Fields& overrides);
 
+// The file of a suite that is installed beside this program.
+std::filesystem::path suitePath(std::string_view name);
+
 // Keeps the requests of these groups; with none named, all.
 void keepGroups(std::vector<Request>& requests, const std::vector<std::string>& groups);
 

@@ -18,13 +18,8 @@ struct PeerTable {
   LtNumbers numbers;
   size_t algoBytes;  // A heuristic result is an algo, followed by what follows it in ours.
 
-  SharedLibrary open() const {
-    if (auto library = SharedLibrary::open({newerFile, olderFile})) return *library;
-    fail(GEMMLT_STATUS_NOT_INITIALIZED, "neither {} nor {} was found; add its folder to LD_LIBRARY_PATH",
-         newerFile, olderFile);
-  }
   SharedLibrary::Symbol operator[](std::string_view name) const {
-    return open()[fmt::format("{}{}", prefix, name).c_str()];
+    return openPeerLibrary({newerFile, olderFile})[fmt::format("{}{}", prefix, name).c_str()];
   }
 };
 
@@ -65,10 +60,7 @@ LtApi LtPeer::load(std::string_view name) {
 }
 
 LtPeer::LtPeer(std::string_view name, const Rig& rig) : table_(tableOf(name)) {
-  if (rig.runtime.backend() != table_.backend) {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "{} cannot run on this device, which is '{}'", table_.title,
-         rig.runtime.deviceName());
-  }
+  requireBackend(rig, table_.backend, table_.title);
   api_ = load(name);
   const decltype(&gemmltCreate) create = table_["Create"];
   const decltype(&gemmltDestroy) destroy = table_["Destroy"];
@@ -88,6 +80,11 @@ LtPeer::LtPeer(std::string_view name, const Rig& rig) : table_(tableOf(name)) {
 
 std::vector<Contender> LtPeer::contenders(Workload& workload, int count) const {
   const Request& request = workload.request();
+  const Problem& problem = request.matmul.problem;
+  if (table_.backend == GEMMLT_BACKEND_CUDA &&
+      (problem.scaling() == Scaling::mx || (problem.aux && problem.activation == Activation::relu))) {
+    fail(GEMMLT_STATUS_NOT_SUPPORTED, "cuBLASLt has other layouts for MX scales and for ReLU's aux matrix");
+  }
   const auto& matmul = dynamic_cast<const MatmulWorkload&>(workload);
   const auto descriptors =
       std::make_shared<const Descriptors>(request.matmul, matmul.memory(0), request.workspaceLimit, api_);

@@ -1,11 +1,13 @@
 #include <CLI/CLI.hpp>
 
 #include "clients/bench/input.hpp"
+#include "clients/bench/matmul_request.hpp"
 #include "clients/bench/modes.hpp"
 #include "clients/bench/selection.hpp"
 #include "clients/bench/text.hpp"
 #include "library/support/error.hpp"
 #include "library/support/file.hpp"
+#include "library/support/settings.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -33,8 +35,16 @@ void declare(CLI::App& app, Arguments& arguments) {
     const auto set = [&](const std::string& value) {
       arguments.fields.set(option.key(), value.empty() ? "true" : value);
     };
-    CLI::Option* added = app.add_option_function<std::string>(fmt::to_string(fmt::join(flags, ",")), set,
-                                                              std::string(option.help));
+    const auto repeat = [&](const std::vector<std::string>& values) {
+      for (const std::string& value : values) arguments.fields.repeat(option.key(), value);
+    };
+    const std::string names = fmt::to_string(fmt::join(flags, ","));
+    const std::string help(option.help);
+    CLI::Option* added = option.kind == Option::Kind::list
+                             ? app.add_option_function<std::vector<std::string>>(names, repeat, help)
+                                   ->allow_extra_args(false)
+                                   ->take_all()
+                             : app.add_option_function<std::string>(names, set, help);
     added->group(option.help.empty() ? "" : "Problem and run")->option_text(" ");
     if (option.kind == Option::Kind::toggle) added->expected(0, 1);
   }
@@ -43,13 +53,14 @@ void declare(CLI::App& app, Arguments& arguments) {
   CLI::Option* input =
       app.add_option("--yaml,--data", arguments.input,
                      "Read problems from a log or YAML (- is standard input); flags override it");
-  app.add_option("--suite", arguments.suite, "Read a shipped file, such as speed")->excludes(input);
+  app.add_option("--suite", arguments.suite, "Read a shipped file, such as speed or experts")
+      ->excludes(input);
   app.add_option("--group", arguments.groups, "Keep only these groups of the file")
       ->delimiter(',')
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   app.add_option("--device", arguments.device, "The GPU's number")->check(CLI::NonNegativeNumber);
-  std::set<std::string> rivals{"methods"};
-  for (const PeerKind& kind : peerKinds()) rivals.emplace(kind.name);
+  std::set<std::string> rivals = peerNames();
+  rivals.emplace("methods");
   CLI::Option* compare =
       app.add_option("--compare", arguments.compare,
                      "Time against another library, or the selection methods against each other; with no "
@@ -82,8 +93,7 @@ std::vector<Request> requestsOf(const Arguments& arguments) {
     if (!sized) suite = function.suite;
   }
   const std::filesystem::path path =
-      suite.empty() ? std::filesystem::path(arguments.input)
-                    : catalogRootOfProgram().parent_path().parent_path() / "share/gemmlt" / (suite + ".yaml");
+      suite.empty() ? std::filesystem::path(arguments.input) : suitePath(suite);
   std::vector<Request> requests =
       path.empty() ? std::vector{resolve(fields)} : parseRequests(readText(path), path, fields);
   keepGroups(requests, arguments.groups);
@@ -91,21 +101,19 @@ std::vector<Request> requestsOf(const Arguments& arguments) {
 }
 
 ExitCode run(const Arguments& arguments) {
-  const std::vector<Request> requests = requestsOf(arguments);
+  std::vector<Request> requests = requestsOf(arguments);
   const auto explainAll = [&](const Selector& selector) {
+    adaptToTarget(requests, selector.catalog().target);
     return forEachRequest(requests, [&](const Request& request) { explain(selector, request); });
   };
   if (!arguments.gpu.empty()) return explainAll(*NamedGpu(arguments.gpu).selector);
-  // Found out now, rather than after the measurements.
-  const auto plotFolder =
-      std::filesystem::absolute(arguments.plot.empty() ? "." : arguments.plot).parent_path();
-  if (!std::filesystem::is_directory(plotFolder)) {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "--plot is {}, but {} is not a folder", arguments.plot,
-         plotFolder.string());
-  }
+  requireWritable(arguments.plot, "--plot");
+  if (!arguments.explain && arguments.compare.empty())
+    requireWritable(settings().tuningFile, "HIPBLASLT_TUNING_FILE");
 
   Rig rig(arguments.device);
   if (arguments.explain) return explainAll(selectorOf(rig));
+  adaptToTarget(requests, currentTarget());
   const bool hasPeer = !arguments.compare.empty() && arguments.compare != "methods";
   const Peers peers = openPeers(arguments.compare, rig, requests);
   rig.printBanner();

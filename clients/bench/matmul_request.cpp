@@ -1,131 +1,302 @@
-#include "clients/bench/matmul_workload.hpp"
+#include "clients/bench/matmul_request.hpp"
+
+#include <cmath>
+
 #include "clients/bench/text.hpp"
+#include "library/problem/transposed.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {
 namespace {
 
+constexpr int64_t kDefaultSize = 128;
+constexpr int64_t kMaxGroups = 1 << 16;
+
 const Vocabulary<Math> kMaths{{kMathNames.begin(), kMathNames.end()},
-                              {{"s,c_f32_r,f16_r,c_f16_r", Math::f32},
-                               {"f32_f16_r,f32_bf16_r,c_f32_fast_f16_r,c_f32_fast_bf16_r", Math::f32},
-                               {"x,c_xf32_r", Math::tf32},
+                              {{"s,c_f32_r,f16_r,c_f16_r,f32_f16_r,c_f32_fast_f16_r", Math::f32},
+                               {"x,c_xf32_r,f32_bf16_r,c_f32_fast_bf16_r", Math::tf32},
                                {"d,c_f64_r", Math::f64},
                                {"i,c_i32_r", Math::i32}}};
 const Vocabulary<Transpose> kTransposes{{kTransposeNames.begin(), kTransposeNames.end()},
                                         {{"C", Transpose::yes}}};
+const Vocabulary<Scale> kScales{{kScaleNumbers.begin(), kScaleNumbers.end()},
+                                {{"false", Scale::none}, {"true", Scale::scalar}},
+                                "4,5,6,7,8"};
+const Vocabulary<Bias> kBiasSources{
+    {{"a", Bias::gradientOfA}, {"b", Bias::gradientOfB}, {"d", Bias::gradientOfD}}};
+const Vocabulary<bool> kBatchModes{{{"0", false}, {"1", true}},
+                                   {{"strided", false}, {"pointer_array", true}}};
 
-std::string describe(std::string_view input, std::string_view output, const Problem& problem) {
-  const auto shortName = [](std::string_view name) { return name.substr(0, name.rfind("_r")); };
-  std::string label(problem.types.math == Math::tf32 ? "tf32" : shortName(input));
-  if (output != input) label += fmt::format(">{}", shortName(output));
-  label += fmt::format(" {} {}x{}x{}", nameOf(problem.layout), problem.m, problem.n, problem.k);
-  if (problem.batch != 1) label += fmt::format(" b{}", problem.batch);
-  if (problem.bias != Bias::none) label += " bias";
-  if (problem.activation != Activation::none) label += fmt::format(" {}", benchName(problem.activation));
-  return label;
-}
+// Reads the problem as its caller sees it, and at the end turns it into the one that runs.
+class MatmulReader {
+ public:
+  MatmulReader(FieldReader& fields, Request& request) : in_(fields), request_(request) {}
 
-struct MatmulReader {
-  TypeSet readTypes() {
+  void read() {
+    rowOrderD_ = in_.toggle("row_order_d");
+    request_.cEqualsD = in_.toggle("c_equal_d");
+    readLayout();
+    readScales();
+    readTypes();
+    readEpilogue();
+    readScalars();
+    p_.computeUnitTarget = static_cast<int32_t>(in_.integer("sm_count_target", 0, kMaxInt32).value_or(0));
+    const std::vector<Problem> groups = readGroups();
+    if (groups.empty()) p_ = sized(0);
+    if (rowOrderD_) {
+      transpose(p_);
+      std::swap(matmul_.rowOrderA, matmul_.rowOrderB);
+    }
+    if (!groups.empty()) setGroups(groups);
+    setMatmul(request_, matmul_);
+  }
+
+ private:
+  void readLayout() {
+    matmul_.rowOrderA = in_.toggle("row_order_a");
+    matmul_.rowOrderB = in_.toggle("row_order_b");
+    const auto asStored = [&](std::string_view key, bool rowOrder) {
+      const Transpose given = in_.choice(key, kTransposes).value_or(Transpose::no);
+      return rowOrder ? flipped(given) : given;
+    };
+    p_.layout = {asStored("transA", matmul_.rowOrderA), asStored("transB", matmul_.rowOrderB)};
+    p_.swizzledA = in_.toggle("swizzleA");
+    p_.swizzledB = in_.toggle("swizzleB");
+    if ((p_.swizzledA && matmul_.rowOrderA) || (p_.swizzledB && matmul_.rowOrderB))
+      fail(GEMMLT_STATUS_INVALID_VALUE, "an operand cannot be both swizzled and in row order");
+    p_.batch = in_.integer("batch_count", 1, kMaxInt32).value_or(1);
+    p_.pointerArrays = in_.choice("batch_mode", kBatchModes).value_or(false);
+  }
+
+  void readScales() {
+    p_.scaleA = in_.choice("scaleA", kScales).value_or(Scale::none);
+    p_.scaleB = in_.choice("scaleB", kScales).value_or(Scale::none);
+    p_.scaleC = in_.toggle("scaleC");
+    p_.scaleD = in_.toggle("scaleD");
+    p_.amax = in_.toggle("amaxD");
+  }
+
+  void readTypes() {
     const DataType precision = in_.type("precision").value_or(DataType::f16);
     const DataType a = in_.type("a_type").value_or(precision);
     const DataType b = in_.type("b_type").value_or(precision);
-    const auto givenD = in_.type("d_type");
-    const DataType c =
-        in_.type("c_type").value_or(givenD.value_or(precision == DataType::i8 ? DataType::i32 : precision));
+    const bool mx = p_.scaling() == Scaling::mx || bitsOf(precision) < 8;
+    const DataType usual = precision == DataType::i8        ? DataType::i32
+                           : mx && isNarrowFloat(precision) ? DataType::bf16
+                                                            : precision;
+    const auto d = in_.type("d_type");
+    const DataType c = in_.type("c_type").value_or(d.value_or(usual));
     const Math natural = a == DataType::f64 ? Math::f64 : a == DataType::i8 ? Math::i32 : Math::f32;
-    TypeSet types{a, a, c, in_.choice("compute_type", kMaths).value_or(natural)};
+    TypeSet& types = p_.types = {a, b, c, in_.choice("compute_type", kMaths).value_or(natural)};
     if (types.math == Math::tf32 && a != DataType::f32) types.math = Math::f32;
-    if (a != b || givenD.value_or(c) != c || nameOf(types).empty()) {
+    if (d.value_or(c) != c || nameOf(types).empty()) {
       in_.lacks(fmt::format("the combination of A {}, B {}, C {}, D {} and compute type {}", benchName(a),
-                            benchName(b), benchName(c), benchName(givenD.value_or(c)),
-                            benchName(types.math)));
+                            benchName(b), benchName(c), benchName(d.value_or(c)), benchName(types.math)));
     }
     const auto scale = in_.type("scale_type");
     if (scale && scale != accumulatorOf(types.math)) {
       in_.lacks(
           fmt::format("--scale_type {} with compute type {}", benchName(*scale), benchName(types.math)));
     }
-    return types;
+    request_.computeInputs = {in_.type("compute_input_typeA"), in_.type("compute_input_typeB")};
+    request_.namesEncoding = std::ranges::any_of(in_.fields().all(), [](const auto& field) {
+      return listed("f8_ocp_r,bf8_ocp_r", field.second.last);
+    });
+    p_.fastAccumulate = in_.toggle("fast_accum") && isNarrowFloat(a) && isNarrowFloat(b);
   }
 
-  Strides readStrides(char operand, int64_t rows, int64_t columns) {
+  // The API's default.
+  DataType usualBiasType() const {
+    const auto [a, b, output, math] = p_.types;
+    if (output == DataType::i8) return DataType::i32;
+    if (!isNarrowFloat(output) && (!isNarrowFloat(a) || !isNarrowFloat(b))) return output;
+    return output == DataType::bf16 || output == DataType::f32 ? DataType::bf16 : DataType::f16;
+  }
+
+  void readEpilogue() {
+    p_.activation = in_.activation();
+    p_.bias = in_.toggle("bias_vector") ? Bias::perRow : Bias::none;
+    p_.aux = in_.toggle("use_e");
+    if (in_.toggle("gradient")) readGradient();
+    if (p_.aux && (p_.activation == Activation::none || p_.activation == Activation::swish))
+      in_.lacks(fmt::format("--use_e with --activation_type {}", benchName(p_.activation)));
+    p_.biasType = p_.bias == Bias::none ? p_.types.output : in_.type("bias_type").value_or(usualBiasType());
+    if (p_.aux) p_.auxType = in_.type("aux_type").value_or(p_.types.output);
+    p_.scaleAux = in_.toggle("scaleE") && p_.aux;
+    if (p_.activation != Activation::clamp) return;
+    matmul_.clampLow = static_cast<float>(in_.real("activation_arg1", 0));
+    matmul_.clampHigh = static_cast<float>(in_.real("activation_arg2", HUGE_VAL));
+  }
+
+  void readGradient() {
+    if (p_.bias != Bias::none) p_.bias = in_.choice("bias_source", kBiasSources).value_or(Bias::gradientOfD);
+    const bool ofOperand = p_.bias == Bias::gradientOfA || p_.bias == Bias::gradientOfB;
+    if (p_.activation == Activation::gelu && !ofOperand) {
+      p_.activation = Activation::geluGradient;
+      p_.aux = true;
+    } else if (p_.activation != Activation::none || p_.bias == Bias::gradientOfD) {
+      in_.lacks(fmt::format("--gradient with --activation_type {} and --bias_source {}",
+                            benchName(p_.activation), ofOperand ? "a or b" : "d"));
+    }
+  }
+
+  void readScalars() {
+    if (in_.toggle("device_scalar_alpha")) p_.scalars = Scalars::device;
+    if (in_.toggle("scaleAlpha_vector")) p_.scalars = Scalars::alphaVector;
+    const auto scalar = [&](std::string_view key, double absent) {
+      const double value = in_.real(key, absent);
+      if (p_.types.math == Math::i32 && value != roundTo(DataType::i32, value))
+        in_.reject(key, "a 32-bit integer when the compute type is i32_r");
+      return value;
+    };
+    matmul_.alpha = scalar("alpha", 1);
+    matmul_.beta = scalar("beta", 0);
+  }
+
+  // The group's own value, or the one for all.
+  std::optional<int64_t> size(const std::string& key, int64_t least, size_t group) {
+    if (groupCount_ == 0) return in_.integer(key, least, kMaxSize);
+    const auto [found, isNew] = lists_.try_emplace(key);
+    std::vector<int64_t>& values = found->second;
+    if (isNew) values = in_.integers(key, least, kMaxSize);
+    if (values.size() > 1 && values.size() != groupCount_) {
+      fail(GEMMLT_STATUS_INVALID_VALUE, "{} has {} values, but there are {} groups", findOption(key)->flag(),
+           values.size(), groupCount_);
+    }
+    return values.empty() ? std::nullopt : std::optional(values[group % values.size()]);
+  }
+
+  Strides stridesOf(char matrix, Storage storage, size_t group) {
     const bool asGiven = in_.toggle("any_stride");
-    const auto givenLd = in_.integer(fmt::format("ld{}", operand), -1, kMaxSize);
-    const auto givenStride = in_.integer(fmt::format("stride_{}", operand), -1, kMaxSize);
-    const bool broadcast = asGiven && operand == 'c' && givenLd == 0;
-    const int64_t ld = broadcast ? 0 : std::max({givenLd.value_or(0), rows, int64_t{1}});
-    const auto fits = [&](int64_t step, int64_t count) {
+    const auto givenLd = size(fmt::format("ld{}", matrix), -1, group);
+    const bool broadcast = asGiven && matrix == 'c' && givenLd == 0;
+    const int64_t ld =
+        broadcast ? 0 : std::max({storage.swizzled ? 0 : givenLd.value_or(0), storage.rows, int64_t{1}});
+    const auto span = [&](int64_t step, int64_t count) {
       if (count != 0 && step > kMaxSize / count) {
-        fail(GEMMLT_STATUS_INVALID_VALUE, "matrix {} would span more than {} elements", operand, kMaxSize);
+        fail(GEMMLT_STATUS_INVALID_VALUE, "matrix {} would span more than {} elements", matrix, kMaxSize);
       }
       return step * count;
     };
-    const int64_t packed = std::max(fits(ld, columns), broadcast ? rows : 0);
-    int64_t stride = givenStride.value_or(-1);
+    int64_t packed = std::max(span(ld, storage.columns), broadcast ? storage.rows : 0);
+    if (storage.swizzled) packed = storage.elements();
+    int64_t stride = in_.integer(fmt::format("stride_{}", matrix), -1, kMaxSize).value_or(-1);
     if (stride < 0 || !asGiven) stride = std::max(stride, packed);
-    fits(stride, request_.matmul.problem.batch);
-    return {ld, stride};
+    span(std::max(stride, p_.pointerArrays || groupCount_ > 0 ? packed : 0), p_.batch + std::ssize(uneven_));
+    return {ld, p_.pointerArrays ? 0 : stride};
   }
 
-  double readScalar(std::string_view key, double absent) const {
-    const double value = in_.real(key, absent);
-    if (request_.matmul.problem.types.math == Math::i32 && value != roundTo(DataType::i32, value)) {
-      in_.reject(key, "a 32-bit integer when the compute type is i32_r");
+  Problem sized(size_t group) {
+    Problem p = p_;
+    p.m = size("m", 0, group).value_or(kDefaultSize);
+    p.n = uneven_.empty() ? size("n", 0, group).value_or(kDefaultSize) : uneven_[group];
+    p.k = size("k", 0, group).value_or(kDefaultSize);
+    p.a = stridesOf('a', {p.types.a, p.rowsOfA(), p.columnsOfA(), 1, {}, 0, p.swizzledA}, group);
+    p.b = stridesOf('b', {p.types.b, p.rowsOfB(), p.columnsOfB(), 1, {}, 0, p.swizzledB}, group);
+    const Storage d{p.types.output, rowOrderD_ ? p.n : p.m, rowOrderD_ ? p.m : p.n};
+    p.c = stridesOf('c', d, group);
+    p.d = stridesOf('d', d, group);
+    if (request_.cEqualsD) p.c = p.d;
+    if (p.aux) p.auxStrides = stridesOf('e', d, group);
+    // To the API, an aux stride of 0 means packed.
+    if (p.aux && p.auxStrides.batch == 0) p.auxStrides.batch = p.auxStrides.ld * d.columns;
+    return p;
+  }
+
+  // None unless it is grouped. In hipBLASLt's YAML, grouped_gemm is their number.
+  std::vector<Problem> readGroups() {
+    const std::string* text = in_.fields().find("grouped_gemm");
+    const bool isCount = text != nullptr && parseNumber<int64_t>(*text);
+    groupCount_ =
+        isCount ? in_.integer("grouped_gemm", 0, kMaxGroups).value_or(0) : +in_.toggle("grouped_gemm");
+    const auto count = in_.integer("group_count", 1, kMaxGroups);
+    const auto seed = in_.integer("uneven_n", 0, kMaxSize);
+    if (groupCount_ == 0) {
+      if (count || seed)
+        fail(GEMMLT_STATUS_INVALID_VALUE, "--group_count and --uneven_n need --grouped_gemm");
+      return {};
     }
-    return value;
-  }
-
-  void read() {
-    constexpr int64_t kDefaultSize = 128;
-    Problem& problem = request_.matmul.problem;
-    problem.m = in_.integer("m", 0, kMaxSize).value_or(kDefaultSize);
-    problem.n = in_.integer("n", 0, kMaxSize).value_or(kDefaultSize);
-    problem.k = in_.integer("k", 0, kMaxSize).value_or(kDefaultSize);
-    problem.batch = in_.integer("batch_count", 1, kMaxInt32).value_or(1);
-    problem.layout = {in_.choice("transA", kTransposes).value_or(Transpose::no),
-                      in_.choice("transB", kTransposes).value_or(Transpose::no)};
-    problem.types = readTypes();
-    problem.a = readStrides('a', problem.rowsOfA(), problem.columnsOfA());
-    problem.b = readStrides('b', problem.rowsOfB(), problem.columnsOfB());
-    problem.c = readStrides('c', problem.m, problem.n);
-    problem.d = readStrides('d', problem.m, problem.n);
-    request_.cEqualsD = in_.toggle("c_equal_d");
-    if (request_.cEqualsD) problem.c = problem.d;
-    problem.activation = in_.activation();
-    problem.biasType = problem.types.output;
-    if (in_.toggle("bias_vector")) {
-      problem.bias = Bias::perRow;
-      problem.biasType = in_.type("bias_type").value_or(problem.types.output);
+    if (groupCount_ == 1) {
+      for (const char* key : {"m", "n", "k"})
+        groupCount_ = std::max(groupCount_, in_.integers(key, 0, kMaxSize).size());
     }
-    problem.computeUnitTarget =
-        static_cast<int32_t>(in_.integer("sm_count_target", 0, kMaxInt32).value_or(0));
-    request_.matmul.alpha = readScalar("alpha", 1);
-    request_.matmul.beta = readScalar("beta", 0);
-    request_.flops = request_.matmul.flops();
-    request_.bytes =
-        (static_cast<double>(problem.m + problem.n) * problem.k * bytesOf(problem.types.a) +
-         (request_.matmul.beta == 0 ? 1.0 : 2.0) * problem.m * problem.n * bytesOf(problem.types.output)) *
-        problem.batch;
-    request_.label = in_.unsupported().empty() ? labelOf(problem)
-                                               : describe(typeText("a_type"), typeText("d_type"), problem);
+    groupCount_ = count.value_or(groupCount_);
+    if (p_.batch != 1 || p_.pointerArrays) in_.lacks("--grouped_gemm with a batch");
+    if (seed) {
+      if (in_.integers("n", 0, kMaxInt32).size() > 1)
+        in_.reject("n", "given once, as the mean for --uneven_n");
+      uneven_ =
+          unevenCounts(static_cast<int64_t>(groupCount_), size("n", 0, 0).value_or(kDefaultSize), *seed);
+    }
+    std::vector<Problem> groups;
+    groups.reserve(groupCount_);
+    while (groups.size() < groupCount_) groups.push_back(sized(groups.size()));
+    return groups;
   }
 
-  std::string typeText(std::string_view key) const {
-    const std::string* text = in_.fields().find(in_.fields().find(key) != nullptr ? key : "precision");
-    return text != nullptr ? printable(text->substr(0, 16)) : "f16_r";
+  void setGroups(std::span<const Problem> groups) {
+    const int64_t alignment = in_.integer("group_alignment", 1, kMaxInt32).value_or(kFullAlignment);
+    if (!std::has_single_bit<uint64_t>(alignment) || alignment < bytesOf(p_.types.a))
+      in_.reject("group_alignment", "a power of two, and at least the bytes of an element");
+    std::vector<GroupShape> shapes;
+    for (Problem p : groups) {
+      if (rowOrderD_) transpose(p);
+      shapes.push_back(
+          {p.m, p.n, p.k, p.a.ld, p.b.ld, p.c.ld, p.d.ld, alignment % kFullAlignment / bytesOf(p.types.a)});
+    }
+    p_.groupsOnDevice = in_.toggle("use_user_args");
+    matmul_.setGroups(shapes);
+    // What all groups share is also typical of them.
+    const GroupShape& first = shapes.front();
+    if (std::ranges::count(shapes, first) == std::ssize(shapes))
+      std::tie(p_.a.ld, p_.b.ld, p_.c.ld, p_.d.ld) = std::tie(first.lda, first.ldb, first.ldc, first.ldd);
   }
 
   FieldReader& in_;
   Request& request_;
+  MatmulCase matmul_;
+  Problem& p_ = matmul_.problem;
+  bool rowOrderD_ = false;
+  size_t groupCount_ = 0;
+  std::map<std::string, std::vector<int64_t>> lists_;
+  std::vector<int64_t> uneven_;
 };
 
 }  // namespace
 
-void readMatmul(FieldReader& fields, Request& request) { MatmulReader{fields, request}.read(); }
+void readMatmul(FieldReader& fields, Request& request) { MatmulReader(fields, request).read(); }
 
-std::string labelOf(const Problem& problem) {
-  return describe(benchName(problem.types.a), benchName(problem.types.output), problem);
+void adaptToTarget(std::span<Request> requests, std::string_view target) {
+  if (target != "gfx942") return;
+  const auto adapt = [](DataType& type) {
+    if (type == DataType::e4m3) type = DataType::e4m3Fnuz;
+    if (type == DataType::e5m2) type = DataType::e5m2Fnuz;
+  };
+  for (Request& request : requests) {
+    Problem& p = request.matmul.problem;
+    if (request.namesEncoding || p.scaling() == Scaling::mx || !request.isMatmul()) continue;
+    for (DataType* type : {&p.types.a, &p.types.b, &p.types.output, &p.biasType, &p.auxType}) adapt(*type);
+    for (std::optional<DataType>& type : request.computeInputs) {
+      if (type) adapt(*type);
+    }
+    request.label = labelOf(p);
+  }
+}
+
+std::vector<int64_t> unevenCounts(int64_t groups, int64_t mean, uint64_t seed) {
+  constexpr double kEmptyShare = 0.1;
+  Random random(seed);
+  std::vector<double> ends(groups);
+  double total = 0;
+  for (double& end : ends) end = total += std::max(0.0, -std::log(1 - random.uniform()) - kEmptyShare);
+  std::vector<int64_t> counts;
+  int64_t given = 0;
+  for (const double end : ends) {
+    counts.push_back(total == 0 ? mean
+                                : std::llround(end / total * static_cast<double>(groups * mean)) - given);
+    given += counts.back();
+  }
+  return counts;
 }
 
 }  // namespace gemmlt::clients

@@ -1,42 +1,102 @@
 #include "clients/bench/matmul_workload.hpp"
 
-#include <cmath>
+#include "clients/bench/console.hpp"
+#include "clients/bench/matmul_request.hpp"
+#include "library/api/validate_groups.hpp"
 
 namespace gemmlt::clients {
+namespace {
+
+constexpr Parts<Period> kPeriods{Period::a,       Period::b,      Period::c,      {},
+                                 Period::bias,    Period::aux,    Period::alpha,  Period::beta,
+                                 Period::scaleA,  Period::scaleB, Period::scaleC, Period::scaleD,
+                                 Period::scaleAux};
+
+size_t copyOf(Part part, size_t copy) { return part <= Part::d || part == Part::table ? copy : 0; }
+
+bool hasEqualOutputs(const MatmulCase& matmul) {
+  return std::ranges::all_of(matmul.matmuls(),
+                             [](const MatmulCase& plain) { return plain.problem.c == plain.problem.d; });
+}
+
+}  // namespace
 
 const Function kMatmulFunction{
-    "matmul",
-    "speed",
-    {},
-    readMatmul,
-    [](Rig& rig, const Request& request, const DataDefaults& defaults) -> std::unique_ptr<Workload> {
+    .name = "matmul",
+    .suite = "speed",
+    .options = {},
+    .read = readMatmul,
+    .load = [](Rig& rig, const Request& request, const DataDefaults& defaults) -> std::unique_ptr<Workload> {
       return std::make_unique<MatmulWorkload>(rig, request, defaults);
     }};
 
-MatmulWorkload::MatmulWorkload(Rig& rig, const Request& request, const DataDefaults& defaults)
-    : Workload(rig, request, defaults) {
-  const MatmulCase& matmul = request.matmul;
-  const auto input = [&](const Storage& storage, Period period) {
-    return addInput(storage.type, storage.elements(), period);
+Descriptors descriptorsOf(const Request& request, const MatmulMemory& memory) {
+  Descriptors descriptors(request.matmul, memory, request.workspaceLimit);
+  const auto setInput = [&](gemmltMatmulDescAttributes_t attribute, const std::optional<DataType>& type) {
+    if (type) check(gemmltMatmulDescSetAttribute(descriptors.desc.get(), attribute, &*type, sizeof *type));
   };
-  a_ = input(matmul.a(), Period::a);
-  b_ = input(matmul.b(), Period::b);
-  c_ = matmul.beta != 0 ? input(matmul.c(), Period::c)
-                        : addBuffer(std::max(matmul.c().bytes(), matmul.d().bytes()));
-  const bool shared = request.cEqualsD || (matmul.beta == 0 && matmul.problem.c == matmul.problem.d);
-  d_ = shared ? c_ : addBuffer(matmul.d().bytes());
-  bias_ = input(matmul.bias(), Period::bias);
+  setInput(GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_A_EXT, request.computeInputs[0]);
+  setInput(GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT, request.computeInputs[1]);
+  return descriptors;
+}
+
+Problem apiProblemOf(const Request& request) {
+  std::byte unread{};
+  MatmulMemory memory;
+  for (const Part part : kParts) memory[part] = &unread;
+  const Descriptors given = descriptorsOf(request, memory);
+  const auto& [a, b, c, d] = std::array{given.a.get(), given.b.get(), given.c.get(), given.d.get()};
+  return given.groups ? Groups(given.groups.get(), given.desc.get(), a, b, c, d).problem()
+                      : problemOf(given.desc.get(), a, b, c, d);
+}
+
+MatmulWorkload::MatmulWorkload(Rig& rig, const Request& request, const DataDefaults& defaults)
+    : Workload(rig, request, defaults), matmul_(request.matmul) {
+  const bool oneOutput = request.cEqualsD || (matmul_.beta == 0 && hasEqualOutputs(matmul_));
+  for (const Part part : kParts) slots_[part] = part == Part::d && oneOutput ? slots_.c : add(part);
   allocate();
-  descriptors_.emplace(matmul, memory(0), request.workspaceLimit);
+  for (size_t copy = 0; slots_.table.bytes != 0 && copy < copies(); ++copy) {
+    const std::vector<int64_t> table = tableOf(matmul_, memory(copy));
+    rig.queue.upload(address(slots_.table, copy), std::as_bytes(std::span(table)));
+  }
+  descriptors_.emplace(descriptorsOf(request, memory(0)));
+}
+
+Slot MatmulWorkload::add(Part part) {
+  const Storage storage = matmul_.storage(part);
+  if (matmul_.writes(part) || part == Part::table || (part == Part::c && matmul_.beta == 0))
+    return addBuffer(storage.bytes());
+  return addInput(matmul_.fillingOf(part, initialization()), storage.elements(), kPeriods[part]);
 }
 
 MatmulMemory MatmulWorkload::memory(size_t copy) const {
-  return {{address(a_, copy), address(b_, copy), address(c_, copy), address(d_, copy), address(bias_)},
-          workspace()};
+  MatmulMemory memory;
+  for (const Part part : kParts) memory[part] = address(slots_[part], copyOf(part, copy));
+  memory.workspace = workspace();
+  return memory;
 }
 
 std::vector<gemmltMatmulHeuristicResult_t> MatmulWorkload::heuristic(int count) const {
-  return descriptors_->heuristic(rig().handle, count);
+  auto results = descriptors_->heuristic(rig().handle, count);
+  if (matmul_.grouped() && rig().runtime.backend() != GEMMLT_BACKEND_HOST && request().flops > 0 &&
+      results.front().workspaceSize == 0) {
+    noteOnce("the workspace is too small for one launch, so each group runs on a solution of its own");
+  }
+  return results;
+}
+
+std::vector<gemmltMatmulHeuristicResult_t> MatmulWorkload::listAll() const {
+  const Problem& p = matmul_.problem;
+  const auto op = [](Transpose transpose) { return transpose == Transpose::yes ? GEMMLT_OP_T : GEMMLT_OP_N; };
+  const auto type = [](DataType own) { return static_cast<gemmltDataType_t>(own); };
+  std::vector<gemmltMatmulHeuristicResult_t> results(kAllSolutions);
+  int count = 0;
+  clients::check(gemmltMatmulAlgoGetAll(
+      rig().handle.get(), matmul_.grouped() ? GEMMLT_GROUPED_GEMM : GEMMLT_GEMM, op(p.layout.a),
+      op(p.layout.b), type(p.types.a), type(p.types.b), type(p.types.output), type(p.types.output),
+      computeTypeOf(p.types), kAllSolutions, results.data(), &count));
+  results.resize(std::min(count, kAllSolutions));
+  return results;
 }
 
 gemmltMatmulHeuristicResult_t MatmulWorkload::forced(int32_t solutionIndex, int32_t grid,
@@ -48,49 +108,33 @@ void MatmulWorkload::launch(const gemmltMatmulAlgo_t& algo, size_t copy) const {
   clients::check(descriptors_->matmul(rig().handle, memory(copy), &algo, rig().queue.stream()));
 }
 
-// Exact where f32 holds every sum, in any order.
 Accuracy MatmulWorkload::accuracy() const {
-  constexpr double kLargestInput = 3;
-  const MatmulCase& matmul = request().matmul;
-  const double largestSum =
-      kLargestInput * (std::abs(matmul.alpha) * kLargestInput * matmul.problem.k + std::abs(matmul.beta) + 1);
-  const bool exact = initialization() == Initialization::integers &&
-                     matmul.alpha == std::trunc(matmul.alpha) && matmul.beta == std::trunc(matmul.beta) &&
-                     largestSum < 0x1p23;
-  return exact ? Accuracy::exact : Accuracy::accumulated;
+  return accuracyOf(matmul_, initialization(), rig().runtime.backend());
 }
 
+void MatmulWorkload::describe(Record& record) const { describeMatmul(request(), record); }
+
 double MatmulWorkload::computeReference() {
-  if (!reference_)
-    reference_.emplace(request().matmul, Inputs{a_.values, b_.values, c_.values, {}, bias_.values});
+  if (!reference_) {
+    Inputs inputs;
+    for (const Part part : kParts) inputs[part] = slots_[part].values;
+    reference_.emplace(matmul_, inputs);
+  }
   return reference_->flops();
 }
 
 Verdict MatmulWorkload::check(const Contender& contender) {
   const size_t copy = copies() - 1;
-  reset(d_, copy);
+  std::vector<Part> written(kParts.begin(), kParts.end());
+  std::erase_if(written, [&](Part part) { return !matmul_.writes(part); });
+  for (const Part part : written) reset(slots_[part], copyOf(part, copy));
+  // A peer reports no status.
+  if (contender.grid == 0) rig().queue.fill(address(slots_.status), std::byte{}, slots_.status.bytes);
   contender.launch(copy);
+  Outputs outputs;
+  for (const Part part : written) outputs[part] = download(slots_[part], copyOf(part, copy)).data();
   computeReference();
-  return reference_->check({.d = download(d_, copy).data()}, contender.accuracy);
-}
-
-void MatmulWorkload::describe(Record& record) const {
-  const MatmulCase& matmul = request().matmul;
-  const Problem& p = matmul.problem;
-  const std::string_view input = benchName(p.types.a);
-  const std::string_view output = benchName(p.types.output);
-  // clang-format off
-  record("transA", nameIn(kTransposeNames, p.layout.a))("transB", nameIn(kTransposeNames, p.layout.b))
-        ("grouped_gemm", 0)("batch_count", p.batch)("m", p.m)("n", p.n)("k", p.k)
-        ("alpha", matmul.alpha)("lda", p.a.ld)("stride_a", p.a.batch)
-        ("beta", matmul.beta)("ldb", p.b.ld)("stride_b", p.b.batch)
-        ("ldc", p.c.ld)("stride_c", p.c.batch)("ldd", p.d.ld)("stride_d", p.d.batch)
-        ("a_type", input)("b_type", input)("c_type", output)("d_type", output)
-        ("compute_type", benchName(p.types.math))
-        ("scaleA", 0)("scaleB", 0)("scaleC", 0)("scaleD", 0)("amaxD", 0)("swizzle_a", 0)("swizzle_b", 0)
-        ("activation_type", benchName(p.activation))("bias_vector", p.bias != Bias::none ? 1 : 0)
-        ("bias_type", benchName(p.biasType))("aux_type", output);
-  // clang-format on
+  return reference_->check(outputs, contender.accuracy);
 }
 
 }  // namespace gemmlt::clients

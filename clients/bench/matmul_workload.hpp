@@ -7,13 +7,17 @@ namespace gemmlt::clients {
 
 extern const Function kMatmulFunction;
 
-void readMatmul(FieldReader& fields, Request& request);
+// What gemmlt is told of a request.
+Descriptors descriptorsOf(const Request& request, const MatmulMemory& memory);
+
+// What the library makes of a request, or its refusal. It needs no device.
+Problem apiProblemOf(const Request& request);
 
 class MatmulWorkload : public Workload {
  public:
   MatmulWorkload(Rig& rig, const Request& request, const DataDefaults& defaults);
 
-  const std::byte* bias() const { return address(bias_); }
+  // Only the matrices rotate, since descriptors hold the addresses of the rest.
   MatmulMemory memory(size_t copy) const;
 
   void describe(Record& record) const override;
@@ -22,11 +26,15 @@ class MatmulWorkload : public Workload {
 
  private:
   std::vector<gemmltMatmulHeuristicResult_t> heuristic(int count) const override;
+  std::vector<gemmltMatmulHeuristicResult_t> listAll() const override;
   gemmltMatmulHeuristicResult_t forced(int32_t solutionIndex, int32_t grid, int32_t splitK) const override;
   void launch(const gemmltMatmulAlgo_t& algo, size_t copy) const override;
   Accuracy accuracy() const override;
 
-  Slot a_, b_, c_, d_, bias_;
+  Slot add(Part part);
+
+  const MatmulCase& matmul_;
+  Parts<Slot> slots_;
   std::optional<Descriptors> descriptors_;
   std::optional<Reference> reference_;
 };

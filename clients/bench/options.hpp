@@ -12,6 +12,7 @@ namespace gemmlt::clients {
 struct Option {
   enum class Kind : uint8_t {
     value,
+    list,    // A value for each group: the flag is repeated, or the values are separated by spaces.
     toggle,  // Needs no value, but may be followed by one.
   };
 
@@ -35,14 +36,20 @@ const Option* findOption(std::string_view name);
 // Values as they were written.
 class Fields {
  public:
-  // Fails on an unknown name.
+  struct Value {
+    std::string last;
+    std::string all;  // Of a repeated flag, separated by spaces.
+  };
+
+  // Both fail on an unknown name.
   void set(std::string_view name, std::string_view value);
+  void repeat(std::string_view name, std::string_view value);
   void overrideWith(const Fields& other);
   const std::string* find(std::string_view key) const;
   const auto& all() const { return values_; }
 
  private:
-  std::map<std::string_view, std::string> values_;
+  std::map<std::string_view, Value> values_;
 };
 
 }  // namespace gemmlt::clients

@@ -50,7 +50,8 @@ class Resolver : FieldReader {
       if (count == 0) reject("requested_solution", "positive, or -1 for all");
       request_.solutions = *count < 0 ? kAllSolutions : std::min<int64_t>(*count, kAllSolutions);
     }
-    if (method == AlgoMethod::all) request_.solutions = kAllSolutions;
+    request_.listsAll = method == AlgoMethod::all;
+    if (request_.listsAll) request_.solutions = kAllSolutions;
     request_.workspaceLimit = integer("workspace", 0, kMaxSize).value_or(kDefaultWorkspace);
     const auto grid = static_cast<int32_t>(integer("grid", 0, kMaxInt32).value_or(0));
     const auto splitK = static_cast<int32_t>(integer("splitk", 0, kMaxInt32).value_or(0));
@@ -94,7 +95,8 @@ class Resolver : FieldReader {
   }
 
   void refuseMissingFeatures() {
-    for (const auto& [key, value] : fields().all()) {
+    for (const auto& [key, given] : fields().all()) {
+      const std::string& value = given.last;
       const Option& option = *findOption(key);
       if (option.offValues.empty() || listed(option.offValues, value)) continue;
       if (parseNumber<double>(value) == 0.0) continue;
@@ -112,6 +114,8 @@ Request resolve(const Fields& fields) { return Resolver(fields).resolve(); }
 
 std::string_view benchName(DataType type) { return nameIn(kDataTypeNames, type); }
 std::string_view benchName(Math math) { return nameIn(kMathNames, math); }
-std::string_view benchName(Activation activation) { return nameIn(kActivationNames, activation); }
+std::string_view benchName(Activation activation) {
+  return nameIn(kActivationNames, activation == Activation::geluGradient ? Activation::gelu : activation);
+}
 
 }  // namespace gemmlt::clients

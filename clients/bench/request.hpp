@@ -7,6 +7,7 @@
 #include "clients/bench/options.hpp"
 #include "clients/common/data.hpp"
 #include "clients/common/matmul.hpp"
+#include "library/problem/operations.hpp"
 
 namespace gemmlt::clients {
 
@@ -22,10 +23,13 @@ struct Request {
   double flops = 0;
   double bytes = 0;  // That must be read and written.
   bool cEqualsD = false;
+  std::array<std::optional<DataType>, 2> computeInputs;  // Of the caller's A and B.
+  bool namesEncoding = false;                            // FP8 was given as OCP, whatever the device takes.
   std::optional<Initialization> initialization;
   bool verify = false;
 
   std::optional<int> solutions;
+  bool listsAll = false;  // Also the solutions that the heuristic does not offer.
   std::optional<int32_t> solutionIndex;
   int32_t grid = 0;
   int32_t splitK = 0;
@@ -44,7 +48,10 @@ struct Request {
   std::string label;        // "bf16 TN 4096x16x4096"
   std::string unsupported;  // Why gemmlt cannot run it, or empty. Then only the sizes of `matmul` are valid.
 
-  Operation operation() const { return matmul.problem.operation; }
+  Operation operation() const {
+    return isConvolution(matmul.problem) ? Operation::convolution : matmul.problem.operation;
+  }
+  bool isMatmul() const { return operation() == Operation::matmul || operation() == Operation::grouped; }
 };
 
 // Fails with INVALID_VALUE, naming the option, on a value that means nothing.

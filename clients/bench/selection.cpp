@@ -1,7 +1,9 @@
 #include "clients/bench/selection.hpp"
 
 #include "clients/bench/console.hpp"
+#include "clients/bench/matmul_workload.hpp"
 #include "library/api/handle.hpp"
+#include "library/api/validate.hpp"
 #include "library/select/tuning_file.hpp"
 #include "library/support/settings.hpp"
 #include "library/support/text.hpp"
@@ -18,6 +20,13 @@ const Selector& selectorOf(const Rig& rig) {
          version);
   }
   return rig.handle->planner.selector();
+}
+
+std::string currentTarget() {
+  char* name = nullptr;
+  check(gemmltGetArchName(&name));
+  const std::unique_ptr<char, decltype(&std::free)> owned(name, std::free);
+  return name;
 }
 
 std::filesystem::path catalogRoot() {
@@ -42,10 +51,11 @@ NamedGpu::NamedGpu(std::string_view name) {
        fmt::to_string(fmt::join(names, ", ")));
 }
 
-Problem selectionProblem(const Request& request) {
-  const Problem& problem = request.matmul.problem;
-  if (problem.m == 0 || problem.n == 0) fail(GEMMLT_STATUS_NOT_SUPPORTED, "D is empty, so nothing is chosen");
-  return tuningKeyOf(problem);
+Problem selectionProblem(const Selector& selector, const Request& request) {
+  const Problem problem = request.isMatmul() ? apiProblemOf(request) : request.matmul.problem;
+  checkTarget(selector.catalog(), problem);
+  if (isEmpty(problem)) fail(GEMMLT_STATUS_NOT_SUPPORTED, "D is empty, so nothing is chosen");
+  return problem;
 }
 
 Contender contenderOf(Workload& workload, const Candidate& candidate) {
@@ -56,8 +66,13 @@ Contender contenderOf(Workload& workload, const Candidate& candidate) {
   return contender;
 }
 
+std::string repackingNote(Repacking repacking) {
+  if (!repacking) return {};
+  return fmt::format(" (repacks {})", !repacking.b ? "A" : repacking.a ? "A and B" : "B");
+}
+
 void explain(const Selector& selector, const Request& request) {
-  const Problem problem = selectionProblem(request);
+  const Problem problem = selectionProblem(selector, request);
   const Device& device = selector.device();
   const auto ranked =
       selector.rank(problem, request.workspaceLimit, request.solutions.value_or(kAllSolutions));
@@ -71,20 +86,21 @@ void explain(const Selector& selector, const Request& request) {
     printLine(fmt::format(kRow, ++rank, fmt::format("{:.2f}", estimate.microseconds), estimate.limit,
                           plan.partition.grid, plan.partition.splitK, fmt::format("{:.2f}", plan.waves),
                           plan.workspaceBytes, static_cast<int32_t>(plan.solution->index),
-                          plan.solution->name));
+                          plan.solution->name + repackingNote(plan.repacking)));
   }
   size_t otherKinds = 0;
   std::map<std::string, std::vector<std::string_view>> byReason;
   for (const Solution& solution : selector.catalog().solutions) {
     const auto reason = selector.whyNotRanked(problem, solution, request.workspaceLimit);
     if (!reason) continue;
-    if (solution.types != problem.types || solution.layout != problem.layout) {
+    if (solution.types != problem.types || solution.layout != problem.layout ||
+        solution.operation != problem.operation || solution.scaling != problem.scaling()) {
       ++otherKinds;
     } else {
       byReason[*reason].push_back(solution.name);
     }
   }
-  printLine(fmt::format("Not ranked:\n{:>6} for other types or transposes", otherKinds));
+  printLine(fmt::format("Not ranked:\n{:>6} for other operations, scales, types or transposes", otherKinds));
   for (const auto& [reason, names] : byReason) {
     printLine(fmt::format("{:>6} like {}: {}", names.size(), *std::min_element(names.begin(), names.end()),
                           reason));
@@ -98,7 +114,7 @@ void saveWinner(const std::filesystem::path& path, const Workload& workload, con
   const Selector& selector = selectorOf(workload.rig());
   saveTuningRow(path, {.target = selector.catalog().target,
                        .computeUnits = selector.device().computeUnits,
-                       .problem = selectionProblem(workload.request()),
+                       .problem = tuningKeyOf(selectionProblem(selector, workload.request())),
                        .solution = winner.name,
                        .partition = {winner.grid, winner.splitK},
                        .microseconds = winner.microseconds});

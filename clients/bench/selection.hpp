@@ -8,6 +8,9 @@ namespace gemmlt::clients {
 
 const Selector& selectorOf(const Rig& rig);
 
+// That of the current device's catalog, such as "gfx942".
+std::string currentTarget();
+
 // The one that the library would use.
 std::filesystem::path catalogRoot();
 
@@ -20,11 +23,14 @@ struct NamedGpu {
   std::optional<Selector> selector;
 };
 
-// As the library would pass it to the selector. NOT_SUPPORTED if D is empty.
-Problem selectionProblem(const Request& request);
+// As the library would pass it to the selector. Fails where the API refuses it, or if D is empty.
+Problem selectionProblem(const Selector& selector, const Request& request);
 
 // Runs exactly this plan, with its predicted time as the guess.
 Contender contenderOf(Workload& workload, const Candidate& candidate);
+
+// To follow a solution's name. Empty if nothing is repacked.
+std::string repackingNote(Repacking repacking);
 
 // Prints the ranked candidates, and why the other solutions are not among them.
 void explain(const Selector& selector, const Request& request);

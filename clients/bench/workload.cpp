@@ -39,17 +39,20 @@ Workload::Workload(Rig& rig, const Request& request, const DataDefaults& default
       initialization_(request.initialization.value_or(defaults.initialization)),
       rotatingMib_(request.rotatingMib > 0 ? request.rotatingMib : defaults.rotatingMib) {}
 
-Slot Workload::addInput(DataType type, int64_t elements, Period period) {
-  const auto length = static_cast<int64_t>(period);
-  std::vector<std::byte>& pool = rig_.pools_[{length, type, initialization_}];
+Slot Workload::addInput(const Filling& filling, int64_t elements, Period period) {
+  if (elements == 0) return addBuffer(0);
+  // FP6 and FP4 come in fours.
+  const int64_t length = static_cast<int64_t>(period) * (bitsOf(filling.type) < 8 ? 4 : 1);
+  std::vector<std::byte>& pool =
+      rig_.pools_[{period, filling.type, filling.kind, bitCast<uint64_t>(filling.factor)}];
   const int64_t count = std::min<int64_t>(length, std::bit_ceil<uint64_t>(elements));
-  if (std::ssize(pool) < count * bytesOf(type)) pool = generate(type, initialization_, length, count);
-  return addBuffer(elements * bytesOf(type), pool);
+  if (pool.size() < bytesFor(filling.type, count)) pool = generate(filling, length, count);
+  return addBuffer(bytesFor(filling.type, elements), pool);
 }
 
 Slot Workload::addBuffer(size_t bytes, std::span<const std::byte> values) {
   constexpr size_t kAlignment = 1024;
-  slots_.push_back({copyBytes_, bytes, values});
+  slots_.push_back({slots_.size(), copyBytes_, bytes, values});
   copyBytes_ += roundUp(bytes + 1, kAlignment);
   return slots_.back();
 }
@@ -77,8 +80,9 @@ void Workload::repeat(std::byte* device, size_t filled, size_t total) const {
 }
 
 std::span<const std::byte> Workload::download(const Slot& slot, size_t copy) const {
-  if (rig_.result_.size() < slot.bytes) rig_.result_.assign(slot.bytes, {});
-  const auto result = std::span(rig_.result_).first(slot.bytes);
+  std::vector<std::byte>& room = rig_.downloads_[slot.number];
+  if (room.size() < slot.bytes) room.assign(slot.bytes, {});
+  const auto result = std::span(room).first(slot.bytes);
   rig_.queue.download(result, address(slot, copy));
   return result;
 }
@@ -103,17 +107,27 @@ Contender Workload::contender(int32_t solutionIndex, int32_t grid, int32_t split
 }
 
 std::vector<Contender> Workload::contenders(int count) {
-  const auto asRequested = [&](int32_t index) { return contender(index, request_.grid, request_.splitK); };
-  if (request_.solutionIndex) return {asRequested(*request_.solutionIndex)};
+  solutionsTried_ = 1;
+  if (request_.solutionIndex) return {contender(*request_.solutionIndex, request_.grid, request_.splitK)};
   const size_t wanted = request_.solutions.value_or(count);
   const bool partitioned = request_.grid != 0 || request_.splitK != 0;
+  const auto indexOf = [](const gemmltMatmulHeuristicResult_t& result) {
+    return attributeOf(result.algo, GEMMLT_ALGO_SOLUTION_INDEX);
+  };
+  auto results = heuristic(partitioned ? kAllSolutions : static_cast<int>(wanted));
+  const size_t planned = partitioned ? 0 : results.size();
+  for (const auto& listed : request_.listsAll ? listAll() : decltype(results){}) {
+    if (std::ranges::count(results, indexOf(listed), indexOf) == 0) results.push_back(listed);
+  }
   std::vector<Contender> found;
   std::string refusal;
-  for (const auto& result : heuristic(partitioned ? kAllSolutions : wanted)) {
-    if (found.size() == wanted) break;
+  for (solutionsTried_ = 0; solutionsTried_ < results.size() && found.size() < wanted; ++solutionsTried_) {
+    const auto& result = results[solutionsTried_];
     try {
-      found.push_back(partitioned ? asRequested(attributeOf(result.algo, GEMMLT_ALGO_SOLUTION_INDEX))
-                                  : contender(result));
+      const auto checked =
+          solutionsTried_ < planned ? result : forced(indexOf(result), request_.grid, request_.splitK);
+      if (partitioned || checked.workspaceSize <= request_.workspaceLimit)
+        found.push_back(contender(checked));
     } catch (const Error& error) {
       if (error.status() != GEMMLT_STATUS_NOT_SUPPORTED) throw;
       refusal = error.what();

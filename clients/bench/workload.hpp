@@ -12,6 +12,23 @@
 
 namespace gemmlt::clients {
 
+// The elements after which an input repeats. They are distinct primes, so that no tile, row or matrix repeats
+// another.
+enum class Period : uint32_t {
+  a = 1'048'573,
+  b = 1'048'571,
+  c = 1'048'559,
+  aux = 1'048'549,
+  bias = 65'521,
+  alpha = 65'519,
+  beta = 65'497,
+  scaleA = 65'479,
+  scaleB = 65'449,
+  scaleC = 65'447,
+  scaleD = 65'437,
+  scaleAux = 65'423
+};
+
 // A device, with the memory and the data that one problem after another reuses.
 class Rig {
  public:
@@ -37,8 +54,8 @@ class Rig {
 
   Arena operands_;
   Arena workspace_;
-  std::vector<std::byte> result_;
-  std::map<std::tuple<int64_t, DataType, Initialization>, std::vector<std::byte>> pools_;
+  std::map<size_t, std::vector<std::byte>> downloads_;  // By Slot::number.
+  std::map<std::tuple<Period, DataType, Initialization, uint64_t>, std::vector<std::byte>> pools_;
 };
 
 // One way of running a workload.
@@ -61,13 +78,11 @@ struct DataDefaults {
 
 // A buffer's place in every copy of the operands.
 struct Slot {
+  size_t number = 0;
   size_t offset = 0;
   size_t bytes = 0;
   std::span<const std::byte> values;  // It starts out as their repetition. Empty for an output.
 };
-
-// Distinct primes, so that no tile, row or matrix repeats another. Each input takes its own.
-enum class Period : uint32_t { a = 1'048'573, b = 1'048'571, c = 1'048'559, aux = 1'048'549, bias = 65'521 };
 
 // A rig holds one at a time, and all contenders are made before any is timed.
 class Workload {
@@ -83,6 +98,8 @@ class Workload {
   Contender contender(int32_t solutionIndex, int32_t grid, int32_t splitK);
   // What the request asks for, in the heuristic's order; `count` solutions if it does not say.
   std::vector<Contender> contenders(int count);
+  // How many that call chose from.
+  size_t solutionsTried() const { return solutionsTried_; }
 
   // Each call gives the next copy of the operands.
   size_t rotate() { return nextCopy_++ % copies_; }
@@ -108,17 +125,22 @@ class Workload {
   virtual std::vector<gemmltMatmulHeuristicResult_t> heuristic(int count) const = 0;
   virtual gemmltMatmulHeuristicResult_t forced(int32_t solutionIndex, int32_t grid, int32_t splitK) const = 0;
   virtual void launch(const gemmltMatmulAlgo_t& algo, size_t copy) const = 0;
+  // Unchecked, where the API can list them.
+  virtual std::vector<gemmltMatmulHeuristicResult_t> listAll() const { return {}; }
   virtual Accuracy accuracy() const { return Accuracy::accumulated; }
 
   // A constructor adds its buffers, and then allocates. Gigabytes are filled by copies on the device.
-  Slot addInput(DataType type, int64_t elements, Period period);
+  Slot addInput(const Filling& filling, int64_t elements, Period period);
+  Slot addInput(DataType type, int64_t elements, Period period) {
+    return addInput({type, initialization_}, elements, period);
+  }
   Slot addBuffer(size_t bytes, std::span<const std::byte> values = {});
   void allocate();
 
   Initialization initialization() const { return initialization_; }
   // Puts back its values, or else fills it with NaN.
   void reset(const Slot& slot, size_t copy) const;
-  // Valid until the next call.
+  // Valid until the next call for that slot.
   std::span<const std::byte> download(const Slot& slot, size_t copy) const;
 
  private:
@@ -135,6 +157,7 @@ class Workload {
   size_t copyBytes_ = 0;
   size_t copies_ = 1;
   size_t nextCopy_ = 0;
+  size_t solutionsTried_ = 0;
 };
 
 // Fails, naming the contender and an element, unless the verdict is good.

@@ -146,7 +146,11 @@ class YamlReader {
   Tree setting(const std::string& key, std::string value, int line) {
     constexpr size_t kMaxLength = 1024;
     if (findOption(key) == nullptr) reject(line, fmt::format("'{:.60}' is not a known option", key));
-    if (value.size() > kMaxLength) reject(line, fmt::format("{} is longer than {} bytes", key, kMaxLength));
+    bytes_ += value.size();
+    if (bytes_ > kMaxInputBytes)
+      reject(line, fmt::format("the tests expand to more than {} MiB", kMaxInputBytes >> 20));
+    if (value.size() > kMaxLength && findOption(key)->kind != Option::Kind::list)
+      reject(line, fmt::format("{} is longer than {} bytes", key, kMaxLength));
     Tree tree = newTree(Tree::Kind::setting, line);
     tree.key = key;
     tree.value = std::move(value);
@@ -217,6 +221,7 @@ class YamlReader {
   std::vector<std::string> files_;
   std::vector<std::pair<size_t, int>> origins_;  // The file and line of each line of text_.
   size_t values_ = 0;
+  size_t bytes_ = 0;
 };
 
 }  // namespace

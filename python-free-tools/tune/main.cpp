@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "clients/bench/input.hpp"
+#include "clients/bench/matmul_request.hpp"
 #include "library/select/tuning_file.hpp"
 #include "library/support/error.hpp"
 #include "library/support/settings.hpp"
@@ -17,10 +18,15 @@ struct Arguments {
   size_t workspace = settings().tuningMaxWorkspace;
   std::optional<int> device;
   Effort effort;
+  std::string suite;
+  std::vector<std::string> groups;
+  size_t survey = 0;
+  std::string compare;
 
   size_t sample = 0;
   uint64_t seed = 1;
   std::string measurements;
+  std::vector<std::string> types;
   std::string precision = "bf16_r";
   std::string computeType = "default";
   std::optional<double> maxGflop;
@@ -39,11 +45,21 @@ void declare(CLI::App& app, Arguments& arguments) {
   app.add_option("--workspace", arguments.workspace, "Workspace limit in bytes [128 MiB]")
       ->check(CLI::NonNegativeNumber);
   app.add_option("--device", arguments.device, "The GPU's number")->check(CLI::NonNegativeNumber);
-  app.add_option("--rounds", arguments.effort.rounds, "Shuffled rounds [9; 3 with --sample]")
+  app.add_option("--rounds", arguments.effort.rounds, "Shuffled rounds [9; 5 with --survey, 3 with --sample]")
       ->check(CLI::Range(1, 1000));
   app.add_option("--within", arguments.effort.within,
                  "Leave out plans predicted to take this many times the best; 0 keeps all [3]")
       ->check(CLI::Range(1.0, 1e6) | CLI::Range(0.0, 0.0));
+  CLI::Option* suite =
+      app.add_option("--suite", arguments.suite, "Read a shipped file, such as speed or experts");
+  app.add_option("--group", arguments.groups, "Keep only these groups of the files")->delimiter(',');
+  CLI::Option* survey = app.add_option("--survey", arguments.survey,
+                                       "Save nothing, but print this many of each problem's fastest plans")
+                            ->check(CLI::Range(1, kAllSolutions))
+                            ->excludes(output);
+  app.add_option("--compare", arguments.compare, "Time another library in the survey")
+      ->transform(CLI::IsMember(peerNames(), CLI::ignore_case))
+      ->needs(survey);
 
   app.option_defaults()->group("Measuring for the cost model");
   CLI::Option* measurements =
@@ -51,10 +67,16 @@ void declare(CLI::App& app, Arguments& arguments) {
   CLI::Option* sample = app.add_option("--sample", arguments.sample, "Time this many random problems")
                             ->check(CLI::Range(size_t{1}, kMaxRequests))
                             ->needs(measurements)
-                            ->excludes(inputs, output);
+                            ->excludes(inputs, output, suite, survey);
   app.add_option("--seed", arguments.seed, "Picks the problems [1]")->needs(sample);
-  app.add_option("-r,--precision", arguments.precision, "The inputs' type [bf16_r]")->needs(sample);
-  app.add_option("--compute_type", arguments.computeType, "As in gemmlt-bench")->needs(sample);
+  CLI::Option* precision =
+      app.add_option("-r,--precision", arguments.precision, "The inputs' type [bf16_r]")->needs(sample);
+  CLI::Option* computeType =
+      app.add_option("--compute_type", arguments.computeType, "As in gemmlt-bench")->needs(sample);
+  app.add_option("--types", arguments.types, "Several type sets, with weights: BBS:2,F8BS,I8II,SSX,S,D")
+      ->delimiter(',')
+      ->needs(sample)
+      ->excludes(precision, computeType);
   app.add_option("--max_gflop", arguments.maxGflop, "The largest problem [400; 0.02 without a GPU]")
       ->check(CLI::Range(0.01, 1e6))
       ->needs(sample);
@@ -62,7 +84,7 @@ void declare(CLI::App& app, Arguments& arguments) {
       ->needs(sample);
   app.add_option("--fit", arguments.fit,
                  "Print the constants that fit this file of measurements; needs no GPU")
-      ->excludes(inputs, output, sample, measurements);
+      ->excludes(inputs, output, suite, survey, sample, measurements);
 }
 
 ExitCode runFit(const Arguments& arguments) {
@@ -93,38 +115,49 @@ ExitCode runSample(const Arguments& arguments) {
   if (!request.unsupported.empty()) throw Error(GEMMLT_STATUS_NOT_SUPPORTED, request.unsupported);
   request.verify = arguments.verify;
   request.workspaceLimit = arguments.workspace;
+  const std::vector<TypeShare> shares = arguments.types.empty()
+                                            ? std::vector{TypeShare{request.matmul.problem.types}}
+                                            : parseTypeShares(arguments.types);
 
   Rig rig(arguments.device);
   rig.printBanner();
   const double maxFlops = 1e9 * arguments.maxGflop.value_or(rig.runtime.isHardware() ? 400 : 0.02);
   std::vector<Request> requests;
-  for (const Problem& problem :
-       sampleShapes(arguments.sample, arguments.seed, request.matmul.problem.types, maxFlops)) {
-    request.matmul.problem = problem;
-    request.label = labelOf(problem);
+  for (const Problem& problem : sampleShapes(arguments.sample, arguments.seed, shares, maxFlops)) {
+    setMatmul(request, {problem});
     requests.push_back(request);
   }
+  adaptToTarget(requests, currentTarget());
   return measure(rig, requests, arguments.effort, arguments.measurements);
 }
 
 ExitCode runTune(const Arguments& arguments) {
-  if (arguments.inputs.empty()) fail(GEMMLT_STATUS_INVALID_VALUE, "name a log to tune, or give --sample");
-  if (arguments.output.empty()) fail(GEMMLT_STATUS_INVALID_VALUE, "name the tuning file to write, with -o");
+  std::vector<std::string> inputs = arguments.inputs;
+  if (!arguments.suite.empty()) inputs.push_back(suitePath(arguments.suite));
+  if (inputs.empty()) fail(GEMMLT_STATUS_INVALID_VALUE, "name a log to tune, or give --sample");
+  const bool saves = arguments.survey == 0;
+  if (saves && arguments.output.empty())
+    fail(GEMMLT_STATUS_INVALID_VALUE, "name the tuning file to write, with -o");
+  if (saves) requireWritable(arguments.output, "-o");
   // A file of another kind is refused before anything is timed.
-  if (std::filesystem::exists(arguments.output)) {
+  if (saves && std::filesystem::exists(arguments.output)) {
     for (const std::string& complaint : readTuningFile(arguments.output).complaints) noteOnce(complaint);
   }
   Fields overrides;
   overrides.set("workspace", std::to_string(arguments.workspace));
   overrides.set("algo_method", "all");
   std::vector<Request> requests;
-  for (const std::string& path : arguments.inputs) {
+  for (const std::string& path : inputs) {
     for (Request& request : parseRequests(readText(path), path, overrides))
       requests.push_back(std::move(request));
   }
+  keepGroups(requests, arguments.groups);
   Rig rig(arguments.device);
+  adaptToTarget(requests, currentTarget());
+  const Peers peers = openPeers(arguments.compare, rig, requests);
   rig.printBanner();
-  return tune(rig, requests, arguments.effort, arguments.output);
+  return saves ? tune(rig, requests, arguments.effort, arguments.output)
+               : survey(rig, requests, arguments.effort, peers, arguments.survey);
 }
 
 }  // namespace

@@ -37,9 +37,7 @@ T numberOf(std::string_view cell, std::string_view column, T least) {
 }
 
 TypeSet typesOf(std::string_view cell) {
-  for (const auto& [name, inputs, types] : allTypeSets()) {
-    if (equalIgnoringCase(name, cell)) return types;
-  }
+  if (const auto types = typeSetNamed(cell)) return *types;
   fail(GEMMLT_STATUS_INVALID_VALUE, "types is '{:.40}', which is no type set, such as BBS", cell);
 }
 
@@ -100,6 +98,13 @@ bool forEachRow(std::string_view text, const std::filesystem::path& path,
 }
 
 }  // namespace
+
+std::optional<TypeSet> typeSetNamed(std::string_view name) {
+  for (const NamedTypeSet& named : allTypeSets()) {
+    if (equalIgnoringCase(named.name, name)) return named.types;
+  }
+  return std::nullopt;
+}
 
 std::vector<Measurement> readMeasurements(const std::filesystem::path& path) {
   std::vector<Measurement> rows;

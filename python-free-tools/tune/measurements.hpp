@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,6 +20,9 @@ struct Measurement {
   Partition partition;
   double microseconds = 0;
 };
+
+// In any case.
+std::optional<TypeSet> typeSetNamed(std::string_view name);
 
 // In the file's order, where the rows of one problem follow each other. A failure names the line and the
 // cause.

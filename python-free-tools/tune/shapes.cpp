@@ -2,8 +2,10 @@
 
 #include <cmath>
 
-#include "clients/common/data.hpp"
-#include "clients/common/matmul.hpp"
+#include "clients/bench/text.hpp"
+#include "clients/common/case.hpp"
+#include "library/support/error.hpp"
+#include "python-free-tools/tune/measurements.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -36,7 +38,9 @@ Problem draw(Random& random, TypeSet types) {
   const double alignment = random.uniform();
   const int64_t multiple = alignment < 0.1 ? 1 : alignment < 0.55 ? std::max(8, 16 / bytesOf(types.a)) : 64;
   Layout layout{static_cast<Transpose>(random.below(2)), static_cast<Transpose>(random.below(2))};
-  if (random.uniform() < kind.linearShare) layout = {Transpose::yes, Transpose::no};
+  // Quantised models run little else.
+  const double linearShare = bytesOf(types.a) == 1 ? 0.7 : kind.linearShare;
+  if (random.uniform() < linearShare) layout = {Transpose::yes, Transpose::no};
   if (random.uniform() < 0.1 && bytesOf(types.a) == 2) types.output = DataType::f32;
   // A count of tokens is any number, and is a leading dimension only where B is transposed.
   const int64_t tokenMultiple = &kind != &kDecode           ? multiple
@@ -48,18 +52,54 @@ Problem draw(Random& random, TypeSet types) {
   return packedProblem(types, layout, m, n, k, logUniform(random, kind.batch, 1));
 }
 
+TypeSet pick(Random& random, std::span<const TypeShare> shares) {
+  double total = 0;
+  for (const TypeShare& share : shares) total += share.weight;
+  double place = total * random.uniform();
+  for (const auto& [types, weight] : shares) {
+    place -= weight;
+    if (place < 0) return types;
+  }
+  return shares.back().types;
+}
+
 }  // namespace
 
-std::vector<Problem> sampleShapes(size_t count, uint64_t seed, TypeSet types, double maxFlops) {
+std::vector<TypeShare> parseTypeShares(std::span<const std::string> words) {
+  constexpr double kMaxWeight = 1e6;
+  std::vector<TypeShare> shares;
+  for (const std::string& word : words) {
+    const auto parts = split(word, ':');
+    const std::optional<TypeSet> types = typeSetNamed(parts.front());
+    const double weight = parts.size() == 1 ? 1 : parseNumber<double>(parts[1]).value_or(0);
+    if (!types || parts.size() > 2 || !std::isnormal(weight) || weight < 0 || weight > kMaxWeight) {
+      fail(GEMMLT_STATUS_INVALID_VALUE,
+           "--types has '{:.40}', but takes type sets, each perhaps with a positive weight, such as "
+           "BBS:2,F8BS,I8II,SSX,S,D",
+           printable(word));
+    }
+    shares.push_back({*types, weight});
+  }
+  return shares;
+}
+
+std::vector<Problem> sampleShapes(size_t count, uint64_t seed, std::span<const TypeShare> shares,
+                                  double maxFlops) {
   constexpr size_t kMaxBytes = size_t{1} << 30;
   Random random(seed);
-  std::vector<Problem> problems;
-  while (problems.size() < count) {
-    const MatmulCase matmul{draw(random, types)};
-    if (matmul.flops() <= maxFlops &&
-        matmul.a().bytes() + matmul.b().bytes() + matmul.d().bytes() <= kMaxBytes) {
-      problems.push_back(matmul.problem);
-    }
+  Random ofTypes(~seed);
+  std::vector<Problem> problems(count);
+  for (Problem& problem : problems) {
+    const TypeSet types = pick(ofTypes, shares);
+    if (bitsOf(types.a) < 8 || bitsOf(types.b) < 8)
+      fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} needs MX scales, which a sampled problem does not have",
+           nameOf(types));
+    const bool slow = bytesOf(types.a) >= 4 && types.math != Math::tf32;
+    MatmulCase matmul;
+    do {
+      problem = matmul.problem = draw(random, types);
+    } while (matmul.flops() > (slow ? maxFlops / 8 : maxFlops) ||
+             matmul.a().bytes() + matmul.b().bytes() + matmul.d().bytes() > kMaxBytes);
   }
   return problems;
 }

@@ -1,8 +1,8 @@
 #include "python-free-tools/tune/tune.hpp"
 
+#include <numeric>
 #include <set>
 
-#include "clients/bench/function.hpp"
 #include "clients/bench/timing.hpp"
 #include "library/select/tuning_file.hpp"
 #include "library/support/error.hpp"
@@ -28,15 +28,21 @@ std::vector<Partition> partitionsAround(const CostModel& model) {
   return partitions;
 }
 
-// All the plans of a problem share about `budget` microseconds, as far as the shortest samples allow.
-std::vector<Contender> timePlans(Workload& workload, const Effort& effort, int rounds, double budget) {
+std::vector<Candidate> plansOf(const Workload& workload, const Effort& effort) {
+  const Selector& selector = selectorOf(workload.rig());
   const Request& request = workload.request();
+  return plansToTry(selector, selectionProblem(selector, request), request.workspaceLimit, effort.within);
+}
+
+std::vector<Contender> contendersOf(Workload& workload, std::span<const Candidate> plans) {
   std::vector<Contender> contenders;
-  for (const Candidate& candidate : plansToTry(selectorOf(workload.rig()), selectionProblem(request),
-                                               request.workspaceLimit, effort.within)) {
-    contenders.push_back(contenderOf(workload, candidate));
-  }
-  Method method = Method::on(workload.rig().runtime);
+  for (const Candidate& plan : plans) contenders.push_back(contenderOf(workload, plan));
+  return contenders;
+}
+
+// All the contenders share about `budget` microseconds, as far as the shortest samples allow.
+void timeWithin(Workload& workload, std::span<Contender> contenders, Method method, const Effort& effort,
+                int rounds, double budget) {
   if (workload.rig().runtime.isHardware()) {
     constexpr double kShortestSample = 250;
     method.rounds = rounds;
@@ -47,6 +53,11 @@ std::vector<Contender> timePlans(Workload& workload, const Effort& effort, int r
   }
   method.rounds = effort.rounds.value_or(method.rounds);
   timeInRounds(workload, contenders, method);
+}
+
+std::vector<Contender> timePlans(Workload& workload, const Effort& effort, int rounds, double budget) {
+  std::vector<Contender> contenders = contendersOf(workload, plansOf(workload, effort));
+  timeWithin(workload, contenders, Method::on(workload.rig().runtime), effort, rounds, budget);
   return contenders;
 }
 
@@ -179,6 +190,57 @@ ExitCode measure(Rig& rig, std::span<const Request> requests, const Effort& effo
   });
   report.finish(measurementsFile);
   return code;
+}
+
+ExitCode survey(Rig& rig, std::span<const Request> requests, const Effort& effort, const Peers& peers,
+                size_t shown) {
+  constexpr int kRounds = 5;
+  constexpr double kBudget = 300e3;
+  static constexpr std::string_view kRow = "{:>7} {:>6} {:>10.2f} {:>10.2f} {:>7} {:>5} {:>5}  {}{}";
+  printLine(
+      "Plans by measured place; choice 1 is the model's. A ratio is the peer's first time over the plan's.\n"
+      "  place choice         us  predicted   ratio  grid split  solution");
+  return forEachRequest(requests, [&](const Request& request) {
+    Method method = Method::on(rig.runtime);
+    const auto workload = load(rig, request, {Initialization::normal, method.rotatingMib});
+    std::vector<Candidate> plans = plansOf(*workload, effort);
+    std::stable_sort(plans.begin() + 1, plans.end(), [](const auto& a, const auto& b) {
+      return a.estimate.microseconds < b.estimate.microseconds;
+    });
+    std::vector<Contender> all = contendersOf(*workload, plans);
+    std::string ofPeer;
+    try {
+      if (!peers.empty())
+        std::ranges::move(peerContenders(peers, *workload, method), std::back_inserter(all));
+    } catch (const Error& error) {
+      ofPeer = fmt::format("; {}", error.what());
+    }
+    timeWithin(*workload, all, method, effort, kRounds, kBudget);
+    const auto theirs = std::span(all).subspan(plans.size());
+    const double peerFirst = theirs.empty() ? 0 : theirs.front().microseconds;
+    if (!theirs.empty())
+      ofPeer = fmt::format("; peer first {:.2f} us, best {:.2f}", peerFirst,
+                           fastestRight(*workload, theirs).microseconds);
+    printLine(fmt::format("{}: {} plans{}", request.label, plans.size(), ofPeer));
+
+    std::vector<size_t> order(plans.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](size_t choice) { return all[choice].microseconds; });
+    std::optional<std::pair<const Contender*, Verdict>> wrong;
+    for (size_t place = 0; place < order.size(); ++place) {
+      const size_t choice = order[place];
+      if (place >= shown && choice != 0) continue;
+      const Contender& contender = all[choice];
+      const Verdict verdict = workload->check(contender);
+      if (verdict.mismatch) wrong.emplace(&contender, verdict);
+      printLine(fmt::format(kRow, verdict.mismatch ? "WRONG" : std::to_string(place + 1), choice + 1,
+                            contender.microseconds, plans[choice].estimate.microseconds,
+                            theirs.empty() ? "-" : fmt::format("{:.3f}", peerFirst / contender.microseconds),
+                            contender.grid, contender.splitK, contender.name,
+                            repackingNote(plans[choice].plan.repacking)));
+    }
+    if (wrong) requireRight(*wrong->first, wrong->second);
+  });
 }
 
 }  // namespace gemmlt::clients

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "clients/bench/console.hpp"
+#include "clients/bench/function.hpp"
 #include "clients/bench/selection.hpp"
 
 namespace gemmlt::clients {
@@ -25,5 +26,10 @@ ExitCode tune(Rig& rig, std::span<const Request> requests, const Effort& effort,
 // request says so.
 ExitCode measure(Rig& rig, std::span<const Request> requests, const Effort& effort,
                  const std::filesystem::path& measurementsFile);
+
+// Prints each problem's `shown` fastest plans and its first choice, beside the peer's times if there are
+// peers. Those plans are checked.
+ExitCode survey(Rig& rig, std::span<const Request> requests, const Effort& effort, const Peers& peers,
+                size_t shown);
 
 }  // namespace gemmlt::clients

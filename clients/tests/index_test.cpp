@@ -14,28 +14,33 @@ Catalog sampleCatalog() {
   DeviceLogic small = device;
   small.name = "small";
   small.computeUnits = 80;
-  const Kernel kernel{.name = "kernel",
-                      .family = "family",
-                      .file = "kernel.bin",
-                      .checksum = checksumOf(kCode),
-                      .tile = {128, 256, 64},
-                      .instruction = {16, 32, 8},
-                      .fragment = {64, 48, 24},
-                      .threads = 256,
-                      .sharedBytes = 4096,
-                      .occupancy = 2,
-                      .stages = 3,
-                      .teams = 4,
-                      .persistent = true,
-                      .pingPong = true,
-                      .limits = {16, 8, 1, 1000, int64_t{1} << 40, int64_t{1} << 41}};
+  const Kernel kernel{
+      .name = "kernel",
+      .family = "family",
+      .file = "kernel.bin",
+      .checksum = checksumOf(kCode),
+      .tile = {128, 256, 64},
+      .instruction = {16, 32, 8},
+      .fragment = {64, 48, 24},
+      .threads = 256,
+      .sharedBytes = 4096,
+      .occupancy = 2,
+      .stages = 3,
+      .teams = 4,
+      .persistent = true,
+      .pingPong = true,
+      .rowSumParts = 5,
+      .groupBytes = 1024,
+      .limits = {16, 8, 1, 1000, int64_t{1} << 40, int64_t{1} << 41, true, true, true, true, 64, 7, 127}};
   const Solution solution{"solution",
                           indexOfName("solution"),
                           1,
                           {DataType::i8, DataType::i8, DataType::i32, Math::i32},
                           {Transpose::yes, Transpose::yes},
                           {2, 4, 3},
-                          true};
+                          true,
+                          Operation::grouped,
+                          Scaling::mx};
   return {"chip", {}, {device, small}, {Kernel{}, kernel}, {solution}};
 }
 
@@ -103,7 +108,7 @@ TEST_F(Index, EveryAlteredByteIsReported) {
 }
 
 TEST_F(Index, OtherFilesAreReported) {
-  EXPECT_TRUE(mentions(refusalOfIndex("\x91\x07"), {path, "version 7", "reads version 1"}));
+  EXPECT_TRUE(mentions(refusalOfIndex("\x91\x07"), {path, "version 7", "reads version 2"}));
   EXPECT_TRUE(mentions(refusalOfIndex("\x90"), {path, "structure"}));
   EXPECT_TRUE(mentions(refusalOfIndex("some text"), {path, "structure"}));
   Catalog other = sample;

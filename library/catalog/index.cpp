@@ -99,6 +99,9 @@ template <class T>
 concept Record = requires(T& value) { visit(value, [](std::string_view, auto&) {}); };
 template <class T>
 concept RecordList = Record<typename T::value_type>;
+// There are thousands of these, and their fields' names would be most of the file and of the time to load it.
+template <class T>
+concept Positional = std::same_as<T, Solution> || std::same_as<T, Extent3>;
 
 using Packer = msgpack::packer<msgpack::sbuffer>;
 
@@ -107,8 +110,10 @@ void pack(Packer& packer, const T& value) {
   if constexpr (Record<T>) {
     uint32_t count = 0;
     visit(value, [&](std::string_view, const auto&) { ++count; });
-    packer.pack_map(count);
-    visit(value, [&](std::string_view name, const auto& member) { pack(packer.pack(name), member); });
+    Positional<T> ? packer.pack_array(count) : packer.pack_map(count);
+    visit(value, [&](std::string_view name, const auto& member) {
+      pack(Positional<T> ? packer : packer.pack(name), member);
+    });
   } else if constexpr (RecordList<T>) {
     packer.pack_array(value.size());
     for (const auto& item : value) pack(packer, item);
@@ -119,10 +124,16 @@ void pack(Packer& packer, const T& value) {
   }
 }
 
-// A field that the index lacks keeps its default, so adding one needs no new format version.
+// A field that the index lacks keeps its default, so adding one at the end needs no new format version.
 template <class T>
 void unpack(const msgpack::object& object, T& value) {
-  if constexpr (Record<T>) {
+  if constexpr (Positional<T>) {
+    if (object.type != msgpack::type::ARRAY) throw msgpack::type_error();
+    uint32_t next = 0;
+    visit(value, [&](std::string_view, auto& member) {
+      if (next < object.via.array.size) unpack(object.via.array.ptr[next++], member);
+    });
+  } else if constexpr (Record<T>) {
     if (object.type != msgpack::type::MAP) throw msgpack::type_error();
     visit(value, [&](std::string_view name, auto& member) {
       for (const msgpack::object_kv& entry : object.via.map) {
@@ -131,6 +142,7 @@ void unpack(const msgpack::object& object, T& value) {
     });
   } else if constexpr (RecordList<T>) {
     if (object.type != msgpack::type::ARRAY) throw msgpack::type_error();
+    value.reserve(object.via.array.size);
     for (const msgpack::object& item : object.via.array) unpack(item, value.emplace_back());
   } else if constexpr (std::is_enum_v<T>) {
     value = static_cast<T>(object.as<std::underlying_type_t<T>>());
@@ -139,14 +151,15 @@ void unpack(const msgpack::object& object, T& value) {
   }
 }
 
-// The limits keep a damaged length from becoming a huge allocation.
+// The result points into `bytes`. The limits keep a damaged length from becoming a huge allocation.
 msgpack::object_handle parse(std::string_view bytes) {
   constexpr size_t kMaxItems = 1 << 20;
   constexpr size_t kMaxFields = 1 << 10;
   constexpr size_t kMaxDepth = 8;
   const msgpack::unpack_limit limit(kMaxItems, kMaxFields, kMaxCatalogFileBytes, kMaxCatalogFileBytes, 0,
                                     kMaxDepth);
-  return msgpack::unpack(bytes.data(), bytes.size(), nullptr, nullptr, limit);
+  const auto neverCopy = [](msgpack::type::object_type, size_t, void*) { return true; };
+  return msgpack::unpack(bytes.data(), bytes.size(), neverCopy, nullptr, limit);
 }
 
 [[noreturn]] void refuse(const std::filesystem::path& path, std::string_view cause) {

@@ -1,5 +1,5 @@
 // A catalog's index file: the msgpack array [format version, checksum of the body, body]. The body is msgpack
-// too, with every field under its name.
+// too. Its records are maps of named fields, except for solutions and extents, which are arrays.
 #pragma once
 
 #include "library/catalog/catalog.hpp"
@@ -7,7 +7,7 @@
 namespace gemmlt {
 
 inline constexpr std::string_view kIndexFile = "index.msgpack";
-inline constexpr uint32_t kIndexVersion = 1;
+inline constexpr uint32_t kIndexVersion = 2;
 // Of an index or a code object.
 inline constexpr size_t kMaxCatalogFileBytes = size_t{64} << 20;
 

@@ -69,7 +69,7 @@ struct Storage {
 Storage storageOf(const Problem& problem, const Kernel& kernel, Repacking repacking, size_t workspaceLimit) {
   constexpr double kRecomputeTimePerProduct = 1e-6;
   const bool wanted = problem.bias == Bias::gradientOfD && !runsOnHost(kernel);
-  if (wanted && !problem.transposed) {
+  if (wanted) {
     const auto layout = WorkspaceLayout::of(problem, kernel, repacking, true);
     if (layout.bytes() <= workspaceLimit) return {repacking, true, layout, 0};
   }

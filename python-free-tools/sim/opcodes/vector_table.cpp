@@ -47,6 +47,11 @@ float flushed(float a) {
   return std::abs(a) < std::numeric_limits<float>::min() ? std::copysign(0.0F, a) : a;
 }
 
+// The product is rounded, which the explicit fma keeps the compiler from undoing.
+float unfusedMultiplyAdd(float a, float b, float c) {
+  return flushed(flushed(std::fma(flushed(a), flushed(b), -0.0F)) + flushed(c));
+}
+
 I32 signedField(I32 a, U32 offset, U32 width) {
   const U32 sign = (1U << (width & 31)) >> 1;
   return static_cast<I32>(((a >> (offset & 31) & lowBits(width)) ^ sign) - sign);
@@ -210,6 +215,8 @@ const OpcodeTable<VectorOpcode> kOpcodes{
   op("mul_f32", [](float a, float b) { return a * b; }),
   op("fma_f32 fmaak_f32 fmamk_f32", [](float a, float b, float c) { return std::fma(a, b, c); }),
   op("fmac_f32", [](float a, float b, float c) { return std::fma(a, b, c); }, kReadsDestination),
+  op<unfusedMultiplyAdd>("mad_f32 madak_f32 madmk_f32"),
+  op<unfusedMultiplyAdd>("mac_f32", kReadsDestination),
   op("fma_mixlo_f16 fma_mixhi_f16", [](float a, float b, float c) { return static_cast<F16>(std::fma(a, b, c)); }),
   op("rcp_f32 rcp_iflag_f32", [](float a) { return flushed(1 / flushed(a)); }),
   op("exp_f32", [](float a) { return flushed(std::exp2(a)); }),

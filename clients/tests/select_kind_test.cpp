@@ -1,0 +1,247 @@
+// Selection by kind, and the plans that need a workspace, on a made-up catalog with no GPU.
+#include "clients/common/case.hpp"
+#include "clients/tests/support.hpp"
+#include "library/select/select.hpp"
+#include "library/select/support_kernels.hpp"
+
+namespace gemmlt::test {
+namespace {
+
+using enum DataType;
+
+constexpr TypeSet kHalf{f16, f16, f16, Math::f32};
+constexpr TypeSet kFp8{e4m3, e4m3, bf16, Math::f32};
+constexpr Layout kNN{Transpose::no, Transpose::no};
+constexpr Layout kTN{Transpose::yes, Transpose::no};
+constexpr Layout kTT{Transpose::yes, Transpose::yes};
+constexpr int32_t kUnits = 100;
+constexpr size_t kAmple = size_t{1} << 30;
+
+class SelectionByKind : public testing::Test {
+ protected:
+  SelectionByKind() {
+    catalog.target = "test";
+    catalog.kernels.emplace_back().family = familyOf(Support::repack);
+    logic.computeUnits = kUnits;
+    logic.clockGhz = 1.5;
+    logic.memoryGBps = 3000;
+    logic.l2Bytes = 1 << 26;
+    for (const NamedTypeSet& named : allTypeSets()) logic.flopsPerCycle[std::string(named.name)] = 4096;
+  }
+
+  // A solution of the problem's kind, on a kernel of its own.
+  Kernel& add(const char* name, const Problem& problem, KernelLimits limits, int32_t side = 128) {
+    catalog.solutions.push_back({name,
+                                 indexOfName(name),
+                                 static_cast<uint32_t>(catalog.kernels.size()),
+                                 problem.types,
+                                 problem.layout,
+                                 {},
+                                 false,
+                                 problem.operation,
+                                 problem.scaling()});
+    Kernel& kernel = catalog.kernels.emplace_back();
+    kernel.tile = {side, side, 64};
+    kernel.fragment = {64, side, 16};
+    kernel.stages = 4;
+    kernel.persistent = true;
+    kernel.limits = limits;
+    return kernel;
+  }
+
+  static Problem cube(TypeSet types, Layout layout, int64_t side = 4096, int64_t batch = 1) {
+    return clients::packedProblem(types, layout, side, side, side, batch);
+  }
+  Selector selector() const { return {catalog, Device::of("test", kUnits, logic), {}}; }
+  Candidate best(const Problem& problem, size_t workspace = kAmple) const {
+    return selector().rank(problem, workspace, 1).at(0);
+  }
+  std::string chosen(const Problem& problem, size_t workspace = kAmple) const {
+    return best(problem, workspace).plan.solution->name;
+  }
+  double time(const Problem& problem) const { return best(problem).estimate.microseconds; }
+  std::string refusal(const Problem& problem, size_t workspace = kAmple) const {
+    return refusalOf([&] { best(problem, workspace); });
+  }
+
+  Catalog catalog;
+  DeviceLogic logic;
+};
+
+TEST_F(SelectionByKind, NamesWhatTheCatalogLacks) {
+  Problem problem = cube(kFp8, kTN);
+  add("plain", problem, {});
+  problem.scaleA = problem.scaleB = Scale::mx;
+  EXPECT_TRUE(mentions(refusal(problem), {"test catalog", "types F8BS with MX scales"}));
+  EXPECT_TRUE(
+      mentions(selector().obstacle(problem, catalog.solutions[0]).value_or(""), {"without block scales"}));
+  add("scaled", problem, {});
+  EXPECT_EQ(chosen(problem), "scaled");
+  problem.layout = kNN;
+  EXPECT_TRUE(mentions(refusal(problem), {"with MX scales in the layout NN"}));
+  problem.operation = Operation::grouped;
+  EXPECT_TRUE(mentions(refusal(problem), {"no solution for grouped matmuls"}));
+}
+
+TEST_F(SelectionByKind, RepacksOnlyTheOffendingOperandAndOnlyWhereItPays) {
+  Problem problem = cube(kHalf, kTN);
+  add("tuned", problem, {.alignment = 16});
+  add("general", problem, {});
+  EXPECT_EQ(best(problem).plan.workspaceBytes, 0U);
+
+  problem.b.ld += 1;
+  const Plan plan = best(problem).plan;
+  EXPECT_EQ(plan.solution->name, "tuned");
+  EXPECT_EQ(plan.repacking, (Repacking{.b = true}));
+  EXPECT_EQ(plan.workspaceBytes, size_t{2} * 4096 * 4096 + WorkspaceLayout::kAlignment);
+  EXPECT_EQ(chosen(problem, plan.workspaceBytes), "tuned");
+  EXPECT_EQ(chosen(problem, plan.workspaceBytes - 1), "general");
+  EXPECT_TRUE(mentions(selector().whyNotRanked(problem, catalog.solutions[0], 0).value_or(""),
+                       {"multiples of 16 bytes", std::to_string(plan.workspaceBytes)}));
+  EXPECT_EQ(chosen(cube(kHalf, kTN, 33)), "general");
+}
+
+TEST_F(SelectionByKind, ACopyHasPaddedLinesAlongKAndIsSharedIfItsSourceIs) {
+  Problem problem = clients::packedProblem({e4m3, f16, f16, Math::f32}, kNN, 30, 20, 70, 5);
+  problem.a.batch = 0;
+  constexpr KernelLimits kLimits{.alignment = 16, .alongK = true, .oneType = true};
+  const Repacked repacked = Repacked::of(problem, kLimits, Repacking::of(problem, kLimits));
+  EXPECT_EQ(repacked.problem.types, kHalf);
+  EXPECT_EQ(repacked.problem.layout, kTN);
+  EXPECT_EQ(repacked.problem.a, (Strides{128, 0}));
+  EXPECT_EQ(repacked.problem.b, (Strides{128, 2560}));
+  EXPECT_EQ(repacked.bytesOfA, 30U * 256);
+  EXPECT_EQ(repacked.bytesOfB, 5U * 20 * 256);
+}
+
+TEST_F(SelectionByKind, EachLimitThatACopyMeetsAsksForOne) {
+  const Problem plain = cube(kFp8, kTN, 64, 2);
+  EXPECT_EQ(Repacking::of(cube(kFp8, kNN), {.alongK = true}), (Repacking{.a = true}));
+  EXPECT_EQ(Repacking::of(cube(kFp8, kTT), {.alongK = true}), (Repacking{.b = true}));
+  EXPECT_EQ(Repacking::of(plain, {.alignment = 16}, 16, 8), (Repacking{.b = true}));
+  Problem problem = plain;
+  problem.swizzledA = true;
+  EXPECT_EQ(Repacking::of(problem, {.unswizzled = true}), (Repacking{.a = true}));
+  problem = plain;
+  problem.k = 63;
+  EXPECT_EQ(Repacking::of(problem, {.rowMultiple = 4}), (Repacking{true, true}));
+  problem = plain;
+  problem.pointerArrays = true;
+  problem.pointerAlignment = 1;
+  EXPECT_EQ(Repacking::of(problem, {.stridedBatch = true}), (Repacking{true, true}));
+  EXPECT_FALSE(Repacking::of(problem, {.alignment = 16})) << "the kernel would take the copy for an array";
+}
+
+TEST_F(SelectionByKind, SubByteTypesCountBitsAndAreNeverCopied) {
+  Problem problem = cube({e4m3, e2m1, bf16, Math::f32}, kTN, 64);
+  add("tuned", problem, {.alignment = 16});
+  problem.a.ld = 80;
+  EXPECT_FALSE(best(problem).plan.repacking);
+  problem.b.ld = 80;
+  EXPECT_TRUE(mentions(refusal(problem), {"multiples of 16 bytes"}));
+}
+
+TEST_F(SelectionByKind, PointersThatNeedACopyAreASetback) {
+  const Problem foreseen = cube(kHalf, kTN);
+  add("tuned", foreseen, {.alignment = 16});
+  add("general", foreseen, {});
+  Problem launched = foreseen;
+  launched.pointerAlignment = 2;
+  EXPECT_TRUE(mentions(selector().setback(foreseen, launched, catalog.solutions[0], kAmple).value_or(""),
+                       {"aligned to 16 bytes"}));
+  EXPECT_FALSE(selector().setback(foreseen, launched, catalog.solutions[1], kAmple));
+}
+
+TEST_F(SelectionByKind, GroupsTakeTheWholeDeviceAndATable) {
+  Problem problem = cube(kHalf, kTN, 100, 3);
+  problem.operation = Operation::grouped;
+  add("tuned", problem, {.alignment = 16}).groupBytes = 1024;
+  const Plan plan = best(problem).plan;
+  EXPECT_EQ(plan.partition, (Partition{kUnits, 1}));
+  EXPECT_FALSE(plan.repacking) << "the typical sizes say nothing of alignment";
+  EXPECT_GT(plan.workspaceBytes, 3 * (sizeof(GemmArguments) + 1024));
+  EXPECT_TRUE(mentions(refusal(problem, 100), {"table of groups"}));
+  problem.pointerAlignment = 8;
+  EXPECT_TRUE(mentions(refusal(problem), {"each group's", "16 bytes"}));
+}
+
+TEST_F(SelectionByKind, GroupsOfATypicalTileWidthOftenNeedTwo) {
+  Problem problem = clients::packedProblem(kHalf, kTN, 256, 128, 64, 10);
+  problem.operation = Operation::grouped;
+  const Kernel& kernel = add("tuned", problem, {});
+  EXPECT_EQ(Tiling::of(problem, catalog.solutions[0], kernel).tiles, 30);
+}
+
+TEST_F(SelectionByKind, AConvolutionMeetsItsLimitsAndReadsItsInputOnce) {
+  constexpr ConvolutionAxis kAxis{256, 3, 256, 1, 1, 1, 1};
+  const Problem unfolded = clients::packedProblem(kHalf, kTN, 64, int64_t{8} * 256 * 256, int64_t{9} * 64);
+  Problem problem = unfolded;
+  problem.operation = Operation::convolution;
+  problem.convolution = {8, 64, kAxis, kAxis};
+  add("matmul", unfolded, {.alignment = 16});
+  add("tuned", problem, {.alignment = 16, .channelMultiple = 8, .maxStride = 4, .maxReach = 15});
+  logic.memoryGBps = 500;
+  EXPECT_LT(time(problem), 0.4 * time(unfolded));
+
+  const auto refusalWith = [&](const auto& change) {
+    Problem changed = problem;
+    change(changed);
+    return refusal(changed);
+  };
+  EXPECT_TRUE(mentions(refusalWith([](Problem& p) { p.convolution.channels = 3; }), {"multiple of 8"}));
+  EXPECT_TRUE(
+      mentions(refusalWith([](Problem& p) { p.convolution.x.stride = 5; }), {"strides of at most 4"}));
+  EXPECT_TRUE(mentions(refusalWith([](Problem& p) { p.convolution.y.dilation = 8; }), {"at most 15"}));
+  EXPECT_TRUE(mentions(refusalWith([](Problem& p) { p.pointerAlignment = 2; }), {"aligned to 16"}));
+}
+
+TEST_F(SelectionByKind, ATransformTakesTheSmallestTileThatFits) {
+  const auto ofSide = [](int64_t side) {
+    Problem problem = cube({f64, f64, f64, Math::f64}, kNN, side, 1000);
+    problem.operation = Operation::transform3d;
+    return problem;
+  };
+  add("large", ofSide(1), {.maxSize = 32}, 32);
+  add("small", ofSide(1), {.maxSize = 8}, 8);
+  add("middle", ofSide(1), {.maxSize = 16}, 16);
+  EXPECT_EQ(chosen(ofSide(8)), "small");
+  EXPECT_EQ(chosen(ofSide(9)), "middle");
+  EXPECT_EQ(chosen(ofSide(17)), "large");
+}
+
+TEST_F(SelectionByKind, RowSumsAreKeptWhereTheyFit) {
+  Problem problem = cube(kHalf, kTN, 1024);
+  problem.bias = Bias::gradientOfD;
+  add("tuned", problem, {}).rowSumParts = 2;
+  const Candidate roomy = best(problem);
+  EXPECT_TRUE(roomy.plan.keepsRowSums);
+  EXPECT_EQ(roomy.plan.workspaceBytes, sizeof(float) * 16 * 1024 + WorkspaceLayout::kAlignment);
+  const Candidate tight = best(problem, roomy.plan.workspaceBytes - 1);
+  EXPECT_FALSE(tight.plan.keepsRowSums);
+  EXPECT_EQ(tight.plan.workspaceBytes, 0U);
+  EXPECT_GT(tight.estimate.microseconds, roomy.estimate.microseconds);
+}
+
+TEST_F(SelectionByKind, PromotionAndTheFullEpilogueCostTime) {
+  Problem problem = cube(kFp8, kTN);
+  add("tuned", problem, {.alignment = 16});
+  const double promoted = time(problem);
+  problem.scaleA = problem.scaleB = Scale::vector;
+  EXPECT_EQ(time(problem), promoted);
+  problem.fastAccumulate = true;
+  EXPECT_LT(time(problem), promoted);
+  problem.amax = true;
+  EXPECT_GT(time(problem), promoted);
+}
+
+TEST_F(SelectionByKind, TheWideFamiliesAreNotChargedForLoadingElements) {
+  const Problem problem = cube({f32, f32, f32, Math::f32}, kNN);
+  logic.flopsPerCycle["S"] = 1024;
+  Kernel& kernel = add("any", problem, {});
+  EXPECT_EQ(best(problem).estimate.limit, "loads");
+  kernel.family = "fma";
+  EXPECT_EQ(best(problem).estimate.limit, "compute");
+}
+
+}  // namespace
+}  // namespace gemmlt::test

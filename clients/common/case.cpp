@@ -238,7 +238,7 @@ Problem packedProblem(TypeSet types, Layout layout, int64_t m, int64_t n, int64_
 
 void pack(Problem& p) {
   const auto packed = [](DataType type, int64_t rows, int64_t columns, bool swizzled = false) {
-    return Strides{std::max<int64_t>(rows, 1),
+    return Strides{std::max<int64_t>(rows, bitsOf(type) < 8 ? 4 : 1),
                    Storage{type, rows, columns, 1, {rows, 0}, 0, swizzled}.elements()};
   };
   p.a = packed(p.types.a, p.rowsOfA(), p.columnsOfA(), p.swizzledA);

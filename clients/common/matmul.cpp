@@ -2,13 +2,6 @@
 
 #include "library/support/error.hpp"
 
-#pragma weak gemmltGroupedDescCreate
-#pragma weak gemmltGroupedDescDestroy
-#pragma weak gemmltGroupedDescSetAttribute
-#pragma weak gemmltGroupedMatmul
-#pragma weak gemmltGroupedMatmulAlgoCheck
-#pragma weak gemmltGroupedMatmulAlgoGetHeuristic
-
 namespace gemmlt::clients {
 namespace {
 

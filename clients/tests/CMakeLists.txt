@@ -3,7 +3,7 @@ find_package(GTest REQUIRED)
 # Installed, so it may need nothing but the library and its catalogs.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(gemmlt-test ${sources})
-target_link_libraries(gemmlt-test PRIVATE gemmlt_clients GTest::gtest_main)
+target_link_libraries(gemmlt-test PRIVATE gemmlt_clients GTest::gtest)
 add_dependencies(gemmlt-test catalog-host)
 add_test(NAME gemmlt-test COMMAND gemmlt-test)
 if(TARGET gemmlt-sim)

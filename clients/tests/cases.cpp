@@ -1,97 +1,160 @@
 #include "clients/tests/cases.hpp"
 
-#include <algorithm>
+#include <numeric>
 
 namespace gemmlt::test {
 namespace {
 
-int64_t roundedUp(int64_t value, int64_t unit) { return ceilDiv(value, unit) * unit; }
+using clients::GroupShape;
+
+constexpr std::array kMatrices{std::pair(Part::a, &Problem::a), std::pair(Part::b, &Problem::b),
+                               std::pair(Part::c, &Problem::c), std::pair(Part::d, &Problem::d)};
+constexpr std::array kGroupLds{&GroupShape::lda, &GroupShape::ldb, &GroupShape::ldc, &GroupShape::ldd};
 
 int64_t oddMultipleAbove(int64_t value, int64_t unit) { return ((value / unit + 1) | 1) * unit; }
 
+// The fewest elements that fill a multiple of this many bytes.
+int64_t elementsIn(int64_t bytes, DataType type) { return 8 * bytes / std::gcd(8 * bytes, bitsOf(type)); }
+
+KernelLimits limitsOf(const Trial& trial) {
+  return trial.solution != nullptr ? catalog().kernelOf(*trial.solution).limits : KernelLimits{};
+}
+
+// In elements.
+int64_t unitOf(const Trial& trial, Part part, DataType type) {
+  if (trial.alignment == Alignment::full) return elementsIn(kFullAlignment, type);
+  if (part > Part::b || trial.alignment != Alignment::least) return elementsIn(1, type);
+  const KernelLimits limits = limitsOf(trial);
+  return std::lcm(elementsIn(limits.alignment, type), trial.grouped() ? limits.rowMultiple : 1);
+}
+
+void roundStoredRows(Layout layout, int64_t& m, int64_t& n, int64_t& k, int64_t multiple) {
+  for (int64_t* rows : {layout.a == Transpose::yes ? &k : &m, layout.b == Transpose::yes ? &n : &k})
+    *rows = roundUp(*rows, multiple);
+}
+
+void padGroups(Trial& trial) {
+  const Problem& problem = trial.problem;
+  const int64_t unit = unitOf(trial, Part::a, problem.types.a);
+  std::vector<GroupShape> groups = trial.groups;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    GroupShape& group = groups[i];
+    roundStoredRows(problem.layout, group.m, group.n, group.k, unit);
+    group = GroupShape::packed(problem.layout, group.m, group.n, group.k);
+    if (trial.alignment == Alignment::packed) continue;
+    // Each group has its own alignment of D, so some of the least aligned have all of it.
+    const int64_t outputUnit = i % 3 == 1 ? kFullAlignment : unitOf(trial, Part::d, problem.types.output);
+    group.lda = oddMultipleAbove(group.lda, unit);
+    group.ldb = oddMultipleAbove(group.ldb, unit);
+    group.ldd = oddMultipleAbove(group.m, outputUnit);
+    group.ldc = trial.oneColumnOfC ? 0 : trial.inPlace ? group.ldd : group.ldd + 2 * outputUnit;
+    group.skew = i % 3 == 1 || trial.alignment == Alignment::full ? 0 : unit;
+  }
+  trial.setGroups(groups);
+}
+
+void padMatrices(Trial& trial) {
+  Problem& problem = trial.problem;
+  const auto pad = [&](Part part, Strides& strides) {
+    clients::Storage storage = trial.storage(part);
+    const int64_t unit = unitOf(trial, part, storage.type);
+    // Those of C and the aux matrix are unlike D's, so that confusing them shows.
+    const int64_t extra = part == Part::c ? 2 : part == Part::aux ? 4 : 0;
+    if (!storage.swizzled) strides.ld = oddMultipleAbove(storage.rows + extra * unit, unit);
+    storage.batch = 1;
+    strides.batch =
+        oddMultipleAbove(storage.swizzled ? storage.elements() : strides.ld * storage.columns, unit);
+    trial.offsets[part] = unit;
+  };
+  clients::pack(problem);
+  if (trial.alignment != Alignment::packed) {
+    for (const auto& [part, strides] : kMatrices) pad(part, problem.*strides);
+    if (problem.aux) pad(Part::aux, problem.auxStrides);
+  }
+  for (const auto& [part, strides] : kMatrices) {
+    if (trial.broadcast[part]) (problem.*strides).batch = 0;
+  }
+  if (trial.oneColumnOfC) problem.c = {0, 0};
+  if (trial.inPlace) problem.c = problem.d;
+}
+
 }  // namespace
 
-std::vector<Epilogue> epiloguesOf(const TypeSet& types) {
-  const DataType accumulator = accumulatorOf(types.math);
-  std::vector<Epilogue> epilogues;
-  for (const Activation activation : {Activation::none, Activation::relu, Activation::gelu}) {
-    if (activation == Activation::gelu && accumulator != DataType::f32) continue;
-    epilogues.push_back({activation, Bias::none, types.output});
-    epilogues.push_back({activation, Bias::perRow, types.output});
-  }
-  if (types.output != accumulator) epilogues.push_back({Activation::none, Bias::perRow, accumulator});
-  return epilogues;
-}
-
-Trial packedTrial(TypeSet types, Layout layout, int64_t m, int64_t n, int64_t k, int64_t batch) {
+Trial packedTrial(const Kind& kind, int64_t m, int64_t n, int64_t k, int64_t batch) {
+  if (kind.scaling == Scaling::mx) k = roundUp(k, 32);
   Trial trial;
-  trial.problem = clients::packedProblem(types, layout, m, n, k, batch);
+  Problem& problem = trial.problem;
+  problem = clients::packedProblem(kind.types, kind.layout, m, n, k, batch);
   trial.alpha = 2;
   trial.beta = -3;
+  if (kind.scaling != Scaling::none) {
+    // The sizes pick the layouts of the scales, so that any few trials have them all.
+    clients::Random random(m + 1000 * n + 1'000'000 * k);
+    const auto modes = kind.scaling == Scaling::mx ? std::array{Scale::mx, Scale::mxSwizzled}
+                                                   : std::array{Scale::vector128, Scale::block128};
+    problem.scaleA = pick(modes, random);
+    problem.scaleB = pick(modes, random);
+  }
+  if (kind.operation == Operation::grouped)
+    trial.setGroups(std::vector(batch, GroupShape::packed(kind.layout, m, n, k)));
   return trial;
 }
 
-Trial padded(Trial trial, Alignment alignment, const KernelLimits& limits) {
-  const bool full = alignment == Alignment::full;
-  const auto pad = [&](const clients::Storage& storage, int64_t leastBytes, int64_t extra, Strides& strides,
-                       int64_t& offset) {
-    const int64_t unit = std::max<int64_t>(1, (full ? kFullAlignment : leastBytes) / bytesOf(storage.type));
-    strides.ld = oddMultipleAbove(storage.rows + extra * unit, unit);
-    strides.batch = oddMultipleAbove(strides.ld * storage.columns, unit);
-    offset = unit;
-  };
-  Problem& problem = trial.problem;
-  pad(trial.a(), limits.alignment, 0, problem.a, trial.offsets.a);
-  pad(trial.b(), limits.alignment, 0, problem.b, trial.offsets.b);
-  pad(trial.c(), 1, 2, problem.c, trial.offsets.c);  // Unlike D's, so that confusing the two shows.
-  pad(trial.d(), 1, 0, problem.d, trial.offsets.d);
-  trial.offsets.bias = trial.offsets.workspace = full ? 0 : 1;
+Trial padded(Trial trial, Alignment alignment) {
+  trial.alignment = alignment;
+  trial.offsets = {};
+  if (alignment > Alignment::full) {
+    trial.offsets.workspace = 1;
+    for (const Part part : clients::kParts) trial.offsets[part] = part > Part::d ? 1 : 0;
+  }
+  trial.grouped() ? padGroups(trial) : padMatrices(trial);
   return trial;
 }
 
-Trial withEpilogue(Trial trial, const Epilogue& epilogue) {
-  trial.problem.activation = epilogue.activation;
-  trial.problem.bias = epilogue.bias;
-  trial.problem.biasType = epilogue.biasType;
-  // Brings the sums to where GELU differs from ReLU.
-  if (epilogue.activation == Activation::gelu && trial.alpha != 0) trial.alpha = 1.0 / 32;
-  return trial;
+Trial withGroups(Trial trial, std::vector<GroupShape> groups) {
+  trial.groups = std::move(groups);
+  return padded(trial, trial.alignment);
 }
 
 Trial trialFor(const Solution& solution, int64_t m, int64_t n, int64_t k, int64_t batch,
                Alignment alignment) {
   const KernelLimits& limits = catalog().kernelOf(solution).limits;
   k = std::max(k, limits.minK);
-  for (int64_t* rows :
-       {solution.layout.a == Transpose::yes ? &k : &m, solution.layout.b == Transpose::yes ? &n : &k}) {
-    *rows = roundedUp(*rows, limits.rowMultiple);
-  }
-  Trial trial = padded(packedTrial(solution.types, solution.layout, m, n, k, batch), alignment, limits);
+  if (alignment != Alignment::element) roundStoredRows(solution.layout, m, n, k, limits.rowMultiple);
+  Trial trial = packedTrial(Kind::of(solution), m, n, k, batch);
   trial.solution = &solution;
-  return trial;
+  if (trial.grouped()) {
+    trial.groups.insert(trial.groups.begin(), {{m / 3 + 1, n / 5 + 1, k / 2 + 1}, {m, 0, k}});
+    trial.groups.push_back({m / 4 + 1, n / 4 + 2, 0});
+    trial.problem.groupsOnDevice = (m + n + k) / 16 % 2 == 1;
+  }
+  return padded(trial, alignment);
 }
 
-std::vector<Trial> spreadPast4GiB(const Trial& trial, const KernelLimits& limits) {
+std::vector<Trial> spreadPast4GiB(const Trial& trial) {
   constexpr int64_t kReach = (int64_t{4} << 30) + (int64_t{1} << 28);
+  const clients::MatmulCase first = trial.matmuls().front();
   std::vector<Trial> trials;
-  const auto spread = [&](Strides Problem::* operand, const clients::Storage& storage,
-                          const KernelLimits& allowed) {
+  for (const auto& [part, strides] : kMatrices) {
+    const KernelLimits allowed = part <= Part::b ? limitsOf(trial) : KernelLimits{};
+    const clients::Storage storage = first.storage(part);
     const auto elements = [&](int64_t bytes) {
-      return bytes / kFullAlignment * kFullAlignment / bytesOf(storage.type);
+      const int64_t unit = elementsIn(kFullAlignment, storage.type);
+      return bytes * 8 / bitsOf(storage.type) / unit * unit;
     };
-    Problem& wide = trials.emplace_back(trial).problem;
-    wide.batch = 1;
     const int64_t ld =
         elements(std::min(kReach / std::max<int64_t>(storage.columns - 1, 1), allowed.maxLdBytes));
-    wide.*operand = {ld, 0};
+    Trial& wide = trials.emplace_back(trial);
+    if (trial.grouped()) {
+      wide.groups.front().*kGroupLds.at(static_cast<size_t>(part)) = ld;
+      continue;
+    }
+    wide.problem.batch = 1;
+    wide.problem.*strides = {ld, 0};
     Problem& deep = trials.emplace_back(trial).problem;
     deep.batch = 2;
-    (deep.*operand).batch = elements(std::min(kReach, allowed.maxStrideBytes));
-  };
-  spread(&Problem::a, trial.a(), limits);
-  spread(&Problem::b, trial.b(), limits);
-  spread(&Problem::c, trial.c(), {});
-  spread(&Problem::d, trial.d(), {});
+    (deep.*strides).batch = elements(std::min(kReach, allowed.maxStrideBytes));
+  }
   return trials;
 }
 

@@ -1,41 +1,50 @@
-// The parts that trials are made of.
+// The shapes and layouts that trials are made of.
 #pragma once
+
+#include <algorithm>
 
 #include "clients/tests/trial.hpp"
 
 namespace gemmlt::test {
 
-enum class Alignment : uint8_t {
-  full,  // Everything is on 16 bytes, which opens the wide loads and stores.
-  least  // Every pointer and leading dimension is an odd multiple of the least that is allowed.
-};
+// Packed, on small integers, with alpha not 1 and beta not 0. Under MX scales, k grows to whole blocks. A
+// grouped kind gets `batch` groups of these sizes.
+Trial packedTrial(const Kind& kind, int64_t m, int64_t n, int64_t k, int64_t batch = 1);
+inline Trial packedTrial(TypeSet types, Layout layout, int64_t m, int64_t n, int64_t k, int64_t batch = 1) {
+  return packedTrial(Kind{types, layout}, m, n, k, batch);
+}
 
-struct Epilogue {
-  Activation activation = Activation::none;
-  Bias bias = Bias::none;
-  DataType biasType = DataType::f32;
-};
+// Makes every leading dimension and batch stride afresh, and moves the pointers.
+Trial padded(Trial trial, Alignment alignment);
 
-std::vector<Epilogue> epiloguesOf(const TypeSet& types);
+// Only the groups' sizes count. The rows of A and B grow to what the trial's solution or alignment needs.
+Trial withGroups(Trial trial, std::vector<clients::GroupShape> groups);
 
-// Packed, on small integers, with alpha not 1 and beta not 0.
-Trial packedTrial(TypeSet types, Layout layout, int64_t m, int64_t n, int64_t k, int64_t batch = 1);
-
-// Pads every leading dimension and batch stride, and moves the pointers.
-Trial padded(Trial trial, Alignment alignment, const KernelLimits& limits = {});
-
-Trial withEpilogue(Trial trial, const Epilogue& epilogue);
-
-// Padded, and at least this large: the sizes grow to what the solution's kernel can take.
+// Padded, and at least this large: the sizes grow to what the solution's kernel can take. For a grouped
+// solution, `batch` groups of these sizes lie among a smaller one, an empty one and one with k = 0.
 Trial trialFor(const Solution& solution, int64_t m, int64_t n, int64_t k, int64_t batch, Alignment alignment);
 
-// Four trials in which the columns of A, B, C or D reach past 4 GiB, as far as the limits allow, and four in
+// Trials in which the columns of A, B, C or D reach past 4 GiB, as far as the solution allows, and others in
 // which the batch does.
-std::vector<Trial> spreadPast4GiB(const Trial& trial, const KernelLimits& limits = {});
+std::vector<Trial> spreadPast4GiB(const Trial& trial);
 
 template <class Items>
 auto pick(const Items& items, clients::Random& random) {
   return std::data(items)[random.below(std::ssize(items))];
+}
+
+// A random few of the items, which between them have every value of every trait.
+template <class Item, class... Traits>
+std::vector<Item> cover(std::vector<Item> items, clients::Random& random, const Traits&... traits) {
+  for (size_t i = items.size(); i > 1; --i) std::swap(items[i - 1], items[random.below(i)]);
+  std::vector<Item> chosen;
+  const auto addFor = [&](const auto& trait) {
+    for (const Item& item : items) {
+      if (std::ranges::count(chosen, trait(item), trait) == 0) chosen.push_back(item);
+    }
+  };
+  (addFor(traits), ...);
+  return chosen;
 }
 
 }  // namespace gemmlt::test

@@ -1,9 +1,9 @@
 // What every kernel of the catalog must do. Sizes follow from its tile, so a new kernel needs no new test.
 #include <gtest/gtest.h>
 
-#include <algorithm>
+#include <cmath>
 
-#include "clients/tests/cases.hpp"
+#include "clients/tests/features.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -12,13 +12,33 @@ constexpr std::array kAlignments{Alignment::full, Alignment::least};
 
 enum class Depth : uint8_t { shallow, pastOneLap };
 
-class Kernels : public testing::TestWithParam<size_t> {
- protected:
-  Kernels() {
-    for (const Solution& solution : catalog().solutions) {
-      if (solution.kernel == GetParam()) solutions.push_back(&solution);
+using Solutions = std::vector<const Solution*>;
+using Wanted = bool (*)(const Solution&, const Kernel&);
+
+// What picks a path through a kernel at run time.
+auto inputsOf(const Solution* s) { return std::tuple(s->types.a, s->types.b, s->types.math, s->scaling); }
+auto loopOf(const Solution* s) { return std::tuple(inputsOf(s), s->layout); }
+auto outputOf(const Solution* s) { return std::tuple(s->types.output, s->operation); }
+auto launchOf(const Solution* s) { return std::tuple(s->cluster, s->streamK, s->operation); }
+auto loadsOf(const Solution* s) { return std::tuple(launchOf(s), s->layout); }
+
+Solutions solutionsOf(size_t kernel, Wanted wanted) {
+  Solutions solutions;
+  for (const Solution& solution : catalog().solutions) {
+    if (solution.kernel == kernel && solution.operation <= Operation::grouped &&
+        wanted(solution, catalog().kernels[kernel])) {
+      solutions.push_back(&solution);
     }
   }
+  return solutions;
+}
+
+class Kernels : public testing::TestWithParam<size_t> {
+ public:
+  static bool wants(const Solution& /*solution*/, const Kernel& /*kernel*/) { return true; }
+
+ protected:
+  explicit Kernels(Wanted wanted = wants) : solutions(solutionsOf(GetParam(), wanted)) {}
 
   // Two by two tiles, or clusters of them: one whole, the others ragged. The last K step is partial.
   Trial ragged(const Solution& solution, Depth depth, int64_t batch, Alignment alignment) {
@@ -28,100 +48,146 @@ class Kernels : public testing::TestWithParam<size_t> {
     };
     const int64_t m = beyond(1, kernel.tile.m * solution.cluster.m);
     const int64_t n = beyond(1, kernel.tile.n * solution.cluster.n);
-    const int64_t steps =
-        depth == Depth::shallow ? 0 : kernel.stages * solution.cluster.k + 1 + random.below(2);
+    int64_t steps = depth == Depth::shallow ? 0 : kernel.stages * solution.cluster.k + 1 + random.below(2);
+    // More than one block of scales.
+    if (depth != Depth::shallow && solution.scaling != Scaling::none)
+      steps = std::max<int64_t>(steps, 256 / kernel.tile.k);
     return trialFor(solution, m, n, beyond(steps, kernel.tile.k), batch, alignment);
   }
-
-  Trial withAnyEpilogue(const Trial& trial) {
-    return withEpilogue(trial, pick(epiloguesOf(trial.problem.types), random));
+  Trial ragged(const Solution& solution, Depth depth, int64_t batch = 1) {
+    return ragged(solution, depth, batch, pick(kAlignments, random));
   }
 
-  // One solution, at random, of each type set.
-  std::vector<const Solution*> oneOfEachTypeSet() {
-    std::vector<const Solution*> chosen;
-    for (const TypeSet& types : typeSets()) {
-      std::vector<const Solution*> same = solutions;
-      std::erase_if(same, [&](const Solution* solution) { return solution->types != types; });
-      if (!same.empty()) chosen.push_back(pick(same, random));
-    }
-    return chosen;
+  Trial withACommonEpilogue(const Trial& trial) { return withOneOf(trial, commonEpilogues(), random); }
+  // As much of the full epilogue as the trial can have at once.
+  Trial loaded(const Trial& trial) {
+    return with(trial,
+                {"RELU_BIAS", "SWISH_BIAS", "GELU_AUX_BIAS", "vector scaleA", "vector scaleB", "scaleC",
+                 "scaleD", "scaleAux", "amax", "device scalars", "alpha vector"},
+                random);
   }
+  Trial sometimes(const Trial& trial, std::string_view feature) {
+    return random.below(2) == 0 ? with(trial, {feature}, random) : trial;
+  }
+
+  Solutions everyPath() { return cover(solutions, random, loopOf, loadsOf, outputOf); }
+  const Solution& any() { return *pick(solutions, random); }
 
   const Kernel& kernel = catalog().kernels[GetParam()];
-  std::vector<const Solution*> solutions;
+  const Solutions solutions;
   clients::Random random = randomOfTest();
   std::vector<Trial> trials;
 };
 
 TEST_P(Kernels, ScaleAndAddExactly) {
-  for (const Solution* solution : solutions) {
-    trials.push_back(ragged(*solution, Depth::pastOneLap, 1, pick(kAlignments, random)));
+  for (const Solution* solution : runtime().simulated() ? cover(solutions, random, inputsOf) : everyPath()) {
+    const Trial trial = ragged(*solution, Depth::pastOneLap);
+    trials.push_back(trial);
+    const Trial fast = with(trial, {"fast accumulation"}, random);
+    if (fast.problem.fastAccumulate && runtime().isHardware()) trials.push_back(fast);
   }
   expectCorrect(trials, trials.size());
 }
 
 // Three workers take eight tiles, which carries the pipeline from one tile into the next.
 TEST_P(Kernels, IgnoreCOverABatchOnASmallGrid) {
-  for (const Solution* solution : solutions) {
-    const Depth depth = random.below(2) == 0 ? Depth::pastOneLap : Depth::shallow;
-    Trial& trial = trials.emplace_back(ragged(*solution, depth, 2, pick(kAlignments, random)));
+  for (const Solution* solution : cover(solutions, random, launchOf, inputsOf, outputOf)) {
+    Trial trial = ragged(*solution, random.below(2) == 0 ? Depth::pastOneLap : Depth::shallow, 2);
     trial.beta = 0;
     trial.partition = {static_cast<int32_t>(1 + random.below(3)) * solution->cluster.volume(), 1};
-    if (random.below(2) == 0) trial = withAnyEpilogue(trial);
+    if (random.below(2) == 0) trial = withACommonEpilogue(trial);
+    trials.push_back(sometimes(sometimes(trial, "fast accumulation"), "scalar scaleA"));
   }
-  expectCorrect(trials, 2);
+  expectCorrect(trials, 1);
 }
 
-TEST_P(Kernels, ApplyEveryEpilogueOnEveryStorePath) {
-  for (const Solution* solution : oneOfEachTypeSet()) {
-    for (const Epilogue& epilogue : epiloguesOf(solution->types)) {
+TEST_P(Kernels, ApplyTheCommonEpiloguesOnEveryStorePath) {
+  for (const Solution* solution : cover(solutions, random, outputOf)) {
+    if (bytesOf(solution->types.output) == 1) {  // These have only the full one.
+      trials.push_back(withACommonEpilogue(ragged(*solution, Depth::shallow)));
+      continue;
+    }
+    for (const Feature& epilogue : commonEpilogues()) {
       for (const Alignment alignment : kAlignments) {
-        for (const double beta : {0, 2}) {
-          trials.push_back(withEpilogue(ragged(*solution, Depth::shallow, 1, alignment), epilogue));
-          trials.back().beta = beta;
-        }
+        std::optional<Trial> trial = with(ragged(*solution, Depth::shallow, 1, alignment), epilogue, random);
+        if (!trial) continue;
+        trials.push_back(*trial);
+        trial->beta = 0;
+        trials.push_back(*trial);
       }
     }
     // D opens the wide stores, and one of its companions does not.
-    for (int64_t Offsets::* odd : {&Offsets::c, &Offsets::bias}) {
-      trials.push_back(withEpilogue(ragged(*solution, Depth::shallow, 1, Alignment::full),
-                                    {Activation::none, Bias::perRow, solution->types.output}));
-      trials.back().offsets.*odd = 1;
+    for (const Part odd : {Part::c, Part::bias}) {
+      trials.push_back(with(ragged(*solution, Depth::shallow, 1, Alignment::full), {"BIAS"}, random));
+      trials.back().offsets[odd] = 1;
     }
-    Trial& inPlace = trials.emplace_back(ragged(*solution, Depth::shallow, 2, Alignment::full));
-    inPlace.inPlace = true;
-    inPlace.problem.c = inPlace.problem.d;
+    trials.push_back(with(ragged(*solution, Depth::shallow, 2, Alignment::full), {"in place"}, random));
   }
-  expectCorrect(trials, 6);
+  expectCorrect(trials, 3);
+}
+
+TEST_P(Kernels, ApplyTheFullEpilogue) {
+  for (const Solution* solution : cover(solutions, random, outputOf, launchOf))
+    trials.push_back(loaded(ragged(*solution, effort(Depth::pastOneLap, Depth::pastOneLap, Depth::shallow))));
+  expectCorrect(trials, 1);
+}
+
+TEST_P(Kernels, TakeEachFeatureAloneAndMixed) {
+  for (const Feature& feature : allFeatures().subspan(commonEpilogues().size())) {
+    if (const auto trial = with(ragged(any(), Depth::shallow), feature, random)) trials.push_back(*trial);
+  }
+  for (const Solution* solution : cover(solutions, random, launchOf, outputOf))
+    trials.push_back(withAMix(ragged(*solution, Depth::shallow), random));
+  expectCorrect(trials, 1);
 }
 
 TEST_P(Kernels, RoundWithinBoundsAndRepeatTheirBits) {
-  for (const Solution* solution : oneOfEachTypeSet()) {
+  for (const Solution* solution : cover(solutions, random, inputsOf, outputOf)) {
     const int64_t k = effort(1000, 1000, 3 * kernel.tile.k) + random.below(kernel.tile.k);
     Trial trial = trialFor(*solution, kernel.tile.m, kernel.tile.n, k, 1, pick(kAlignments, random));
     trial.data = clients::Initialization::normal;
     if (solution->types.math != Math::i32) std::tie(trial.alpha, trial.beta) = std::pair(0.7, 1.3);
     trial.runs = effort(3, 2, 1);
-    trials.push_back(withAnyEpilogue(trial));
+    trials.push_back(sometimes(withACommonEpilogue(trial), "fast accumulation"));
+  }
+  expectCorrect(trials, 1);
+}
+
+// Scalars on the device need the full epilogue, and change none of the arithmetic.
+TEST_P(Kernels, GiveTheSameBitsOnEveryStorePath) {
+  for (const Solution* solution : cover(solutions, random, outputOf)) {
+    for (const double beta : {0.0, 1.3}) {
+      Trial trial = trialFor(*solution, effort(kernel.tile.m, 48, 48), effort(kernel.tile.n, 48, 16),
+                             kernel.tile.k, 1, Alignment::full);
+      trial.data = clients::Initialization::normal;
+      trial.partition = {solution->cluster.volume(), 1};
+      trial.alpha = solution->types.math == Math::i32 ? 3 : 0.7;
+      trial.beta = solution->types.math == Math::i32 ? std::round(beta) : beta;
+      trial = withACommonEpilogue(trial);
+      Trial unaligned = trial;
+      unaligned.offsets.d = 1;
+      unaligned.features += ", unaligned D";
+      trial.twins = {unaligned, with(trial, {"device scalars"}, random)};
+      trials.push_back(trial);
+    }
   }
   expectCorrect(trials, 1);
 }
 
 TEST_P(Kernels, TakeLessThanATileAndWholeTiles) {
   constexpr std::array kSizes{1, 2, 3, 5, 9};
-  for (const Solution* solution : solutions) {
+  for (const Solution* solution : everyPath()) {
     const auto size = [&](int64_t tile) { return random.below(3) == 0 ? tile : pick(kSizes, random); };
     const std::array sizes{size(kernel.tile.m), size(kernel.tile.n), size(kernel.tile.k) * random.below(3)};
-    trials.push_back(
-        withAnyEpilogue(trialFor(*solution, sizes[0], sizes[1], sizes[2], 1, pick(kAlignments, random))));
+    const Trial trial = trialFor(*solution, sizes[0], sizes[1], sizes[2], 1, pick(kAlignments, random));
+    trials.push_back(random.below(3) == 0 ? loaded(trial) : withACommonEpilogue(trial));
   }
-  expectCorrect(trials, 4);
+  expectCorrect(trials, 2);
 }
 
 TEST_P(Kernels, ReachPast4GiB) {
-  const Trial trial = trialFor(*pick(solutions, random), 41, 35, kernel.tile.k + 7, 1, Alignment::full);
-  expectCorrect(spreadPast4GiB(trial, kernel.limits), 2);
+  trials = spreadPast4GiB(trialFor(any(), 41, 35, kernel.tile.k + 7, 1, Alignment::full));
+  expectCorrect(trials, 2);
 }
 
 // The test to run under a memory checker: --gtest_filter='*StayInsideTheirBuffers*'
@@ -130,45 +196,110 @@ TEST_P(Kernels, StayInsideTheirBuffers) {
     return std::pair(solution->streamK, solution->cluster.volume());
   });
   for (const Alignment alignment : kAlignments) {
-    const Solution& solution = alignment == Alignment::full ? richest : *pick(solutions, random);
-    Trial trial = ragged(solution, Depth::pastOneLap, 1, alignment);
+    const Solution& solution = alignment == Alignment::full ? richest : any();
+    Trial trial =
+        ragged(solution, effort(Depth::pastOneLap, Depth::pastOneLap, Depth::shallow), 1, alignment);
     trial.tight = true;
-    trial.partition = {3 * solution.cluster.volume(), solution.streamK ? 0 : 1};
-    trials.push_back(withEpilogue(trial, {Activation::relu, Bias::perRow, solution.types.output}));
+    trial.partition = {3 * solution.cluster.volume(), solution.streamK && !runtime().simulated() ? 0 : 1};
+    trials.push_back(alignment == Alignment::full ? with(trial, {"RELU_BIAS"}, random) : loaded(trial));
+  }
+  expectCorrect(trials, 1);
+}
+
+class GradientKernels : public Kernels {
+ public:
+  static bool wants(const Solution& solution, const Kernel& /*kernel*/) {
+    return solution.operation == Operation::matmul && accumulatorOf(solution.types.math) == DataType::f32;
+  }
+  GradientKernels() : Kernels(wants) {}
+};
+
+TEST_P(GradientKernels, SumTheRowsOfD) {
+  for (const Solution* solution : cover(solutions, random, launchOf)) {
+    Trial trial = ragged(*solution, effort(Depth::pastOneLap, Depth::pastOneLap, Depth::shallow));
+    if (solution->streamK && !runtime().simulated()) trial.partition = {3 * solution->cluster.volume(), 0};
+    trial.runs = effort(2, 1, 1);
+    trials.push_back(sometimes(with(trial, {"DGELU_BGRAD"}, random), "scaleD"));
+  }
+  expectCorrect(trials, 1);
+}
+
+class AlignedKernels : public Kernels {
+ public:
+  static bool wants(const Solution& solution, const Kernel& kernel) {
+    return solution.operation == Operation::matmul && kernel.limits.alignment > bytesOf(solution.types.a) &&
+           bitsOf(solution.types.a) >= 8 && bitsOf(solution.types.b) >= 8;
+  }
+  AlignedKernels() : Kernels(wants) {}
+};
+
+TEST_P(AlignedKernels, TakeRepackedOperands) {
+  for (const Solution* solution :
+       cover(solutions, random, inputsOf, [](const Solution* s) { return s->layout; })) {
+    const Trial trial = ragged(*solution, Depth::shallow, effort(2, 2, 1), Alignment::element);
+    trials.push_back(
+        sometimes(trial, pick(std::array{"shared A", "shared B", "pointer arrays", "swizzled A"}, random)));
+  }
+  expectCorrect(trials, 1);
+}
+
+class MxKernels : public Kernels {
+ public:
+  static bool wants(const Solution& solution, const Kernel& /*kernel*/) {
+    return solution.scaling == Scaling::mx;
+  }
+  MxKernels() : Kernels(wants) {}
+};
+
+// In each block of K the scales of A are as far above 1 as those of B are below, or the other way round, out
+// to the codes 0 and 254. The products stay exact. One scale of each operand is NaN.
+TEST_P(MxKernels, TakeExtremeScalesAndNaN) {
+  for (const Solution* solution : cover(solutions, random, inputsOf)) {
+    Trial& trial =
+        trials.emplace_back(trialFor(*solution, 40, 36, 2 * kernel.tile.k + 32, 1, Alignment::full));
+    trial.edit = [problem = trial.problem](Part part, const clients::Storage& storage, std::byte* codes) {
+      if (part != Part::scaleA && part != Part::scaleB) return;
+      constexpr std::array kShifts{126, -126, 0, 60, -100};
+      const bool swizzled = (part == Part::scaleA ? problem.scaleA : problem.scaleB) == Scale::mxSwizzled;
+      for (int64_t at = 0; at < storage.elements(); ++at) {
+        const int64_t block =
+            swizzled ? at / 256 % (storage.rows / 8) * 8 + at % 256 / 64 + at % 4 / 2 * 4 : at % storage.rows;
+        const int shift = kShifts.at(block % kShifts.size()) * (part == Part::scaleA ? 1 : -1);
+        codes[at] = static_cast<std::byte>(static_cast<int>(codes[at]) + shift);
+      }
+      codes[part == Part::scaleA ? 68 : 129] = std::byte{0xFF};
+    };
   }
   expectCorrect(trials, 1);
 }
 
 class StreamKKernels : public Kernels {
- protected:
-  StreamKKernels() {
-    std::erase_if(solutions, [](const Solution* solution) { return !solution->streamK; });
-  }
-
-  // For four tiles a matrix: tiles cut into equal parts, more workers than tiles, and fewer.
-  std::array<Trial, 3> splits(const Solution& solution) {
-    std::array<Trial, 3> split;
-    for (size_t i = 0; i < split.size(); ++i) {
-      split.at(i) =
-          withAnyEpilogue(ragged(solution, Depth::pastOneLap, i == 2 ? 2 : 1, pick(kAlignments, random)));
-    }
-    const int32_t cluster = solution.cluster.volume();
-    split[0].partition = {0, pick(std::array{2, 3}, random)};
-    split[1].partition = {pick(std::array{5, 7, 11}, random) * cluster, 0};
-    split[2].partition = {pick(std::array{3, 5}, random) * cluster, 0};
-    return split;
-  }
+ public:
+  static bool wants(const Solution& solution, const Kernel& /*kernel*/) { return solution.streamK; }
+  StreamKKernels() : Kernels(wants) {}
 };
 
+// For four tiles a matrix: tiles cut into equal parts, more workers than tiles, and fewer.
 TEST_P(StreamKKernels, SumTheirPartsExactly) {
-  for (const Solution* solution : solutions) std::ranges::copy(splits(*solution), std::back_inserter(trials));
-  expectCorrect(trials, 3);
+  for (const Solution* solution : cover(solutions, random, launchOf, inputsOf)) {
+    const int32_t cluster = solution->cluster.volume();
+    const std::array<Partition, 3> partitions{{{0, pick(std::array{2, 3}, random)},
+                                               {pick(std::array{5, 7, 11}, random) * cluster, 0},
+                                               {pick(std::array{3, 5}, random) * cluster, 0}}};
+    for (const Partition& partition : partitions) {
+      const Trial trial = ragged(*solution, Depth::pastOneLap, &partition == &partitions.back() ? 2 : 1);
+      trials.push_back(random.below(3) == 0 ? loaded(trial) : withACommonEpilogue(trial));
+      trials.back().partition = partition;
+    }
+  }
+  expectCorrect(trials, 1);
 }
 
 TEST_P(StreamKKernels, RepeatTheirBits) {
-  for (const Solution* solution : oneOfEachTypeSet()) {
+  for (const Solution* solution : cover(solutions, random, outputOf)) {
     // A sum of two does not depend on its order.
-    Trial trial = trialFor(*solution, kernel.tile.m, kernel.tile.n, 6 * kernel.tile.k, 1, Alignment::full);
+    Trial trial = trialFor(*solution, kernel.tile.m, kernel.tile.n, 6 * kernel.tile.k * solution->cluster.k,
+                           1, Alignment::full);
     trial.partition = {pick(std::array{3, 4, 5}, random) * solution->cluster.volume(), 0};
     trial.data = clients::Initialization::normal;
     trial.runs = effort(10, 2, 2);
@@ -177,13 +308,10 @@ TEST_P(StreamKKernels, RepeatTheirBits) {
   expectCorrect(trials, 1);
 }
 
-std::vector<size_t> kernelsWith(bool streamK) try {
+std::vector<size_t> kernelsWith(Wanted wanted) try {
   std::vector<size_t> kernels;
   for (size_t kernel = 0; kernel < catalog().kernels.size(); ++kernel) {
-    const auto serves = [&](const Solution& solution) {
-      return solution.kernel == kernel && (solution.streamK || !streamK);
-    };
-    if (std::ranges::any_of(catalog().solutions, serves)) kernels.push_back(kernel);
+    if (!solutionsOf(kernel, wanted).empty()) kernels.push_back(kernel);
   }
   return kernels;
 } catch (const std::exception&) {
@@ -194,9 +322,15 @@ std::string nameOfKernel(const testing::TestParamInfo<size_t>& info) {
   return catalog().kernels[info.param].name;
 }
 
-INSTANTIATE_TEST_SUITE_P(, Kernels, testing::ValuesIn(kernelsWith(false)), nameOfKernel);
-INSTANTIATE_TEST_SUITE_P(, StreamKKernels, testing::ValuesIn(kernelsWith(true)), nameOfKernel);
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(StreamKKernels);
+#define GEMMLT_TEST_KERNELS(Suite)                                                               \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(kernelsWith(Suite::wants)), nameOfKernel); \
+  GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Suite)
+
+GEMMLT_TEST_KERNELS(Kernels);
+GEMMLT_TEST_KERNELS(GradientKernels);
+GEMMLT_TEST_KERNELS(AlignedKernels);
+GEMMLT_TEST_KERNELS(MxKernels);
+GEMMLT_TEST_KERNELS(StreamKKernels);
 
 }  // namespace
 }  // namespace gemmlt::test

@@ -1,5 +1,7 @@
 // Whole problems, on the solutions that the library picks for them.
-#include "clients/tests/cases.hpp"
+#include <cmath>
+
+#include "clients/tests/features.hpp"
 #include "clients/tests/support.hpp"
 
 namespace gemmlt::test {
@@ -7,39 +9,59 @@ namespace {
 
 constexpr int kAllOffers = 1000;
 
+// Few kinds, which between them have every width of A and B in every layout and scaling, and every output.
+std::vector<Kind> variedKinds(clients::Random& random) {
+  return cover(
+      kindsOf(Operation::matmul), random,
+      [](const Kind& k) {
+        return std::tuple(bitsOf(k.types.a), bitsOf(k.types.b), k.types.math, k.scaling, k.layout);
+      },
+      [](const Kind& k) { return k.types.output; });
+}
+
 class Matmul : public testing::Test {
  protected:
-  // A packed trial for every type set and layout.
-  static std::vector<Trial> everyKind(int64_t m, int64_t n, int64_t k, int64_t batch = 1) {
-    std::vector<Trial> kinds;
-    for (const TypeSet& types : typeSets()) {
-      for (const Layout layout : kLayouts) kinds.push_back(packedTrial(types, layout, m, n, k, batch));
-    }
-    return kinds;
+  std::vector<Trial> manyKinds(int64_t m, int64_t n, int64_t k, int64_t batch = 1) {
+    std::vector<Trial> many;
+    for (const Kind& kind : variedKinds(random)) many.push_back(packedTrial(kind, m, n, k, batch));
+    return many;
   }
 
-  Trial anyKind(int64_t m, int64_t n, int64_t k, int64_t batch = 1) {
-    return pick(everyKind(m, n, k, batch), random);
+  // Of the commonest inputs, which have the most solutions.
+  Trial plain(int64_t m, int64_t n, int64_t k, int64_t batch = 1) {
+    return packedTrial(pick(std::span(types).first(4), random), pick(kLayouts, random), m, n, k, batch);
   }
 
+  // Through tuned kernels, through repacking, and with no workspace.
+  void addEveryWay(const Trial& trial) {
+    trials.push_back(padded(trial, Alignment::full));
+    trials.push_back(padded(trial, Alignment::element));
+    trials.push_back(padded(trial, pick(std::array{Alignment::packed, Alignment::element}, random)));
+    trials.back().workspaceLimit = 0;
+  }
+
+  const std::vector<TypeSet> types = typeSets();
+  const std::vector<Kind> kinds = kindsOf(Operation::matmul);
   clients::Random random = randomOfTest();
   std::vector<Trial> trials;
 };
 
 TEST_F(Matmul, TheChecksNoticeOneSpoiledByte) {
   constexpr size_t kWorkspaceBytes = 64;
-  const Trial trial = padded(anyKind(5, 3, 2), Alignment::least);
+  const Trial trial = padded(with(plain(5, 3, 2), {"RELU_AUX_BIAS", "amax"}, random), Alignment::least);
   const auto verdictAfterSpoiling = [&](const auto& addressIn) {
     Lane lane;
     TrialMemory memory(trial, lane);
     const clients::MatmulMemory addresses = memory.prepare(kWorkspaceBytes);
     clients::check(
-        clients::Descriptors(trial, {}, 0).matmul(handle(), addresses, nullptr, lane.queue.stream()));
+        clients::Descriptors(trial, addresses, 0).matmul(handle(), addresses, nullptr, lane.queue.stream()));
     lane.queue.fill(addressIn(addresses), std::byte{0x55}, 1);
     return refusalOf([&] { memory.check(false); });
   };
   const int64_t padding = trial.problem.m * bytesOf(trial.problem.types.output);
   EXPECT_TRUE(mentions(verdictAfterSpoiling([](auto& at) { return at.d; }), {"D(0, 0)"}));
+  EXPECT_TRUE(mentions(verdictAfterSpoiling([](auto& at) { return at.aux; }), {"aux(0, 0)"}));
+  EXPECT_TRUE(mentions(verdictAfterSpoiling([](auto& at) { return at.amax; }), {"amax"}));
   EXPECT_TRUE(mentions(verdictAfterSpoiling([](auto& at) { return at.d - 1; }), {"byte -1 of D"}));
   EXPECT_TRUE(mentions(verdictAfterSpoiling([&](auto& at) { return at.d + padding; }), {"stray", "of D"}));
   EXPECT_TRUE(mentions(verdictAfterSpoiling([](auto& at) { return at.b; }), {"byte 0 of B"}));
@@ -48,14 +70,64 @@ TEST_F(Matmul, TheChecksNoticeOneSpoiledByte) {
 }
 
 TEST_F(Matmul, HasASolutionForEveryKindAndEpilogueWithNoWorkspace) {
-  for (const Trial& kind : everyKind(19, 13, 11)) {
-    for (const Epilogue& epilogue : epiloguesOf(kind.problem.types)) {
-      Trial& trial = trials.emplace_back(withEpilogue(padded(kind, Alignment::least), epilogue));
-      trial.workspaceLimit = 0;
-      EXPECT_EQ(clients::Descriptors(trial, {}, 0).heuristic(handle(), 1).size(), 1U);
+  for (const Kind& kind : kinds) {
+    Trial trial = padded(packedTrial(kind, 19, 13, 11), Alignment::element);
+    trial.workspaceLimit = 0;
+    for (const Feature& epilogue : epilogues()) {
+      if (const auto fused = with(trial, epilogue, random)) {
+        EXPECT_EQ(clients::Descriptors(*fused, {}, 0).heuristic(handle(), 1).size(), 1U);
+      }
+    }
+    trials.push_back(trial);
+    trials.push_back(withOneOf(trial, epilogues(), random));
+  }
+  expectCorrect(trials, 150);
+}
+
+TEST_F(Matmul, EachFeatureAlone) {
+  for (const Trial& kind : manyKinds(effort(72, 40, 24), effort(88, 24, 20), effort(160, 160, 48))) {
+    for (const Feature& feature : allFeatures()) {
+      if (const auto trial = with(kind, feature, random)) addEveryWay(*trial);
     }
   }
-  expectCorrect(trials, trials.size());
+  expectCorrect(trials, 150);
+}
+
+TEST_F(Matmul, FeaturesMixed) {
+  for (int i = 0; i < effort(600, 600, 40); ++i) {
+    const auto size = [&](int64_t most) { return 1 + random.below(most); };
+    const std::array sizes{size(effort(300, 70, 50)), size(effort(300, 70, 50)), size(effort(400, 300, 150))};
+    Trial trial = i % 2 == 0 ? plain(sizes[0], sizes[1], sizes[2])
+                             : packedTrial(pick(kinds, random), sizes[0], sizes[1], sizes[2]);
+    if (i % 3 == 0) trial.data = clients::Initialization::normal;
+    addEveryWay(withAMix(trial, random));
+  }
+  expectCorrect(trials, 60);
+}
+
+TEST_F(Matmul, BiasGradientsRepeatTheirBitsWithAnyWorkspace) {
+  for (const std::string_view epilogue : {"DGELU_BGRAD", "BGRADA", "BGRADB"}) {
+    for (const Layout layout : kLayouts) {
+      const int64_t size = effort(520, 136, 40);
+      Trial trial =
+          with(packedTrial(pick(std::span(types).first(4), random), layout, size, size + 32, 2 * size),
+               {epilogue}, random);
+      trial.data = clients::Initialization::normal;
+      trial.runs = 2;
+      addEveryWay(trial);
+    }
+  }
+  expectCorrect(trials, 9);
+}
+
+TEST_F(Matmul, EightBitOutputsSaturate) {
+  for (const Kind& kind : kinds) {
+    if (bytesOf(kind.types.output) != 1) continue;
+    trials.push_back(with(packedTrial(kind, 24, 20, 32), {"amax"}, random));
+    // Sums have a deviation of 23, and about half of them pass the largest value.
+    trials.back().alpha = std::exp2(std::round(std::log2(clients::roundTo(kind.types.output, 1e9) / 16)));
+  }
+  expectCorrect(trials, 12);
 }
 
 // The sizes and scalars of the reference BLAS tests.
@@ -64,55 +136,68 @@ TEST_F(Matmul, TinyAndEmptySizes) {
   for (const int m : kSizes) {
     for (const int n : kSizes) {
       for (const int k : kSizes) {
-        for (const Trial& kind : everyKind(m, n, k)) {
-          Trial& trial = trials.emplace_back(kind);
+        for (int i = 0; i < 16; ++i) {
+          Trial trial = i % 2 == 0 ? plain(m, n, k) : packedTrial(pick(kinds, random), m, n, k);
           trial.data = clients::Initialization::uniform;
-          if (kind.problem.types.math != Math::i32) {
+          if (trial.problem.types.math != Math::i32) {
             trial.alpha = pick(std::array{0.0, 1.0, 0.7}, random);
             trial.beta = pick(std::array{0.0, 1.0, 1.3}, random);
           }
-          if (random.below(2) == 0) trial = padded(trial, Alignment::full);
+          if (i % 4 == 0) trial = withAMix(trial, random);
+          trials.push_back(padded(trial, pick(std::array{Alignment::packed, Alignment::full}, random)));
         }
       }
     }
   }
-  expectCorrect(trials, 500);
+  expectCorrect(trials, 400);
 }
 
 // On a GPU these are too large to compute whole, so the reference samples them and multiplies by a random
 // vector.
 TEST_F(Matmul, LargeRandomProblems) {
-  const int64_t size = effort(4096, 704, 256);
-  for (const TypeSet& types : typeSets()) {
-    Trial& trial =
-        trials.emplace_back(packedTrial(types, pick(kLayouts, random), size + 8, size - 24, size + 40));
+  const int64_t size = effort(3072, 704, 256);
+  const auto inputsOf = [](const Kind& k) { return std::tuple(bitsOf(k.types.a), k.types.math, k.scaling); };
+  for (const Kind& kind : cover(kinds, random, inputsOf))
+    trials.push_back(packedTrial(kind, size + 16, size - 48, size + 48));
+  for (const std::string_view feature : {"GELU_AUX_BIAS", "DGELU_BGRAD", "BGRADB", "vector scaleB", "amax"})
+    trials.push_back(with(plain(size + 8, size - 24, size / 2), {feature}, random));
+  trials.push_back(plain(size + 1, size - 1, size + 3));  // Worth repacking.
+  for (Trial& trial : trials) {
     trial.data = clients::Initialization::uniform;
     trial.beta = random.below(2);
-    trial.runs = effort(3, 1, 1);
+    trial.runs = effort(2, 1, 1);
   }
   expectCorrect(trials, 1);
 }
 
 TEST_F(Matmul, LongKWithEveryOfferAndAnyWorkspace) {
   for (const size_t workspace : {size_t{0}, size_t{1} << 18, size_t{1} << 25}) {
-    Trial& trial = trials.emplace_back(anyKind(72, 40, effort(20'000, 20'000, 2'000)));
-    trial.workspaceLimit = workspace;
-    trial.offers = effort(kAllOffers, 1, 1);
-    trials.push_back(Trial(trial));
-    trials.back().offers = 0;
-    trials.back().workspaceLimit = workspace / 8;
+    const int64_t k = effort(20'000, 20'000, 2'000);
+    for (Trial trial : {plain(80, 48, k), packedTrial(pick(kinds, random), 80, 48, k)}) {
+      trial.workspaceLimit = workspace;
+      trial.offers = effort(kAllOffers, 1, 1);
+      trials.push_back(trial);
+      trial.offers = 0;
+      trial.workspaceLimit = workspace / 8;
+      trials.push_back(trial);
+    }
   }
   expectCorrect(trials, 3);
 }
 
-TEST_F(Matmul, OneColumnStepPast4GiB) { expectCorrect(spreadPast4GiB(anyKind(2, 2, 2)), 8); }
+TEST_F(Matmul, OneColumnStepPast4GiB) {
+  trials = spreadPast4GiB(plain(2, 2, 2));
+  trials.push_back(with(plain(2, 2, 2), {"GELU_AUX"}, random));
+  trials.back().problem.auxStrides.ld = (int64_t{1} << 31) + 8;
+  expectCorrect(trials, trials.size());
+}
 
 TEST_F(Matmul, ExtremeAspectWithEveryOffer) {
   const int64_t size = effort(9'530'399, 1'000'003, 10'007);
-  trials = {anyKind(4, size, 4), anyKind(size, 4, 4)};
+  trials = {plain(4, size, 4), plain(size, 4, 4)};
   // Aligned, so that the tuned kernels are offered too.
-  trials.push_back(anyKind(8, size / 64 * 8, 8));
-  trials.push_back(anyKind(size / 64 * 8, 8, 8));
+  trials.push_back(plain(8, size / 64 * 8, 8));
+  trials.push_back(plain(size / 64 * 8, 8, 8));
   for (Trial& trial : trials) {
     trial.offers = effort(kAllOffers, 1, 1);
     trial.beta = 0;
@@ -122,48 +207,56 @@ TEST_F(Matmul, ExtremeAspectWithEveryOffer) {
 
 TEST_F(Matmul, MoreBatchesThanAGridDimensionHolds) {
   constexpr int64_t kBatch = 65'539;
-  const Trial trial = anyKind(2, 2, 2, kBatch);
-  expectCorrect({trial, padded(trial, Alignment::full)}, 1);
-}
-
-TEST_F(Matmul, AlphaZeroReadsNeitherANorB) {
-  for (Trial trial : everyKind(72, 40, 136, 2)) {
-    trial.alpha = 0;
-    trial.beta = pick(std::array{0, 2}, random);
-    trials.push_back(withEpilogue(trial, pick(epiloguesOf(trial.problem.types), random)));
-  }
-  expectCorrect(trials, 4);
-}
-
-TEST_F(Matmul, CAndDInOneBuffer) {
-  trials = everyKind(136, 72, 264, 2);
-  for (Trial& trial : trials) trial.inPlace = true;
-  expectCorrect(trials, 2);
-}
-
-TEST_F(Matmul, ZeroStridesShareAMatrixOrAColumn) {
-  for (const Trial& kind : everyKind(72, 40, 88, 3)) {
-    for (Strides Problem::* shared : {&Problem::a, &Problem::b, &Problem::c}) {
-      (trials.emplace_back(kind).problem.*shared).batch = 0;
-    }
-    trials.emplace_back(kind).problem.c = {0, 0};
-  }
-  expectCorrect(trials, 8);
+  const Trial trial = plain(2, 2, 2, kBatch);
+  expectCorrect({trial, padded(trial, Alignment::full), with(trial, {"pointer arrays"}, random)}, 1);
 }
 
 // The heuristic sees aligned leading dimensions and no pointers, so the matmul has to plan again.
 TEST_F(Matmul, PointersLessAlignedThanTheAlgoNeeds) {
-  for (const Trial& kind : everyKind(144, 80, 272)) {
-    for (int64_t Offsets::* odd : {&Offsets::a, &Offsets::b}) trials.emplace_back(kind).offsets.*odd = 1;
+  for (const Trial& kind : manyKinds(effort(144, 48, 48), 80, 256)) {
+    for (const Part odd : {Part::a, Part::b}) {
+      trials.emplace_back(kind).offsets[odd] = bitsOf(kind.storage(odd).type) < 8 ? 4 : 1;
+      trials.back().offers = random.below(2);
+      trials.back().workspaceLimit = size_t{1} << 20;
+    }
   }
-  expectCorrect(trials, 3);
+  expectCorrect(trials, 6);
 }
 
 TEST_F(Matmul, OnAFewComputeUnits) {
-  trials = {anyKind(effort(1032, 136, 136), effort(776, 72, 72), 264)};
+  trials = {plain(effort(1032, 136, 136), effort(776, 72, 72), 264)};
   trials[0].problem.computeUnitTarget = 3;
   trials[0].offers = effort(kAllOffers, 1, 2);
   expectCorrect(trials, 1);
+}
+
+TEST_F(Matmul, ListsEverySolutionOfTheCatalog) {
+  for (const Operation operation : {Operation::matmul, Operation::grouped}) {
+    for (const Kind& kind : kindsOf(operation)) {
+      const auto api = [](DataType type) { return static_cast<gemmltDataType_t>(type); };
+      const auto op = [](Transpose transpose) {
+        return transpose == Transpose::yes ? GEMMLT_OP_T : GEMMLT_OP_N;
+      };
+      std::vector<gemmltMatmulHeuristicResult_t> listed(kAllOffers);
+      int count = 0;
+      clients::check(gemmltMatmulAlgoGetAll(
+          handle().get(), operation == Operation::matmul ? GEMMLT_GEMM : GEMMLT_GROUPED_GEMM,
+          op(kind.layout.a), op(kind.layout.b), api(kind.types.a), api(kind.types.b), api(kind.types.output),
+          api(kind.types.output), clients::computeTypeOf(kind.types), kAllOffers, listed.data(), &count));
+      listed.resize(count);
+      int64_t ofTheKind = 0;
+      for (const gemmltMatmulHeuristicResult_t& result : listed) {
+        const Solution* solution =
+            catalog().find(SolutionIndex{clients::attributeOf(result.algo, GEMMLT_ALGO_SOLUTION_INDEX)});
+        ASSERT_NE(solution, nullptr);
+        EXPECT_TRUE(solution->operation == operation && solution->layout == kind.layout &&
+                    solution->types.output == kind.types.output)
+            << solution->name << " is listed for " << nameOf(kind.types);
+        ofTheKind += Kind::of(*solution) == kind ? 1 : 0;
+      }
+      EXPECT_EQ(ofTheKind, std::ranges::count(catalog().solutions, kind, Kind::of)) << nameOf(kind.types);
+    }
+  }
 }
 
 }  // namespace

@@ -14,6 +14,10 @@
 namespace gemmlt::test {
 namespace {
 
+bool isPlainStreamK(const Solution& solution) {
+  return solution.streamK && solution.operation == Operation::matmul && solution.scaling == Scaling::none;
+}
+
 // Few tiles and a long K, for which the heuristic splits K where it can.
 Trial deepTrial() {
   Trial trial = packedTrial(typeSets().front(), kLayouts[2], 136, 72, effort(8192, 1024, 1024));
@@ -55,7 +59,7 @@ std::vector<std::string> distinctResults(const Trial& trial, int launches) {
   runtime().makeCurrent();
   Lane lane;
   TrialMemory memory(trial, lane);
-  const clients::Descriptors descriptors(trial, {}, trial.workspaceLimit);
+  const clients::Descriptors descriptors(trial, memory.addresses(), trial.workspaceLimit);
   const auto offer =
       descriptors.forced(handle(), static_cast<int32_t>(trial.solution->index), trial.partition.grid);
   clients::MatmulMemory addresses = memory.prepare(offer.workspaceSize);
@@ -102,7 +106,7 @@ void occupyDevice(const std::atomic<bool>& stop) {
 TEST(Streams, StreamKOnTwoStreamsOfOneHandleRepeatsItsBits) {
   std::vector<const Solution*> solutions;
   for (const Solution& solution : catalog().solutions) {
-    if (solution.streamK) solutions.push_back(&solution);
+    if (isPlainStreamK(solution)) solutions.push_back(&solution);
   }
   if (solutions.empty())
     GTEST_SKIP() << "stream-K needs a GPU, and the back end in use is " << catalog().target;
@@ -134,7 +138,7 @@ TEST(Streams, StreamKOnTwoStreamsOfOneHandleRepeatsItsBits) {
 
 // In a process of its own, since the pool stays used up.
 const Scenario kPastThePool("more workspaces than counter sets", [] {
-  const Solution& solution = *std::ranges::find_if(catalog().solutions, &Solution::streamK);
+  const Solution& solution = *std::ranges::find_if(catalog().solutions, isPlainStreamK);
   Trial trial = trialFor(solution, 16, 16, 2 * catalog().kernelOf(solution).tile.k * solution.cluster.k, 1,
                          Alignment::full);
   trial.partition.splitK = 2;
@@ -144,7 +148,7 @@ const Scenario kPastThePool("more workspaces than counter sets", [] {
 });
 
 TEST(Streams, StreamKCountsInAPoisonedWorkspaceOnceThePoolIsUsedUp) {
-  if (std::ranges::none_of(catalog().solutions, &Solution::streamK))
+  if (std::ranges::none_of(catalog().solutions, isPlainStreamK))
     GTEST_SKIP() << "this catalog has no stream-K solution";
   runChild(kPastThePool, {});
 }

@@ -34,10 +34,27 @@ const clients::Handle& handle() {
   return created;
 }
 
+std::vector<Kind> kindsOf(Operation operation) {
+  static const std::vector<Kind> kAll = [] {
+    std::vector<Kind> all;
+    for (const NamedTypeSet& named : allTypeSets()) {
+      for (const Solution& solution : catalog().solutions) {
+        if (solution.types == named.types && std::ranges::count(all, Kind::of(solution)) == 0)
+          all.push_back(Kind::of(solution));
+      }
+    }
+    return all;
+  }();
+  std::vector<Kind> kinds = kAll;
+  std::erase_if(kinds, [&](const Kind& kind) { return kind.operation != operation; });
+  return kinds;
+}
+
 std::vector<TypeSet> typeSets() {
   std::vector<TypeSet> sets;
-  for (const auto& [name, inputs, types] : allTypeSets()) {
-    if (std::ranges::count(catalog().solutions, types, &Solution::types) != 0) sets.push_back(types);
+  for (const Kind& kind : kindsOf(Operation::matmul)) {
+    if (kind.scaling == Scaling::none && std::ranges::count(sets, kind.types) == 0)
+      sets.push_back(kind.types);
   }
   return sets;
 }

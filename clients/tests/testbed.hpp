@@ -13,7 +13,22 @@ const Catalog& catalog();
 const clients::Runtime& runtime();
 const clients::Handle& handle();
 
-// The type sets that the catalog has solutions for.
+// What a problem and a solution must agree in.
+struct Kind {
+  TypeSet types;
+  Layout layout;
+  Scaling scaling = Scaling::none;
+  Operation operation = Operation::matmul;
+
+  static Kind of(const Solution& solution) {
+    return {solution.types, solution.layout, solution.scaling, solution.operation};
+  }
+  bool operator==(const Kind&) const = default;
+};
+
+// Those that the catalog has solutions for, the common types first.
+std::vector<Kind> kindsOf(Operation operation);
+// Those of plain matmuls without block scales.
 std::vector<TypeSet> typeSets();
 
 inline constexpr std::array kLayouts{

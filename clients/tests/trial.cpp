@@ -6,54 +6,127 @@
 #include <atomic>
 
 #include "clients/common/parallel.hpp"
+#include "clients/tests/supervisor.hpp"
+#include "library/support/error.hpp"
 
 namespace gemmlt::test {
 namespace {
 
-constexpr int kMaxLanes = 16;
-constexpr int kMaxReports = 5;  // Per test.
+constexpr size_t kFullReports = 3;  // Per test, like the next.
+constexpr size_t kShortReports = 24;
+constexpr size_t kGroupsDescribed = 8;
 
-std::string describe(const Trial& trial) {
-  constexpr std::array kActivations{"no activation", "ReLU", "GELU"};
+std::string headlineOf(const Trial& trial) {
+  constexpr std::array kAlignments{"packed", "aligned", "least aligned", "element-aligned"};
+  constexpr std::array kScales{"", "", "", " 1x128", " 128x128", " MX", " swizzled-MX"};
   const Problem& p = trial.problem;
-  const Offsets& o = trial.offsets;
   return fmt::format(
-      "{} {}, m {} n {} k {} batch {}, alpha {} beta {}, {}, {}{}\n"
-      "ld, stride and offset: A {} {} {}, B {} {} {}, C {} {} {}, D {} {} {}",
-      nameOf(p.types), nameOf(p.layout), p.m, p.n, p.k, p.batch, trial.alpha, trial.beta,
-      kActivations.at(static_cast<size_t>(p.activation)),
-      p.bias == Bias::none ? "no bias"
-                           : fmt::format("{}-byte bias at offset {}", bytesOf(p.biasType), o.bias),
-      trial.inPlace ? ", in place" : "", p.a.ld, p.a.batch, o.a, p.b.ld, p.b.batch, o.b, p.c.ld, p.c.batch,
-      o.c, p.d.ld, p.d.batch, o.d);
+      "{} {}{}{} {}x{}x{} {} {}, alpha {} beta {}, {}{}", nameOf(p.types), nameOf(p.layout),
+      kScales.at(static_cast<size_t>(p.scaleA)), kScales.at(static_cast<size_t>(p.scaleB)), p.m, p.n, p.k,
+      !trial.grouped()   ? "batch"
+      : p.groupsOnDevice ? "device groups"
+                         : "host groups",
+      p.batch, trial.alpha, trial.beta, kAlignments.at(static_cast<size_t>(trial.alignment)), trial.features);
 }
 
-// Keeps `algoText` up to date for the report of a failure.
-void run(const Trial& trial, Lane& lane, std::string& algoText) {
-  TrialMemory memory(trial, lane);
-  const clients::Descriptors descriptors(trial, memory.addresses(), trial.workspaceLimit);
-  const auto runAlgo = [&](const gemmltMatmulAlgo_t* algo, size_t workspaceBytes) {
-    for (int pass = 0; pass < trial.runs; ++pass) {
-      clients::check(descriptors.matmul(handle(), memory.prepare(workspaceBytes), algo, lane.queue.stream()));
-      memory.check(pass > 0);
-    }
-  };
-  if (trial.offers == 0) return runAlgo(nullptr, trial.workspaceLimit);
-
-  const auto [grid, splitK] = trial.partition;
-  const auto offers = trial.solution == nullptr
-                          ? descriptors.heuristic(handle(), trial.offers)
-                          : std::vector{descriptors.forced(
-                                handle(), static_cast<int32_t>(trial.solution->index), grid, splitK)};
-  for (const gemmltMatmulHeuristicResult_t& offer : offers) {
-    algoText = fmt::format("{}, grid {}, split {}", clients::solutionNameOf(handle(), offer.algo),
-                           clients::attributeOf(offer.algo, GEMMLT_ALGO_GRID),
-                           clients::attributeOf(offer.algo, GEMMLT_ALGO_SPLIT_K));
-    if (trial.solution == nullptr) {
-      EXPECT_LE(offer.workspaceSize, trial.workspaceLimit) << algoText;
-    }
-    runAlgo(&offer.algo, offer.workspaceSize);
+std::string detailsOf(const Trial& trial) {
+  std::string text = fmt::format("{} data, workspace limit {}; type, ld, stride and offset:",
+                                 trial.data == clients::Initialization::integers ? "integer" : "random",
+                                 trial.workspaceLimit);
+  for (const Part part : {Part::a, Part::b, Part::c, Part::d, Part::bias, Part::aux}) {
+    if (!trial.has(part)) continue;
+    const clients::Storage storage = trial.storage(part);
+    text += fmt::format(" {} {} {} {} {},", nameOf(part), letterOf(storage.type), storage.strides.ld,
+                        storage.strides.batch, trial.offsets[part]);
   }
+  for (size_t i = 0; i < std::min(trial.groups.size(), kGroupsDescribed); ++i) {
+    const auto [m, n, k, lda, ldb, ldc, ldd, skew] = trial.groups[i];
+    text += fmt::format(" [{}x{}x{} ld {} {} {} {}]", m, n, k, lda, ldb, ldc, ldd);
+  }
+  return text;
+}
+
+class Run {
+ public:
+  Run(const Trial& trial, Lane& lane, int laneNumber)
+      : trial_(&trial), lane_(lane), laneNumber_(laneNumber) {}
+
+  void operator()() {
+    const Trial& first = *trial_;
+    const std::vector<std::byte> result = run();
+    for (const Trial& twin : first.twins) {
+      trial_ = &twin;
+      const std::vector<std::byte> other = run();
+      if (other == result) continue;
+      const int64_t element =
+          (std::ranges::mismatch(result, other).in1 - result.begin()) / bytesOf(twin.problem.types.output);
+      fail(GEMMLT_STATUS_EXECUTION_FAILED,
+           "D is within bounds, but from element {} on has other bits than for {}", element,
+           headlineOf(first));
+    }
+  }
+
+  // Of where it has got to.
+  std::string headline() const { return fmt::format("{}: {}", algo_, headlineOf(*trial_)); }
+  std::string details() const { return detailsOf(*trial_); }
+
+ private:
+  std::vector<std::byte> run() {
+    const Trial& trial = *trial_;
+    algo_ = trial.solution != nullptr ? trial.solution->name : "no algo";
+    announce(laneNumber_, headline());
+    TrialMemory memory(trial, lane_);
+    const clients::Descriptors descriptors(trial, memory.addresses(), trial.workspaceLimit);
+    const auto runAlgo = [&](const gemmltMatmulAlgo_t* algo, size_t workspaceBytes) {
+      for (int pass = 0; pass < trial.runs; ++pass) {
+        announce(laneNumber_, headline());
+        clients::check(
+            descriptors.matmul(handle(), memory.prepare(workspaceBytes), algo, lane_.queue.stream()));
+        memory.check(pass > 0);
+      }
+    };
+    if (trial.offers == 0) runAlgo(nullptr, trial.workspaceLimit);
+    for (const gemmltMatmulHeuristicResult_t& offer : offersOf(descriptors)) {
+      algo_ = fmt::format("{} grid {} split {} workspace {}", clients::solutionNameOf(handle(), offer.algo),
+                          clients::attributeOf(offer.algo, GEMMLT_ALGO_GRID),
+                          clients::attributeOf(offer.algo, GEMMLT_ALGO_SPLIT_K), offer.workspaceSize);
+      if (offer.workspaceSize > trial.workspaceLimit)
+        fail(GEMMLT_STATUS_EXECUTION_FAILED, "it needs more workspace than the limit");
+      runAlgo(&offer.algo, offer.workspaceSize);
+    }
+    return memory.takeResult();
+  }
+
+  std::vector<gemmltMatmulHeuristicResult_t> offersOf(const clients::Descriptors& descriptors) const {
+    if (trial_->offers == 0) return {};
+    if (trial_->solution == nullptr) return descriptors.heuristic(handle(), trial_->offers);
+    const auto [grid, splitK] = trial_->partition;
+    return {descriptors.forced(handle(), static_cast<int32_t>(trial_->solution->index), grid, splitK)};
+  }
+
+  const Trial* trial_;
+  Lane& lane_;
+  int laneNumber_;
+  std::string algo_;
+};
+
+struct Failure {
+  std::string headline;
+  std::string details;
+  std::string error;
+};
+
+void report(const std::vector<std::optional<Failure>>& outcomes) {
+  std::string text;
+  size_t count = 0;
+  for (const std::optional<Failure>& failure : outcomes) {
+    if (!failure || ++count > kShortReports) continue;
+    text += count <= kFullReports
+                ? fmt::format("* {}\n{}\n{}\n", failure->headline, failure->details, failure->error)
+                : fmt::format("* {}: {:.100}\n", failure->headline,
+                              failure->error.substr(0, failure->error.find('\n')));
+  }
+  if (count != 0) ADD_FAILURE() << count << " of " << outcomes.size() << " trials failed:\n" << text;
 }
 
 bool isLarge(const Trial& trial) {
@@ -68,6 +141,7 @@ void expectCorrect(std::vector<Trial> trials, size_t fewInSimulator) {
   for (Trial& trial : trials) {
     trial.seed = random.next();
     trial.tight |= runtime().simulated();  // The simulator checks every access.
+    for (Trial& twin : trial.twins) twin.seed = trial.seed;
   }
   while (runtime().simulated() && trials.size() > fewInSimulator) {
     trials[random.below(std::ssize(trials))] = trials.back();
@@ -77,20 +151,23 @@ void expectCorrect(std::vector<Trial> trials, size_t fewInSimulator) {
   // Never freed, since at exit the runtime may already be gone.
   static auto& lanes = *new std::vector<Lane>(runtime().isHardware() ? kMaxLanes : 1);
   std::atomic<size_t> next = 0;
-  std::atomic<int> failures = 0;
+  std::vector<std::optional<Failure>> outcomes(trials.size());
   const int64_t width = std::ranges::any_of(trials, isLarge) ? 1 : std::min(lanes.size(), trials.size());
   clients::parallelFor(width, [&](int64_t lane) {
-    for (size_t i = next++; i < trials.size() && failures < kMaxReports; i = next++) {
-      std::string algoText = "no algo";
+    for (size_t i = next++; i < trials.size(); i = next++) {
+      Run run(trials[i], lanes[lane], static_cast<int>(lane));
       try {
         runtime().makeCurrent();
-        run(trials[i], lanes[lane], algoText);
+        run();
       } catch (const std::exception& error) {
-        ++failures;
-        ADD_FAILURE() << error.what() << "\n" << algoText << "\n" << describe(trials[i]);
+        outcomes[i] = {run.headline(), run.details(), error.what()};
+        if (deviceIsLost()) next = trials.size();
       }
     }
+    announce(static_cast<int>(lane), {});
   });
+  announceRest();
+  report(outcomes);
 }
 
 }  // namespace gemmlt::test

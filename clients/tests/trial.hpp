@@ -12,6 +12,14 @@ namespace gemmlt::test {
 
 using clients::Part;
 
+enum class Alignment : uint8_t {
+  packed,  // No padding, and pointers as allocated.
+  full,    // Everything is on 16 bytes, which opens the wide loads and stores.
+  least,   // Every pointer and leading dimension is an odd multiple of the least that the solution reads in
+           // place.
+  element  // The same with single elements, for which the operands may have to be repacked.
+};
+
 // Of each pointer from an address aligned to 256 bytes: in elements, and for the workspace in bytes.
 struct Offsets : clients::Parts<int64_t> {
   int64_t workspace = 0;
@@ -23,8 +31,14 @@ struct Trial : clients::MatmulCase {
   uint64_t seed = 0;
   // May change an input after it is drawn.
   std::function<void(Part, const clients::Storage&, std::byte*)> edit;
-  Offsets offsets;
+  std::string features;  // Their names, for the report.
+
+  // `padded` makes the strides and offsets from these four.
+  Alignment alignment = Alignment::packed;
+  clients::Parts<bool> broadcast;  // The batch shares one matrix.
+  bool oneColumnOfC = false;
   bool inPlace = false;  // D is also C.
+  Offsets offsets;
   // Each buffer is an allocation that ends where it does, so that a memory checker sees a read past the end.
   bool tight = false;
 
@@ -32,9 +46,8 @@ struct Trial : clients::MatmulCase {
   Partition partition;
   int offers = 1;  // How many of the heuristic's answers to run; with 0, the matmul is given no algo.
   size_t workspaceLimit = size_t{128} << 20;
-  int runs = 1;  // Of each algo; all must give the same bits.
-  // Each changes the trial into one that must give the same bits in D.
-  std::vector<std::function<void(Trial&)>> twins;
+  int runs = 1;              // Of each algo; all must give the same bits.
+  std::vector<Trial> twins;  // They get its seed, and must give the same bits in D.
 };
 
 // A stream, and device memory that is kept from one trial to the next.
@@ -58,7 +71,7 @@ class TrialMemory {
   // `sameBits`, the outputs must also be what they were at the last check.
   void check(bool sameBits);
   // The elements of D at the last check, without the padding.
-  const std::vector<std::byte>& result() const { return results_.d; }
+  std::vector<std::byte> takeResult() { return std::move(results_.d); }
 
  private:
   const Trial& trial_;

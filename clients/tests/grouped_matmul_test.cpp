@@ -1,0 +1,142 @@
+// Grouped matmuls, on the solutions that the library picks for them.
+#include <gtest/gtest.h>
+
+#include "clients/tests/features.hpp"
+
+namespace gemmlt::test {
+namespace {
+
+using clients::GroupShape;
+
+class GroupedMatmul : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_FALSE(kinds.empty()) << catalog().target << " has no grouped solution"; }
+
+  // Uneven in m, n and k. A quarter have a size of 0.
+  std::vector<GroupShape> uneven(int64_t count, int64_t most) {
+    std::vector<GroupShape> groups(count);
+    for (GroupShape& group : groups) {
+      for (int64_t* size : {&group.m, &group.n, &group.k})
+        *size = random.below(12) == 0 ? 0 : 1 + random.below(most);
+    }
+    return groups;
+  }
+
+  static Trial trialOf(const Kind& kind, const std::vector<GroupShape>& groups, Alignment alignment,
+                       bool onDevice) {
+    Trial trial = packedTrial(kind, 1, 1, 1);
+    trial.alignment = alignment;
+    trial.problem.groupsOnDevice = onDevice;
+    return withGroups(trial, groups);
+  }
+
+  void addEveryWay(const Kind& kind, const std::vector<GroupShape>& groups) {
+    for (const Alignment alignment : {Alignment::full, Alignment::element}) {
+      for (const bool onDevice : {false, true}) trials.push_back(trialOf(kind, groups, alignment, onDevice));
+    }
+  }
+
+  const std::vector<Kind> kinds = kindsOf(Operation::grouped);
+  clients::Random random = randomOfTest();
+  std::vector<Trial> trials;
+};
+
+TEST_F(GroupedMatmul, UnevenAndEmptyGroupsOfEveryKind) {
+  for (const Kind& kind : kinds) addEveryWay(kind, uneven(effort(6, 4, 4), effort(200, 40, 40)));
+  expectCorrect(trials, 16);
+}
+
+TEST_F(GroupedMatmul, EachFeatureAloneAndMixed) {
+  for (const Feature& feature : allFeatures()) {
+    for (const bool onDevice : {false, true}) {
+      Trial trial = trialOf(pick(kinds, random), uneven(4, effort(200, 40, 30)),
+                            pick(std::array{Alignment::full, Alignment::element}, random), onDevice);
+      if (const auto featured = with(trial, feature, random)) trials.push_back(*featured);
+      if (onDevice) trial.data = clients::Initialization::normal;
+      trials.push_back(withAMix(trial, random));
+    }
+  }
+  expectCorrect(trials, 24);
+}
+
+TEST_F(GroupedMatmul, OnlyEmptyGroupsOrNoProducts) {
+  addEveryWay(kinds.front(), {{0, 8, 8}, {8, 0, 8}});
+  addEveryWay(kinds.front(), {{8, 24, 0}, {16, 8, 0}});
+  addEveryWay(kinds.front(), {{0, 0, 0}, {0, 0, 0}, {8, 8, 8}, {0, 0, 0}});
+  expectCorrect(trials, trials.size());
+}
+
+TEST_F(GroupedMatmul, MoreGroupsThanKernelArgumentsHold) {
+  addEveryWay(kinds.front(), uneven(effort(1100, 300, 70), 16));
+  expectCorrect(trials, trials.size());
+}
+
+TEST_F(GroupedMatmul, HostArraysNeedNoWorkspace) {
+  for (int i = 0; i < 8; ++i) {
+    trials.push_back(
+        withAMix(trialOf(pick(kinds, random), uneven(4, 40), Alignment::element, false), random));
+    trials.back().workspaceLimit = 0;
+    trials.back().offers = i % 2;
+  }
+  expectCorrect(trials, 4);
+}
+
+TEST_F(GroupedMatmul, AnExpertLayerWithEveryOffer) {
+  const int64_t size = effort(1024, 128, 64);
+  std::vector<GroupShape> experts(8, {size, 0, size + 64});
+  for (GroupShape& expert : experts) expert.n = random.below(size / 2);
+  const auto inputsOf = [](const Kind& kind) { return bitsOf(kind.types.a); };
+  for (Kind kind : cover(kinds, random, inputsOf)) {
+    kind.layout = kLayouts[2];
+    trials.push_back(trialOf(kind, experts, Alignment::full, true));
+    trials.back().data = clients::Initialization::uniform;
+    trials.back().offers = effort(1000, 1, 1);
+    trials.back().runs = effort(2, 1, 1);
+  }
+  expectCorrect(trials, 1);
+}
+
+// The reference expects the status to name the first illegal group, and the guards that nothing of it is
+// written.
+TEST_F(GroupedMatmul, SkipsAndReportsABadGroupOnTheDevice) {
+  const Trial good = trialOf(kinds.front(), std::vector<GroupShape>(5, {32, 16, 48}), Alignment::full, true);
+  for (const auto member : {&GroupShape::m, &GroupShape::n, &GroupShape::k}) {
+    trials.push_back(good);
+    trials.back().groups[random.below(4)].*member = -16;
+  }
+  for (const auto member : {&GroupShape::lda, &GroupShape::ldb, &GroupShape::ldc, &GroupShape::ldd}) {
+    trials.push_back(good);
+    trials.back().groups[random.below(4)].*member = 8;
+    trials.back().groups[4].k = -16;
+  }
+  expectCorrect(trials, trials.size());
+}
+
+// The lane keeps its buffers, so each trial has the addresses that were captured.
+TEST_F(GroupedMatmul, OneGraphFollowsSizesThatChangeOnTheDevice) {
+  constexpr size_t kWorkspaceBytes = size_t{1} << 20;
+  Lane lane;
+  clients::Graph replay;
+  clients::MatmulMemory captured;
+  for (int pass = 0; pass < 4; ++pass) {
+    Trial trial =
+        with(trialOf(kinds.front(), uneven(6, effort(60 * (pass + 1), 40, 40)), Alignment::full, true),
+             {"vector scaleB"}, random);
+    trial.seed = pass;
+    TrialMemory memory(trial, lane);
+    const clients::MatmulMemory addresses = memory.prepare(kWorkspaceBytes);
+    if (!replay) {
+      captured = addresses;
+      const clients::Descriptors descriptors(trial, addresses, kWorkspaceBytes);
+      replay = lane.queue.capture([&lane, descriptors, addresses, on = handle()] {
+        clients::check(descriptors.matmul(on, addresses, nullptr, lane.queue.stream()));
+      });
+    }
+    ASSERT_EQ(addresses.table, captured.table);
+    replay();
+    memory.check(false);
+  }
+}
+
+}  // namespace
+}  // namespace gemmlt::test

@@ -204,6 +204,8 @@ TEST_F(SelectionByKind, ATransformTakesTheSmallestTileThatFits) {
   add("large", ofSide(1), {.maxSize = 32}, 32);
   add("small", ofSide(1), {.maxSize = 8}, 8);
   add("middle", ofSide(1), {.maxSize = 16}, 16);
+  add("exact", ofSide(1), {.minK = 16, .maxSize = 16}, 16).instruction = {16, 16, 4};
+  EXPECT_EQ(chosen(ofSide(16)), "exact");
   EXPECT_EQ(chosen(ofSide(8)), "small");
   EXPECT_EQ(chosen(ofSide(9)), "middle");
   EXPECT_EQ(chosen(ofSide(17)), "large");

@@ -123,8 +123,10 @@ double CostModel::fixupTime(int64_t workers, int64_t streamedTiles, int32_t spli
 
 // A kernel works on every tensor as if it filled its tile: three products for each of its slabs.
 Estimate CostModel::estimateTransform() const {
+  constexpr double kSlowdownWithoutMatrixUnit = 4;
   const double side = kernel_.tile.m;
-  const double compute = ratio(tiling_.tiles, units_) * 3 * side * costs_.matrixTime * side * side /
+  const double slowdown = kernel_.instruction == Extent3{} ? kSlowdownWithoutMatrixUnit : 1;
+  const double compute = slowdown * ratio(tiling_.tiles, units_) * 3 * side * costs_.matrixTime * side * side /
                          (kernel_.tile.n * kernel_.tile.k);
   const double memory = writeTime_ * 2 * side;
   return {costs_.launchTime + compute + memory, compute > memory ? "compute" : "memory"};

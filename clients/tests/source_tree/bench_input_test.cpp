@@ -51,8 +51,8 @@ TEST(BenchInput, KeepsOurOwnSolutionGridAndSplit) {
 }
 
 TEST(BenchInput, TakesFastComputeTypesAsTheLibraryDoes) {
-  for (const char* flags : {"-r f32_r --compute_type f32_bf16_r", "-r f32_r --compute_type c_f32_fast_f16_r",
-                            "-r bf16_r --compute_type xf32_r"}) {
+  EXPECT_EQ(requestOf("-r f32_r --compute_type f32_bf16_r").matmul.problem.types.math, Math::tf32);
+  for (const char* flags : {"-r f32_r --compute_type c_f32_fast_f16_r", "-r bf16_r --compute_type xf32_r"}) {
     EXPECT_EQ(requestOf(flags).unsupported, "");
     EXPECT_EQ(requestOf(flags).matmul.problem.types.math, Math::f32);
   }
@@ -166,10 +166,12 @@ TEST(BenchInput, NamesTheLineAndTheCause) {
 
 TEST(BenchInput, NamesWhatIsNotSupported) {
   for (const char* flags :
-       {"--scaleC", "--scaleA 3", "--use_e", "--alphai 1", "--a_type f8_r", "--activation_type swish"}) {
+       {"--HMM", "--scaleA 4", "--alphai 1", "--a_type f32_c", "--activation_type sigmoid"}) {
     EXPECT_EQ(requestOf(flags).unsupported, flags + std::string(" is not supported"));
   }
   EXPECT_TRUE(mentions(requestOf("--a_type bf16_r").unsupported, {"A bf16_r, B f16_r"}));
+  EXPECT_TRUE(mentions(requestOf("--use_e").unsupported, {"--use_e with --activation_type none"}));
+  EXPECT_TRUE(mentions(requestOf("--gradient --activation_type relu").unsupported, {"--gradient", "relu"}));
 }
 
 TEST(BenchInput, RefusesWhatExpandsPastTheLimits) {

@@ -56,8 +56,8 @@ TEST_F(Bench, ExitCodesTellBadInputFromMissingFeatures) {
            {"--compare cublaslt", 2, "cuBLASLt"},
            {"-v --plot absent/chart.svg", 2, "absent"},
            {"--algo_method index --solution_index 1073741824", 2, "1073741824"},
-           {"--scaleA 1", 3, "--scaleA 1 is not supported"},
-           {"--suite speed --group fp8", 3, "f8>bf16 TN 4096x4096x4096"}}) {
+           {"--scaleA 4", 3, "--scaleA 4 is not supported"},
+           {"--suite speed --group fp8 --ulp", 3, "f8>bf16 TN 4096x4096x4096"}}) {
     EXPECT_EQ(run(fmt::format("gemmlt-bench {}", flags)), code) << flags;
     EXPECT_TRUE(mentions(output, {words}));
     EXPECT_EQ(countIn(output, "Gflops"), 0);
@@ -66,7 +66,7 @@ TEST_F(Bench, ExitCodesTellBadInputFromMissingFeatures) {
 
 TEST_F(Bench, GoesOnPastWhatIsNotSupportedAndSaysForeignIndicesOnce) {
   folder.write("log",
-               "hipblaslt-bench -m 5 -r f8_r\nhipblaslt-bench -m 6 --algo_method index --solution_index 7\n"
+               "hipblaslt-bench -m 5 -r f32_c\nhipblaslt-bench -m 6 --algo_method index --solution_index 7\n"
                "hipblaslt-bench -m 7 --algo_method index --solution_index 8\n");
   EXPECT_EQ(run("gemmlt-bench --yaml log -v"), 0);
   EXPECT_EQ(countIn(output, "skipped"), 1);
@@ -83,7 +83,9 @@ TEST_F(Bench, SaysThatDefaultsAreNotApplied) {
 TEST_F(Bench, ExplainsTheShippedSuitesWithNoDevice) {
   environment = "GEMMLT_BACKEND=cuda";
   EXPECT_EQ(run("gemmlt-bench --suite speed --gpu host"), 0) << output;
-  EXPECT_EQ(countIn(output, "predicted us") + countIn(output, "skipped"), 70);
+  EXPECT_EQ(countIn(output, "predicted us"), 70);
+  EXPECT_EQ(run("gemmlt-bench --suite experts --gpu host"), 0) << output;
+  EXPECT_EQ(countIn(output, "predicted us"), 9);
   EXPECT_EQ(run("gemmlt-bench --suite waves --gpu host"), 0) << output;
 }
 
@@ -143,6 +145,14 @@ TEST_F(SimulatedBench, ComparesWithAPeerByGroup) {
   EXPECT_EQ(countIn(output, "left out"), 0) << output;
   ASSERT_EQ(simulate("gemmlt-bench --compare hipblaslt --host_costs -m 16 -n 16"), 0) << output;
   EXPECT_TRUE(mentions(output, {"repeated shape", "\nhipBLASLt"}));
+}
+
+TEST_F(SimulatedBench, WhereThePeerCannotRunOurTimeAndTheOtherProblemsStand) {
+  folder.write("tests", "Tests:\n- {M: 8, N: 8, K: 8, grouped_gemm: [2, 0]}\n");
+  ASSERT_EQ(simulate("gemmlt-bench --compare hipblaslt --yaml tests"), 0) << output;
+  EXPECT_EQ(countIn(output, "8x8x8 g2"), 2) << output;
+  EXPECT_EQ(countIn(output, "skipped: the peer has no such operation"), 1);
+  EXPECT_EQ(countIn(output, "gfx942_"), 2);
 }
 
 TEST_F(SimulatedBench, OnlyMethodTwoIsBoundToStreamK) {

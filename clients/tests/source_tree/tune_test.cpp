@@ -56,6 +56,42 @@ TEST_F(Tune, AppendsMeasurementsThatReadBack) {
   EXPECT_TRUE(mentions(test::refusalOf([&] { readMeasurements(damaged); }), {"damaged:6", "n is 'x'"}));
 }
 
+TEST_F(Tune, FindsAnUnwritableOutputBeforeAnyTiming) {
+  folder.write("log", "gemmlt-bench -m 8\n");
+  for (const char* command : {"gemmlt-tune log -o absent/tuned", "gemmlt-tune log -o .",
+                              "HIPBLASLT_TUNING_FILE=absent/tuned gemmlt-bench -m 8"}) {
+    EXPECT_EQ(run(fmt::format("GEMMLT_LOG_MASK=32 {}", command)), 2) << command;
+    EXPECT_TRUE(mentions(output, {"cannot be written"}));
+    EXPECT_EQ(countIn(output, "--solution_index"), 0) << output;
+  }
+}
+
+TEST_F(Tune, SamplesTheChosenTypesAndFitsThem) {
+  ASSERT_EQ(run("gemmlt-tune --sample 12 --max_gflop 0.01 --types f8bs,I8II,D --measurements times && "
+                "gemmlt-tune --fit times"),
+            0)
+      << output;
+  EXPECT_TRUE(mentions(folder.read("times"), {",F8BS,", ",I8II,", ",D,"}));
+  EXPECT_TRUE(mentions(output, {"of 12 problems"}));
+  for (const char* types : {"Q", "D:0", "D:nan", "D:1:2"}) {
+    EXPECT_EQ(run(fmt::format("gemmlt-tune --sample 1 --types {} --measurements times", types)), 2);
+    EXPECT_TRUE(mentions(output, {"--types", types}));
+  }
+}
+
+TEST(SampleShapes, FollowTheWeightsOfTheirTypes) {
+  const auto problems = sampleShapes(400, 1, parseTypeShares(std::vector<std::string>{"F8BS:3", "D"}), 4e11);
+  EXPECT_NEAR(std::ranges::count(problems, DataType::f64, [](const Problem& p) { return p.types.a; }), 100,
+              25);
+}
+
+TEST_F(SimulatedTune, ASurveyShowsTheFastestPlansAndTheFirstChoiceBesideThePeer) {
+  folder.write("log", "gemmlt-bench -m 16 -n 16 -k 64\n");
+  ASSERT_EQ(simulate("gemmlt-tune log --survey 2 --within 1.5 --compare hipblaslt"), 0) << output;
+  EXPECT_TRUE(mentions(output, {"plans; peer first", "\n      1 ", "\n      2 ", "      1  "}));
+  EXPECT_LE(countIn(output, "gfx942_"), 3);
+}
+
 TEST(SampleShapes, AreBoundedAndOfAllKinds) {
   int fewColumns = 0;
   int batched = 0;

@@ -1,0 +1,204 @@
+// Each feature through the bench, the library's logs and the tuner.
+#include <numeric>
+
+#include "clients/bench/input.hpp"
+#include "clients/bench/matmul_request.hpp"
+#include "clients/tests/source_tree/program_test.hpp"
+#include "library/select/tuning_file.hpp"
+
+namespace gemmlt::clients {
+namespace {
+
+using test::mentions;
+
+constexpr std::string_view kBench = "gemmlt-bench -m 40 -n 24 -k 64";
+
+struct Feature {
+  const char* name;
+  const char* flags;
+  const char* logged;  // Shows that the library was asked for it.
+};
+
+constexpr Feature kFeatures[] = {
+    {"Fp8", "-r f8_r --d_type bf16_r --scaleA 1 --scaleB 2 --fast_accum", "--fast_accum"},
+    {"Fp8Output",
+     "--a_type f8_fnuz_r --b_type bf8_fnuz_r --d_type f8_fnuz_r --scaleC --scaleD --amaxD --beta 1 "
+     "--bias_vector",
+     "--amaxD"},
+    {"HalfTimesFp8", "--b_type f8_r --compute_input_typeB f16_r", "--b_type f8_r"},
+    {"Int8Output", "-r i8_r --d_type i8_r --bias_vector --activation_type relu", "--bias_type i32_r"},
+    {"BlockScales", "-r f8_r --d_type f32_r --transA T -k 300 --scaleA 2005 --scaleB 2004 --batch 2",
+     "--scaleA 2005 --scaleB 2004"},
+    {"Mx", "--a_type f4_r --b_type f6_r --transA T --scaleA 3 --scaleB 1001", "--scaleA 3 --scaleB 1001"},
+    {"Clamp", "--activation_type clamp --activation_arg1 -0.25", "--activation_arg1 -0.25"},
+    {"Aux", "--activation_type relu --use_e --scaleE --aux_type f32_r --lde 50 --stride_e 2000 --batch 2",
+     "--stride_e 2000"},
+    {"AlphaVector", "--activation_type swish --scaleAlpha_vector --beta 2", "--scaleAlpha_vector"},
+    {"DeviceScalars", "--device_scalar_alpha --alpha 3 --beta -1", "--device_scalar_alpha"},
+    {"Dgelu", "--gradient --activation_type gelu --use_e", "--gradient"},
+    {"DgeluBgrad", "--gradient --activation_type gelu --use_e --bias_vector --bias_type f32_r",
+     "--bias_source d"},
+    {"Bgrada", "--gradient --bias_vector --bias_source a", "--bias_source a"},
+    {"BgradbInRowOrder", "--gradient --bias_vector --bias_source b --row_order_d", "--bias_source b"},
+    {"Swizzled", "--transA T --swizzleA --swizzleB --batch 2", "--swizzleB"},
+    {"PointerArrays", "--batch_mode 1 --batch 3 --beta 1 --rotating 1", "--batch_mode 1"},
+    {"RowOrder",
+     "--row_order_a --row_order_d --ldd 32 --bias_vector --scaleA 2 --use_e --activation_type gelu",
+     "--row_order_d"},
+    {"Groups", "--grouped_gemm -n 0 -n 9 --bias_vector --activation_type relu --beta 1", "-m 40 -n 9 -k 64"},
+    {"GroupsOnDevice",
+     "--grouped_gemm 8 --uneven_n 1 --use_user_args -r f8_r --d_type bf16_r --scaleA 2 --transA T --rotating "
+     "1",
+     "--group_count 8"},
+    {"UnalignedGroupsInRowOrder",
+     "--grouped_gemm 2 --use_user_args --group_alignment 4 --lda 44 --row_order_d", "--group_alignment 4"},
+};
+
+template <class Base>
+class Replaying : public Base {
+ protected:
+  // The bench line, pasted into a shell, and all three lines and the CSV, read as files, must log that line
+  // again.
+  void expectReplays(const std::string& launcher, const std::string& flags, std::string_view logged) {
+    const auto logging = [&](int mask, std::string_view file, std::string_view command) {
+      EXPECT_EQ(this->run(fmt::format("rm -f {1}; GEMMLT_LOG_MASK={0} GEMMLT_LOG_FILE={1} {2} {3} -i 1 -j 0",
+                                      mask, file, launcher, command)),
+                0)
+          << this->output;
+      const std::string log = this->folder.read(std::string(file));
+      return log.substr(0, log.find('\n'));
+    };
+    const std::string line = logging(224, "log", fmt::format("{} {} -v", kBench, flags));
+    EXPECT_TRUE(mentions(this->output, {"f64: passed"}));
+    EXPECT_TRUE(mentions(line, {logged, "--solution_index"}));
+    if (launcher.empty()) {
+      this->folder.write("csv", this->output);
+      EXPECT_EQ(logging(32, "fromCsv", "gemmlt-bench --yaml csv"), line);
+    }
+    EXPECT_EQ(logging(32, "pasted", line), line);
+    ASSERT_EQ(this->run("uniq log | tee lines | grep -c 'function: matmul'"), 0);
+    EXPECT_EQ(this->output, "2\n");
+    logging(32, "read", "gemmlt-bench --yaml lines");
+    EXPECT_EQ(this->folder.read("read"), fmt::format("{0}\n{0}\n{0}\n", line));
+  }
+};
+
+class BenchFeature : public Replaying<test::ProgramTest>, public testing::WithParamInterface<Feature> {};
+
+TEST_P(BenchFeature, IsVerifiedAndReplays) { expectReplays("", GetParam().flags, GetParam().logged); }
+
+TEST_P(BenchFeature, IsExplainedAndTunedFromItsLog) {
+  const std::string command = fmt::format("{} {}", kBench, GetParam().flags);
+  ASSERT_EQ(run(command + " --gpu host"), 0) << output;
+  EXPECT_TRUE(mentions(output, {"OpenBLAS"}));
+  ASSERT_EQ(
+      run(fmt::format("GEMMLT_LOG_MASK=64 GEMMLT_LOG_FILE=log {} && gemmlt-tune log -o tuned", command)), 0)
+      << output;
+  ASSERT_EQ(run(fmt::format("HIPBLASLT_TUNING_FILE=direct {}", command)), 0) << output;
+  EXPECT_EQ(readTuningFile(folder.path() / "tuned").rows.at(0).problem,
+            readTuningFile(folder.path() / "direct").rows.at(0).problem);
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, BenchFeature, testing::ValuesIn(kFeatures),
+                         [](const auto& info) { return info.param.name; });
+
+class SimulatedBenchFeature : public Replaying<test::SimulatedProgramTest> {
+ protected:
+  // On the second choice, which a replay would not come to by itself.
+  void expectSecondChoiceReplays(std::string_view gpu, const std::string& flags, std::string_view logged) {
+    ASSERT_EQ(run(fmt::format("{} {} --gpu {} | awk '$1 == 2 && NF > 8 {{ printf \"%s\", $8 }}'", kBench,
+                              flags, gpu)),
+              0);
+    const std::string index = output;
+    ASSERT_TRUE(parseNumber<int32_t>(index)) << index;
+    expectReplays(fmt::format("gemmlt-sim --gpu {} --", gpu),
+                  fmt::format("{} --solution_index {}", flags, index), logged);
+    EXPECT_TRUE(mentions(folder.read("read"), {index}));
+  }
+};
+
+TEST_F(SimulatedBenchFeature, ReplaysOnTheLoggedSolutionWithFp8AsFnuz) {
+  expectSecondChoiceReplays("mi300x", "-r f8_r --d_type bf16_r --transA T -k 256 --scaleA 2005 --scaleB 2004",
+                            "--a_type f8_fnuz_r");
+  expectSecondChoiceReplays("mi300x", "--transA T --grouped_gemm -n 0 -n 9", "--grouped_gemm");
+  expectSecondChoiceReplays("mi300x", "--transA T --grouped_gemm 2 --use_user_args", "--use_user_args");
+  expectSecondChoiceReplays("mi300x", "--row_order_b --row_order_d --bias_vector", "--row_order_d");
+  EXPECT_EQ(run("gemmlt-bench --gpu mi300x -r f8_ocp_r"), 3);
+  EXPECT_TRUE(mentions(output, {"FNUZ encoding"}));
+}
+
+TEST_F(SimulatedBenchFeature, AnMxCallReplaysOnTheLoggedSolution) {
+  if (!std::filesystem::exists(GEMMLT_BINARY_DIR "/lib/gemmlt/gfx950"))
+    GTEST_SKIP() << "gfx950 was not built";
+  expectSecondChoiceReplays("mi355x", "-r f4_r --transA T -k 256 --scaleA 3 --scaleB 3", "--scaleA 3");
+}
+
+TEST_F(SimulatedBenchFeature, AllListsWhatTheHeuristicLeavesOut) {
+  ASSERT_EQ(simulate("gemmlt-bench -m 8 -n 8 -k 8 --print_kernel_info --requested_solution -1",
+                     "TENSILE_SOLUTION_SELECTION_METHOD=0"),
+            0);
+  EXPECT_EQ(countIn(output, "_SK\n"), 0);
+  ASSERT_EQ(simulate("gemmlt-bench -m 8 -n 8 -k 8 --print_kernel_info --algo_method all",
+                     "TENSILE_SOLUTION_SELECTION_METHOD=0"),
+            0);
+  EXPECT_GT(countIn(output, "_SK\n"), 0);
+}
+
+using BenchFeatures = test::ProgramTest;
+
+TEST_F(BenchFeatures, EveryOutputIsChecked) {
+  for (const auto& [attribute, flags, name] :
+       std::initializer_list<std::tuple<int, const char*, const char*>>{
+           {GEMMLT_MATMUL_DESC_AMAX_D_POINTER, "--amaxD", "amax"},
+           {GEMMLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, "--use_e --activation_type relu", "aux"},
+           {GEMMLT_MATMUL_DESC_BIAS_POINTER, "--gradient --bias_vector --bias_source b", "bias"},
+           {GEMMLT_MATMUL_DESC_BIAS_POINTER, "--gradient --bias_vector --activation_type gelu", "bias"}}) {
+    EXPECT_EQ(run(fmt::format("SPOILT_ATTRIBUTE={} {} {} -r f32_r -v {} 2>&1 >/dev/null", attribute,
+                              kFaultyMatmul, kBench, flags)),
+              1)
+        << flags;
+    EXPECT_TRUE(mentions(output, {"wrong result", fmt::format(": {}", name)}));
+  }
+}
+
+TEST_F(BenchFeatures, ExplainingRefusesWhatRunningRefuses) {
+  for (const auto& [flags, code, words] : std::initializer_list<std::tuple<const char*, int, const char*>>{
+           {"-r f4_r --transA T", 3, "need MX scales"},
+           {"-r f4_r --transA T --scaleA 3 --scaleB 3 -k 48", 2, "splits a block"},
+           {"-r f8_r --scaleA 2004", 3, "must be on both"},
+           {"-r f64_r --amaxD", 3, "needs f32 accumulation"},
+           {"--swizzleA", 3, "needs TN"},
+           {"--compute_input_typeA f8_r", 3, "COMPUTE_INPUT_TYPE_A_EXT"},
+           {"--bias_vector --bias_type f64_r", 3, "BIAS_DATA_TYPE"},
+           {"--gradient --bias_vector --bias_source a --batch 2", 3, "takes one matrix"},
+           {"--batch 2 --stride_d 1 --any_stride", 2, "overlap"},
+           {"--grouped_gemm --amaxD", 3, "grouped matmul does not support"},
+           {"--grouped_gemm -n 1 -k 1 -k 2", 2, "-n has 2 values, but there are 3 groups"},
+           {"--grouped_gemm --group_alignment 3", 2, "power of two"},
+           {"--group_count 2", 2, "need --grouped_gemm"}}) {
+    for (const char* mode : {"-v", "--explain", "--gpu host"}) {
+      EXPECT_EQ(run(fmt::format("{} {} {}", kBench, flags, mode)), code) << flags << ' ' << mode;
+      EXPECT_TRUE(mentions(output, {words})) << mode;
+    }
+  }
+}
+
+TEST(BenchGroups, RepeatedSizesAreGroupsOnlyIfAsked) {
+  const auto requests =
+      parseRequests("gemmlt-bench -m 1 -m 2\ngemmlt-bench -m 1 -m 2 --lda 4 --lda 8 --grouped_gemm\n", "in");
+  EXPECT_EQ(requests.at(0).label, "f16 NN 2x128x128");
+  EXPECT_EQ(requests.at(1).matmul.groups,
+            (std::vector<GroupShape>{{1, 128, 128, 4, 128, 1, 1}, {2, 128, 128, 8, 128, 2, 2}}));
+  EXPECT_EQ(requests.at(1).flops, 2 * 3 * 128 * 128);
+}
+
+TEST(BenchGroups, UnevenCountsKeepTheirMean) {
+  const std::vector<int64_t> counts = unevenCounts(128, 64, 1);
+  EXPECT_EQ(std::accumulate(counts.begin(), counts.end(), int64_t{0}), 128 * 64);
+  EXPECT_EQ(std::ranges::min(counts), 0);
+  EXPECT_GT(std::ranges::max(counts), 3 * 64);
+  EXPECT_NE(counts, unevenCounts(128, 64, 2));
+}
+
+}  // namespace
+}  // namespace gemmlt::clients

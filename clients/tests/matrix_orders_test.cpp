@@ -51,13 +51,21 @@ struct Transform {
   DataType arithmetic() const { return clients::isInteger(c.type) ? i32 : c.type == f64 ? f64 : f32; }
 };
 
+// The padding of a pre-swizzled C is written too, with zeros.
+Storage withPadding(Storage storage) {
+  if (!storage.swizzled) return storage;
+  storage.rows = roundUp(storage.rows, 4 * storage.run());
+  storage.columns = roundUp(storage.columns, 16);
+  return storage;
+}
+
 class Buffered {
  public:
   Buffered(std::string_view name, const Matrix& matrix, const Transform& transform, std::byte guard,
-           Lane& lane)
+           Lane& lane, bool written = false)
       : matrix_(matrix),
         storage_(matrix.storage(transform.rows, transform.columns, transform.batch)),
-        buffer(name, {storage_}, 1, guard, runtime().simulated(), lane),
+        buffer(name, {written ? withPadding(storage_) : storage_}, 1, guard, runtime().simulated(), lane),
         layout(clients::createLayout(storage_, matrix.order == Order::row)) {}
 
   double at(const std::byte* values, int64_t row, int64_t column, int64_t matrix) const {
@@ -78,7 +86,7 @@ class Buffered {
 void run(const Transform& t, Lane& lane) {
   Buffered a("A", t.a, t, poisonOf(t.a.type), lane);
   Buffered b("B", t.b, t, poisonOf(t.b.type), lane);
-  Buffered c("C", t.c, t, kUnwritten, lane);
+  Buffered c("C", t.c, t, kUnwritten, lane, true);
   GuardedBuffer factors("alpha", {Storage{t.arithmetic(), 2}}, 0, kUnwritten, false, lane);
   if (t.alpha != 0) a.buffer.draw({t.a.type, clients::Initialization::integers}, 1);
   if (t.beta != 0) b.buffer.draw({t.b.type, clients::Initialization::integers}, 2);
@@ -102,12 +110,14 @@ void run(const Transform& t, Lane& lane) {
   c.buffer.download();
 
   clients::Mistakes mistakes(Part::c);
-  for (int64_t index = 0; index < t.rows * t.columns * t.batch; ++index) {
-    const int64_t row = index % t.rows;
-    const int64_t column = index / t.rows % t.columns;
-    const int64_t matrix = index / t.rows / t.columns;
+  const Storage written = withPadding({t.c.type, t.rows, t.columns, 1, {}, 0, t.c.order == Order::swizzled});
+  for (int64_t index = 0; index < written.rows * written.columns * t.batch; ++index) {
+    const int64_t row = index % written.rows;
+    const int64_t column = index / written.rows % written.columns;
+    const int64_t matrix = index / written.rows / written.columns;
     const auto term = [&](double factor, const Buffered& from) {
-      return factor == 0 ? 0 : factor * from.at(from.buffer.before().data(), row, column, matrix);
+      if (factor == 0 || row >= t.rows || column >= t.columns) return 0.0;
+      return factor * from.at(from.buffer.before().data(), row, column, matrix);
     };
     mistakes.check({term(t.alpha, a) + term(t.beta, b)}, c.at(c.buffer.after(), row, column, matrix),
                    t.c.type, row, column, matrix);

@@ -25,12 +25,19 @@ void transformAs(const MatrixTransform& t) {
                          std::pair(t.a, factorOf(t.deviceAlpha, t.alpha))};
   const auto isRead = [](const auto& term) { return term.first.data != nullptr && term.second != 0; };
   const Value start = isRead(terms[0]) || isRead(terms[1]) ? noBias<Value>() : 0;
+  // A pre-swizzled C has padding, which gets zeros.
+  const auto padded = [&](int64_t size, int64_t stride) {
+    return t.c.swizzleRun == 0 ? size : roundUp(size, stride == 1 ? 4 * t.c.swizzleRun : 16);
+  };
+  const int64_t rows = padded(t.rows, t.c.rowStride);
+  const int64_t columns = padded(t.columns, t.c.columnStride);
   for (int64_t batch = 0; batch < t.batch; ++batch) {
-    for (int64_t column = 0; column < t.columns; ++column) {
-      for (int64_t row = 0; row < t.rows; ++row) {
-        Value sum[1] = {start};
+    for (int64_t column = 0; column < columns; ++column) {
+      for (int64_t row = 0; row < rows; ++row) {
+        const bool inside = row < t.rows && column < t.columns;
+        Value sum[1] = {inside ? start : 0};
         for (const auto& term : terms) {
-          if (!isRead(term)) continue;
+          if (!inside || !isRead(term)) continue;
           Value element[1];
           loadElements(term.first.data, term.first.type, placeIn(term.first, t, row, column, batch), element);
           sum[0] = multiplyAdd(term.second, element[0], sum[0]);

@@ -164,7 +164,9 @@ TEST(Catalogs, AMissingCodeObjectFailsTheMatmulOrThePreload) {
   root.write(std::filesystem::path(catalog().target) / kIndexFile, encodeIndex(catalog()));
   if (catalog().target == "sm_90a") {
     // Creating a handle loads this one, to ask the driver how many clusters fit.
-    const Kernel& largest = *std::ranges::max_element(catalog().kernels, {}, &Kernel::sharedBytes);
+    const Kernel& largest = *std::ranges::max_element(catalog().kernels, {}, [](const Kernel& kernel) {
+      return kernel.family == "tma" ? kernel.sharedBytes : 0;
+    });
     std::filesystem::copy(catalog().folder / largest.file, root.path() / catalog().target);
   }
   const std::string variable = "GEMMLT_CATALOG_PATH=" + root.path().string();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "library/select/kinds.hpp"
+#include "library/select/partitions.hpp"
 #include "library/select/rules.hpp"
 #include "library/select/support_kernels.hpp"
 #include "library/support/error.hpp"
@@ -13,39 +14,6 @@ namespace {
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr size_t kAnyWorkspace = std::numeric_limits<size_t>::max();
 
-Partition partitionOf(const CostModel& model, int64_t workers, int32_t splitK) {
-  return {static_cast<int32_t>(std::min(workers * model.clusterSize(), kMaxCount)), splitK};
-}
-
-Partition wholeTiles(const CostModel& model, bool withinCapacity) {
-  if (model.grouped()) return partitionOf(model, model.capacity(), 1);
-  const int64_t most =
-      withinCapacity || model.kernel().persistent ? model.capacity() : kMaxGrid / model.clusterSize();
-  return partitionOf(model, std::min(model.tiling().tiles, most), 1);
-}
-
-Partition streamedOver(const CostModel& model, int64_t workers) {
-  const Tiling& tiling = model.tiling();
-  const int64_t most = std::min(kMaxStreamingGrid / model.clusterSize(), tiling.tiles * tiling.steps);
-  return partitionOf(model, std::clamp<int64_t>(workers, 1, most), 0);
-}
-
-// The grid that the TENSILE_STREAMK variables dictate, or nothing if they leave it to the model.
-std::optional<Partition> dictatedPartition(const CostModel& model, const SelectionSettings& settings) {
-  const int64_t tiles = model.tiling().tiles;
-  const int64_t clusterSize = model.clusterSize();
-  if (settings.fixedGrid > 0) return streamedOver(model, settings.fixedGrid / clusterSize);
-  if (settings.gridRule == GridRule::model && settings.gridMultiplier == 0) return std::nullopt;
-
-  const int64_t units = model.units() / clusterSize;
-  switch (settings.gridRule) {
-    case GridRule::dataParallel: return wholeTiles(model, settings.maxComputeUnits > 0);
-    case GridRule::shrinkToTiles: return streamedOver(model, std::min(tiles, units));
-    case GridRule::evenShares: return streamedOver(model, ceilDiv(tiles, ceilDiv(tiles, units)));
-    default: return streamedOver(model, units * std::max(settings.gridMultiplier, 1));
-  }
-}
-
 std::string describe(const Problem& problem) {
   return fmt::format("{} {} with m = {}, n = {}, k = {} and {} count {}", nameOf(problem.types),
                      nameOf(problem.layout), problem.m, problem.n, problem.k,
@@ -55,66 +23,6 @@ std::string describe(const Problem& problem) {
 bool admits(SelectionMethod method, const Solution& solution) {
   if (method == SelectionMethod::dataParallel) return !solution.streamK && solution.cluster.k == 1;
   return method == SelectionMethod::any || solution.streamK;
-}
-
-// What a plan keeps in the workspace whatever its partition.
-struct Storage {
-  Repacking repacking;
-  bool keepsRowSums;
-  WorkspaceLayout layout;
-  double extraTime;
-};
-
-// Row sums go before any split of K, as working D out again is far slower than either way of multiplying.
-Storage storageOf(const Problem& problem, const Kernel& kernel, Repacking repacking, size_t workspaceLimit) {
-  constexpr double kRecomputeTimePerProduct = 1e-6;
-  const bool wanted = problem.bias == Bias::gradientOfD && !runsOnHost(kernel);
-  if (wanted) {
-    const auto layout = WorkspaceLayout::of(problem, kernel, repacking, true);
-    if (layout.bytes() <= workspaceLimit) return {repacking, true, layout, 0};
-  }
-  const double products =
-      static_cast<double>(problem.m) * static_cast<double>(problem.n) * static_cast<double>(problem.k + 1);
-  return {repacking, false, WorkspaceLayout::of(problem, kernel, repacking, false),
-          wanted ? products * kRecomputeTimePerProduct : 0};
-}
-
-std::optional<Candidate> evaluate(const CostModel& model, const Solution& solution, const Storage& storage,
-                                  Partition partition, size_t workspaceLimit) {
-  const Tiling& tiling = model.tiling();
-  if (checkPartition(solution, tiling, partition)) return std::nullopt;
-  const int64_t workers = partition.grid / model.clusterSize();
-  const size_t workspaceBytes =
-      WorkspaceLayout(storage.layout)
-          .stream(solution, model.kernel(), workers, tiling.streamedTiles(workers, partition.splitK))
-          .bytes();
-  if (workspaceBytes > workspaceLimit) return std::nullopt;
-  const float waves = static_cast<float>(tiling.tiles) / static_cast<float>(model.capacity());
-  Estimate estimate = model.estimate(partition);
-  estimate.microseconds += storage.extraTime;
-  return Candidate{{&solution, partition, workspaceBytes, waves, storage.repacking, storage.keepsRowSums},
-                   estimate};
-}
-
-// The best way to split K that fits the workspace, if there is one.
-std::optional<Candidate> bestSplit(const CostModel& model, const Solution& solution, const Storage& storage,
-                                   size_t workspaceLimit) {
-  const Tiling& tiling = model.tiling();
-  std::optional<Candidate> best;
-  const auto improves = [&](Partition partition) {
-    const auto candidate = evaluate(model, solution, storage, partition, workspaceLimit);
-    if (!candidate || (best && best->estimate.microseconds <= candidate->estimate.microseconds)) return false;
-    best = candidate;
-    return true;
-  };
-  // Ever fewer parts, for as long as the cheaper fix-up outweighs the idle units or nothing has fitted.
-  for (int64_t split = std::min(model.capacity() / tiling.tiles, tiling.steps); split > 1;
-       split = split * 2 / 3) {
-    if (!improves(partitionOf(model, tiling.tiles * split, static_cast<int32_t>(split))) && best) break;
-  }
-  // With fewer tiles than this, equal parts already fill the device.
-  if (tiling.tiles * 4 > model.capacity()) improves(streamedOver(model, model.capacity()));
-  return best;
 }
 
 }  // namespace
@@ -154,17 +62,17 @@ Candidate Selector::bestPlan(const Problem& problem, const CostModel& model, con
                       workspaceLimit);
     }
   }
-  const Storage storage = storageOf(problem, model.kernel(), repacking, workspaceLimit);
+  const Kept kept = keptWithin(problem, model.kernel(), repacking, workspaceLimit);
   Partition whole = wholeTiles(model, problem.computeUnitTarget > 0);
   if (solution.streamK) {
     const auto dictated = dictatedPartition(model, settings_);
-    const auto split = dictated ? evaluate(model, solution, storage, *dictated, workspaceLimit)
-                                : bestSplit(model, solution, storage, workspaceLimit);
+    const auto split = dictated ? evaluate(model, solution, kept, *dictated, workspaceLimit)
+                                : bestSplit(model, solution, kept, workspaceLimit);
     if (split) return *split;
     // For want of workspace or of K it cannot split, but it still runs.
     if (dictated) whole = {dictated->grid, 1};
   }
-  return evaluate(model, solution, storage, whole, kAnyWorkspace).value();
+  return evaluate(model, solution, kept, whole, kAnyWorkspace).value();
 }
 
 std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspaceLimit, SelectionMethod method,
@@ -284,8 +192,8 @@ Candidate Selector::planFor(const Problem& problem, const Solution& solution, Pa
     fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} cannot run {} with grid {} and split {}: {}", solution.name,
          describe(problem), request.grid, request.splitK, breach.sentence());
   }
-  const auto within = [&](size_t storageLimit, size_t limit) {
-    return evaluate(model, solution, storageOf(problem, model.kernel(), repacking, storageLimit), partition,
+  const auto within = [&](size_t keptLimit, size_t limit) {
+    return evaluate(model, solution, keptWithin(problem, model.kernel(), repacking, keptLimit), partition,
                     limit);
   };
   if (const auto candidate = within(workspaceLimit, workspaceLimit)) return *candidate;

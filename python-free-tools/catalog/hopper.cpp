@@ -202,16 +202,19 @@ Recipe groupMapsRecipe(std::string_view target) {
   return recipe;
 }
 
+std::vector<std::string> compilerFlags(std::string_view /*target*/) {
+  return {
+      "-std=c++20", "-O3", "-cubin", "-gencode", "arch=compute_90a,code=sm_90a", "--expt-relaxed-constexpr",
+      "-Xptxas=-v"};
+}
+
 std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
   constexpr std::array kRecipes{wgmmaRecipeOf, wgmmaRecipeOf, wideRecipeOf, wideRecipeOf, transformRecipeOf};
   const size_t family = line.at("family").oneOf({"tma", "general", "fma", "mma", "transform3d"});
   std::vector recipes{kRecipes.at(family)(line, target)};
   if (recipes.front().kernel.groupBytes != 0) recipes.push_back(groupMapsRecipe(target));
-  for (Recipe& recipe : recipes) {
-    recipe.flags.insert(recipe.flags.begin(),
-                        {"-std=c++20", "-O3", "-cubin", "-gencode", "arch=compute_90a,code=sm_90a",
-                         "--expt-relaxed-constexpr", "-Xptxas=-v"});
-  }
+  const std::vector<std::string> flags = compilerFlags(target);
+  for (Recipe& recipe : recipes) recipe.flags.insert(recipe.flags.begin(), flags.begin(), flags.end());
   return recipes;
 }
 
@@ -231,12 +234,6 @@ std::optional<std::string> inspect(Kernel& /*kernel*/, std::string_view messages
     report = next;
   }
   return std::nullopt;
-}
-
-std::vector<std::string> compilerFlags(std::string_view /*target*/) {
-  return {
-      "-std=c++20", "-O3", "-cubin", "-gencode", "arch=compute_90a,code=sm_90a", "--expt-relaxed-constexpr",
-      "-Xptxas=-v"};
 }
 
 }  // namespace

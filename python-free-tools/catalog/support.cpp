@@ -23,6 +23,7 @@ std::vector<Recipe> supportRecipes(std::string_view target) {
     kernel.family = familyOf(entry.support);
     kernel.name = fmt::format("{}_{}", target, kernel.family);
     kernel.threads = entry.threads;
+    kernel.teams = entry.threads / (target.starts_with("gfx9") ? 64 : 32);
     recipe.source = &vendor == &kAmd ? "../common/support/entry.hip" : "../common/support/entry.cu";
     recipe.flags = vendor.flags(target);
     recipe.flags.insert(recipe.flags.end(), {"-DGEMMLT_KERNEL_NAME=" + kernel.name,

@@ -10,8 +10,10 @@
 
 #include "clients/tests/support.hpp"
 #include "kernels/common/arguments.hpp"
+#include "kernels/common/support/arguments.hpp"
 #include "library/backend/hip/runtime.hpp"
 #include "library/catalog/catalog.hpp"
+#include "library/select/support_kernels.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -145,13 +147,21 @@ class Metadata {
   std::vector<Node> nodes_;
 };
 
+size_t argumentBytesOf(const Kernel& kernel) {
+  if (kernel.family == familyOf(Support::repack)) return sizeof(support::RepackArguments);
+  if (kernel.family == familyOf(Support::matrixTransform)) return sizeof(support::TransformArguments);
+  if (kernel.family == familyOf(Support::biasGradient)) return sizeof(support::GradientArguments);
+  if (kernel.family == familyOf(Support::groupSetUp)) return sizeof(support::GroupArguments);
+  return sizeof(GemmArguments);
+}
+
 void expectMetadataAgrees(const SharedLibrary& comgr, const Catalog& catalog, const Kernel& kernel) {
   SCOPED_TRACE(kernel.name);
   Metadata metadata(comgr, readCodeObject(catalog, kernel));
   const auto field = [&](const char* key) { return metadata[{"amdhsa.kernels", "0", key}]; };
   EXPECT_EQ(metadata[{"amdhsa.target"}], "amdgcn-amd-amdhsa--" + catalog.target);
   EXPECT_EQ(field(".name"), kernel.name);
-  EXPECT_EQ(field(".kernarg_segment_size"), std::to_string(sizeof(GemmArguments)));
+  EXPECT_EQ(field(".kernarg_segment_size"), std::to_string(argumentBytesOf(kernel)));
   EXPECT_EQ(field(".max_flat_workgroup_size"), std::to_string(kernel.threads));
   EXPECT_EQ(field(".wavefront_size"), std::to_string(kernel.threads / kernel.teams));
   EXPECT_EQ(field(".group_segment_fixed_size"), std::to_string(kernel.sharedBytes));

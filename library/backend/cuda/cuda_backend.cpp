@@ -156,7 +156,7 @@ class CudaBackend final : public GpuBackend {
     const int units = attributeOf(driver_, id, DeviceAttribute::computeUnits);
     Device device = Device::of(nameOf(driver_, id), units, catalog().logicFor(units));
     const auto kernel = std::ranges::max_element(catalog().kernels, {}, [](const Kernel& candidate) {
-      return takesTensorMaps(candidate) ? candidate.sharedBytes : 0;
+      return candidate.family == "tma" ? candidate.sharedBytes : 0;
     });
     const Function function = functionOf(kernel - catalog().kernels.begin());
     for (int32_t size = 2; size <= kMaxClusterSize; size *= 2) {

@@ -35,6 +35,7 @@ Expected geluSlope(double x, double ownError) {
 // Rounding keeps order, so a right result lies between the rounded ends of the allowed interval.
 bool Expected::admits(double actual, DataType type) const {
   if (std::isnan(value)) return std::isnan(actual);
+  if (bound == 0) return actual == value || actual == roundTo(type, value);
   return actual == value ||
          (actual >= roundTo(type, value - bound) && actual <= roundTo(type, value + bound));
 }

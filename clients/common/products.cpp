@@ -11,6 +11,7 @@ namespace {
 using Indices = std::span<const int64_t>;
 
 constexpr int64_t kBlock = 64;
+constexpr int64_t kUnroll = 8;  // Terms added between a sum's load and its store.
 constexpr int64_t kMxBlock = 32;
 
 double blockScale(const Lines& lines, int64_t line, int64_t depth, int64_t matrix) {
@@ -31,7 +32,7 @@ struct Panel {
   std::array<double, kBlock> squares{};
 
   void gather(const Lines& lines, Indices which, int64_t matrix, int64_t first, int64_t depth) {
-    values.resize(which.size() * depth);
+    values.assign(which.size() * roundUp(depth, kUnroll), 0);
     std::array<double, Lines::kStretch> stretch;
     for (size_t i = 0; i < which.size(); ++i) {
       lines.read(which[i], first, matrix, std::span(stretch).first(depth));
@@ -55,10 +56,14 @@ void multiplyBlock(const Lines& left, Indices rows, const Lines& right, Indices 
     a.gather(left, rows, matrix, first, depth);
     b.gather(right, columns, matrix, first, depth);
     for (size_t j = 0; j < columns.size(); ++j) {
-      for (int64_t l = 0; l < depth; ++l) {
-        const double factor = b.values[l * columns.size() + j];
+      double* __restrict column = &sums[j * rows.size()];
+      for (int64_t l = 0; l < depth; l += kUnroll) {
+        std::array<double, kUnroll> factors;
+        for (int64_t u = 0; u < kUnroll; ++u) factors[u] = b.values[(l + u) * columns.size() + j];
         for (size_t i = 0; i < rows.size(); ++i) {
-          sums[j * rows.size() + i] += a.values[l * rows.size() + i] * factor;
+          double sum = column[i];
+          for (int64_t u = 0; u < kUnroll; ++u) sum += a.values[(l + u) * rows.size() + i] * factors[u];
+          column[i] = sum;
         }
       }
     }

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "clients/tests/features.hpp"
+#include "clients/tests/supervisor.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -133,6 +134,7 @@ TEST_F(GroupedMatmul, OneGraphFollowsSizesThatChangeOnTheDevice) {
       });
     }
     ASSERT_EQ(addresses.table, captured.table);
+    announce(0, "a replay of the graph");
     replay();
     memory.check(false);
   }

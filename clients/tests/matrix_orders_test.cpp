@@ -5,6 +5,7 @@
 #include "clients/common/mistakes.hpp"
 #include "clients/tests/cases.hpp"
 #include "clients/tests/guarded_buffer.hpp"
+#include "clients/tests/supervisor.hpp"
 #include "clients/tests/support.hpp"
 
 namespace gemmlt::test {
@@ -129,12 +130,14 @@ void run(const Transform& t, Lane& lane) {
 class MatrixOrders : public testing::Test {
  protected:
   void expectCorrect(const Transform& t) {
+    const std::string description = fmt::format(
+        "C {} = {} * A {} + {} * B {}, {} x {} x {}, factors on the {}", t.c.describe(), t.alpha,
+        t.a.describe(), t.beta, t.b.describe(), t.rows, t.columns, t.batch, t.onDevice ? "device" : "host");
+    announce(0, description);
     try {
       run(t, lane);
     } catch (const Error& error) {
-      ADD_FAILURE() << fmt::format("C {} = {} * A {} + {} * B {}, {} x {} x {}, factors on the {}\n{}",
-                                   t.c.describe(), t.alpha, t.a.describe(), t.beta, t.b.describe(), t.rows,
-                                   t.columns, t.batch, t.onDevice ? "device" : "host", error.what());
+      ADD_FAILURE() << description << "\n" << error.what();
     }
   }
 

@@ -55,6 +55,7 @@ class Recorder : public testing::EmptyTestEventListener {
       progress().failed.append(fmt::format("[  FAILED  ] {}\n", progress().current.view()));
     }
     progress().current.clear();
+    announceRest();
   }
 };
 

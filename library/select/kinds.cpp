@@ -48,7 +48,7 @@ std::vector<Twins> listFor(const Problem& problem, const Catalog& catalog, const
     (solution.streamK ? twins->streamed : twins->whole) = &solution;
   }
   // In the logic file's order, kernels with the same limits are neighbours.
-  std::ranges::stable_sort(list, {}, &Twins::kernel);
+  std::ranges::sort(list, {}, &Twins::kernel);
   for (size_t i = 1; i < list.size(); ++i)
     list[i].newLimits = list[i].kernel->limits != list[i - 1].kernel->limits;
   return list;

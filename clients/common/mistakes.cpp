@@ -16,7 +16,7 @@ std::string rangesOf(const std::set<int64_t>& indices) {
     if (++ranges > kMaxRanges) return fmt::format("{} ... {}", text, *indices.rbegin());
     const int64_t first = *next;
     int64_t last = first;
-    while (++next != indices.end() && *next == last + 1) ++last;
+    for (++next; next != indices.end() && *next == last + 1; ++next) ++last;
     text += first == last ? fmt::format(" {}", first) : fmt::format(" {}-{}", first, last);
   }
   return text;

@@ -28,7 +28,7 @@ int main(void) {
     weightScales[row] = quantise(layer.handle, w[row], weights[row], INPUTS);
   const float tokenScale = quantise(layer.handle, (float*)x, tokens, TOKENS * INPUTS);
 
-  float y[TOKENS * OUTPUTS], amax;
+  float y[TOKENS * OUTPUTS], amax = 0;
   setEnum(layer.desc, GEMMLT_MATMUL_DESC_A_SCALE_MODE, GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F);
   setPointer(layer.desc, GEMMLT_MATMUL_DESC_A_SCALE_POINTER, weightScales);
   setPointer(layer.desc, GEMMLT_MATMUL_DESC_B_SCALE_POINTER, &tokenScale);

@@ -243,6 +243,65 @@ TEST_P(AlignedKernels, TakeRepackedOperands) {
   expectCorrect(trials, 1);
 }
 
+class NarrowKernels : public Kernels {
+ public:
+  static bool wants(const Solution& solution, const Kernel& /*kernel*/) {
+    return isNarrowFloat(solution.types.a) || isNarrowFloat(solution.types.b);
+  }
+  NarrowKernels() : Kernels(wants) {}
+
+ protected:
+  // One solution for each pair of inputs, with an output that hides no bit.
+  Solutions withF32Output() {
+    Solutions wide = solutions;
+    std::erase_if(wide, [](const Solution* solution) { return solution->types.output != DataType::f32; });
+    return cover(wide.empty() ? solutions : wide, random, inputsOf);
+  }
+
+  // Gives each element of A and B a value from its part, its type and its place.
+  static void fill(Trial& trial, const std::function<double(Part, DataType, int64_t, int64_t)>& valueAt) {
+    trial.edit = [=](Part part, const clients::Storage& storage, std::byte* values) {
+      for (int64_t column = 0; column < storage.columns && part <= Part::b; ++column) {
+        for (int64_t row = 0; row < storage.rows; ++row) {
+          clients::storeElement(values, storage.type, storage.offset(row, column, 0),
+                                valueAt(part, storage.type, row, column));
+        }
+      }
+    };
+  }
+};
+
+// One operand holds every finite code, subnormals included, and the other is the identity.
+TEST_P(NarrowKernels, DecodeEveryCode) {
+  for (const Solution* solution : withF32Output()) {
+    for (const Part coded : {Part::a, Part::b}) {
+      Trial trial = trialFor(*solution, 32, 32, 32, 1, Alignment::full);
+      if (!isNarrowFloat(trial.storage(coded).type)) continue;
+      trial.beta = 0;
+      fill(trial, [=](Part part, DataType type, int64_t row, int64_t column) -> double {
+        if (part != coded) return row == column ? 1 : 0;
+        const double value = clients::valuesOfCodes(type)[(row + 32 * column) % (1 << bitsOf(type))];
+        return std::isfinite(value) ? value : 0;
+      });
+      trials.push_back(trial);
+    }
+  }
+  expectCorrect(trials, 2);
+}
+
+// The sums pass 2^15 and are exact in f32. Left in the 14 bits of Hopper's matrix unit, they would not be.
+TEST_P(NarrowKernels, KeepLongSumsExactWithoutFastAccumulation) {
+  for (const Solution* solution : withF32Output()) {
+    const int64_t k = effort(8192, 8192, kernel.tile.k) * solution->cluster.k;
+    Trial& trial = trials.emplace_back(trialFor(*solution, 16, 16, k, 1, Alignment::full));
+    trial.partition = {solution->cluster.volume(), 1};
+    fill(trial, [](Part part, DataType, int64_t row, int64_t column) {
+      return 2 + clients::Random(row + 100'000 * column + static_cast<int>(part)).below(2);
+    });
+  }
+  expectCorrect(trials, 1);
+}
+
 class MxKernels : public Kernels {
  public:
   static bool wants(const Solution& solution, const Kernel& /*kernel*/) {
@@ -329,6 +388,7 @@ std::string nameOfKernel(const testing::TestParamInfo<size_t>& info) {
 GEMMLT_TEST_KERNELS(Kernels);
 GEMMLT_TEST_KERNELS(GradientKernels);
 GEMMLT_TEST_KERNELS(AlignedKernels);
+GEMMLT_TEST_KERNELS(NarrowKernels);
 GEMMLT_TEST_KERNELS(MxKernels);
 GEMMLT_TEST_KERNELS(StreamKKernels);
 

@@ -118,6 +118,7 @@ bool deviceIsLost() try {
 
 }  // namespace gemmlt::test
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only a failure to print throws.
 int main(int argc, char** argv) {
   using namespace gemmlt::test;
   const Progress& shared = progress();

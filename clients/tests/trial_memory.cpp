@@ -23,8 +23,8 @@ TrialMemory::TrialMemory(const Trial& trial, Lane& lane) : trial_(trial), lane_(
   const std::vector<clients::MatmulCase> matmuls = trial.matmuls();
   for (const Part part : kParts) {
     if (!trial.has(part)) continue;
-    std::vector<Storage> matrices;
-    for (const clients::MatmulCase& matmul : matmuls) matrices.push_back(matmul.storage(part));
+    std::vector<Storage> matrices(matmuls.size());
+    for (size_t i = 0; i < matmuls.size(); ++i) matrices[i] = matmuls[i].storage(part);
     if (part >= Part::status) matrices = {trial.storage(part)};
     const std::byte guard = trial.writes(part) ? kUnwritten : poisonOf(matrices.front().type);
     GuardedBuffer& buffer = *(buffers_[part] = std::make_unique<GuardedBuffer>(

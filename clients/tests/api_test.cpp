@@ -7,32 +7,10 @@
 #include <sstream>
 #include <thread>
 
-#include "clients/tests/api_support.hpp"
+#include "clients/tests/refusals.hpp"
 
 namespace gemmlt::test {
 namespace {
-
-constexpr gemmltStatus_t kOk = GEMMLT_STATUS_SUCCESS;
-constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
-constexpr gemmltStatus_t kUnsupported = GEMMLT_STATUS_NOT_SUPPORTED;
-
-template <class T>
-void set(const std::shared_ptr<gemmltMatrixLayoutOpaque>& layout, gemmltMatrixLayoutAttribute_t attribute,
-         T value) {
-  clients::check(gemmltMatrixLayoutSetAttribute(layout.get(), attribute, &value, sizeof(T)));
-}
-
-template <class T>
-void set(Call& call, gemmltMatmulDescAttributes_t attribute, T value) {
-  clients::check(gemmltMatmulDescSetAttribute(call.descriptors.desc.get(), attribute,
-                                              static_cast<const void*>(&value), sizeof(T)));
-}
-
-void setComputeTypes(Call& call, gemmltComputeType_t compute, gemmltDataType_t scale) {
-  gemmltMatmulDesc_t desc = nullptr;
-  clients::check(gemmltMatmulDescCreate(&desc, compute, scale));
-  call.descriptors.desc = {desc, gemmltMatmulDescDestroy};
-}
 
 struct Attribute {
   int number;
@@ -84,7 +62,8 @@ TEST(Attributes, OfALayout) {
                     {3, 4, 0, 100},
                     {4, 8, 5, 1ULL << 41},
                     {5, 8, 6, 1ULL << 42},
-                    {6, 8, 7, 1ULL << 43}});
+                    {6, 8, 7, 1ULL << 43},
+                    {7, 4, 0, 1}});
   EXPECT_EQ(gemmltMatrixLayoutDestroy(layout), kOk);
 }
 
@@ -93,11 +72,11 @@ TEST(Attributes, OfAMatmulDescriptor) {
   ASSERT_EQ(gemmltMatmulDescCreate(&desc, GEMMLT_COMPUTE_32F, GEMMLT_R_32F), kOk);
   expectAttributes(
       desc, gemmltMatmulDescSetAttribute, gemmltMatmulDescGetAttribute,
-      {{0, 4, 111, 112},    {1, 4, 111, 113}, {2, 4, 1, 36},   {3, 8, 0, 300}, {4, 4, 255, 14},
-       {5, 8, 0, 500},      {6, 8, 0, 600},   {7, 8, 0, 700},  {8, 8, 0, 800}, {9, 8, 0, 900},
-       {10, 8, 0, 1000},    {11, 8, 0, 11},   {12, 8, 0, 12},  {13, 4, 0, 4},  {14, 8, 0, 1400},
-       {22, 4, 255, 28},    {31, 4, 0, 2},    {32, 4, 0, 3},   {33, 4, 0, 33}, {100, 4, 255, 1000},
-       {101, 4, 255, 1001}, {102, 4, 0, 102}, {103, 4, 0, 103}});
+      {{0, 4, 111, 112},    {1, 4, 111, 113}, {2, 4, 1, 36},    {3, 8, 0, 300}, {4, 4, 255, 14},
+       {5, 8, 0, 500},      {6, 8, 0, 600},   {7, 8, 0, 700},   {8, 8, 0, 800}, {9, 8, 0, 900},
+       {10, 8, 0, 1000},    {11, 8, 0, 11},   {12, 8, 0, 12},   {13, 4, 0, 4},  {14, 8, 0, 1400},
+       {22, 4, 255, 28},    {31, 4, 0, 2},    {32, 4, 0, 3},    {33, 4, 0, 33}, {100, 4, 255, 1000},
+       {101, 4, 255, 1001}, {102, 4, 0, 102}, {103, 4, 0, 103}, {2000, 1, 0, 1}});
   EXPECT_EQ(gemmltMatmulDescDestroy(desc), kOk);
 }
 
@@ -107,6 +86,35 @@ TEST(Attributes, OfAPreference) {
   expectAttributes(preference, gemmltMatmulPreferenceSetAttribute, gemmltMatmulPreferenceGetAttribute,
                    {{0, 4, 0, 1}, {1, 8, 0, 1ULL << 40}, {2, 4, 0, 7}});
   EXPECT_EQ(gemmltMatmulPreferenceDestroy(preference), kOk);
+}
+
+TEST(Attributes, OfGroups) {
+  gemmltGroupedDesc_t groups = nullptr;
+  ASSERT_EQ(gemmltGroupedDescCreate(&groups, 5), kOk);
+  expectAttributes(groups, gemmltGroupedDescSetAttribute, gemmltGroupedDescGetAttribute,
+                   {{2000, 4, 5, 1},
+                    {2001, 4, 2000, 2001},
+                    {2002, 8, 0, 2},
+                    {2003, 8, 0, 3},
+                    {2004, 8, 0, 4},
+                    {2005, 8, 0, 5},
+                    {2006, 8, 0, 6},
+                    {2007, 8, 0, 7},
+                    {2008, 8, 0, 8},
+                    {2009, 8, 0, 9},
+                    {2010, 8, 0, 10},
+                    {2011, 8, 0, 11},
+                    {2012, 4, 16, 12},
+                    {2013, 8, 0, 13}});
+  EXPECT_EQ(gemmltGroupedDescDestroy(groups), kOk);
+}
+
+TEST(Attributes, OfAMatrixTransform) {
+  gemmltMatrixTransformDesc_t desc = nullptr;
+  ASSERT_EQ(gemmltMatrixTransformDescCreate(&desc, GEMMLT_R_16F), kOk);
+  expectAttributes(desc, gemmltMatrixTransformDescSetAttribute, gemmltMatrixTransformDescGetAttribute,
+                   {{0, 4, 2, 14}, {1, 4, 0, 1}, {2, 4, 111, 112}, {3, 4, 111, 113}});
+  EXPECT_EQ(gemmltMatrixTransformDescDestroy(desc), kOk);
 }
 
 TEST(BadInput, UnknownEnumValuesChangeNothing) {
@@ -158,13 +166,6 @@ TEST(BadInput, NullArguments) {
   EXPECT_EQ(count, -1);
 }
 
-// Breaks one thing about a good call of 64 x 48 x 32 with two batches.
-void expectRefusal(gemmltStatus_t status, std::initializer_list<std::string_view> words,
-                   void (*damage)(Call& call, clients::Descriptors& s)) {
-  Call call(smallCase(64, 48, 32, 2));
-  damage(call, call.descriptors);
-  EXPECT_TRUE(call.isRefused(status, words));
-}
 using S = clients::Descriptors;
 
 TEST(BadInput, Pointers) {
@@ -230,9 +231,6 @@ TEST(BadInput, Types) {
   expectRefusal(kInvalid, {"C is R_16F", "D, R_32F"}, [](Call&, S& s) { set(s.c, kType, GEMMLT_R_16F); });
   expectRefusal(kUnsupported, {"A of R_16F, B of R_16BF"},
                 [](Call&, S& s) { set(s.b, kType, GEMMLT_R_16BF); });
-  expectRefusal(kUnsupported, {"R_8F_E4M3"}, [](Call&, S& s) {
-    for (const auto& layout : {s.a, s.b}) set(layout, kType, GEMMLT_R_8F_E4M3);
-  });
   expectRefusal(kUnsupported, {"COMPUTE_64F"},
                 [](Call& call, S&) { setComputeTypes(call, GEMMLT_COMPUTE_64F, GEMMLT_R_64F); });
   expectRefusal(kUnsupported, {"scaleType is R_16F", "R_32F"},
@@ -246,31 +244,6 @@ TEST(BadInput, Types) {
     setComputeTypes(call, GEMMLT_COMPUTE_64F, GEMMLT_R_64F);
     set(call, GEMMLT_MATMUL_DESC_EPILOGUE, GEMMLT_EPILOGUE_GELU);
   });
-}
-
-TEST(BadInput, WhatIsNotBuiltIsRefusedByName) {
-  const std::initializer_list<std::tuple<gemmltMatmulDescAttributes_t, int64_t, const char*>> cases{
-      {GEMMLT_MATMUL_DESC_A_SCALE_POINTER, 256, "A_SCALE_POINTER"},
-      {GEMMLT_MATMUL_DESC_B_SCALE_POINTER, 256, "B_SCALE_POINTER"},
-      {GEMMLT_MATMUL_DESC_C_SCALE_POINTER, 256, "C_SCALE_POINTER"},
-      {GEMMLT_MATMUL_DESC_D_SCALE_POINTER, 256, "D_SCALE_POINTER"},
-      {GEMMLT_MATMUL_DESC_EPILOGUE_AUX_SCALE_POINTER, 256, "AUX_SCALE_POINTER"},
-      {GEMMLT_MATMUL_DESC_AMAX_D_POINTER, 256, "AMAX_D_POINTER"},
-      {GEMMLT_MATMUL_DESC_POINTER_MODE, GEMMLT_POINTER_MODE_DEVICE, "POINTER_MODE_DEVICE"},
-      {GEMMLT_MATMUL_DESC_A_SCALE_MODE, GEMMLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0, "A_SCALE_MODE"},
-      {GEMMLT_MATMUL_DESC_B_SCALE_MODE, GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F, "B_SCALE_MODE"},
-      {GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_A_EXT, GEMMLT_R_8F_E4M3, "COMPUTE_INPUT_TYPE_A_EXT"},
-      {GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT, GEMMLT_R_8F_E4M3, "COMPUTE_INPUT_TYPE_B_EXT"},
-      {GEMMLT_MATMUL_DESC_EPILOGUE, GEMMLT_EPILOGUE_RELU_AUX, "EPILOGUE_RELU_AUX"},
-      {GEMMLT_MATMUL_DESC_EPILOGUE, GEMMLT_EPILOGUE_SWISH_BIAS_EXT, "EPILOGUE_SWISH_BIAS_EXT"}};
-  for (const auto& [attribute, value, name] : cases) {
-    Call call(smallCase(8, 8, 8));
-    set(call, attribute, value);
-    EXPECT_TRUE(call.isRefused(kUnsupported, {name}));
-    EXPECT_TRUE(mentions(refusalOf([&] { call.offers(); }), {name}));
-  }
-  expectRefusal(kUnsupported, {"order of B is ORDER_ROW"},
-                [](Call&, S& s) { set(s.b, GEMMLT_MATRIX_LAYOUT_ORDER, GEMMLT_ORDER_ROW); });
 }
 
 TEST(Api, WhatIsNotReadMayBeNull) {
@@ -364,7 +337,11 @@ TEST(Api, ExportsExactlyTheseSymbols) {
       "MatmulDescCreate MatmulDescDestroy MatmulDescSetAttribute MatmulDescGetAttribute "
       "MatmulPreferenceCreate MatmulPreferenceDestroy MatmulPreferenceSetAttribute "
       "MatmulPreferenceGetAttribute MatmulAlgoGetHeuristic Matmul MatmulAlgoInit MatmulAlgoSetAttribute "
-      "MatmulAlgoGetAttribute MatmulAlgoCheck MatmulAlgoGetSolutionName MatmulAlgoGetKernelName");
+      "MatmulAlgoGetAttribute MatmulAlgoCheck MatmulAlgoGetSolutionName MatmulAlgoGetKernelName "
+      "MatmulAlgoGetAll GroupedDescCreate GroupedDescDestroy GroupedDescSetAttribute GroupedDescGetAttribute "
+      "GroupedMatmulAlgoGetHeuristic GroupedMatmulAlgoCheck GroupedMatmul MatrixTransformDescCreate "
+      "MatrixTransformDescDestroy MatrixTransformDescSetAttribute MatrixTransformDescGetAttribute "
+      "MatrixTransform");
   std::set<std::string> expected;
   for (std::string name; released >> name;) expected.insert("gemmlt" + name);
   EXPECT_EQ(exportsOf(libraryPath().c_str()), expected);

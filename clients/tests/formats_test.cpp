@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 
-
 #include "kernels/common/elements.hpp"
 
 namespace gemmlt::test {
@@ -29,7 +28,8 @@ struct Format {
     const auto exponent = static_cast<int>(magnitude >> mantissaBits);
     const double fraction = std::ldexp(magnitude % (1U << mantissaBits), -mantissaBits);
     double value = exponent == 0 ? std::ldexp(fraction, 1 - bias) : std::ldexp(1 + fraction, exponent - bias);
-    if (specials == Specials::ieee && exponent == (1 << exponentBits) - 1) value = fraction == 0 ? INFINITY : NAN;
+    if (specials == Specials::ieee && exponent == (1 << exponentBits) - 1)
+      value = fraction == 0 ? INFINITY : NAN;
     if (specials == Specials::allOnes && magnitude == sign() - 1) value = NAN;
     if (specials == Specials::negativeZero && code == sign()) value = NAN;
     return code >= sign() ? -value : value;
@@ -61,15 +61,16 @@ struct Format {
   }
 };
 
-constexpr auto kFormats = std::to_array<Format>({{"E4M3", DataType::e4m3, 4, 3, 7, Specials::allOnes, 448},
-    {"E5M2", DataType::e5m2, 5, 2, 15, Specials::ieee, 57344},
-    {"E4M3 FNUZ", DataType::e4m3Fnuz, 4, 3, 8, Specials::negativeZero, 240},
-    {"E5M2 FNUZ", DataType::e5m2Fnuz, 5, 2, 16, Specials::negativeZero, 57344},
-    {"E2M3", DataType::e2m3, 2, 3, 1, Specials::none, 7.5},
-    {"E3M2", DataType::e3m2, 3, 2, 3, Specials::none, 28},
-    {"E2M1", DataType::e2m1, 2, 1, 1, Specials::none, 6},
-    {"f16", DataType::f16, 5, 10, 15, Specials::ieee, 65504},
-    {"bf16", DataType::bf16, 8, 7, 127, Specials::ieee, 0x1.FEp127}});
+constexpr auto kFormats =
+    std::to_array<Format>({{"E4M3", DataType::e4m3, 4, 3, 7, Specials::allOnes, 448},
+                           {"E5M2", DataType::e5m2, 5, 2, 15, Specials::ieee, 57344},
+                           {"E4M3 FNUZ", DataType::e4m3Fnuz, 4, 3, 8, Specials::negativeZero, 240},
+                           {"E5M2 FNUZ", DataType::e5m2Fnuz, 5, 2, 16, Specials::negativeZero, 57344},
+                           {"E2M3", DataType::e2m3, 2, 3, 1, Specials::none, 7.5},
+                           {"E3M2", DataType::e3m2, 3, 2, 3, Specials::none, 28},
+                           {"E2M1", DataType::e2m1, 2, 1, 1, Specials::none, 6},
+                           {"f16", DataType::f16, 5, 10, 15, Specials::ieee, 65504},
+                           {"bf16", DataType::bf16, 8, 7, 127, Specials::ieee, 0x1.FEp127}});
 
 TEST(Formats, EveryCodeDecodesToItsValue) {
   for (const Format& format : kFormats) {
@@ -78,7 +79,8 @@ TEST(Formats, EveryCodeDecodesToItsValue) {
     for (uint32_t code = 0; code < 2 * format.sign(); ++code) {
       const auto expected = static_cast<float>(format.valueOf(code));
       const float actual = format.decode(code);
-      ASSERT_TRUE(std::isnan(expected) ? std::isnan(actual) : bitCast<uint32_t>(actual) == bitCast<uint32_t>(expected))
+      ASSERT_TRUE(std::isnan(expected) ? std::isnan(actual)
+                                       : bitCast<uint32_t>(actual) == bitCast<uint32_t>(expected))
           << format.name << " code " << code << " is " << actual << ", instead of " << expected;
     }
   }
@@ -104,7 +106,8 @@ TEST(Formats, NarrowOnesSaturateAndWiderOnesOverflow) {
     const auto tie = static_cast<float>(format.largest + (format.largest - format.valueOf(last - 1)) / 2);
     EXPECT_TRUE(format.rounds(static_cast<float>(format.largest), last));
     EXPECT_TRUE(format.rounds(std::nextafter(tie, 0.0F), last));
-    for (const float value : {tie, 2 * tie, 0x1.FFFFFEp127F, INFINITY}) EXPECT_TRUE(format.rounds(value, beyond));
+    for (const float value : {tie, 2 * tie, 0x1.FFFFFEp127F, INFINITY})
+      EXPECT_TRUE(format.rounds(value, beyond));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "clients/tests/api_support.hpp"
+#include "clients/tests/trial.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -116,6 +117,38 @@ TEST(Log, ProfilesCountEqualCalls) {
                   offer.name, kernelIn(child))};
   EXPECT_EQ(linesWith(child.err, "M: 16,"), expected);
   EXPECT_EQ(linesWith(child.err, "call_count: 1 }").size(), 2U);
+}
+
+const Scenario kFeatures("features", [] {
+  Trial clamped{smallCase(8, 4, 16)};
+  Problem& p = clamped.problem;
+  p.transposed = p.aux = p.scaleAux = p.scaleD = p.amax = true;
+  p.activation = Activation::clamp;
+  p.scaleA = Scale::vector;
+  clients::pack(p);
+  clamped.clampLow = -INFINITY;
+  clamped.clampHigh = 6;
+  Trial grouped{smallCase()};
+  grouped.setGroups({clients::GroupShape::packed({}, 8, 3, 16), clients::GroupShape::packed({}, 24, 0, 8)});
+  Trial onDevice = grouped;
+  onDevice.problem.groupsOnDevice = true;
+  for (Trial& trial : std::array{clamped, grouped, onDevice}) {
+    trial.offers = 0;
+    expectCorrect({trial}, 1);
+  }
+});
+
+TEST(Log, HoldsEachFeatureAsTheCallerGaveIt) {
+  const std::string log = runChild(kFeatures, {"GEMMLT_LOG_MASK=96"}).err;
+  EXPECT_TRUE(
+      mentions(log, {"-m 4 -n 8 -k 16 --lda 16 --ldb 8 --ldc 8 --ldd 8 --lde 8 ",
+                     " --transA T --transB T --row_order_d --batch_count 1 --scaleA 0 --scaleB 2 --scaleD "
+                     "--scaleE --amaxD --use_e "
+                     "--activation_arg1 -inf --activation_arg2 6 ",
+                     "scaleA: 0, scaleB: 2, scaleC: 0, scaleD: 1, scaleE: true, amaxD: true, ",
+                     "-m 8 -n 3 -k 16 --lda 8 --ldb 16 --ldc 8 --ldd 8 -m 24 -n 0 -k 8 --lda 24 --ldb 8 "
+                     "--ldc 24 --ldd 24 --grouped_gemm --alpha",
+                     "M: 8 24, N: 3 0, K: 16 8, ", " --grouped_gemm --use_user_args --group_count 2 "}));
 }
 
 const Scenario kFork("fork", [] {

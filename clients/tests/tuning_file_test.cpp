@@ -77,6 +77,38 @@ TEST_F(TuningFiles, Version1IsReadAndWritten) {
   expectVersion1Rows(kVersion1);
 }
 
+// As release 0.2 wrote it, which never changes either.
+constexpr std::string_view kFeatureRows =
+    "gemmlt-tuning 1\n"
+    "target=gfx950 compute_units=256 types=F8B8BS trans_a=T trans_b=N m=1 n=2 k=32 batch=4 lda=5 stride_a=0 "
+    "ldb=6 "
+    "stride_b=0 ldc=7 stride_c=0 ldd=8 stride_d=0 activation=clamp scalars=alpha_vector scale_a=mx "
+    "scale_b=mx_swizzled scale_c=1 scale_d=1 scale_aux=1 amax=1 swizzled_a=1 swizzled_b=1 pointer_arrays=1 "
+    "fast_accum=1 transposed=1 aux=f16_r ld_aux=9 stride_aux=10 solution=first grid=1 splitk=1 us=0.000\n"
+    "target=gfx950 compute_units=256 types=F8B8BS trans_a=T trans_b=N m=1 n=2 k=32 lda=5 ldb=6 ldc=7 ldd=8 "
+    "activation=dgelu scalars=device scale_a=vector128 scale_b=block128 bias_gradient_d=bf16_r aux=f32_r "
+    "ld_aux=9 "
+    "solution=second grid=1 splitk=1 us=0.000\n"
+    "target=gfx950 compute_units=256 types=F8B8BS trans_a=T trans_b=N m=1 n=2 k=32 lda=5 ldb=6 ldc=7 ldd=8 "
+    "operation=grouped activation=swish scale_a=scalar scale_b=vector groups_on_device=1 solution=third "
+    "grid=1 "
+    "splitk=1 us=0.000\n";
+
+TEST_F(TuningFiles, HoldEveryFeatureOfAProblem) {
+  const TuningFile file = read(kFeatureRows);
+  EXPECT_EQ(file.complaints, std::vector<std::string>{});
+  ASSERT_EQ(file.rows.size(), 3U);
+  const Problem& first = file.rows[0].problem;
+  EXPECT_TRUE(first.scaleC && first.scaleD && first.scaleAux && first.amax && first.swizzledA &&
+              first.swizzledB && first.pointerArrays && first.fastAccumulate && first.transposed &&
+              first.aux);
+  EXPECT_TRUE(first.scaleB == Scale::mxSwizzled && first.auxStrides == (Strides{9, 10}));
+  EXPECT_EQ(file.rows[1].problem.bias, Bias::gradientOfD);
+  EXPECT_EQ(file.rows[2].problem.operation, Operation::grouped);
+  for (const TuningRow& row : file.rows) saveTuningRow(folder.path() / "copy", row);
+  EXPECT_EQ(folder.read("copy"), kFeatureRows);
+}
+
 TEST_F(TuningFiles, ReadTheSameAsPeopleSaveThem) {
   expectVersion1Rows("\xEF\xBB\xBF" + replaced(kVersion1, "\n", "\r\n"));
   expectVersion1Rows("# by hand\n\n" + replaced(kVersion1, "\n", "  # note\n\n \t"));
@@ -95,6 +127,8 @@ TEST_F(TuningFiles, ABadRowIsNamedAndTheRestAreRead) {
       {" n=16 ", " n=-16 ", "n is '-16'"},
       {" n=16 ", " n=16 sparse ", "'sparse' is not of the form key=value"},
       {" n=16 ", " n=16 sparse=1 ", "sparse is not a key"},
+      {" n=16 ", " n=16 bias=f32_r bias_gradient_a=f32_r ", "bias and bias_gradient_a are both given"},
+      {" n=16 ", " n=16 aux=f32_r ", "ld_aux is missing"},
       {"grid=132", "grid=4294967296", "grid is '4294967296'"},
       {"BBS", "XYZ", "types is 'XYZ', but must be one of HHS"}};
   for (const auto& [from, to, cause] : cases) {

@@ -29,7 +29,7 @@ void checkBatch(const MatrixLayout& layout, char name, const MatrixLayout& d) {
 
 // Batches may interleave, as they do in a permuted tensor, so long as no element is shared.
 bool batchesOverlap(int64_t rows, int64_t columns, int64_t count, Strides strides) {
-  if (count == 1 || rows == 0 || columns == 0) return false;
+  if (rows == 0 || columns == 0) return false;
   if (strides.batch < rows) return true;
   if (strides.ld >= (count - 1) * strides.batch + rows) return false;
   const int64_t matrixSpan = (columns - 1) * strides.ld + rows;
@@ -140,8 +140,11 @@ Strides stridesOf(const MatrixLayout& layout, std::string_view name, ZeroLd zero
 }
 
 void checkDistinct(const MatrixLayout& layout, std::string_view name, Strides strides) {
-  if (layout.batchMode == GEMMLT_BATCH_MODE_STRIDED &&
-      batchesOverlap(storedRows(layout), storedColumns(layout), layout.batchCount, strides)) {
+  if (layout.batchCount == 1 || layout.batchMode != GEMMLT_BATCH_MODE_STRIDED) return;
+  const int32_t run = swizzleRunOf(layout, name);
+  if (run != 0
+          ? __int128{strides.batch} < __int128{roundUp(layout.rows, 4 * run)} * roundUp(layout.columns, 16)
+          : batchesOverlap(storedRows(layout), storedColumns(layout), layout.batchCount, strides)) {
     fail(kInvalid, "the batch stride of {} is {}, which makes its {} x {} matrices with ld {} overlap", name,
          strides.batch, layout.rows, layout.columns, strides.ld);
   }

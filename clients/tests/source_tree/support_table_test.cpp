@@ -51,7 +51,8 @@ struct Target {
       built.solutions.insert(built.solutions.end(), recipe.solutions.begin(), recipe.solutions.end());
     }
     const DeviceLogic& device = logic.devices.front();
-    selector = std::make_unique<Selector>(built, Device::of(name, device.computeUnits, device), SelectionSettings{});
+    selector =
+        std::make_unique<Selector>(built, Device::of(name, device.computeUnits, device), SelectionSettings{});
   }
 
   catalog::TargetLogic logic;
@@ -78,7 +79,8 @@ Problem validated(const Entry& entry) {
   static float scale = 1;
   const bool rowOrder = entry.form == "row";
   const auto layoutOf = [&](DataType type, uint64_t rows, uint64_t columns, bool transposed, bool operand) {
-    MatrixLayout layout{gemmltDataType_t(type), transposed ? columns : rows, transposed ? rows : columns, 100};
+    MatrixLayout layout{gemmltDataType_t(type), transposed ? columns : rows, transposed ? rows : columns,
+                        100};
     if (rowOrder) layout.order = GEMMLT_ORDER_ROW;
     if (entry.form == "pointer") layout.batchMode = GEMMLT_BATCH_MODE_POINTER_ARRAY;
     if (entry.form == "swizzled" && operand)
@@ -145,8 +147,9 @@ class SupportTable : public testing::Test {
   }
 
   void check(const Entry& entry, std::vector<const Row*> rows) {
-    const bool refusedForm = (entry.call == "grouped" && !entry.form.empty() && entry.form != "row") ||
-                             (entry.form == "swizzled" && lesser(bitsOf(entry.a.value), bitsOf(entry.b.value)) < 8);
+    const bool refusedForm =
+        (entry.call == "grouped" && !entry.form.empty() && entry.form != "row") ||
+        (entry.form == "swizzled" && lesser(bitsOf(entry.a.value), bitsOf(entry.b.value)) < 8);
     std::erase_if(rows, [&](const Row* row) {
       return refusedForm || !row->at("Call").contains(entry.call) ||
              !scales_.at(*row->at("Scales").begin()).contains(scaleName(entry)) ||
@@ -162,17 +165,18 @@ class SupportTable : public testing::Test {
         const Words& cell = row->at(target->built.target);
         return cell.contains("all") || cell.contains(nameOf(entry.layout));
       };
-      const bool listed = std::ranges::any_of(rows, lists) && std::ranges::all_of(forms_, [&](const Row& form) {
-                            return !form.at("Form").contains(entry.form) || lists(&form);
-                          });
+      const bool listed =
+          std::ranges::any_of(rows, lists) && std::ranges::all_of(forms_, [&](const Row& form) {
+            return !form.at("Form").contains(entry.form) || lists(&form);
+          });
       const bool solved = valid && succeeds([&] {
                             checkTarget(target->built, problem);
                             target->selector->rank(problem, entry.call == "matmul" ? 0 : size_t{1} << 20, 1);
                           });
       solved_ += solved ? 1 : 0;
       if (solved == listed) continue;
-      const std::string kind = fmt::format("{} {} {} {}", target->built.target, solved ? "runs" : "lacks",
-                                           entry.call, entry.form);
+      const std::string kind =
+          fmt::format("{} {} {} {}", target->built.target, solved ? "runs" : "lacks", entry.call, entry.form);
       if (std::vector<std::string>& examples = disagreements_[kind]; examples.size() < 3) {
         examples.push_back(fmt::format("{} x {} to {}, {}, {} scales, {}, {}", entry.a.name, entry.b.name,
                                        entry.d.name, nameOf(entry.compute), scaleName(entry),
@@ -229,11 +233,13 @@ TEST_F(SupportTable, EachEntryHasASolutionAndEveryOtherCombinationAReason) {
     for (const auto& a : kDataTypeNames) {
       for (const auto& b : kDataTypeNames) {
         for (const auto& d : kDataTypeNames) {
-          const Entry entry{.form = {}, .a = a, .b = b, .d = d, .compute = compute, .scale = {}, .layout = {}};
+          const Entry entry{
+              .form = {}, .a = a, .b = b, .d = d, .compute = compute, .scale = {}, .layout = {}};
           const std::vector<const Row*> rows = rowsFor(entry);
           if (rows.empty()) {
             // The types are checked first, so nothing else can make them legal.
-            EXPECT_TRUE(mentions(refusalOf([&] { validated(entry); }), {"not a supported combination of types"}));
+            EXPECT_TRUE(
+                mentions(refusalOf([&] { validated(entry); }), {"not a supported combination of types"}));
           } else if (compute != GEMMLT_COMPUTE_32F_FAST_TF32 || a.value == DataType::f32) {
             walk(entry, rows);
           }

@@ -1,5 +1,7 @@
 // A grouped matmul, one group after another.
+#include "kernels/common/support/group_rules.hpp"
 #include "library/backend/host/operations.hpp"
+#include "library/select/rules.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::host {
@@ -34,36 +36,35 @@ Operands operandsOf(const Group& group, const Problem& problem, Operands operand
   return operands;
 }
 
-// What a GPU checks of a group whose arrays the API could not read.
-bool keepsRules(const Group& group, const Problem& p, bool readsC) {
-  if (p.m < 0 || p.n < 0 || p.k < 0) return false;
-  if (p.m == 0 || p.n == 0) return true;
-  const auto points = [](const std::byte* pointer, uint32_t alignment) {
-    return pointer != nullptr && reinterpret_cast<uintptr_t>(pointer) % alignment == 0;
-  };
-  const auto holds = [&](const std::byte* matrix, int64_t ld, int64_t rows, Scale scale,
-                         const std::byte* scales) {
-    return points(matrix, p.pointerAlignment) && ld >= rows &&
-           static_cast<uint64_t>(ld | rows) * bytesOf(p.types.a) % p.pointerAlignment == 0 &&
-           (scale == Scale::none || points(scales, sizeof(float)));
-  };
-  const int outputBytes = bytesOf(p.types.output);
-  return points(group.d, outputBytes) && group.ldd >= p.m &&
-         (!readsC || (points(group.c, outputBytes) && (group.ldc >= p.m || group.ldc == 0))) &&
-         (p.bias == Bias::none || points(group.bias, bytesOf(p.biasType))) &&
-         (p.k == 0 || (holds(group.a, group.lda, p.rowsOfA(), p.scaleA, group.scaleA) &&
-                       holds(group.b, group.ldb, p.rowsOfB(), p.scaleB, group.scaleB)));
+// What a GPU checks of groups whose arrays the API could not read, with each group as one tile.
+support::GroupRules rulesOf(const Problem& problem, const GroupArrays& groups) {
+  const Divisor whole = Divisor::of(kMaxCount);
+  return {.maxSize = kMaxCount,
+          .maxLdOfA = INT64_MAX,
+          .maxLdOfB = INT64_MAX,
+          .maxTiles = 1,
+          .alignment = problem.pointerAlignment,
+          .tileM = whole,
+          .tileN = whole,
+          .tileK = whole,
+          .bandRows = whole,
+          .readsC = groups.c != nullptr,
+          .addsBias = problem.bias != Bias::none,
+          .scalesA = groups.a != nullptr && problem.scaleA != Scale::none,
+          .scalesB = groups.b != nullptr && problem.scaleB != Scale::none};
 }
 
 }  // namespace
 
 void multiplyGroups(const Blas& blas, const Problem& problem, const Operands& operands) {
   const GroupArrays& groups = *operands.groups;
+  const GemmArguments launch = argumentsOf(problem, operands);
+  const support::GroupRules rules = rulesOf(problem, groups);
   int32_t status = 0;
   for (int32_t index = 0; index < problem.batch; ++index) {
     const Group group = groups.at(index);
     const Problem own = problemOf(group, problem);
-    if (!problem.groupsOnDevice || keepsRules(group, own, groups.c != nullptr)) {
+    if (!problem.groupsOnDevice || !support::tilesOf(group, launch, rules).refused) {
       multiply(blas, own, operandsOf(group, own, operands));
     } else if (status == 0) {
       status = index + 1;

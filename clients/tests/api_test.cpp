@@ -220,7 +220,7 @@ TEST(BadInput, BatchesOfDAreRefusedExactlyWhenTheyShareAnElement) {
       matmul.problem.d = {ld, stride};
       std::set<int64_t> elements;
       for (int64_t i = 0; i < 27; ++i) elements.insert(matmul.d().offset(i % 3, i / 3 % 3, i / 9));
-      const std::string refusal = refusalOf([&] { S(matmul, nullptr, 0).heuristic(handle(), 1); });
+      const std::string refusal = refusalOf([&] { S(matmul, {}, 0).heuristic(handle(), 1); });
       EXPECT_TRUE(mentions(refusal, {elements.size() == 27 ? "accepted" : "overlap"})) << ld << ' ' << stride;
     }
   }

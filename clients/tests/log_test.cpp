@@ -120,7 +120,9 @@ TEST(Log, ProfilesCountEqualCalls) {
 }
 
 const Scenario kFeatures("features", [] {
-  Trial clamped{smallCase(8, 4, 16)};
+  Trial grouped;
+  grouped.problem = smallCase(8, 4, 16).problem;
+  Trial clamped = grouped;
   Problem& p = clamped.problem;
   p.transposed = p.aux = p.scaleAux = p.scaleD = p.amax = true;
   p.activation = Activation::clamp;
@@ -128,7 +130,6 @@ const Scenario kFeatures("features", [] {
   clients::pack(p);
   clamped.clampLow = -INFINITY;
   clamped.clampHigh = 6;
-  Trial grouped{smallCase()};
   grouped.setGroups({clients::GroupShape::packed({}, 8, 3, 16), clients::GroupShape::packed({}, 24, 0, 8)});
   Trial onDevice = grouped;
   onDevice.problem.groupsOnDevice = true;

@@ -18,10 +18,11 @@ class Backend {
 
   virtual const Device& device() const = 0;
   virtual void preloadKernels() = 0;
-  // Enqueues the matmul. D is not empty, and the workspace holds plan.workspaceBytes.
+  // Enqueues the matmul. The workspace holds plan.workspaceBytes. If D is empty there is no plan, and only
+  // BGRADA or BGRADB is written.
   virtual void launch(const Problem& problem, const Plan& plan, const Operands& operands) = 0;
   // Enqueues it. C is not empty.
-  virtual void transform(const MatrixTransform& /*transform*/, Stream /*stream*/) {}
+  virtual void transform(const MatrixTransform& transform, Stream stream) = 0;
 };
 
 // The current device of a runtime.

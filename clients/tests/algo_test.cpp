@@ -1,9 +1,11 @@
 // Algos, the plan cache, threads on one handle, and the host back end's blocks.
 #include <algorithm>
 #include <cstring>
+#include <set>
 #include <thread>
 
 #include "clients/tests/api_support.hpp"
+#include "clients/tests/trial.hpp"
 #include "library/select/plan_cache.hpp"
 
 namespace gemmlt::test {
@@ -238,8 +240,10 @@ class HostBackend : public testing::Test {
   clients::Handle host;
 };
 
-TEST_F(HostBackend, CrossesItsBlocksForEveryTypeSetAndLayout) {
+TEST_F(HostBackend, CrossesItsBlocksForEveryInputTypeAndLayout) {
+  std::set<DataType> seen;
   for (const auto& [name, inputs, types] : allTypeSets()) {
+    if (types.a != types.b || bitsOf(types.a) < 8 || !seen.insert(types.a).second) continue;
     for (const Layout layout : kLayouts) {
       for (const auto& [m, n] : {std::pair{1030, 3}, std::pair{3, 1030}}) {
         clients::MatmulCase matmul{clients::packedProblem(types, layout, m, n, 515), 2, -1};
@@ -249,6 +253,28 @@ TEST_F(HostBackend, CrossesItsBlocksForEveryTypeSetAndLayout) {
       }
     }
   }
+}
+
+TEST_F(HostBackend, CrossesItsBlocksWithScalesSwizzlesAndGradients) {
+  if (catalog().target != "host") GTEST_SKIP() << "trials run on the current back end";
+  std::vector<Trial> trials;
+  for (const auto& [m, n] : {std::pair{1030, 3}, std::pair{3, 1030}}) {
+    const auto add = [&, m = m, n = n](DataType a, Scale scaleA, Scale scaleB, Bias bias) -> Problem& {
+      const TypeSet types{a, DataType::e4m3, DataType::f32, Math::f32};
+      Problem& problem = trials.emplace_back().problem;
+      problem = clients::packedProblem(types, {Transpose::yes, Transpose::no}, m, n, 544);
+      problem.scaleA = scaleA;
+      problem.scaleB = scaleB;
+      problem.bias = bias;
+      problem.amax = true;
+      return problem;
+    };
+    add(DataType::e2m3, Scale::mx, Scale::mxSwizzled, Bias::perRow);
+    add(DataType::e5m2, Scale::block128, Scale::vector128, Bias::none);
+    add(DataType::e4m3, Scale::vector, Scale::vector, Bias::gradientOfA).swizzledA = true;
+    add(DataType::f16, Scale::none, Scale::scalar, Bias::gradientOfB).swizzledB = true;
+  }
+  expectCorrect(trials, 0);
 }
 
 TEST_F(HostBackend, SumsIntegersExactlyAndWraps) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "clients/bench/modes.hpp"
+#include "clients/bench/operations.hpp"
 #include "clients/bench/selection.hpp"
 #include "library/support/error.hpp"
 #include "library/support/settings.hpp"
@@ -51,6 +52,13 @@ void printAlternative(const Results& results, std::string_view label, const Cont
     line += fmt::format(" {:>10} {:>6.3f}", "", row.microseconds[other] / contender.microseconds);
   }
   printLine(line + planColumns(contender));
+}
+
+void printCopyRate(const Request& request, const Contender& copy, const Contender& ours) {
+  printLine(fmt::format(kProblemColumns, "", "  " + copy.name, fmt::format("{:.2f}", copy.microseconds), "") +
+            fmt::format("  copies at {:.0f} GB/s; gemmlt reaches {:.1f}% of that",
+                        request.bytes / copy.microseconds / 1e3,
+                        100 * copy.microseconds / ours.microseconds));
 }
 
 void printSummary(const Results& results) {
@@ -113,6 +121,9 @@ ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> 
     } catch (const Error&) {
       refusal = std::current_exception();
     }
+    const size_t peerCount = all.size() - count;
+    const bool movesBytes = request.operation() == Operation::transform3d;
+    if (movesBytes) all.push_back(plainCopy(workload));
     timeInRounds(workload, all, shared);
 
     requireRight(all.front(), workload.check(all.front()));
@@ -125,7 +136,7 @@ ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> 
     try {
       if (refusal) std::rethrow_exception(refusal);
       const Contender& first = all[count];
-      const Contender& best = fastestRight(workload, std::span(all).subspan(count));
+      const Contender& best = fastestRight(workload, std::span(all).subspan(count, peerCount));
       if (&best != &first) requireRight(first, workload.check(first));
       row.microseconds.insert(row.microseconds.end(), {first.microseconds, best.microseconds});
     } catch (const Error&) {
@@ -136,6 +147,7 @@ ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> 
     }
     if (several) row.microseconds.push_back(ours.front()->microseconds);
     addRow(results, row, all.front());
+    if (movesBytes) printCopyRate(request, all.back(), all.front());
     if (count == 1) return;
     for (const Contender* contender : ours) {
       printAlternative(results,

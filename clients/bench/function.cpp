@@ -3,6 +3,7 @@
 #include "clients/bench/grouped_peer.hpp"
 #include "clients/bench/lt_peer.hpp"
 #include "clients/bench/matmul_workload.hpp"
+#include "clients/bench/operations.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {
@@ -10,12 +11,17 @@ namespace {
 
 constexpr const Function* kFunctions[] = {
     &kMatmulFunction,
+    &kConvolutionFunction,
+    &kTransformFunction,
 };
 
 constexpr PeerKind kPeerKinds[] = {
     {"cublaslt", Operation::matmul, openCublaslt},
     {"cublaslt", Operation::grouped, openGroupedCublas},
+    {"cublaslt", Operation::transform3d, openCublasltTransform},
+    {"cudnn", Operation::convolution, openCudnn},
     {"hipblaslt", Operation::matmul, openHipblaslt},
+    {"hipblaslt", Operation::transform3d, openHipblasltTransform},
 };
 
 }  // namespace

@@ -86,8 +86,15 @@ std::vector<Contender> LtPeer::contenders(Workload& workload, int count) const {
     fail(GEMMLT_STATUS_NOT_SUPPORTED, "cuBLASLt has other layouts for MX scales and for ReLU's aux matrix");
   }
   const auto& matmul = dynamic_cast<const MatmulWorkload&>(workload);
-  const auto descriptors =
-      std::make_shared<const Descriptors>(request.matmul, matmul.memory(0), request.workspaceLimit, api_);
+  return contendersFor(workload, request.matmul, count, 0,
+                       [&matmul](size_t copy, const Call& call) { call(matmul.memory(copy)); });
+}
+
+std::vector<Contender> LtPeer::contendersFor(Workload& workload, const MatmulCase& matmul, int count,
+                                             size_t ownBytes, const Launch& launch) const {
+  const Request& request = workload.request();
+  const auto descriptors = std::make_shared<const Descriptors>(
+      matmul, dynamic_cast<const MatmulWorkload&>(workload).memory(0), request.workspaceLimit, api_);
   constexpr size_t kTail = sizeof(gemmltMatmulHeuristicResult_t) - sizeof(gemmltMatmulAlgo_t);
   const size_t resultBytes = table_.algoBytes + kTail;
   const auto results = std::make_shared<std::vector<std::byte>>(count * resultBytes);
@@ -99,14 +106,13 @@ std::vector<Contender> LtPeer::contenders(Workload& workload, int count) const {
     const std::byte* algo = &(*results)[rank * resultBytes];
     size_t workspaceBytes = 0;
     std::memcpy(&workspaceBytes, algo + table_.algoBytes, sizeof workspaceBytes);
-    workload.reserveWorkspace(workspaceBytes);
+    workload.reserveWorkspace(ownBytes + workspaceBytes);
+    const Call call = [this, descriptors, results, algo, &queue](const MatmulMemory& memory) {
+      checkPeer(descriptors->matmul(handle_, memory, reinterpret_cast<const gemmltMatmulAlgo_t*>(algo),
+                                    queue.stream()));
+    };
     Contender contender{.name = fmt::format("{} choice {}", table_.title, rank + 1),
-                        .launch =
-                            [this, descriptors, results, algo, &matmul, &queue](size_t copy) {
-                              checkPeer(descriptors->matmul(handle_, matmul.memory(copy),
-                                                            reinterpret_cast<const gemmltMatmulAlgo_t*>(algo),
-                                                            queue.stream()));
-                            },
+                        .launch = [launch, call](size_t copy) { launch(copy, call); },
                         .accuracy = Accuracy::narrowSums};
     try {
       contender.launch(workload.rotate());

@@ -22,6 +22,15 @@ class LtPeer : public Peer {
   // Less any that it then refuses to run.
   std::vector<Contender> contenders(Workload& workload, int count) const override;
 
+ protected:
+  using Call = std::function<void(const MatmulMemory&)>;
+  using Launch = std::function<void(size_t copy, const Call& call)>;
+
+  // One for each choice for `matmul`, which `launch` calls. The workspace gets `ownBytes` beyond the
+  // choice's.
+  std::vector<Contender> contendersFor(Workload& workload, const MatmulCase& matmul, int count,
+                                       size_t ownBytes, const Launch& launch) const;
+
  private:
   const PeerTable& table_;
   LtApi api_;

@@ -52,7 +52,8 @@ Problem apiProblemOf(const Request& request) {
 
 MatmulWorkload::MatmulWorkload(Rig& rig, const Request& request, const DataDefaults& defaults)
     : Workload(rig, request, defaults), matmul_(request.matmul) {
-  const bool oneOutput = request.cEqualsD || (matmul_.beta == 0 && hasEqualOutputs(matmul_));
+  const bool hasC = request.operation() != Operation::transform3d;
+  const bool oneOutput = request.cEqualsD || (hasC && matmul_.beta == 0 && hasEqualOutputs(matmul_));
   for (const Part part : kParts) slots_[part] = part == Part::d && oneOutput ? slots_.c : add(part);
   allocate();
   for (size_t copy = 0; slots_.table.bytes != 0 && copy < copies(); ++copy) {

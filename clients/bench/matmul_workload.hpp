@@ -24,8 +24,10 @@ class MatmulWorkload : public Workload {
   double computeReference() override;
   Verdict check(const Contender& contender) override;
 
- private:
+ protected:
   std::vector<gemmltMatmulHeuristicResult_t> heuristic(int count) const override;
+
+ private:
   std::vector<gemmltMatmulHeuristicResult_t> listAll() const override;
   gemmltMatmulHeuristicResult_t forced(int32_t solutionIndex, int32_t grid, int32_t splitK) const override;
   void launch(const gemmltMatmulAlgo_t& algo, size_t copy) const override;

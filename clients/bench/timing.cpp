@@ -69,7 +69,7 @@ Contender& fastestRight(Workload& workload, std::span<Contender> contenders) {
                           [](const auto& a, const auto& b) { return a.microseconds < b.microseconds; });
     if (std::isinf(fastest.microseconds))
       fail(GEMMLT_STATUS_EXECUTION_FAILED, "no candidate gave a right result");
-    const Verdict verdict = fastest.hasResult ? workload.check(fastest) : Verdict{};
+    const Verdict verdict = workload.check(fastest);
     if (!verdict.mismatch) return fastest;
     noteOnce(
         fmt::format("{}: {} is left out: {}", workload.request().label, fastest.name, *verdict.mismatch));

@@ -63,7 +63,6 @@ struct Contender {
   std::string name;
   std::function<void(size_t copy)> launch;  // On that copy of the operands.
   Accuracy accuracy = Accuracy::accumulated;
-  bool hasResult = true;      // False for a yardstick, such as a plain copy.
   gemmltMatmulAlgo_t algo{};  // gemmlt's only, like the next two.
   int32_t grid = 0;
   int32_t splitK = 0;

@@ -39,7 +39,22 @@ int64_t biasLengthOf(const Problem& p) {
   return p.bias == Bias::gradientOfB || p.transposed ? p.n : p.m;
 }
 
+// A column is the channels of a pixel.
+Storage storageOfImages(const Problem& p) {
+  const auto& [images, channels, y, x] = p.convolution;
+  return {p.types.b, channels, int64_t{images} * y.input * x.input, 1, p.b};
+}
+
+// A column runs along the last index.
+Storage storageOfTransform(const Problem& p, Part part) {
+  if (part == Part::b) return {DataType::f64, p.k, p.k, 1, p.b};
+  if (part != Part::a && part != Part::d) return {DataType::f64};
+  return {DataType::f64, p.k, p.k * p.k, p.batch, part == Part::a ? p.a : p.d};
+}
+
 Storage plainStorage(const Problem& p, Part part) {
+  if (p.operation == Operation::transform3d) return storageOfTransform(p, part);
+  if (p.operation == Operation::convolution && part == Part::b) return storageOfImages(p);
   const auto matrices = [&](DataType type, int64_t rows, int64_t columns, Strides strides, bool swizzled) {
     if (p.pointerArrays && strides.batch == 0) {
       strides.batch = roundUp(Storage{type, rows, columns, 1, strides, 0, swizzled}.elements(), 64);
@@ -193,6 +208,8 @@ Scalar MatmulCase::scalar(double value) const {
 }
 
 double MatmulCase::flops() const {
+  if (problem.operation == Operation::transform3d)
+    return 6.0 * problem.k * problem.k * problem.k * problem.k * problem.batch;
   if (!grouped()) return 2.0 * problem.m * problem.n * problem.k * problem.batch;
   double sum = 0;
   for (const GroupShape& group : groups) sum += 2.0 * group.m * group.n * group.k;

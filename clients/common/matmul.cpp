@@ -1,28 +1,12 @@
 #include "clients/common/matmul.hpp"
 
+#include "clients/common/operations.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {
 namespace {
 
 gemmltDataType_t apiType(DataType type) { return static_cast<gemmltDataType_t>(type); }
-
-// The numbers are sums of flags.
-int epilogueOf(const Problem& problem) {
-  constexpr int kAux = GEMMLT_EPILOGUE_RELU_AUX - GEMMLT_EPILOGUE_RELU;
-  constexpr std::array kActivations{0,
-                                    +GEMMLT_EPILOGUE_RELU,
-                                    +GEMMLT_EPILOGUE_GELU,
-                                    +GEMMLT_EPILOGUE_SWISH_EXT,
-                                    +GEMMLT_EPILOGUE_CLAMP_EXT,
-                                    +GEMMLT_EPILOGUE_DGELU};
-  const std::array biases{
-      0, +GEMMLT_EPILOGUE_BIAS, +(problem.transposed ? GEMMLT_EPILOGUE_BGRADB : GEMMLT_EPILOGUE_BGRADA),
-      +(problem.transposed ? GEMMLT_EPILOGUE_BGRADA : GEMMLT_EPILOGUE_BGRADB), +GEMMLT_EPILOGUE_DGELU_BGRAD};
-  const int flags = kActivations.at(static_cast<size_t>(problem.activation)) |
-                    biases.at(static_cast<size_t>(problem.bias)) | (problem.aux ? kAux : 0);
-  return flags == 0 ? GEMMLT_EPILOGUE_DEFAULT : flags;
-}
 
 gemmltMatmulMatrixScale_t modeOf(Scale scale) {
   constexpr std::array kModes{
@@ -84,6 +68,23 @@ constexpr LtNumbers LtNumbers::kCublaslt{.opN = 0,
                                                       .scaleAux = 23,
                                                       .amax = 21}};
 
+// The numbers are sums of flags.
+int epilogueOf(const Problem& problem) {
+  constexpr int kAux = GEMMLT_EPILOGUE_RELU_AUX - GEMMLT_EPILOGUE_RELU;
+  constexpr std::array kActivations{0,
+                                    +GEMMLT_EPILOGUE_RELU,
+                                    +GEMMLT_EPILOGUE_GELU,
+                                    +GEMMLT_EPILOGUE_SWISH_EXT,
+                                    +GEMMLT_EPILOGUE_CLAMP_EXT,
+                                    +GEMMLT_EPILOGUE_DGELU};
+  const std::array biases{
+      0, +GEMMLT_EPILOGUE_BIAS, +(problem.transposed ? GEMMLT_EPILOGUE_BGRADB : GEMMLT_EPILOGUE_BGRADA),
+      +(problem.transposed ? GEMMLT_EPILOGUE_BGRADA : GEMMLT_EPILOGUE_BGRADB), +GEMMLT_EPILOGUE_DGELU_BGRAD};
+  const int flags = kActivations.at(static_cast<size_t>(problem.activation)) |
+                    biases.at(static_cast<size_t>(problem.bias)) | (problem.aux ? kAux : 0);
+  return flags == 0 ? GEMMLT_EPILOGUE_DEFAULT : flags;
+}
+
 gemmltComputeType_t computeTypeOf(const TypeSet& types, const LtNumbers& numbers) {
   const bool mixed = bytesOf(types.a) != bytesOf(types.b);
   const std::array byMath{mixed ? numbers.computeF16Inputs : numbers.computeF32, numbers.computeTf32,
@@ -129,6 +130,15 @@ gemmltBackend_t backendOf(const Handle& handle) {
 Descriptors::Descriptors(const MatmulCase& matmul, const MatmulMemory& memory, size_t workspaceLimit,
                          const LtApi& api)
     : api(api), described(matmul), alpha(matmul.scalar(matmul.alpha)), beta(matmul.scalar(matmul.beta)) {
+  gemmltMatmulPreference_t newPreference = nullptr;
+  api.check(api.createPreference(&newPreference));
+  preference = {newPreference, api.destroyPreference};
+  const uint64_t limit = workspaceLimit;
+  api.check(api.setPreference(newPreference, GEMMLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &limit, sizeof limit));
+
+  operation_ = OperationCalls::of(matmul, memory);
+  if (operation_) return;
+
   const Problem& problem = matmul.problem;
   MatmulCase typical{problem};
   typical.problem.operation = Operation::matmul;
@@ -150,12 +160,6 @@ Descriptors::Descriptors(const MatmulCase& matmul, const MatmulMemory& memory, s
   c = layoutOf(Part::c);
   d = layoutOf(Part::d);
   describeMatmul(memory);
-
-  gemmltMatmulPreference_t newPreference = nullptr;
-  api.check(api.createPreference(&newPreference));
-  preference = {newPreference, api.destroyPreference};
-  const uint64_t limit = workspaceLimit;
-  api.check(api.setPreference(newPreference, GEMMLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &limit, sizeof limit));
 
   if (!matmul.grouped()) return;
   gemmltGroupedDesc_t newGroups = nullptr;
@@ -244,6 +248,7 @@ Parts<void* const*> Descriptors::bindGroups(const MatmulMemory& memory) const {
 
 gemmltStatus_t Descriptors::matmul(const Handle& handle, const MatmulMemory& memory,
                                    const gemmltMatmulAlgo_t* algo, Stream stream) const {
+  if (operation_) return operation_->run(handle.get(), memory, algo, stream);
   const Problem& problem = described.problem;
   const void* alphaAt = problem.scalars == Scalars::host ? static_cast<const void*>(&alpha) : memory.alpha;
   const void* betaAt = problem.scalars != Scalars::device ? static_cast<const void*>(&beta) : memory.beta;
@@ -266,11 +271,12 @@ gemmltStatus_t Descriptors::matmul(const Handle& handle, const MatmulMemory& mem
 
 int Descriptors::askHeuristic(const Handle& handle, int count, gemmltMatmulHeuristicResult_t* results) const {
   int found = 0;
-  api.check(groups ? gemmltGroupedMatmulAlgoGetHeuristic(handle.get(), groups.get(), desc.get(), a.get(),
-                                                         b.get(), c.get(), d.get(), preference.get(), count,
-                                                         results, &found)
-                   : api.heuristic(handle.get(), desc.get(), a.get(), b.get(), c.get(), d.get(),
-                                   preference.get(), count, results, &found));
+  api.check(operation_ ? operation_->heuristic(handle.get(), preference.get(), count, results, &found)
+            : groups ? gemmltGroupedMatmulAlgoGetHeuristic(handle.get(), groups.get(), desc.get(), a.get(),
+                                                           b.get(), c.get(), d.get(), preference.get(), count,
+                                                           results, &found)
+                     : api.heuristic(handle.get(), desc.get(), a.get(), b.get(), c.get(), d.get(),
+                                     preference.get(), count, results, &found));
   return found;
 }
 
@@ -290,10 +296,11 @@ gemmltMatmulHeuristicResult_t Descriptors::forced(const Handle& handle, int32_t 
   check(gemmltMatmulAlgoSetAttribute(&algo, GEMMLT_ALGO_GRID, &grid, sizeof grid));
   check(gemmltMatmulAlgoSetAttribute(&algo, GEMMLT_ALGO_SPLIT_K, &splitK, sizeof splitK));
   gemmltMatmulHeuristicResult_t result{};
-  check(groups ? gemmltGroupedMatmulAlgoCheck(handle.get(), groups.get(), desc.get(), a.get(), b.get(),
-                                              c.get(), d.get(), &algo, &result)
-               : gemmltMatmulAlgoCheck(handle.get(), desc.get(), a.get(), b.get(), c.get(), d.get(), &algo,
-                                       &result));
+  check(operation_ ? operation_->checkAlgo(handle.get(), &algo, &result)
+        : groups ? gemmltGroupedMatmulAlgoCheck(handle.get(), groups.get(), desc.get(), a.get(), b.get(),
+                                                c.get(), d.get(), &algo, &result)
+                 : gemmltMatmulAlgoCheck(handle.get(), desc.get(), a.get(), b.get(), c.get(), d.get(), &algo,
+                                         &result));
   return result;
 }
 

@@ -74,6 +74,8 @@ struct LtApi {
   decltype(&gemmltMatmul) matmul = gemmltMatmul;
 };
 
+class OperationCalls;
+
 // Everything that the API needs to be told about a case.
 struct Descriptors {
   // The bias, the aux matrix, the scales, amax and the status are bound to their addresses in `memory`,
@@ -111,11 +113,14 @@ struct Descriptors {
 
   // By the addresses of A, B, C and D, since a bench goes round the same few again and again.
   std::shared_ptr<std::map<std::array<std::byte*, 4>, std::vector<int64_t>>> hostTables_;
+  std::shared_ptr<const OperationCalls>
+      operation_;  // Replaces the descriptors of a matmul, unless it is null.
 };
 
 // In row order, it describes the transpose.
 std::shared_ptr<gemmltMatrixLayoutOpaque> createLayout(const Storage& storage, bool rowOrder,
                                                        const LtApi& api = {});
+int epilogueOf(const Problem& problem);
 gemmltComputeType_t computeTypeOf(const TypeSet& types, const LtNumbers& numbers = {});
 
 int32_t attributeOf(const gemmltMatmulAlgo_t& algo, gemmltMatmulAlgoAttribute_t attribute);

@@ -26,6 +26,21 @@ double blockScale(const Lines& lines, int64_t line, int64_t depth, int64_t matri
                    matrix);
 }
 
+void readWindow(const Lines& lines, int64_t pixel, int64_t first, std::span<double> stretch) {
+  const auto& [images, channels, y, x] = lines.convolution;
+  const int64_t image = pixel / x.output / y.output;
+  const int64_t top = pixel / x.output % y.output * y.stride - y.padBefore;
+  const int64_t left = pixel % x.output * x.stride - x.padBefore;
+  for (int64_t l = 0; l < std::ssize(stretch);) {
+    const int64_t tap = (first + l) / channels;
+    const int64_t row = top + tap / x.filter * y.dilation;
+    const int64_t column = left + tap % x.filter * x.dilation;
+    const bool inside = row >= 0 && row < y.input && column >= 0 && column < x.input;
+    for (int64_t channel = (first + l) % channels; channel < channels && l < std::ssize(stretch); ++channel)
+      stretch[l++] = inside ? lines.values.at(channel, (image * y.input + row) * x.input + column) : 0;
+  }
+}
+
 // A stretch of some lines, with the lines fastest, and the squared lengths of all stretches so far.
 struct Panel {
   std::vector<double> values;
@@ -78,6 +93,7 @@ void multiplyBlock(const Lines& left, Indices rows, const Lines& right, Indices 
 }  // namespace
 
 void Lines::read(int64_t line, int64_t first, int64_t matrix, std::span<double> stretch) const {
+  if (convolution.images != 0) return readWindow(*this, line, first, stretch);
   const int64_t depth = std::ssize(stretch);
   for (int64_t l = 0; l < depth; ++l)
     stretch[l] = alongK ? values.at(first + l, line, matrix) : values.at(line, first + l, matrix);

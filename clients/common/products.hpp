@@ -39,6 +39,8 @@ struct Lines {
   bool alongK;  // K runs down the columns.
   Scale scale = Scale::none;
   Source scales{{}, {}};
+  Convolution convolution{};  // If it has images, `values` are those, and a line is what the filters see of
+                              // one place.
 
   // Up to kStretch values of a line, from a multiple of that.
   void read(int64_t line, int64_t first, int64_t matrix, std::span<double> stretch) const;

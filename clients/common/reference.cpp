@@ -8,6 +8,7 @@
 
 #include "clients/common/mistakes.hpp"
 #include "clients/common/parallel.hpp"
+#include "clients/common/transform_reference.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -92,7 +93,8 @@ Reference::Plain::Plain(const MatmulCase& matmul, const Inputs& inputs, double w
       b_{{inputs.b, matmul.b()},
          problem_.layout.b == Transpose::no,
          problem_.scaleB,
-         {inputs.scaleB, matmul.storage(Part::scaleB)}},
+         {inputs.scaleB, matmul.storage(Part::scaleB)},
+         problem_.convolution},
       epilogue_(matmul, inputs),
       depth_(matmul.alpha == 0 ? 0 : problem_.k) {
   constexpr double kEpilogueCost = 32;
@@ -293,6 +295,10 @@ Findings Reference::Plain::check(const Outputs& outputs, Accuracy accuracy) cons
 }
 
 Reference::Reference(const MatmulCase& matmul, const Inputs& inputs, double wholeLimit) : matmul_(matmul) {
+  if (matmul.problem.operation == Operation::transform3d) {
+    transform_ = std::make_shared<TransformReference>(matmul, inputs, wholeLimit);
+    return;
+  }
   const std::vector<MatmulCase> plain = matmul.matmuls();
   const double flops = matmul.flops();
   matmuls_.resize(plain.size());
@@ -303,6 +309,7 @@ Reference::Reference(const MatmulCase& matmul, const Inputs& inputs, double whol
 }
 
 Verdict Reference::check(const Outputs& outputs, Accuracy accuracy) const {
+  if (transform_) return transform_->check(outputs.d, accuracy);
   constexpr int kGroupsDescribed = 3;
   std::vector<Findings> all(matmuls_.size());
   parallelFor(std::ssize(all), [&](int64_t i) { all[i] = matmuls_[i]->check(outputs, accuracy); });
@@ -331,7 +338,7 @@ Verdict Reference::check(const Outputs& outputs, Accuracy accuracy) const {
 }
 
 double Reference::flops() const {
-  double sum = 0;
+  double sum = transform_ ? transform_->flops() : 0;
   for (const auto& plain : matmuls_) sum += plain->flops();
   return sum;
 }

@@ -61,6 +61,7 @@ class Reference {
 
   MatmulCase matmul_;
   std::vector<std::shared_ptr<const Plain>> matmuls_;
+  std::shared_ptr<const class TransformReference> transform_;  // Instead of them.
 };
 
 }  // namespace gemmlt::clients

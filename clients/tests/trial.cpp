@@ -5,8 +5,10 @@
 
 #include <atomic>
 
+#include "clients/common/operations.hpp"
 #include "clients/common/parallel.hpp"
 #include "clients/tests/supervisor.hpp"
+#include "library/problem/names.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::test {
@@ -20,6 +22,11 @@ std::string headlineOf(const Trial& trial) {
   constexpr std::array kAlignments{"packed", "aligned", "least aligned", "element-aligned"};
   constexpr std::array kScales{"", "", "", " 1x128", " 128x128", " MX", " swizzled-MX"};
   const Problem& p = trial.problem;
+  if (isConvolution(p)) {
+    return fmt::format("{} convolution {}, alpha {} beta {}, {}{}", nameOf(p.types),
+                       clients::textOf(ConvolutionGeometry::of(p)), trial.alpha, trial.beta,
+                       nameIn(kActivationNames, p.activation), trial.inPlace ? ", in place" : "");
+  }
   return fmt::format(
       "{} {}{}{} {}x{}x{} {} {}, alpha {} beta {}, {}{}", nameOf(p.types), nameOf(p.layout),
       kScales.at(static_cast<size_t>(p.scaleA)), kScales.at(static_cast<size_t>(p.scaleB)), p.m, p.n, p.k,

@@ -4,6 +4,7 @@
 
 #include "library/log/launch_log.hpp"
 #include "library/problem/names.hpp"
+#include "library/problem/operations.hpp"
 #include "library/problem/transposed.hpp"
 
 namespace gemmlt::log {
@@ -65,6 +66,13 @@ void addStrides(Record& record, const Problem& p) {
   if (p.aux) record.value("stride_e", p.auxStrides.batch);
 }
 
+void addClampLimits(Record& record, const Problem& p, const Extras& extras) {
+  if (p.activation == Activation::clamp) {
+    record.value("activation_arg1", extras.clampLow);
+    record.value("activation_arg2", extras.clampHigh);
+  }
+}
+
 void addFeatures(Record& record, const Problem& p, const Extras& extras) {
   record.value("scaleA", numberOf(p.scaleA));
   record.value("scaleB", numberOf(p.scaleB));
@@ -83,10 +91,7 @@ void addFeatures(Record& record, const Problem& p, const Extras& extras) {
   const char source = "ddabd"[static_cast<size_t>(p.bias)];
   if (p.bias != Bias::none) record.flag("bias_source", source);
   record.key("bias_source", source);
-  if (p.activation == Activation::clamp) {
-    record.value("activation_arg1", extras.clampLow);
-    record.value("activation_arg2", extras.clampHigh);
-  }
+  addClampLimits(record, p, extras);
 }
 
 void addTypes(Record& record, const Problem& p) {
@@ -102,9 +107,36 @@ void addTypes(Record& record, const Problem& p) {
   record.key("compute_type", fmt::format("c_{}", nameIn(kMathNames, p.types.math)));
 }
 
+Record recordOfConvolution(const Problem& p, const Operands& operands) {
+  const ConvolutionGeometry geometry = ConvolutionGeometry::of(p);
+  Record record;
+  record.value("function", "conv");
+  for (const GeometryField& field : kGeometryFields) record.value(field.key, geometry.*field.value);
+  record.value("alpha", textOf(operands.alpha, p.types.math));
+  record.value("beta", textOf(operands.beta, p.types.math));
+  record.value("precision", typeName(p.types.a));
+  record.value("d_type", typeName(p.types.output));
+  record.mention("bias_vector", p.bias != Bias::none);
+  if (p.bias != Bias::none) record.value("bias_type", typeName(p.biasType));
+  addClampLimits(record, p, operands.extras);
+  return record;
+}
+
+Record recordOfTransform(const Problem& p) {
+  Record record;
+  record.value("function", "transform3d");
+  record.value("side", p.k);
+  record.value("batch_count", p.batch);
+  record.value("stride_a", p.a.batch);
+  record.value("stride_d", p.d.batch);
+  return record;
+}
+
 }  // namespace
 
 Record recordOf(const Problem& problem, const Operands& operands) {
+  if (isConvolution(problem)) return recordOfConvolution(problem, operands);
+  if (problem.operation == Operation::transform3d) return recordOfTransform(problem);
   Problem p = problem;  // As the caller gave it.
   if (problem.transposed) transpose(p);
   Record record;

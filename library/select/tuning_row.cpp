@@ -3,6 +3,7 @@
 #include <map>
 
 #include "library/problem/names.hpp"
+#include "library/problem/operations.hpp"
 #include "library/support/error.hpp"
 #include "library/support/text.hpp"
 
@@ -71,8 +72,10 @@ constexpr std::array<std::pair<char, Strides Problem::*>, 4> kMatrices{
     {{'a', &Problem::a}, {'b', &Problem::b}, {'c', &Problem::c}, {'d', &Problem::d}}};
 
 // In each of these tables the default comes first.
-constexpr auto kOperations =
-    std::to_array<Named<Operation>>({{"matmul", Operation::matmul}, {"grouped", Operation::grouped}});
+constexpr auto kOperations = std::to_array<Named<Operation>>({{"matmul", Operation::matmul},
+                                                              {"grouped", Operation::grouped},
+                                                              {"convolution", Operation::convolution},
+                                                              {"transform3d", Operation::transform3d}});
 constexpr auto kActivations = std::to_array<Named<Activation>>({{"none", Activation::none},
                                                                 {"relu", Activation::relu},
                                                                 {"gelu", Activation::gelu},
@@ -116,6 +119,45 @@ constexpr auto kBiasKeys = std::to_array<Named<Bias>>({{"bias", Bias::perRow},
                                                        {"bias_gradient_b", Bias::gradientOfB},
                                                        {"bias_gradient_d", Bias::gradientOfD}});
 
+void parseMatrices(Fields& fields, Problem& p) {
+  p.layout.a = fields.oneOf("trans_a", kTransposeNames).value;
+  p.layout.b = fields.oneOf("trans_b", kTransposeNames).value;
+  fields.number("m", p.m);
+  fields.number("n", p.n);
+  fields.number("k", p.k);
+  fields.numberIfGiven("batch", p.batch);
+  for (const auto& [letter, strides] : kMatrices) {
+    fields.number(std::string("ld") + letter, (p.*strides).ld);
+    const std::string stride = std::string("stride_") + letter;
+    if (p.batch > 1 || fields.has(stride)) fields.number(stride, (p.*strides).batch);
+  }
+}
+
+std::string formatMatrices(const Problem& p) {
+  std::string text = fmt::format(" trans_a={} trans_b={} m={} n={} k={}", nameIn(kTransposeNames, p.layout.a),
+                                 nameIn(kTransposeNames, p.layout.b), p.m, p.n, p.k);
+  if (p.batch != 1) text += fmt::format(" batch={}", p.batch);
+  for (const auto& [letter, strides] : kMatrices) {
+    text += fmt::format(" ld{}={}", letter, (p.*strides).ld);
+    if (p.batch != 1) text += fmt::format(" stride_{}={}", letter, (p.*strides).batch);
+  }
+  return text;
+}
+
+void parseConvolution(Fields& fields, Problem& p) {
+  ConvolutionGeometry geometry;
+  for (const GeometryField& field : kGeometryFields) fields.numberIfGiven(field.key, geometry.*field.value);
+  geometry.applyTo(p);
+}
+
+std::string formatConvolution(const Problem& p) {
+  const ConvolutionGeometry geometry = ConvolutionGeometry::of(p);
+  std::string text;
+  for (const GeometryField& field : kGeometryFields)
+    text += fmt::format(" {}={}", field.key, geometry.*field.value);
+  return text;
+}
+
 void parseFeatures(Fields& fields, Problem& p) {
   forEachWord(p, [&](const char* key, auto& field, const auto& words) {
     if (fields.has(key)) field = fields.oneOf(key, words).value;
@@ -157,17 +199,7 @@ TuningRow parseTuningRow(std::string_view text) {
   row.target = fields.text("target");
   fields.number("compute_units", row.computeUnits);
   p.types = fields.oneOf("types", allTypeSets()).types;
-  p.layout.a = fields.oneOf("trans_a", kTransposeNames).value;
-  p.layout.b = fields.oneOf("trans_b", kTransposeNames).value;
-  fields.number("m", p.m);
-  fields.number("n", p.n);
-  fields.number("k", p.k);
-  fields.numberIfGiven("batch", p.batch);
-  for (const auto& [letter, strides] : kMatrices) {
-    fields.number(std::string("ld") + letter, (p.*strides).ld);
-    const std::string stride = std::string("stride_") + letter;
-    if (p.batch > 1 || fields.has(stride)) fields.number(stride, (p.*strides).batch);
-  }
+  (fields.has("images") ? parseConvolution : parseMatrices)(fields, p);
   parseFeatures(fields, p);
   row.solution = fields.text("solution");
   fields.number("grid", row.partition.grid);
@@ -180,17 +212,10 @@ TuningRow parseTuningRow(std::string_view text) {
 
 std::string formatTuningRow(const TuningRow& row) {
   const Problem& p = row.problem;
-  std::string text =
-      fmt::format("target={} compute_units={} types={} trans_a={} trans_b={} m={} n={} k={}", row.target,
-                  row.computeUnits, nameOf(p.types), nameIn(kTransposeNames, p.layout.a),
-                  nameIn(kTransposeNames, p.layout.b), p.m, p.n, p.k);
-  if (p.batch != 1) text += fmt::format(" batch={}", p.batch);
-  for (const auto& [letter, strides] : kMatrices) {
-    text += fmt::format(" ld{}={}", letter, (p.*strides).ld);
-    if (p.batch != 1) text += fmt::format(" stride_{}={}", letter, (p.*strides).batch);
-  }
-  return fmt::format("{}{} solution={} grid={} splitk={} us={:.3f}", text, formatFeatures(p), row.solution,
-                     row.partition.grid, row.partition.splitK, row.microseconds);
+  return fmt::format("target={} compute_units={} types={}{}{} solution={} grid={} splitk={} us={:.3f}",
+                     row.target, row.computeUnits, nameOf(p.types),
+                     isConvolution(p) ? formatConvolution(p) : formatMatrices(p), formatFeatures(p),
+                     row.solution, row.partition.grid, row.partition.splitK, row.microseconds);
 }
 
 }  // namespace gemmlt

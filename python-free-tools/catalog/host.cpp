@@ -13,6 +13,9 @@ void addKinds(const Solution& plain, std::vector<Solution>& solutions) {
   const bool alongK = plain.layout == Layout{Transpose::yes, Transpose::no};
   if (wholeBytes) solutions.push_back(plain);
   if (halves || (narrow && wholeBytes)) solutions.push_back(specialised(plain, Operation::grouped));
+  if (halves && alongK) solutions.push_back(specialised(plain, Operation::convolution));
+  if (types.math == Math::f64 && plain.layout == Layout{})
+    solutions.push_back(specialised(plain, Operation::transform3d));
   if (narrow && wholeBytes) solutions.push_back(specialised(plain, Operation::matmul, Scaling::f32Per128));
   if (narrow && alongK && !isFnuz(types.a) && !isNarrowFloat(types.output))
     solutions.push_back(specialised(plain, Operation::matmul, Scaling::mx));

@@ -9,10 +9,10 @@ constexpr std::string_view kFamily = "transform3d";
 constexpr int kMaxThreads = 1024;
 constexpr int kMaxOccupancy = 32;
 
-// Lanes read the corner turn from four slabs at once, which must then start in different banks.
-int slabPaddingOf(int side, bool hopper) {
-  if (hopper) return 4;
-  return side * side % 32 == 0 ? 16 : 0;
+// Lanes read the corner turn from several slabs at once, which must then start in different banks.
+int slabPaddingOf(int side, std::string_view target) {
+  if (!target.starts_with("gfx")) return 4;
+  return target == "gfx950" && side == 16 ? 16 : 0;  // On the others, one slab's lanes fill all the banks.
 }
 
 void checkSlabs(const LogicValue& line, std::string_view target, int side, int waves) {
@@ -39,7 +39,7 @@ Recipe transformRecipeOf(const LogicValue& line, std::string_view target) {
   const int waveSize = hopper || target.starts_with("gfx12") ? 32 : 64;
   const int waves = line.at("waves").integer(1, kMaxThreads / waveSize);
   const int side = line.at("side").integer(1, transform3d::kMaxSide);
-  const transform3d::Shape shape{side, line.flag("general"), waves * waveSize, slabPaddingOf(side, hopper)};
+  const transform3d::Shape shape{side, line.flag("general"), waves * waveSize, slabPaddingOf(side, target)};
   if (!shape.general) checkSlabs(line, target, side, waves);
 
   Recipe recipe;

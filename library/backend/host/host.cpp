@@ -19,6 +19,7 @@ class HostBackend final : public Backend {
 
   void launch(const Problem& problem, const Plan& /*plan*/, const Operands& operands) override {
     if (problem.operation == Operation::grouped) return multiplyGroups(blas_, problem, operands);
+    if (problem.operation == Operation::transform3d) return transformTensors(blas_, problem, operands);
     multiply(blas_, problem, operands);
   }
 

@@ -13,9 +13,6 @@ constexpr int kBlockLines = 1024;
 constexpr int kBlockDepths = 512;
 constexpr int kStripe = 16;
 
-constexpr int kCblasColumnMajor = 102;
-constexpr int cblasOperation(bool transposed) { return transposed ? 112 : 111; }
-
 size_t blockOf(int64_t size, int block) { return std::min<int64_t>(size, block); }
 
 void storeGradient(const Problem& problem, const Operands& operands, const std::vector<double>& sums) {

@@ -104,6 +104,7 @@ Panels<Real> panelsOfA(const Problem& problem, const GemmArguments& gemm) {
 
 template <class Real>
 Panels<Real> panelsOfB(const Problem& problem, const GemmArguments& gemm) {
+  if (problem.operation == Operation::convolution) return panelsOfImages<Real>(gemm);
   return panelsOf<Real>({gemm.b, gemm.typeB, !gemm.transposeB, gemm.swizzledB, gemm.pointerArrays, gemm.k,
                          problem.scaling(), gemm.blockScalesB});
 }

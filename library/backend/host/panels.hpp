@@ -35,5 +35,8 @@ template <class Real>
 Panels<Real> panelsOfA(const Problem& problem, const GemmArguments& gemm);
 template <class Real>
 Panels<Real> panelsOfB(const Problem& problem, const GemmArguments& gemm);
+// The B of a convolution. It keeps a reference to `gemm`.
+template <class Real>
+Panels<Real> panelsOfImages(const GemmArguments& gemm);
 
 }  // namespace gemmlt::host

@@ -1,0 +1,25 @@
+# The distinct convolution layers of ResNet-50 (v1.5, which strides in the 3x3), at batch 64.
+Tests:
+- {group: stem, function: conv, precision: f16_r, images: 64, height: 224, width: 224, channels: 3, filters: 64, filter_size: 7, stride: 2, pad: 3}
+- {group: 1x1, function: conv, precision: f16_r, images: 64, height: 56, width: 56, channels: 64, filters: 64, filter_size: 1, stride: 1, pad: 0}
+- {group: 3x3, function: conv, precision: f16_r, images: 64, height: 56, width: 56, channels: 64, filters: 64, filter_size: 3, stride: 1, pad: 1}
+- {group: 1x1, function: conv, precision: f16_r, images: 64, height: 56, width: 56, channels: 64, filters: 256, filter_size: 1, stride: 1, pad: 0}
+- {group: 1x1, function: conv, precision: f16_r, images: 64, height: 56, width: 56, channels: 256, filters: 64, filter_size: 1, stride: 1, pad: 0}
+- {group: 1x1, function: conv, precision: f16_r, images: 64, height: 56, width: 56, channels: 256, filters: 128, filter_size: 1, stride: 1, pad: 0}
+- {group: 3x3, function: conv, precision: f16_r, images: 64, height: 56, width: 56, channels: 128, filters: 128, filter_size: 3, stride: 2, pad: 1}
+- {group: 1x1, function: conv, precision: f16_r, images: 64, height: 28, width: 28, channels: 128, filters: 512, filter_size: 1, stride: 1, pad: 0}
+- {group: shortcut, function: conv, precision: f16_r, images: 64, height: 56, width: 56, channels: 256, filters: 512, filter_size: 1, stride: 2, pad: 0}
+- {group: 1x1, function: conv, precision: f16_r, images: 64, height: 28, width: 28, channels: 512, filters: 128, filter_size: 1, stride: 1, pad: 0}
+- {group: 3x3, function: conv, precision: f16_r, images: 64, height: 28, width: 28, channels: 128, filters: 128, filter_size: 3, stride: 1, pad: 1}
+- {group: 1x1, function: conv, precision: f16_r, images: 64, height: 28, width: 28, channels: 512, filters: 256, filter_size: 1, stride: 1, pad: 0}
+- {group: 3x3, function: conv, precision: f16_r, images: 64, height: 28, width: 28, channels: 256, filters: 256, filter_size: 3, stride: 2, pad: 1}
+- {group: 1x1, function: conv, precision: f16_r, images: 64, height: 14, width: 14, channels: 256, filters: 1024, filter_size: 1, stride: 1, pad: 0}
+- {group: shortcut, function: conv, precision: f16_r, images: 64, height: 28, width: 28, channels: 512, filters: 1024, filter_size: 1, stride: 2, pad: 0}
+- {group: 1x1, function: conv, precision: f16_r, images: 64, height: 14, width: 14, channels: 1024, filters: 256, filter_size: 1, stride: 1, pad: 0}
+- {group: 3x3, function: conv, precision: f16_r, images: 64, height: 14, width: 14, channels: 256, filters: 256, filter_size: 3, stride: 1, pad: 1}
+- {group: 1x1, function: conv, precision: f16_r, images: 64, height: 14, width: 14, channels: 1024, filters: 512, filter_size: 1, stride: 1, pad: 0}
+- {group: 3x3, function: conv, precision: f16_r, images: 64, height: 14, width: 14, channels: 512, filters: 512, filter_size: 3, stride: 2, pad: 1}
+- {group: 1x1, function: conv, precision: f16_r, images: 64, height: 7, width: 7, channels: 512, filters: 2048, filter_size: 1, stride: 1, pad: 0}
+- {group: shortcut, function: conv, precision: f16_r, images: 64, height: 14, width: 14, channels: 1024, filters: 2048, filter_size: 1, stride: 2, pad: 0}
+- {group: 1x1, function: conv, precision: f16_r, images: 64, height: 7, width: 7, channels: 2048, filters: 512, filter_size: 1, stride: 1, pad: 0}
+- {group: 3x3, function: conv, precision: f16_r, images: 64, height: 7, width: 7, channels: 512, filters: 512, filter_size: 3, stride: 1, pad: 1}

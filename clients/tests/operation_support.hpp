@@ -1,0 +1,58 @@
+// What the tests of the convolution and of the 3D transform share.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "clients/tests/trial.hpp"
+
+namespace gemmlt::test {
+
+// Positions in the catalog.
+inline std::vector<size_t> kernelsOf(Operation operation) try {
+  std::set<size_t> kernels;
+  for (const Solution& solution : catalog().solutions) {
+    if (solution.operation == operation) kernels.insert(solution.kernel);
+  }
+  return {kernels.begin(), kernels.end()};
+} catch (const std::exception&) {
+  return {};  // The tests of whole problems fail with the reason.
+}
+
+inline std::string nameOfItsKernel(const testing::TestParamInfo<size_t>& info) {
+  return catalog().kernels[info.param].name;
+}
+
+template <Operation kOperation>
+class KernelsOf : public testing::TestWithParam<size_t> {
+ protected:
+  KernelsOf() {
+    for (const Solution& solution : catalog().solutions) {
+      if (solution.kernel == GetParam() && solution.operation == kOperation) solutions.push_back(&solution);
+    }
+  }
+
+  const Kernel& kernel = catalog().kernels[GetParam()];
+  std::vector<const Solution*> solutions;
+  clients::Random random = randomOfTest();
+  std::vector<Trial> trials;
+};
+
+// Captures a call with no algo, and replays it twice.
+inline void expectCorrectInAGraph(const Trial& trial) {
+  constexpr size_t kWorkspaceBytes = size_t{1} << 20;
+  Lane lane;
+  TrialMemory memory(trial, lane);
+  const clients::MatmulMemory addresses = memory.prepare(kWorkspaceBytes);
+  const clients::Descriptors descriptors(trial, addresses, kWorkspaceBytes);
+  const clients::Graph replay = lane.queue.capture(
+      [&] { clients::check(descriptors.matmul(handle(), addresses, nullptr, lane.queue.stream())); });
+  for (int pass = 0; pass < 2; ++pass) {
+    ASSERT_EQ(memory.prepare(kWorkspaceBytes).workspace.data(), addresses.workspace.data());
+    replay();
+    memory.check(pass > 0);
+  }
+}
+
+}  // namespace gemmlt::test

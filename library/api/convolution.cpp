@@ -1,0 +1,175 @@
+// The calls of a forward convolution.
+#include "library/api/descriptor_access.hpp"
+#include "library/api/launch.hpp"
+#include "library/api/overlap.hpp"
+#include "library/problem/operations.hpp"
+
+struct gemmltConvolutionDescOpaque {
+  gemmltDataType_t type;
+  gemmlt::ConvolutionGeometry geometry;
+  gemmltDataType_t outputType = GEMMLT_DATATYPE_INVALID;
+  gemmlt::MatmulDesc matmul{GEMMLT_COMPUTE_32F, GEMMLT_R_32F};
+};
+
+namespace gemmlt {
+
+using ConvolutionDesc = gemmltConvolutionDescOpaque;
+
+template <class Visit>
+void visitOutputSide(const char* name, const ConvolutionDesc& desc, ConvolutionAxis Convolution::* axis,
+                     const Visit& visit) {
+  if constexpr (std::is_same_v<Visit, SetField>) {
+    fail(kInvalid, "{} follows from the other attributes, so it cannot be set", name);
+  } else {
+    Problem problem;
+    desc.geometry.applyTo(problem);
+    visit(name, int64_t{(problem.convolution.*axis).output});
+  }
+}
+
+template <class Visit>
+void visitField(ConvolutionDesc& desc, gemmltConvolutionDescAttribute_t attribute, const Visit& visit) {
+  if (attribute >= GEMMLT_CONVOLUTION_DESC_IMAGES && attribute <= GEMMLT_CONVOLUTION_DESC_PAD_RIGHT) {
+    const GeometryField& field = kGeometryFields.at(attribute - GEMMLT_CONVOLUTION_DESC_IMAGES);
+    return visit(field.attribute, desc.geometry.*field.value);
+  }
+  MatmulDesc& matmul = desc.matmul;
+  switch (attribute) {
+    case GEMMLT_CONVOLUTION_DESC_OUTPUT_HEIGHT:
+      return visitOutputSide("OUTPUT_HEIGHT", desc, &Convolution::y, visit);
+    case GEMMLT_CONVOLUTION_DESC_OUTPUT_WIDTH:
+      return visitOutputSide("OUTPUT_WIDTH", desc, &Convolution::x, visit);
+    case GEMMLT_CONVOLUTION_DESC_DATA_TYPE: return visit("DATA_TYPE", desc.type);
+    case GEMMLT_CONVOLUTION_DESC_OUTPUT_DATA_TYPE: return visit("OUTPUT_DATA_TYPE", desc.outputType);
+    case GEMMLT_CONVOLUTION_DESC_EPILOGUE: return visit("EPILOGUE", matmul.epilogue);
+    case GEMMLT_CONVOLUTION_DESC_BIAS_POINTER: return visit("BIAS_POINTER", matmul.bias);
+    case GEMMLT_CONVOLUTION_DESC_BIAS_DATA_TYPE: return visit("BIAS_DATA_TYPE", matmul.biasType);
+    case GEMMLT_CONVOLUTION_DESC_EPILOGUE_ACT_ARG0:
+      return visit("EPILOGUE_ACT_ARG0", matmul.activationArgument0);
+    case GEMMLT_CONVOLUTION_DESC_EPILOGUE_ACT_ARG1:
+      return visit("EPILOGUE_ACT_ARG1", matmul.activationArgument1);
+    case GEMMLT_CONVOLUTION_DESC_SM_COUNT_TARGET: return visit("SM_COUNT_TARGET", matmul.computeUnitTarget);
+    default: failUnknown(attribute, "attribute");
+  }
+}
+
+namespace {
+
+Problem problemOf(const ConvolutionDesc* desc) {
+  const gemmltDataType_t type = notNull(desc, "desc")->type;
+  const gemmltDataType_t outputType = desc->outputType == GEMMLT_DATATYPE_INVALID ? type : desc->outputType;
+  if (type != GEMMLT_R_16F && type != GEMMLT_R_16BF)
+    fail(kUnsupported, "DATA_TYPE is {}, but a convolution takes R_16F or R_16BF", nameOf(type));
+  if (outputType != type && outputType != GEMMLT_R_32F)
+    fail(kUnsupported, "OUTPUT_DATA_TYPE is {}, but must be {} or R_32F", nameOf(outputType), nameOf(type));
+
+  Problem problem;
+  problem.types = {typeOf(type), typeOf(type), typeOf(outputType), Math::f32};
+  readMatmulDesc(desc->matmul, problem);
+  if (problem.aux || problem.bias > Bias::perRow) {
+    fail(kUnsupported, "EPILOGUE is {}, but a convolution has no aux matrix and no gradient",
+         nameOf(desc->matmul.epilogue));
+  }
+  desc->geometry.applyTo(problem);
+  return problem;
+}
+
+// The filters are A, and the input is B.
+Operands operandsOf(const Problem& problem, const ConvolutionDesc& desc, const MatmulPointers& pointers) {
+  auto [operands, readsProduct, readsResidual] = factorsOf(problem, desc.matmul, pointers);
+  const TypeSet& types = problem.types;
+  operands.d = output(pointers.d, "output", types.output);
+  if (readsProduct) {
+    operands.b = input(pointers.b, "input", types.b);
+    operands.a = input(pointers.a, "filters", types.a);
+  }
+  if (readsResidual) operands.c = input(pointers.c, "residual", types.output);
+  if (problem.bias != Bias::none) operands.bias = input(desc.matmul.bias, "BIAS_POINTER", problem.biasType);
+
+  const int64_t outputBytes = problem.m * problem.n * bytesOf(types.output);
+  refuseOverlap({"output", operands.d, outputBytes},
+                {{"input", operands.b, desc.geometry.inputElements() * bytesOf(types.b)},
+                 {"filters", operands.a, problem.m * problem.k * bytesOf(types.a)},
+                 {"residual in part", operands.c == operands.d ? nullptr : operands.c, outputBytes},
+                 {"the bias", operands.bias, problem.m * bytesOf(problem.biasType)}});
+  return operands;
+}
+
+}  // namespace
+}  // namespace gemmlt
+
+using namespace gemmlt;
+
+gemmltStatus_t gemmltConvolutionDescCreate(gemmltConvolutionDesc_t* desc, gemmltDataType_t type,
+                                           int64_t images, int64_t height, int64_t width, int64_t channels,
+                                           int64_t filters, int64_t filterHeight, int64_t filterWidth) {
+  log::write(
+      log::kApi, __func__,
+      "desc={} type={} images={} height={} width={} channels={} filters={} filterHeight={} filterWidth={}",
+      desc, type, images, height, width, channels, filters, filterHeight, filterWidth);
+  return guarded(__func__, [&] {
+    notNull(desc, "desc");
+    *desc = new ConvolutionDesc{known(type, "type"),
+                                {images, height, width, channels, filters, filterHeight, filterWidth}};
+  });
+}
+
+gemmltStatus_t gemmltConvolutionDescDestroy(gemmltConvolutionDesc_t desc) {
+  return destroy(__func__, "desc", desc);
+}
+
+gemmltStatus_t gemmltConvolutionDescSetAttribute(gemmltConvolutionDesc_t desc,
+                                                 gemmltConvolutionDescAttribute_t attribute,
+                                                 const void* buffer, size_t sizeInBytes) {
+  return accessField(__func__, "desc", desc, attribute, SetField{buffer, sizeInBytes});
+}
+
+gemmltStatus_t gemmltConvolutionDescGetAttribute(gemmltConvolutionDesc_t desc,
+                                                 gemmltConvolutionDescAttribute_t attribute, void* buffer,
+                                                 size_t sizeInBytes, size_t* sizeWritten) {
+  return accessField(__func__, "desc", desc, attribute, GetField{buffer, sizeInBytes, sizeWritten});
+}
+
+gemmltStatus_t gemmltConvolutionAlgoGetHeuristic(gemmltHandle_t handle, gemmltConvolutionDesc_t desc,
+                                                 gemmltMatmulPreference_t preference, int requestedAlgoCount,
+                                                 gemmltMatmulHeuristicResult_t results[],
+                                                 int* returnAlgoCount) {
+  const char* function = __func__;
+  log::write(log::kApi, function, "handle={} desc={} preference={} requestedAlgoCount={}", handle, desc,
+             preference, requestedAlgoCount);
+  return guarded(function, [&] {
+    Handle& owner = checked(handle);
+    offerAlgos(function, owner, problemOf(desc), {preference, requestedAlgoCount, results, returnAlgoCount});
+  });
+}
+
+gemmltStatus_t gemmltConvolutionAlgoCheck(gemmltHandle_t handle, gemmltConvolutionDesc_t desc,
+                                          const gemmltMatmulAlgo_t* algo,
+                                          gemmltMatmulHeuristicResult_t* result) {
+  log::write(log::kApi, __func__, "handle={} desc={} algo={}", handle, desc, algo);
+  return guarded(__func__, [&] {
+    Handle& owner = checked(handle);
+    checkAlgo(owner, problemOf(desc), algo, result);
+  });
+}
+
+gemmltStatus_t gemmltConvolution(gemmltHandle_t handle, gemmltConvolutionDesc_t desc, const void* alpha,
+                                 const void* input, const void* filters, const void* beta,
+                                 const void* residual, void* output, const gemmltMatmulAlgo_t* algo,
+                                 void* workspace, size_t workspaceSizeInBytes, void* stream) {
+  const char* function = __func__;
+  log::write(
+      log::kApi, function,
+      "handle={} desc={} alpha={} input={} filters={} beta={} residual={} output={} algo={} workspace={} "
+      "workspaceSizeInBytes={} stream={}",
+      handle, desc, alpha, input, filters, beta, residual, output, algo, workspace, workspaceSizeInBytes,
+      stream);
+  return guarded(function, [&] {
+    Handle& owner = checked(handle);
+    const Problem problem = problemOf(desc);
+    Operands operands =
+        operandsOf(problem, *desc,
+                   {alpha, filters, input, beta, residual, output, workspace, workspaceSizeInBytes, stream});
+    run(function, owner, problem, operands, algo);
+  });
+}

@@ -1,0 +1,128 @@
+// The calls of the 3D transform.
+#include "library/api/descriptor_access.hpp"
+#include "library/api/launch.hpp"
+#include "library/api/overlap.hpp"
+#include "library/problem/operations.hpp"
+
+struct gemmltTransform3dDescOpaque {
+  gemmltDataType_t type;
+  gemmlt::TransformGeometry geometry;
+  int32_t computeUnitTarget = 0;
+};
+
+namespace gemmlt {
+
+using Transform3dDesc = gemmltTransform3dDescOpaque;
+
+template <class Visit>
+void visitField(Transform3dDesc& desc, gemmltTransform3dDescAttribute_t attribute, const Visit& visit) {
+  switch (attribute) {
+    case GEMMLT_TRANSFORM3D_DESC_SIDE: return visit("SIDE", desc.geometry.side);
+    case GEMMLT_TRANSFORM3D_DESC_COUNT: return visit("COUNT", desc.geometry.count);
+    case GEMMLT_TRANSFORM3D_DESC_INPUT_STRIDE: return visit("INPUT_STRIDE", desc.geometry.inputStride);
+    case GEMMLT_TRANSFORM3D_DESC_OUTPUT_STRIDE: return visit("OUTPUT_STRIDE", desc.geometry.outputStride);
+    case GEMMLT_TRANSFORM3D_DESC_DATA_TYPE: return visit("DATA_TYPE", desc.type);
+    case GEMMLT_TRANSFORM3D_DESC_SM_COUNT_TARGET: return visit("SM_COUNT_TARGET", desc.computeUnitTarget);
+  }
+  failUnknown(attribute, "attribute");
+}
+
+namespace {
+
+Problem problemOf(const Transform3dDesc* desc) {
+  if (notNull(desc, "desc")->type != GEMMLT_R_64F)
+    fail(kUnsupported, "DATA_TYPE is {}, but the 3D transform takes R_64F", nameOf(desc->type));
+  Problem problem = desc->geometry.problem();
+  problem.computeUnitTarget = checkedComputeUnitTarget(desc->computeUnitTarget);
+  return problem;
+}
+
+// The input is A, and the matrix is B.
+Operands operandsOf(const Problem& problem, MatmulPointers pointers) {
+  constexpr double kAlpha = 1;
+  constexpr double kBeta = 0;
+  pointers.alpha = &kAlpha;
+  pointers.beta = &kBeta;
+  Operands operands = factorsOf(problem, {GEMMLT_COMPUTE_64F, GEMMLT_R_64F}, pointers).operands;
+  operands.a = input(pointers.a, "input", DataType::f64);
+  operands.b = input(pointers.b, "matrix", DataType::f64);
+  operands.d = output(pointers.d, "output", DataType::f64);
+
+  const int64_t slabBytes = problem.k * problem.k * bytesOf(DataType::f64);
+  const auto bytesOfBatch = [&](const Strides& strides) {
+    return (problem.batch - 1) * strides.batch * bytesOf(DataType::f64) + problem.k * slabBytes;
+  };
+  refuseOverlap({"output", operands.d, bytesOfBatch(problem.d)},
+                {{"input", operands.a, bytesOfBatch(problem.a)}, {"matrix", operands.b, slabBytes}});
+  return operands;
+}
+
+}  // namespace
+}  // namespace gemmlt
+
+using namespace gemmlt;
+
+gemmltStatus_t gemmltTransform3dDescCreate(gemmltTransform3dDesc_t* desc, gemmltDataType_t type, int64_t side,
+                                           int64_t count) {
+  log::write(log::kApi, __func__, "desc={} type={} side={} count={}", desc, type, side, count);
+  return guarded(__func__, [&] {
+    notNull(desc, "desc");
+    *desc = new Transform3dDesc{known(type, "type"), {side, count}};
+  });
+}
+
+gemmltStatus_t gemmltTransform3dDescDestroy(gemmltTransform3dDesc_t desc) {
+  return destroy(__func__, "desc", desc);
+}
+
+gemmltStatus_t gemmltTransform3dDescSetAttribute(gemmltTransform3dDesc_t desc,
+                                                 gemmltTransform3dDescAttribute_t attribute,
+                                                 const void* buffer, size_t sizeInBytes) {
+  return accessField(__func__, "desc", desc, attribute, SetField{buffer, sizeInBytes});
+}
+
+gemmltStatus_t gemmltTransform3dDescGetAttribute(gemmltTransform3dDesc_t desc,
+                                                 gemmltTransform3dDescAttribute_t attribute, void* buffer,
+                                                 size_t sizeInBytes, size_t* sizeWritten) {
+  return accessField(__func__, "desc", desc, attribute, GetField{buffer, sizeInBytes, sizeWritten});
+}
+
+gemmltStatus_t gemmltTransform3dAlgoGetHeuristic(gemmltHandle_t handle, gemmltTransform3dDesc_t desc,
+                                                 gemmltMatmulPreference_t preference, int requestedAlgoCount,
+                                                 gemmltMatmulHeuristicResult_t results[],
+                                                 int* returnAlgoCount) {
+  const char* function = __func__;
+  log::write(log::kApi, function, "handle={} desc={} preference={} requestedAlgoCount={}", handle, desc,
+             preference, requestedAlgoCount);
+  return guarded(function, [&] {
+    Handle& owner = checked(handle);
+    offerAlgos(function, owner, problemOf(desc), {preference, requestedAlgoCount, results, returnAlgoCount});
+  });
+}
+
+gemmltStatus_t gemmltTransform3dAlgoCheck(gemmltHandle_t handle, gemmltTransform3dDesc_t desc,
+                                          const gemmltMatmulAlgo_t* algo,
+                                          gemmltMatmulHeuristicResult_t* result) {
+  log::write(log::kApi, __func__, "handle={} desc={} algo={}", handle, desc, algo);
+  return guarded(__func__, [&] {
+    Handle& owner = checked(handle);
+    checkAlgo(owner, problemOf(desc), algo, result);
+  });
+}
+
+gemmltStatus_t gemmltTransform3d(gemmltHandle_t handle, gemmltTransform3dDesc_t desc, const void* input,
+                                 const void* matrix, void* output, const gemmltMatmulAlgo_t* algo,
+                                 void* workspace, size_t workspaceSizeInBytes, void* stream) {
+  const char* function = __func__;
+  log::write(
+      log::kApi, function,
+      "handle={} desc={} input={} matrix={} output={} algo={} workspace={} workspaceSizeInBytes={} stream={}",
+      handle, desc, input, matrix, output, algo, workspace, workspaceSizeInBytes, stream);
+  return guarded(function, [&] {
+    Handle& owner = checked(handle);
+    const Problem problem = problemOf(desc);
+    Operands operands = operandsOf(
+        problem, {nullptr, input, matrix, nullptr, nullptr, output, workspace, workspaceSizeInBytes, stream});
+    run(function, owner, problem, operands, algo);
+  });
+}

@@ -106,7 +106,6 @@ class OperationWorkload final : public MatmulWorkload {
   void describe(Record& record) const override {
     const MatmulCase& described = request().matmul;
     const Problem& p = described.problem;
-    if (!request().printFunction) record("function", request().function->name);
     if (isConvolution(p)) {
       const ConvolutionGeometry geometry = ConvolutionGeometry::of(p);
       for (const GeometryField& field : kGeometryFields) record(field.key, geometry.*field.value);

@@ -341,7 +341,10 @@ TEST(Api, ExportsExactlyTheseSymbols) {
       "MatmulAlgoGetAll GroupedDescCreate GroupedDescDestroy GroupedDescSetAttribute GroupedDescGetAttribute "
       "GroupedMatmulAlgoGetHeuristic GroupedMatmulAlgoCheck GroupedMatmul MatrixTransformDescCreate "
       "MatrixTransformDescDestroy MatrixTransformDescSetAttribute MatrixTransformDescGetAttribute "
-      "MatrixTransform");
+      "MatrixTransform ConvolutionDescCreate ConvolutionDescDestroy ConvolutionDescSetAttribute "
+      "ConvolutionDescGetAttribute ConvolutionAlgoGetHeuristic ConvolutionAlgoCheck Convolution "
+      "Transform3dDescCreate Transform3dDescDestroy Transform3dDescSetAttribute Transform3dDescGetAttribute "
+      "Transform3dAlgoGetHeuristic Transform3dAlgoCheck Transform3d");
   std::set<std::string> expected;
   for (std::string name; released >> name;) expected.insert("gemmlt" + name);
   EXPECT_EQ(exportsOf(libraryPath().c_str()), expected);

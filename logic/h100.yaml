@@ -201,3 +201,17 @@ kernels:
       - {tile: 64x64x16, warps_m: 2, warps_n: 2, occupancy: 2, stages: 5}
       - {tile: 64x32x16, warps_m: 2, warps_n: 2, occupancy: 2}
       - {tile: 128x16x16, warps_m: 4, warps_n: 1, occupancy: 2, stages: 5}
+  - family: transform3d
+    types: [D]
+    tiles:
+      - {side: 8, waves: 4, occupancy: 8}
+      - {side: 12, waves: 3, occupancy: 6}
+      - {side: 16, waves: 8, occupancy: 2}
+      - {side: 20, waves: 4, occupancy: 3}
+      - {side: 24, waves: 8, occupancy: 1}
+      - {side: 28, waves: 7, occupancy: 1}
+      - {side: 8, general: true, waves: 2, occupancy: 16}
+      - {side: 12, general: true, waves: 4, occupancy: 8}
+      - {side: 16, general: true, waves: 8, occupancy: 3}
+      - {side: 24, general: true, waves: 8, occupancy: 2}
+      - {side: 32, general: true, waves: 6, occupancy: 2}

@@ -8,7 +8,12 @@ hardware:
   memory_gbps: 8000
   l2_mib: 4  # Unconfirmed.
   # With no xf32 instruction, SSX runs on the f32 kernels.
-  flops_per_cycle: {HHS: 4096, HSS: 4096, BBS: 4096, BSS: 4096, S: 256, SSX: 256, D: 128}
+  flops_per_cycle: {HHS: 4096, HSS: 4096, BBS: 4096, BSS: 4096, S: 256, SSX: 256, D: 128,
+                    F8*: 8192, B8*: 8192, F8B8*: 8192, B8F8*: 8192,
+                    F8F6*: 8192, F8B6*: 8192, F8F4*: 8192, B8F6*: 8192, B8B6*: 8192, B8F4*: 8192,
+                    F6F8*: 8192, B6F8*: 8192, F4F8*: 8192, F6B8*: 8192, B6B8*: 8192, F4B8*: 8192,
+                    F6*: 16384, F6B6*: 16384, F6F4*: 16384, B6F6*: 16384, B6*: 16384, B6F4*: 16384,
+                    F4F6*: 16384, F4B6*: 16384, F4*: 16384}
 model:
   source: derived from data sheets
   matrix_efficiency: 0.63  # 1,575 of 2,517 TFLOP/s published for hipBLASLt
@@ -57,3 +62,49 @@ kernels:
       - {tile: 64x64x32, waves: [2, 2], stages: 2}
       - {tile: 128x128x32, waves: [2, 4], stages: 2, layouts: [NN, TN]}
   - {family: general, types: [S, SSX, D], layouts: [NN, NT, TN, TT], tile: 64x64x16, waves: [2, 2], stages: 2}
+  - family: mx
+    types: [F8*, B8*, F6*, B6*, F8F4*, F4F8*, B8F4*, F4B8*]
+    stream_k: true
+    instruction: 16x16x128
+    direct_to_lds: true
+    swizzle_scale: true
+    prefetch_scale: true
+    prefetch_in_flight: 2
+    tiles:
+      # The larger instruction needs fewer registers. LDS holds only two such steps of 8- or 6-bit values.
+      - {tile: 256x256x128, waves: [2, 4], instruction: 32x32x64, types: [F8*, B8*, F6*, B6*], prefetch_in_flight: 1}
+      - {tile: 256x256x128, waves: [2, 4], instruction: 32x32x64, types: [F8F4*, F4F8*, B8F4*, F4B8*]}
+      - {tile: 256x128x128, waves: [4, 2]}
+      - {tile: 128x256x128, waves: [2, 4]}
+      - {tile: 128x128x128, waves: [2, 2]}
+      - {tile: 64x64x256, waves: [2, 2]}
+      - {tile: 128x16x256, waves: [4, 1], swizzle_scale: false, prefetch_scale: false}
+      - {tile: 16x128x256, waves: [1, 4], swizzle_scale: false, prefetch_scale: false}
+      - tile: 128x128x128
+        waves: [2, 2]
+        types: [F8B8*, F8F6*, F8B6*, B8F8*, B8F6*, B8B6*, F6F8*, F6B8*, F6B6*, F6F4*, B6F8*, B6B8*, B6F6*, B6F4*,
+                F4F6*, F4B6*]
+  - family: mx
+    types: [F4*]
+    stream_k: true
+    instruction: 16x16x128
+    direct_to_lds: true
+    swizzle_scale: true
+    prefetch_scale: true
+    prefetch_in_flight: 4
+    tiles:
+      - {tile: 256x256x128, waves: [2, 4], instruction: 32x32x64}
+      - {tile: 256x128x128, waves: [4, 2]}
+      - {tile: 128x256x128, waves: [2, 4]}
+      - {tile: 128x128x256, waves: [2, 2]}
+      - {tile: 64x64x256, waves: [2, 2]}
+      - {tile: 128x16x256, waves: [4, 1], swizzle_scale: false, prefetch_scale: false}
+      - {tile: 16x128x256, waves: [1, 4], swizzle_scale: false, prefetch_scale: false}
+  - family: mx_general
+    types: [F8*, F8B8*, F8F6*, F8B6*, F8F4*, B8F8*, B8*, B8F6*, B8B6*, B8F4*, F6F8*, F6B8*, F6*, F6B6*, F6F4*,
+            B6F8*, B6B8*, B6F6*, B6*, B6F4*, F4F8*, F4B8*, F4F6*, F4B6*, F4*]
+    stream_k: true
+    tile: 64x64x128
+    waves: [2, 2]
+    instruction: 32x32x64
+    prefetch_in_flight: 1

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "kernels/amd/shape.hpp"
+#include "python-free-tools/catalog/amd_mx.hpp"
 #include "python-free-tools/catalog/transform3d.hpp"
 
 namespace gemmlt::catalog {
@@ -173,8 +174,9 @@ std::vector<Recipe> gemmRecipesOf(const LogicValue& line, std::string_view targe
 }
 
 std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
-  std::vector<Recipe> recipes =
-      isTransformLine(line) ? std::vector{transformRecipeOf(line, target)} : gemmRecipesOf(line, target);
+  std::vector<Recipe> recipes = isTransformLine(line) ? std::vector{transformRecipeOf(line, target)}
+                                : isMxLine(line)      ? mxRecipesOf(line, target)
+                                                      : gemmRecipesOf(line, target);
   const std::vector<std::string> flags = compilerFlags(target);
   for (Recipe& recipe : recipes) recipe.flags.insert(recipe.flags.begin(), flags.begin(), flags.end());
   return recipes;

@@ -22,7 +22,7 @@ struct Site {
   uint32_t jumpTarget = 0;
   uint64_t executions = 0;
   uint64_t jumps = 0;
-  uint64_t bankConflicts = 0;
+  Tally tally{};
 };
 
 struct Kernel {

@@ -160,9 +160,10 @@ class Runner {
     Site& site = kernel_.siteAt(wave.pc);
     for (const RegisterRange& range : site.instruction.operands) wave.requireReady(range);
     wave.nextPc += site.bytes;
+    wave.tally = &site.tally;
     site.instruction.execute(wave);
     ++site.executions;
-    site.bankConflicts += std::exchange(wave.bankConflicts, 0);
+    wave.products += site.instruction.unit == Unit::matrix;
     if (wave.nextPc != wave.pc + site.bytes) {
       ++site.jumps;
       site.jumpTarget = wave.nextPc;

@@ -16,10 +16,16 @@ Counts count(const Kernel& kernel, const Sites& sites) {
     const Site& site = *kernel.sites[index];
     const Unit unit = site.instruction.unit;
     counts.instructions[unit] += site.executions;
-    if (unit == Unit::globalLoad) counts.globalLoadsByBytes[site.instruction.laneBytes] += site.executions;
+    if (unit == Unit::globalLoad) {
+      counts.globalLoadsByBytes[site.instruction.laneBytes] += site.executions;
+      counts.coverByBytes[site.instruction.laneBytes] += site.tally.cover;
+    }
+    counts.mostLoads = std::max(counts.mostLoads, site.tally.mostLoads);
+    counts.fewestLeft = std::min(counts.fewestLeft, site.tally.fewestLeft);
     if (unit == Unit::ldsRead || unit == Unit::ldsWrite) {
       Counts::Banks& banks = unit == Unit::ldsRead ? counts.ldsReads : counts.ldsWrites;
-      banks.conflicts += site.bankConflicts;
+      banks.byBytes[site.instruction.laneBytes] += site.executions;
+      banks.conflicts += site.tally.bankConflicts;
       if (!site.instruction.hasKnownBanks) banks.unjudged += site.executions;
     }
   }
@@ -94,10 +100,18 @@ std::string describe(const char* scope, const char* pass, Counts counts) {
                     static_cast<double>(all - matrix) / static_cast<double>(matrix));
   }
   for (const auto& [bytes, total] : counts.globalLoadsByBytes) {
-    text += compose("\n    global loads of {} bytes: {}", bytes, each(total));
+    text +=
+        compose("\n    global loads of {} bytes: {}, awaited after {:.0f} matrix instructions", bytes,
+                each(total), static_cast<double>(counts.coverByBytes[bytes]) / static_cast<double>(total));
+  }
+  if (counts.mostLoads != 0) {
+    text += compose("\n    loads in flight: up to {} before a wait, at least {} after", counts.mostLoads,
+                    counts.fewestLeft);
   }
   const auto describeBanks = [&](const char* access, Unit unit, const Counts::Banks& banks) {
     if (counts.instructions[unit] == 0) return;
+    for (const auto& [bytes, total] : banks.byBytes)
+      text += compose("\n    LDS {}s of {} bytes: {}", access, bytes, each(total));
     text += compose("\n    LDS {} conflicts: ", access);
     if (banks.unjudged == counts.instructions[unit]) {
       text += "bank rules unknown";

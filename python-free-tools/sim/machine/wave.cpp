@@ -39,6 +39,8 @@ Pending& Wave::issue(Queue queue, RegisterRange result) {
     lockedBy_[index] = queue;
   }
   Pending& pending = ring.entries[ring.issued++ % kQueueDepth];
+  pending.tally = tally;
+  pending.productsBefore = products;
   pending.result = result;
   pending.progress = {};
   pending.ldsAccesses = 0;
@@ -54,8 +56,13 @@ void Wave::accessLds(Pending& pending, const LdsAccess& access) {
 
 void Wave::wait(Queue queue, uint32_t mayRemain) {
   Ring& ring = rings_[static_cast<size_t>(queue)];
+  if (queue == Queue::load && ring.issued - ring.retired > mayRemain) {
+    tally->mostLoads = std::max(tally->mostLoads, ring.issued - ring.retired);
+    tally->fewestLeft = std::min(tally->fewestLeft, mayRemain);
+  }
   while (ring.issued - ring.retired > mayRemain) {
     const Pending& done = ring.entries[ring.retired++ % kQueueDepth];
+    done.tally->cover += products - done.productsBefore;
     for (int i = 0; i < done.result.count; ++i) --locks_[done.result.first + i];
     if (done.progress.completed != 0) view.advance(done.progress);
     if (!done.learned.empty()) view.observe(done.learned);

@@ -29,8 +29,19 @@ struct RegisterRange {
 // Operations of one queue complete in order, except scalar loads. CDNA has its stores in the load queue.
 enum class Queue : uint8_t { load, store, lds, scalar };
 
+// What the statistics know of one instruction, over all its executions.
+struct Tally {
+  uint64_t bankConflicts = 0;  // Extra LDS cycles.
+  uint64_t cover = 0;          // Of a global load: its wave's matrix instructions until the wait for it.
+  // Of a wait that ended a global load: those that were in flight before it, and that it left.
+  uint32_t mostLoads = 0;
+  uint32_t fewestLeft = UINT32_MAX;
+};
+
 // What happens when a memory operation completes.
 struct Pending {
+  Tally* tally;
+  uint64_t productsBefore;
   RegisterRange result;
   Progress progress;
   uint8_t ldsAccesses = 0;
@@ -91,8 +102,8 @@ class Wave {
   uint32_t nextPc;
   State state;
   View view;
-  // Extra LDS cycles of the running instruction, for the statistics.
-  uint32_t bankConflicts = 0;
+  Tally* tally = nullptr;  // The running instruction's.
+  uint64_t products = 0;   // Matrix instructions so far.
 
  private:
   // No counter goes past 63: a wave that would overflow one stalls.

@@ -106,7 +106,7 @@ void execute(const Operation& operation, Wave& wave) {
     }
     wave.accessLds(pending, access);
     if (operation.bankRule != nullptr && wave.device.countsBankConflicts) {
-      wave.bankConflicts += extraCycles(*operation.bankRule, access);
+      wave.tally->bankConflicts += extraCycles(*operation.bankRule, access);
     }
     if (operation.kind == Kind::read) {
       operation.transfer.load(wave, operation.data[part], access.lanes, places);
@@ -150,6 +150,7 @@ Decoded decodeLds(Syntax& syntax) {
   return Instruction{.unit = reads ? Unit::ldsRead : Unit::ldsWrite,
                      .execute = [operation](Wave& wave) { execute(operation, wave); },
                      .result = operation.result,
+                     .laneBytes = transfer->bytes,
                      .hasKnownBanks = operation.bankRule != nullptr};
 }
 

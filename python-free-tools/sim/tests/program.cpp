@@ -40,7 +40,10 @@ uint32_t& Program::word(uint32_t index) {
   return *reinterpret_cast<uint32_t*>(memory.bytesAt(buffer + 4 * index, 4));
 }
 
-Bench::Bench(Architecture architecture) : device{architecture, memory} { wave->reset({}, 256, 256); }
+Bench::Bench(Architecture architecture) : device{architecture, memory} {
+  wave->reset({}, 256, 256);
+  wave->tally = &tally;
+}
 
 Lines without(Lines lines, std::string_view line) {
   // A no-op keeps the branches' distances.

@@ -40,6 +40,7 @@ struct Bench {
   Memory memory;
   Device device;
   Lds lds;
+  Tally tally;
   std::unique_ptr<Wave> wave = std::make_unique<Wave>(device, lds);
 };
 

@@ -23,7 +23,19 @@ TEST(Statistics, FindTheLoopThatMultiplies) {
                         "main loop, per iteration (mean of 30)\n"
                         "    instructions: 2 matrix, 3 scalar, 1 wait or hint, 1 global load\n"
                         "    others per matrix instruction: 2.500\n"
-                        "    global loads of 16 bytes: 1\n"}));
+                        "    global loads of 16 bytes: 1, awaited after 0 matrix instructions\n"}));
+}
+
+TEST(Statistics, FollowLoadsUntilTheirWaits) {
+  const std::string multiply = "v_mfma_f32_16x16x4_f32 v[4:7], v0, v0, 0";
+  Program program({"global_load_ushort v8, v1, s[4:5]", multiply, "global_load_dword v9, v1, s[4:5]",
+                   "global_load_dword v10, v1, s[4:5]", multiply, "s_waitcnt vmcnt(2)", multiply, multiply,
+                   "s_waitcnt vmcnt(1)", "ds_write_b8 v1, v9"});
+  ASSERT_EQ(program.faultOf(), "");
+  EXPECT_TRUE(
+      mentions(describeStatistics(program.kernel),
+               {"global loads of 2 bytes: 1, awaited after 2 matrix instructions",
+                "loads in flight: up to 3 before a wait, at least 1 after", "LDS writes of 1 bytes: 1"}));
 }
 
 Counts::Banks readsWithStride(Architecture architecture, int stride) {

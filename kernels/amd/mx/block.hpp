@@ -1,0 +1,279 @@
+// The block layer of MX GEMM: a workgroup multiplies a span of K steps into one tile of sums.
+//
+// While one step is multiplied, `inFlight` more are on their way. Loads complete in order, so a wait for the
+// oldest step is a count of the loads that may remain. Registers that wait for a load cannot be moved, so
+// each step in flight has its own, and the loop is unrolled once for each. A step is cut into phases, and
+// each phase's fragments are read from LDS during the phase before.
+#pragma once
+
+#include "kernels/amd/mx/readers.hpp"
+#include "kernels/amd/mx/scales.hpp"
+
+namespace gemmlt::amd::mx {
+
+// A or B: its values and its scales, and their places in a stage.
+template <Shape kShape, DataType kType, int kRows, int kWaves, int kStart>
+struct Operand {
+  using Values = Panel<kShape, kType, kRows>;
+  using Reader = std::conditional_t<kShape.general, ByteReader<kShape, Values>, ChunkReader<kShape, Values>>;
+  using Scales = std::conditional_t<kShape.swizzleScale, SwizzledScales<kShape, kRows / kWaves>,
+                                    StagedScales<kShape, kRows, kRows / kWaves>>;
+  static constexpr int kScalesStart = kStart + Values::kBytes;
+  static constexpr int kEnd = kScalesStart + kShape.scaleBytes(kRows);
+
+  GEMMLT_DEVICE Operand(const Source& source, uint32_t thread, uint32_t waveRow)
+      : reader(source, thread),
+        scales(source, thread, waveRow),
+        format(formatOf(source.type)),
+        mine(Values::offsetOf(waveRow + thread % kShape.side, thread % kLanes / kShape.side)) {}
+
+  GEMMLT_DEVICE auto read(const std::byte* stage, int block, int slice) const {
+    return Values::read(stage + kStart, mine, block, slice);
+  }
+
+  Reader reader;
+  Scales scales;
+  int format;
+  uint32_t mine;
+};
+
+template <Shape kShape>
+class Block {
+ public:
+  using Layout = SumLayout<float, kShape.tileM, kShape.tileN, kShape.wavesM, kShape.wavesN, kShape.side>;
+  using Sums = typename Layout::Sums;
+  static constexpr DataType kInput = kShape.a;
+  static constexpr int kTileK = kShape.tileK;
+  static constexpr int kSharedBytes = kShape.stages() * kShape.stageBytes();
+  static constexpr bool kStreamK = kShape.streamK;
+
+  GEMMLT_DEVICE static void multiply(const GemmArguments& gemm, const Span& span, std::byte* shared,
+                                     uint32_t thread, Sums& sums) {
+    if (kShape.general && span.lastDepth == 0) return clear(sums);  // There are no scales to read.
+    const int64_t row = int64_t{span.tile.row} * kShape.tileM;
+    const int64_t column = int64_t{span.tile.column} * kShape.tileN;
+    const auto rows = static_cast<uint32_t>(lesser<int64_t>(gemm.m - row, kShape.tileM));
+    const auto columns = static_cast<uint32_t>(lesser<int64_t>(gemm.n - column, kShape.tileN));
+    const Source a{gemm, span, gemm.a, gemm.blockScalesA, gemm.typeA, gemm.swizzledA, row, rows};
+    const Source b{gemm, span, gemm.b, gemm.blockScalesB, gemm.typeB, gemm.swizzledB, column, columns};
+    Block(a, b, shared, thread, sums).run();
+  }
+
+ private:
+  using A = Operand<kShape, kShape.a, kShape.tileM, kShape.wavesM, 0>;
+  using B = Operand<kShape, kShape.b, kShape.tileN, kShape.wavesN, A::kEnd>;
+  static constexpr int kBlocksM = Layout::kBlocksM;
+  static constexpr int kBlocksN = Layout::kBlocksN;
+  static constexpr int kInFlight = kShape.inFlight;
+  static constexpr bool kScalesTravel = kShape.prefetchScale || !kShape.swizzleScale;  // With their step.
+  static constexpr int kValueLoads = A::Reader::kLoads + B::Reader::kLoads;
+  static constexpr int kLoads = kValueLoads + (kScalesTravel ? A::Scales::kLoads + B::Scales::kLoads : 0);
+
+  // A phase is one slice of k for one band of the wave's blocks. Bands are as tall as 256 registers allow.
+  static constexpr int kBandBlocks = [] {
+    constexpr int kHeldLoads = kLoads - kValueLoads + 4 * (A::Reader::kWrites + B::Reader::kWrites);
+    constexpr int kAddresses = kLoads + 40;
+    constexpr int kSpare =
+        256 - static_cast<int>(sizeof(Sums)) / kWordBytes - kInFlight * kHeldLoads - kAddresses;
+    int blocks = kBlocksM;
+    while (blocks % 2 == 0 && 2 * (blocks * bitsOf(kShape.a) + kBlocksN * bitsOf(kShape.b)) > kSpare)
+      blocks /= 2;
+    return blocks;
+  }();
+  static constexpr int kBands = kBlocksM / kBandBlocks;
+  static constexpr int kPhases = kShape.tileK / kShape.sliceK() * kBands;
+
+  struct Fragments {
+    Fragment<bitsOf(kShape.a)> a[kBandBlocks];
+    Fragment<bitsOf(kShape.b)> b[kBlocksN];
+    typename A::Scales::Words scalesA;
+    typename B::Scales::Words scalesB;
+  };
+
+  // A step on its way.
+  template <class ScalesA = typename A::Scales::Held, class ScalesB = typename B::Scales::Held>
+  struct Step {
+    ScalesA scalesA;
+    ScalesB scalesB;
+    typename A::Reader::Held a;
+    typename B::Reader::Held b;
+  };
+
+  GEMMLT_DEVICE Block(const Source& a, const Source& b, std::byte* shared, uint32_t thread, Sums& sums)
+      : a_(a, thread, Layout::firstRowOf(thread / kLanes)),
+        b_(b, thread, Layout::firstColumnOf(thread / kLanes)),
+        shared_(shared),
+        sums_(sums),
+        left_(static_cast<int>(a.span.steps)) {}
+
+  // Opaque, or each way into a loop sets them again.
+  GEMMLT_DEVICE static void clear(Sums& sums) {
+    GEMMLT_UNROLL
+    for (auto& block : sums) block = opaque(typename Layout::BlockSums{});
+  }
+
+  GEMMLT_DEVICE void run() {
+    workgroupBarrier();  // Until here, LDS belongs to the previous tile.
+    // Only the last step can be short of k. It goes first, so that the loop needs no masks.
+    const Step<decltype(a_.scales.fetchLast()), decltype(b_.scales.fetchLast())> last{
+        a_.scales.fetchLast(), b_.scales.fetchLast(), a_.reader.fetchLast(shared_),
+        b_.reader.fetchLast(shared_ + A::kEnd)};
+    unrolled<kInFlight>([&]<int kSlot> {
+      keepMemoryOrder();
+      fetch(flying_[kSlot], (kSlot + 1) * kShape.stageBytes(), kSlot + 1);
+    });
+    keepMemoryOrder();
+    clear(sums_);
+    land<kInFlight>(last);
+    read(held_, 0);
+    takeScales(held_, last);
+
+    GEMMLT_ROLLED
+    while (left_ >= kInFlight) unrolled<kInFlight>([&]<int kSlot> { runStep<true>(flying_[kSlot]); });
+    // More exits from that loop would make the compiler wait for every load in it.
+    GEMMLT_ROLLED
+    while (kInFlight > 1 && left_ > 0) {
+      runStep<false>(flying_[0]);
+      unrolled<kInFlight - 1>([&]<int kSlot> { flying_[kSlot] = flying_[kSlot + 1]; });
+    }
+    awaitLoadsOnly();  // Those past the end write zeros.
+    workgroupBarrier();
+  }
+
+  // `following` arrives during this step's last phase, and then makes room for a new one.
+  template <bool kFetches>
+  GEMMLT_DEVICE void runStep(Step<>& following) {
+    unrolled<kPhases>([&]<int kPhase> {
+      constexpr int kNext = (kPhase + 1) % kPhases;
+      constexpr int kReads =
+          kBandBlocks * A::Values::kReads + (kNext % kBands == 0 ? kBlocksN * B::Values::kReads : 0);
+      Fragments next = held_;
+      if constexpr (kNext == 0) {
+        const uint32_t finished = stage_;
+        stage_ = finished + kShape.stageBytes() == kSharedBytes ? 0 : finished + kShape.stageBytes();
+        --left_;
+        land<kFetches ? kInFlight - 1 : 0>(following);
+        if constexpr (kScalesTravel) {
+          takeScales(next, following);
+        } else {
+          fetchScales(following, left_ > 1);
+          keepMemoryOrder();
+        }
+        read(next, 0);
+        if constexpr (kFetches) fetch(following, finished, kInFlight);
+      } else {
+        read(next, kNext);
+      }
+      accumulate<kPhase>();
+      if constexpr (!kShape.general) interleave<kReads, kNext == 0 && kFetches ? kLoads : 0>();
+      keepMemoryOrder();
+      if constexpr (kNext == 0 && !kScalesTravel) takeScales(next, following);
+      held_ = next;
+      awaitLdsOnly();  // One wait, instead of one for each fragment.
+    });
+  }
+
+  // The step that many after the one in `stage_`. Past the end its loads still count, but read no values.
+  GEMMLT_DEVICE void fetch(Step<>& step, uint32_t stage, int ahead) {
+    if constexpr (kScalesTravel) fetchScales(step, left_ > ahead + 1);
+    step.a = a_.reader.fetchNext(shared_ + stage, left_ > ahead);
+    step.b = b_.reader.fetchNext(shared_ + stage + A::kEnd, left_ > ahead);
+  }
+
+  GEMMLT_DEVICE void fetchScales(Step<>& step, bool more) {
+    a_.scales.fetchNext(step.scalesA, more);
+    b_.scales.fetchNext(step.scalesB, more);
+  }
+
+  // Behind this, the step is in `stage_` for all waves, and they have all read the one before.
+  template <int kLaterSteps>
+  GEMMLT_DEVICE void land(const auto& step) {
+    constexpr int kRemaining = lesser(kLaterSteps * kLoads, 63);
+    if constexpr (kShape.directToLds)
+      __builtin_amdgcn_s_waitcnt(0x0F70 | kRemaining % 16 | kRemaining / 16 << 14);
+    std::byte* stage = shared_ + stage_;
+    a_.scales.land(step.scalesA, stage + A::kScalesStart);
+    b_.scales.land(step.scalesB, stage + B::kScalesStart);
+    a_.reader.land(step.a, stage);
+    b_.reader.land(step.b, stage + A::kEnd);
+    // A fence might wait for all the loads that fill LDS.
+    keepMemoryOrder();
+    awaitLdsOnly();
+    __builtin_amdgcn_s_barrier();
+    keepMemoryOrder();
+  }
+
+  GEMMLT_DEVICE void takeScales(Fragments& fragments, const auto& step) const {
+    fragments.scalesA = a_.scales.take(step.scalesA, shared_ + stage_ + A::kScalesStart);
+    fragments.scalesB = b_.scales.take(step.scalesB, shared_ + stage_ + B::kScalesStart);
+  }
+
+  GEMMLT_DEVICE void read(Fragments& fragments, int phase) const {
+    GEMMLT_UNROLL
+    for (int i = 0; i < kBandBlocks; ++i)
+      fragments.a[i] = a_.read(shared_ + stage_, phase % kBands * kBandBlocks + i, phase / kBands);
+    if (phase % kBands != 0) return;
+    GEMMLT_UNROLL
+    for (int j = 0; j < kBlocksN; ++j) fragments.b[j] = b_.read(shared_ + stage_, j, phase / kBands);
+  }
+
+  template <int kPhase>
+  GEMMLT_DEVICE void accumulate() {
+    if constexpr (kShape.general) {
+      // The formats are constants of the instruction, so each pairing has its own.
+      unrolled<kFormats>([&]<int kA> {
+        if (a_.format != kA) return;
+        unrolled<kFormats>([&]<int kB> {
+          if (b_.format == kB) accumulateAs<kPhase, kA, kB>();
+        });
+      });
+    } else {
+      accumulateAs<kPhase, formatOf(kShape.a), formatOf(kShape.b)>();
+    }
+  }
+
+  template <int kPhase, int kFormatA, int kFormatB>
+  GEMMLT_DEVICE void accumulateAs() {
+    unrolled<kBandBlocks * kBlocksN>([&]<int kProduct> {
+      constexpr int kSlice = kPhase / kBands;
+      constexpr int kI = kPhase % kBands * kBandBlocks + kProduct % kBandBlocks;
+      constexpr int kJ = kProduct / kBandBlocks;
+      auto& sums = sums_[kJ * kBlocksM + kI];
+      sums = multiplyScaled<kFormatA, kFormatB, A::Scales::byteOf(kI, kSlice), B::Scales::byteOf(kJ, kSlice)>(
+          padded(held_.a[kI % kBandBlocks]), held_.scalesA.at[A::Scales::wordOf(kI, kSlice)],
+          padded(held_.b[kJ]), held_.scalesB.at[B::Scales::wordOf(kJ, kSlice)], sums);
+    });
+  }
+
+  // Reads go among the first half of a phase's products, since the next phase waits for them, and loads among
+  // the second.
+  template <int kReads, int kPhaseLoads>
+  GEMMLT_DEVICE static void interleave() {
+    constexpr int kGaps = ceilDiv(kBandBlocks * kBlocksN, 2);
+    unrolled<2 * kGaps>([]<int kGap> {
+      if constexpr (kGap < kGaps) {
+        issue<Unit::ldsRead, ceilDiv(kReads, kGaps)>();
+      } else {
+        issue<Unit::globalLoad, ceilDiv(kPhaseLoads, kGaps)>();
+      }
+      issue<Unit::matrix, 1>();
+    });
+  }
+
+  // The counted waits rely on loads staying with their step.
+  GEMMLT_DEVICE static void keepMemoryOrder() {
+    asm volatile("" ::: "memory");
+    keepOrder();
+  }
+
+  A a_;
+  B b_;
+  std::byte* shared_;
+  Sums& sums_;
+  int left_;            // Steps, with the one in `stage_`.
+  uint32_t stage_ = 0;  // In bytes.
+  Step<> flying_[kInFlight];
+  Fragments held_;
+};
+
+}  // namespace gemmlt::amd::mx

@@ -1,0 +1,46 @@
+// An MX kernel's compile-time parameters and what follows from them. gemmlt-catalog includes this too.
+#pragma once
+
+#include "kernels/amd/shape.hpp"
+
+namespace gemmlt::amd::mx {
+
+inline constexpr int kLanes = 64;
+inline constexpr int kScaledValues = 32;  // Share one scale. A lane gives that many to an instruction.
+
+// What 16 bytes of LDS hold. Those of FP6 are 12 bytes, so that no block of 32 ends inside a load.
+constexpr int valuesInChunk(DataType type) { return bitsOf(type) == 4 ? 32 : 16; }
+
+struct Shape {
+  DataType a;
+  DataType b;
+  bool general;  // Takes any formats at launch, and reads bytes. Here it has two 8-bit ones.
+  int tileM;
+  int tileN;
+  int tileK;
+  int wavesM;
+  int wavesN;
+  int side;            // Of the instruction: 16x16x128 or 32x32x64.
+  bool directToLds;    // A and B bypass the registers.
+  bool swizzleScale;   // Scales bypass LDS.
+  bool prefetchScale;  // They are then still loaded with their step, instead of just before it is multiplied.
+  int inFlight;        // Steps being loaded while one is multiplied.
+  bool streamK;
+
+  constexpr int threads() const { return wavesM * wavesN * kLanes; }
+  constexpr int sliceK() const { return kLanes / side * kScaledValues; }  // The instruction's depth.
+  constexpr int stages() const { return directToLds ? inFlight + 1 : 2; }
+
+  // One step in LDS. Each part is padded to what all threads load at once.
+  constexpr int panelBytes(int rows, DataType type) const {
+    return roundUp(rows * tileK / valuesInChunk(type), threads()) * kChunkBytes;
+  }
+  constexpr int scaleBytes(int rows) const {
+    return swizzleScale ? 0 : roundUp(rows * tileK / kScaledValues, threads());
+  }
+  constexpr int stageBytes() const {
+    return panelBytes(tileM, a) + panelBytes(tileN, b) + scaleBytes(tileM) + scaleBytes(tileN);
+  }
+};
+
+}  // namespace gemmlt::amd::mx

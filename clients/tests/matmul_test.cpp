@@ -120,6 +120,16 @@ TEST_F(Matmul, BiasGradientsRepeatTheirBitsWithAnyWorkspace) {
   expectCorrect(trials, 9);
 }
 
+// The fewer the lines, the more slices a GPU cuts each into. Here every slice takes more than one round.
+TEST_F(Matmul, BiasGradientsOfFewAndOfManyLines) {
+  const TypeSet floats{DataType::bf16, DataType::bf16, DataType::f32, Math::f32};
+  for (const auto& [m, k] : {std::pair(21, 4300), {2051, 1100}, {4101, 530}}) {
+    for (const Layout layout : {kLayouts[0], kLayouts[2]})
+      trials.push_back(with(packedTrial(floats, layout, m, 1, k), {"BGRADA"}, random));
+  }
+  expectCorrect(trials, 2);
+}
+
 TEST_F(Matmul, EightBitOutputsSaturate) {
   for (const Kind& kind : kinds) {
     if (bytesOf(kind.types.output) != 1) continue;

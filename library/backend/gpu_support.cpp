@@ -76,7 +76,13 @@ support::GradientArguments sumsOf(const Lines& terms, const Problem& problem, co
   arguments.terms = terms;
   arguments.sums = operands.biasGradient;
   arguments.sumType = problem.biasType;
-  arguments.workgroups = workgroupsFor(ceilDiv(terms.count, support::GradientArguments::kLines));
+  // Few lines are cut into more slices, to fill a GPU. The shape alone decides, as the bits depend on it.
+  constexpr int64_t kWorkgroupsWanted = 128;
+  constexpr uint32_t kMinLineShift = 3;
+  arguments.lineShift = support::GradientArguments::kMaxLineShift;
+  while (arguments.lineShift > kMinLineShift && terms.count >> arguments.lineShift < kWorkgroupsWanted)
+    --arguments.lineShift;
+  arguments.workgroups = workgroupsFor(ceilDiv(terms.count, int64_t{1} << arguments.lineShift));
   return arguments;
 }
 

@@ -59,13 +59,15 @@ struct Lines {
 
 // Sums each line of `terms`. Or, if it `recomputes`, each row of the D that `gemm` makes of `terms` and `b`.
 struct GradientArguments {
-  static constexpr int kLines = 32;  // Of one workgroup.
-  static constexpr int kThreads = 1024;
+  static constexpr uint32_t kThreadShift = 10;
+  static constexpr int kThreads = 1 << kThreadShift;
+  static constexpr uint32_t kMaxLineShift = 5;
 
   Lines terms;
   std::byte* sums;
   DataType sumType;
   uint32_t workgroups;
+  uint32_t lineShift;  // A workgroup takes 2^lineShift lines.
   bool recomputes;
   Scale scaleKind;  // Of A, if the scales change along K.
   Lines b;

@@ -7,21 +7,21 @@
 
 namespace gemmlt::support {
 
-inline constexpr int kSlices = GradientArguments::kThreads / GradientArguments::kLines;
-
-// The elements at `depth` and every kStep after it, with zeros past the end. They are evenly spaced even if
-// pre-swizzled, as they lie either within one run or whole runs apart.
-template <int kStep, int kCount>
-GEMMLT_DEVICE void loadAlong(const Lines& lines, int64_t line, int64_t depth, float (&values)[kCount]) {
-  const auto inside = static_cast<int>(lesser<int64_t>(ceilDiv(lines.depth - depth, kStep), kCount));
-  Spacing spacing{line * lines.lineStride + depth * lines.depthStride, kStep * lines.depthStride, inside};
+// The elements at `depth` and every 2^stepShift after it, with zeros past the end. They are evenly spaced
+// even if pre-swizzled, as they lie either within one run or whole runs apart.
+template <int kCount>
+GEMMLT_DEVICE void loadAlong(const Lines& lines, int64_t line, int64_t depth, uint32_t stepShift,
+                             float (&values)[kCount]) {
+  const auto inside = static_cast<int>(lesser<int64_t>(((lines.depth - 1 - depth) >> stepShift) + 1, kCount));
+  Spacing spacing{line * lines.lineStride + depth * lines.depthStride, lines.depthStride << stepShift,
+                  inside};
   if (lines.swizzled) {
     const int bytes = bytesOf(lines.type);
     const int64_t offset = swizzledIndex(line, depth * bytes, lines.depth * bytes, kChunkBytes);
-    spacing = {offset >> bytes / 2, kStep == 1 ? 1 : kStep * 16, inside};
+    spacing = {offset >> bytes / 2, stepShift == 0 ? 1 : 16 << stepShift, inside};
   }
   const int bits = bitsOf(lines.type);
-  if (kStep == 1 && bits < 8) {
+  if (kCount == 4 && bits < 8) {
     // Four elements are two or three whole bytes.
     const std::byte* bytes = lines.data + spacing.first * bits / 8;
     const uint32_t codes = static_cast<uint32_t>(bytes[0]) | static_cast<uint32_t>(bytes[1]) << 8 |
@@ -36,13 +36,13 @@ GEMMLT_DEVICE void loadAlong(const Lines& lines, int64_t line, int64_t depth, fl
   for (int i = 0; i < kCount; ++i) values[i] = i < inside ? values[i] : 0;
 }
 
-GEMMLT_DEVICE float sumOfTerms(const Lines& lines, int64_t line, uint32_t slice) {
-  constexpr int kCount = 8;
+GEMMLT_DEVICE float sumOfTerms(const Lines& lines, int64_t line, uint32_t slice, uint32_t sliceShift) {
+  constexpr int kCount = 16;
   float sum = 0;
   GEMMLT_ROLLED
-  for (int64_t depth = slice; depth < lines.depth; depth += kSlices * kCount) {
+  for (int64_t depth = slice; depth < lines.depth; depth += kCount << sliceShift) {
     float values[kCount];
-    loadAlong<kSlices>(lines, line, depth, values);
+    loadAlong(lines, line, depth, sliceShift, values);
     GEMMLT_UNROLL
     for (const float value : values) sum += value;
   }
@@ -62,8 +62,8 @@ GEMMLT_DEVICE float productAt(const GradientArguments& launch, int64_t row, int6
   for (int64_t depth = 0; depth < launch.terms.depth; depth += kCount) {
     float a[kCount];
     float b[kCount];
-    loadAlong<1>(readAnew(launch).terms, row, depth, a);
-    loadAlong<1>(readAnew(launch).b, column, depth, b);
+    loadAlong(readAnew(launch).terms, row, depth, 0, a);
+    loadAlong(readAnew(launch).b, column, depth, 0, b);
     float part = 0;
     GEMMLT_UNROLL
     for (int i = 0; i < kCount; ++i) part = multiplyAdd(a[i], b[i], part);
@@ -78,10 +78,11 @@ GEMMLT_DEVICE float productAt(const GradientArguments& launch, int64_t row, int6
 }
 
 // Slow, but it needs no workspace.
-GEMMLT_DEVICE float sumOfD(const GradientArguments& arguments, int64_t row, uint32_t slice) {
+GEMMLT_DEVICE float sumOfD(const GradientArguments& arguments, int64_t row, uint32_t slice,
+                           uint32_t sliceShift) {
   float sum = 0;
   GEMMLT_ROLLED
-  for (int64_t column = slice; column < arguments.b.count; column += kSlices) {
+  for (int64_t column = slice; column < arguments.b.count; column += 1 << sliceShift) {
     float value[1] = {productAt(arguments, row, column)};
     FullEpilogue<float>(readAnew(arguments).gemm, 0).apply({row, column, 0, 0, 1}, value);
     sum += value[0];
@@ -90,26 +91,33 @@ GEMMLT_DEVICE float sumOfD(const GradientArguments& arguments, int64_t row, uint
 }
 
 GEMMLT_DEVICE void run(const GradientArguments& arguments) {
-  constexpr int kLines = GradientArguments::kLines;
-  GEMMLT_WORKGROUP_MEMORY float slices[kLines][kSlices + 1];
+  GEMMLT_WORKGROUP_MEMORY float parts[GradientArguments::kThreads];
   const Lines& terms = arguments.terms;
   const uint32_t thread = threadIndex();
+  const uint32_t lineShift = arguments.lineShift;
+  const uint32_t sliceShift = GradientArguments::kThreadShift - lineShift;
+  const uint32_t lines = 1U << lineShift;
   const bool acrossLines = terms.lineStride == 1 || arguments.recomputes;
-  const uint32_t line = acrossLines ? thread % kLines : thread / kSlices;
-  const uint32_t slice = acrossLines ? thread / kLines : thread % kSlices;
+  const uint32_t line = acrossLines ? thread & (lines - 1) : thread >> sliceShift;
+  const uint32_t slice = acrossLines ? thread >> lineShift : thread - (line << sliceShift);
 
   GEMMLT_ROLLED
-  for (int64_t first = int64_t{workgroupIndex()} * kLines; first < terms.count;
-       first += int64_t{arguments.workgroups} * kLines) {
+  for (int64_t first = int64_t{workgroupIndex()} << lineShift; first < terms.count;
+       first += int64_t{arguments.workgroups} << lineShift) {
     if (first + line < terms.count) {
-      slices[line][slice] = arguments.recomputes ? sumOfD(arguments, first + line, slice)
-                                                 : sumOfTerms(readAnew(terms), first + line, slice);
+      parts[(slice << lineShift) + line] = arguments.recomputes
+                                               ? sumOfD(arguments, first + line, slice, sliceShift)
+                                               : sumOfTerms(readAnew(terms), first + line, slice, sliceShift);
     }
     barrier();
-    if (thread < kLines && first + thread < terms.count) {
+    if (thread < lines && first + thread < terms.count) {
+      constexpr uint32_t kAtOnce = 16;
       float sum[1] = {0};
-      GEMMLT_UNROLL
-      for (int i = 0; i < kSlices; ++i) sum[0] += slices[thread][i];
+      GEMMLT_ROLLED
+      for (uint32_t part = thread; part < GradientArguments::kThreads; part += kAtOnce * lines) {
+        GEMMLT_UNROLL
+        for (uint32_t i = 0; i < kAtOnce; ++i) sum[0] += parts[part + i * lines];
+      }
       storeElements(readAnew(arguments).sums, readAnew(arguments).sumType, {first + thread, 0, 1}, sum);
     }
     barrier();

@@ -69,6 +69,11 @@ void GuardedBuffer::forEachRun(const std::function<void(int64_t, int64_t)>& acti
   for (const Storage& storage : matrices_) {
     const int64_t run = storage.swizzled ? storage.run() : storage.rows;
     for (int64_t matrix = 0; matrix < storage.batch; ++matrix) {
+      if (!storage.swizzled && storage.strides.ld == storage.rows && storage.elements() != 0) {
+        action(start_ + bytesFor(storage.type, storage.offset(0, 0, matrix)),
+               bytesFor(storage.type, storage.rows * storage.columns));
+        continue;
+      }
       for (int64_t column = 0; column < storage.columns; ++column) {
         for (int64_t row = 0; row < storage.rows; row += run) {
           action(start_ + bytesFor(storage.type, storage.offset(row, column, matrix)),

@@ -119,6 +119,13 @@ TEST_F(References, HeedEveryInputAndCheckEveryOutput) {
   }
 }
 
+TEST_F(References, SumEachSampledRowOnceForAGradient) {
+  const Computed result(with(packedTrial(kHss, kTn, 100, 8, 32), {"DGELU_BGRAD"}, random),
+                        Initialization::normal);
+  constexpr double kMostRows = 90 * 8 * 64;
+  EXPECT_EQ(result.mismatch(Accuracy::accumulated, kMostRows), "");
+}
+
 TEST_F(References, RefuseAnAmaxThatIsTooLarge) {
   Computed result(wide({kHss, kTn}, {"amax"}), Initialization::normal);
   result.add(Part::amax, 0.1, 0);

@@ -17,6 +17,7 @@ namespace {
 constexpr size_t kFullReports = 3;  // Per test, like the next.
 constexpr size_t kShortReports = 24;
 constexpr size_t kGroupsDescribed = 8;
+constexpr size_t kBytesAtOnce = size_t{4} << 30;
 
 std::string headlineOf(const Trial& trial) {
   constexpr std::array kAlignments{"packed", "aligned", "least aligned", "element-aligned"};
@@ -136,8 +137,8 @@ void report(const std::vector<std::optional<Failure>>& outcomes) {
   if (count != 0) ADD_FAILURE() << count << " of " << outcomes.size() << " trials failed:\n" << text;
 }
 
-bool isLarge(const Trial& trial) {
-  return trial.a().bytes() + trial.b().bytes() + trial.c().bytes() + trial.d().bytes() > size_t{1} << 27;
+size_t footprintOf(const Trial& trial) {
+  return 1 + trial.a().bytes() + trial.b().bytes() + trial.c().bytes() + trial.d().bytes();
 }
 
 }  // namespace
@@ -159,7 +160,8 @@ void expectCorrect(std::vector<Trial> trials, size_t fewInSimulator) {
   static auto& lanes = *new std::vector<Lane>(runtime().isHardware() ? kMaxLanes : 1);
   std::atomic<size_t> next = 0;
   std::vector<std::optional<Failure>> outcomes(trials.size());
-  const int64_t width = std::ranges::any_of(trials, isLarge) ? 1 : std::min(lanes.size(), trials.size());
+  size_t width = std::min(lanes.size(), trials.size());
+  for (const Trial& trial : trials) width = std::clamp<size_t>(kBytesAtOnce / footprintOf(trial), 1, width);
   clients::parallelFor(width, [&](int64_t lane) {
     for (size_t i = next++; i < trials.size(); i = next++) {
       Run run(trials[i], lanes[lane], static_cast<int>(lane));

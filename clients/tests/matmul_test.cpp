@@ -81,7 +81,7 @@ TEST_F(Matmul, HasASolutionForEveryKindAndEpilogueWithNoWorkspace) {
     trials.push_back(trial);
     trials.push_back(withOneOf(trial, epilogues(), random));
   }
-  expectCorrect(trials, 150);
+  expectCorrect(trials, 600);
 }
 
 TEST_F(Matmul, EachFeatureAlone) {
@@ -90,11 +90,33 @@ TEST_F(Matmul, EachFeatureAlone) {
       if (const auto trial = with(kind, feature, random)) addEveryWay(*trial);
     }
   }
-  expectCorrect(trials, 150);
+  expectCorrect(trials, 400);
+}
+
+TEST_F(Matmul, EachPairOfFeatures) {
+  const std::span<const Feature> features = allFeatures();
+  for (size_t second = epilogues().size(); second < features.size(); ++second) {
+    for (const Feature& first : features.first(second)) {
+      Trial kind = packedTrial(pick(kinds, random), 20, 12, 48);
+      if (random.below(2) == 0) kind = packedTrial(types.front(), kLayouts[2], 24, 16, 48);
+      std::optional<Trial> trial = with(kind, first, random);
+      if (trial) trial = with(*trial, features[second], random);
+      if (trial)
+        trials.push_back(padded(*trial, pick(std::array{Alignment::full, Alignment::element}, random)));
+    }
+  }
+  expectCorrect(trials, 400);
+}
+
+TEST_F(Matmul, PointerArraysWithoutProducts) {
+  for (const Trial& kind : manyKinds(9, 7, 32))
+    trials.push_back(with(kind, {"pointer arrays", "alpha 0"}, random));
+  for (const Trial& kind : manyKinds(9, 7, 0)) trials.push_back(with(kind, {"pointer arrays"}, random));
+  expectCorrect(trials, trials.size());
 }
 
 TEST_F(Matmul, FeaturesMixed) {
-  for (int i = 0; i < effort(600, 600, 40); ++i) {
+  for (int i = 0; i < effort(600, 600, 100); ++i) {
     const auto size = [&](int64_t most) { return 1 + random.below(most); };
     const std::array sizes{size(effort(300, 70, 50)), size(effort(300, 70, 50)), size(effort(400, 300, 150))};
     Trial trial = i % 2 == 0 ? plain(sizes[0], sizes[1], sizes[2])
@@ -102,7 +124,7 @@ TEST_F(Matmul, FeaturesMixed) {
     if (i % 3 == 0) trial.data = clients::Initialization::normal;
     addEveryWay(withAMix(trial, random));
   }
-  expectCorrect(trials, 60);
+  expectCorrect(trials, 200);
 }
 
 TEST_F(Matmul, BiasGradientsRepeatTheirBitsWithAnyWorkspace) {

@@ -55,6 +55,8 @@ GemmArguments argumentsOf(const Problem& problem, const Operands& operands) {
                      .blockScalesB = {},
                      .convolution = {},
                      .table = {}};
+  // With k = 0 the arrays of A and B may be null. A kernel looks up a matrix before it finds nothing to read.
+  if (problem.pointerArrays && problem.k == 0) gemm.a.data = gemm.b.data = operands.d;
   if (problem.scaling() != Scaling::none) {
     const auto shared = [&](const Strides& strides) { return strides.batch == 0 && !problem.pointerArrays; };
     gemm.blockScalesA =

@@ -8,7 +8,8 @@ hardware:
   clock_ghz: 2.1
   memory_gbps: 5300
   l2_mib: 4
-  flops_per_cycle: {HHS: 2048, HSS: 2048, BBS: 2048, BSS: 2048, S: 256, SSX: 1024, D: 256}
+  flops_per_cycle: {H*: 2048, B*: 2048, S: 256, SSX: 1024, D: 256, I8*: 4096, F8N*: 4096, B8N*: 4096,
+                    F8NB8N*: 4096, B8NF8N*: 4096, HF8N*: 2048, F8NH*: 2048}
 model:
   source: derived from data sheets
   matrix_efficiency: 0.54  # the MI300X's

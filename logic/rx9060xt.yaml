@@ -8,7 +8,8 @@ hardware:
   memory_gbps: 320
   l2_mib: 4  # Unconfirmed.
   # The f32 rate is that of single-issue FMAs, and unconfirmed.
-  flops_per_cycle: {HHS: 1024, HSS: 1024, BBS: 1024, BSS: 1024, I8II: 2048, S: 128, SSX: 128}
+  flops_per_cycle: {H*: 1024, B*: 1024, S: 128, SSX: 128, I8*: 2048, F8*: 2048, B8*: 2048, F8B8*: 2048,
+                    B8F8*: 2048, HF8*: 1024, F8H*: 1024}
 model:
   source: derived from data sheets
   matrix_efficiency: 0.67  # the RX 9070 XT's

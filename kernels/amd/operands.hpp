@@ -1,46 +1,87 @@
-// A and B as batches of strided matrices. Another addressing is another type with the same public members.
+// A and B as batches of matrices. Another addressing is another type with the same public members.
 #pragma once
 
 #include "kernels/amd/direct_reader.hpp"
+#include "kernels/amd/element_reader.hpp"
 #include "kernels/amd/instruction.hpp"
+#include "kernels/amd/scale_reader.hpp"
 #include "kernels/common/arguments.hpp"
 
 namespace gemmlt::amd {
 
 template <Shape kShape>
 class StridedOperands {
-  using Element = typename Instruction<kShape.input, kShape.xf32>::Element;
+  using Element = typename Instruction<kShape.input, kShape.products>::Element;
   static constexpr int kThreads = kShape.threads();
+  static constexpr bool kWidens = kShape.products == Products::widened;
 
-  template <int kRows, bool kKContiguous, class P = Panel<Element, kRows, kShape.tileK, kKContiguous>>
-  using RegisterReader = std::conditional_t<
-      kShape.general, ElementReader<P, kThreads>,
-      std::conditional_t<kKContiguous, CopyingReader<P, kThreads>, TransposingReader<P, kThreads>>>;
-  template <int kRows, bool kKContiguous>
-  using Reader = std::conditional_t<kShape.directToLds,
-                                    DirectReader<DirectPanel<Element, kRows, kShape.tileK>, kThreads>,
-                                    RegisterReader<kRows, kKContiguous>>;
+  // One of the two, as the arguments describe it.
+  struct Operand {
+    const MatrixRef<const std::byte>& matrix;
+    const BlockScales& scales;
+    int64_t rows;
+    DataType type;
+    bool alongK;
+    bool swizzled;
+  };
 
-  template <class Panel>
-  GEMMLT_DEVICE static Strip stripOf(const MatrixRef<const std::byte>& matrix, int64_t rows, uint32_t tile,
-                                     uint32_t batch, int64_t k) {
-    const int64_t row = int64_t{tile} * Panel::kRows;
-    const int64_t index = Panel::kKContiguous ? matrix.indexOf(k, row, batch) : matrix.indexOf(row, k, batch);
-    return {matrix.data + index * Panel::kElementBytes, matrix.ld * Panel::kElementBytes,
-            static_cast<uint32_t>(lesser<int64_t>(rows - row, Panel::kRows))};
+  GEMMLT_DEVICE static Strip stripOf(const GemmArguments& arguments, const Operand& operand, int64_t row,
+                                     int rows, uint32_t batch, int64_t k) {
+    const int bytes = kWidens && isNarrowFloat(operand.type) ? 1 : sizeof(Element);
+    const bool swizzled = operand.alongK && operand.swizzled;
+    const int64_t ldBytes = swizzled ? (arguments.k * bytes + 4 * kChunkBytes - 1) & -(4 * kChunkBytes)
+                                     : operand.matrix.ld * bytes;
+    const int64_t along = operand.alongK ? k * (swizzled ? kBundleRows : 1) : row;
+    const std::byte* base = operand.matrix.baseOf(batch, kShape.general && arguments.pointerArrays);
+    return {
+        .data = base + (along + batch * operand.matrix.stride) * bytes + (operand.alongK ? row : k) * ldBytes,
+        .ldBytes = ldBytes,
+        .rows = static_cast<uint32_t>(lesser<int64_t>(operand.rows - row, rows)),
+        .alongK = operand.alongK,
+        .swizzled = swizzled,
+        .elementBytes = bytes};
+  }
+
+  template <int kRows, bool kAlongK>
+  GEMMLT_DEVICE static auto readerOf(const Strip& strip, uint32_t thread) {
+    using Staged = Panel<Element, kRows, kShape.tileK, kAlongK, kShape.products == Products::split>;
+    if constexpr (kShape.directToLds) {
+      return DirectReader<DirectPanel<Element, kRows, kShape.tileK, kAlongK>, kThreads>(strip, thread);
+    } else if constexpr (kShape.general) {
+      return ElementReader<Staged, kThreads, kWidens>(strip, thread);
+    } else if constexpr (kAlongK) {
+      return CopyingReader<Staged, kThreads>(strip, thread);
+    } else {
+      return TransposingReader<Staged, kThreads>(strip, thread);
+    }
+  }
+
+  template <int kRows, bool kAlongK>
+  GEMMLT_DEVICE static auto readerOf(const GemmArguments& arguments, Operand operand, uint32_t tile,
+                                     uint32_t batch, int64_t k, uint32_t thread) {
+    if (!kShape.anyLayout) operand.alongK = kAlongK;
+    const int64_t row = int64_t{tile} * kRows;
+    const Strip strip = stripOf(arguments, operand, row, kRows, batch, k);
+    auto reader = readerOf<kRows, kAlongK>(strip, thread);
+    if constexpr (kShape.products == Products::scaled) {
+      return ScaleReader<decltype(reader), kThreads>(reader, operand.scales, row, strip.rows, k, batch,
+                                                     thread);
+    } else {
+      return reader;
+    }
   }
 
  public:
-  using ReaderA = Reader<kShape.tileM, kShape.transposeA>;
-  using ReaderB = Reader<kShape.tileN, !kShape.transposeB>;
-
-  GEMMLT_DEVICE static ReaderA readerOfA(const GemmArguments& arguments, TilePosition tile, int64_t k,
-                                         uint32_t thread) {
-    return {stripOf<typename ReaderA::Panel>(arguments.a, arguments.m, tile.row, tile.batch, k), thread};
+  GEMMLT_DEVICE static auto readerOfA(const GemmArguments& gemm, TilePosition tile, int64_t k,
+                                      uint32_t thread) {
+    const Operand a{gemm.a, gemm.blockScalesA, gemm.m, gemm.typeA, gemm.transposeA, gemm.swizzledA};
+    return readerOf<kShape.tileM, kShape.transposeA>(gemm, a, tile.row, tile.batch, k, thread);
   }
-  GEMMLT_DEVICE static ReaderB readerOfB(const GemmArguments& arguments, TilePosition tile, int64_t k,
-                                         uint32_t thread) {
-    return {stripOf<typename ReaderB::Panel>(arguments.b, arguments.n, tile.column, tile.batch, k), thread};
+
+  GEMMLT_DEVICE static auto readerOfB(const GemmArguments& gemm, TilePosition tile, int64_t k,
+                                      uint32_t thread) {
+    const Operand b{gemm.b, gemm.blockScalesB, gemm.n, gemm.typeB, !gemm.transposeB, gemm.swizzledB};
+    return readerOf<kShape.tileN, !kShape.transposeB>(gemm, b, tile.column, tile.batch, k, thread);
   }
 };
 

@@ -9,125 +9,61 @@
 // Rows past the operand's edge may be given any value, since they reach only sums that are not stored.
 #pragma once
 
-#include <type_traits>
-
 #include "kernels/amd/panel.hpp"
+#include "kernels/amd/strip.hpp"
 
 namespace gemmlt::amd {
 
-// The rows of one tile in a strided matrix, from the first k that a worker sums.
-struct Strip {
-  const std::byte* data;
-  int64_t ldBytes;
-  uint32_t rows;  // That lie inside the matrix.
-};
-
-// Reads any matrix, an element at a time. Neighbouring threads take neighbouring elements.
-template <class PanelType, int kThreads>
-class ElementReader {
- public:
-  using Panel = PanelType;
-  static constexpr int kLoads = Panel::kRows * Panel::kDepth / kThreads;
-  static constexpr int kWrites = kLoads;
-
-  GEMMLT_DEVICE ElementReader(const Strip& strip, uint32_t thread)
-      : strip_(strip),
-        along_(thread % kLineLength),
-        line_(thread / kLineLength),
-        offset_(along_ * Panel::kElementBytes + line_ * strip.ldBytes) {}
-
-  GEMMLT_DEVICE void fetchLast(uint32_t step, uint32_t depth) {
-    fetch(strip_.data + step * stepBytes(), depth);
-  }
-
-  GEMMLT_DEVICE void fetchNext(bool wanted) {
-    fetch(strip_.data, wanted ? Panel::kDepth : 0);
-    strip_.data += stepBytes();
-  }
-
-  GEMMLT_DEVICE void deposit(std::byte* panel) const {
-    GEMMLT_UNROLL
-    for (int i = 0; i < kLoads; ++i) {
-      const uint32_t line = line_ + i * kLinesAtOnce;
-      const uint32_t offset =
-          Panel::kKContiguous ? Panel::offsetOfElement(line, along_) : Panel::offsetOfElement(along_, line);
-      *reinterpret_cast<Bits*>(panel + offset) = held_[i];
-    }
-  }
-
- private:
-  using Bits = std::conditional_t<Panel::kElementBytes == 2, uint16_t, typename Panel::Element>;
-  static constexpr int kLineLength = Panel::kKContiguous ? Panel::kDepth : Panel::kRows;
-  static constexpr int kLinesAtOnce = kThreads / kLineLength;
-  static_assert(kThreads % kLineLength == 0 && kLoads * kThreads == Panel::kRows * Panel::kDepth,
-                "a general kernel's threads must divide its tile evenly");
-
-  GEMMLT_DEVICE int64_t stepBytes() const {
-    return Panel::kDepth * (Panel::kKContiguous ? Panel::kElementBytes : strip_.ldBytes);
-  }
-
-  GEMMLT_DEVICE void fetch(const std::byte* from, uint32_t depth) {
-    const uint32_t length = Panel::kKContiguous ? depth : strip_.rows;
-    const uint32_t lines = Panel::kKContiguous ? strip_.rows : depth;
-    // Opaque, or the K loop keeps an address and a condition for every load.
-    from += opaque(offset_);
-    const int mine = opaque(along_ < length ? static_cast<int>(lines - line_) : 0);
-    GEMMLT_UNROLL
-    for (int i = 0; i < kLoads; ++i) {
-      held_[i] = i * kLinesAtOnce < mine ? *reinterpret_cast<const Bits*>(from) : 0;
-      from += kLinesAtOnce * strip_.ldBytes;
-    }
-  }
-
-  Strip strip_;
-  uint32_t along_;
-  uint32_t line_;
-  int64_t offset_;
-  decltype(+Bits{}) held_[kLoads];  // A register each: packing them would wait for the loads.
-};
-
-// Loads chunks through a buffer that ends with the step's last element, so that the hardware's range check
-// gives zeros for the lines past the matrix. The buffer's base moves with the step, which keeps offsets
-// small. Lines must start and end on a word.
+// Loads chunks through a buffer that ends with the last element wanted, so that the hardware's range check
+// gives zeros for the lines past the matrix. Across K, the buffer's base moves with the step, which keeps
+// offsets small. Lines must start and end on a word.
 template <class Panel, int kLoads>
 class ChunkLoader {
  public:
   GEMMLT_DEVICE explicit ChunkLoader(const Strip& strip) : strip_(strip) {}
 
   GEMMLT_DEVICE void fetchLast(uint32_t step, uint32_t depth) {
-    fetch(strip_.data + uint64_t{step} * stepBytes(), depth == 0 ? 0 : bytesTo(depth));
+    fetch(strip_.data + uint64_t{step} * stepBytes(), depth == 0 ? 0 : strip_.bytesTo(depth), 0);
+    wholeBytes_ =
+        Panel::kKContiguous ? strip_.bytesOfSteps(step, Panel::kDepth) : strip_.bytesTo(Panel::kDepth);
   }
 
   GEMMLT_DEVICE void fetchNext(bool wanted) {
-    fetch(strip_.data, wanted ? bytesTo(Panel::kDepth) : 0);
-    strip_.data += stepBytes();
+    fetch(strip_.data, wanted ? wholeBytes_ : 0, fetched_);
+    if constexpr (Panel::kKContiguous) {
+      fetched_ += stepBytes();
+    } else {
+      strip_.data += stepBytes();
+    }
   }
 
  protected:
-  GEMMLT_DEVICE uint32_t ldBytes() const { return static_cast<uint32_t>(strip_.ldBytes); }
-
   uint32_t offsets_[kLoads];
   Chunk held_[kLoads];
 
  private:
-  GEMMLT_DEVICE uint32_t stepBytes() const {
-    return Panel::kDepth * (Panel::kKContiguous ? Panel::kElementBytes : ldBytes());
-  }
+  GEMMLT_DEVICE uint32_t stepBytes() const { return strip_.stepBytes(Panel::kDepth); }
 
-  GEMMLT_DEVICE uint32_t bytesTo(uint32_t depth) const {
-    return Panel::kKContiguous ? (strip_.rows - 1) * ldBytes() + depth * Panel::kElementBytes
-                               : (depth - 1) * ldBytes() + strip_.rows * Panel::kElementBytes;
-  }
-
-  GEMMLT_DEVICE void fetch(const std::byte* base, uint32_t bytes) {
+  GEMMLT_DEVICE void fetch(const std::byte* base, uint32_t bytes, uint32_t scalarOffset) {
     const auto buffer = bufferOf(base, bytes);
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i)
-      held_[i] = __builtin_amdgcn_raw_buffer_load_b128(buffer, offsets_[i], 0, 0);
+      held_[i] = __builtin_amdgcn_raw_buffer_load_b128(buffer, offsets_[i], scalarOffset, 0);
   }
 
   Strip strip_;
+  uint32_t wholeBytes_;
+  uint32_t fetched_ = 0;  // Bytes of each row.
 };
+
+// Of words that start at byte `start` of a row, those from byte `end` on become zero.
+template <class Words>
+GEMMLT_DEVICE Words clearedFrom(uint32_t end, uint32_t start, Words words) {
+  GEMMLT_UNROLL
+  for (uint32_t i = 0; i < sizeof(Words) / kWordBytes; ++i)
+    words[i] = start + i * kWordBytes < end ? words[i] : 0;
+  return words;
+}
 
 template <class Panel, int kThreads>
 inline constexpr int kChunksPerThread = ceilDiv(Panel::kRows * Panel::kChunks, kThreads);
@@ -138,29 +74,36 @@ class CopyingReader : public ChunkLoader<PanelType, kChunksPerThread<PanelType, 
  public:
   using Panel = PanelType;
   static constexpr int kLoads = kChunksPerThread<Panel, kThreads>;
-  static constexpr int kWrites = kLoads;
+  static constexpr int kWrites = kLoads * Panel::kPutWrites;
 
-  GEMMLT_DEVICE CopyingReader(const Strip& strip, uint32_t thread)
-      : ChunkLoader<Panel, kLoads>(strip), row_(thread / Panel::kChunks), chunk_(thread % Panel::kChunks) {
+  // Neighbouring threads take neighbouring chunks, which in a pre-swizzled operand belong to different rows.
+  GEMMLT_DEVICE CopyingReader(const Strip& strip, uint32_t thread) : ChunkLoader<Panel, kLoads>(strip) {
+    constexpr int kTogether = lesser(kRowsAtOnce & -kRowsAtOnce, kBundleRows);
+    row_ = strip.swizzled ? thread / (kTogether * Panel::kChunks) * kTogether + thread % kTogether
+                          : thread / Panel::kChunks;
+    chunk_ = (strip.swizzled ? thread / kTogether : thread) % Panel::kChunks;
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i) {
-      this->offsets_[i] = (row_ + i * kRowsAtOnce) * this->ldBytes() + chunk_ * kChunkBytes;
+      const int odd = i * kRowsAtOnce % kBundleRows;
+      this->offsets_[i] =
+          strip.offsetOf(row_ + odd, chunk_ * kChunkBytes) + strip.offsetOf(i * kRowsAtOnce - odd, 0);
     }
   }
 
   // The range check ends only the last row at `depth`. In the others, what follows is cleared here.
   GEMMLT_DEVICE void fetchLast(uint32_t step, uint32_t depth) {
     ChunkLoader<Panel, kLoads>::fetchLast(step, depth);
-    const Chunk bytes = chunk_ * kChunkBytes + Chunk{0, 1, 2, 3} * kWordBytes;
     GEMMLT_UNROLL
-    for (Chunk& chunk : this->held_) chunk = bytes < depth * Panel::kElementBytes ? chunk : Chunk{};
+    for (Chunk& chunk : this->held_)
+      chunk = clearedFrom(depth * Panel::kElementBytes, chunk_ * kChunkBytes, chunk);
   }
 
   GEMMLT_DEVICE void deposit(std::byte* panel) const {
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i) {
       if ((i + 1) * kRowsAtOnce > Panel::kRows && row_ + i * kRowsAtOnce >= Panel::kRows) break;
-      *reinterpret_cast<Chunk*>(panel + Panel::offsetOf(row_, chunk_, i * kRowsAtOnce, 0)) = this->held_[i];
+      Panel::put(panel + Panel::offsetOfElement(row_, chunk_ * Panel::kChunkElements, i * kRowsAtOnce),
+                 this->held_[i]);
     }
   }
 
@@ -195,14 +138,15 @@ class TransposingReader : public ChunkLoader<PanelType, Patches<PanelType, kThre
  public:
   using Panel = PanelType;
   static constexpr int kLoads = Patch::kLoads;
-  static constexpr int kWrites = Patch::kPerThread * Panel::kChunkElements;
+  static constexpr int kWrites = Patch::kPerThread * Panel::kChunkElements * Panel::kPutWrites;
 
   GEMMLT_DEVICE TransposingReader(const Strip& strip, uint32_t thread)
       : ChunkLoader<Panel, kLoads>(strip), thread_(thread) {
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i) {
       const auto [row, k] = cornerOf(i / Patch::kDepth);
-      const uint32_t offset = (k + i % Patch::kDepth) * this->ldBytes() + row * Panel::kElementBytes;
+      const uint32_t offset =
+          (k + i % Patch::kDepth) * static_cast<uint32_t>(strip.ldBytes) + row * Panel::kElementBytes;
       this->offsets_[i] = row < strip.rows && has(i / Patch::kDepth) ? offset : kOutsideBuffer;
     }
   }
@@ -216,7 +160,7 @@ class TransposingReader : public ChunkLoader<PanelType, Patches<PanelType, kThre
       GEMMLT_UNROLL
       for (int i = 0; i < Panel::kChunkElements; ++i) {
         const uint32_t offset = i < 8 ? corner ^ (i * kChunkBytes) : Panel::offsetOfElement(row + i, k);
-        *reinterpret_cast<Row*>(panel + offset) = rowOf(this->held_ + patch * Patch::kDepth, i);
+        Panel::put(panel + offset, rowOf(this->held_ + patch * Patch::kDepth, i));
       }
     }
   }

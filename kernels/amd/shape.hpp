@@ -10,11 +10,22 @@ inline constexpr int kChunkBytes = 16;  // What a lane moves at once, from globa
 inline constexpr int kWordBytes = 4;    // The unit of a buffer load's alignment and range check.
 // No buffer is this long, so a load at this offset touches nothing and gives zeros.
 inline constexpr uint32_t kOutsideBuffer = 0x80000000;
+inline constexpr int kScaledDepth = 128;  // The values of k that share an f32 block scale.
+
+enum class Products {
+  plain,
+  xf32,     // Of f32 inputs, by gfx942's instruction of reduced precision.
+  split,    // Of f32 inputs, by three bf16 products.
+  widened,  // Of f16 inputs, either of which may be stored as FP8.
+  scaled    // Of FP8 inputs, with block scales.
+};
 
 struct Shape {
-  DataType input;
-  bool xf32;     // Multiplies f32 inputs at reduced precision.
-  bool general;  // Reads its operands element by element, so it demands nothing of them.
+  DataType input;  // e4m3 stands for every pairing of the target's two 8-bit floats.
+  Products products;
+  bool convolution;
+  bool general;    // Reads its operands element by element, so it demands nothing of them.
+  bool anyLayout;  // Takes the transposes from its arguments, and not from the next two.
   bool transposeA;
   bool transposeB;
   int tileM;
@@ -29,8 +40,6 @@ struct Shape {
 
   constexpr int waves() const { return wavesM * wavesN; }
   constexpr int threads() const { return waves() * waveSize; }
-  constexpr int blocksM() const { return tileM / wavesM / kBlock; }  // Of one wave.
-  constexpr int blocksN() const { return tileN / wavesN / kBlock; }
 };
 
 }  // namespace gemmlt::amd

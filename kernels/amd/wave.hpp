@@ -34,7 +34,8 @@ template <class T>
 GEMMLT_DEVICE const T* afresh(const T* address) {
   auto* constant = (const __attribute__((address_space(4))) T*)address;  // No named cast can do this.
   asm volatile("" : "+s"(constant));
-  return (const T*)constant;
+  // Unless it knows of the alignment, the compiler reads a bool through a vector register.
+  return (const T*)__builtin_align_down(constant, kWordBytes);
 }
 
 template <class Arguments>

@@ -114,7 +114,10 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
   const bool wide = kernel.family == "fma" || kernel.family == "mma";
   const bool loadsElements = kernel.limits.alignment == 1 && !wide;
   const double sumBytes = elements * bytesOf(accumulatorOf(solution.types.math));
-  const auto rate = logic.flopsPerCycle.find(nameOf(solution.types));
+  // A TF32 problem on plain f32 instructions, which are at most 4 deep, runs at their rate.
+  const bool plainF32 =
+      solution.types.math == Math::tf32 && kernel.instruction.k <= 4 && logic.flopsPerCycle.contains("S");
+  const auto rate = logic.flopsPerCycle.find(plainF32 ? "S" : nameOf(solution.types));
   const double matrixTime =
       cycle * 2 * elements * tile.k / (rate == logic.flopsPerCycle.end() ? 1 : rate->second);
   const double operandReadTime = cycle * model.operandReadCycles * rowBytes * elements *

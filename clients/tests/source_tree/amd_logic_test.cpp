@@ -1,5 +1,6 @@
 // What the AMD logic files build, and what gemmlt-catalog says about a tile line that it cannot build.
 #include <algorithm>
+#include <set>
 
 #include "clients/tests/support.hpp"
 #include "python-free-tools/catalog/build.hpp"
@@ -13,28 +14,83 @@ std::vector<Recipe> shippedRecipes(std::string_view target) {
   return recipesOf(readLogic(GEMMLT_SOURCE_DIR "/logic", target));
 }
 
-TEST(AmdLogic, HasAGeneralAndATunedKernelForEveryTypeAndLayout) {
+bool hasKernelsFor(std::string_view target, const TypeSet& types) {
+  return std::ranges::all_of(std::array{types.a, types.b}, [&](DataType type) {
+    if (isNarrowFloat(type))
+      return bitsOf(type) == 8 && target != "gfx90a" && isFnuz(type) == (target == "gfx942");
+    return type != DataType::f64 || !target.starts_with("gfx12");
+  });
+}
+
+// What a target has for one kind of problem.
+struct Offer {
+  bool general = false;
+  bool tuned = false;
+  bool streamK = false;
+};
+
+using Kind = std::tuple<Operation, Scaling, std::string_view, std::string_view>;
+
+std::map<Kind, Offer> offersOf(std::string_view target) {
+  std::map<Kind, Offer> offers;
+  for (const Recipe& recipe : shippedRecipes(target)) {
+    const bool general = recipe.kernel.limits == KernelLimits{};
+    for (const Solution& solution : recipe.solutions) {
+      Offer& offer =
+          offers[{solution.operation, solution.scaling, nameOf(solution.types), nameOf(solution.layout)}];
+      (general ? offer.general : solution.streamK ? offer.streamK : offer.tuned) = true;
+    }
+  }
+  return offers;
+}
+
+TEST(AmdLogic, HasAGeneralAndATunedKernelForEveryKindOfProblem) {
   for (const std::string_view target : {"gfx90a", "gfx942", "gfx950", "gfx1200", "gfx1201"}) {
-    const std::vector<Recipe> recipes = shippedRecipes(target);
-    const bool gfx12 = target.starts_with("gfx12");
+    std::map<Kind, Offer> offers = offersOf(target);
     for (const NamedTypeSet& named : allTypeSets()) {
-      if (named.name == (gfx12 ? "D" : "I8II")) continue;
+      const auto expect = [&](Operation operation, Scaling scaling, std::string_view layout, bool wanted,
+                              bool streams) {
+        const Offer offer = offers[{operation, scaling, named.name, layout}];
+        SCOPED_TRACE(fmt::format("{} {} {}, operation {}, scaling {}", target, named.name, layout,
+                                 static_cast<int>(operation), static_cast<int>(scaling)));
+        EXPECT_EQ(offer.general, wanted);
+        EXPECT_EQ(offer.tuned, wanted);
+        EXPECT_EQ(offer.streamK, wanted && streams);
+      };
+      const TypeSet& types = named.types;
+      const bool built = hasKernelsFor(target, types);
+      const bool fp8 = isNarrowFloat(types.a) && isNarrowFloat(types.b);
+      const bool halves = bytesOf(types.a) == 2 && types.a == types.b;
       for (const std::string_view layout : {"NN", "NT", "TN", "TT"}) {
-        const auto offers = [&](bool general, bool streamK) {
-          return std::ranges::any_of(recipes, [&](const Recipe& recipe) {
-            return (recipe.kernel.limits == KernelLimits{}) == general &&
-                   std::ranges::any_of(recipe.solutions, [&](const Solution& solution) {
-                     return solution.types == named.types && nameOf(solution.layout) == layout &&
-                            solution.streamK == streamK;
-                   });
-          });
-        };
-        SCOPED_TRACE(fmt::format("{} {} {}", target, named.name, layout));
-        EXPECT_TRUE(offers(true, false));
-        EXPECT_TRUE(offers(false, false));
-        EXPECT_TRUE(offers(false, true) || (named.name == "D" && target != "gfx950"));
+        expect(Operation::matmul, Scaling::none, layout, built, named.name != "D" || target == "gfx950");
+        expect(Operation::grouped, Scaling::none, layout, built && (fp8 || halves), false);
+      }
+      expect(Operation::matmul, Scaling::f32Per128, "TN", built && fp8, true);
+      expect(Operation::convolution, Scaling::none, "TN", halves, true);
+    }
+  }
+}
+
+// The sums are of the indices in the released catalogs.
+TEST(AmdLogic, ReadsReleasedLogicFilesAndKeepsTheirSolutions) {
+  const std::map<std::string_view, int64_t> sums{{"gfx90a", 227946642967},
+                                                 {"gfx942", 645252746285},
+                                                 {"gfx950", 492071666032},
+                                                 {"gfx1201", 247563250534}};
+  for (const auto& [target, releasedSum] : sums) {
+    std::set<std::string> names;
+    for (const Recipe& recipe : shippedRecipes(target)) {
+      for (const Solution& solution : recipe.solutions) names.insert(solution.name);
+    }
+    int64_t sum = 0;
+    for (const Recipe& recipe :
+         recipesOf(readLogic(GEMMLT_SOURCE_DIR "/clients/tests/source_tree/released/0.1.0", target))) {
+      for (const Solution& solution : recipe.solutions) {
+        sum += static_cast<int32_t>(solution.index);
+        EXPECT_TRUE(names.contains(solution.name)) << solution.name;
       }
     }
+    EXPECT_EQ(sum, releasedSum) << target;
   }
 }
 
@@ -45,10 +101,10 @@ name: card
 target: {}
 hardware:
   {{compute_units: 8, chiplets: 1, clock_ghz: 1, memory_gbps: 1, l2_mib: 1,
-   flops_per_cycle: {{BBS: 1, BSS: 1, S: 1, SSX: 1, D: 1, I8II: 1}}}}
+   flops_per_cycle: {{BBS: 1, BSS: 1, S: 1, SSX: 1, D: 1, I8II: 1, F8*: 1, F8N*: 1, B8NF8N*: 1}}}}
 model: {{source: a test}}
 kernels:
-  - {{family: tuned, layouts: [TN], {}}}
+  - {{family: tuned, layouts: [TN], tiles: [{{{}}}]}}
 )",
                                         target, line));
   return recipesOf(readLogic(folder.path(), target));
@@ -68,6 +124,23 @@ TEST(AmdLogic, RunsTf32OnTheF32KernelWhereThereIsNoXf32) {
   EXPECT_EQ(recipesOfLine("gfx950", kLine).size(), 1U);
 }
 
+TEST(AmdLogic, SharesAKernelAmongPairingsAndAmongTheLayoutsThatItCan) {
+  const auto recipes = [](std::string_view keys) {
+    return recipesOfLine(
+        "gfx942",
+        fmt::format("types: [F8N*, B8NF8N*], layouts: [NN, TN], waves: [2, 2], stages: 1, {}", keys));
+  };
+  EXPECT_EQ(recipes("tile: 64x64x64").size(), 2U);
+  EXPECT_EQ(recipes("tile: 64x64x64, family: general").size(), 1U);
+  // Its threads divide a step of A only along K.
+  EXPECT_EQ(recipes("tile: 96x64x64, family: general, layouts: [TN, TT]").size(), 2U);
+  const std::vector<Recipe> repacking = recipes("tile: 64x64x64, repack: true, grouped: true");
+  ASSERT_EQ(repacking.size(), 1U);
+  EXPECT_TRUE(repacking[0].kernel.limits.alongK);
+  for (const Solution& solution : repacking[0].solutions)
+    EXPECT_TRUE(solution.operation != Operation::grouped || nameOf(solution.layout) == "TN") << solution.name;
+}
+
 TEST(AmdLogic, RefusesWhatCannotBeBuiltWithThePlaceAndTheCause) {
   const auto refuses = [](std::string_view target, std::string_view line, std::string_view cause) {
     return mentions(refusalOf([&] { recipesOfLine(target, line); }), {"card.yaml:9", cause});
@@ -81,8 +154,22 @@ TEST(AmdLogic, RefusesWhatCannotBeBuiltWithThePlaceAndTheCause) {
   EXPECT_TRUE(
       refuses("gfx942", "types: BBS, tile: 256x256x64, waves: [2, 4], stages: 2", "131072 bytes of LDS"));
   EXPECT_TRUE(refuses("gfx1201", "types: D, tile: 64x64x16, waves: [2, 2], stages: 1", "no gfx1201 kernels"));
-  EXPECT_TRUE(refuses("gfx942", "types: BBS, tile: 64x64x64, waves: [2, 2], stages: 2, direct_to_lds: true",
-                      "needs gfx950"));
+  const auto refusesKeys = [&](std::string_view target, std::string_view keys, std::string_view cause) {
+    return refuses(target, fmt::format("tile: 64x64x64, waves: [2, 2], stages: 2, {}", keys), cause);
+  };
+  EXPECT_TRUE(refusesKeys("gfx942", "types: F8*", "no gfx942 kernels"));
+  EXPECT_TRUE(refusesKeys("gfx90a", "types: F8*", "no gfx90a kernels"));
+  EXPECT_TRUE(refusesKeys("gfx950", "types: F8*", "power of two from 128"));
+  EXPECT_TRUE(refusesKeys("gfx942", "types: F8N*, block_scales: true", "whose K is 128"));
+  EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, block_scales: true", "needs FP8"));
+  EXPECT_TRUE(refusesKeys("gfx942", "types: SSX, split: true", "needs gfx950"));
+  EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, convolution: true, layouts: [NN]", "layout TN"));
+  EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, convolution: true, grouped: true", "neither"));
+  EXPECT_TRUE(refusesKeys("gfx1201", "types: BBS, direct_to_lds: true", "needs CDNA"));
+  EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, direct_to_lds: true, layouts: [NN]", "needs gfx950"));
+  EXPECT_TRUE(refuses("gfx942",
+                      "types: BBS, tile: 96x64x32, waves: [2, 2], stages: 2, family: general, layouts: [NN]",
+                      "divide its tile evenly"));
   EXPECT_TRUE(refuses("gfx950", "types: BBS, tile: 16x64x64, waves: [1, 4], stages: 2, direct_to_lds: true",
                       "32 rows at once"));
 }

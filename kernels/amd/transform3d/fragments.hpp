@@ -13,7 +13,7 @@ namespace gemmlt::amd {
 
 template <transform3d::Shape kShape>
 class TransformFragments {
-  using Large = Instruction<DataType::f64, false>;
+  using Large = Instruction<DataType::f64>;
   static constexpr int kSide = kShape.side;
   static constexpr int kSteps = kSide / 4;
   static constexpr bool kHasEdge = kSide > kBlock;
@@ -89,7 +89,8 @@ class TransformFragments {
     for (int step = 0; step < kSteps; ++step) {
       const auto chunkOf = [](double value) { return __builtin_bit_cast(Chunk, Vector<double, 2>(value)); };
       const Chunk a = chunkOf(x.body.at[step]);
-      sums = Large::multiply(&a, chunkOf(y.at[step]), 0, sums);
+      const Chunk b = chunkOf(y.at[step]);
+      sums = Large::multiply(&a, &b, 0, sums);
     }
     Columns columns;
     GEMMLT_UNROLL

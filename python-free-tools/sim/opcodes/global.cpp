@@ -181,18 +181,19 @@ Decoded decodeFence(Syntax& syntax) {
 
 Decoded decodeScalarLoad(Syntax& syntax) {
   const auto transfer = Transfer::parse(syntax.mnemonic, true, syntax.architecture);
-  if (!transfer || transfer->bytes < 4) return std::nullopt;
+  if (!transfer || transfer->isSigned) return std::nullopt;
   syntax.requireOperands(3);
   const RegisterRange result = syntax.operands[0].range();
-  const auto execute = [result, base = syntax.operands[1], offset = syntax.operands[2],
+  const int bytes = transfer->bytes < 4 ? transfer->bytes : 4 * result.count;
+  const auto execute = [result, bytes, base = syntax.operands[1], offset = syntax.operands[2],
                         immediate = syntax.takeNumber("offset").value_or(0)](Wave& wave) {
     const uint64_t address = base.read(wave) + offset.read(wave) + immediate;
-    const int bytes = 4 * result.count;
-    if (address % 4 != 0)
+    if (address % std::min(bytes, 4) != 0)
       stop(FaultKind::disputed, "a scalar load from the misaligned address {:#x}", address);
     wave.issue(Queue::scalar, result);
     Allocation& allocation = wave.device.memory.find(address, bytes);
     wave.device.visibility.check(wave.view, Use::cachedRead, allocation, address, bytes);
+    wave.scalars[result.first] = 0;
     std::memcpy(&wave.scalars[result.first], allocation.bytesAt(address, bytes), bytes);
   };
   return Instruction{Unit::scalar, execute, result};

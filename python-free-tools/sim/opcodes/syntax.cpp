@@ -64,6 +64,7 @@ std::optional<Operand> parseRegisters(std::string_view text) {
 std::optional<Operand> parseOperand(std::string_view text) {
   if (text == "off") return Operand{};
   if (text == "null") return Operand{.kind = Kind::integer};
+  unwrap(text, "lit(", ")");
   if (const auto number = parseNumber(text)) return number;
   const bool signExtend = unwrap(text, "sext(", ")");
   const bool negate = unwrap(text, "-") || unwrap(text, "neg(", ")");

@@ -11,7 +11,7 @@
 namespace gemmlt::sim {
 namespace {
 
-// One tile of 16-bit zeros, its K split among some workgroups, with the instructions at `removed` made
+// One tile of zeros, its K split among some workgroups, with the instructions at `removed` made
 // no-ops.
 struct TileRun {
   TileRun(const Gpu& gpu, const Catalog& catalog, const Solution& solution, uint32_t workers,
@@ -34,10 +34,16 @@ struct TileRun {
     const int64_t m = arguments.m = tile.m;
     const int64_t n = arguments.n = tile.n;
     const int64_t k = arguments.k = steps * tile.k;
-    arguments.a = {zeros(2 * m * k), solution.layout.a == Transpose::yes ? k : m, 0};
-    arguments.b = {zeros(2 * n * k), solution.layout.b == Transpose::yes ? n : k, 0};
+    const int64_t inputBytes = bytesOf(solution.types.a);
+    arguments.a = {zeros(inputBytes * m * k), solution.layout.a == Transpose::yes ? k : m, 0};
+    arguments.b = {zeros(inputBytes * n * k), solution.layout.b == Transpose::yes ? n : k, 0};
+    arguments.typeA = solution.types.a;
+    arguments.typeB = solution.types.b;
+    const ConvolutionAxis one{.input = 1, .filter = 1, .output = 1, .stride = 1, .dilation = 1};
+    arguments.convolution = ConvolutionView::of({tile.n, static_cast<int32_t>(k), one, one});
     arguments.d = {zeros(4 * m * n), m, 0};
-    arguments.outputType = DataType::f32;
+    arguments.outputType = accumulatorOf(solution.types.math);
+    arguments.commonEpilogue = true;
     arguments.outputAlignment = 16;
     arguments.fixup = {zeros(4 * m * n * Schedule::slotsFor(workers, 1)),
                        reinterpret_cast<uint32_t*>(zeros(4096))};
@@ -85,14 +91,34 @@ class Shipped : public testing::TestWithParam<const char*> {
     return catalog.kernelOf(solution).tile.m * catalog.kernelOf(solution).tile.n;
   }
 
-  // A solution of each tuned f16 and bf16 kernel from 128x128 up.
-  std::vector<Solution> large() const {
-    std::vector<Solution> chosen = catalog.solutions;
-    std::erase_if(chosen, [&](const Solution& solution) {
-      return bytesOf(solution.types.a) != 2 || solution.types.output != DataType::f32 || solution.streamK ||
-             catalog.kernelOf(solution).family != "tuned" || areaOf(solution) < 128 * 128;
-    });
+  // For each tuned kernel without block scales that has one, a wanted solution that needs no repacking.
+  std::vector<Solution> tuned(const auto& wanted) const {
+    std::vector<Solution> chosen;
+    std::set<uint32_t> seen;
+    for (const Solution& solution : catalog.solutions) {
+      const gemmlt::Kernel& kernel = catalog.kernelOf(solution);
+      const bool repacked =
+          solution.types.a != solution.types.b || (kernel.limits.alongK && nameOf(solution.layout) != "TN");
+      if (kernel.family == "tuned" && solution.scaling == Scaling::none && !repacked && wanted(solution) &&
+          seen.insert(solution.kernel).second) {
+        chosen.push_back(solution);
+      }
+    }
     return chosen;
+  }
+
+  // Matmuls from 128x128 up, whose inputs have that many bytes.
+  std::vector<Solution> large(int bytes = 2) const {
+    return tuned([&](const Solution& solution) {
+      return solution.operation == Operation::matmul && bytesOf(solution.types.a) == bytes &&
+             areaOf(solution) >= 128 * 128;
+    });
+  }
+
+  static double othersPerMatrixInstruction(Counts loop) {
+    double others = 0;
+    for (const auto& [unit, count] : loop.instructions) others += unit == Unit::matrix ? 0 : count;
+    return others / loop.instructions[Unit::matrix];
   }
 
   static constexpr uint32_t kWorkers = 3;
@@ -158,8 +184,10 @@ TEST_P(Shipped, RemovingAFenceIsCaught) {
 }
 
 TEST_P(Shipped, LargeTilesHaveLeanMainLoops) {
-  ASSERT_FALSE(large().empty());
-  for (const Solution& solution : large()) {
+  std::vector<Solution> solutions = large();
+  ASSERT_FALSE(solutions.empty() || large(1).empty());
+  std::ranges::copy(large(1), std::back_inserter(solutions));
+  for (const Solution& solution : solutions) {
     const TileRun tile(gpu, catalog, solution, 1);
     SCOPED_TRACE(describeStatistics(tile.kernel));
     ASSERT_EQ(tile.fault, "");
@@ -168,19 +196,54 @@ TEST_P(Shipped, LargeTilesHaveLeanMainLoops) {
     EXPECT_EQ(loop.globalLoadsByBytes[16], loop.instructions[Unit::globalLoad]);
     EXPECT_EQ(loop.ldsReads.conflicts, 0);
     const bool banksAreKnown = !gfx12 && gpu.architecture != Architecture::gfx90a;
-    EXPECT_EQ(loop.ldsReads.unjudged == 0, banksAreKnown);
+    EXPECT_EQ(loop.ldsReads.unjudged == 0, banksAreKnown && tile.find("_tr_").empty());
     if (nameOf(solution.layout) != "TN") continue;
-    double others = 0;
-    for (const auto& [unit, count] : loop.instructions) others += unit == Unit::matrix ? 0 : count;
-    EXPECT_LE(others / loop.instructions[Unit::matrix], gfx12 ? 2 : 1.25);
+    // gfx950's FP8 instruction does the work of two.
+    const double limit = gfx12 ? 2 : catalog.kernelOf(solution).instruction.k == 128 ? 2.75 : 1.25;
+    EXPECT_LE(othersPerMatrixInstruction(loop), limit);
+  }
+}
+
+TEST_P(Shipped, TunedConvolutionsLoadSixteenBytesAtATime) {
+  const auto solutions =
+      tuned([](const Solution& solution) { return solution.operation == Operation::convolution; });
+  ASSERT_FALSE(solutions.empty());
+  for (const Solution& solution : solutions) {
+    const TileRun tile(gpu, catalog, solution, 1);
+    SCOPED_TRACE(describeStatistics(tile.kernel));
+    ASSERT_EQ(tile.fault, "");
+    Counts loop = countMainLoop(tile.kernel);
+    ASSERT_GT(loop.instructions[Unit::globalLoad], 0);
+    EXPECT_EQ(loop.globalLoadsByBytes[16], loop.instructions[Unit::globalLoad]);
+    EXPECT_EQ(loop.ldsReads.conflicts, 0);
+  }
+}
+
+TEST_P(Shipped, SplitsTf32WithNoSwapOrDotProduct) {
+  const auto solutions = tuned([&](const Solution& solution) {
+    return solution.types.math == Math::tf32 && catalog.kernelOf(solution).instruction.k == 32;
+  });
+  ASSERT_EQ(solutions.empty(), gpu.architecture != Architecture::gfx950);
+  for (const Solution& solution : solutions) {
+    const TileRun tile(gpu, catalog, solution, 1);
+    SCOPED_TRACE(describeStatistics(tile.kernel));
+    ASSERT_EQ(tile.fault, "");
+    const Extent3 fragment = catalog.kernelOf(solution).fragment;
+    EXPECT_EQ(std::ssize(tile.findInMainLoop("v_mfma_f32_16x16x32_bf16")), 3 * fragment.m * fragment.n / 256);
+    EXPECT_TRUE(tile.find("v_swap").empty());
+    EXPECT_TRUE(tile.find("v_dot2").empty());
+    EXPECT_EQ(countMainLoop(tile.kernel).ldsReads.conflicts, 0);
   }
 }
 
 // A second wait would be the compiler's, and would stop the loads from overlapping the products.
 TEST_P(Shipped, LoadsStraightToLdsAreAwaitedOnceInAStep) {
-  for (const Solution& solution : large()) {
-    if (!solution.name.ends_with("_DTL")) continue;
+  const auto solutions =
+      tuned([&](const Solution& solution) { return catalog.kernelOf(solution).name.ends_with("_DTL"); });
+  ASSERT_EQ(solutions.empty(), gpu.architecture != Architecture::gfx950);
+  for (const Solution& solution : solutions) {
     const TileRun tile(gpu, catalog, solution, 1);
+    EXPECT_EQ(countMainLoop(tile.kernel).instructions[Unit::ldsWrite], 0) << solution.name;
     EXPECT_EQ(tile.findInMainLoop("vmcnt").size(), 1U) << solution.name;
   }
 }

@@ -1,0 +1,60 @@
+format: 1
+name: mi300x
+target: gfx942
+hardware:
+  compute_units: 304
+  chiplets: 8
+  clock_ghz: 2.1
+  memory_gbps: 5300
+  l2_mib: 4
+  flops_per_cycle: {HHS: 2048, HSS: 2048, BBS: 2048, BSS: 2048, S: 256, SSX: 1024, D: 256}
+model:
+  source: derived from data sheets
+  matrix_efficiency: 0.54  # 708 of 1,307 TFLOP/s published for hipBLASLt
+  operand_read_cycles: 0.007812  # 32 LDS banks of 4 bytes
+  cache_bytes: 54  # 2 KiB a cycle from each XCD's L2
+kernels:
+  - family: tuned
+    types: [HHS, HSS, BBS, BSS]
+    layouts: [NN, NT, TN, TT]
+    stream_k: true
+    tiles:
+      - {tile: 256x256x64, waves: [2, 4], stages: 1}
+      - {tile: 256x192x64, waves: [4, 2], stages: 1, layouts: [NN, TN]}
+      - {tile: 256x128x64, waves: [4, 2], stages: 1, layouts: [NN, TN]}
+      - {tile: 128x256x64, waves: [2, 4], stages: 1, layouts: [NN, TN]}
+      - {tile: 128x128x64, waves: [2, 2], stages: 1}
+      - {tile: 128x64x64, waves: [2, 2], stages: 1, layouts: [NN, TN]}
+      - {tile: 64x128x64, waves: [2, 2], stages: 1, layouts: [NN, TN]}
+      - {tile: 64x64x64, waves: [2, 2], stages: 2}
+      - {tile: 64x32x128, waves: [2, 2], stages: 1, layouts: [TN]}
+      - {tile: 32x64x128, waves: [2, 2], stages: 1, layouts: [TN]}
+      - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [NN, TN]}
+      - {tile: 32x256x32, waves: [1, 4], stages: 1, layouts: [NN, TN]}
+      - {tile: 128x16x128, waves: [4, 1], stages: 1}
+      - {tile: 16x128x128, waves: [1, 4], stages: 1}
+      - {tile: 32x16x256, waves: [2, 1], stages: 1, layouts: [TN]}
+  - family: tuned
+    types: [S, SSX]
+    layouts: [NN, NT, TN, TT]
+    stream_k: true
+    tiles:
+      - {tile: 256x128x32, waves: [4, 2], stages: 1}
+      - {tile: 128x128x32, waves: [2, 2], stages: 1, types: [S]}
+      - {tile: 64x64x32, waves: [2, 2], stages: 2}
+      - {tile: 64x16x64, waves: [4, 1], stages: 1, types: [S], layouts: [NN, TN]}
+      - {tile: 16x64x64, waves: [1, 4], stages: 1, types: [S], layouts: [NN, TN]}
+  - family: tuned
+    types: [D]
+    layouts: [NN, NT, TN, TT]
+    tiles:
+      - {tile: 128x128x16, waves: [2, 4], stages: 2}
+      - {tile: 64x64x16, waves: [2, 2], stages: 2}
+  - family: general
+    types: [HHS, HSS, BBS, BSS]
+    layouts: [NN, NT, TN, TT]
+    tiles:
+      - {tile: 64x64x32, waves: [2, 2], stages: 2}
+      - {tile: 128x128x32, waves: [2, 4], stages: 2, layouts: [NN, TN]}
+      - {tile: 16x128x32, waves: [1, 4], stages: 2, layouts: [NN, TN], stream_k: true}
+  - {family: general, types: [S, SSX, D], layouts: [NN, NT, TN, TT], tile: 64x64x16, waves: [2, 2], stages: 2}

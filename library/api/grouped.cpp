@@ -161,6 +161,12 @@ gemmltStatus_t gemmltGroupedMatmul(gemmltHandle_t handle, gemmltGroupedDesc_t gr
     Factors factors = given.bind({alpha, static_cast<const void*>(a), static_cast<const void*>(b), beta,
                                   static_cast<const void*>(c), static_cast<void*>(const_cast<void**>(d)),
                                   workspace, workspaceSizeInBytes, stream});
+    if (log::enabled(log::kTrace)) [[unlikely]] {
+      log::write(log::kTrace, kMatmul,
+                 "groups={} arrays={} Adesc={} Bdesc={} Cdesc={} Ddesc={} computeDesc={}", groups->count,
+                 nameOf(groups->location), describe(*aLayout), describe(*bLayout), describe(*cLayout),
+                 describe(*dLayout), describe(*desc));
+    }
     PlanRequest request = requestOf(owner.planner, given.problem(), algo);
     Problem& problem = request.problem;
     request.skipsProduct = !factors.readsProduct && problem.k != 0;

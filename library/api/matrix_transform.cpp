@@ -53,7 +53,7 @@ void checkScaleType(const TransformDesc& desc, const MatrixLayout& c, DataType a
   const DataType scale = typeOf(desc.scaleType);
   const bool converts = arithmetic == DataType::f32 ? scale == DataType::f16 || scale == DataType::bf16
                                                     : arithmetic == DataType::i32 && scale == DataType::f32;
-  if (scale != arithmetic && !(converts && desc.pointerMode == GEMMLT_POINTER_MODE_HOST)) {
+  if (scale != arithmetic && (!converts || desc.pointerMode != GEMMLT_POINTER_MODE_HOST)) {
     fail(kUnsupported, "SCALE_TYPE is {}, but a C of {} with {} takes alpha and beta as {}",
          nameOf(desc.scaleType), nameOf(c.type), nameOf(desc.pointerMode), apiName(arithmetic));
   }

@@ -112,7 +112,9 @@ TEST(Algos, GiveWayToPointerAlignmentAndAlphaZeroOnly) {
   EXPECT_TRUE(Call(matmul).runsCorrectly(&offer->algo));
   matmul = smallCase();
   matmul.problem.a.ld += 1;
-  EXPECT_TRUE(Call(matmul).isRefused(kUnsupported, {"lda"}, &offer->algo));
+  Call oddLd(matmul);
+  oddLd.memory.workspace = {};  // With one, A could be repacked.
+  EXPECT_TRUE(oddLd.isRefused(kUnsupported, {"lda"}, &offer->algo));
 }
 
 TEST(Algos, KeepToThePreferencesComputeUnits) {

@@ -113,3 +113,11 @@ kernels:
       - {family: tuned, tile: 128x128x64, waves: [2, 2], stages: 1, stream_k: true}
       - {family: tuned, tile: 64x128x64, waves: [2, 2], stages: 1, stream_k: true}
       - {family: general, tile: 64x64x32, waves: [2, 2], stages: 2}
+  - family: transform3d
+    types: [D]
+    tiles:
+      - {side: 16, waves: 8}
+      - {side: 20, waves: 10}
+      - {side: 8, general: true, waves: 1}
+      - {side: 16, general: true, waves: 4}
+      - {side: 32, general: true, waves: 3}

@@ -177,3 +177,11 @@ kernels:
     waves: [2, 2]
     instruction: 32x32x64
     prefetch_in_flight: 1
+  - family: transform3d
+    types: [D]
+    tiles:
+      - {side: 16, waves: 8}
+      - {side: 20, waves: 10}
+      - {side: 8, general: true, waves: 1}
+      - {side: 16, general: true, waves: 4}
+      - {side: 32, general: true, waves: 3}

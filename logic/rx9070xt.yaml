@@ -7,9 +7,9 @@ hardware:
   clock_ghz: 2.97
   memory_gbps: 640
   l2_mib: 8  # Unconfirmed.
-  # The f32 rate is that of single-issue FMAs, and unconfirmed.
+  # The f32 and f64 rates are those of single-issue FMAs, and unconfirmed. Only the 3D transform has f64.
   flops_per_cycle: {H*: 1024, B*: 1024, S: 128, SSX: 128, I8*: 2048, F8*: 2048, B8*: 2048, F8B8*: 2048,
-                    B8F8*: 2048, HF8*: 1024, F8H*: 1024}
+                    B8F8*: 2048, HF8*: 1024, F8H*: 1024, D: 4}
 model:
   source: derived from data sheets
   matrix_efficiency: 0.67  # 130 of 195 TFLOP/s reported for PyTorch
@@ -67,3 +67,10 @@ kernels:
       - {family: tuned, tile: 128x128x32, waves: [2, 2], stages: 2, stream_k: true}
       - {family: tuned, tile: 64x128x32, waves: [2, 2], stages: 2, stream_k: true}
       - {family: general, tile: 64x64x32, waves: [2, 4], stages: 2}
+  - family: transform3d
+    types: [D]
+    general: true
+    tiles:
+      - {side: 8, waves: 2}
+      - {side: 16, waves: 8}
+      - {side: 32, waves: 6}

@@ -127,7 +127,7 @@ bool isHeader(std::string_view line) {
       return option != nullptr && option->key() == key;
     });
   };
-  return has("m") && has("transA");
+  return has("function") || (has("m") && has("transA"));
 }
 
 size_t flagsOfBenchLine(std::string_view line) {

@@ -124,14 +124,14 @@ TEST_P(ConvolutionKernels, TakeEveryWindow) {
       if (suits(geometryOf(window, channels))) trials.push_back(ragged(geometryOf(window, channels)));
     }
   }
-  expectCorrect(trials, 5);
+  expectCorrect(trials, 14);
 }
 
 TEST_P(ConvolutionKernels, TakeEveryChannelCount) {
   for (const int64_t channels : kChannels)
     trials.push_back(
         ragged(geometryOf({5, 6, effort(3, 3, 1), 2, 1, 1, 1, 1, 1, 0, 1, 1}, allowed(channels))));
-  expectCorrect(trials, 3);
+  expectCorrect(trials, trials.size());
 }
 
 TEST_P(ConvolutionKernels, ReachTheirLimits) {
@@ -146,7 +146,7 @@ TEST_P(ConvolutionKernels, ReachTheirLimits) {
                                                       {1, 2, 1, 1, 1, 1, 1, 1, 0, 0, reach, reach}}) {
     trials.push_back(ragged(geometryOf(window, allowed(8))));
   }
-  expectCorrect(trials, 1);
+  expectCorrect(trials, 3);
 }
 
 // Up to three workers take four tiles or more, which carries the pipeline from one tile into the next.
@@ -156,13 +156,13 @@ TEST_P(ConvolutionKernels, RunEverySolutionOnASmallGrid) {
     trial.partition = {static_cast<int32_t>(1 + random.below(3)) * solution->cluster.volume(), 1};
     trial.tight = true;
   }
-  expectCorrect(trials, 1);
+  expectCorrect(trials, 2);
 }
 
 TEST_P(ConvolutionKernels, ApplyEveryEpilogue) {
   trials = withEveryEpilogue(
       [&] { return ragged(geometryOf({5, 6, 2, 1, 1, 2, 1, 1, 1, 0, 0, 1}, allowed(24))); });
-  expectCorrect(trials, 2);
+  expectCorrect(trials, 5);
 }
 
 // A part of K then starts inside a tap, or a row of taps.
@@ -180,7 +180,7 @@ TEST_P(ConvolutionKernels, SplitKAnywhereAndRepeatTheirBits) {
       trial.runs = effort(3, 2, 1);
     }
   }
-  expectCorrect(trials, 2);
+  expectCorrect(trials, 4);
 }
 
 // Padding that is a real element times zero would spread it to windows that do not hold it.
@@ -193,7 +193,7 @@ TEST_P(ConvolutionKernels, KeepANaNToTheWindowsThatHoldIt) {
         clients::storeElement(values, storage.type, storage.offset(0, pixel, 0), NAN);
     };
   }
-  expectCorrect(trials, 1);
+  expectCorrect(trials, 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(, ConvolutionKernels, testing::ValuesIn(kernelsOf(Operation::convolution)),
@@ -264,7 +264,7 @@ TEST(Convolutions, HaveASolutionForEveryGeometryWithOrWithoutAWorkspace) {
       trials.push_back(trial);
     }
   }
-  expectCorrect(trials, 12);
+  expectCorrect(trials, 40);
 }
 
 TEST(Convolutions, OfOnePixelRunAsMatmuls) {

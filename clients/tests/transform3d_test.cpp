@@ -48,14 +48,13 @@ class TransformKernels : public KernelsOf<Operation::transform3d> {
 TEST_P(TransformKernels, TakeEverySideExactly) {
   for (int64_t side = leastSide; side <= mostSide; ++side)
     trials.push_back(misaligned(forced(side, effort(5, 2, 2), 2)));
-  expectCorrect(trials, 2);
+  expectCorrect(trials, 6);
 }
 
 // One worker takes two tensors and the other one, so loads run ahead into the next and past the last.
 TEST_P(TransformKernels, StayInsideTheirBuffersOnAnyGrid) {
   for (const int32_t grid : {2, 1, 5}) {
-    trials.push_back(
-        forced(runtime().simulated() ? std::clamp<int64_t>(21, leastSide, mostSide) : mostSide, 3, grid));
+    trials.push_back(forced(mostSide, 3, grid));
     trials.back().tight = true;
   }
   expectCorrect(trials, 1);
@@ -130,7 +129,7 @@ TEST(Transforms, StayWithinTheBoundOnRandomDataForEverySide) {
   std::vector<Trial> trials;
   for (int64_t side = 1; side <= transform3d::kMaxSide; ++side)
     trials.push_back(onRandomData(misaligned(packed(side, effort(3, 2, 1)))));
-  expectCorrect(trials, 4);
+  expectCorrect(trials, trials.size());
 }
 
 TEST(Transforms, TakeMoreTensorsThanWorkers) {

@@ -19,8 +19,9 @@ struct Shape {
   }
   // Where a whole tensor does not fit every target's shared memory, enough to give each thread a fibre.
   GEMMLT_SHARED_CODE constexpr int slabsHeld() const {
-    constexpr int kMaxSideHeld = 19;
-    return !general || side <= kMaxSideHeld ? side : lesser(threads / side, side);
+    constexpr int kRoom = (64 << 10) / sizeof(double);
+    const int fit = (kRoom - side * matrixPitch()) / slabPitch();
+    return !general || fit >= side ? side : lesser(threads / side, fit);
   }
   GEMMLT_SHARED_CODE constexpr int matrixPitch() const { return general ? roundUp(side, 2) : 0; }
   GEMMLT_SHARED_CODE constexpr int sharedElements() const {

@@ -17,6 +17,7 @@ using Wanted = bool (*)(const Solution&, const Kernel&);
 
 // What picks a path through a kernel at run time.
 auto inputsOf(const Solution* s) { return std::tuple(s->types.a, s->types.b, s->types.math, s->scaling); }
+auto layoutOf(const Solution* s) { return s->layout; }
 auto loopOf(const Solution* s) { return std::tuple(inputsOf(s), s->layout); }
 auto outputOf(const Solution* s) { return std::tuple(s->types.output, s->operation); }
 auto launchOf(const Solution* s) { return std::tuple(s->cluster, s->streamK, s->operation); }
@@ -80,7 +81,8 @@ class Kernels : public testing::TestWithParam<size_t> {
 };
 
 TEST_P(Kernels, ScaleAndAddExactly) {
-  for (const Solution* solution : runtime().simulated() ? cover(solutions, random, inputsOf) : everyPath()) {
+  for (const Solution* solution :
+       runtime().simulated() ? cover(solutions, random, inputsOf, layoutOf) : everyPath()) {
     const Trial trial = ragged(*solution, Depth::pastOneLap);
     trials.push_back(trial);
     const Trial fast = with(trial, {"fast accumulation"}, random);
@@ -138,7 +140,7 @@ TEST_P(Kernels, TakeEachFeatureAloneAndMixed) {
   }
   for (const Solution* solution : cover(solutions, random, launchOf, outputOf))
     trials.push_back(withAMix(ragged(*solution, Depth::shallow), random));
-  expectCorrect(trials, 1);
+  expectCorrect(trials, 2);
 }
 
 TEST_P(Kernels, RoundWithinBoundsAndRepeatTheirBits) {
@@ -234,8 +236,7 @@ class AlignedKernels : public Kernels {
 };
 
 TEST_P(AlignedKernels, TakeRepackedOperands) {
-  for (const Solution* solution :
-       cover(solutions, random, inputsOf, [](const Solution* s) { return s->layout; })) {
+  for (const Solution* solution : cover(solutions, random, inputsOf, layoutOf)) {
     const Trial trial = ragged(*solution, Depth::shallow, effort(2, 2, 1), Alignment::element);
     trials.push_back(
         sometimes(trial, pick(std::array{"shared A", "shared B", "pointer arrays", "swizzled A"}, random)));
@@ -351,7 +352,7 @@ TEST_P(StreamKKernels, SumTheirPartsExactly) {
       trials.back().partition = partition;
     }
   }
-  expectCorrect(trials, 1);
+  expectCorrect(trials, 2);
 }
 
 TEST_P(StreamKKernels, RepeatTheirBits) {

@@ -81,7 +81,7 @@ std::vector<gemmltMatmulHeuristicResult_t> MatmulWorkload::heuristic(int count) 
   auto results = descriptors_->heuristic(rig().handle, count);
   if (matmul_.grouped() && rig().runtime.backend() != GEMMLT_BACKEND_HOST && request().flops > 0 &&
       results.front().workspaceSize == 0) {
-    noteOnce("the workspace is too small for one launch, so each group runs on a solution of its own");
+    noteOnce(kOneByOne);
   }
   return results;
 }

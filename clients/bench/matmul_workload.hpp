@@ -7,6 +7,9 @@ namespace gemmlt::clients {
 
 extern const Function kMatmulFunction;
 
+inline constexpr std::string_view kOneByOne =
+    "the workspace is too small for one launch, so each group runs on a solution of its own";
+
 // What gemmlt is told of a request.
 Descriptors descriptorsOf(const Request& request, const MatmulMemory& memory);
 

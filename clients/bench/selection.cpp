@@ -74,6 +74,13 @@ std::string repackingNote(Repacking repacking) {
 void explain(const Selector& selector, const Request& request) {
   const Problem problem = selectionProblem(selector, request);
   const Device& device = selector.device();
+  const auto fits = [&](const Candidate& candidate) {
+    return candidate.plan.workspaceBytes <= request.workspaceLimit;
+  };
+  if (problem.operation == Operation::grouped && !problem.groupsOnDevice &&
+      std::ranges::none_of(selector.rank(problem, SIZE_MAX, kAllSolutions), fits)) {
+    return printLine(fmt::format("\n{}: {}", request.label, kOneByOne));
+  }
   const auto ranked =
       selector.rank(problem, request.workspaceLimit, request.solutions.value_or(kAllSolutions));
   printLine(fmt::format("\n{} on {} ({}, {} compute units)\nModel constants: {}", request.label, device.name,

@@ -15,6 +15,7 @@ namespace gemmlt::clients {
 // The elements after which an input repeats. They are distinct primes, so that no tile, row or matrix repeats
 // another.
 enum class Period : uint32_t {
+  none = 0,  // Of an output.
   a = 1'048'573,
   b = 1'048'571,
   c = 1'048'559,

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "clients/bench/matmul_workload.hpp"
 #include "clients/bench/timing.hpp"
 #include "library/select/tuning_file.hpp"
 #include "library/support/error.hpp"
@@ -90,12 +91,21 @@ class Report {
   std::vector<double> ratios_;
 };
 
+// Only the library knows which group it takes for typical.
+Problem keyOf(const Request& request) {
+  try {
+    return tuningKeyOf(request.matmul.grouped() ? apiProblemOf(request) : request.matmul.problem);
+  } catch (const Error&) {
+    return request.matmul.problem;  // Its refusal is reported when its turn comes.
+  }
+}
+
 // A tuning row ignores alpha, beta and the data, so the first request stands for all with its key.
 std::vector<Request> distinct(std::span<const Request> requests) {
   std::set<std::string> seen;
   std::vector<Request> kept;
   for (const Request& request : requests) {
-    const Problem key = tuningKeyOf(request.matmul.problem);
+    const Problem key = keyOf(request);
     if (seen.insert(std::string(reinterpret_cast<const char*>(&key), sizeof key) + request.unsupported)
             .second) {
       kept.push_back(request);
@@ -204,9 +214,8 @@ ExitCode survey(Rig& rig, std::span<const Request> requests, const Effort& effor
     Method method = Method::on(rig.runtime);
     const auto workload = load(rig, request, {Initialization::normal, method.rotatingMib});
     std::vector<Candidate> plans = plansOf(*workload, effort);
-    std::stable_sort(plans.begin() + 1, plans.end(), [](const auto& a, const auto& b) {
-      return a.estimate.microseconds < b.estimate.microseconds;
-    });
+    std::sort(plans.begin() + 1, plans.end(),
+              [](const auto& a, const auto& b) { return a.estimate.microseconds < b.estimate.microseconds; });
     std::vector<Contender> all = contendersOf(*workload, plans);
     std::string ofPeer;
     try {

@@ -133,6 +133,13 @@ TEST_F(SimulatedBenchFeature, AnMxCallReplaysOnTheLoggedSolution) {
   expectSecondChoiceReplays("mi355x", "-r f4_r --transA T -k 256 --scaleA 3 --scaleB 3", "--scaleA 3");
 }
 
+TEST_F(SimulatedBenchFeature, SaysWhenGroupsRunOneByOne) {
+  for (const char* mode : {"-v", "--explain"}) {
+    EXPECT_EQ(simulate(fmt::format("{} --grouped_gemm 2 --workspace 0 {}", kBench, mode)), 0) << output;
+    EXPECT_TRUE(mentions(output, {"too small for one launch"}));
+  }
+}
+
 TEST_F(SimulatedBenchFeature, AllListsWhatTheHeuristicLeavesOut) {
   ASSERT_EQ(simulate("gemmlt-bench -m 8 -n 8 -k 8 --print_kernel_info --requested_solution -1",
                      "TENSILE_SOLUTION_SELECTION_METHOD=0"),

@@ -14,7 +14,7 @@ model:
   launch_us: 1.126
   cluster_launch_us: 0.002052
   neighbour_launch_us: 0.203
-  wide_efficiency: 1.15
+  wide_efficiency: 1.24
   matrix_efficiency: 1.095
   busy_slowdown: 0.2318
   step_cycles: 217

@@ -243,6 +243,9 @@ TEST_F(SelectionByKind, TheWideFamiliesAreNotChargedForLoadingElements) {
   EXPECT_EQ(best(problem).estimate.limit, "loads");
   kernel.family = "fma";
   EXPECT_EQ(best(problem).estimate.limit, "compute");
+  const double busy = time(problem);
+  logic.model.wideCopyCycles = 0;
+  EXPECT_LT(time(problem), 0.9 * busy);
 }
 
 }  // namespace

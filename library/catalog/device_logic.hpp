@@ -21,6 +21,7 @@ struct ModelConstants {
   // A K step on one compute unit.
   double wideEfficiency = 0.8;       // Replaces the next in the fma and mma families.
   double matrixEfficiency = 0.85;    // The main loop's rate over the nominal peak.
+  double wideCopyCycles = 0.07;      // Per element of A and B, taken from those families' arithmetic.
   double promotionCost = 0.1;        // Added where FP8 sums are promoted to f32, or scaled by blocks.
   double busySlowdown = 0;           // The clock falls by this share as all units get busy.
   double stepCycles = 200;           // The least that a step takes.
@@ -132,6 +133,7 @@ inline constexpr std::array kModelConstants{
     ModelConstant{"support_us", &ModelConstants::supportTime},
     ModelConstant{"repack_cost", &ModelConstants::repackCost},
     ModelConstant{"wide_efficiency", &ModelConstants::wideEfficiency},
+    ModelConstant{"wide_copy_cycles", &ModelConstants::wideCopyCycles},
     ModelConstant{"promotion_cost", &ModelConstants::promotionCost},
     ModelConstant{"full_epilogue_cycles", &ModelConstants::fullEpilogueCycles},
 };

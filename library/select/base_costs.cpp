@@ -120,6 +120,9 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
   const auto rate = logic.flopsPerCycle.find(plainF32 ? "S" : nameOf(solution.types));
   const double matrixTime =
       cycle * 2 * elements * tile.k / (rate == logic.flopsPerCycle.end() ? 1 : rate->second);
+  const double arithmeticTime =
+      wide ? matrixTime / model.wideEfficiency + cycle * model.wideCopyCycles * (tile.m + tile.n) * tile.k
+           : matrixTime / model.matrixEfficiency;
   const double operandReadTime = cycle * model.operandReadCycles * rowBytes * elements *
                                  (bytesOfB / kernel.fragment.m + bytesOfA / kernel.fragment.n);
   const double clusterSum =
@@ -129,8 +132,7 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
           .bytesOfB = bytesOfB,
           .cycle = cycle,
           .matrixTime = matrixTime,
-          .multiplyTime =
-              std::max(matrixTime / (wide ? model.wideEfficiency : model.matrixEfficiency), operandReadTime),
+          .multiplyTime = std::max(arithmeticTime, operandReadTime),
           .rowLoadTime = cycle * rowBytes / (loadsElements ? model.generalLoadBytes : model.unitLoadBytes),
           .rowCacheTime = cycle * rowBytes / (model.cacheBytes * logic.computeUnits),
           .stepPowerTime = (matrixTime * model.powerMatrix + operandReadTime * model.powerOperandRead) /

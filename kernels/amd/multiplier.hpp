@@ -87,10 +87,9 @@ class Multiplier {
   GEMMLT_DEVICE void aimAt(uint32_t stage) {
     if constexpr (kShape.directToLds) {
       aimA_ = opaque(stage + PanelA::aimOf(rowOfA_, chunk_));
-      aimB_ = opaque(stage + PanelA::kBytes + PanelB::aimOf(rowOfB_, chunk_));
+      aimB_ = opaque(stage + PanelB::aimOf(rowOfB_, chunk_));
     } else {
-      aimA_ = stage;
-      aimB_ = stage + PanelA::kBytes;
+      aimA_ = aimB_ = stage;
     }
   }
 
@@ -99,23 +98,25 @@ class Multiplier {
   GEMMLT_DEVICE void read() {
     constexpr Phase kNext(kPhase);
     const int chunks = kNext.firstChunk;
+    const std::byte* panelA = shared_ + aimA_;
+    const std::byte* panelB = shared_ + aimB_ + PanelA::kBytes;
     GEMMLT_UNROLL
     for (int i = kNext.top; i < kNext.top + kNext.newBlocksOfA(); ++i) {
       const int rows = i * kBlock;
       GEMMLT_UNROLL
       for (int c = 0; c < kChunksOfA; ++c) {
-        next_.a[i][c] =
-            chunkOf<PanelA>(aimA_, rowOfA_, rows + c % Op::kRowsOfA, chunks + c / Op::kRowsOfA * kLaneGroups);
+        next_.a[i][c] = chunkOf<PanelA>(panelA, rowOfA_, rows + c % Op::kRowsOfA,
+                                        chunks + c / Op::kRowsOfA * kLaneGroups);
       }
-      if constexpr (kScaled) next_.scalesA[i] = scaleOf<PanelA, BlockSums>(aimA_, rowOfSums_ + rows);
+      if constexpr (kScaled) next_.scalesA[i] = scaleOf<PanelA, BlockSums>(panelA, rowOfSums_ + rows);
     }
     GEMMLT_UNROLL
     for (int j = kNext.left; j < kNext.left + kNext.newBlocksOfB(); ++j) {
       GEMMLT_UNROLL
       for (int c = 0; c < Op::kLaneChunks; ++c) {
-        next_.b[j][c] = chunkOf<PanelB>(aimB_, rowOfB_, j * kBlock, chunks + c * kLaneGroups);
+        next_.b[j][c] = chunkOf<PanelB>(panelB, rowOfB_, j * kBlock, chunks + c * kLaneGroups);
       }
-      if constexpr (kScaled) next_.scalesB[j] = scaleOf<PanelB, float>(aimB_, rowOfB_ + j * kBlock);
+      if constexpr (kScaled) next_.scalesB[j] = scaleOf<PanelB, float>(panelB, rowOfB_ + j * kBlock);
     }
   }
 
@@ -164,17 +165,17 @@ class Multiplier {
 
  private:
   template <class Panel>
-  GEMMLT_DEVICE Chunk chunkOf(uint32_t aim, uint32_t row, int rows, int chunks) const {
+  GEMMLT_DEVICE Chunk chunkOf(const std::byte* panel, uint32_t row, int rows, int chunks) const {
     if constexpr (kShape.directToLds) {
-      return Panel::read(shared_ + aim, rows, chunks);
+      return Panel::read(panel, rows, chunks);
     } else {
-      return *reinterpret_cast<const Chunk*>(shared_ + aim + Panel::offsetOf(row, chunk_, rows, chunks));
+      return *reinterpret_cast<const Chunk*>(Panel::placeOf(panel, row, chunk_, rows, chunks));
     }
   }
 
   template <class Panel, class Scales>
-  GEMMLT_DEVICE Scales scaleOf(uint32_t aim, uint32_t row) const {
-    return *reinterpret_cast<const Scales*>(shared_ + aim + Panel::kScalesOffset + row * sizeof(float));
+  GEMMLT_DEVICE static Scales scaleOf(const std::byte* panel, uint32_t row) {
+    return *reinterpret_cast<const Scales*>(panel + Panel::kScalesOffset + row * sizeof(float));
   }
 
   const std::byte* shared_;
@@ -186,7 +187,7 @@ class Multiplier {
   uint32_t rowOfB_;
   uint32_t rowOfSums_;
   uint32_t chunk_;
-  uint32_t aimA_;  // Where the panel starts, and with directToLds this lane's place in it.
+  uint32_t aimA_;  // The stage, and with directToLds this lane's place in a panel.
   uint32_t aimB_;
 };
 

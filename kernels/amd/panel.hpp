@@ -30,19 +30,21 @@ template <class Element, int kRows, int kDepth, bool kKContiguous, bool kSplit =
 struct Panel : PanelSize<Element, kRows, kDepth, kKContiguous> {
   static constexpr int kPutWrites = kSplit ? 2 : 1;
 
-  // Of chunk `chunk + chunks` of row `row + rows`. As much of the two constants as can be is left for an
-  // instruction's offset field, so that few registers hold addresses.
-  GEMMLT_DEVICE static uint32_t offsetOf(uint32_t row, uint32_t chunk, int rows, int chunks) {
+  // Where chunk `chunk + chunks` of row `row + rows` lies, if the panel starts at that address or offset. As
+  // much of the two constants as can be is left for an instruction's offset field, so that few registers hold
+  // addresses.
+  template <class Place>
+  GEMMLT_DEVICE static Place placeOf(Place start, uint32_t row, uint32_t chunk, int rows, int chunks) {
     const int oddRows = rows % (kKContiguous ? 8 : 32);
     const int oddChunks = chunks % (kKContiguous ? kExchanged : 2);
-    return offsetOf(row + oddRows, chunk + oddChunks) +
+    return start + offsetOf(row + oddRows, chunk + oddChunks) +
            ((chunks - oddChunks) * kRows + rows - oddRows) * kChunkBytes;
   }
 
   // Where `put` takes the elements of row `row + rows` that start at k.
   GEMMLT_DEVICE static uint32_t offsetOfElement(uint32_t row, uint32_t k, int rows = 0) {
-    if constexpr (kSplit) return offsetOf(row, k / 32 * 8 + k % 32 / 8, rows, 0) + k % 8 * 2;
-    return offsetOf(row, k / Panel::kChunkElements, rows, 0) +
+    if constexpr (kSplit) return placeOf(0U, row, k / 32 * 8 + k % 32 / 8, rows, 0) + k % 8 * 2;
+    return placeOf(0U, row, k / Panel::kChunkElements, rows, 0) +
            k % Panel::kChunkElements * Panel::kElementBytes;
   }
 

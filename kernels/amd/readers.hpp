@@ -29,12 +29,9 @@ class ChunkLoader {
   }
 
   GEMMLT_DEVICE void fetchNext(bool wanted) {
-    fetch(strip_.data, wanted ? wholeBytes_ : 0, fetched_);
-    if constexpr (Panel::kKContiguous) {
-      fetched_ += stepBytes();
-    } else {
-      strip_.data += stepBytes();
-    }
+    if constexpr (Panel::kKContiguous) along_ += stepBytes();
+    fetch(strip_.data, wanted ? wholeBytes_ : 0, Panel::kKContiguous ? along_ : 0);
+    if constexpr (!Panel::kKContiguous) strip_.data += stepBytes();
   }
 
  protected:
@@ -53,7 +50,7 @@ class ChunkLoader {
 
   Strip strip_;
   uint32_t wholeBytes_;
-  uint32_t fetched_ = 0;  // Bytes of each row.
+  uint32_t along_ = -stepBytes();  // Where the step fetched last starts in each row.
 };
 
 // Of words that start at byte `start` of a row, those from byte `end` on become zero.

@@ -125,15 +125,15 @@ TEST(AmdLogic, RunsTf32OnTheF32KernelWhereThereIsNoXf32) {
 }
 
 TEST(AmdLogic, SharesAKernelAmongPairingsAndAmongTheLayoutsThatItCan) {
-  const auto recipes = [](std::string_view keys) {
+  const auto recipes = [](std::string_view keys, std::string_view layouts = "NN, TN") {
     return recipesOfLine(
         "gfx942",
-        fmt::format("types: [F8N*, B8NF8N*], layouts: [NN, TN], waves: [2, 2], stages: 1, {}", keys));
+        fmt::format("types: [F8N*, B8NF8N*], layouts: [{}], waves: [2, 2], stages: 1, {}", layouts, keys));
   };
   EXPECT_EQ(recipes("tile: 64x64x64").size(), 2U);
   EXPECT_EQ(recipes("tile: 64x64x64, family: general").size(), 1U);
   // Its threads divide a step of A only along K.
-  EXPECT_EQ(recipes("tile: 96x64x64, family: general, layouts: [TN, TT]").size(), 2U);
+  EXPECT_EQ(recipes("tile: 96x64x64, family: general", "TN, TT").size(), 2U);
   const std::vector<Recipe> repacking = recipes("tile: 64x64x64, repack: true, grouped: true");
   ASSERT_EQ(repacking.size(), 1U);
   EXPECT_TRUE(repacking[0].kernel.limits.alongK);

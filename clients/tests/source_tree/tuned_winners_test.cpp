@@ -22,7 +22,7 @@ Winner winnerOf(std::string_view row) {
   const auto [m, n, batch, k] = std::array{number(), number(), number(), number()};
   const Layout layout{transpose(), transpose()};
   const DataType type = text() == "f16" ? DataType::f16 : DataType::bf16;
-  return {.problem = clients::packedProblem({type, type, Math::f32}, layout, m, n, k, batch),
+  return {.problem = clients::packedProblem({type, type, type, Math::f32}, layout, m, n, k, batch),
           .computeUnits = number(),
           .tile = {number(), number()}};
 }

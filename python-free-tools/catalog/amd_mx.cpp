@@ -145,6 +145,7 @@ std::vector<Recipe> mxRecipesOf(const LogicValue& line, std::string_view target)
     // F8* and the like have 8-bit outputs too, which MX does not.
     if (!isNarrowFloat(types.output)) recipes.push_back(recipeOf(line, target, types));
   }
+  if (recipes.empty()) line.at("types").refuse("types must have an output of f32, f16 or bf16, as MX does");
   return recipes;
 }
 

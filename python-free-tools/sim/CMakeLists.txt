@@ -41,14 +41,32 @@ install(TARGETS gemmlt_sim_hip LIBRARY DESTINATION lib/gemmlt-sim COMPONENT sim 
 find_package(GTest REQUIRED)
 set(GEMMLT_MATRIX_LAYOUTS ${PROJECT_SOURCE_DIR}/../shared/reference/matrix-layouts CACHE PATH
     "Tables from AMD's Matrix Instruction Calculator, which the simulator is tested against if they are there")
+set(mx_features ${PROJECT_BINARY_DIR}/mx-features)
 file(GLOB sources CONFIGURE_DEPENDS tests/*.cpp)
 add_executable(gemmlt-sim-test ${sources})
 target_link_libraries(gemmlt-sim-test PRIVATE gemmlt_sim gemmlt_core GTest::gtest_main)
 target_compile_definitions(gemmlt-sim-test PRIVATE GEMMLT_MATRIX_LAYOUTS="${GEMMLT_MATRIX_LAYOUTS}"
+                                                   GEMMLT_MX_FEATURES="${mx_features}"
                                                    GEMMLT_STAND_IN="$<TARGET_SONAME_FILE:gemmlt_sim_hip>")
 target_compile_options(gemmlt-sim-test PRIVATE -O0)
 add_dependencies(gemmlt-sim-test gemmlt_sim_hip)
 add_test(NAME gemmlt-sim-test COMMAND gemmlt-sim-test)
+
+# A catalog that does not ship: one MX tile with and without each feature.
+if(gfx950 IN_LIST amd_targets)
+  set(logic ${CMAKE_CURRENT_SOURCE_DIR}/tests/mx_features)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*)
+  add_custom_command(
+    OUTPUT ${mx_features}/gfx950/index.msgpack
+    COMMAND gemmlt-catalog build gfx950 --source ${PROJECT_SOURCE_DIR} --logic ${logic} --output ${mx_features}
+            --cache ${mx_features}-cache --compiler ${GEMMLT_CLANG}
+    DEPENDS gemmlt-catalog ${logic}/mi355x.yaml ${sources}
+    USES_TERMINAL VERBATIM)
+  add_custom_target(catalog-mx-features DEPENDS ${mx_features}/gfx950/index.msgpack)
+  add_dependencies(gemmlt-sim-test catalog-mx-features)
+  add_test(NAME mx-features COMMAND gemmlt-sim --gpu mi355x -- $<TARGET_FILE:gemmlt-test> --gtest_filter=*Kernels.*)
+  set_tests_properties(mx-features PROPERTIES ENVIRONMENT GEMMLT_CATALOG_PATH=${mx_features})
+endif()
 
 foreach(gpu target IN ZIP_LISTS gemmlt_devices gemmlt_device_targets)
   if(target IN_LIST amd_targets)

@@ -153,12 +153,7 @@ class Block {
         stage_ = finished + kShape.stageBytes() == kSharedBytes ? 0 : finished + kShape.stageBytes();
         --left_;
         land<kFetches ? kInFlight - 1 : 0>(following);
-        if constexpr (kScalesTravel) {
-          takeScales(next, following);
-        } else {
-          fetchScales(following, left_ > 1);
-          keepMemoryOrder();
-        }
+        if constexpr (kScalesTravel) takeScales(next, following);
         read(next, 0);
         if constexpr (kFetches) fetch(following, finished, kInFlight);
       } else {
@@ -167,7 +162,10 @@ class Block {
       accumulate<kPhase>();
       if constexpr (!kShape.general) interleave<kReads, kNext == 0 && kFetches ? kLoads : 0>();
       keepMemoryOrder();
-      if constexpr (kNext == 0 && !kScalesTravel) takeScales(next, following);
+      if constexpr (kNext == 0 && !kScalesTravel) {
+        fetchScales(following, left_ > 1);
+        takeScales(next, following);
+      }
       held_ = next;
       awaitLdsOnly();  // One wait, instead of one for each fragment.
     });

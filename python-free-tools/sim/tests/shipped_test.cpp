@@ -2,83 +2,10 @@
 #include <algorithm>
 #include <set>
 
-#include "kernels/common/arguments.hpp"
-#include "library/catalog/catalog.hpp"
-#include "python-free-tools/sim/machine/code_object.hpp"
-#include "python-free-tools/sim/machine/statistics.hpp"
-#include "python-free-tools/sim/tests/program.hpp"
+#include "python-free-tools/sim/tests/tile_run.hpp"
 
 namespace gemmlt::sim {
 namespace {
-
-// One tile of zeros, its K split among some workgroups, with the instructions at `removed` made
-// no-ops.
-struct TileRun {
-  TileRun(const Gpu& gpu, const Catalog& catalog, const Solution& solution, uint32_t workers,
-          const std::set<uint32_t>& removed = {})
-      : module(readCodeObject(catalog, catalog.kernelOf(solution)).data(), gpu, memory),
-        kernel(module.kernels().at(catalog.kernelOf(solution).name)) {
-    kernel.disassemble = [original = kernel.disassemble, removed](uint32_t pc) {
-      return removed.contains(pc) ? Disassembly{"s_nop 0", original(pc).bytes} : original(pc);
-    };
-    const auto zeros = [&](uint64_t bytes) {
-      const uint64_t address = memory.allocate(bytes);
-      memory.find(address, bytes).fill(address, bytes, 0);
-      return reinterpret_cast<std::byte*>(address);
-    };
-    const Extent3 tile = catalog.kernelOf(solution).tile;
-    const uint32_t steps = 6 * workers;
-    const uint32_t streamed = workers > 1 ? 1 : 0;
-    GemmArguments arguments{};
-    arguments.schedule = Schedule::of(TileOrder::of(1, 1, 1), 1, steps, workers, streamed, 1);
-    const int64_t m = arguments.m = tile.m;
-    const int64_t n = arguments.n = tile.n;
-    const int64_t k = arguments.k = steps * tile.k;
-    const int64_t inputBytes = bytesOf(solution.types.a);
-    arguments.a = {zeros(inputBytes * m * k), solution.layout.a == Transpose::yes ? k : m, 0};
-    arguments.b = {zeros(inputBytes * n * k), solution.layout.b == Transpose::yes ? n : k, 0};
-    arguments.typeA = solution.types.a;
-    arguments.typeB = solution.types.b;
-    const ConvolutionAxis one{.input = 1, .filter = 1, .output = 1, .stride = 1, .dilation = 1};
-    arguments.convolution = ConvolutionView::of({tile.n, static_cast<int32_t>(k), one, one});
-    arguments.d = {zeros(4 * m * n), m, 0};
-    arguments.outputType = accumulatorOf(solution.types.math);
-    arguments.commonEpilogue = true;
-    arguments.outputAlignment = 16;
-    arguments.fixup = {zeros(4 * m * n * Schedule::slotsFor(workers, 1)),
-                       reinterpret_cast<uint32_t*>(zeros(4096))};
-
-    const auto bytes = std::as_bytes(std::span(&arguments, 1));
-    try {
-      run(kernel, {{workers, 1, 1}, {kernel.threads, 1, 1}, 0, {bytes.begin(), bytes.end()}}, memory,
-          {.countsBankConflicts = true});
-    } catch (const Fault& caught) {
-      fault = caught.what();
-    }
-  }
-
-  // Where the executed instructions are whose text has that part.
-  std::vector<uint32_t> find(std::string_view part) const {
-    std::vector<uint32_t> found;
-    for (uint32_t pc = 0; pc / 4 < kernel.sites.size(); pc += 4) {
-      if (kernel.sites[pc / 4] && kernel.disassemble(pc).text.find(part) != std::string::npos)
-        found.push_back(pc);
-    }
-    return found;
-  }
-
-  std::vector<uint32_t> findInMainLoop(std::string_view part) const {
-    std::vector<uint32_t> found = find(part);
-    const uint64_t iterations = countMainLoop(kernel).passes;
-    std::erase_if(found, [&](uint32_t pc) { return kernel.sites[pc / 4]->executions != iterations; });
-    return found;
-  }
-
-  Memory memory;
-  CodeObject module;
-  Kernel& kernel;
-  std::string fault;
-};
 
 class Shipped : public testing::TestWithParam<const char*> {
  protected:

@@ -28,14 +28,17 @@ kernels:
       - {tile: 128x128x64, waves: [2, 2], stages: 1}
       - {tile: 128x64x64, waves: [2, 2], stages: 1, layouts: [NN, TN]}
       - {tile: 64x128x64, waves: [2, 2], stages: 1, layouts: [NN, TN]}
-      - {tile: 64x64x64, waves: [2, 2], stages: 2}
+      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [NN, NT, TT]}
       - {tile: 64x32x128, waves: [2, 2], stages: 1, layouts: [TN]}
       - {tile: 32x64x128, waves: [2, 2], stages: 1, layouts: [TN]}
-      - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [NN, TN]}
+      - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [NN]}
       - {tile: 32x256x32, waves: [1, 4], stages: 1, layouts: [NN, TN]}
       - {tile: 128x16x128, waves: [4, 1], stages: 1}
       - {tile: 16x128x128, waves: [1, 4], stages: 1}
       - {tile: 32x16x256, waves: [2, 1], stages: 1, layouts: [TN]}
+      # Only in these do direct loads, of 4 bytes, shorten the loop. They were released without _DTL in their names.
+      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true, unmarked: true}
+      - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true, unmarked: true}
   - family: tuned
     types: [S, SSX]
     layouts: [NN, NT, TN, TT]
@@ -60,7 +63,8 @@ kernels:
     tiles:
       - {tile: 256x256x64, waves: [2, 4], stages: 1}
       - {tile: 128x128x64, waves: [2, 2], stages: 1}
-      - {tile: 64x64x64, waves: [2, 2], stages: 2}
+      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [NN, NT, TT]}
+      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true}
   - family: tuned
     types: [F8N*, B8N*, F8NB8N*, B8NF8N*]
     layouts: [TN]

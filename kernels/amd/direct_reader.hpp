@@ -27,8 +27,8 @@ struct Origin {
 template <class Element, int kRows, int kDepth, bool kKContiguous>
 struct DirectPanel;
 
-// A slab is four chunks of each of eight rows, and the slabs of those rows follow each other. Odd slabs of
-// rows have their two pairs of chunks exchanged, which frees the reads of bank conflicts.
+// A slab is four chunks of each of eight rows, and the slabs of those rows follow each other. Half the rows
+// have their two pairs of chunks exchanged, which frees the reads of bank conflicts.
 template <class Element, int kRows, int kDepth>
 struct DirectPanel<Element, kRows, kDepth, true> : PanelSize<Element, kRows, kDepth, true> {
   static constexpr int kLoadPitch = kWaveSize * kDirectBytes;
@@ -52,7 +52,10 @@ struct DirectPanel<Element, kRows, kDepth, true> : PanelSize<Element, kRows, kDe
  private:
   static constexpr int kSlabsDeep = DirectPanel::kChunks / 4;
 
-  GEMMLT_DEVICE static uint32_t exchangeOf(uint32_t row) { return row / 8 % 2 * 2; }
+  // gfx950 has twice the banks, and serves other lanes together.
+  GEMMLT_DEVICE static uint32_t exchangeOf(uint32_t row) {
+    return row / (kDirectBytes == kChunkBytes ? 8 : 2) % 2 * 2;
+  }
 };
 
 #ifdef __gfx950__
@@ -159,7 +162,7 @@ class DirectReader {
   GEMMLT_DEVICE uint32_t stepBytes() const { return strip_.stepBytes(Panel::kDepth); }
   GEMMLT_DEVICE uint32_t bytesTo(uint32_t depth) const { return kLead + strip_.bytesTo(depth); }
 
-  GEMMLT_DEVICE static Words load(__amdgpu_buffer_rsrc_t buffer, uint32_t offset) {
+  GEMMLT_DEVICE static Words load(const __amdgpu_buffer_rsrc_t& buffer, uint32_t offset) {
 #ifdef __gfx950__
     return __builtin_amdgcn_raw_buffer_load_b128(buffer, offset, 0, 0);
 #else
@@ -168,7 +171,8 @@ class DirectReader {
   }
 
   template <int kLoad = 0>
-  GEMMLT_DEVICE void fill(std::byte* panel, __amdgpu_buffer_rsrc_t buffer, uint32_t scalarOffset) const {
+  GEMMLT_DEVICE void fill(std::byte* panel, const __amdgpu_buffer_rsrc_t& buffer,
+                          uint32_t scalarOffset) const {
     constexpr int kImmediate = immediateOf(kLoad);
     // No named cast changes the address space.
     auto* to =

@@ -167,10 +167,11 @@ TEST_P(Shipped, SplitsTf32WithNoSwapOrDotProduct) {
 TEST_P(Shipped, LoadsStraightToLdsAreAwaitedOnceInAStep) {
   const auto solutions =
       tuned([&](const Solution& solution) { return catalog.kernelOf(solution).name.ends_with("_DTL"); });
-  ASSERT_EQ(solutions.empty(), gpu.architecture != Architecture::gfx950);
+  ASSERT_EQ(solutions.empty(), gfx12 || gpu.architecture == Architecture::gfx90a);
   for (const Solution& solution : solutions) {
     const TileRun tile(gpu, catalog, solution, 1);
     EXPECT_EQ(countMainLoop(tile.kernel).instructions[Unit::ldsWrite], 0) << solution.name;
+    EXPECT_EQ(countMainLoop(tile.kernel).ldsReads.conflicts, 0) << solution.name;
     EXPECT_EQ(tile.findInMainLoop("vmcnt").size(), 1U) << solution.name;
   }
 }

@@ -15,7 +15,8 @@ TEST_F(Bench, VerifiesEveryKindOfProblem) {
         "-r i8_r --beta 3 --batch_count 3 --initialization norm_dist --rotating 1 --use_gpu_timer",
         "-r s --compute_type xf32_r --bias_vector --activation_type gelu --initialization trig_float",
         "-m 7 --lda 9 --ldc 0 --beta 1 --batch 2 --stride_b 0 --any_stride --initialization rand_int",
-        "-m 1500 -n 40 -k 1500 -i 1 -j 0", "-k 0 --beta 2", "-m 0", "--alpha 0", "--alpha nan",
+        "-r f6_r --transA T --scaleA 3 --scaleB 3 -k 0", "-m 1500 -n 40 -k 1500 -i 1 -j 0", "-k 0 --beta 2",
+        "-m 0", "--alpha 0", "--alpha nan",
         "--bias_vector --bias_type non-supported type --aux_type non-supported type"}) {
     EXPECT_EQ(run(fmt::format("gemmlt-bench -v 1 {}", flags)), 0) << flags << output;
     EXPECT_TRUE(mentions(output, {"us,CPU-Gflops,CPU-us,norm_error,atol,rtol", "f64: passed"})) << flags;

@@ -189,17 +189,16 @@ kernels:
     tiles:
       - {tile: 256x128x32, warps_m: 2, warps_n: 4}
       - {tile: 128x64x32, warps_m: 2, warps_n: 2, occupancy: 2}
-      - {tile: 64x32x32, warps_m: 2, warps_n: 2, occupancy: 2, stages: 6}
+      - {tile: 32x64x32, warps_m: 1, warps_n: 4, occupancy: 2, stages: 6}
       - {tile: 128x16x32, warps_m: 4, warps_n: 1, occupancy: 2}
   - family: mma
     types: [D]
     layouts: [NN, NT, TN, TT]
     stream_k: true
-    stages: 6
     tiles:
-      - {tile: 128x128x16, warps_m: 2, warps_n: 4}
-      - {tile: 64x64x16, warps_m: 2, warps_n: 2, occupancy: 2, stages: 5}
-      - {tile: 64x32x16, warps_m: 2, warps_n: 2, occupancy: 2}
+      - {tile: 128x128x32, warps_m: 2, warps_n: 4, stages: 3}
+      - {tile: 128x64x32, warps_m: 4, warps_n: 2, stages: 4}
+      - {tile: 32x64x32, warps_m: 1, warps_n: 4, occupancy: 2, stages: 3}
       - {tile: 128x16x16, warps_m: 4, warps_n: 1, occupancy: 2, stages: 5}
   - family: transform3d
     types: [D]

@@ -137,6 +137,21 @@ TEST_F(Logic, MistakesGiveFileLineAndCause) {
   }
 }
 
+TEST_F(Logic, ChecksTheTilesOfF32AndF64) {
+  const std::string logic =
+      replaced(kDevice, "HHS", "S") +
+      "kernels:\n"
+      "  - {family: fma, types: [S], layouts: [NT], tile: 128x64x32, warps_m: 2, warps_n: 2, stages: 4}\n";
+  EXPECT_EQ(solutionsOf(logic), std::set<std::string>{"sm_90a_S_NT_MT128x64x32_FMA_W2x2_S4"});
+  for (const auto& [from, to, cause] : std::initializer_list<std::array<std::string_view, 3>>{
+           {"fma", "mma", "these kernels take f64"},
+           {"128x64x32", "96x64x32", "M must be a multiple of 64"},
+           {"warps_n: 2", "warps_n: 1", "must be 4 or 8"},
+           {"stages: 4", "stages: 4, occupancy: 3", "shared memory"}}) {
+    EXPECT_TRUE(mentions(refusalOfText(replaced(logic, from, to)), {"card.yaml:15: ", cause}));
+  }
+}
+
 TEST_F(Logic, RunawayFilesAreRefused) {
   EXPECT_TRUE(mentions(refusalOfText(""), {"card.yaml", "one YAML document"}));
   EXPECT_TRUE(mentions(refusalOfText(std::string(2 << 20, '#')), {"card.yaml", "the limit is"}));

@@ -33,42 +33,44 @@ class Fma {
       : row_(consumer.firstRow() + down(consumer.lane) * kRowRun),
         column_(consumer.firstColumn() + across(consumer.lane) * kColumnRun) {}
 
-  GEMMLT_DEVICE void multiply(const std::byte* a, const std::byte* b, Sums& sums) const {
-    a += row_ * sizeof(Element);
-    b += column_ * sizeof(Element);
-    Fragments fragments[2];
-    fragments[0].read(a, b, 0);
-    const uint32_t end = SharedMemory::addressOf(a).address + placeOf<kShape.tileM>(0, kDepth, false);
+  GEMMLT_DEVICE void run(Ring& ring, uint32_t steps, Sums& sums) const {
     GEMMLT_ROLLED
-    do {
-      GEMMLT_UNROLL
-      for (int depth = 0; depth < kUnrolled; ++depth) {
-        // The last read lies past the panel, but inside shared memory, and is not used.
-        fragments[(depth + 1) % 2].read(a, b, depth + 1);
-        fragments[depth % 2].addTo(sums);
-      }
-      a += placeOf<kShape.tileM>(0, kUnrolled, false);
-      b += placeOf<kShape.tileN>(0, kUnrolled, false);
-    } while (SharedMemory::addressOf(a).address != end);
+    for (; steps > 0; --steps, ring.release()) {
+      Shared a = ring.a() + row_ * sizeof(Element);
+      Shared b = ring.b() + column_ * sizeof(Element);
+      const Shared end = a + placeOf<kShape.tileM>(0, kDepth, false);
+      Fragments fragments[2];
+      ring.waitUntilFull();
+      fragments[0].read(a, b, 0);
+      GEMMLT_ROLLED
+      do {
+        GEMMLT_UNROLL
+        for (int depth = 0; depth < kUnrolled; ++depth) {
+          // The last read lies past the panel, but inside shared memory, and is not used.
+          fragments[(depth + 1) % 2].read(a, b, depth + 1);
+          fragments[depth % 2].addTo(sums);
+        }
+        a = a + placeOf<kShape.tileM>(0, kUnrolled, false);
+        b = b + placeOf<kShape.tileN>(0, kUnrolled, false);
+      } while (a.address != end.address);
+    }
   }
 
  private:
-  // In a longer loop ptxas moves the sums between registers, and a third of the FMAs get bank conflicts.
-  static constexpr int kUnrolled = kLaneSums > 64 ? 2 : kLaneSums > 16 ? 4 : 8;
+  // With many sums, a longer loop tempts ptxas to move them between registers, into conflicting banks.
+  static constexpr int kUnrolled = kLaneSums > 64 ? 2 : 8;
 
   struct Fragments {
     Run<kRowRun> rows[kLaneRows / kRowRun];
     Run<kColumnRun> columns[kLaneColumns / kColumnRun];
 
-    GEMMLT_DEVICE void read(const std::byte* a, const std::byte* b, int depth) {
+    GEMMLT_DEVICE void read(Shared a, Shared b, int depth) {
       GEMMLT_UNROLL
       for (int i = 0; i < kLaneRows / kRowRun; ++i)
-        rows[i] =
-            *reinterpret_cast<const Run<kRowRun>*>(a + placeOf<kShape.tileM>(i * kSlabRows, depth, false));
+        rows[i] = *pointerTo<Run<kRowRun>>(a + placeOf<kShape.tileM>(i * kSlabRows, depth, false));
       GEMMLT_UNROLL
       for (int i = 0; i < kLaneColumns / kColumnRun; ++i)
-        columns[i] = *reinterpret_cast<const Run<kColumnRun>*>(
-            b + placeOf<kShape.tileN>(i * kSlabColumns, depth, false));
+        columns[i] = *pointerTo<Run<kColumnRun>>(b + placeOf<kShape.tileN>(i * kSlabColumns, depth, false));
     }
 
     // Down and up in turn, so that each FMA shares an operand with the one before.

@@ -19,7 +19,7 @@ struct WarpTeam {
     if (thread() == 0)
       asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
     __syncwarp();
-    return __shfl_sync(~0U, value, 0);
+    return uniform(value);
   }
 
   GEMMLT_DEVICE uint32_t arrive(uint32_t* counter) const {
@@ -28,7 +28,7 @@ struct WarpTeam {
     if (thread() == 0)
       asm volatile("atom.acq_rel.gpu.global.add.u32 %0, [%1], 1;" : "=r"(value) : "l"(counter) : "memory");
     __syncwarp();
-    return __shfl_sync(~0U, value, 0);
+    return uniform(value);
   }
 
   GEMMLT_DEVICE void reset(uint32_t* counter) const {
@@ -44,8 +44,7 @@ struct WarpTeam {
   }
 };
 
-GEMMLT_DEVICE void produce(const GemmArguments& gemm, const SharedMemory& shared) {
-  RingPosition ring;
+GEMMLT_DEVICE void produce(const GemmArguments& gemm, Ring ring) {
   Work work;
   WorkQueue queue(gemm.schedule, blockIdx.x);
   waitForPreviousKernel();
@@ -64,37 +63,29 @@ GEMMLT_DEVICE void produce(const GemmArguments& gemm, const SharedMemory& shared
     GEMMLT_ROLLED
     for (uint32_t left = work.steps; left > 0; --left, ring.advance()) {
       const int depths = left == 1 ? lastDepths : kDepth;
-      shared.empty(ring.stage).wait(ring.lap ^ 1);
-      a.fill(SharedMemory::addressOf(shared.a(ring.stage)), depths);
-      b.fill(SharedMemory::addressOf(shared.b(ring.stage)), depths);
-      arriveAfterCopies(shared.full(ring.stage));
+      ring.waitUntilEmpty();
+      a.fill(ring.a(), depths);
+      b.fill(ring.b(), depths);
+      arriveAfterCopies(ring.full());
     }
   }
   waitForCopies();
 }
 
-GEMMLT_DEVICE void consume(const GemmArguments& gemm, const SharedMemory& shared) {
-  RingPosition ring;
+GEMMLT_DEVICE void consume(const GemmArguments& gemm, Ring ring) {
   Work work;
   WorkQueue queue(gemm.schedule, blockIdx.x);
   waitForPreviousKernel();
   while (queue.pop(gemm.schedule, work)) {
-    const Multiplier multiplier(gemm, Consumer::current());
     Sums sums{};
-    GEMMLT_ROLLED
-    for (uint32_t step = 0; step < work.steps; ++step, ring.advance()) {
-      shared.full(ring.stage).wait(ring.lap);
-      multiplier.multiply(shared.a(ring.stage), shared.b(ring.stage), sums);
-      __syncwarp();
-      if (electLane()) shared.empty(ring.stage).arrive();
-    }
+    Multiplier(gemm, Consumer::current()).run(ring, work.steps, sums);
 
     const Consumer consumer = Consumer::current();
     if (gemm.schedule.isPartial(work) &&
         !joinPartials(WarpTeam{consumer}, gemm.schedule, gemm.fixup, blockIdx.x, work.tile, sums)) {
       continue;
     }
-    Store(gemm, consumer, gemm.schedule.order.locate(work.tile)).store(shared, sums);
+    Store(gemm, consumer, gemm.schedule.order.locate(work.tile)).store(ring, sums);
   }
 }
 
@@ -111,23 +102,24 @@ inline constexpr bool kMovesRegisters = sizeof(Sums) / 4 >= kEvenRegisters / 2;
 extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL_NAME(
     const __grid_constant__ GemmArguments gemm) {
   extern __shared__ __align__(1024) std::byte memory[];
-  const SharedMemory shared{memory};
-  const uint32_t warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
+  const Ring ring(memory);
+  const uint32_t warp = uniform(threadIdx.x / 32);
   if (warp == 0 && electLane()) {
+    Ring first = ring;
     GEMMLT_UNROLL
-    for (int stage = 0; stage < kShape.stages; ++stage) {
-      shared.full(stage).init(kLoaderThreads);
-      shared.empty(stage).init(kWarps);
+    for (int stage = 0; stage < kShape.stages; ++stage, first.advance()) {
+      first.full().init(kLoaderThreads);
+      first.empty().init(kWarps);
     }
   }
   __syncthreads();
 
   if (warp < kLoaderThreads / 32) {
     if constexpr (kMovesRegisters) shrinkRegisters<kLoaderRegisters>();
-    produce(gemm, shared);
+    produce(gemm, ring);
   } else {
     if constexpr (kMovesRegisters) growRegisters<kConsumerRegisters>();
-    consume(gemm, shared);
+    consume(gemm, ring);
   }
 }
 

@@ -65,9 +65,10 @@ class Loader {
   GEMMLT_DEVICE void copy(Shared panel, int rows, int columns) const {
     constexpr int kRows = kAlongK ? kDepth : kLines;
     constexpr int kColumns = kAlongK ? kLines : kDepth;
-    // The threads cover a cache line of each column, or in a transposition as much as has no bank conflict.
+    // The threads cover a cache line of each column, but half of one in a transposition, where more would
+    // cost more in bank conflicts than it saves in cache look-ups.
     constexpr int kRowStep =
-        kAlongK && Multiplier::kTransposes ? 8 : lesser<int>(kRows, 128 / sizeof(Element));
+        kAlongK && Multiplier::kTransposes ? 16 : lesser<int>(kRows, 128 / sizeof(Element));
     constexpr int kColumnStep = kLoaderThreads / (kRowStep / kCount);
     static_assert(kRows % kRowStep == 0 && kColumns % kColumnStep == 0);
     const auto placeOf = [](uint32_t row, uint32_t column) {

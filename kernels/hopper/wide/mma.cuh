@@ -34,19 +34,31 @@ class Mma {
       : a_(consumer.firstRow(), consumer.lane, gemm.transposeA),
         b_(consumer.firstColumn(), consumer.lane, !gemm.transposeB) {}
 
-  GEMMLT_DEVICE void multiply(const std::byte* a, const std::byte* b, Sums& sums) const {
-    GEMMLT_UNROLL
-    for (int depth = 0; depth < kDepth; depth += kInstructionDepth) {
-      Fragment rows[kLaneRows];
-      Fragment columns[kWarpColumns / 8];
-      a_.read(a, depth, rows);
-      b_.read(b, depth, columns);
+  // The warps of a scheduler keep in step, so neither would hide the other's wait at the start of a stage.
+  // Reads therefore run one block of 16 rows ahead, into the next stage.
+  GEMMLT_DEVICE void run(Ring& ring, uint32_t steps, Sums& sums) const {
+    Fragment rows[2][2];
+    Fragment columns[2][kWarpColumns / 8];
+    const auto read = [&](int turn) {
+      const int depth = turn / kBlocks * kInstructionDepth;
+      if (turn % kBlocks == 0) b_.read(ring.b(), 0, depth, columns[turn / kBlocks % 2]);
+      a_.read(ring.a(), turn % kBlocks * kSide, depth, rows[turn % 2]);
+    };
+    ring.waitUntilFull();
+    read(0);
+    GEMMLT_ROLLED
+    for (; steps > 0; --steps) {
       GEMMLT_UNROLL
-      for (int row = 0; row < kLaneRows; row += 2) {
+      for (int turn = 0; turn < kTurns; ++turn) {
+        if (turn == kTurns - 1) {
+          ring.release();
+          if (steps > 1) ring.waitUntilFull();  // Otherwise what is read is not used.
+        }
+        read((turn + 1) % kTurns);
         GEMMLT_UNROLL
         for (int column = 0; column < kWarpColumns / 8; ++column) {
-          Piece* block = &sums[column * kLaneRows + row];
-          add(rows[row], rows[row + 1], columns[column], block[0], block[1]);
+          Piece* block = &sums[column * kLaneRows + turn % kBlocks * 2];
+          add(rows[turn % 2][0], rows[turn % 2][1], columns[turn / kBlocks % 2][column], block[0], block[1]);
         }
       }
     }
@@ -55,6 +67,8 @@ class Mma {
  private:
   static constexpr int kSide = 16;
   static constexpr int kInstructionDepth = 8;
+  static constexpr int kBlocks = kWarpRows / kSide;
+  static constexpr int kTurns = kDepth / kInstructionDepth * kBlocks;
 
   // A lane's share of 8 lines: one line, at every fourth depth.
   using Fragment = double[kInstructionDepth / 4];
@@ -66,15 +80,17 @@ class Mma {
         : first_(placeOf<kLines>(firstLine + down(lane), across(lane), alongK)), alongK_(alongK) {}
 
     template <int kCount>
-    GEMMLT_DEVICE void read(const std::byte* panel, int firstDepth, Fragment (&fragments)[kCount]) const {
+    GEMMLT_DEVICE void read(Shared panel, int firstLine, int firstDepth,
+                            Fragment (&fragments)[kCount]) const {
       GEMMLT_UNROLL
       for (int i = 0; i < kCount; ++i) {
         GEMMLT_UNROLL
         for (int j = 0; j < kInstructionDepth / 4; ++j) {
           const int depth = firstDepth + 4 * j;
           const uint32_t inFirstSquare = first_ ^ placeOf<kLines>(i % 2 * 8, depth % kSide, alongK_);
-          fragments[i][j] = *reinterpret_cast<const double*>(
-              panel + inFirstSquare + placeOf<kLines>(i / 2 * kSide, depth / kSide * kSide, false));
+          fragments[i][j] =
+              *pointerTo<double>(panel + inFirstSquare +
+                                 placeOf<kLines>(firstLine + i / 2 * kSide, depth / kSide * kSide, false));
         }
       }
     }

@@ -1,5 +1,5 @@
 // The block layer for this kernel's type. Either says how a panel lies in shared memory (placeOf), which sums
-// a lane holds (down, across, at and the runs), and multiplies one stage.
+// a lane holds (down, across, at and the runs), and runs the loop over K.
 #pragma once
 
 #if GEMMLT_ELEMENT_BYTES == 4

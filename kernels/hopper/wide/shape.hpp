@@ -13,7 +13,7 @@ inline constexpr int kSlabRows = 32;
 inline constexpr int kSlabColumns = 16;
 inline constexpr int kSlabStagingElements = (kSlabRows + 2) * kSlabColumns;
 
-// Added to each row of an f32 panel, so that 8 depths of 4 lines lie in different banks.
+// Added to each row of an f32 panel, to spread a transposition's writes over the banks.
 inline constexpr int kFmaPadding = 4;
 
 struct Shape {

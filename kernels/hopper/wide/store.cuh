@@ -15,12 +15,12 @@ class Store {
         row_(int64_t{tile.row} * kShape.tileM + consumer.firstRow()),
         column_(int64_t{tile.column} * kShape.tileN + consumer.firstColumn()) {}
 
-  GEMMLT_DEVICE void store(const SharedMemory& shared, Sums& sums) const {
+  GEMMLT_DEVICE void store(const Ring& ring, Sums& sums) const {
     if (gemm_.commonEpilogue && gemm_.rowSums == nullptr && gemm_.outputAlignment >= sizeof(Rows) &&
         row_ + kWarpRows <= gemm_.m && column_ + kWarpColumns <= gemm_.n) {
       forEach<kWarpRows / kSlabRows>([&](int slabRow) { storeFromRegisters(slabRow, sums); });
     } else {
-      storeThrough(reinterpret_cast<Element*>(shared.staging(consumer_.warp)), sums);
+      storeThrough(pointerTo<Element>(ring.staging(consumer_.warp)), sums);
     }
   }
 

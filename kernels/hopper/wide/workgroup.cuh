@@ -45,30 +45,48 @@ inline constexpr int kPieceElements = 16 / sizeof(Element);
 using Piece = Run<kPieceElements>;
 using Sums = Piece[kLaneSums / kPieceElements];
 
-// A place in the ring of stages. Both sides carry theirs from tile to tile.
-struct RingPosition {
-  uint32_t stage = 0;
-  uint32_t lap = 0;  // Its parity.
+// The stages, then each warp's staging area, then the barriers. An instance is a place in the ring of stages,
+// which both sides carry from tile to tile.
+class Ring {
+ public:
+  // Through a shuffle, or the compiler reads a slow special register at each use of the address.
+  GEMMLT_DEVICE explicit Ring(const std::byte* memory)
+      : base_{uniform(static_cast<uint32_t>(__cvta_generic_to_shared(memory)))} {}
+
+  GEMMLT_DEVICE Shared a() const { return base_ + stage_ * kStageBytes; }
+  GEMMLT_DEVICE Shared b() const { return a() + kBytesOfA; }
+  GEMMLT_DEVICE Shared staging(uint32_t warp) const {
+    return base_ + kShape.stages * kStageBytes + warp * kStagingBytes;
+  }
+  GEMMLT_DEVICE Barrier full() const { return {staging(kWarps) + stage_ * 16}; }
+  GEMMLT_DEVICE Barrier empty() const { return {full().at + 8}; }
+
+  GEMMLT_DEVICE void waitUntilEmpty() const { empty().wait(lap_ ^ 1); }
+  GEMMLT_DEVICE void waitUntilFull() const { full().wait(lap_); }
 
   GEMMLT_DEVICE void advance() {
-    if (++stage == kShape.stages) *this = {0, lap ^ 1};
-  }
-};
-
-// The stages, then each warp's staging area, then the barriers.
-struct SharedMemory {
-  std::byte* base;
-
-  GEMMLT_DEVICE static Shared addressOf(const std::byte* at) {
-    return {static_cast<uint32_t>(__cvta_generic_to_shared(at))};
+    if (++stage_ < kShape.stages) return;
+    stage_ = 0;
+    lap_ ^= 1;
   }
 
-  GEMMLT_DEVICE std::byte* a(uint32_t stage) const { return base + stage * kStageBytes; }
-  GEMMLT_DEVICE std::byte* b(uint32_t stage) const { return a(stage) + kBytesOfA; }
-  GEMMLT_DEVICE std::byte* staging(uint32_t warp) const { return a(kShape.stages) + warp * kStagingBytes; }
-  GEMMLT_DEVICE Barrier full(uint32_t stage) const { return {addressOf(staging(kWarps)) + stage * 16}; }
-  GEMMLT_DEVICE Barrier empty(uint32_t stage) const { return {full(stage).at + 8}; }
+  // For a warp that has read all of this stage.
+  GEMMLT_DEVICE void release() {
+    __syncwarp();
+    if (electLane()) empty().arrive();
+    advance();
+  }
+
+ private:
+  Shared base_;
+  uint32_t stage_ = 0;
+  uint32_t lap_ = 0;  // Its parity.
 };
+
+template <class T>
+GEMMLT_DEVICE T* pointerTo(Shared at) {
+  return static_cast<T*>(__cvta_shared_to_generic(at.address));
+}
 
 // A thread of a warp that multiplies.
 struct Consumer {
@@ -78,8 +96,7 @@ struct Consumer {
   // The first shuffle tells the compiler that a warp agrees. Both keep it from computing every address that
   // depends on the thread once, up front, in registers that the sums need.
   GEMMLT_DEVICE static Consumer current() {
-    return {__shfl_sync(~0U, (threadIdx.x - kLoaderThreads) / 32, 0),
-            __shfl_sync(~0U, threadIdx.x, threadIdx.x) % 32};
+    return {uniform((threadIdx.x - kLoaderThreads) / 32), __shfl_sync(~0U, threadIdx.x, threadIdx.x) % 32};
   }
 
   GEMMLT_DEVICE uint32_t partOfN() const { return warp / kShape.warpsM; }

@@ -167,7 +167,7 @@ kernels:
 
   - family: tma
     convolution: true
-    types: [HHS, BBS]
+    types: [HHS, HSS, BBS, BSS]
     layouts: [TN]
     stream_k: true
     consumers: 2

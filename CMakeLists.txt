@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(gemmlt VERSION 0.1.0 LANGUAGES C CXX)
+
+# The header is the one place that has the version.
+file(STRINGS library/include/gemmlt/gemmlt.h version REGEX "^#define GEMMLT_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+project(gemmlt VERSION ${version} LANGUAGES C CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS library/include/gemmlt/gemmlt.h)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -13,7 +13,14 @@ target_include_directories(gemmlt_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJ
 target_include_directories(gemmlt_options SYSTEM INTERFACE ${GEMMLT_MSGPACK_INCLUDE_DIR})
 target_compile_definitions(gemmlt_options INTERFACE SPDLOG_FMT_EXTERNAL XXH_INLINE_ALL MSGPACK_NO_BOOST)
 target_compile_options(gemmlt_options INTERFACE -Wall -Wextra $<$<BOOL:${GEMMLT_WERROR}>:-Werror>)
-target_link_libraries(gemmlt_options INTERFACE fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(gemmlt_options INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+if(fmt_VERSION MATCHES "^(9|10)\\.")  # The releases whose templates fmt.cpp lists.
+  add_library(gemmlt_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt.cpp)
+  target_include_directories(gemmlt_fmt SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(gemmlt_options INTERFACE gemmlt_fmt)
+else()
+  target_link_libraries(gemmlt_options INTERFACE fmt::fmt-header-only)
+endif()
 
 # Static, so that the installed programs run on a machine that has none of the build's packages.
 find_library(GEMMLT_YAML_ARCHIVE libyaml-cpp.a REQUIRED)

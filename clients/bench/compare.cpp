@@ -54,7 +54,8 @@ void printAlternative(const Results& results, std::string_view label, const Cont
   printLine(line + planColumns(contender));
 }
 
-void printCopyRate(const Request& request, const Contender& copy, const Contender& ours) {
+void printCopyRate(const Request& request, std::span<const Contender> copies, const Contender& ours) {
+  const Contender& copy = *std::ranges::min_element(copies, {}, &Contender::microseconds);
   printLine(fmt::format(kProblemColumns, "", "  " + copy.name, fmt::format("{:.2f}", copy.microseconds), "") +
             fmt::format("  copies at {:.0f} GB/s; gemmlt reaches {:.1f}% of that",
                         request.bytes / copy.microseconds / 1e3,
@@ -104,27 +105,22 @@ ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> 
   results.series = {"gemmlt", "peer first", "peer best8"};
   if (several) results.series.emplace_back("our best");
   printLine("Peer: " + titles);
-  for (const auto& [operation, peer] : peers) {
-    if (!peer->takesGraphs())
-      printLine(fmt::format("Against {}, both sides are timed without graphs.", peer->title()));
-  }
   printHeader(results, method);
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
     const auto loaded = load(rig, request, {Initialization::normal, method.rotatingMib});
     Workload& workload = *loaded;
     std::vector<Contender> all = workload.contenders(1);
     const size_t count = all.size();
-    Method shared = method;
     std::exception_ptr refusal;
     try {
-      std::ranges::move(peerContenders(peers, workload, shared), std::back_inserter(all));
+      std::ranges::move(peerContenders(peers, workload), std::back_inserter(all));
     } catch (const Error&) {
       refusal = std::current_exception();
     }
     const size_t peerCount = all.size() - count;
     const bool movesBytes = request.operation() == Operation::transform3d;
-    if (movesBytes) all.push_back(plainCopy(workload));
-    timeInRounds(workload, all, shared);
+    if (movesBytes) std::ranges::move(plainCopies(workload), std::back_inserter(all));
+    timeInRounds(workload, all, method);
 
     requireRight(all.front(), workload.check(all.front()));
     std::vector<const Contender*> ours{&all.front()};
@@ -147,7 +143,7 @@ ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> 
     }
     if (several) row.microseconds.push_back(ours.front()->microseconds);
     addRow(results, row, all.front());
-    if (movesBytes) printCopyRate(request, all.back(), all.front());
+    if (movesBytes) printCopyRate(request, std::span(all).subspan(count + peerCount), all.front());
     if (count == 1) return;
     for (const Contender* contender : ours) {
       printAlternative(results,

@@ -44,11 +44,10 @@ Peers openPeers(std::string_view name, Rig& rig, std::span<const Request> reques
   return peers;
 }
 
-std::vector<Contender> peerContenders(const Peers& peers, Workload& workload, Method& method) {
+std::vector<Contender> peerContenders(const Peers& peers, Workload& workload) {
   constexpr int kChoices = 8;
   const auto found = peers.find(workload.request().operation());
   if (found == peers.end()) fail(GEMMLT_STATUS_NOT_SUPPORTED, "the peer has no such operation");
-  method.inGraphs = found->second->takesGraphs();
   return found->second->contenders(workload, kChoices);
 }
 

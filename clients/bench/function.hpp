@@ -31,7 +31,6 @@ class Peer {
   virtual ~Peer() = default;
 
   virtual std::string title() const = 0;  // With its version.
-  virtual bool takesGraphs() const { return true; }
   // Its first `count` choices, in its order, on a workload of its operation. NOT_SUPPORTED if it has none.
   virtual std::vector<Contender> contenders(Workload& workload, int count) const = 0;
 };
@@ -52,7 +51,7 @@ std::set<std::string> peerNames();
 // Those of one name that the requests need.
 using Peers = std::map<Operation, std::unique_ptr<Peer>>;
 Peers openPeers(std::string_view name, Rig& rig, std::span<const Request> requests);
-// Its first eight choices, and the method that suits it. NOT_SUPPORTED if there is no peer for the workload.
-std::vector<Contender> peerContenders(const Peers& peers, Workload& workload, Method& method);
+// Its first eight choices. NOT_SUPPORTED if there is no peer for the workload.
+std::vector<Contender> peerContenders(const Peers& peers, Workload& workload);
 
 }  // namespace gemmlt::clients

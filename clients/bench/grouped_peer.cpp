@@ -64,8 +64,6 @@ class GroupedCublas : public Peer {
   }
 
   std::string title() const override { return fmt::format("cuBLAS {} grouped", version_); }
-  // A graph would keep copying the sizes from host memory that cuBLAS owns, and makes no promise about.
-  bool takesGraphs() const override { return false; }
 
   std::vector<Contender> contenders(Workload& workload, int /*count*/) const override {
     const MatmulCase& matmul = workload.request().matmul;

@@ -13,7 +13,7 @@ std::unique_ptr<Peer> openCudnn(Rig& rig);
 std::unique_ptr<Peer> openCublasltTransform(Rig& rig);
 std::unique_ptr<Peer> openHipblasltTransform(Rig& rig);
 
-// A copy of a transform's input to its output, which moves the same bytes. It has no result to check.
-Contender plainCopy(Workload& workload);
+// Ways to copy a transform's input to its output, which moves the same bytes. They have no result to check.
+std::vector<Contender> plainCopies(Workload& workload);
 
 }  // namespace gemmlt::clients

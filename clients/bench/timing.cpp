@@ -10,11 +10,10 @@ namespace gemmlt::clients {
 namespace {
 
 // The rotation carries on from graph to graph, so one contender does not warm the cache for the next.
-Graph sampleOf(Workload& workload, const Contender& contender, int launches, const Method& method) {
-  const Graph enqueue = [&workload, &contender, launches] {
+Graph sampleOf(Workload& workload, const Contender& contender, int launches) {
+  return workload.rig().queue.capture([&workload, &contender, launches] {
     for (int launch = 0; launch < launches; ++launch) contender.launch(workload.rotate());
-  };
-  return method.inGraphs ? workload.rig().queue.capture(enqueue) : enqueue;
+  });
 }
 
 int launchesPerSample(Workload& workload, const Contender& contender, const Method& method) {
@@ -22,7 +21,7 @@ int launchesPerSample(Workload& workload, const Contender& contender, const Meth
   contender.launch(workload.rotate());  // Loads its kernels.
   double guess = contender.microseconds;
   if (guess == 0) {
-    const Graph trial = sampleOf(workload, contender, method.minLaunches, method);
+    const Graph trial = sampleOf(workload, contender, method.minLaunches);
     guess = workload.rig().queue.time(2, [&](size_t) { trial(); }).back() / method.minLaunches;
   }
   return static_cast<int>(std::clamp<double>(std::round(method.sampleMicroseconds / guess),
@@ -42,7 +41,7 @@ void timeInRounds(Workload& workload, std::span<Contender> contenders, const Met
   std::vector<Graph> graphs;
   for (const Contender& contender : contenders) {
     launches.push_back(launchesPerSample(workload, contender, method));
-    graphs.push_back(sampleOf(workload, contender, launches.back(), method));
+    graphs.push_back(sampleOf(workload, contender, launches.back()));
   }
   // The first replay of a graph also uploads it.
   const size_t warmRounds = workload.rig().runtime.simulated() ? 0 : 1;

@@ -15,7 +15,6 @@ struct Method {
   int minLaunches = 3;
   int maxLaunches = 200;
   int64_t rotatingMib = 256;  // So that L2 does not hold the operands.
-  bool inGraphs = true;       // Otherwise a sample's launches are enqueued one by one.
 
   // Without a real GPU, one launch is a sample and there is one round.
   static Method on(const Runtime& runtime);

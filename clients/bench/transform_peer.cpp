@@ -43,13 +43,21 @@ std::unique_ptr<Peer> openHipblasltTransform(Rig& rig) {
   return std::make_unique<ThreeMatmuls>("hipblaslt", rig);
 }
 
-Contender plainCopy(Workload& workload) {
+// The runtime's copy is a fifth slower at some sizes and distances. Pieces that trade places change both.
+std::vector<Contender> plainCopies(Workload& workload) {
   const auto& transform = dynamic_cast<const MatmulWorkload&>(workload);
-  return {.name = "plain copy", .launch = [&transform](size_t copy) {
-            const MatmulMemory memory = transform.memory(copy);
-            transform.rig().queue.copy(memory.d, memory.a,
-                                       static_cast<size_t>(transform.request().bytes / 2));
-          }};
+  const auto inPieces = [&transform](size_t pieces) -> Contender {
+    return {.name = "plain copy", .launch = [&transform, pieces](size_t copy) {
+              const MatmulMemory memory = transform.memory(copy);
+              const auto bytes = static_cast<size_t>(transform.request().bytes / 2);
+              const size_t step = roundUp(ceilDiv(bytes, pieces), 1024);
+              for (size_t done = 0; done < bytes; done += step) {
+                const size_t size = std::min(step, bytes - done);
+                transform.rig().queue.copy(memory.d + done, memory.a + (bytes - done - size), size);
+              }
+            }};
+  };
+  return {inPieces(1), inPieces(2), inPieces(3)};
 }
 
 }  // namespace gemmlt::clients

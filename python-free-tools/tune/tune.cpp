@@ -211,7 +211,7 @@ ExitCode survey(Rig& rig, std::span<const Request> requests, const Effort& effor
       "Plans by measured place; choice 1 is the model's. A ratio is the peer's first time over the plan's.\n"
       "  place choice         us  predicted   ratio  grid split  solution");
   return forEachRequest(requests, [&](const Request& request) {
-    Method method = Method::on(rig.runtime);
+    const Method method = Method::on(rig.runtime);
     const auto workload = load(rig, request, {Initialization::normal, method.rotatingMib});
     std::vector<Candidate> plans = plansOf(*workload, effort);
     std::sort(plans.begin() + 1, plans.end(),
@@ -219,8 +219,7 @@ ExitCode survey(Rig& rig, std::span<const Request> requests, const Effort& effor
     std::vector<Contender> all = contendersOf(*workload, plans);
     std::string ofPeer;
     try {
-      if (!peers.empty())
-        std::ranges::move(peerContenders(peers, *workload, method), std::back_inserter(all));
+      if (!peers.empty()) std::ranges::move(peerContenders(peers, *workload), std::back_inserter(all));
     } catch (const Error& error) {
       ofPeer = fmt::format("; {}", error.what());
     }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "clients/bench/text.hpp"
+#include "library/api/validate.hpp"
 #include "library/problem/transposed.hpp"
 #include "library/support/error.hpp"
 
@@ -105,14 +106,6 @@ class MatmulReader {
     p_.fastAccumulate = in_.toggle("fast_accum") && isNarrowFloat(a) && isNarrowFloat(b);
   }
 
-  // The API's default.
-  DataType usualBiasType() const {
-    const auto [a, b, output, math] = p_.types;
-    if (output == DataType::i8) return DataType::i32;
-    if (!isNarrowFloat(output) && (!isNarrowFloat(a) || !isNarrowFloat(b))) return output;
-    return output == DataType::bf16 || output == DataType::f32 ? DataType::bf16 : DataType::f16;
-  }
-
   void readEpilogue() {
     p_.activation = in_.activation();
     p_.bias = in_.toggle("bias_vector") ? Bias::perRow : Bias::none;
@@ -120,7 +113,8 @@ class MatmulReader {
     if (in_.toggle("gradient")) readGradient();
     if (p_.aux && (p_.activation == Activation::none || p_.activation == Activation::swish))
       in_.lacks(fmt::format("--use_e with --activation_type {}", benchName(p_.activation)));
-    p_.biasType = p_.bias == Bias::none ? p_.types.output : in_.type("bias_type").value_or(usualBiasType());
+    p_.biasType =
+        p_.bias == Bias::none ? p_.types.output : in_.type("bias_type").value_or(defaultBiasType(p_.types));
     if (p_.aux) p_.auxType = in_.type("aux_type").value_or(p_.types.output);
     p_.scaleAux = in_.toggle("scaleE") && p_.aux;
     if (p_.activation != Activation::clamp) return;
@@ -184,7 +178,7 @@ class MatmulReader {
     int64_t stride = in_.integer(fmt::format("stride_{}", matrix), -1, kMaxSize).value_or(-1);
     if (stride < 0 || !asGiven) stride = std::max(stride, packed);
     span(std::max(stride, p_.pointerArrays || groupCount_ > 0 ? packed : 0), p_.batch + std::ssize(uneven_));
-    return {ld, p_.pointerArrays ? 0 : stride};
+    return {ld, p_.pointerArrays && matrix != 'e' ? 0 : stride};
   }
 
   Problem sized(size_t group) {

@@ -235,9 +235,9 @@ TEST(BadInput, Types) {
                 [](Call& call, S&) { setComputeTypes(call, GEMMLT_COMPUTE_64F, GEMMLT_R_64F); });
   expectRefusal(kUnsupported, {"scaleType is R_16F", "R_32F"},
                 [](Call& call, S&) { setComputeTypes(call, GEMMLT_COMPUTE_32F, GEMMLT_R_16F); });
-  expectRefusal(kUnsupported, {"BIAS_DATA_TYPE is R_16BF"}, [](Call& call, S&) {
+  expectRefusal(kUnsupported, {"BIAS_DATA_TYPE is R_64F"}, [](Call& call, S&) {
     set(call, GEMMLT_MATMUL_DESC_EPILOGUE, GEMMLT_EPILOGUE_BIAS);
-    set(call, GEMMLT_MATMUL_DESC_BIAS_DATA_TYPE, GEMMLT_R_16BF);
+    set(call, GEMMLT_MATMUL_DESC_BIAS_DATA_TYPE, GEMMLT_R_64F);
   });
   expectRefusal(kUnsupported, {"EPILOGUE_GELU needs f32"}, [](Call& call, S& s) {
     for (const auto& layout : {s.a, s.b, s.c, s.d}) set(layout, kType, GEMMLT_R_64F);

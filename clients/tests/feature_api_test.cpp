@@ -108,6 +108,10 @@ TEST(BadInput, AuxAndGradients) {
     });
   };
   withAux(kInvalid, {"D and aux are both"}, GEMMLT_MATMUL_DESC_EPILOGUE_AUX_LD, 64);
+  expectRefusal(kInvalid, {"aux and B are both"}, [](Call& call, S& s) {
+    set(s, kEpilogue, GEMMLT_EPILOGUE_RELU_AUX);
+    set(s, GEMMLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, call.memory.b);
+  });
   withAux(kInvalid, {"EPILOGUE_AUX_POINTER is null"}, GEMMLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, 0);
   withAux(kInvalid, {"dimension of aux is 63"}, GEMMLT_MATMUL_DESC_EPILOGUE_AUX_LD, 63);
   withAux(kInvalid, {"aux is", "overflows"}, GEMMLT_MATMUL_DESC_EPILOGUE_AUX_LD, int64_t{1} << 60);

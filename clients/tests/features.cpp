@@ -23,9 +23,8 @@ Feature epilogue(std::string_view name, Activation activation, Bias bias, bool a
             p.activation = activation;
             p.bias = bias;
             p.aux = aux;
-            p.biasType = hasNarrowInputs(p) || isNarrowFloat(output)
-                             ? pick(std::array{f32, f16, bf16}, random)
-                             : pick(std::array{output, accumulatorOf(p.types.math)}, random);
+            p.biasType = hasFloatSums(p) ? pick(std::array{f32, f16, bf16}, random)
+                                         : pick(std::array{output, accumulatorOf(p.types.math)}, random);
             p.auxType = pick(std::array{output, output, f32, f16, bf16}, random);
             trial.clampLow = -1.5;
             trial.clampHigh = 2.25;
@@ -157,7 +156,7 @@ bool isLegal(const Trial& trial, Scaling scaling) {
       p.fastAccumulate && !hasNarrowInputs(p),
       gradient && (p.batch != 1 || p.pointerArrays),
       p.bias == Bias::gradientOfD ? p.transposed : gradient && scaling != Scaling::none,
-      p.pointerArrays && (p.aux || shares),
+      p.pointerArrays && shares,
       swizzled && (p.layout != kLayouts[2] || runtime().backend() == GEMMLT_BACKEND_CUDA),
       p.swizzledA && (trial.rowOrderA || bitsOf(p.types.a) < 8),
       p.swizzledB && (trial.rowOrderB || bitsOf(p.types.b) < 8),

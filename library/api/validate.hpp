@@ -27,6 +27,7 @@ int32_t checkedComputeUnitTarget(int32_t target);
 
 TypeSet typesOf(gemmltComputeType_t compute, gemmltDataType_t a, gemmltDataType_t b, gemmltDataType_t c,
                 gemmltDataType_t d);
+DataType defaultBiasType(const TypeSet& types);
 // All that the matmul descriptor says, for a problem that has its types.
 void readMatmulDesc(const MatmulDesc& desc, Problem& problem);
 

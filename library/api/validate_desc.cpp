@@ -122,18 +122,14 @@ Bias biasOf(gemmltEpilogue_t epilogue) {
 }
 
 DataType biasTypeOf(const MatmulDesc& desc, const TypeSet& types) {
-  const DataType accumulator = accumulatorOf(types.math);
-  const bool narrow = hasNarrowInputs(types) || isNarrowFloat(types.output);
-  if (desc.biasType == GEMMLT_DATATYPE_INVALID) {
-    if (!narrow) return types.output == DataType::i8 ? accumulator : types.output;
-    return types.output == DataType::bf16 || types.output == DataType::f32 ? DataType::bf16 : DataType::f16;
-  }
+  if (desc.biasType == GEMMLT_DATATYPE_INVALID) return defaultBiasType(types);
   const DataType type = typeOf(desc.biasType);
-  if (narrow && !isWideFloat(type)) {
-    fail(kUnsupported, "BIAS_DATA_TYPE is {}, but with FP8 and MX types it must be R_32F, R_16F or R_16BF",
-         nameOf(desc.biasType));
+  const DataType accumulator = accumulatorOf(types.math);
+  if (accumulator == DataType::f32) {
+    if (isWideFloat(type)) return type;
+    fail(kUnsupported, "BIAS_DATA_TYPE is {}, but must be R_32F, R_16F or R_16BF", nameOf(desc.biasType));
   }
-  if (!narrow && type != types.output && type != accumulator) {
+  if (type != types.output && type != accumulator) {
     fail(kUnsupported, "BIAS_DATA_TYPE is {}, but must be the type of D, {}, or the scale type, {}",
          nameOf(desc.biasType), apiName(types.output), apiName(accumulator));
   }
@@ -189,6 +185,12 @@ TypeSet typesOf(gemmltComputeType_t compute, gemmltDataType_t a, gemmltDataType_
          nameOf(a), nameOf(b), nameOf(d), nameOf(compute));
   }
   return types;
+}
+
+DataType defaultBiasType(const TypeSet& types) {
+  if (types.output == DataType::i8) return DataType::i32;
+  if (!hasNarrowInputs(types) && !isNarrowFloat(types.output)) return types.output;
+  return types.output == DataType::bf16 || types.output == DataType::f32 ? DataType::bf16 : DataType::f16;
 }
 
 void readMatmulDesc(const MatmulDesc& desc, Problem& problem) {

@@ -80,6 +80,13 @@ void checkAliasing(const Problem& problem, const Operands& operands, const Side&
     fail(kInvalid, "D and {} are both {}, but D may share a buffer only with C",
          d == operands.extras.aux.data ? "aux" : other, static_cast<const void*>(d));
   }
+  const std::byte* aux = problem.activation == Activation::geluGradient ? nullptr : operands.extras.aux.data;
+  for (const auto& [name, matrix] :
+       {std::pair{a.name, operands.a}, {b.name, operands.b}, {"C", operands.c}}) {
+    if (aux == nullptr || aux != matrix) continue;
+    fail(kInvalid, "aux and {} are both {}, but an aux output must have a buffer of its own", name,
+         fmt::ptr(aux));
+  }
   if (d == operands.c &&
       ((problem.n > 1 && problem.c.ld != problem.d.ld) || problem.c.batch != problem.d.batch)) {
     fail(kInvalid,

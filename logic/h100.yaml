@@ -54,6 +54,9 @@ model:
   fixup_round_us: 0.197
   fixup_bytes: 108.3
   fixup_cache_bytes: 15.55
+  support_us: 2.5
+  repack_cost: 1.15
+  promotion_cost: 0.1
   power_matrix: 0.787
   power_operand_read: 0.1386
   power_cache: 0.03088
@@ -71,9 +74,10 @@ kernels:
       - {tile: 128x160x64, stages: 5, clusters: [2x1x1, 1x2x1], layouts: [NN, TN]}
       - {tile: 128x128x64, stages: 6, clusters: [1x1x1, 1x2x1]}
       - {tile: 128x96x64, stages: 6, clusters: [1x2x1], layouts: [NN, TN]}
-      - {tile: 128x64x64, stages: 8, clusters: [1x1x1, 2x1x1, 1x2x1]}
+      - {tile: 128x64x64, stages: 8, clusters: [1x1x1, 2x1x1, 1x2x1, 1x2x2]}
       - {tile: 128x192x64, stages: 4, ping_pong: true, clusters: [2x1x1, 1x2x1]}
-      - {tile: 128x128x64, stages: 6, ping_pong: true, stream_k: false}
+      - {tile: 128x128x64, stages: 6, ping_pong: true, stream_k: false, clusters: [1x1x1, 1x2x1]}
+      - {tile: 192x192x64, stages: 3, consumers: 3, clusters: [2x1x1, 1x2x1]}
   - family: tma
     types: [HHS, HSS, BBS, BSS]
     layouts: [NN, NT, TN, TT]
@@ -81,7 +85,8 @@ kernels:
     consumers: 1
     tiles:
       - {tile: 192x80x64, stages: 6, clusters: [1x2x1], layouts: [NN, TN], stream_k: false}
-      - {tile: 64x128x64, stages: 8}
+      - {tile: 64x128x64, stages: 8, clusters: [1x1x1, 1x2x1]}
+      - {tile: 64x128x64, stages: 4, stream_k: false}
       - {tile: 64x64x64, stages: 12, clusters: [1x1x1, 1x2x1, 1x1x2, 1x1x4]}
       - {tile: 64x32x64, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], layouts: [NN, TN]}
       - {tile: 64x16x64, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], layouts: [NN, TN], stream_k: false}
@@ -103,7 +108,7 @@ kernels:
       - {tile: 64x64x64, consumers: 1, stages: 12}
   - {family: general, types: [HF8*, F8H*], layouts: [NN, NT, TN, TT], tile: 64x64x64, consumers: 1, stages: 3, clusters: [1x1x1, 1x1x4]}
 
-  # For FP8, i8 and TF32, wgmma reads only TN. The tma family has the other layouts repacked.
+  # For FP8, i8 and TF32, wgmma reads only TN. The tma family has other layouts repacked, apart from TF32's A.
   - family: tma
     types: &fp8 [F8*, B8*, F8B8*, B8F8*]
     layouts: [TN]
@@ -111,7 +116,7 @@ kernels:
     consumers: 2
     tiles:
       - {tile: 256x128x128, stages: 4, clusters: [1x2x1], layouts: [NN, NT, TN, TT]}
-      - {tile: 128x192x128, stages: 4, clusters: [2x1x1]}
+      - {tile: 128x208x128, stages: 4, clusters: [2x1x1, 1x2x1]}
       - {tile: 128x128x128, stages: 6, clusters: [1x1x1, 1x2x1]}
       - {tile: 128x64x128, stages: 8, clusters: [1x1x1, 1x2x1]}
       - {tile: 64x128x128, consumers: 1, stages: 8, clusters: [1x1x1, 2x1x1], stream_k: false}
@@ -173,11 +178,11 @@ kernels:
     consumers: 2
     tiles:
       - {tile: 256x128x64, stages: 4, clusters: [1x1x1, 1x2x1]}
-      - {tile: 256x96x64, stages: 4, clusters: [1x1x1, 1x2x1]}
-      - {tile: 128x192x64, stages: 4, clusters: [1x1x1, 2x1x1, 1x2x1]}
-      - {tile: 128x128x64, stages: 6, ping_pong: true, clusters: [1x1x1, 2x1x1, 1x2x1], stream_k: false}
-      - {tile: 128x96x64, stages: 6, clusters: [1x1x1, 2x1x1, 1x2x1]}
-      - {tile: 64x256x64, stages: 4, ping_pong: true, clusters: [1x1x1, 1x2x1], stream_k: false}
+      - {tile: 256x96x64, stages: 4}
+      - {tile: 128x192x64, stages: 4, clusters: [1x1x1, 2x1x1]}
+      - {tile: 128x128x64, stages: 6, ping_pong: true, clusters: [1x1x1, 1x2x1], stream_k: false}
+      - {tile: 128x96x64, stages: 6}
+      - {tile: 64x256x64, stages: 4, ping_pong: true, stream_k: false}
       - {tile: 64x64x64, consumers: 1, stages: 12, clusters: [1x1x1, 1x1x4]}
       - {tile: 64x64x64, family: general, consumers: 1, stages: 3}
 

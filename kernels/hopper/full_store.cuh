@@ -37,7 +37,7 @@ class FullStore {
  private:
   static constexpr int kSlots = lesser(kQuads, kStagingBytes / kQuadBytes);
   // Quads in a stripe: two, where the sums leave registers for that.
-  static constexpr int kGroup = kBlockQuads % 2 == 0 && kQuads <= 32 ? 2 : 1;
+  static constexpr int kGroup = kBlockQuads % 2 == 0 && kQuads <= 32 && kShape.consumers < 3 ? 2 : 1;
   static constexpr int kCount = kGroup * kQuadColumns / kFullStoreParts;
 
   // Within a slot. The XOR spreads writers over the banks.

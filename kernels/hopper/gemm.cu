@@ -14,10 +14,15 @@ namespace gemmlt::hopper {
 
 using Loader = std::conditional_t<kShape.tma, TmaLoader, GeneralLoader>;
 
-// A TMA producer needs few registers, and hands the rest to two consumers.
-inline constexpr bool kMovesRegisters = kShape.tma && kShape.consumers == 2;
+// A TMA producer needs few registers, and hands the rest to the consumers, which have none to spare if they
+// are several or share the unit with another workgroup.
+inline constexpr int kThreads = kShape.threads();
+inline constexpr int kOccupancy = kShape.occupancy();
+inline constexpr bool kMovesRegisters = kShape.tma && (kShape.consumers > 1 || kOccupancy > 1);
+inline constexpr int kLaunchRegisters = 65536 / kOccupancy / kThreads / 8 * 8;
 inline constexpr int kProducerRegisters = kShape.grouped || kShape.convolves ? 40 : 24;
-inline constexpr int kConsumerRegisters = (504 - kProducerRegisters) / 2;
+inline constexpr int kConsumerRegisters =
+    lesser(240, kLaunchRegisters + (kLaunchRegisters - kProducerRegisters) / kShape.consumers / 8 * 8);
 
 // Where a plain but unaligned D is rare, the full epilogue serves it too.
 inline constexpr bool kHasDirectStore = kInput != Input::fp8 && !kShape.grouped && !kShape.convolves;
@@ -50,7 +55,9 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared) 
     const Transfers& tma = queue.tma(launch);
     const Assignment tile = Assignment::of(gemm, work, Cluster::current());
     Consumer consumer = Consumer::current();
-    if (kShape.pingPong && turn != consumer.index) {
+    // Without ping-pong this is never true, but only with such a branch does ptxas see that the loop does not
+    // diverge, and keep its state in uniform registers. Three consumers lack the register that it costs.
+    if (kShape.consumers < 3 && turn == (kShape.pingPong ? consumer.index ^ 1 : consumer.index + 2)) {
       ring.position.skip(tile.steps);
       continue;
     }
@@ -87,9 +94,6 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared) 
   }
   TmaStore::finish(Consumer::current());
 }
-
-inline constexpr int kThreads = kShape.threads();
-inline constexpr int kOccupancy = kShape.occupancy();
 
 extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL_NAME(
     const __grid_constant__ Arguments launch) {

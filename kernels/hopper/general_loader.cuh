@@ -9,27 +9,23 @@ namespace gemmlt::hopper {
 // row, or, where it transposes, every second word of one row, so that a warp always reads neighbours.
 class BlockInFlight {
  public:
-  // `line` is a row of op(A) or a column of op(B), of `lines`.
-  GEMMLT_DEVICE void load(const GemmArguments& gemm, const MatrixRef<const std::byte>& matrix, DataType type,
-                          Major major, int64_t line, int64_t lines, int64_t depth, uint32_t batch) {
+  // `line` is a row of op(A) or a column of op(B), of `lines`. `matrix` has no pointer array.
+  template <bool kMayWiden>
+  GEMMLT_DEVICE void load(const MatrixRef<const std::byte>& matrix, DataType type, Major major, int64_t line,
+                          int64_t lines, int64_t depth, int64_t k, uint32_t batch) {
     const bool alongK = major == Major::k;
     const int64_t row = alongK ? depth : line;
     const int64_t column = alongK ? line : depth;
     const auto inside = [](int64_t left) {
       return static_cast<int>(greater<int64_t>(0, lesser<int64_t>(left, kRowBytes)));
     };
-    const int rows = inside((alongK ? gemm.k : lines) - row);
-    const int columns = inside((alongK ? lines : gemm.k) - column);
-    if (rows == 0 || columns == 0) {
-      *this = {};
-      return;
-    }
-    const std::byte* base = matrix.baseOf(batch, gemm.pointerArrays);
+    const int rows = inside((alongK ? k : lines) - row);
+    const int columns = inside((alongK ? lines : k) - column);
     const int64_t first = matrix.indexOf(row, column, batch);
     transposes_ = kInput != Input::half && !alongK;
-    widens_ = kInput == Input::half && type == DataType::e4m3;
-    if (widens_) return read(reinterpret_cast<const uint8_t*>(base) + first, matrix.ld, rows, columns);
-    read(reinterpret_cast<const Element*>(base) + first, matrix.ld, rows, columns);
+    widens_ = kMayWiden && type == DataType::e4m3;
+    if (widens_) return read(reinterpret_cast<const uint8_t*>(matrix.data) + first, matrix.ld, rows, columns);
+    read(reinterpret_cast<const Element*>(matrix.data) + first, matrix.ld, rows, columns);
   }
 
   // A convolution's B.
@@ -88,6 +84,8 @@ class BlockInFlight {
     const int column = transposes_ ? threadIdx.x / 64 * kPerWord : warp();
     const int columnsPerWord = transposes_ ? 2 * kPerWord : kWarps;
     const Stored* element = corner + row + column * ld;
+    // A pointer from an array could point anywhere, for all the compiler knows.
+    __builtin_assume(__isGlobal(element));
     int left[kPerWord];
     GEMMLT_UNROLL
     for (int part = 0; part < kPerWord; ++part)
@@ -129,22 +127,43 @@ class GeneralLoader {
                               const Assignment& tile)
       : gemm_(gemm), tile_(tile) {}
 
-  // The loads start before the wait, so registers act as one more stage.
+  // A branch between two blocks would make the second's loads wait for the first's, so only mixed types have
+  // one.
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
+    if constexpr (kInput == Input::half && !kShape.convolves) {
+      if (gemm_.typeA != gemm_.typeB) return copy<true>(shared, ring, step);
+    }
+    copy<false>(shared, ring, step);
+  }
+
+ private:
+  static constexpr int kBlocksOfA = kShape.tileM / kInstructionRows;
+  static constexpr int kBlocksOfB = kShape.tileN / kInstructionRows;
+  static_assert(kShape.tma || kShape.tileN % kInstructionRows == 0);
+
+  GEMMLT_DEVICE MatrixRef<const std::byte> direct(const MatrixRef<const std::byte>& matrix) const {
+    return {matrix.baseOf(tile_.batch, gemm_.pointerArrays), matrix.ld, matrix.stride};
+  }
+
+  // The loads start before the wait, so registers act as one more stage.
+  template <bool kMayWiden>
+  GEMMLT_DEVICE void copy(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
     const int64_t k = int64_t{step} * kTileK;
+    const MatrixRef<const std::byte> a = direct(gemm_.a);
+    const MatrixRef<const std::byte> b = direct(gemm_.b);
     BlockInFlight blocks[kBlocksOfA + kBlocksOfB];
     GEMMLT_UNROLL
     for (int i = 0; i < kBlocksOfA; ++i)
-      blocks[i].load(gemm_, gemm_.a, gemm_.typeA, majorOfA(gemm_), tile_.row + i * kInstructionRows, gemm_.m,
-                     k, tile_.batch);
+      blocks[i].load<kMayWiden>(a, gemm_.typeA, majorOfA(gemm_), tile_.row + i * kInstructionRows, gemm_.m, k,
+                                gemm_.k, tile_.batch);
     GEMMLT_UNROLL
     for (int i = 0; i < kBlocksOfB; ++i) {
       const int64_t column = tile_.column + i * kInstructionRows;
       if constexpr (kShape.convolves) {
         blocks[kBlocksOfA + i].gather(gemm_, column, k);
       } else {
-        blocks[kBlocksOfA + i].load(gemm_, gemm_.b, gemm_.typeB, majorOfB(gemm_), column, gemm_.n, k,
-                                    tile_.batch);
+        blocks[kBlocksOfA + i].load<kMayWiden>(b, gemm_.typeB, majorOfB(gemm_), column, gemm_.n, k, gemm_.k,
+                                               tile_.batch);
       }
     }
     shared.empty(ring.stage).wait(ring.lap ^ 1);
@@ -153,11 +172,6 @@ class GeneralLoader {
     fenceForAsyncReaders();
     shared.full(ring.stage).arrive();
   }
-
- private:
-  static constexpr int kBlocksOfA = kShape.tileM / kInstructionRows;
-  static constexpr int kBlocksOfB = kShape.tileN / kInstructionRows;
-  static_assert(kShape.tma || kShape.tileN % kInstructionRows == 0);
 
   const GemmArguments& gemm_;
   Assignment tile_;

@@ -14,7 +14,7 @@ inline constexpr Input kInput = kShape.input;
 inline constexpr int kElementBytes = elementBytesOf(kInput);
 inline constexpr int kTileK = kShape.tileK();
 
-inline constexpr bool kOnlyAlongK = kInput != Input::half || kShape.convolves;  // In shared memory.
+inline constexpr bool kOnlyAlongK = kElementBytes == 1 || kShape.convolves;  // In shared memory.
 
 using Sum = std::conditional_t<kInput == Input::i8, int32_t, float>;
 

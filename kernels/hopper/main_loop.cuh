@@ -43,8 +43,12 @@ class MainLoop {
       } else {
         runFp8<DataType::e5m2>(launch, tile, sums);
       }
+    } else if constexpr (kKind == Input::i8) {
+      multiply<InstructionAlongK<DataType::i8>>(tile.steps, sums);
+    } else if (kShape.tma && majorOfA(launch) == Major::mn) {
+      multiplyTransposing(tile.steps, sums);
     } else {
-      multiply<InstructionAlongK<kKind == Input::i8 ? DataType::i8 : DataType::f32>>(tile.steps, sums);
+      multiply<InstructionAlongK<DataType::f32>>(tile.steps, sums);
     }
     pin(sums);
   }
@@ -103,16 +107,46 @@ class MainLoop {
     if (steps > 0) release(previous);
   }
 
-  // While this consumer promotes, the other one has the tensor cores.
+  // TF32 wgmma cannot read an A that lies across K, but it takes A from registers too.
+  template <class Quads>
+  GEMMLT_DEVICE void multiplyTransposing(uint32_t steps, Quads& sums) {
+    GEMMLT_ROLLED
+    for (uint32_t step = 0; step < steps; ++step) {
+      const Operand<Major::k> b(shared_.b(ring_.stage));
+      shared_.full(ring_.stage).wait(ring_.lap);
+      uint32_t a[kSlices * kBlocks][4];
+      GEMMLT_UNROLL
+      for (int i = 0; i < 4 * kSlices * kBlocks; ++i) {
+        const uint32_t row = consumer_.row(i / 4 % kBlocks * 2 + i % 2);
+        const uint32_t k = consumer_.lane % 4 + i / 2 % 2 * 4;
+        a[i / 4][i % 4] =
+            loadShared(shared_.a(ring_.stage) + row / kTileK * kSquareBytes + swizzled(k, row % kTileK / 4) +
+                       row % 4 * 4 + i / 4 / kBlocks * 8 * kRowBytes);
+      }
+      beginMultiplies();
+      GEMMLT_UNROLL
+      for (int i = 0; i < kSlices * kBlocks; ++i)
+        startFromRegisters(sums + i % kBlocks * kBlockQuads, a[i], b.describe(0, i / kBlocks));
+      commitMultiplies();
+      waitForMultiplies<0>();
+      release(ring_.stage);
+      ring_.advance();
+    }
+    passTurn();
+  }
+
+  // While this consumer promotes, the other one has the tensor cores. To keep that gap short, the next step
+  // is made ready before the wait.
   template <class Instruction>
   GEMMLT_DEVICE void multiplyAndPromote(Promotion promotion, uint32_t steps, Sums& sums) {
     BlockSums product{};
+    typename Instruction::A a(rowsOfA());
+    typename Instruction::B b(shared_.b(ring_.stage));
+    if (steps > 0) shared_.full(ring_.stage).wait(ring_.lap);
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < steps; ++step) {
-      const typename Instruction::A a(rowsOfA());
-      const typename Instruction::B b(shared_.b(ring_.stage));
+      const uint32_t stage = ring_.stage;
       promotion.beginStep(step + 1 == steps);
-      shared_.full(ring_.stage).wait(ring_.lap);
       GEMMLT_UNROLL
       for (int block = 0; block < kBlocks; ++block) {
         pin(product);
@@ -122,12 +156,17 @@ class MainLoop {
         for (int slice = 1; slice < kSlices; ++slice)
           Instruction::start(product, a.describe(block, slice), b.describe(0, slice));
         commitMultiplies();
+        if (block == kBlocks - 1) {
+          ring_.advance();
+          a = typename Instruction::A(rowsOfA());
+          b = typename Instruction::B(shared_.b(ring_.stage));
+          if (step + 1 < steps) shared_.full(ring_.stage).wait(ring_.lap);
+        }
         waitForMultiplies<0>();
         pin(product);
-        if (block == kBlocks - 1) release(ring_.stage);
+        if (block == kBlocks - 1) release(stage);
         promotion.add(block, product, sums);
       }
-      ring_.advance();
     }
     passTurn();
   }

@@ -14,6 +14,8 @@ inline constexpr int kFullStoreParts = 2;  // Threads that share a row of a tile
 inline constexpr int kUnitSharedBytes = 228 * 1024;
 inline constexpr int kReservedSharedBytes = 1024;  // The hardware's own, per workgroup.
 inline constexpr int kBarrierBytes = 512;
+inline constexpr int kHalfUnitSumBytes = 32 * 1024;
+inline constexpr int kMaxConsumers = 3;
 inline constexpr int kStoreBufferBytes = 8192;
 
 // TMA's coordinates are signed 32-bit, and ours run past the edge by up to a cluster of tiles.
@@ -23,7 +25,7 @@ inline constexpr int64_t kMaxTmaStrideBytes = (int64_t{1} << 40) - 1;
 // The columns of one TMA store. It must not reach into the next tile.
 GEMMLT_SHARED_CODE constexpr int storeBoxColumns(int tileN) { return lesser(tileN & -tileN, 32); }
 
-// The types that one kernel chooses among at run time. Only `half` operands can lie across K.
+// The types that one kernel chooses among at run time.
 enum class Input : uint8_t { half, fp8, i8, tf32 };
 
 constexpr int elementBytesOf(Input input) {
@@ -54,19 +56,24 @@ struct Shape {
   // Each consumer's way out to D, and in for other workgroups' sums: what the stages leave, from 2 to 4
   // buffers.
   constexpr int stagingBytes() const {
-    const int left = kUnitSharedBytes - kReservedSharedBytes - kBarrierBytes - stages * stageBytes();
-    return greater(2, lesser(4, left / consumers / kStoreBufferBytes)) * kStoreBufferBytes;
+    return greater(2, lesser(4, buffersLeft(occupancy()))) * kStoreBufferBytes;
   }
 
-  constexpr bool canSplitKInCluster() const { return sumBytes() <= stagingBytes(); }
+  // Each consumer's sums go to another workgroup of the first two.
+  constexpr bool canSplitKInCluster() const { return teams() <= 2 && sumBytes() <= stagingBytes(); }
 
   constexpr int sharedBytes() const {
     return stages * stageBytes() + consumers * stagingBytes() + kBarrierBytes;
   }
 
-  // Two consumers take all the registers.
+  // Two consumers take all the registers, as does one with a large tile.
   constexpr int occupancy() const {
-    return consumers == 1 && 2 * (sharedBytes() + kReservedSharedBytes) <= kUnitSharedBytes ? 2 : 1;
+    return consumers == 1 && sumBytes() <= kHalfUnitSumBytes && buffersLeft(2) >= 2 ? 2 : 1;
+  }
+
+  constexpr int buffersLeft(int workgroups) const {
+    return (kUnitSharedBytes / workgroups - kReservedSharedBytes - kBarrierBytes - stages * stageBytes()) /
+           consumers / kStoreBufferBytes;
   }
 };
 

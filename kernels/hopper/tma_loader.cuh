@@ -37,7 +37,7 @@ class TmaOperand {
     const uint32_t lines = partOf(alongK_ ? kSide : kTileK, sharers.count);
     firstLine_ = sharers.place * lines;
     boxes_ = alongK_ ? (firstLine_ < inside ? 1 : 0) : ceilDiv(inside, kTileK);
-    bytes_ = alongK_ ? inside * kRowBytes : boxes_ * kBlockBytes;
+    bytes_ = alongK_ ? inside * kRowBytes : boxes_ * kSquareBytes;
     map_ = alongK_ && firstLine_ + lines > inside ? &maps.edge : &maps.whole;
     if constexpr (kShape.grouped) acquireMap(*map_);
   }
@@ -50,7 +50,7 @@ class TmaOperand {
     GEMMLT_UNROLL
     for (uint32_t box = 0; box < ceilDiv(kSide, kTileK) && box < boxes_; ++box) {
       const BoxOrigin from{first.row + box * kTileK, first.column, first.batch};
-      const Shared to = tile + firstLine_ * kRowBytes + box * kBlockBytes;
+      const Shared to = tile + firstLine_ * kRowBytes + box * kSquareBytes;
       if (ranks_ == 0) {
         loadBox(*map_, from, to, full, policy_);
       } else {

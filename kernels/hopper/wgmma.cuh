@@ -25,6 +25,9 @@ struct alignas(16) Quad {
 // A 64-row or 64-column block of an operand takes this much of a stage, whichever way it lies.
 inline constexpr int kBlockBytes = kInstructionRows * kRowBytes;
 
+// What TMA loads at once of an operand that lies across K: a square, one swizzled row wide.
+inline constexpr int kSquareBytes = kTileK * kRowBytes;
+
 // An operand in shared memory under the 128-byte swizzle. A descriptor's fields count 16 bytes.
 template <Major kMajor>
 class Operand {
@@ -46,35 +49,36 @@ class Operand {
   uint32_t low_;
 };
 
-// An asm statement must list its registers. Operands 0 and 1 are the descriptors, and 2 the first
-// accumulator.
+// An asm statement must list its registers. Operand 0 is A's descriptor, or 0 and 1 are its four registers; 2
+// is B's descriptor, and 3 the first accumulator.
 // clang-format off
-#define GEMMLT_SUMS_8(X) X(3) X(4) X(5)
-#define GEMMLT_SUMS_16(X) GEMMLT_SUMS_8(X) X(6) X(7) X(8) X(9)
-#define GEMMLT_SUMS_32(X) GEMMLT_SUMS_16(X) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17)
-#define GEMMLT_SUMS_48(X) GEMMLT_SUMS_32(X) X(18) X(19) X(20) X(21) X(22) X(23) X(24) X(25)
-#define GEMMLT_SUMS_64(X) GEMMLT_SUMS_48(X) X(26) X(27) X(28) X(29) X(30) X(31) X(32) X(33)
-#define GEMMLT_SUMS_80(X) GEMMLT_SUMS_64(X) X(34) X(35) X(36) X(37) X(38) X(39) X(40) X(41)
-#define GEMMLT_SUMS_96(X) GEMMLT_SUMS_80(X) X(42) X(43) X(44) X(45) X(46) X(47) X(48) X(49)
-#define GEMMLT_SUMS_112(X) GEMMLT_SUMS_96(X) X(50) X(51) X(52) X(53) X(54) X(55) X(56) X(57)
-#define GEMMLT_SUMS_128(X) GEMMLT_SUMS_112(X) X(58) X(59) X(60) X(61) X(62) X(63) X(64) X(65)
-#define GEMMLT_SUMS_144(X) GEMMLT_SUMS_128(X) X(66) X(67) X(68) X(69) X(70) X(71) X(72) X(73)
-#define GEMMLT_SUMS_160(X) GEMMLT_SUMS_144(X) X(74) X(75) X(76) X(77) X(78) X(79) X(80) X(81)
-#define GEMMLT_SUMS_176(X) GEMMLT_SUMS_160(X) X(82) X(83) X(84) X(85) X(86) X(87) X(88) X(89)
-#define GEMMLT_SUMS_192(X) GEMMLT_SUMS_176(X) X(90) X(91) X(92) X(93) X(94) X(95) X(96) X(97)
-#define GEMMLT_SUMS_208(X) GEMMLT_SUMS_192(X) X(98) X(99) X(100) X(101) X(102) X(103) X(104) X(105)
-#define GEMMLT_SUMS_224(X) GEMMLT_SUMS_208(X) X(106) X(107) X(108) X(109) X(110) X(111) X(112) X(113)
-#define GEMMLT_SUMS_240(X) GEMMLT_SUMS_224(X) X(114) X(115) X(116) X(117) X(118) X(119) X(120) X(121)
-#define GEMMLT_SUMS_256(X) GEMMLT_SUMS_240(X) X(122) X(123) X(124) X(125) X(126) X(127) X(128) X(129)
+#define GEMMLT_SUMS_8(X) X(4) X(5) X(6)
+#define GEMMLT_SUMS_16(X) GEMMLT_SUMS_8(X) X(7) X(8) X(9) X(10)
+#define GEMMLT_SUMS_32(X) GEMMLT_SUMS_16(X) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18)
+#define GEMMLT_SUMS_48(X) GEMMLT_SUMS_32(X) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26)
+#define GEMMLT_SUMS_64(X) GEMMLT_SUMS_48(X) X(27) X(28) X(29) X(30) X(31) X(32) X(33) X(34)
+#define GEMMLT_SUMS_80(X) GEMMLT_SUMS_64(X) X(35) X(36) X(37) X(38) X(39) X(40) X(41) X(42)
+#define GEMMLT_SUMS_96(X) GEMMLT_SUMS_80(X) X(43) X(44) X(45) X(46) X(47) X(48) X(49) X(50)
+#define GEMMLT_SUMS_112(X) GEMMLT_SUMS_96(X) X(51) X(52) X(53) X(54) X(55) X(56) X(57) X(58)
+#define GEMMLT_SUMS_128(X) GEMMLT_SUMS_112(X) X(59) X(60) X(61) X(62) X(63) X(64) X(65) X(66)
+#define GEMMLT_SUMS_144(X) GEMMLT_SUMS_128(X) X(67) X(68) X(69) X(70) X(71) X(72) X(73) X(74)
+#define GEMMLT_SUMS_160(X) GEMMLT_SUMS_144(X) X(75) X(76) X(77) X(78) X(79) X(80) X(81) X(82)
+#define GEMMLT_SUMS_176(X) GEMMLT_SUMS_160(X) X(83) X(84) X(85) X(86) X(87) X(88) X(89) X(90)
+#define GEMMLT_SUMS_192(X) GEMMLT_SUMS_176(X) X(91) X(92) X(93) X(94) X(95) X(96) X(97) X(98)
+#define GEMMLT_SUMS_208(X) GEMMLT_SUMS_192(X) X(99) X(100) X(101) X(102) X(103) X(104) X(105) X(106)
+#define GEMMLT_SUMS_224(X) GEMMLT_SUMS_208(X) X(107) X(108) X(109) X(110) X(111) X(112) X(113) X(114)
+#define GEMMLT_SUMS_240(X) GEMMLT_SUMS_224(X) X(115) X(116) X(117) X(118) X(119) X(120) X(121) X(122)
+#define GEMMLT_SUMS_256(X) GEMMLT_SUMS_240(X) X(123) X(124) X(125) X(126) X(127) X(128) X(129) X(130)
 #define GEMMLT_SUM_TEXT(i) ", %" #i
-#define GEMMLT_FLOAT_SUM(i) , "+f"(sums[((i) - 2) / 4].v[((i) - 2) % 4])
-#define GEMMLT_INTEGER_SUM(i) , "+r"(sums[((i) - 2) / 4].v[((i) - 2) % 4])
-#define GEMMLT_WGMMA_OF_WIDTH(n, SUM, types, options)                                                     \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n" #n types                                               \
-               " {%2" GEMMLT_SUMS_##n(GEMMLT_SUM_TEXT) "}, %0, %1, " options ";"                          \
-               : "+l"(a), "+l"(b) SUM(2) GEMMLT_SUMS_##n(SUM))
-#define GEMMLT_WGMMA_OF(n, SUM, types, options) GEMMLT_WGMMA_OF_WIDTH(n, SUM, types, options)
-#define GEMMLT_WGMMA(types, options) GEMMLT_WGMMA_OF(GEMMLT_TILE_N, GEMMLT_FLOAT_SUM, types, options)
+#define GEMMLT_FLOAT_SUM(i) , "+f"(sums[((i) - 3) / 4].v[((i) - 3) % 4])
+#define GEMMLT_INTEGER_SUM(i) , "+r"(sums[((i) - 3) / 4].v[((i) - 3) % 4])
+#define GEMMLT_WGMMA_OF_WIDTH(n, SUM, types, A, options)                                                  \
+  asm volatile("{ .reg .b32 a<4>; mov.b64 {a0, a1}, %0; mov.b64 {a2, a3}, %1;\n"                          \
+               "wgmma.mma_async.sync.aligned.m64n" #n types                                               \
+               " {%3" GEMMLT_SUMS_##n(GEMMLT_SUM_TEXT) "}, " A ", %2, " options "; }"                     \
+               : "+l"(a), "+l"(moreA), "+l"(b) SUM(3) GEMMLT_SUMS_##n(SUM))
+#define GEMMLT_WGMMA_OF(n, SUM, types, A, options) GEMMLT_WGMMA_OF_WIDTH(n, SUM, types, A, options)
+#define GEMMLT_WGMMA(types, options) GEMMLT_WGMMA_OF(GEMMLT_TILE_N, GEMMLT_FLOAT_SUM, types, "%0", options)
 #define GEMMLT_WGMMA_HALF(transposes)                                                                     \
   if constexpr (kType == DataType::bf16) GEMMLT_WGMMA("k16.f32.bf16.bf16", "1, 1, 1, " transposes);       \
   else GEMMLT_WGMMA("k16.f32.f16.f16", "1, 1, 1, " transposes)
@@ -89,7 +93,7 @@ struct HalfInstruction {
   using B = Operand<kMajorB>;
 
   template <class Quad>
-  GEMMLT_DEVICE static void start(Quad* sums, uint64_t a, uint64_t b) {
+  GEMMLT_DEVICE static void start(Quad* sums, uint64_t a, uint64_t b, uint64_t moreA = 0) {
     if constexpr (kMajorA == Major::k && kMajorB == Major::k) { GEMMLT_WGMMA_HALF("0, 0"); }
     if constexpr (kMajorA == Major::k && kMajorB == Major::mn) { GEMMLT_WGMMA_HALF("0, 1"); }
     if constexpr (kMajorA == Major::mn && kMajorB == Major::k) { GEMMLT_WGMMA_HALF("1, 0"); }
@@ -104,15 +108,25 @@ struct InstructionAlongK {
 
   // Without kAdds, which FP8 alone offers, it overwrites the sums.
   template <bool kAdds = true, class Quad>
-  GEMMLT_DEVICE static void start(Quad* sums, uint64_t a, uint64_t b) {
+  GEMMLT_DEVICE static void start(Quad* sums, uint64_t a, uint64_t b, uint64_t moreA = 0) {
     if constexpr (kA == DataType::f32) { GEMMLT_WGMMA("k8.f32.tf32.tf32", "1, 1, 1"); }
-    if constexpr (kA == DataType::i8) { GEMMLT_WGMMA_OF(GEMMLT_TILE_N, GEMMLT_INTEGER_SUM, "k32.s32.s8.s8", "1"); }
+    if constexpr (kA == DataType::i8) { GEMMLT_WGMMA_OF(GEMMLT_TILE_N, GEMMLT_INTEGER_SUM, "k32.s32.s8.s8", "%0", "1"); }
     if constexpr (kA == DataType::e4m3 && kB == DataType::e4m3) { GEMMLT_WGMMA_FP8("e4m3.e4m3"); }
     if constexpr (kA == DataType::e4m3 && kB == DataType::e5m2) { GEMMLT_WGMMA_FP8("e4m3.e5m2"); }
     if constexpr (kA == DataType::e5m2 && kB == DataType::e4m3) { GEMMLT_WGMMA_FP8("e5m2.e4m3"); }
     if constexpr (kA == DataType::e5m2 && kB == DataType::e5m2) { GEMMLT_WGMMA_FP8("e5m2.e5m2"); }
   }
 };
+
+// TF32 with A in registers. For lane l of warp w, values[i] is at row 16 w + l / 4 + 8 (i % 2) and k = l % 4 + 4 (i / 2).
+template <class Quad>
+GEMMLT_DEVICE void startFromRegisters(Quad* sums, const uint32_t (&values)[4], uint64_t b) {
+  auto a = bitCast<uint64_t>(uint2{values[0], values[1]});
+  auto moreA = bitCast<uint64_t>(uint2{values[2], values[3]});
+  if constexpr (std::is_same_v<decltype(Quad::v), float[4]>) {
+    GEMMLT_WGMMA_OF(GEMMLT_TILE_N, GEMMLT_FLOAT_SUM, "k8.f32.tf32.tf32", "{a0, a1, a2, a3}", "1, 1, 1");
+  }
+}
 // clang-format on
 
 GEMMLT_DEVICE void beginMultiplies() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }

@@ -42,13 +42,11 @@ struct SharedMemory {
 
   GEMMLT_DEVICE Barrier full(uint32_t stage) const { return {word(stage)}; }
   GEMMLT_DEVICE Barrier empty(uint32_t stage) const { return {word(kShape.stages + stage)}; }
-  GEMMLT_DEVICE Barrier turn(uint32_t consumer) const { return {word(2 * kShape.stages + consumer)}; }
-  GEMMLT_DEVICE Barrier stagingFull(uint32_t consumer) const {
-    return {word(2 * kShape.stages + 2 + consumer)};
-  }
-  GEMMLT_DEVICE Barrier invited(uint32_t consumer) const { return {word(2 * kShape.stages + 4 + consumer)}; }
-  GEMMLT_DEVICE Shared mailbox(uint32_t consumer) const { return word(2 * kShape.stages + 6 + consumer); }
-  static_assert(kShape.consumers <= 2 && (2 * kShape.stages + 8) * 8 <= kBarrierBytes);
+  GEMMLT_DEVICE Barrier turn(uint32_t consumer) const { return {wordOf(consumer, 0)}; }
+  GEMMLT_DEVICE Barrier stagingFull(uint32_t consumer) const { return {wordOf(consumer, 1)}; }
+  GEMMLT_DEVICE Barrier invited(uint32_t consumer) const { return {wordOf(consumer, 2)}; }
+  GEMMLT_DEVICE Shared mailbox(uint32_t consumer) const { return wordOf(consumer, 3); }
+  static_assert((2 * kShape.stages + 4 * kShape.consumers) * 8 <= kBarrierBytes);
 
   GEMMLT_DEVICE void initBarriers(const Cluster& cluster) const {
     GEMMLT_UNROLL
@@ -67,6 +65,9 @@ struct SharedMemory {
 
  private:
   GEMMLT_DEVICE Shared word(uint32_t index) const { return staging(kShape.consumers) + index * 8; }
+  GEMMLT_DEVICE Shared wordOf(uint32_t consumer, uint32_t index) const {
+    return word(2 * kShape.stages + index * kShape.consumers + consumer);
+  }
 };
 
 // A thread of a consumer warpgroup.

@@ -30,6 +30,7 @@ struct KernelLimits {
   int64_t maxStrideBytes = std::numeric_limits<int64_t>::max();  // Of A and B.
   // A plan meets these four, and the alignment, by repacking the operand into the workspace.
   bool alongK = false;        // K is the contiguous side of A and of B.
+  bool transposesA = false;   // Exempts A from alongK.
   bool oneType = false;       // An FP8 operand beside an f16 one has been widened.
   bool unswizzled = false;    // Neither operand is pre-swizzled.
   bool stridedBatch = false;  // The batch is no pointer array.

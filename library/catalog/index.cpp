@@ -28,6 +28,7 @@ void visit(Is<KernelLimits> auto& limits, auto&& field) {
   field("max_ld_bytes", limits.maxLdBytes);
   field("max_stride_bytes", limits.maxStrideBytes);
   field("along_k", limits.alongK);
+  field("transposes_a", limits.transposesA);
   field("one_type", limits.oneType);
   field("unswizzled", limits.unswizzled);
   field("strided_batch", limits.stridedBatch);

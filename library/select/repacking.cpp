@@ -45,7 +45,7 @@ Repacked Repacked::of(const Problem& problem, const KernelLimits& limits, Repack
   const bool widens = limits.oneType && bytesOf(wider) > 1;
   if (repacking.a) {
     if (widens) seen.types.a = wider;
-    if (limits.alongK) seen.layout.a = Transpose::yes;
+    if (limits.alongK && !limits.transposesA) seen.layout.a = Transpose::yes;
     seen.swizzledA = false;
     repacked.bytesOfA = layOut(seen.a, problem, seen.types.a, seen.rowsOfA(), seen.columnsOfA());
   }

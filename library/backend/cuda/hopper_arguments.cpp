@@ -88,11 +88,12 @@ hopper::BoxLines boxLinesOf(const GemmArguments& gemm, const Solution& solution,
 
 // The device replaces all but the element type and the swizzle.
 void encodePatterns(const Driver& driver, const GemmArguments& gemm, hopper::Transfers& tma) {
-  const auto pattern = [&](DataType type) {
-    return encode(driver, {gemm.table.kernelData, bytesOf(type), kFullAlignment, 1, 1, kFullAlignment, 0}, 1);
+  const auto pattern = [&](DataType type, bool rounded) {
+    return encode(
+        driver, {gemm.table.kernelData, bytesOf(type), kFullAlignment, 1, 1, kFullAlignment, 0, rounded}, 1);
   };
-  tma.a.whole = tma.a.edge = tma.b.whole = tma.b.edge = pattern(gemm.typeA);
-  tma.c = tma.d = pattern(gemm.outputType);
+  tma.a.whole = tma.a.edge = tma.b.whole = tma.b.edge = pattern(gemm.typeA, true);
+  tma.c = tma.d = pattern(gemm.outputType, false);
 }
 
 }  // namespace

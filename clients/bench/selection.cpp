@@ -66,9 +66,14 @@ Contender contenderOf(Workload& workload, const Candidate& candidate) {
   return contender;
 }
 
-std::string repackingNote(Repacking repacking) {
+std::string repackingNote(const Plan& plan) {
+  const Repacking repacking = plan.repacking;
   if (!repacking) return {};
-  return fmt::format(" (repacks {})", !repacking.b ? "A" : repacking.a ? "A and B" : "B");
+  return fmt::format(" (repacks {}{})",
+                     !repacking.b  ? "A"
+                     : repacking.a ? "A and B"
+                                   : "B",
+                     plan.slicing ? fmt::format(" in slices of {}", plan.slicing.size) : "");
 }
 
 void explain(const Selector& selector, const Request& request) {
@@ -93,7 +98,7 @@ void explain(const Selector& selector, const Request& request) {
     printLine(fmt::format(kRow, ++rank, fmt::format("{:.2f}", estimate.microseconds), estimate.limit,
                           plan.partition.grid, plan.partition.splitK, fmt::format("{:.2f}", plan.waves),
                           plan.workspaceBytes, static_cast<int32_t>(plan.solution->index),
-                          plan.solution->name + repackingNote(plan.repacking)));
+                          plan.solution->name + repackingNote(plan)));
   }
   size_t otherKinds = 0;
   std::map<std::string, std::vector<std::string_view>> byReason;

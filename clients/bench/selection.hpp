@@ -30,7 +30,7 @@ Problem selectionProblem(const Selector& selector, const Request& request);
 Contender contenderOf(Workload& workload, const Candidate& candidate);
 
 // To follow a solution's name. Empty if nothing is repacked.
-std::string repackingNote(Repacking repacking);
+std::string repackingNote(const Plan& plan);
 
 // Prints the ranked candidates, and why the other solutions are not among them.
 void explain(const Selector& selector, const Request& request);

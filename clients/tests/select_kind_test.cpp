@@ -95,10 +95,32 @@ TEST_F(SelectionByKind, RepacksOnlyTheOffendingOperandAndOnlyWhereItPays) {
   EXPECT_EQ(plan.repacking, (Repacking{.b = true}));
   EXPECT_EQ(plan.workspaceBytes, size_t{2} * 4096 * 4096 + WorkspaceLayout::kAlignment);
   EXPECT_EQ(chosen(problem, plan.workspaceBytes), "tuned");
-  EXPECT_EQ(chosen(problem, plan.workspaceBytes - 1), "general");
+  EXPECT_FALSE(plan.slicing);
+  constexpr size_t kOneTileOfB = size_t{2} * 128 * 4096 + WorkspaceLayout::kAlignment;
+  EXPECT_EQ(chosen(problem, kOneTileOfB - 1), "general");
   EXPECT_TRUE(mentions(selector().whyNotRanked(problem, catalog.solutions[0], 0).value_or(""),
-                       {"multiples of 16 bytes", std::to_string(plan.workspaceBytes)}));
+                       {"multiples of 16 bytes", std::to_string(kOneTileOfB)}));
   EXPECT_EQ(chosen(cube(kHalf, kTN, 33)), "general");
+}
+
+TEST_F(SelectionByKind, SlicesTheSideOfACopyThatDoesNotFit) {
+  constexpr size_t kLimit = size_t{20} << 20;
+  Problem problem = cube(kHalf, kTN);
+  add("tuned", problem, {.alignment = 16});
+  add("general", problem, {});
+  problem.a.ld += 1;
+  const Candidate sliced = best(problem, kLimit);
+  EXPECT_TRUE(sliced.plan.slicing.side == &Problem::m);
+  EXPECT_EQ(sliced.plan.slicing.size % 128, 0);
+  EXPECT_LE(sliced.plan.workspaceBytes, kLimit);
+  EXPECT_GT(sliced.estimate.microseconds, time(problem));
+  std::swap(problem.a, problem.b);
+  EXPECT_TRUE(best(problem, kLimit).plan.slicing.side == &Problem::n);
+
+  Problem batched = cube(kHalf, kTN, 2047, 8);
+  EXPECT_TRUE(best(batched, kLimit).plan.slicing.side == &Problem::batch);
+  problem.bias = Bias::gradientOfD;
+  EXPECT_EQ(chosen(problem, kLimit), "general");
 }
 
 TEST_F(SelectionByKind, ACopyHasPaddedLinesAlongKAndIsSharedIfItsSourceIs) {

@@ -2,7 +2,9 @@
 
 #include <bit>
 
+#include "library/backend/gpu_slices.hpp"
 #include "library/backend/gpu_support.hpp"
+#include "library/select/slices.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt {
@@ -57,19 +59,35 @@ void GpuBackend::launch(const Problem& problem, const Plan& plan, const Operands
 void GpuBackend::launchRepacked(const Problem& problem, const Plan& plan, const Operands& operands,
                                 const Workspace& workspace) {
   // The plan knew only the lesser alignment of the two pointers.
-  const KernelLimits& limits = catalog_.kernelOf(*plan.solution).limits;
-  const Repacking needed = problem.pointerArrays ? plan.repacking
-                                                 : Repacking::of(problem, limits, alignmentOf(operands.a),
-                                                                 alignmentOf(operands.b));
+  const Kernel& kernel = catalog_.kernelOf(*plan.solution);
+  const Repacking needed =
+      problem.pointerArrays
+          ? plan.repacking
+          : Repacking::of(problem, kernel.limits, alignmentOf(operands.a), alignmentOf(operands.b));
   const Repacking repacking{needed.a && plan.repacking.a, needed.b && plan.repacking.b};
-  const Problem seen = Repacked::of(problem, limits, repacking).problem;
-  const auto arguments = repackArguments(problem, operands, seen, repacking.a ? workspace.copyOfA : nullptr,
-                                         repacking.b ? workspace.copyOfB : nullptr);
-  if (repacking) enqueue(supportKernel(Support::repack), arguments.workgroups, arguments, operands.stream);
+  if (!plan.slicing) return launchRound(problem, plan, operands, workspace, repacking, repacking);
+
+  const auto [side, size] = plan.slicing;
+  const Repacking sliced = slicedCopies(problem, repacking, side);
+  Plan round = plan;
+  for (int64_t first = 0; first < problem.*side; first += size) {
+    const Slice slice = Slice::of(problem, plan, kernel, first);
+    round.partition = slice.partition;
+    launchRound(slice.problem, round, operandsFrom(problem, operands, side, first), workspace, repacking,
+                first == 0 ? repacking : sliced);
+  }
+}
+
+void GpuBackend::launchRound(const Problem& problem, const Plan& plan, const Operands& operands,
+                             const Workspace& workspace, Repacking read, Repacking made) {
+  const Problem seen = Repacked::of(problem, catalog_.kernelOf(*plan.solution).limits, read).problem;
+  const auto arguments = repackArguments(problem, operands, seen, made.a ? workspace.copyOfA : nullptr,
+                                         made.b ? workspace.copyOfB : nullptr);
+  if (made) enqueue(supportKernel(Support::repack), arguments.workgroups, arguments, operands.stream);
 
   Operands copies = operands;
-  if (repacking.a) copies.a = workspace.copyOfA;
-  if (repacking.b) copies.b = workspace.copyOfB;
+  if (read.a) copies.a = workspace.copyOfA;
+  if (read.b) copies.b = workspace.copyOfB;
   launchGemm(seen, plan, copies, workspace);
 }
 

@@ -38,6 +38,9 @@ class GpuBackend : public Backend {
                    const GemmArguments& gemm);
   void launchRepacked(const Problem& problem, const Plan& plan, const Operands& operands,
                       const Workspace& workspace);
+  // The GEMM reads the copies `read`, of which an earlier round has left those that are not `made`.
+  void launchRound(const Problem& problem, const Plan& plan, const Operands& operands,
+                   const Workspace& workspace, Repacking read, Repacking made);
   void launchGemm(const Problem& problem, const Plan& plan, const Operands& operands,
                   const Workspace& workspace);
 

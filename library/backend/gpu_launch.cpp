@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "library/select/slices.hpp"
+
 namespace gemmlt {
 
 uint32_t* CounterPool::countersFor(const std::byte* workspace, size_t count) {
@@ -18,6 +20,13 @@ Workspace Workspace::of(const Problem& problem, const Plan& plan, const Kernel& 
                         std::span<std::byte> memory, CounterPool& pool) {
   Workspace parts{};
   if (plan.workspaceBytes == 0) return parts;
+  if (plan.slicing) {
+    const Slice thickest = Slice::of(problem, plan, kernel, 0);
+    Plan round = plan;
+    round.partition = thickest.partition;
+    round.slicing = {};
+    return of(thickest.problem, round, kernel, memory, pool);
+  }
   const Solution& solution = *plan.solution;
   const int32_t workers = plan.partition.grid / solution.cluster.volume();
   const int64_t streamedTiles =

@@ -72,24 +72,32 @@ std::optional<Candidate> evaluate(const CostModel& model, const Solution& soluti
   return Candidate{{&solution, partition, workspaceBytes, waves, kept.repacking, kept.rowSums}, estimate};
 }
 
-std::optional<Candidate> bestSplit(const CostModel& model, const Solution& solution, const Kept& kept,
-                                   size_t workspaceLimit) {
+std::optional<Candidate> bestEqualSplit(const CostModel& model, const Solution& solution, const Kept& kept,
+                                        size_t workspaceLimit) {
   const Tiling& tiling = model.tiling();
   std::optional<Candidate> best;
-  const auto improves = [&](Partition partition) {
-    const auto candidate = evaluate(model, solution, kept, partition, workspaceLimit);
-    if (!candidate || (best && best->estimate.microseconds <= candidate->estimate.microseconds)) return false;
-    best = candidate;
-    return true;
-  };
   // Ever fewer parts, for as long as the cheaper fix-up outweighs the idle units or nothing has fitted.
   for (int64_t split = std::min(model.capacity() / tiling.tiles, tiling.steps); split > 1;
        split = split * 2 / 3) {
-    if (!improves(partitionOf(model, tiling.tiles * split, static_cast<int32_t>(split))) && best) break;
+    const Partition partition = partitionOf(model, tiling.tiles * split, static_cast<int32_t>(split));
+    if (!improves(best, evaluate(model, solution, kept, partition, workspaceLimit)) && best) break;
   }
-  // With fewer tiles than this, equal parts already fill the device.
-  if (tiling.tiles * 4 > model.capacity()) improves(streamedOver(model, model.capacity()));
   return best;
+}
+
+std::optional<Candidate> bestSplit(const CostModel& model, const Solution& solution, const Kept& kept,
+                                   size_t workspaceLimit) {
+  std::optional<Candidate> best = bestEqualSplit(model, solution, kept, workspaceLimit);
+  // With fewer tiles than this, equal parts already fill the device.
+  if (model.tiling().tiles * 4 > model.capacity())
+    improves(best, evaluate(model, solution, kept, streamedOver(model, model.capacity()), workspaceLimit));
+  return best;
+}
+
+bool improves(std::optional<Candidate>& best, const std::optional<Candidate>& candidate) {
+  if (!candidate || (best && best->estimate.microseconds <= candidate->estimate.microseconds)) return false;
+  best = candidate;
+  return true;
 }
 
 }  // namespace gemmlt

@@ -24,8 +24,13 @@ Kept keptWithin(const Problem& problem, const Kernel& kernel, Repacking repackin
 std::optional<Candidate> evaluate(const CostModel& model, const Solution& solution, const Kept& kept,
                                   Partition partition, size_t workspaceLimit);
 
-// The best way to split K that fits the workspace, if there is one.
+// The best way to split K that fits the workspace, if there is one: into equal parts, or by stream-K too.
+std::optional<Candidate> bestEqualSplit(const CostModel& model, const Solution& solution, const Kept& kept,
+                                        size_t workspaceLimit);
 std::optional<Candidate> bestSplit(const CostModel& model, const Solution& solution, const Kept& kept,
                                    size_t workspaceLimit);
+
+// Replaces `best` if the candidate is faster.
+bool improves(std::optional<Candidate>& best, const std::optional<Candidate>& candidate);
 
 }  // namespace gemmlt

@@ -30,6 +30,16 @@ struct Partition {
   bool operator==(const Partition&) const = default;
 };
 
+// See slices.hpp.
+struct Slicing {
+  using Side = int64_t Problem::*;
+
+  Side side = nullptr;  // m, n or batch. Null if the plan runs in one round.
+  int64_t size = 0;     // Of every slice but the last.
+
+  explicit operator bool() const { return side != nullptr; }
+};
+
 struct Plan {
   const Solution* solution = nullptr;
   Partition partition;
@@ -37,6 +47,7 @@ struct Plan {
   float waves = 1;            // Tiles over the workers that fit the device.
   Repacking repacking{};
   bool keepsRowSums = false;  // For the gradient of D. Otherwise a slow kernel works D out again.
+  Slicing slicing{};
 };
 
 // A problem cut into the tiles of one solution. A cluster's workgroups count as one worker with one large

@@ -1,6 +1,7 @@
 // Remembers what selection answered. Safe on any number of threads, and a hit allocates nothing.
 #pragma once
 
+#include <cstring>
 #include <mutex>
 #include <span>
 #include <unordered_map>
@@ -29,36 +30,32 @@ class PlanCache {
   // Passes the request's plans to `use`, which must be quick. `make` supplies them if they are not held.
   template <class Make, class Use>
   void withPlans(const PlanRequest& request, const Make& make, const Use& use) {
-    const Key key{BytewiseHash{}(request), request};
-    Shard& shard = shards_[key.hash % kShards];
+    const size_t hash = BytewiseHash{}(request);
+    Shard& shard = shards_[hash % kShards];
     std::unique_lock lock(shard.mutex);
-    auto found = shard.plans.find(key);
-    if (found == shard.plans.end()) {
+    auto found = shard.answers.find(hash);
+    // Hashing has shown that a request has no padding.
+    if (found == shard.answers.end() || std::memcmp(&found->second.request, &request, sizeof request) != 0) {
       lock.unlock();
       std::vector<Plan> plans = make();
       lock.lock();
       // Planning again takes microseconds, so tracking what was used last would not pay.
-      if (shard.plans.size() == kCapacity / kShards) shard.plans.clear();
-      found = shard.plans.try_emplace(key, std::move(plans)).first;
+      if (shard.answers.size() == kCapacity / kShards) shard.answers.clear();
+      found = shard.answers.insert_or_assign(hash, Answer{request, std::move(plans)}).first;
     }
-    use(std::span<const Plan>(found->second));
+    use(std::span<const Plan>(found->second.plans));
   }
 
  private:
   static constexpr size_t kShards = 16;
 
-  struct Key {
-    size_t hash;
+  struct Answer {
     PlanRequest request;
-
-    bool operator==(const Key&) const = default;
-  };
-  struct StoredHash {
-    size_t operator()(const Key& key) const noexcept { return key.hash; }
+    std::vector<Plan> plans;
   };
   struct Shard {
     std::mutex mutex;
-    std::unordered_map<Key, std::vector<Plan>, StoredHash> plans;
+    std::unordered_map<size_t, Answer> answers;  // By the request's hash.
   };
 
   std::array<Shard, kShards> shards_;

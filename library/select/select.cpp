@@ -5,6 +5,7 @@
 #include "library/select/kinds.hpp"
 #include "library/select/partitions.hpp"
 #include "library/select/rules.hpp"
+#include "library/select/slices.hpp"
 #include "library/select/support_kernels.hpp"
 #include "library/support/error.hpp"
 
@@ -64,6 +65,12 @@ Candidate Selector::bestPlan(const Problem& problem, const CostModel& model, con
   }
   const Kept kept = keptWithin(problem, model.kernel(), repacking, workspaceLimit);
   Partition whole = wholeTiles(model, problem.computeUnitTarget > 0);
+  if (repacking && kept.layout.bytes() > workspaceLimit) {
+    const auto dictated = solution.streamK ? dictatedPartition(model, settings_) : std::nullopt;
+    if (dictated) whole.grid = dictated->grid;
+    const Slicer slicer{problem, solution, model.kernel(), device_, repacking};
+    return slicer.best(whole, solution.streamK && !dictated, workspaceLimit).value();
+  }
   if (solution.streamK) {
     const auto dictated = dictatedPartition(model, settings_);
     const auto split = dictated ? evaluate(model, solution, kept, *dictated, workspaceLimit)
@@ -107,8 +114,10 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
       if (repacking) costsRepacked = ProblemCosts::of(problem, kernel.limits, repacking, device_.logic);
     }
     const bool needsWorkspace = repacking || problem.operation == Operation::grouped;
-    if (!fits ||
-        (needsWorkspace && WorkspaceLayout::of(problem, kernel, repacking, false).bytes() > workspaceLimit))
+    if (!fits) continue;
+    const bool sliced =
+        needsWorkspace && WorkspaceLayout::of(problem, kernel, repacking, false).bytes() > workspaceLimit;
+    if (sliced && Slicer{problem, twins.any(), kernel, device_, repacking}.leastWorkspace() > workspaceLimit)
       continue;
     const CostModel& model = models.emplace_back(problem, repacking ? costsRepacked : costsAsStored,
                                                  twins.any(), twins.costs, kernel, device_);
@@ -116,9 +125,10 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
     for (const Solution* solution : {twins.whole, twins.streamed}) {
       if (solution == nullptr || !admits(method, *solution) || exceedsBudget(problem, *solution)) continue;
       const bool hasFloor = modelChooses && twins.whole != nullptr;
-      entries.push_back({!solution->streamK ? model.floorOfWhole()
-                         : hasFloor         ? model.floorOfSplit()
-                                            : 0,
+      entries.push_back({sliced               ? 0
+                         : !solution->streamK ? model.floorOfWhole()
+                         : hasFloor           ? model.floorOfSplit()
+                                              : 0,
                          solution, &model, repacking});
     }
   }
@@ -197,6 +207,8 @@ Candidate Selector::planFor(const Problem& problem, const Solution& solution, Pa
                     limit);
   };
   if (const auto candidate = within(workspaceLimit, workspaceLimit)) return *candidate;
+  const Slicer slicer{problem, solution, model.kernel(), device_, repacking};
+  if (const auto candidate = slicer.best(partition, false, workspaceLimit)) return *candidate;
   return within(0, kAnyWorkspace).value();
 }
 
@@ -207,7 +219,7 @@ std::optional<std::string> Selector::obstacle(const Problem& problem, const Solu
   const Repacking repacking = repackingFor(problem, kernel.limits);
   if (const Breach breach = checkLimits(problem, kernel.limits, repacking)) return breach.sentence();
   if (const Breach breach = checkTiling(Tiling::of(problem, solution, kernel))) return breach.sentence();
-  const size_t needed = WorkspaceLayout::of(problem, kernel, repacking, false).bytes();
+  const size_t needed = Slicer{problem, solution, kernel, device_, repacking}.leastWorkspace();
   if (needed <= workspaceLimit) return std::nullopt;
   if (!repacking) return fmt::format("it needs {} bytes of workspace for its table of groups", needed);
   return fmt::format("{}, or else {} bytes of workspace to repack",

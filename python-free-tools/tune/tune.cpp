@@ -245,7 +245,7 @@ ExitCode survey(Rig& rig, std::span<const Request> requests, const Effort& effor
                             contender.microseconds, plans[choice].estimate.microseconds,
                             theirs.empty() ? "-" : fmt::format("{:.3f}", peerFirst / contender.microseconds),
                             contender.grid, contender.splitK, contender.name,
-                            repackingNote(plans[choice].plan.repacking)));
+                            repackingNote(plans[choice].plan)));
     }
     if (wrong) requireRight(*wrong->first, wrong->second);
   });

@@ -1,0 +1,121 @@
+// Repacking with a workspace that holds only a slice of the copy.
+#include "library/select/slices.hpp"
+
+#include <gtest/gtest.h>
+
+#include "clients/tests/features.hpp"
+
+namespace gemmlt::test {
+namespace {
+
+constexpr std::array<Slicing::Side, 3> kSides{&Problem::m, &Problem::n, &Problem::batch};
+
+const Kernel& kernelOf(const Solution* solution) { return catalog().kernelOf(*solution); }
+
+class Slices : public testing::Test {
+ protected:
+  void SetUp() override {
+    for (const Solution& s : catalog().solutions) {
+      if (s.operation == Operation::matmul && s.scaling == Scaling::none &&
+          kernelOf(&s).limits.alignment > std::max(bytesOf(s.types.a), bytesOf(s.types.b)) &&
+          kernelOf(&s).tile.m * kernelOf(&s).tile.n <= effort(256 * 256, 0, 64 * 64)) {
+        solutions.push_back(&s);
+      }
+    }
+    if (solutions.empty()) GTEST_SKIP() << "this back end repacks nothing";
+  }
+
+  // Whole tiles, and no less than a line of a copy.
+  static int64_t unitOf(const Solution& solution, Slicing::Side side) {
+    if (side == &Problem::batch) return 1;
+    const Extent3& tile = kernelOf(&solution).tile;
+    return roundUp(kCopyLineBytes,
+                   int64_t{side == &Problem::m ? tile.m * solution.cluster.m : tile.n * solution.cluster.n});
+  }
+
+  // Three slices along that side, the last of them ragged. Neither A nor B is aligned.
+  static Trial longAlong(const Solution& solution, Slicing::Side side, int64_t k) {
+    Problem sizes;
+    sizes.m = 13;
+    sizes.n = 11;
+    sizes.*side = 2 * unitOf(solution, side) + (side == &Problem::batch ? 1 : 7);
+    return trialFor(solution, sizes.m, sizes.n, k, sizes.batch, Alignment::element);
+  }
+
+  // Leaves it room for one slice. Its twin has room for the whole copy.
+  void add(Trial trial, Slicing::Side side, int32_t splitK = 1) {
+    const Solution& solution = *trial.solution;
+    const Kernel& kernel = kernelOf(&solution);
+    const auto bytesFor = [&](const Problem& problem) {
+      const int64_t tiles = Tiling::of(problem, solution, kernel).tiles;
+      return WorkspaceLayout::of(problem, kernel, {true, true}, false)
+          .stream(solution, kernel, tiles * splitK, splitK == 1 ? 0 : tiles)
+          .bytes();
+    };
+    Problem slice = trial.problem;
+    slice.*side = unitOf(solution, side);
+    ASSERT_LT(bytesFor(slice), bytesFor(trial.problem));
+    trial.partition = {0, splitK};
+    trial.data = clients::Initialization::normal;
+    trial.twins = {trial};
+    trial.workspaceLimit = bytesFor(slice);
+    trials.push_back(trial);
+  }
+
+  std::vector<const Solution*> solutions;
+  clients::Random random = randomOfTest();
+  std::vector<Trial> trials;
+};
+
+TEST_F(Slices, GiveTheBitsOfOneLaunch) {
+  const auto kernel = [](const Solution* s) { return s->kernel; };
+  const auto inputs = [](const Solution* s) { return std::tuple(s->types.a, s->types.b, s->layout); };
+  const auto launch = [](const Solution* s) { return std::tuple(s->cluster, s->streamK); };
+  for (const Solution* solution : cover(solutions, random, kernel, inputs, launch)) {
+    const int64_t k = 4 * kernelOf(solution).tile.k * solution->cluster.k + 5;
+    for (const Slicing::Side side : kSides)
+      add(longAlong(*solution, side, k), side, solution->streamK ? 3 : 1);
+  }
+  expectCorrect(trials, 60);
+}
+
+TEST_F(Slices, OffsetEveryFeature) {
+  for (const Feature& feature : allFeatures()) {
+    for (const Slicing::Side side : kSides) {
+      std::optional<Trial> trial;
+      for (int attempt = 0; attempt < 50 && !trial; ++attempt)
+        trial = with(longAlong(*pick(solutions, random), side, 37), feature, random);
+      if (!trial) continue;
+      const Problem& p = trial->problem;
+      if (p.bias == Bias::gradientOfD || p.swizzledA || p.swizzledB ||
+          (p.pointerArrays && side != &Problem::batch)) {
+        continue;
+      }
+      add(*trial, side);
+      // A bias and an alpha vector run along n under a row-order D.
+      if (p.bias == Bias::perRow || p.scalars == Scalars::alphaVector)
+        add(with(*trial, {"row-order D"}, random), side);
+    }
+  }
+  expectCorrect(trials, trials.size());
+}
+
+TEST_F(Slices, AreOfferedByTheHeuristic) {
+  const int64_t size = effort(2048, 0, 136);
+  for (const Slicing::Side side : kSides) {
+    const Solution& solution = *pick(solutions, random);
+    Problem sizes;
+    sizes.m = sizes.n = size / 4;
+    sizes.*side = side == &Problem::batch ? 5 : size;
+    Trial trial = padded(packedTrial(Kind::of(solution), sizes.m, sizes.n, 2 * size + 1, sizes.batch),
+                         Alignment::element);
+    trial.workspaceLimit =
+        WorkspaceLayout::of(trial.problem, kernelOf(&solution), {true, true}, false).bytes() * 3 / 4;
+    trial.offers = effort(1000, 0, 6);
+    trials.push_back(trial);
+  }
+  expectCorrect(trials, trials.size());
+}
+
+}  // namespace
+}  // namespace gemmlt::test

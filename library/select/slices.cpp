@@ -1,0 +1,115 @@
+#include "library/select/slices.hpp"
+
+#include <algorithm>
+
+#include "library/select/rules.hpp"
+
+namespace gemmlt {
+namespace {
+
+using Side = Slicing::Side;
+
+constexpr std::array<Side, 3> kSides{&Problem::batch, &Problem::n, &Problem::m};
+// Thinner slices than the thickest that fit may fill the device better, or leave room for a split.
+constexpr int kSizesTried = 4;
+
+// The thinnest slice along a side, or the whole side if it cannot be cut.
+int64_t unitOf(const Slicer& slicer, Side side) {
+  const Problem& p = slicer.problem;
+  const bool hasOffsets =
+      side == &Problem::batch || (!p.pointerArrays && !(side == &Problem::m ? p.swizzledA : p.swizzledB));
+  if (!hasOffsets || p.operation != Operation::matmul || p.bias == Bias::gradientOfD ||
+      p.scaling() != Scaling::none || !slicedCopies(p, slicer.repacking, side)) {
+    return p.*side;
+  }
+  if (side == &Problem::batch) return 1;
+  return side == &Problem::m ? slicer.kernel.tile.m * slicer.solution.cluster.m
+                             : slicer.kernel.tile.n * slicer.solution.cluster.n;
+}
+
+size_t bytesOfCopies(const Slicer& slicer, Side side, int64_t size) {
+  Problem slice = slicer.problem;
+  slice.*side = std::min(size, slice.*side);
+  return WorkspaceLayout::of(slice, slicer.kernel, slicer.repacking, false).bytes();
+}
+
+// Priced as if the last slice were as thick as the others.
+std::optional<Candidate> inSlices(const Slicer& slicer, Slicing slicing, Partition partition, bool maySplit,
+                                  size_t workspaceLimit) {
+  const auto& [problem, solution, kernel, device, repacking] = slicer;
+  const Plan plan{.solution = &solution, .partition = partition, .slicing = slicing};
+  const Slice slice = Slice::of(problem, plan, kernel, 0);
+  const auto costsWith = [&](Repacking copies) {
+    return ProblemCosts::of(slice.problem, slicer.kernel.limits, copies, slicer.device.logic);
+  };
+  const ProblemCosts costs = costsWith(repacking);
+  const CostModel model(slice.problem, costs, solution, SolutionCosts::of(solution, kernel, device.logic),
+                        kernel, device);
+  const Kept kept = keptWithin(slice.problem, kernel, repacking, workspaceLimit);
+
+  std::optional<Candidate> candidate;
+  if (maySplit) candidate = bestEqualSplit(model, solution, kept, workspaceLimit);
+  if (candidate) {
+    const Tiling tiling = Tiling::of(problem, solution, kernel);
+    const int32_t splitK = candidate->plan.partition.splitK;
+    const Partition split = partitionOf(model, tiling.tiles * splitK, splitK);
+    if (checkPartition(solution, tiling, split)) candidate.reset();
+    if (candidate) partition = split;
+  }
+  if (!candidate) candidate = evaluate(model, solution, kept, slice.partition, workspaceLimit);
+  if (!candidate) return std::nullopt;
+
+  const auto rounds = static_cast<double>(ceilDiv(problem.*slicing.side, slicing.size));
+  const double copiedOnce =
+      costs.supportTime - costsWith(slicedCopies(problem, repacking, slicing.side)).supportTime;
+  candidate->estimate.microseconds = rounds * (candidate->estimate.microseconds - copiedOnce) + copiedOnce;
+  candidate->plan.partition = partition;
+  candidate->plan.slicing = slicing;
+  return candidate;
+}
+
+}  // namespace
+
+Slice Slice::of(const Problem& whole, const Plan& plan, const Kernel& kernel, int64_t first) {
+  Slice slice{whole, plan.partition};
+  const auto [side, size] = plan.slicing;
+  slice.problem.*side = std::min(size, whole.*side - first);
+  const int64_t parts = Tiling::of(slice.problem, *plan.solution, kernel).tiles * plan.partition.splitK;
+  slice.partition.grid =
+      static_cast<int32_t>(std::min<int64_t>(plan.partition.grid, parts * plan.solution->cluster.volume()));
+  return slice;
+}
+
+Repacking slicedCopies(const Problem& whole, Repacking repacking, Side side) {
+  const auto differs = [&](Side own, const Strides& strides) {
+    return side == own || (side == &Problem::batch && (strides.batch != 0 || whole.pointerArrays));
+  };
+  return {repacking.a && differs(&Problem::m, whole.a), repacking.b && differs(&Problem::n, whole.b)};
+}
+
+size_t Slicer::leastWorkspace() const {
+  size_t least = SIZE_MAX;
+  for (const Side side : kSides) least = std::min(least, bytesOfCopies(*this, side, unitOf(*this, side)));
+  return least;
+}
+
+std::optional<Candidate> Slicer::best(Partition partition, bool maySplit, size_t workspaceLimit) const {
+  std::optional<Candidate> best;
+  if (partition.splitK == 0) return best;
+  for (const Side side : kSides) {
+    const int64_t unit = unitOf(*this, side);
+    if (unit >= problem.*side || bytesOfCopies(*this, side, unit) > workspaceLimit) continue;
+    const int64_t units = ceilDiv(problem.*side, unit);
+    int64_t thickness = units;
+    for (int tried = 0; tried < kSizesTried && thickness > 1;) {
+      thickness = ceilDiv(units, ceilDiv(units, thickness - 1));  // The next that makes nearly equal slices.
+      if (bytesOfCopies(*this, side, thickness * unit) > workspaceLimit) continue;
+      const auto candidate = inSlices(*this, {side, thickness * unit}, partition, maySplit, workspaceLimit);
+      if (candidate) ++tried;
+      improves(best, candidate);
+    }
+  }
+  return best;
+}
+
+}  // namespace gemmlt

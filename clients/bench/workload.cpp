@@ -1,5 +1,6 @@
 #include "clients/bench/workload.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 

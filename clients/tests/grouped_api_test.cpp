@@ -1,4 +1,6 @@
 // The rules of a grouped matmul's descriptor, arrays and workspace.
+#include <algorithm>
+
 #include "clients/tests/refusals.hpp"
 
 namespace gemmlt::test {

@@ -1,6 +1,7 @@
 #include <fnmatch.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "clients/tests/api_support.hpp"

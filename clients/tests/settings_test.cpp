@@ -1,4 +1,6 @@
 // Environment variables, and finding the back end and its catalog.
+#include <algorithm>
+
 #include "library/support/settings.hpp"
 
 #include "clients/tests/api_support.hpp"

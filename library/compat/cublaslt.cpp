@@ -1,0 +1,105 @@
+// cuBLASLt's numbers, as of versions 12 and 13.
+#include "library/compat/intercept.hpp"
+
+namespace gemmlt::compat {
+namespace {
+
+constexpr Value kZero[]{0};
+constexpr Value kFullMatrix[]{2};
+constexpr Value kTypes[]{GEMMLT_R_32F,     GEMMLT_R_64F,     GEMMLT_R_16F,
+                         GEMMLT_R_16BF,    GEMMLT_R_8I,      GEMMLT_R_32I,
+                         GEMMLT_R_8F_E4M3, GEMMLT_R_8F_E5M2, {-1, GEMMLT_DATATYPE_INVALID}};
+constexpr Value kOrders[]{GEMMLT_ORDER_COL, GEMMLT_ORDER_ROW};
+constexpr Value kBatchModes[]{GEMMLT_BATCH_MODE_STRIDED, GEMMLT_BATCH_MODE_POINTER_ARRAY};
+constexpr Value kOperations[]{{0, GEMMLT_OP_N}, {1, GEMMLT_OP_T}, {2, GEMMLT_OP_C}};
+// PEDANTIC asks for the prescribed arithmetic at every step, which tensor cores do not promise.
+constexpr Value kComputeTypes[]{{64, GEMMLT_COMPUTE_16F},           {68, GEMMLT_COMPUTE_32F},
+                                {70, GEMMLT_COMPUTE_64F},           {72, GEMMLT_COMPUTE_32I},
+                                {74, GEMMLT_COMPUTE_32F_FAST_TF32}, {75, GEMMLT_COMPUTE_32F_FAST_16BF},
+                                {77, GEMMLT_COMPUTE_32F_FAST_TF32}};
+constexpr Value kPointerModes[]{GEMMLT_POINTER_MODE_HOST, GEMMLT_POINTER_MODE_DEVICE,
+                                GEMMLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST};
+// Not ReLU with aux, which is a bit mask there.
+constexpr Value kEpilogues[]{
+    GEMMLT_EPILOGUE_DEFAULT,     GEMMLT_EPILOGUE_RELU,          GEMMLT_EPILOGUE_BIAS,
+    GEMMLT_EPILOGUE_RELU_BIAS,   GEMMLT_EPILOGUE_GELU,          GEMMLT_EPILOGUE_GELU_BIAS,
+    GEMMLT_EPILOGUE_GELU_AUX,    GEMMLT_EPILOGUE_GELU_AUX_BIAS, GEMMLT_EPILOGUE_DGELU,
+    GEMMLT_EPILOGUE_DGELU_BGRAD, GEMMLT_EPILOGUE_BGRADA,        GEMMLT_EPILOGUE_BGRADB};
+// Not the 8-bit scales, which are tiled there.
+constexpr Value kScaleModes[]{GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F, GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F,
+                              GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F,
+                              GEMMLT_MATMUL_MATRIX_SCALE_BLK128x128_32F};
+
+constexpr Attribute kLayoutAttributes[]{
+    {0, "TYPE", 4, GEMMLT_MATRIX_LAYOUT_TYPE, kTypes},
+    {1, "ORDER", 4, GEMMLT_MATRIX_LAYOUT_ORDER, kOrders},
+    {2, "ROWS", 8, GEMMLT_MATRIX_LAYOUT_ROWS},
+    {3, "COLS", 8, GEMMLT_MATRIX_LAYOUT_COLS},
+    {4, "LD", 8, GEMMLT_MATRIX_LAYOUT_LD},
+    {5, "BATCH_COUNT", 4, GEMMLT_MATRIX_LAYOUT_BATCH_COUNT},
+    {6, "STRIDED_BATCH_OFFSET", 8, GEMMLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET},
+    {7, "PLANE_OFFSET", 8, kDropped, kZero},
+    {8, "BATCH_MODE", 4, GEMMLT_MATRIX_LAYOUT_BATCH_MODE, kBatchModes},
+};
+
+constexpr Attribute kDescAttributes[]{
+    {0, "COMPUTE_TYPE", 4, kComputeType, kComputeTypes},
+    {1, "SCALE_TYPE", 4, kScaleType, kTypes},
+    {2, "POINTER_MODE", 4, GEMMLT_MATMUL_DESC_POINTER_MODE, kPointerModes},
+    {3, "TRANSA", 4, GEMMLT_MATMUL_DESC_TRANSA, kOperations},
+    {4, "TRANSB", 4, GEMMLT_MATMUL_DESC_TRANSB, kOperations},
+    {5, "TRANSC", 4, kDropped, kZero},
+    {6, "FILL_MODE", 4, kDropped, kFullMatrix},
+    {7, "EPILOGUE", 4, GEMMLT_MATMUL_DESC_EPILOGUE, kEpilogues},
+    {8, "BIAS_POINTER", 8, GEMMLT_MATMUL_DESC_BIAS_POINTER},
+    {10, "BIAS_BATCH_STRIDE", 8, kDropped, kZero},
+    {11, "EPILOGUE_AUX_POINTER", 8, GEMMLT_MATMUL_DESC_EPILOGUE_AUX_POINTER},
+    {12, "EPILOGUE_AUX_LD", 8, GEMMLT_MATMUL_DESC_EPILOGUE_AUX_LD},
+    {13, "EPILOGUE_AUX_BATCH_STRIDE", 8, GEMMLT_MATMUL_DESC_EPILOGUE_AUX_BATCH_STRIDE},
+    {14, "ALPHA_VECTOR_BATCH_STRIDE", 8, kDropped, kZero},
+    {15, "SM_COUNT_TARGET", 4, GEMMLT_MATMUL_DESC_SM_COUNT_TARGET},
+    {17, "A_SCALE_POINTER", 8, GEMMLT_MATMUL_DESC_A_SCALE_POINTER},
+    {18, "B_SCALE_POINTER", 8, GEMMLT_MATMUL_DESC_B_SCALE_POINTER},
+    {19, "C_SCALE_POINTER", 8, GEMMLT_MATMUL_DESC_C_SCALE_POINTER},
+    {20, "D_SCALE_POINTER", 8, GEMMLT_MATMUL_DESC_D_SCALE_POINTER},
+    {21, "AMAX_D_POINTER", 8, GEMMLT_MATMUL_DESC_AMAX_D_POINTER},
+    {22, "EPILOGUE_AUX_DATA_TYPE", 4, GEMMLT_MATMUL_DESC_EPILOGUE_AUX_DATA_TYPE, kTypes},
+    {23, "EPILOGUE_AUX_SCALE_POINTER", 8, kDropped, kZero},
+    {24, "EPILOGUE_AUX_AMAX_POINTER", 8, kDropped, kZero},
+    {25, "FAST_ACCUM", 1, GEMMLT_MATMUL_DESC_FAST_ACCUM},
+    {26, "BIAS_DATA_TYPE", 4, GEMMLT_MATMUL_DESC_BIAS_DATA_TYPE, kTypes},
+    {31, "A_SCALE_MODE", 4, GEMMLT_MATMUL_DESC_A_SCALE_MODE, kScaleModes},
+    {32, "B_SCALE_MODE", 4, GEMMLT_MATMUL_DESC_B_SCALE_MODE, kScaleModes},
+    {33, "C_SCALE_MODE", 4, kDropped, kZero},
+    {34, "D_SCALE_MODE", 4, kDropped, kZero},
+    {35, "EPILOGUE_AUX_SCALE_MODE", 4, kDropped, kZero},
+    {36, "D_OUT_SCALE_POINTER", 8, kDropped, kZero},
+    {37, "D_OUT_SCALE_MODE", 4, kDropped, kZero},
+    {38, "EMULATION_DESCRIPTOR", 8, kDropped, kZero},
+};
+static_assert(std::size(kDescAttributes) <= Attributes::kCapacity);
+
+constexpr std::array kLibraries{"libcublasLt.so.13", "libcublasLt.so.12"};
+
+}  // namespace
+
+constinit const Vendor kVendor{.prefix = "cublasLt",
+                               .libraries = kLibraries,
+                               .layoutAttributes = kLayoutAttributes,
+                               .descAttributes = kDescAttributes,
+                               .resultBytes = 96,
+                               .resultWorkspaceOffset = 64};
+
+// NOLINTBEGIN(readability-identifier-naming)
+GEMMLT_INTERCEPTS cublasLtMatrixLayoutInit_internal(Descriptor layout, size_t size, int type, uint64_t rows,
+                                                    uint64_t columns, int64_t ld) {
+  return makeLayout(GEMMLT_CALLER, {&layout, size}, type, rows, columns, ld);
+}
+
+GEMMLT_INTERCEPTS cublasLtMatmulDescInit_internal(Descriptor desc, size_t size, int computeType,
+                                                  int scaleType) {
+  return makeDesc(GEMMLT_CALLER, {&desc, size}, computeType, scaleType);
+}
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace gemmlt::compat

@@ -1,0 +1,22 @@
+#include <array>
+#include <atomic>
+
+#include "library/compat/real_library.hpp"
+#include "library/compat/vendor.hpp"
+
+namespace gemmlt::compat {
+
+const gemmltBackend_t kBackend = GEMMLT_BACKEND_HIP;
+
+// Were the program's runtime loaded under another name, gemmlt would load a second, which knows none of its
+// streams.
+std::optional<uint64_t> currentDevice() {
+  constexpr std::array kRuntimes{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
+  static std::atomic<int (*)(int* device)> getDevice;
+  if (getDevice == nullptr) getDevice.store(findLoaded(kRuntimes, "hipGetDevice"));
+  int device = 0;
+  if (getDevice == nullptr || getDevice.load()(&device) != 0) return std::nullopt;
+  return device;
+}
+
+}  // namespace gemmlt::compat

@@ -1,0 +1,179 @@
+// Compiled once for each drop-in, with GEMMLT_VENDOR_PREFIX set to the start of its names.
+#include "library/compat/intercept.hpp"
+
+#include <algorithm>
+
+#include "library/compat/tally.hpp"
+
+#define GEMMLT_JOIN(prefix, name) prefix##name
+#define GEMMLT_JOIN_EXPANDED(prefix, name) GEMMLT_JOIN(prefix, name)
+#define GEMMLT_LT(name) GEMMLT_JOIN_EXPANDED(GEMMLT_VENDOR_PREFIX, name)
+
+namespace gemmlt::compat {
+namespace {
+
+// Calls a function of the real library, which may be missing.
+template <class Function, class... Args>
+Status forward(const RealLibrary* library, Function* RealLibrary::* function, Args... arguments) {
+  return library != nullptr && library->*function != nullptr ? (library->*function)(arguments...)
+                                                             : Status::notInitialized;
+}
+
+// If memory runs out, the descriptor has no note, and so its matmuls go to the real library.
+template <class Change>
+void changeNote(Descriptor descriptor, const Change& change) {
+  try {
+    change();
+  } catch (const std::bad_alloc&) {
+    dropNote(descriptor);
+  }
+}
+
+// A descriptor's first values are noted as if they had been set.
+void begin(const RealLibrary* library, Place place, std::span<const Attribute> table,
+           std::initializer_list<Attributes::Entry> values) {
+  changeNote(*place.descriptor, [&] {
+    Note note{library, {}};
+    note.settings.reserve(8);
+    for (const auto& [ours, value] : values) {
+      const Attribute& row = *std::ranges::find(table, ours, &Attribute::ours);
+      note.settings.push_back({row.theirs, row.size, value});
+    }
+    keepNote(*place.descriptor, place.ownedBytes.value_or(0), std::move(note));
+  });
+}
+
+Status set(const void* caller, RealLibrary::Set* RealLibrary::* function, Descriptor descriptor,
+           int attribute, const void* buffer, size_t size) {
+  Note* note = findNote(descriptor);
+  const Status status = forward(note != nullptr ? note->library : realLibraryOf(caller), function, descriptor,
+                                attribute, buffer, size);
+  if (note != nullptr && status == Status::success)
+    changeNote(descriptor, [&] { note->set(descriptor, attribute, buffer, size); });
+  return status;
+}
+
+Status destroy(const void* caller, RealLibrary::Destroy* RealLibrary::* function, Descriptor descriptor) {
+  const RealLibrary* library = realLibraryOf(caller, descriptor);
+  dropNote(descriptor);
+  return forward(library, function, descriptor);
+}
+
+// Many programs allocate just what the heuristic asks for, so it asks for enough for either library.
+void makeRoom(const RealLibrary* library, const Descriptors& descriptors, RealPreference preference,
+              std::byte* results, int count) try {
+  uint64_t limit = 0;
+  size_t written = 0;
+  forward(library, &RealLibrary::preferenceGet, preference, GEMMLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &limit,
+          sizeof(limit), &written);
+  Translation call;
+  if (limit == 0 || call.read(descriptors, nullptr)) return;
+  const size_t wanted = wantedWorkspace(call, limit);
+  for (int i = 0; i < count; ++i) {
+    auto& bytes =
+        *reinterpret_cast<size_t*>(results + i * kVendor.resultBytes + kVendor.resultWorkspaceOffset);
+    bytes = std::max(bytes, wanted);
+  }
+} catch (const std::bad_alloc&) {
+  return;
+}
+
+bool ranOnGemmlt(const Descriptors& descriptors, const Pointers& pointers) {
+  bool ran = false;
+  try {
+    Translation call;
+    Objection objection = call.read(descriptors, pointers.beta);
+    if (!objection) objection = multiply(call, pointers);
+    ran = !objection;
+    tally(call, objection);
+  } catch (const std::bad_alloc&) {
+    return ran;
+  }
+  return ran;
+}
+
+}  // namespace
+
+const RealLibrary* realLibraryOf(const void* caller, Descriptor descriptor) {
+  const Note* note = findNote(descriptor);
+  return note != nullptr ? note->library : realLibraryOf(caller);
+}
+
+Status makeLayout(const void* caller, Place place, int type, uint64_t rows, uint64_t columns, int64_t ld) {
+  const RealLibrary* library = realLibraryOf(caller);
+  const Status status = place.ownedBytes ? forward(library, &RealLibrary::layoutInit, *place.descriptor,
+                                                   *place.ownedBytes, type, rows, columns, ld)
+                                         : forward(library, &RealLibrary::layoutCreate, place.descriptor,
+                                                   type, rows, columns, ld);
+  if (status != Status::success) return status;
+  begin(library, place, kVendor.layoutAttributes,
+        {{GEMMLT_MATRIX_LAYOUT_TYPE, type},
+         {GEMMLT_MATRIX_LAYOUT_ROWS, static_cast<int64_t>(rows)},
+         {GEMMLT_MATRIX_LAYOUT_COLS, static_cast<int64_t>(columns)},
+         {GEMMLT_MATRIX_LAYOUT_LD, ld}});
+  return status;
+}
+
+Status makeDesc(const void* caller, Place place, int computeType, int scaleType) {
+  const RealLibrary* library = realLibraryOf(caller);
+  const Status status =
+      place.ownedBytes ? forward(library, &RealLibrary::descInit, *place.descriptor, *place.ownedBytes,
+                                 computeType, scaleType)
+                       : forward(library, &RealLibrary::descCreate, place.descriptor, computeType, scaleType);
+  if (status != Status::success) return status;
+  begin(library, place, kVendor.descAttributes, {{kComputeType, computeType}, {kScaleType, scaleType}});
+  return status;
+}
+
+GEMMLT_INTERCEPTS GEMMLT_LT(MatrixLayoutCreate)(Descriptor* layout, int type, uint64_t rows, uint64_t columns,
+                                                int64_t ld) {
+  return makeLayout(GEMMLT_CALLER, {layout}, type, rows, columns, ld);
+}
+
+GEMMLT_INTERCEPTS GEMMLT_LT(MatrixLayoutSetAttribute)(Descriptor layout, int attribute, const void* buffer,
+                                                      size_t size) {
+  return set(GEMMLT_CALLER, &RealLibrary::layoutSet, layout, attribute, buffer, size);
+}
+
+GEMMLT_INTERCEPTS GEMMLT_LT(MatrixLayoutDestroy)(Descriptor layout) {
+  return destroy(GEMMLT_CALLER, &RealLibrary::layoutDestroy, layout);
+}
+
+GEMMLT_INTERCEPTS GEMMLT_LT(MatmulDescCreate)(Descriptor* desc, int computeType, int scaleType) {
+  return makeDesc(GEMMLT_CALLER, {desc}, computeType, scaleType);
+}
+
+GEMMLT_INTERCEPTS GEMMLT_LT(MatmulDescSetAttribute)(Descriptor desc, int attribute, const void* buffer,
+                                                    size_t size) {
+  return set(GEMMLT_CALLER, &RealLibrary::descSet, desc, attribute, buffer, size);
+}
+
+GEMMLT_INTERCEPTS GEMMLT_LT(MatmulDescDestroy)(Descriptor desc) {
+  return destroy(GEMMLT_CALLER, &RealLibrary::descDestroy, desc);
+}
+
+// The algos are the real library's, as a program may inspect or save them, and any matmul may be handed over.
+GEMMLT_INTERCEPTS GEMMLT_LT(MatmulAlgoGetHeuristic)(RealHandle handle, Descriptor desc, Descriptor a,
+                                                    Descriptor b, Descriptor c, Descriptor d,
+                                                    RealPreference preference, int requested,
+                                                    std::byte* results, int* count) {
+  const RealLibrary* library = realLibraryOf(GEMMLT_CALLER, desc);
+  const Status status = forward(library, &RealLibrary::heuristic, handle, desc, a, b, c, d, preference,
+                                requested, results, count);
+  if (status == Status::success) makeRoom(library, {desc, a, b, c, d}, preference, results, *count);
+  return status;
+}
+
+GEMMLT_INTERCEPTS GEMMLT_LT(Matmul)(RealHandle handle, Descriptor desc, const void* alpha, const void* a,
+                                    Descriptor aLayout, const void* b, Descriptor bLayout, const void* beta,
+                                    const void* c, Descriptor cLayout, void* d, Descriptor dLayout,
+                                    const void* algo, void* workspace, size_t workspaceBytes, void* stream) {
+  if (handle != nullptr && ranOnGemmlt({desc, aLayout, bLayout, cLayout, dLayout},
+                                       {alpha, a, b, beta, c, d, workspace, workspaceBytes, stream})) {
+    return Status::success;
+  }
+  return forward(realLibraryOf(GEMMLT_CALLER, desc), &RealLibrary::matmul, handle, desc, alpha, a, aLayout, b,
+                 bLayout, beta, c, cLayout, d, dLayout, algo, workspace, workspaceBytes, stream);
+}
+
+}  // namespace gemmlt::compat

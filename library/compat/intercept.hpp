@@ -1,0 +1,22 @@
+// The calls that a drop-in takes. Each goes to the real library, but for a matmul that gemmlt can run.
+#pragma once
+
+#include "library/compat/engine.hpp"
+
+#define GEMMLT_INTERCEPTS extern "C" GEMMLT_API gemmlt::compat::Status
+#define GEMMLT_CALLER __builtin_return_address(0)
+
+namespace gemmlt::compat {
+
+// Where a new descriptor goes. With `ownedBytes`, `*descriptor` is storage of the caller's.
+struct Place {
+  Descriptor* descriptor;
+  std::optional<size_t> ownedBytes = {};
+};
+
+Status makeLayout(const void* caller, Place place, int type, uint64_t rows, uint64_t columns, int64_t ld);
+Status makeDesc(const void* caller, Place place, int computeType, int scaleType);
+// The copy that made the descriptor, else the caller's.
+const RealLibrary* realLibraryOf(const void* caller, Descriptor descriptor);
+
+}  // namespace gemmlt::compat

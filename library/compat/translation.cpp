@@ -1,0 +1,114 @@
+#include "library/compat/translation.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace gemmlt::compat {
+namespace {
+
+bool isNarrow(const Attributes& layout) { return layout[GEMMLT_MATRIX_LAYOUT_TYPE] >= GEMMLT_R_8F_E4M3; }
+
+bool isZero(const void* scalar, int64_t type) {
+  const size_t size = type == GEMMLT_R_64F ? 8 : type == GEMMLT_R_16F || type == GEMMLT_R_16BF ? 2 : 4;
+  const auto* bytes = static_cast<const char*>(scalar);
+  return std::all_of(bytes, bytes + size, [](char byte) { return byte == 0; });
+}
+
+// Where the real libraries' rules are unclear or vary with the version, what they do is what a program
+// expects.
+Objection checkScales(const Translation& call) {
+  const Attributes& desc = call.desc;
+  const bool scalesInputs = desc[GEMMLT_MATMUL_DESC_A_SCALE_POINTER] != 0 ||
+                            desc[GEMMLT_MATMUL_DESC_B_SCALE_POINTER] != 0 ||
+                            desc[GEMMLT_MATMUL_DESC_AMAX_D_POINTER] != 0;
+  if (scalesInputs && !isNarrow(call.a) && !isNarrow(call.b))
+    return "a scale or amax is set, but neither A nor B has a narrow type";
+  if (desc[GEMMLT_MATMUL_DESC_D_SCALE_POINTER] != 0 && !isNarrow(call.d))
+    return "D has a scale, but not a narrow type";
+  if (desc[GEMMLT_MATMUL_DESC_C_SCALE_POINTER] != 0 && !call.dropsC && !isNarrow(call.c))
+    return "C has a scale, but not a narrow type";
+
+  const int64_t modeA = desc[GEMMLT_MATMUL_DESC_A_SCALE_MODE];
+  const int64_t modeB = desc[GEMMLT_MATMUL_DESC_B_SCALE_MODE];
+  if (modeA == GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F && modeB == modeA) return {};
+  if (call.d[GEMMLT_MATRIX_LAYOUT_BATCH_COUNT] > 1) return "a batch has vector or block scales";
+  if ((modeA == GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F && call.d[GEMMLT_MATRIX_LAYOUT_ROWS] % 4 != 0) ||
+      (modeB == GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F && call.d[GEMMLT_MATRIX_LAYOUT_COLS] % 4 != 0)) {
+    return "VEC128_32F scales have a count of lines that 4 does not divide";
+  }
+  return {};
+}
+
+Objection checkEpilogue(const Translation& call) {
+  constexpr int kAuxBit = GEMMLT_EPILOGUE_GELU_AUX - GEMMLT_EPILOGUE_GELU;
+  const Attributes& desc = call.desc;
+  const int64_t epilogue = desc.find(GEMMLT_MATMUL_DESC_EPILOGUE).value_or(GEMMLT_EPILOGUE_DEFAULT);
+  const auto hasType = [&](int attribute) {
+    return desc.find(attribute).value_or(GEMMLT_DATATYPE_INVALID) != GEMMLT_DATATYPE_INVALID;
+  };
+  if (call.d[GEMMLT_MATRIX_LAYOUT_ORDER] == GEMMLT_ORDER_ROW &&
+      (epilogue != GEMMLT_EPILOGUE_DEFAULT || isNarrow(call.a) ||
+       desc[GEMMLT_MATMUL_DESC_POINTER_MODE] == GEMMLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST)) {
+    return "D is in row order, with an epilogue, narrow inputs or a vector of alpha";
+  }
+  if (epilogue == GEMMLT_EPILOGUE_DEFAULT) return {};
+  if (call.a[GEMMLT_MATRIX_LAYOUT_TYPE] == GEMMLT_R_8I) return "an integer matmul has an epilogue";
+  if ((epilogue & GEMMLT_EPILOGUE_CLAMP_EXT) != 0 && (!desc.find(GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT) ||
+                                                      !desc.find(GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT))) {
+    return "a limit of the clamp is not set";
+  }
+  const bool aux = (epilogue & kAuxBit) != 0;
+  if (aux && call.d[GEMMLT_MATRIX_LAYOUT_BATCH_COUNT] > 1) return "a batch has an aux matrix";
+  if (aux && isNarrow(call.a) && !hasType(GEMMLT_MATMUL_DESC_EPILOGUE_AUX_DATA_TYPE))
+    return "the inputs are narrow, and the type of aux is not set";
+  if (desc[GEMMLT_MATMUL_DESC_BIAS_POINTER] != 0 && !hasType(GEMMLT_MATMUL_DESC_BIAS_DATA_TYPE) &&
+      call.c[GEMMLT_MATRIX_LAYOUT_TYPE] != call.d[GEMMLT_MATRIX_LAYOUT_TYPE]) {
+    return "C and D differ in type, and the type of the bias is not set";
+  }
+  // Its second launch could fail after the first has overwritten C, too late to hand the call over.
+  if (epilogue == GEMMLT_EPILOGUE_DGELU_BGRAD && !call.dropsC) return "DGELU_BGRAD has a beta";
+  return {};
+}
+
+}  // namespace
+
+Objection Attributes::read(const Note* note, const char* name, std::span<const Attribute> table) {
+  if (note == nullptr) return fmt::format("{} was not made by a call that the drop-in sees", name);
+  for (const Setting& setting : note->settings) {
+    const auto row = std::ranges::find(table, setting.attribute, &Attribute::theirs);
+    if (row == table.end() || row->size != setting.size) {
+      return fmt::format("{} has attribute {}, of {} bytes, which gemmlt does not know", name,
+                         setting.attribute, setting.size);
+    }
+    const auto value = std::ranges::find(row->values, setting.value, &Value::theirs);
+    if (!row->values.empty() && value == row->values.end()) {
+      return fmt::format("{} has {} {}, which gemmlt lacks or reads differently", name, row->name,
+                         row->size == sizeof(void*) ? "set" : std::to_string(setting.value));
+    }
+    if (row->ours != kDropped)
+      entries_.at(count_++) = {row->ours, row->values.empty() ? setting.value : value->ours};
+  }
+  return {};
+}
+
+std::optional<int64_t> Attributes::find(int attribute) const {
+  const auto entry = std::ranges::find(entries(), attribute, &Entry::attribute);
+  return entry == entries().end() ? std::nullopt : std::optional(entry->value);
+}
+
+Objection Translation::read(const Descriptors& descriptors, const void* beta) {
+  const auto layouts = kVendor.layoutAttributes;
+  if (auto no = d.read(findNote(descriptors.d), "the layout of D", layouts)) return no;
+  if (auto no = desc.read(findNote(descriptors.desc), "the matmul descriptor", kVendor.descAttributes))
+    return no;
+  if (auto no = a.read(findNote(descriptors.a), "the layout of A", layouts)) return no;
+  if (auto no = b.read(findNote(descriptors.b), "the layout of B", layouts)) return no;
+  if (auto no = c.read(findNote(descriptors.c), "the layout of C", layouts)) return no;
+  dropsC = desc[GEMMLT_MATMUL_DESC_POINTER_MODE] != GEMMLT_POINTER_MODE_DEVICE &&
+           (beta == nullptr || isZero(beta, desc[kScaleType]));
+  if (auto no = checkScales(*this)) return no;
+  return checkEpilogue(*this);
+}
+
+}  // namespace gemmlt::compat

@@ -1,0 +1,47 @@
+// A matmul's descriptors in our numbers, if they mean to us what they mean to the real library.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "library/compat/notes.hpp"
+#include "library/compat/vendor.hpp"
+
+namespace gemmlt::compat {
+
+// Why a call goes to the real library.
+using Objection = std::optional<std::string>;
+
+// The attributes that one descriptor has set.
+class Attributes {
+ public:
+  struct Entry {
+    int attribute;
+    int64_t value;
+  };
+
+  Objection read(const Note* note, const char* name, std::span<const Attribute> table);
+  std::span<const Entry> entries() const { return std::span(entries_).first(count_); }
+  std::optional<int64_t> find(int attribute) const;
+  int64_t operator[](int attribute) const { return find(attribute).value_or(0); }
+
+  static constexpr size_t kCapacity = 40;
+
+ private:
+  std::array<Entry, kCapacity> entries_;
+  size_t count_ = 0;
+};
+
+struct Descriptors {
+  Descriptor desc, a, b, c, d;
+};
+
+struct Translation {
+  Attributes desc, a, b, c, d;
+  bool dropsC = false;  // Beta is 0, so D's layout stands in for C's, which may have another type.
+
+  // `beta` is null for a heuristic, which assumes that it is 0.
+  Objection read(const Descriptors& descriptors, const void* beta);
+};
+
+}  // namespace gemmlt::compat

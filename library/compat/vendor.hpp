@@ -1,0 +1,48 @@
+// What differs between the drop-ins: a table from one library's numbers to ours, and a GPU runtime.
+#pragma once
+
+#include <gemmlt/gemmlt.h>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace gemmlt::compat {
+
+struct Value {
+  constexpr Value(int64_t both) : theirs(both), ours(both) {}
+  constexpr Value(int64_t theirs, int64_t ours) : theirs(theirs), ours(ours) {}
+  int64_t theirs;
+  int64_t ours;
+};
+
+// Stand-ins for an attribute's number.
+constexpr int kComputeType = -1;
+constexpr int kScaleType = -2;
+constexpr int kDropped = -3;  // We have no such attribute, and need none for the values listed.
+
+// An attribute, a size or a value that is not in the table sends the call to the real library.
+struct Attribute {
+  int theirs;
+  const char* name;
+  size_t size;
+  int ours;
+  std::span<const Value> values = {};  // Empty if every value means the same to both.
+};
+
+struct Vendor {
+  const char* prefix;
+  std::span<const char* const> libraries;  // SONAMEs, newest first.
+  std::span<const Attribute> layoutAttributes;
+  std::span<const Attribute> descAttributes;
+  size_t resultBytes;  // Of a heuristic's result.
+  size_t resultWorkspaceOffset;
+};
+
+extern const Vendor kVendor;
+
+extern const gemmltBackend_t kBackend;
+// Identifies the calling thread's device or context. Nothing if it has none in the runtime that gemmlt uses.
+std::optional<uint64_t> currentDevice();
+
+}  // namespace gemmlt::compat

@@ -29,6 +29,7 @@ enable_testing()
 
 add_subdirectory(library)
 add_subdirectory(python-free-tools/catalog)
+add_subdirectory(library/compat)
 add_subdirectory(clients/common)
 add_subdirectory(clients/bench)
 add_subdirectory(python-free-tools/tune)

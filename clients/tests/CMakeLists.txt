@@ -8,6 +8,7 @@ add_dependencies(gemmlt-test catalog-host)
 add_test(NAME gemmlt-test COMMAND gemmlt-test)
 if(TARGET gemmlt-sim)
   include(Simulated.cmake)
+  add_subdirectory(drop_ins)
 endif()
 
 # Tests of the tools, which may read the source tree.

@@ -35,9 +35,10 @@ std::filesystem::path catalogRootOfProgram() {
 std::vector<std::string> installedTargets(const std::filesystem::path& root) {
   std::vector<std::string> targets;
   std::error_code error;
-  // A folder without its index counts, so that loading it reports the missing file.
+  // A folder without its index counts, so that loading it reports the missing file. compat has the drop-ins.
   for (const auto& entry : std::filesystem::directory_iterator(root, error)) {
-    if (entry.is_directory()) targets.push_back(entry.path().filename());
+    if (entry.is_directory() && entry.path().filename() != "compat")
+      targets.push_back(entry.path().filename());
   }
   if (error) fail(kLost, "cannot list the catalogs in {}: {}", root.string(), error.message());
   std::ranges::sort(targets);

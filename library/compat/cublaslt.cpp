@@ -85,8 +85,8 @@ constexpr std::array kLibraries{"libcublasLt.so.13", "libcublasLt.so.12"};
 
 constinit const Vendor kVendor{.prefix = "cublasLt",
                                .libraries = kLibraries,
-                               .layoutAttributes = kLayoutAttributes,
-                               .descAttributes = kDescAttributes,
+                               .layout = {kLayoutAttributes, 64},
+                               .desc = {kDescAttributes, 184},
                                .resultBytes = 96,
                                .resultWorkspaceOffset = 64};
 

@@ -70,8 +70,8 @@ constexpr std::array kLibraries{"libhipblaslt.so.1", "libhipblaslt.so.0"};
 constinit const Vendor kVendor{
     .prefix = "hipblasLt",
     .libraries = kLibraries,
-    .layoutAttributes = kLayoutAttributes,
-    .descAttributes = kDescAttributes,
+    .layout = {kLayoutAttributes},
+    .desc = {kDescAttributes},
     .resultBytes = sizeof(gemmltMatmulHeuristicResult_t),
     .resultWorkspaceOffset = offsetof(gemmltMatmulHeuristicResult_t, workspaceSize)};
 

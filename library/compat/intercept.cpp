@@ -30,16 +30,16 @@ void changeNote(Descriptor descriptor, const Change& change) {
 }
 
 // A descriptor's first values are noted as if they had been set.
-void begin(const RealLibrary* library, Place place, std::span<const Attribute> table,
+void begin(const RealLibrary* library, Place place, const DescriptorKind& kind,
            std::initializer_list<Attributes::Entry> values) {
   changeNote(*place.descriptor, [&] {
-    Note note{library, {}};
+    Note note{library, {}, place.ownedBytes.value_or(kind.watchedBytes)};
     note.settings.reserve(8);
     for (const auto& [ours, value] : values) {
-      const Attribute& row = *std::ranges::find(table, ours, &Attribute::ours);
+      const Attribute& row = *std::ranges::find(kind.attributes, ours, &Attribute::ours);
       note.settings.push_back({row.theirs, row.size, value});
     }
-    keepNote(*place.descriptor, place.ownedBytes.value_or(0), std::move(note));
+    keepNote(*place.descriptor, std::move(note));
   });
 }
 
@@ -106,7 +106,7 @@ Status makeLayout(const void* caller, Place place, int type, uint64_t rows, uint
                                          : forward(library, &RealLibrary::layoutCreate, place.descriptor,
                                                    type, rows, columns, ld);
   if (status != Status::success) return status;
-  begin(library, place, kVendor.layoutAttributes,
+  begin(library, place, kVendor.layout,
         {{GEMMLT_MATRIX_LAYOUT_TYPE, type},
          {GEMMLT_MATRIX_LAYOUT_ROWS, static_cast<int64_t>(rows)},
          {GEMMLT_MATRIX_LAYOUT_COLS, static_cast<int64_t>(columns)},
@@ -121,7 +121,7 @@ Status makeDesc(const void* caller, Place place, int computeType, int scaleType)
                                  computeType, scaleType)
                        : forward(library, &RealLibrary::descCreate, place.descriptor, computeType, scaleType);
   if (status != Status::success) return status;
-  begin(library, place, kVendor.descAttributes, {{kComputeType, computeType}, {kScaleType, scaleType}});
+  begin(library, place, kVendor.desc, {{kComputeType, computeType}, {kScaleType, scaleType}});
   return status;
 }
 

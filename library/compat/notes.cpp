@@ -1,5 +1,7 @@
 #include "library/compat/notes.hpp"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -21,8 +23,8 @@ Shard& shardOf(Descriptor descriptor) {
   return (*kShards)[reinterpret_cast<uintptr_t>(descriptor) % kShards->size()];
 }
 
-void copyContents(Descriptor descriptor, Note& note) {
-  std::copy_n(reinterpret_cast<const std::byte*>(descriptor), note.contents.size(), note.contents.begin());
+uint64_t checksumOf(Descriptor descriptor, const Note& note) {
+  return XXH3_64bits(descriptor, note.watchedBytes);
 }
 
 }  // namespace
@@ -33,12 +35,11 @@ void Note::set(Descriptor descriptor, int attribute, const void* buffer, size_t 
   if (size == sizeof(int32_t)) setting.value = static_cast<int32_t>(setting.value);
   std::erase_if(settings, [&](const Setting& old) { return old.attribute == attribute; });
   settings.push_back(setting);
-  copyContents(descriptor, *this);
+  checksum = checksumOf(descriptor, *this);
 }
 
-void keepNote(Descriptor descriptor, size_t ownedBytes, Note note) {
-  note.contents.resize(ownedBytes);
-  copyContents(descriptor, note);
+void keepNote(Descriptor descriptor, Note note) {
+  note.checksum = checksumOf(descriptor, note);
   Shard& shard = shardOf(descriptor);
   const std::scoped_lock lock(shard.mutex);
   shard.notes.insert_or_assign(descriptor, std::move(note));
@@ -49,9 +50,7 @@ Note* findNote(Descriptor descriptor) {
   const std::scoped_lock lock(shard.mutex);
   const auto found = shard.notes.find(descriptor);
   if (found == shard.notes.end()) return nullptr;
-  const std::vector<std::byte>& contents = found->second.contents;
-  if (contents.empty() || std::memcmp(contents.data(), descriptor, contents.size()) == 0)
-    return &found->second;
+  if (found->second.checksum == checksumOf(descriptor, found->second)) return &found->second;
   shard.notes.erase(found);
   return nullptr;
 }

@@ -17,15 +17,15 @@ struct Setting {
 struct Note {
   const RealLibrary* library;
   std::vector<Setting> settings;
-  // Of a descriptor in the caller's storage, which can be overwritten or given up without a call.
-  std::vector<std::byte> contents = {};
+  // Of the descriptor, where a program can overwrite it or give up its storage without a call.
+  size_t watchedBytes = 0;
+  uint64_t checksum = 0;
 
   // After the real library has accepted the value.
   void set(Descriptor descriptor, int attribute, const void* buffer, size_t size);
 };
 
-// `ownedBytes` is 0 for a descriptor that the real library allocated.
-void keepNote(Descriptor descriptor, size_t ownedBytes, Note note);
+void keepNote(Descriptor descriptor, Note note);
 // Null if the descriptor was made or changed out of our sight.
 Note* findNote(Descriptor descriptor);
 // Before the real library frees the address for another thread to get.

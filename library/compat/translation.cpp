@@ -74,7 +74,8 @@ Objection checkEpilogue(const Translation& call) {
 }  // namespace
 
 Objection Attributes::read(const Note* note, const char* name, std::span<const Attribute> table) {
-  if (note == nullptr) return fmt::format("{} was not made by a call that the drop-in sees", name);
+  if (note == nullptr)
+    return fmt::format("{} was made or changed without a call that the drop-in sees", name);
   for (const Setting& setting : note->settings) {
     const auto row = std::ranges::find(table, setting.attribute, &Attribute::theirs);
     if (row == table.end() || row->size != setting.size) {
@@ -98,9 +99,9 @@ std::optional<int64_t> Attributes::find(int attribute) const {
 }
 
 Objection Translation::read(const Descriptors& descriptors, const void* beta) {
-  const auto layouts = kVendor.layoutAttributes;
+  const auto layouts = kVendor.layout.attributes;
   if (auto no = d.read(findNote(descriptors.d), "the layout of D", layouts)) return no;
-  if (auto no = desc.read(findNote(descriptors.desc), "the matmul descriptor", kVendor.descAttributes))
+  if (auto no = desc.read(findNote(descriptors.desc), "the matmul descriptor", kVendor.desc.attributes))
     return no;
   if (auto no = a.read(findNote(descriptors.a), "the layout of A", layouts)) return no;
   if (auto no = b.read(findNote(descriptors.b), "the layout of B", layouts)) return no;

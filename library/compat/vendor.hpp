@@ -30,11 +30,16 @@ struct Attribute {
   std::span<const Value> values = {};  // Empty if every value means the same to both.
 };
 
+struct DescriptorKind {
+  std::span<const Attribute> attributes;
+  size_t watchedBytes = 0;  // The least size of one that the library allocates, if programs may copy over it.
+};
+
 struct Vendor {
   const char* prefix;
   std::span<const char* const> libraries;  // SONAMEs, newest first.
-  std::span<const Attribute> layoutAttributes;
-  std::span<const Attribute> descAttributes;
+  DescriptorKind layout;
+  DescriptorKind desc;
   size_t resultBytes;  // Of a heuristic's result.
   size_t resultWorkspaceOffset;
 };

@@ -1,0 +1,335 @@
+// Runs with both drop-ins preloaded. The stand-ins compute nothing, so a right result is gemmlt's.
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "clients/common/numbers.hpp"
+#include "clients/common/runtime.hpp"
+#include "clients/tests/drop_ins/framework.hpp"
+
+namespace gemmlt::tests {
+namespace {
+
+using namespace clients;
+
+// The numbers in each library's header.
+struct Lt {
+  const char* wheel;
+  int opT, compute32F, compute32I;
+  int transA, transB, epilogue, bias, scaleA, scaleB, pointerMode, batchCount, batchStride, order;
+};
+constexpr Lt kHip{"hip_wheel", 112, 2, 9, 0, 1, 2, 3, 5, 6, 13, 0, 1, 3};
+constexpr Lt kCuda{"cuda_wheel", 1, 68, 72, 3, 4, 7, 8, 17, 18, 2, 5, 6, 1};
+constexpr int kScaleModeA = 31;
+constexpr int kScaleModeB = 32;
+
+void PrintTo(const Lt& lt, std::ostream* out) { *out << lt.wheel; }
+
+// In local scope, as Python loads an extension.
+LtOutcome callWheel(const std::string& wheel, const LtCall& call) {
+  void* module = dlopen((GEMMLT_WHEELS "/libgemmlt_" + wheel + ".so").c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (module == nullptr) throw std::runtime_error(dlerror());
+  return reinterpret_cast<decltype(&frameworkMatmul)>(dlsym(module, "frameworkMatmul"))(call);
+}
+
+// D = A^T * B, of whole numbers that every type holds exactly.
+class Layer {
+ public:
+  static constexpr int kM = 24;
+  static constexpr int kN = 12;
+
+  static double a(int64_t i) { return i * 7 % 5 - 2; }
+  static double b(int64_t i) { return i * 5 % 3 - 1; }
+  static double c(int64_t i) { return i % 9 - 4; }
+
+  explicit Layer(const Lt& lt, DataType input = DataType::bf16, DataType output = DataType::bf16, int k = 32,
+                 int batch = 1)
+      : lt_(lt), output_(output), k_(k), count_(kM * kN * batch) {
+    const auto layoutOf = [&](DataType type, uint64_t rows, uint64_t columns) {
+      LtLayout layout{static_cast<int>(type), rows, columns};
+      if (batch > 1) layout.settings = {{lt.batchCount, batch}, {lt.batchStride, int64_t(rows * columns), 8}};
+      return layout;
+    };
+    call = {.computeType = lt.compute32F,
+            .scaleType = GEMMLT_R_32F,
+            .settings = {{lt.transA, lt.opT}},
+            .layouts = {layoutOf(input, k, kM), layoutOf(input, k, kN), layoutOf(output, kM, kN),
+                        layoutOf(output, kM, kN)},
+            .alpha = &alpha,
+            .a = upload(input, k * kM * batch, a),
+            .b = upload(input, k * kN * batch, b),
+            .beta = &beta,
+            .d = upload(output, count_, c),
+            .workspace = nullptr,
+            .stream = queue.stream()};
+  }
+
+  std::byte* upload(DataType type, int64_t count, double (*value)(int64_t)) {
+    std::vector<std::byte> host(bytesFor(type, count));
+    for (int64_t i = 0; i < count; ++i) storeElement(host.data(), type, i, value(i));
+    std::byte* device = buffers_.emplace_back(runtime.allocate(host.size())).get();
+    queue.upload(device, host);
+    return device;
+  }
+
+  void set(int attribute, int64_t value, size_t size = 4) {
+    call.settings.push_back({attribute, value, size});
+  }
+  void point(int attribute, const void* to) { set(attribute, reinterpret_cast<intptr_t>(to), sizeof(to)); }
+  LtOutcome run() const { return callWheel(lt_.wheel, call); }
+
+  // `expected` gets the product and the element's index.
+  using Formula = std::function<double(double, int64_t)>;
+  static double product(double sum, int64_t) { return sum; }
+  static double untouched(double, int64_t index) { return c(index); }
+
+  void expectD(const Formula& expected) const {
+    std::vector<std::byte> host(bytesFor(output_, count_));
+    queue.download(host, static_cast<std::byte*>(call.d));
+    for (int64_t i = 0; i < count_; ++i) {
+      const int64_t row = i / (kM * kN) * kM + i % kM;
+      double sum = 0;
+      for (int l = 0; l < k_; ++l) sum += a(row * k_ + l) * b(i / kM * k_ + l);
+      ASSERT_EQ(loadElement(host.data(), output_, i), expected(sum, i)) << "at " << i;
+    }
+  }
+
+  void expectOurs(const Formula& expected = product) const { expectRun(0, expected); }
+  void expectTheirs() const { expectRun(1, untouched); }
+
+  Runtime runtime{GEMMLT_BACKEND_HIP};
+  Queue queue{runtime};
+  float alpha = 1;
+  float beta = 0;
+  LtCall call;
+
+ private:
+  void expectRun(int realMatmuls, const Formula& expected) const {
+    const LtOutcome outcome = run();
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_EQ(outcome.realMatmuls, realMatmuls);
+    expectD(expected);
+  }
+
+  Lt lt_;
+  DataType output_;
+  int k_;
+  int64_t count_;
+  std::vector<Buffer> buffers_;
+};
+
+// Sets the variables for a new process, and expects its standard error to match.
+void expectLog(std::initializer_list<std::array<const char*, 2>> variables, const std::function<void()>& body,
+               const char* pattern) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  for (const auto& [name, value] : variables) setenv(name, value, 1);
+  EXPECT_EXIT((body(), std::exit(testing::Test::HasFailure())), testing::ExitedWithCode(0), pattern);
+  for (const auto& [name, value] : variables) unsetenv(name);
+}
+
+using DropIn = testing::TestWithParam<Lt>;
+INSTANTIATE_TEST_SUITE_P(, DropIn, testing::Values(kHip, kCuda), testing::PrintToStringParamName());
+
+TEST_P(DropIn, RunsLinearWithBiasAndRelu) {
+  Layer layer(GetParam());
+  layer.set(GetParam().epilogue, GEMMLT_EPILOGUE_RELU_BIAS);
+  layer.point(GetParam().bias, layer.upload(DataType::bf16, Layer::kM, Layer::c));
+  layer.expectOurs([](double sum, int64_t i) { return std::max(sum + Layer::c(i % Layer::kM), 0.0); });
+}
+
+TEST_P(DropIn, RunsABatchWithAlphaAndBeta) {
+  Layer layer(GetParam(), DataType::f16, DataType::f32, 32, 3);
+  layer.alpha = 2;
+  layer.beta = -3;
+  layer.expectOurs([](double sum, int64_t i) { return 2 * sum - 3 * Layer::c(i); });
+}
+
+TEST_P(DropIn, RunsIntegers) {
+  Layer layer(GetParam(), DataType::i8, DataType::i32);
+  const int32_t alpha = 3;
+  layer.call.computeType = GetParam().compute32I;
+  layer.call.scaleType = GEMMLT_R_32I;
+  layer.call.alpha = &alpha;
+  layer.expectOurs([](double sum, int64_t) { return 3 * sum; });
+}
+
+TEST_P(DropIn, TakesACOfAnotherTypeOnlyIfBetaIsZero) {
+  Layer layer(GetParam(), DataType::bf16, DataType::f32);
+  layer.call.layouts[2].type = GEMMLT_R_16BF;
+  layer.beta = 1;
+  layer.expectTheirs();
+  layer.beta = 0;
+  layer.expectOurs();
+}
+
+TEST_P(DropIn, HandsOverWhatItDoesNotKnow) {
+  const Lt& lt = GetParam();
+  for (const LtSetting setting : {LtSetting{77, 0},
+                                  {lt.epilogue, 136},
+                                  {lt.transB, 3},
+                                  {lt.transA, lt.opT, 8},
+                                  {lt.pointerMode, 2},
+                                  {kScaleModeA, 1},
+                                  {lt.scaleA, 256, 8}}) {
+    SCOPED_TRACE(setting.attribute);
+    Layer layer(lt);
+    layer.call.settings.push_back(setting);
+    layer.expectTheirs();
+  }
+  Layer layer(lt);
+  layer.call.layouts[0].settings = {{lt.order, 2}};
+  layer.expectTheirs();
+}
+
+TEST_P(DropIn, HandsOverTypesThatTheDeviceLacks) {
+  Layer(GetParam(), static_cast<DataType>(GEMMLT_R_8F_E4M3)).expectTheirs();
+}
+
+TEST_P(DropIn, HeedsTheLatestValueThatTheRealLibraryAccepted) {
+  Layer layer(GetParam());
+  layer.set(GetParam().epilogue, 136);
+  layer.set(GetParam().epilogue, GEMMLT_EPILOGUE_DEFAULT);
+  layer.set(GetParam().epilogue, 12345);
+  const LtOutcome outcome = layer.run();
+  EXPECT_EQ(outcome.status, 7);
+  EXPECT_EQ(outcome.realMatmuls, 0);
+  layer.expectD(Layer::product);
+}
+
+TEST_P(DropIn, HandsOverADescriptorThatWasCopiedOver) {
+  Layer layer(GetParam());
+  layer.call.origin = Origin::overwritten;
+  layer.expectTheirs();
+}
+
+TEST_P(DropIn, AsksForTheWorkspaceThatGemmltWants) {
+  Layer layer(GetParam(), DataType::bf16, DataType::f32, 8192);
+  const Buffer workspace = layer.runtime.allocate(1 << 20);
+  layer.call.workspace = workspace.get();
+  layer.call.workspaceLimit = 1 << 20;
+  const LtOutcome outcome = layer.run();
+  EXPECT_GT(outcome.workspaceBytes, 0);
+  EXPECT_LE(outcome.workspaceBytes, layer.call.workspaceLimit);
+  layer.expectD(Layer::product);
+}
+
+// Descriptors are freed and made again all the time, so their addresses pass between the threads.
+TEST_P(DropIn, KeepsThreadsApart) {
+  std::vector<std::jthread> threads;
+  threads.reserve(4);
+  for (int thread = 0; thread < 4; ++thread) {
+    threads.emplace_back([&, thread] {
+      Layer layer(GetParam());
+      if (thread % 2 == 1) layer.set(77, 0);
+      for (int i = 0; i < (thread % 2 == 1 ? 500 : 10); ++i)
+        thread % 2 == 1 ? layer.expectTheirs() : layer.expectOurs();
+    });
+  }
+}
+
+TEST_P(DropIn, StartsDuringACapture) {
+  const auto capture = [] {
+    Layer layer(GetParam());
+    layer.beta = 1;
+    const Graph graph = layer.queue.capture([&] { layer.run(); });
+    layer.expectD(Layer::untouched);
+    graph();
+    graph();
+    layer.expectD([](double sum, int64_t i) { return 2 * sum + Layer::c(i); });
+  };
+  expectLog({{"GEMMLT_LOG_MASK", "4"}}, capture, "totals: 1 on gemmlt, 0 on the real library");
+}
+
+TEST_P(DropIn, LogsReasonsAndTotals) {
+  const auto multiply = [] {
+    Layer(GetParam()).expectOurs();
+    Layer layer(GetParam());
+    layer.set(77, 0);
+    layer.expectTheirs();
+    layer.expectTheirs();
+  };
+  expectLog({{"GEMMLT_LOG_LEVEL", "4"}}, multiply,
+            "the real library is [^ ]*wheel_real.so.*24 x 12 goes to the real library, because.*"
+            "totals: 1 on gemmlt, 2 on the real library.* 2 because the matmul descriptor has attribute 77");
+}
+
+TEST_P(DropIn, NeverTakesTheHostBackEnd) {
+  expectLog(
+      {{"GEMMLT_BACKEND", "host"}, {"GEMMLT_LOG_MASK", "8"}}, [] { Layer(GetParam()).expectOurs(); },
+      "backend=hip");
+}
+
+TEST_P(DropIn, StepsAsideWithoutACatalog) {
+  expectLog(
+      {{"GEMMLT_CATALOG_PATH", GEMMLT_WHEELS}}, [] { Layer(GetParam()).expectTheirs(); },
+      "matmuls stay with .*there is no catalog for");
+}
+
+TEST(HipDropIn, RunsScaledFp8) {
+  for (const bool rowWise : {false, true}) {
+    Layer layer(kHip, static_cast<DataType>(GEMMLT_R_8F_E4M3_FNUZ), DataType::f32);
+    const std::byte* scales = layer.upload(DataType::f32, Layer::kM, Layer::c);
+    for (const int attribute : {kHip.scaleA, kHip.scaleB}) layer.point(attribute, scales);
+    for (const int attribute : {kScaleModeA, kScaleModeB}) layer.set(attribute, rowWise ? 3 : 0);
+    layer.expectOurs([&](double sum, int64_t i) {
+      return sum * Layer::c(rowWise * (i % Layer::kM)) * Layer::c(rowWise * (i / Layer::kM));
+    });
+  }
+}
+
+TEST(HipDropIn, TellsTheClampFromVersionZerosVectorScales) {
+  Layer scaled(kHip, static_cast<DataType>(GEMMLT_R_8F_E4M3_FNUZ));
+  for (const int attribute : {102, 103})
+    scaled.point(attribute, scaled.upload(DataType::f32, Layer::kM, Layer::c));
+  scaled.expectTheirs();
+
+  Layer clamped(kHip);
+  clamped.set(kHip.epilogue, GEMMLT_EPILOGUE_CLAMP_EXT);
+  clamped.set(102, std::bit_cast<int32_t>(-1.0F));
+  clamped.expectTheirs();
+  clamped.set(103, std::bit_cast<int32_t>(2.0F));
+  clamped.expectOurs([](double sum, int64_t) { return std::clamp(sum, -1.0, 2.0); });
+}
+
+TEST(Aux, OfReluIsValuesInHipBlasLtButAMaskInCuBlasLt) {
+  for (const auto& [lt, auxPointer] : {std::pair{&kHip, 10}, {&kCuda, 11}}) {
+    Layer layer(*lt);
+    layer.set(lt->epilogue, GEMMLT_EPILOGUE_RELU_AUX);
+    layer.point(auxPointer, layer.upload(DataType::bf16, Layer::kM * Layer::kN, Layer::c));
+    lt == &kCuda ? layer.expectTheirs()
+                 : layer.expectOurs([](double sum, int64_t) { return std::max(sum, 0.0); });
+  }
+}
+
+TEST(CudaDropIn, TakesAttributesThatGemmltLacksOnlyAtTheirDefaults) {
+  constexpr int kFillMode = 6;
+  constexpr int kBiasBatchStride = 10;
+  Layer layer(kCuda);
+  layer.set(kFillMode, 2);
+  layer.set(kBiasBatchStride, Layer::kM, 8);
+  layer.expectTheirs();
+  layer.set(kBiasBatchStride, 0, 8);
+  layer.expectOurs();
+}
+
+TEST(CudaDropIn, FollowsADescriptorInTheCallersStorage) {
+  Layer layer(kCuda);
+  layer.call.origin = Origin::ownStorageOverwritten;
+  layer.expectTheirs();
+  layer.call.origin = Origin::ownStorage;
+  layer.expectOurs();
+}
+
+TEST(CudaDropIn, GivesEachWheelItsOwnCopy) {
+  Layer layer(kCuda);
+  layer.set(77, 0);
+  for (const char* wheel : {"cuda_wheel", "other_cuda_wheel", "cuda_wheel"}) {
+    const LtOutcome outcome = callWheel(wheel, layer.call);
+    EXPECT_EQ(outcome.status, 0) << wheel;
+    EXPECT_EQ(outcome.realMatmuls, 1) << wheel;
+  }
+}
+
+}  // namespace
+}  // namespace gemmlt::tests

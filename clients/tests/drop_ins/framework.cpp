@@ -1,0 +1,65 @@
+// Calls the library as PyTorch does: new descriptors each time, the heuristic, and one buffer for C and D.
+#include "clients/tests/drop_ins/framework.hpp"
+
+#include "clients/tests/drop_ins/real_library.hpp"
+
+namespace gemmlt::tests {
+namespace {
+
+int overwrite(Object* desc) {
+  Object* other = nullptr;
+  LT(MatmulDescCreate)(&other, 0, 0);
+  if constexpr (kIsCuda) {
+    *desc = *other;
+  } else {
+    hipblaslt_ext::copyMatmul(reinterpret_cast<hipblasLtMatmulDescOpaque_t*>(other),
+                              reinterpret_cast<hipblasLtMatmulDescOpaque_t*>(desc));
+  }
+  return LT(MatmulDescDestroy)(other);
+}
+
+}  // namespace
+
+LtOutcome frameworkMatmul(const LtCall& call) {
+  LtOutcome outcome{};
+  const auto check = [&](int status) {
+    if (outcome.status == 0) outcome.status = status;
+  };
+  const bool ownsDesc = call.origin == Origin::ownStorage || call.origin == Origin::ownStorageOverwritten;
+  Object storage;
+  Object* desc = &storage;
+  check(ownsDesc ? LT(MatmulDescInit_internal)(desc, sizeof(storage), call.computeType, call.scaleType)
+                 : LT(MatmulDescCreate)(&desc, call.computeType, call.scaleType));
+  for (const LtSetting& setting : call.settings)
+    check(LT(MatmulDescSetAttribute)(desc, setting.attribute, &setting.value, setting.size));
+  if (call.origin >= Origin::overwritten) check(overwrite(desc));
+
+  std::array<Object*, 4> layouts{};
+  for (size_t i = 0; i < layouts.size(); ++i) {
+    const LtLayout& layout = call.layouts[i];
+    check(LT(MatrixLayoutCreate)(&layouts[i], layout.type, layout.rows, layout.columns, layout.rows));
+    for (const LtSetting& setting : layout.settings)
+      check(LT(MatrixLayoutSetAttribute)(layouts[i], setting.attribute, &setting.value, setting.size));
+  }
+  const auto [a, b, c, d] = layouts;
+
+  Object* preference = nullptr;
+  check(LT(MatmulPreferenceCreate)(&preference));
+  check(LT(MatmulPreferenceSetAttribute)(preference, 1, &call.workspaceLimit, sizeof(call.workspaceLimit)));
+  std::array<HeuristicResult, 2> results{};
+  int count = 0;
+  void* handle = &outcome.realMatmuls;
+  check(LT(MatmulAlgoGetHeuristic)(handle, desc, a, b, c, d, preference, results.size(), results.data(),
+                                   &count));
+  const HeuristicResult& result = results.at(count - 1);
+  outcome.workspaceBytes = result.workspaceSize;
+  check(LT(Matmul)(handle, desc, call.alpha, call.a, a, call.b, b, call.beta, call.d, c, call.d, d,
+                   result.algo.data(), call.workspace, result.workspaceSize, call.stream));
+
+  check(LT(MatmulPreferenceDestroy)(preference));
+  for (Object* layout : layouts) check(LT(MatrixLayoutDestroy)(layout));
+  if (!ownsDesc) check(LT(MatmulDescDestroy)(desc));
+  return outcome;
+}
+
+}  // namespace gemmlt::tests

@@ -6,9 +6,9 @@ add_executable(gemmlt-test ${sources})
 target_link_libraries(gemmlt-test PRIVATE gemmlt_clients GTest::gtest)
 add_dependencies(gemmlt-test catalog-host)
 add_test(NAME gemmlt-test COMMAND gemmlt-test)
+add_subdirectory(drop_ins)
 if(TARGET gemmlt-sim)
   include(Simulated.cmake)
-  add_subdirectory(drop_ins)
 endif()
 
 # Tests of the tools, which may read the source tree.

@@ -50,7 +50,8 @@ Engine start() try {
 
 // By device and not by the program's handle, which may be cuBLAS's. Captured graphs need them to last.
 const Engine& currentEngine() {
-  static const auto* const kNone = new Engine{{}, nullptr, "the thread has no current device"};
+  static const auto* const kNone =
+      new Engine{{}, nullptr, "the thread has no device in a runtime that gemmlt knows"};
   const std::optional<uint64_t> device = currentDevice();
   if (!device) return *kNone;
   thread_local const std::pair<const uint64_t, Engine>* latest = nullptr;

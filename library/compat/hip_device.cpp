@@ -1,5 +1,4 @@
 #include <array>
-#include <atomic>
 
 #include "library/compat/real_library.hpp"
 #include "library/compat/vendor.hpp"
@@ -12,10 +11,9 @@ const gemmltBackend_t kBackend = GEMMLT_BACKEND_HIP;
 // streams.
 std::optional<uint64_t> currentDevice() {
   constexpr std::array kRuntimes{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
-  static std::atomic<int (*)(int* device)> getDevice;
-  if (getDevice == nullptr) getDevice.store(findLoaded(kRuntimes, "hipGetDevice"));
+  static int (*const kGetDevice)(int* device) = findLoaded(kRuntimes, "hipGetDevice");
   int device = 0;
-  if (getDevice == nullptr || getDevice.load()(&device) != 0) return std::nullopt;
+  if (kGetDevice == nullptr || kGetDevice(&device) != 0) return std::nullopt;
   return device;
 }
 

@@ -85,7 +85,7 @@ bool ranOnGemmlt(const Descriptors& descriptors, const Pointers& pointers) {
     Objection objection = call.read(descriptors, pointers.beta);
     if (!objection) objection = multiply(call, pointers);
     ran = !objection;
-    tally(call, objection);
+    tally(objection);
   } catch (const std::bad_alloc&) {
     return ran;
   }

@@ -2,10 +2,10 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <link.h>
 
-#include <array>
-#include <map>
-#include <mutex>
+#include <atomic>
+#include <new>
 
 #include "library/compat/vendor.hpp"
 #include "library/log/log.hpp"
@@ -32,8 +32,7 @@ bool reachesRealLibrary(void* scope) {
 
 // The caller's own dependencies come first: RTLD_NEXT does not see a Python wheel's copy, which is in local
 // scope, and knows nothing of the symbol version that the caller wants. What is opened stays open.
-void* scopeOf(const void* caller) {
-  const char* file = objectAt(caller).dli_fname;
+void* scopeOf(const char* file) {
   for (void* scope : {file == nullptr ? nullptr : dlopen(file, kIfLoaded), RTLD_NEXT}) {
     if (reachesRealLibrary(scope)) return scope;
   }
@@ -46,44 +45,71 @@ void* scopeOf(const void* caller) {
   return nullptr;
 }
 
-const RealLibrary* search(const void* caller) {
-  void* scope = scopeOf(caller);
+// A stretch of the program's code.
+struct Code {
+  uintptr_t begin;
+  size_t size = 1;
+  const char* file = nullptr;  // Null for generated code.
+
+  bool holds(uintptr_t address) const { return address - begin < size; }
+};
+
+Code codeAround(uintptr_t address) {
+  Code code{address};
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t, void* data) {
+        Code& wanted = *static_cast<Code*>(data);
+        for (const auto& header : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+          const Code segment{object->dlpi_addr + header.p_vaddr, header.p_memsz, object->dlpi_name};
+          if (header.p_type != PT_LOAD || !segment.holds(wanted.begin)) continue;
+          wanted = segment;
+          return 1;
+        }
+        return 0;
+      },
+      &code);
+  return code;
+}
+
+struct Caller {
+  Code code;
+  RealLibrary library;
+  const Caller* next;
+};
+
+// It only grows, and has no lock: the loader has its own, and may be calling us from a constructor.
+std::atomic<const Caller*> callers;
+
+const RealLibrary* addCaller(uintptr_t address) {
+  const Code code = codeAround(address);
+  void* scope = scopeOf(code.file);
   if (scope == nullptr) {
     log::warnOnce(fmt::format("{} was called, but is not installed", kVendor.prefix));
     return nullptr;
   }
-  // Outside the lock, as the loader has its own and may be calling us from a constructor.
-  const RealLibrary found{scope};
-  const Dl_info object = objectAt(reinterpret_cast<void*>(found.matmul));
-  dlopen(object.dli_fname, kIfLoaded);
+  auto* caller = new Caller{code, {scope}, callers};
+  const char* file = objectAt(reinterpret_cast<void*>(caller->library.matmul)).dli_fname;
+  dlopen(file, kIfLoaded);
   dlerror();
-
-  static std::mutex mutex;
-  static auto* const kCopies = new std::map<void*, RealLibrary>;
-  const std::scoped_lock lock(mutex);
-  const auto [copy, isNew] = kCopies->emplace(object.dli_fbase, found);
-  if (isNew) log::write(log::kInfo, kVendor.prefix, "the real library is {}", object.dli_fname);
-  return &copy->second;
+  log::write(log::kInfo, kVendor.prefix, "the real library is {}, for calls from {}", file,
+             code.file != nullptr && *code.file != 0 ? code.file : "the program");
+  while (!callers.compare_exchange_weak(caller->next, caller)) {
+  }
+  return &caller->library;
 }
 
 }  // namespace
 
 RealLibrary::Symbol RealLibrary::operator[](const char* name) const { return {symbolIn(scope, name)}; }
 
-const RealLibrary* realLibraryOf(const void* caller) {
-  struct Site {
-    const void* caller;
-    const RealLibrary* library;
-  };
-  // Without a destructor, as a program may multiply from its own.
-  thread_local std::array<Site, 256> sites;
-  thread_local size_t seen = 0;
-  for (const Site& site : std::span(sites).first(std::min(seen, sites.size()))) {
-    if (site.caller == caller) return site.library;
+const RealLibrary* realLibraryOf(const void* caller) try {
+  const auto address = reinterpret_cast<uintptr_t>(caller);
+  for (const Caller* known = callers; known != nullptr; known = known->next) {
+    if (known->code.holds(address)) return &known->library;
   }
-  const RealLibrary* library = search(caller);
-  if (library != nullptr) sites[seen++ % sites.size()] = {caller, library};
-  return library;
+  return addCaller(address);
+} catch (const std::bad_alloc&) {
+  return nullptr;
 }
 
 RealLibrary::Symbol findLoaded(std::span<const char* const> libraries, const char* name) {

@@ -40,7 +40,7 @@ void writeTotals() {
 
 }  // namespace
 
-void tally(const Translation& call, const Objection& objection) {
+void tally(const Objection& objection) {
   if (!log::enabled(log::kHints | log::kTrace)) return;
   Totals& all = totals();
   const std::scoped_lock lock(all.mutex);
@@ -48,9 +48,8 @@ void tally(const Translation& call, const Objection& objection) {
   if (!objection) return;
   const bool listed = all.reasons.size() < kMaxReasons || all.reasons.contains(*objection);
   const bool first = ++all.reasons[listed ? *objection : "of other reasons"] == 1;
-  log::write(log::enabled(log::kTrace) || !first ? log::kTrace : log::kHints, kVendor.prefix,
-             "a matmul with a D of {} x {} goes to the real library, because {}",
-             call.d[GEMMLT_MATRIX_LAYOUT_ROWS], call.d[GEMMLT_MATRIX_LAYOUT_COLS], *objection);
+  log::write(first && !log::enabled(log::kTrace) ? log::kHints : log::kTrace, kVendor.prefix,
+             "a matmul goes to the real library, because {}", *objection);
 }
 
 }  // namespace gemmlt::compat

@@ -5,6 +5,6 @@
 
 namespace gemmlt::compat {
 
-void tally(const Translation& call, const Objection& objection);
+void tally(const Objection& objection);
 
 }  // namespace gemmlt::compat

@@ -100,12 +100,12 @@ std::optional<int64_t> Attributes::find(int attribute) const {
 
 Objection Translation::read(const Descriptors& descriptors, const void* beta) {
   const auto layouts = kVendor.layout.attributes;
-  if (auto no = d.read(findNote(descriptors.d), "the layout of D", layouts)) return no;
   if (auto no = desc.read(findNote(descriptors.desc), "the matmul descriptor", kVendor.desc.attributes))
     return no;
   if (auto no = a.read(findNote(descriptors.a), "the layout of A", layouts)) return no;
   if (auto no = b.read(findNote(descriptors.b), "the layout of B", layouts)) return no;
   if (auto no = c.read(findNote(descriptors.c), "the layout of C", layouts)) return no;
+  if (auto no = d.read(findNote(descriptors.d), "the layout of D", layouts)) return no;
   dropsC = desc[GEMMLT_MATMUL_DESC_POINTER_MODE] != GEMMLT_POINTER_MODE_DEVICE &&
            (beta == nullptr || isZero(beta, desc[kScaleType]));
   if (auto no = checkScales(*this)) return no;

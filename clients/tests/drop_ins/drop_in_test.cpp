@@ -250,7 +250,7 @@ TEST_P(DropIn, LogsReasonsAndTotals) {
     layer.expectTheirs();
   };
   expectLog({{"GEMMLT_LOG_LEVEL", "4"}}, multiply,
-            "the real library is [^ ]*wheel_real.so.*24 x 12 goes to the real library, because.*"
+            "the real library is [^ ]*wheel_real.so.*a matmul goes to the real library, because.*"
             "totals: 1 on gemmlt, 2 on the real library.* 2 because the matmul descriptor has attribute 77");
 }
 

@@ -29,7 +29,7 @@ case ${1:-} in
     ;;
   test)
     shift
-    install_packages "${build_packages[@]}"
+    install_packages "${build_packages[@]}" "${test_packages[@]}"
     install_llvm clang-@ lld-@ llvm-@-dev
     # The hip back end is tested against the real runtime. A machine with an AMD GPU keeps its own ROCm.
     if [[ ! -e /dev/kfd ]]; then

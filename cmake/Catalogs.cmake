@@ -1,6 +1,6 @@
 # A build target catalog-<target> for each of gemmlt_targets, and `catalogs` for them all.
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*)
-set(catalog_root ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gemmlt)
+set(catalog_root ${PROJECT_BINARY_DIR}/lib/gemmlt)
 add_custom_target(catalogs ALL)
 
 foreach(target IN LISTS gemmlt_targets)

@@ -2,6 +2,8 @@
 
 build_packages=(g++ cmake ninja-build libcli11-dev libfmt-dev libgtest-dev libmsgpack-cxx-dev libopenblas0
   libspdlog-dev libxxhash-dev libyaml-cpp-dev)
+# For the tests of installing and packaging.
+test_packages=(dpkg-dev file git pkgconf)
 
 is_installed() { [[ $(dpkg-query --show --showformat=' ${db:Status-Status}' "$1" 2>&1) == *" installed"* ]]; }
 

@@ -9,6 +9,7 @@ set_source_files_properties(select/cost_model.cpp PROPERTIES COMPILE_OPTIONS -fn
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS api/*.cpp backend/*.cpp log/*.cpp)
 list(REMOVE_ITEM library_sources ${core_sources})
 add_library(gemmlt SHARED ${library_sources})
+add_library(gemmlt::gemmlt ALIAS gemmlt)
 target_include_directories(gemmlt PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(gemmlt PRIVATE gemmlt_core)
 target_link_options(gemmlt PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs)

@@ -1,4 +1,4 @@
-/* What the samples share. They run on the host back end, whose matrices are ordinary memory. For a GPU, call
+/* What the samples share. Most run on the host back end, whose matrices are ordinary memory. For a GPU, call
  * gemmltCreate, and pass device pointers and a stream; nothing else changes. */
 #ifndef GEMMLT_SAMPLE_H
 #define GEMMLT_SAMPLE_H
@@ -45,15 +45,21 @@ typedef struct {
   gemmltMatrixLayout_t weights, tokens, result;
 } Layer;
 
-static inline Layer createLayer(gemmltDataType_t inputType, gemmltDataType_t resultType, int outputs,
-                                int count, int inputs) {
-  Layer layer;
-  check(gemmltCreateOn(&layer.handle, GEMMLT_BACKEND_HOST));
+static inline Layer describeLayer(gemmltDataType_t inputType, gemmltDataType_t resultType, int outputs,
+                                  int count, int inputs) {
+  Layer layer = {0};
   check(gemmltMatmulDescCreate(&layer.desc, GEMMLT_COMPUTE_32F, GEMMLT_R_32F));
   setEnum(layer.desc, GEMMLT_MATMUL_DESC_TRANSA, GEMMLT_OP_T);
   layer.weights = packedLayout(inputType, inputs, outputs);
   layer.tokens = packedLayout(inputType, inputs, count);
   layer.result = packedLayout(resultType, outputs, count);
+  return layer;
+}
+
+static inline Layer createLayer(gemmltDataType_t inputType, gemmltDataType_t resultType, int outputs,
+                                int count, int inputs) {
+  Layer layer = describeLayer(inputType, resultType, outputs, count, inputs);
+  check(gemmltCreateOn(&layer.handle, GEMMLT_BACKEND_HOST));
   return layer;
 }
 
@@ -65,11 +71,15 @@ static inline void runLayer(Layer layer, const void* weights, const void* tokens
                      result, layer.result, result, layer.result, NULL, NULL, 0, NULL));
 }
 
-static inline void destroyLayer(Layer layer) {
+static inline void destroyDescriptors(Layer layer) {
   check(gemmltMatrixLayoutDestroy(layer.result));
   check(gemmltMatrixLayoutDestroy(layer.tokens));
   check(gemmltMatrixLayoutDestroy(layer.weights));
   check(gemmltMatmulDescDestroy(layer.desc));
+}
+
+static inline void destroyLayer(Layer layer) {
+  destroyDescriptors(layer);
   check(gemmltDestroy(layer.handle));
 }
 

@@ -1,0 +1,14 @@
+# Each script uses gemmlt as a user would, in a temporary folder.
+set(scripts install)
+if(EXISTS /etc/debian_version)
+  list(APPEND scripts packages)
+endif()
+if(EXISTS ${PROJECT_SOURCE_DIR}/.git)
+  list(APPEND scripts clone)
+endif()
+foreach(script IN LISTS scripts)
+  add_test(NAME ${script}
+           COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
+                   -DVERSION=${PROJECT_VERSION} "-DTARGETS=${gemmlt_targets}"
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/${script}.cmake)
+endforeach()

@@ -1,0 +1,35 @@
+# Installs the components that a user of one target needs, moves the tree, and uses it from there.
+include(${CMAKE_CURRENT_LIST_DIR}/common.cmake)
+foreach(component IN ITEMS library development host bench catalog)
+  run(${CMAKE_COMMAND} --install ${BUILD} --strip --prefix ${stage}/first --component ${component})
+endforeach()
+set(tree ${stage}/moved)
+file(RENAME ${stage}/first ${tree})
+
+# Other tests are using the build folder, so it cannot be hidden here, as clone.cmake does with its own.
+execute_process(COMMAND grep --recursive --files-with-matches --fixed-strings -e ${BUILD}/ -e ${stage}/first ${tree}
+                RESULT_VARIABLE status OUTPUT_VARIABLE files)
+if(NOT status EQUAL 1)
+  message(FATAL_ERROR "These name the build folder or the first prefix:\n${files}")
+endif()
+
+expect_usable(${tree})
+run(c++ -std=c++17 -fsyntax-only -I${tree}/include ${samples}/one_call.cpp)
+run(readelf --dynamic ${stage}/by-pkg-config)
+expect("${output}" "[libgemmlt.so.0]")
+
+execute_process(COMMAND ${configure_consumer} -B ${stage}/later -DCMAKE_PREFIX_PATH=${tree} -DWANTED=0.999
+                OUTPUT_QUIET ERROR_VARIABLE refusal)
+expect("${refusal}" "not accepted" "version: ${VERSION}")
+
+set(bench ${tree}/bin/gemmlt-bench -m 64 -n 64 -k 64 -v)
+run(${tree}/bin/gemmlt-catalog verify)
+run(${bench})
+
+# This shows that it was the moved catalog that ran, and not the build tree's.
+file(REMOVE ${tree}/lib/gemmlt/host/index.msgpack)
+execute_process(COMMAND ${bench} RESULT_VARIABLE status ERROR_VARIABLE message)
+if(status EQUAL 0 OR NOT message MATCHES "moved/.*lib/gemmlt/host/index.msgpack")
+  message(FATAL_ERROR "Without its catalog, the bench gave status ${status} and said: ${message}")
+endif()
+file(REMOVE_RECURSE ${stage})

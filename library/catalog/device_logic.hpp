@@ -17,6 +17,8 @@ struct ModelConstants {
   double clusterLaunchTime = 0;    // Per workgroup of a cluster beyond the first.
   double neighbourLaunchTime = 0;  // Per workgroup on a compute unit beyond the first.
   double supportTime = 2;          // Of a kernel that repacks or sets up groups, apart from its bytes.
+  double loneLaunchTime =
+      0;  // Added where a workgroup fills its unit, so that the next launch cannot set up beside it.
 
   // A K step on one compute unit.
   double wideEfficiency = 0.8;       // Replaces the next in the fma and mma families.
@@ -29,6 +31,7 @@ struct ModelConstants {
   double loadLatency = 0.6;          // Spread over the steps in flight.
   double unitLoadBytes = 64;         // Per cycle.
   double generalLoadBytes = 12;      // The same, for kernels that take any alignment.
+  double generalByteCost = 0;        // Added where they load single bytes.
   double generalContention = 1;      // What each further such workgroup adds.
   double loadLineCost = 0.5;         // Added where rows straddle cache lines.
   double loadSectorCost = 0;         // Added where they straddle 32-byte sectors.
@@ -48,8 +51,9 @@ struct ModelConstants {
   // Memory.
   double memoryEfficiency = 0.8;  // Of the peak bandwidth.
   double memoryLineCost = 0;
-  double narrowReadCost = 0;      // Added for a tile one cache line wide.
-  double sharedReadCost = 0;      // Added where several workers wait for the same miss.
+  double narrowReadCost = 0;  // Added for a tile one cache line wide.
+  double sharedReadCost = 0;  // Added as ever more workers wait for the same miss.
+  double openLinesCost = 0;   // Per thousand lines being read at once, of an operand that is read only once.
   double streamCacheLoss = 0.15;  // Reuse lost because streaming workers are out of step.
   double writeCost = 1.2;         // Time over that at the peak bandwidth.
   double writeSectorCost = 0;
@@ -88,6 +92,7 @@ inline constexpr std::array kModelConstants{
     ModelConstant{"launch_us", &ModelConstants::launchTime},
     ModelConstant{"cluster_launch_us", &ModelConstants::clusterLaunchTime},
     ModelConstant{"neighbour_launch_us", &ModelConstants::neighbourLaunchTime},
+    ModelConstant{"lone_launch_us", &ModelConstants::loneLaunchTime},
     ModelConstant{"matrix_efficiency", &ModelConstants::matrixEfficiency},
     ModelConstant{"busy_slowdown", &ModelConstants::busySlowdown},
     ModelConstant{"step_cycles", &ModelConstants::stepCycles},
@@ -95,6 +100,7 @@ inline constexpr std::array kModelConstants{
     ModelConstant{"load_latency_us", &ModelConstants::loadLatency},
     ModelConstant{"unit_load_bytes", &ModelConstants::unitLoadBytes},
     ModelConstant{"general_load_bytes", &ModelConstants::generalLoadBytes},
+    ModelConstant{"general_byte_cost", &ModelConstants::generalByteCost},
     ModelConstant{"general_contention", &ModelConstants::generalContention},
     ModelConstant{"load_line_cost", &ModelConstants::loadLineCost},
     ModelConstant{"load_sector_cost", &ModelConstants::loadSectorCost},
@@ -112,6 +118,7 @@ inline constexpr std::array kModelConstants{
     ModelConstant{"memory_line_cost", &ModelConstants::memoryLineCost},
     ModelConstant{"narrow_read_cost", &ModelConstants::narrowReadCost},
     ModelConstant{"shared_read_cost", &ModelConstants::sharedReadCost},
+    ModelConstant{"open_lines_cost", &ModelConstants::openLinesCost},
     ModelConstant{"stream_cache_loss", &ModelConstants::streamCacheLoss},
     ModelConstant{"write_cost", &ModelConstants::writeCost},
     ModelConstant{"write_sector_cost", &ModelConstants::writeSectorCost},

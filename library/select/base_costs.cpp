@@ -71,7 +71,9 @@ ProblemCosts costsAsStored(const Problem& problem, const DeviceLogic& logic) {
   const int64_t pitch = pitchWithinLine(problem.d, problem.types.output);
   const bool common = hasFastEpilogue(problem);
   const bool direct = !common || (pitch | problem.m % kLineBytes * outputBytes) % kFullAlignment != 0;
-  const double directCycles = common ? model.directStoreCycles : model.fullEpilogueCycles;
+  // FP8 kernels have no other way to an unaligned D than the full epilogue.
+  const double directCycles =
+      common && !isNarrowFloat(problem.types.a) ? model.directStoreCycles : model.fullEpilogueCycles;
   const double byteTime = static_cast<double>(problem.batch) * 1e-3 / logic.memoryGBps;
   return {.a = operandCosts(problem, problem.types.a, problem.m, problem.a,
                             problem.layout.a == Transpose::yes, model),
@@ -113,6 +115,7 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
   // These families copy to shared memory asynchronously at any alignment, and are bound by their arithmetic.
   const bool wide = kernel.family == "fma" || kernel.family == "mma";
   const bool loadsElements = kernel.limits.alignment == 1 && !wide;
+  const double generalLoadBytes = model.generalLoadBytes / (bytesOfA <= 1 ? 1 + model.generalByteCost : 1);
   const double sumBytes = elements * bytesOf(accumulatorOf(solution.types.math));
   // A TF32 problem on plain f32 instructions, which are at most 4 deep, runs at their rate.
   const bool plainF32 =
@@ -133,7 +136,7 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
           .cycle = cycle,
           .matrixTime = matrixTime,
           .multiplyTime = std::max(arithmeticTime, operandReadTime),
-          .rowLoadTime = cycle * rowBytes / (loadsElements ? model.generalLoadBytes : model.unitLoadBytes),
+          .rowLoadTime = cycle * rowBytes / (loadsElements ? generalLoadBytes : model.unitLoadBytes),
           .rowCacheTime = cycle * rowBytes / (model.cacheBytes * logic.computeUnits),
           .stepPowerTime = (matrixTime * model.powerMatrix + operandReadTime * model.powerOperandRead) /
                            logic.computeUnits,
@@ -142,7 +145,8 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
           .narrowCostOfA = model.narrowReadCost * kLineBytes / (tile.m * cluster.m * bytesOfA),
           .narrowCostOfB = model.narrowReadCost * kLineBytes / (tile.n * cluster.n * bytesOfB),
           .tileEndTime = model.tileTime + (cluster.k > 1 ? clusterSum : 0),
-          .launchTime = model.launchTime + model.clusterLaunchTime * (cluster.volume() - 1),
+          .launchTime = model.launchTime + (kernel.occupancy == 1 ? model.loneLaunchTime : 0) +
+                        model.clusterLaunchTime * (cluster.volume() - 1),
           .partialReadTime = cycle * sumBytes / model.fixupBytes,
           .partialWriteTime =
               cycle * sumBytes * cluster.m * cluster.n / (model.fixupCacheBytes * logic.computeUnits)};

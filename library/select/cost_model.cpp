@@ -70,7 +70,7 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
            (sharers == 1 ? operand.unicastFactor : 1 + model_.multicastCost);
   };
   const auto read = [&](const OperandCosts& operand, int64_t readers, double narrowCost) {
-    return operand.bytes * (1 + operand.memoryLineCost + (readers > 1 ? model_.sharedReadCost : 0) +
+    return operand.bytes * (1 + operand.memoryLineCost + model_.sharedReadCost * ratio(readers - 1, readers) +
                             (operand.alongK ? 0 : narrowCost));
   };
   const auto steps = static_cast<double>(tiling_.steps);
@@ -79,6 +79,13 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   cacheTime_ = costs_.rowCacheTime * steps * static_cast<double>(problem.batch) *
                (fetched(a, tiling_.columns, cluster.n) * costs_.bytesOfA +
                 fetched(b, tiling_.rows, cluster.m) * costs_.bytesOfB);
+  // Memory serves a few long runs faster than many short ones.
+  const auto openLines = [](const OperandCosts& operand, int64_t parts, int64_t readers, int32_t lines) {
+    return operand.alongK && parts > 1 && readers == 1 ? lines : 0;
+  };
+  openLinesCost_ = 1e-3 * model_.openLinesCost * cluster.k *
+                   (openLines(a, tiling_.rows, tiling_.columns, tile.m * cluster.m) +
+                    openLines(b, tiling_.columns, tiling_.rows, tile.n * cluster.n));
   powerTime_ = costs_.stepPowerTime * steps * static_cast<double>(tiling_.tiles) * cluster.m * cluster.n +
                cacheTime_ * model_.powerCache;
 }
@@ -110,7 +117,7 @@ CostModel::Demand CostModel::roundOf(int64_t workers, double steps, double share
                              costs_.latencyPerStep);
   const double cacheLoss = model_.idleCacheLoss + (clusterSize_ > 1 ? model_.clusterCacheLoss : 0);
   return {steps * step * (1 + model_.busySlowdown * busy), share * cacheTime_ * (1 + cacheLoss * (1 - busy)),
-          share * memory};
+          share * memory * (1 + openLinesCost_ * static_cast<double>(workers))};
 }
 
 double CostModel::fixupTime(int64_t workers, int64_t streamedTiles, int32_t splitK) const {
@@ -126,8 +133,8 @@ Estimate CostModel::estimateTransform() const {
   constexpr double kSlowdownWithoutMatrixUnit = 4;
   const double side = kernel_.tile.m;
   const double slowdown = kernel_.instruction == Extent3{} ? kSlowdownWithoutMatrixUnit : 1;
-  const double compute = slowdown * ratio(tiling_.tiles, units_) * 3 * side * costs_.matrixTime * side * side /
-                         (kernel_.tile.n * kernel_.tile.k);
+  const double compute = slowdown * ratio(tiling_.tiles, units_) * 3 * side * costs_.matrixTime * side *
+                         side / (kernel_.tile.n * kernel_.tile.k);
   const double memory = writeTime_ * 2 * side;
   return {costs_.launchTime + compute + memory, compute > memory ? "compute" : "memory"};
 }

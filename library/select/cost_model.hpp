@@ -59,6 +59,7 @@ class CostModel {
   double tileSteps_;
   double loadTime_;  // Per step.
   double tileEndTime_;
+  double openLinesCost_;  // Of one worker.
   // Of the whole problem.
   double aBytes_;  // Of one matrix, as memory feels it.
   double bBytes_;

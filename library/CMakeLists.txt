@@ -4,7 +4,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp problem/*.cpp catalog/*.c
 add_library(gemmlt_core STATIC ${core_sources})
 target_link_libraries(gemmlt_core PUBLIC gemmlt_options)
 # A heuristic call is mostly these square roots.
-set_source_files_properties(select/cost_model.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
+set_source_files_properties(select/cost_model.cpp select/select.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS api/*.cpp backend/*.cpp log/*.cpp)
 list(REMOVE_ITEM library_sources ${core_sources})

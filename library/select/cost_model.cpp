@@ -3,24 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "library/select/smooth_maximum.hpp"
+
 namespace gemmlt {
 namespace {
 
 double ratio(int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
-
-double fourth(double x) { return (x * x) * (x * x); }
-
-// Resources work side by side, but two that are both near their limit get in each other's way: those that
-// queue more than those that only cap a rate.
-template <class... Times>
-double queued(Times... times) {
-  return std::sqrt(std::sqrt((fourth(times) + ...)));
-}
-
-template <class... Times>
-double capped(Times... times) {
-  return std::sqrt(queued((times * times)...));
-}
 
 }  // namespace
 
@@ -189,27 +177,32 @@ Estimate CostModel::estimate(Partition partition) const {
   return {loop + end + fixup + launch, std::ranges::max_element(terms, {}, &Estimate::microseconds)->limit};
 }
 
-double CostModel::floorOfWhole() const {
-  if (operation_ == Operation::grouped || operation_ == Operation::transform3d) return 0;
-  const double busiest = static_cast<double>(ceilDiv(tiling_.tiles, capacity_)) * tileSteps_;
-  return floorFor(busiest);
-}
-
-double CostModel::floorOfSplit() const {
+// As if nothing were read twice and no unit were idle.
+CostModel::Floors CostModel::floors() const {
+  if (operation_ == Operation::grouped || operation_ == Operation::transform3d) return {};
+  const double step = capped(costs_.multiplyTime, loadTime_, costs_.leastStepTime, costs_.latencyPerStep);
+  const double rounds = ratio(tiling_.tiles, capacity_);
+  const double allSteps = static_cast<double>(tiling_.tiles * clusterSize_) * tileSteps_;
+  const double multiplying = allSteps / static_cast<double>(units_) * costs_.multiplyTime;
+  const double slowdown = model_.busySlowdown * allSteps / logic_.computeUnits *
+                          std::max(costs_.multiplyTime, step / kernel_.occupancy);
+  const double tileEnd =
+      kernel_.pingPong || costs_.loadsElements ? 0 : tileEndTime_ * model_.exposedTileShare;
+  const double wholeRounds = static_cast<double>(ceilDiv(tiling_.tiles, capacity_));
+  const double memory =
+      (aBytes_ + bBytes_) * byteReadTime_ + (rounds > 1 ? writeTime_ * (1 - 1 / rounds) : 0);
+  const auto floorFor = [&](double busiestTiles) {
+    const double unit =
+        std::max(multiplying, busiestTiles * tileSteps_ * step) + slowdown + (wholeRounds - 1) * tileEnd;
+    // capped(queued(unit, cache, memory), power), with fewer roots.
+    const double sum = fourth(unit) + fourth(cacheTime_) + fourth(memory);
+    return std::sqrt(std::sqrt(std::sqrt(sum * sum + fourth(powerTime_ * powerTime_)))) + tileEndTime_ +
+           costs_.launchTime;
+  };
   const bool onlyStreams = 2 * tiling_.tiles > capacity_;
   const int64_t leastWorkers = onlyStreams ? capacity_ : 2 * tiling_.tiles;
-  return floorFor(0) + fixupTime(leastWorkers, leastWorkers, 2) + (onlyStreams ? model_.streamTime : 0);
-}
-
-// As if nothing were read twice and no unit were idle. Some worker runs `steps`, or else its even share.
-double CostModel::floorFor(double steps) const {
-  const double slowest =
-      std::max({costs_.multiplyTime, loadTime_, costs_.leastStepTime, costs_.latencyPerStep});
-  const double even = ratio(tiling_.tiles, capacity_) * tileSteps_;
-  const double perUnit = ratio(tiling_.tiles * clusterSize_, units_) * tileSteps_;
-  const double unit = std::max(perUnit * costs_.multiplyTime, std::max(steps, even) * slowest);
-  return std::max(queued(unit, cacheTime_, (aBytes_ + bBytes_) * byteReadTime_), powerTime_) + tileEndTime_ +
-         costs_.launchTime;
+  return {floorFor(wholeRounds), floorFor(rounds) + fixupTime(leastWorkers, leastWorkers, 2) +
+                                     (onlyStreams ? model_.streamTime : 0)};
 }
 
 }  // namespace gemmlt

@@ -28,8 +28,11 @@ class CostModel {
 
   Estimate estimate(Partition partition) const;
   // Cheap, and never above the estimate of any partition that keeps tiles whole, or of any that splits them.
-  double floorOfWhole() const;
-  double floorOfSplit() const;
+  struct Floors {
+    double whole = 0;
+    double split = 0;
+  };
+  Floors floors() const;
 
  private:
   // Times of the resources that work side by side.
@@ -43,7 +46,6 @@ class CostModel {
   Estimate estimateTransform() const;
   double readTime(int64_t resident, double outOfStep) const;
   double fixupTime(int64_t workers, int64_t streamedTiles, int32_t splitK) const;
-  double floorFor(double steps) const;
 
   const Solution& solution_;
   const Kernel& kernel_;

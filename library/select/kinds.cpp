@@ -33,7 +33,7 @@ std::string_view wordsFor(Scaling scaling) {
   return kWords.at(static_cast<size_t>(scaling));
 }
 
-std::vector<Twins> listFor(const Problem& problem, const Catalog& catalog, const DeviceLogic& logic) {
+std::vector<Twins> listFor(const Problem& problem, const Catalog& catalog, const Device& device) {
   std::vector<Twins> list;
   for (const Solution& solution : catalog.solutions) {
     if (differenceOf(problem, solution) != Difference::none) continue;
@@ -43,7 +43,10 @@ std::vector<Twins> listFor(const Problem& problem, const Catalog& catalog, const
     });
     if (twins == list.end()) {
       const Kernel& kernel = catalog.kernelOf(solution);
-      twins = list.insert(twins, {.kernel = &kernel, .costs = SolutionCosts::of(solution, kernel, logic)});
+      const SolutionCosts costs = SolutionCosts::of(solution, kernel, device.logic);
+      twins = list.insert(
+          twins,
+          {.kernel = &kernel, .costs = costs, .rough = RoughFloor::of(solution, kernel, costs, device)});
     }
     (solution.streamK ? twins->streamed : twins->whole) = &solution;
   }
@@ -57,13 +60,13 @@ std::vector<Twins> listFor(const Problem& problem, const Catalog& catalog, const
 }  // namespace
 
 const std::vector<Twins>& Kinds::solutionsFor(const Problem& problem, const Catalog& catalog,
-                                              const DeviceLogic& logic) {
+                                              const Device& device) {
   const TypeSet& types = problem.types;
   const Key key{types.a,          types.b,          types.output,      types.math,
                 problem.layout.a, problem.layout.b, problem.operation, problem.scaling()};
   const std::scoped_lock lock(mutex_);
   auto found = lists_.find(key);
-  if (found == lists_.end()) found = lists_.emplace(key, listFor(problem, catalog, logic)).first;
+  if (found == lists_.end()) found = lists_.emplace(key, listFor(problem, catalog, device)).first;
   return found->second;
 }
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "library/select/base_costs.hpp"
+#include "library/select/rough_floor.hpp"
 
 namespace gemmlt {
 
@@ -15,6 +15,7 @@ struct Twins {
   const Solution* whole = nullptr;
   const Solution* streamed = nullptr;
   SolutionCosts costs{};
+  RoughFloor rough{};
   bool newLimits = true;  // Its kernel's differ from those of the twins before it.
 
   const Solution& any() const { return whole != nullptr ? *whole : *streamed; }
@@ -23,9 +24,9 @@ struct Twins {
 // A program uses few of a catalog's hundreds of kinds, so each list is made on first use.
 class Kinds {
  public:
-  // Every call passes the same catalog and logic.
+  // Every call passes the same catalog and device.
   const std::vector<Twins>& solutionsFor(const Problem& problem, const Catalog& catalog,
-                                         const DeviceLogic& logic);
+                                         const Device& device);
 
  private:
   using Key = std::tuple<DataType, DataType, DataType, Math, Transpose, Transpose, Operation, Scaling>;

@@ -1,6 +1,8 @@
 #include "library/select/select.hpp"
 
 #include <algorithm>
+#include <forward_list>
+#include <span>
 
 #include "library/select/kinds.hpp"
 #include "library/select/partitions.hpp"
@@ -84,12 +86,44 @@ Candidate Selector::bestPlan(const Problem& problem, const CostModel& model, con
 
 std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspaceLimit, SelectionMethod method,
                                         bool onlyTheBest) const {
-  const std::vector<Twins>& list = kinds_->solutionsFor(problem, *catalog_, device_.logic);
+  const std::vector<Twins>& list = kinds_->solutionsFor(problem, *catalog_, device_);
   // With the model free to choose, a stream-K solution that does not split only ties with its twin, which
   // wins.
   const bool modelChooses = method == SelectionMethod::any && settings_.fixedGrid == 0 &&
                             settings_.gridRule == GridRule::model && settings_.gridMultiplier == 0 &&
                             settings_.maxComputeUnits == 0;
+
+  struct Runnable {
+    double roughFloor;
+    const Twins* twins;
+    const ProblemCosts* costs;
+    Repacking repacking;
+    bool sliced;  // Such a plan has no floor.
+  };
+  std::vector<Runnable> runnable;
+  runnable.reserve(list.size());
+  const ProblemCosts costsAsStored = ProblemCosts::of(problem, {}, {}, device_.logic);
+  std::forward_list<ProblemCosts> costsRepacked;
+  Repacking repacking;
+  bool fits = false;
+  for (const Twins& twins : list) {
+    const Kernel& kernel = *twins.kernel;
+    if (twins.newLimits) {
+      const bool fitsAsStored = !checkLimits(problem, kernel.limits);
+      repacking = fitsAsStored ? Repacking{} : repackingFor(problem, kernel.limits);
+      fits = fitsAsStored || (repacking && !checkLimits(problem, kernel.limits, repacking));
+      if (repacking)
+        costsRepacked.push_front(ProblemCosts::of(problem, kernel.limits, repacking, device_.logic));
+    }
+    if (!fits) continue;
+    const bool sliced = (repacking || problem.operation == Operation::grouped) &&
+                        WorkspaceLayout::of(problem, kernel, repacking, false).bytes() > workspaceLimit;
+    if (sliced && Slicer{problem, twins.any(), kernel, device_, repacking}.leastWorkspace() > workspaceLimit)
+      continue;
+    const ProblemCosts& costs = repacking ? costsRepacked.front() : costsAsStored;
+    runnable.push_back({sliced ? 0 : twins.rough.on(problem, costs), &twins, &costs, repacking, sliced});
+  }
+  if (runnable.empty()) return {};
 
   struct Entry {
     double floor;
@@ -99,58 +133,50 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
   };
   std::vector<CostModel> models;
   std::vector<Entry> entries;
-  models.reserve(list.size());
-  entries.reserve(2 * list.size());
-  const ProblemCosts costsAsStored = ProblemCosts::of(problem, {}, {}, device_.logic);
-  ProblemCosts costsRepacked{};
-  Repacking repacking;
-  bool fits = false;
-  for (const Twins& twins : list) {
-    const Kernel& kernel = *twins.kernel;
-    if (twins.newLimits) {
-      const bool fitsAsStored = !checkLimits(problem, kernel.limits);
-      repacking = fitsAsStored ? Repacking{} : repackingFor(problem, kernel.limits);
-      fits = fitsAsStored || (repacking && !checkLimits(problem, kernel.limits, repacking));
-      if (repacking) costsRepacked = ProblemCosts::of(problem, kernel.limits, repacking, device_.logic);
-    }
-    const bool needsWorkspace = repacking || problem.operation == Operation::grouped;
-    if (!fits) continue;
-    const bool sliced =
-        needsWorkspace && WorkspaceLayout::of(problem, kernel, repacking, false).bytes() > workspaceLimit;
-    if (sliced && Slicer{problem, twins.any(), kernel, device_, repacking}.leastWorkspace() > workspaceLimit)
-      continue;
-    const CostModel& model = models.emplace_back(problem, repacking ? costsRepacked : costsAsStored,
-                                                 twins.any(), twins.costs, kernel, device_);
-    if (checkTiling(model.tiling())) continue;
-    for (const Solution* solution : {twins.whole, twins.streamed}) {
-      if (solution == nullptr || !admits(method, *solution) || exceedsBudget(problem, *solution)) continue;
-      const bool hasFloor = modelChooses && twins.whole != nullptr;
-      entries.push_back({sliced               ? 0
-                         : !solution->streamK ? model.floorOfWhole()
-                         : hasFloor           ? model.floorOfSplit()
-                                              : 0,
-                         solution, &model, repacking});
-    }
-  }
-  if (entries.empty()) return {};
-
-  // The lowest floor goes first; a search for the best then skips every floor above the best so far.
-  std::iter_swap(entries.begin(), std::ranges::min_element(entries, {}, &Entry::floor));
   std::vector<Candidate> candidates;
-  double best = kNever;
-  for (const Entry& entry : entries) {
-    if (onlyTheBest && entry.floor > best) continue;
-    const Candidate candidate =
-        bestPlan(problem, *entry.model, *entry.solution, entry.repacking, workspaceLimit);
-    if (!onlyTheBest || candidate.estimate.microseconds <= best) candidates.push_back(candidate);
-    best = std::min(best, candidate.estimate.microseconds);
+  models.reserve(runnable.size());
+  entries.reserve(2 * runnable.size());
+  double best = kNever;  // So far, if only that is wanted. Whatever has a floor above it is skipped.
+  const auto enter = [&](const Runnable& next) {
+    const Twins& twins = *next.twins;
+    const CostModel& model =
+        models.emplace_back(problem, *next.costs, twins.any(), twins.costs, *twins.kernel, device_);
+    if (checkTiling(model.tiling())) return;
+    auto floors = onlyTheBest && !next.sliced ? model.floors() : CostModel::Floors{};
+    if (!modelChooses || twins.whole == nullptr) floors.split = 0;
+    for (const auto& [solution, floor] :
+         {std::pair(twins.whole, floors.whole), {twins.streamed, floors.split}}) {
+      if (solution != nullptr && floor <= best && admits(method, *solution) &&
+          !exceedsBudget(problem, *solution))
+        entries.push_back({floor, solution, &model, next.repacking});
+    }
+  };
+  const auto planEntries = [&] {
+    std::ranges::sort(entries, {}, &Entry::floor);
+    for (const Entry& entry : entries) {
+      if (entry.floor > best) break;
+      const Candidate candidate =
+          bestPlan(problem, *entry.model, *entry.solution, entry.repacking, workspaceLimit);
+      if (candidate.estimate.microseconds > best) continue;
+      candidates.push_back(candidate);
+      if (onlyTheBest) best = candidate.estimate.microseconds;
+    }
+    entries.clear();
+  };
+  // The lowest rough floor goes first, and its time spares most of the others a model.
+  std::iter_swap(runnable.begin(), std::ranges::min_element(runnable, {}, &Runnable::roughFloor));
+  enter(runnable.front());
+  planEntries();
+  for (const Runnable& next : std::span(runnable).subspan(1)) {
+    if (next.roughFloor <= best) enter(next);
   }
+  planEntries();
   return candidates;
 }
 
 // The solution that demands least of A and B gives the most telling reason.
 void Selector::refuse(const Problem& problem, size_t workspaceLimit) const {
-  const std::vector<Twins>& list = kinds_->solutionsFor(problem, *catalog_, device_.logic);
+  const std::vector<Twins>& list = kinds_->solutionsFor(problem, *catalog_, device_);
   if (list.empty()) {
     fail(GEMMLT_STATUS_NOT_SUPPORTED, "the {} catalog has no solution for {}", catalog_->target,
          whatIsMissing(problem, *catalog_));

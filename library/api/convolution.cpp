@@ -139,7 +139,8 @@ gemmltStatus_t gemmltConvolutionAlgoGetHeuristic(gemmltHandle_t handle, gemmltCo
              preference, requestedAlgoCount);
   return guarded(function, [&] {
     Handle& owner = checked(handle);
-    offerAlgos(function, owner, problemOf(desc), {preference, requestedAlgoCount, results, returnAlgoCount});
+    offerAlgos(function, owner, {.problem = problemOf(desc)},
+               {preference, requestedAlgoCount, results, returnAlgoCount});
   });
 }
 

@@ -48,13 +48,19 @@ Problem plannable(Problem problem) {
   return problem;
 }
 
-void offerAlgos(const char* function, Handle& handle, Problem problem, const HeuristicCall& call) {
-  const Algo algo = call.prepare(problem);
-  const PlanRequest request{.problem = plannable(problem),
-                            .workspaceLimit = call.preference->maxWorkspaceBytes,
-                            .count = static_cast<uint32_t>(call.requestedAlgoCount)};
-  handle.planner.withPlans(function, request,
-                           [&](std::span<const Plan> plans) { call.answer(function, problem, algo, plans); });
+void offerAlgos(const char* function, Handle& handle, PlanRequest&& request, const HeuristicCall& call) {
+  const Algo algo = call.prepare(request.problem);
+  request.workspaceLimit = call.preference->maxWorkspaceBytes;
+  request.count = static_cast<uint32_t>(call.requestedAlgoCount);
+  const auto offer = [&](const PlanRequest& asked) {
+    handle.planner.withPlans(function, asked, [&](std::span<const Plan> plans) {
+      call.answer(function, request.problem, algo, plans);
+    });
+  };
+  if (!isEmpty(request.problem)) return offer(request);
+  offer({.problem = plannable(request.problem),
+         .workspaceLimit = request.workspaceLimit,
+         .count = request.count});
 }
 
 void checkAlgo(Handle& handle, Problem problem, const gemmltMatmulAlgo_t* algo,

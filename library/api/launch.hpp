@@ -23,7 +23,8 @@ struct HeuristicCall {
 // An empty problem runs nothing, but its caller still expects an algo, so another stands in for it.
 Problem plannable(Problem problem);
 
-void offerAlgos(const char* function, Handle& handle, Problem problem, const HeuristicCall& call);
+// The request comes with its problem alone, which was built in place: a copy would be a tenth of the call.
+void offerAlgos(const char* function, Handle& handle, PlanRequest&& request, const HeuristicCall& call);
 
 // See gemmltMatmulAlgoCheck.
 void checkAlgo(Handle& handle, Problem problem, const gemmltMatmulAlgo_t* algo,

@@ -45,7 +45,7 @@ gemmltStatus_t gemmltMatmulAlgoGetHeuristic(gemmltHandle_t handle, gemmltMatmulD
       handle, desc, aLayout, bLayout, cLayout, dLayout, preference, requestedAlgoCount);
   return guarded(kHeuristic, [&] {
     Handle& owner = checked(handle);
-    offerAlgos(kHeuristic, owner, problemOf(desc, aLayout, bLayout, cLayout, dLayout),
+    offerAlgos(kHeuristic, owner, {.problem = problemOf(desc, aLayout, bLayout, cLayout, dLayout)},
                {preference, requestedAlgoCount, results, returnAlgoCount});
   });
 }

@@ -96,7 +96,8 @@ gemmltStatus_t gemmltTransform3dAlgoGetHeuristic(gemmltHandle_t handle, gemmltTr
              preference, requestedAlgoCount);
   return guarded(function, [&] {
     Handle& owner = checked(handle);
-    offerAlgos(function, owner, problemOf(desc), {preference, requestedAlgoCount, results, returnAlgoCount});
+    offerAlgos(function, owner, {.problem = problemOf(desc)},
+               {preference, requestedAlgoCount, results, returnAlgoCount});
   });
 }
 

@@ -129,10 +129,10 @@ Strides stridesOf(const MatrixLayout& layout, std::string_view name, ZeroLd zero
   const __int128 elements = __int128{strides.ld} * greater<uint64_t>(storedColumns(layout), 1) +
                             __int128{strides.batch} * layout.batchCount;
   const DataType type = typeOf(layout.type);
-  if (elements > kLargest || elements * bytesOf(type) > kLargest) {
+  if (elements > kLargest / sizeof(double) && elements > kLargest / bytesOf(type)) {
     fail(kInvalid, "{} is {}, whose size in bytes overflows 63 bits", name, describe(layout));
   }
-  if ((strides.ld | strides.batch) % 8 * bitsOf(type) % 8 != 0) {
+  if (bitsOf(type) < 8 && (strides.ld | strides.batch) % 8 * bitsOf(type) % 8 != 0) {
     fail(kInvalid, "{} has ld {} and batch stride {}, which splits a byte: {} needs multiples of {}", name,
          strides.ld, strides.batch, nameOf(layout.type), bitsOf(type) == 4 ? 2 : 4);
   }
@@ -150,8 +150,9 @@ void checkDistinct(const MatrixLayout& layout, std::string_view name, Strides st
   }
 }
 
-Problem problemOf(const MatmulDesc* desc, const MatrixLayout* a, const MatrixLayout* b, const MatrixLayout* c,
-                  const MatrixLayout* d) {
+// Every call runs this, and its checks are shorter than the calls to them.
+[[gnu::flatten]] Problem problemOf(const MatmulDesc* desc, const MatrixLayout* a, const MatrixLayout* b,
+                                   const MatrixLayout* c, const MatrixLayout* d) {
   notNull(desc, "desc");
   notNull(a, "aLayout");
   notNull(b, "bLayout");

@@ -193,7 +193,7 @@ DataType defaultBiasType(const TypeSet& types) {
   return types.output == DataType::bf16 || types.output == DataType::f32 ? DataType::bf16 : DataType::f16;
 }
 
-void readMatmulDesc(const MatmulDesc& desc, Problem& problem) {
+[[gnu::flatten]] void readMatmulDesc(const MatmulDesc& desc, Problem& problem) {
   readScalars(desc, problem);
   checkComputeInput(desc.computeInputA, 'A', problem.types.a, problem.types.b);
   checkComputeInput(desc.computeInputB, 'B', problem.types.b, problem.types.a);

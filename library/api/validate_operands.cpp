@@ -151,7 +151,8 @@ Factors factorsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPo
   return factors;
 }
 
-Operands operandsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPointers& pointers) {
+[[gnu::flatten]] Operands operandsOf(const Problem& problem, const MatmulDesc& desc,
+                                     const MatmulPointers& pointers) {
   Factors factors = factorsOf(problem, desc, pointers);
   Operands& operands = factors.operands;
   const auto held = [&](DataType type) { return problem.pointerArrays ? kPointerType : type; };

@@ -11,7 +11,8 @@ namespace {
 // At most 16 MiB of temporary memory.
 constexpr int kBlockLines = 1024;
 constexpr int kBlockDepths = 512;
-constexpr int kStripe = 16;
+constexpr int kLongStripe = 16;
+constexpr int kShortStripe = 4;  // The epilogue works on a whole stripe, however few rows there are.
 
 size_t blockOf(int64_t size, int block) { return std::min<int64_t>(size, block); }
 
@@ -36,7 +37,7 @@ std::vector<double> sumsOfLines(const Panels<float>& panels, int64_t lineCount, 
 }
 
 // Adds to rowSums, unless that is empty.
-template <class Sum, class Real>
+template <class Sum, int kStripe, class Real>
 void finishBlock(const GemmArguments& gemm, Range rows, Range columns, int64_t batch, const Real* products,
                  std::vector<double>& rowSums) {
   // Integer sums are exact in f64. Going through 64 bits makes them wrap as a GPU's do.
@@ -77,7 +78,9 @@ void multiplyBlocks(CblasGemm<Real>* cblas, const Problem& problem, const GemmAr
                 blockOfB.data(), b.alongK ? depths.count : columns.count, depths.first == 0 ? 0 : 1,
                 products.data(), rows.count);
         });
-        finishBlock<Sum>(gemm, rows, columns, batch, products.data(), rowSums);
+        const auto finish = rows.count <= kShortStripe ? finishBlock<Sum, kShortStripe, Real>
+                                                       : finishBlock<Sum, kLongStripe, Real>;
+        finish(gemm, rows, columns, batch, products.data(), rowSums);
       });
     });
   }

@@ -158,12 +158,19 @@ class Runner {
   void step(Wave& wave) {
     wave.pc = wave.nextPc;
     Site& site = kernel_.siteAt(wave.pc);
-    for (const RegisterRange& range : site.instruction.operands) wave.requireReady(range);
+    const Instruction& instruction = site.instruction;
+    const bool multiplies = instruction.unit == Unit::matrix;
+    for (const RegisterRange& range : instruction.operands) {
+      wave.requireReady(range);
+      if (!multiplies) wave.requireSettled(range);
+    }
     wave.nextPc += site.bytes;
     wave.tally = &site.tally;
-    site.instruction.execute(wave);
+    instruction.execute(wave);
     ++site.executions;
-    wave.products += site.instruction.unit == Unit::matrix;
+    wave.products += multiplies;
+    wave.waitStates += instruction.waitStates;
+    if (multiplies) wave.unsettle(instruction.operands.front(), instruction.settlingStates);
     if (wave.nextPc != wave.pc + site.bytes) {
       ++site.jumps;
       site.jumpTarget = wave.nextPc;

@@ -5,6 +5,14 @@
 #include "python-free-tools/sim/machine/fault.hpp"
 
 namespace gemmlt::sim {
+namespace {
+
+std::string nameOfRegister(int index) {
+  const int file = index < reg::kVgpr ? 0 : index < reg::kAgpr ? 1 : 2;
+  return compose("{}{}", "sva"[file], index - std::array{0, reg::kVgpr, reg::kAgpr}[file]);
+}
+
+}  // namespace
 
 Wave::Wave(Device& device, Lds& lds) : device(device), lds(lds), lanes(lanesOf(device.architecture)) {}
 
@@ -18,16 +26,24 @@ void Wave::reset(WaveName name, int vgprs, int agprs) {
   state = State::running;
   view = View(name);
   locks_.fill(0);
+  settledAt_.fill(0);
   for (Ring& ring : rings_) ring.issued = ring.retired = 0;
   signalled_ = false;
 }
 
 void Wave::reportLocked(int index) const {
   constexpr std::array kSources{"memory", "memory", "LDS", "scalar memory"};
-  const int file = index < reg::kVgpr ? 0 : index < reg::kAgpr ? 1 : 2;
-  stop(FaultKind::useBeforeWait, "{}{} is still being loaded from {}", "sva"[file],
-       index - std::array{0, reg::kVgpr, reg::kAgpr}[file],
+  stop(FaultKind::useBeforeWait, "{} is still being loaded from {}", nameOfRegister(index),
        kSources.at(static_cast<size_t>(lockedBy_[index])));
+}
+
+void Wave::unsettle(RegisterRange range, int states) {
+  std::fill_n(&settledAt_[range.first], range.count, waitStates + states);
+}
+
+void Wave::reportUnsettled(int index) const {
+  stop(FaultKind::useBeforeWait, "{} is an MFMA's result, and lacks {} of its wait states",
+       nameOfRegister(index), settledAt_[index] - waitStates);
 }
 
 Pending& Wave::issue(Queue queue, RegisterRange result) {

@@ -84,6 +84,13 @@ class Wave {
       if (locks_[index] != 0) reportLocked(index);
     }
   }
+  // The hardware does not wait for an MFMA's result. The code must put enough wait states before its use.
+  void unsettle(RegisterRange range, int states);
+  void requireSettled(RegisterRange range) const {
+    for (int index = range.first; index < range.first + range.count; ++index) {
+      if (settledAt_[index] > waitStates) reportUnsettled(index);
+    }
+  }
   Pending& issue(Queue queue, RegisterRange result = {});
   // Checks an access and notes it in its operation.
   void accessLds(Pending& pending, const LdsAccess& access);
@@ -104,6 +111,7 @@ class Wave {
   View view;
   Tally* tally = nullptr;  // The running instruction's.
   uint64_t products = 0;   // Matrix instructions so far.
+  uint64_t waitStates = 0;
 
  private:
   // No counter goes past 63: a wave that would overflow one stalls.
@@ -115,10 +123,12 @@ class Wave {
   };
 
   [[noreturn]] void reportLocked(int index) const;
+  [[noreturn]] void reportUnsettled(int index) const;
 
   std::array<Row, reg::kEnd - reg::kVgpr> rows_;
   std::array<uint8_t, reg::kEnd> locks_;
   std::array<Queue, reg::kEnd> lockedBy_;
+  std::array<uint64_t, reg::kEnd> settledAt_;
   std::array<Ring, 4> rings_;
   bool signalled_;
 };

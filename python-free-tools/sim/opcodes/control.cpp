@@ -83,8 +83,9 @@ Decoded decodeControl(Syntax& syntax) {
   if (const auto allowances = allowancesOf(syntax)) return waitFor(*allowances);
   if (isOneOf(name, "s_nop s_setprio s_sleep s_clause s_delay_alu s_wait_alu v_nop") ||
       (name == "s_sendmsg" && syntax.take("sendmsg") == "MSG_DEALLOC_VGPRS")) {
+    const int states = name == "s_nop" ? 1 + static_cast<int>(syntax.operands.at(0).value) : 1;
     syntax.takeAll();
-    return Instruction{Unit::wait, [](Wave&) {}};
+    return Instruction{.unit = Unit::wait, .execute = [](Wave&) {}, .waitStates = states};
   }
   if (name == "s_getpc_b64") {
     return Instruction{Unit::scalar, [to = syntax.operands.at(0)](Wave& wave) {

@@ -30,6 +30,9 @@ struct Instruction {
   int laneBytes = 0;
   bool hasKnownBanks = false;
   bool endsWave = false;
+  int waitStates = 1;  // That it puts between its neighbours.
+  // Of an MFMA: the wait states that must pass before another unit touches its result.
+  int settlingStates = 0;
 };
 
 // Takes a line of LLVM's disassembly. Any opcode, operand or modifier that is not implemented is a fault.

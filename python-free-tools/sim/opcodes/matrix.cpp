@@ -188,13 +188,23 @@ Registers registersOf(const Syntax& syntax, int registersA, int registersB, int 
           bitsOfConstant(c, sum)};
 }
 
+// A few more than the instruction has passes. f64 needs more for some uses; this is the least.
+int settlingStatesOf(const Syntax& syntax, int sumRegisters, bool slow = false) {
+  if (syntax.architecture == Architecture::gfx12) return 0;
+  if (syntax.mnemonic.starts_with("v_mfma_f64")) return sumRegisters == 2 ? 6 : 11;
+  const int passes = sumRegisters == 4 ? 4 : 8;
+  if (syntax.architecture == Architecture::gfx90a) return 2 * passes + 3;
+  if (syntax.mnemonic.ends_with("_f32")) return 2 * passes + 2;
+  return (slow ? 2 : 1) * passes + (syntax.architecture == Architecture::gfx950 ? 4 : 3);
+}
+
 template <class Multiply>
-Instruction instructionOf(Multiply multiply) {
-  return {Unit::matrix, [multiply](Wave& wave) {
-            if (wave.exec() != wave.allLanes())
-              stop(FaultKind::disputed, "a matrix instruction with inactive lanes");
-            multiply(wave);
-          }};
+Instruction instructionOf(int settlingStates, Multiply multiply) {
+  const auto execute = [multiply](Wave& wave) {
+    if (wave.exec() != wave.allLanes()) stop(FaultKind::disputed, "a matrix instruction with inactive lanes");
+    multiply(wave);
+  };
+  return {.unit = Unit::matrix, .execute = execute, .settlingStates = settlingStates};
 }
 
 // A or B of an f8f6f4 instruction. Lane i + M * b has the scale of row i and block b in one byte.
@@ -267,7 +277,9 @@ Instruction decodeF8f6f4(Syntax& syntax, bool scaled) {
   }
   const Registers registers =
       registersOf(syntax, inputs[0].registers, inputs[1].registers, kM * kM / kMaxLanes, Type::bits32);
-  return instructionOf([=](Wave& wave) { multiplyScaled<kM>(wave, registers, inputs[0], inputs[1]); });
+  const bool hasBytes = inputs[0].registers == 8 || inputs[1].registers == 8;
+  return instructionOf(settlingStatesOf(syntax, kM * kM / kMaxLanes, hasBytes),
+                       [=](Wave& wave) { multiplyScaled<kM>(wave, registers, inputs[0], inputs[1]); });
 }
 
 }  // namespace
@@ -289,7 +301,8 @@ Decoded decodeMatrix(Syntax& syntax) {
   syntax.requireOperands(4);
   const Registers registers =
       registersOf(syntax, opcode->inputRegisters, opcode->inputRegisters, opcode->sumRegisters, opcode->sum);
-  return instructionOf([=](Wave& wave) { opcode->multiply(wave, registers); });
+  return instructionOf(settlingStatesOf(syntax, opcode->sumRegisters),
+                       [=](Wave& wave) { opcode->multiply(wave, registers); });
 }
 
 }  // namespace gemmlt::sim

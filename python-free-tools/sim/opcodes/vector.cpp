@@ -225,6 +225,9 @@ Decoded decodeMixed(Syntax& syntax, std::string_view name) {
 Decoded decodePacked(Syntax& syntax, std::string_view name) {
   if (!isOneOf(name, "add_f32 mul_f32 fma_f32 mov_b32")) return std::nullopt;
   const std::array high{syntax.takeBits("op_sel").value_or(0), syntax.takeBits("op_sel_hi").value_or(7)};
+  // Reported of v_pk_fma_f32 on hardware (ROCm/rocMLIR pull request 2459). The others share its selectors.
+  if (syntax.architecture == Architecture::gfx950 && name != "mov_b32" && high[0] != 0)
+    stop(FaultKind::disputed, "gfx950 sometimes gets a packed f32 result wrong under op_sel");
   const std::array negated{syntax.takeBits("neg_lo").value_or(0), syntax.takeBits("neg_hi").value_or(0)};
   const auto pick = [](Operand operand, bool second) {
     if (second && !operand.isRegister() && operand.value != 0)

@@ -109,6 +109,32 @@ TEST(Waits, CountStoresWithLoadsOnlyOnCdna) {
                        {"use before wait"}));
 }
 
+TEST(WaitStates, MustFollowAnMfmaBeforeAnotherUnitTouchesItsResult) {
+  const std::string narrow = "v_mfma_f32_32x32x64_f8f6f4 v[16:31], v[4:7], v[4:7], v[16:31] cbsz:4 blgp:4";
+  const std::string bytes = "v_mfma_f32_32x32x64_f8f6f4 v[16:31], v[4:11], v[4:7], v[16:31] blgp:4";
+  for (const auto& [architecture, multiply, states] : std::vector<std::tuple<Architecture, std::string, int>>{
+           {gfx90a, "v_mfma_f32_16x16x16f16 v[16:19], v[4:5], v[4:5], v[16:19]", 11},
+           {gfx942, "v_mfma_f32_16x16x16_f16 v[16:19], v[4:5], v[4:5], v[16:19]", 7},
+           {gfx942, "v_mfma_f32_16x16x4_f32 v[16:19], v4, v4, v[16:19]", 10},
+           {gfx950, narrow, 12},
+           {gfx950, bytes, 20}}) {
+    for (const char* use : {"v_mov_b32_e32 v2, v19", "v_mov_b32_e32 v16, 0", "ds_write_b32 v1, v17"}) {
+      SCOPED_TRACE(multiply + ", then " + use);
+      Lines lines{multiply, multiply, "s_nop 3", "v_mov_b32_e32 v3, 0", compose("s_nop {}", states - 6), use};
+      EXPECT_EQ(faultOf(lines, architecture), "");
+      lines.erase(lines.begin() + 3);
+      EXPECT_TRUE(mentions(faultOf(lines, architecture), {"use before wait", "lacks 1 of its wait states"}));
+    }
+  }
+}
+
+TEST(PackedFloats, MayNotTakeAHighHalfLowOnGfx950) {
+  const std::string fma = "v_pk_fma_f32 v[8:9], v[2:3], v[4:5], v[8:9] ";
+  EXPECT_TRUE(mentions(faultOf({fma + "op_sel:[0,1,0]"}, gfx950), {"disputed", "op_sel"}));
+  EXPECT_EQ(faultOf({fma + "op_sel_hi:[1,0,1]"}, gfx950), "");
+  EXPECT_EQ(faultOf({fma + "op_sel:[0,1,0]"}, gfx942), "");
+}
+
 TEST(LdsRaces, NeedAWaitAndABarrier) {
   const std::string write = "ds_write_b32 v1, v0";
   const std::string read = "ds_read_b32 v3, v2";

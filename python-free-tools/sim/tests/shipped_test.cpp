@@ -61,7 +61,7 @@ class Shipped : public testing::TestWithParam<const char*> {
   Catalog catalog;
 };
 
-TEST_P(Shipped, KernelsHaveOnlyImplementedInstructions) {
+TEST_P(Shipped, KernelsHaveOnlyImplementedAndUndisputedInstructions) {
   for (const gemmlt::Kernel& entry : catalog.kernels) {
     Memory memory;
     CodeObject module(readCodeObject(catalog, entry).data(), gpu, memory);

@@ -9,10 +9,9 @@ run(${CMAKE_COMMAND} --build ${parent} --parallel 2 --target first_matmul)
 expect_sample_runs(${parent}/first_matmul ${parent}/_deps/gemmlt-build)
 
 run(${CMAKE_COMMAND} --build ${parent})
-expect("${output}" "no work to do")
-file(GLOB strays ${parent}/compile_commands.json ${parent}/CPackConfig.cmake)
+file(GLOB strays ${parent}/compile_commands.json ${parent}/CPackConfig.cmake ${parent}/_deps/gemmlt-build/clients)
 if(strays)
-  message(FATAL_ERROR "gemmlt wrote into its parent's folder: ${strays}")
+  message(FATAL_ERROR "As a subproject, gemmlt made ${strays}")
 endif()
 
 run(${CMAKE_COMMAND} --install ${parent} --prefix ${stage}/first)

@@ -40,10 +40,7 @@ void checkPeer(gemmltStatus_t status) {
   fail(GEMMLT_STATUS_NOT_SUPPORTED, "the other library returned status {}", static_cast<int>(status));
 }
 
-}  // namespace
-
-LtApi LtPeer::load(std::string_view name) {
-  const PeerTable& table = tableOf(name);
+LtApi apiOf(const PeerTable& table) {
   return {.numbers = table.numbers,
           .check = checkPeer,
           .createLayout = table["MatrixLayoutCreate"],
@@ -59,21 +56,36 @@ LtApi LtPeer::load(std::string_view name) {
           .matmul = table["Matmul"]};
 }
 
+Handle handleOf(const PeerTable& table) {
+  const decltype(&gemmltCreate) create = table["Create"];
+  const decltype(&gemmltDestroy) destroy = table["Destroy"];
+  gemmltHandle_t handle = nullptr;
+  checkPeer(create(&handle));
+  return {handle, destroy};
+}
+
+}  // namespace
+
+LtLibrary LtLibrary::ofPeer(std::string_view name) { return {apiOf(tableOf(name)), handleOf(tableOf(name))}; }
+
+LtLibrary LtLibrary::ofGemmlt(const std::string& file) {
+  const PeerTable table{"gemmlt", "gemmlt", file.c_str(), file.c_str(), {}, {}, sizeof(gemmltMatmulAlgo_t)};
+  return {apiOf(table), handleOf(table)};
+}
+
+LtApi LtPeer::load(std::string_view name) { return apiOf(tableOf(name)); }
+
 LtPeer::LtPeer(std::string_view name, const Rig& rig) : table_(tableOf(name)) {
   requireBackend(rig, table_.backend, table_.title);
   api_ = load(name);
-  const decltype(&gemmltCreate) create = table_["Create"];
-  const decltype(&gemmltDestroy) destroy = table_["Destroy"];
-  gemmltHandle_t handle = nullptr;
-  checkPeer(create(&handle));
-  handle_ = {handle, destroy};
+  handle_ = handleOf(table_);
   int version = 0;
   if (table_.backend == GEMMLT_BACKEND_CUDA) {
     size_t (*getVersion)() = table_["GetVersion"];
     version = static_cast<int>(getVersion());
   } else {
     const decltype(&gemmltGetVersion) getVersion = table_["GetVersion"];
-    checkPeer(getVersion(handle, &version));
+    checkPeer(getVersion(handle_.get(), &version));
   }
   title_ = fmt::format("{} {}", table_.title, version);
 }

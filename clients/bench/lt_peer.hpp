@@ -7,6 +7,15 @@ namespace gemmlt::clients {
 
 struct PeerTable;
 
+// A library with gemmlt's calls, just loaded, and a handle of it.
+struct LtLibrary {
+  LtApi api;
+  Handle handle;
+
+  static LtLibrary ofPeer(std::string_view name);
+  static LtLibrary ofGemmlt(const std::string& file);
+};
+
 class LtPeer : public Peer {
  public:
   // `name` is "cublaslt" or "hipblaslt". Fails if it is not installed, or is not for the rig's device.

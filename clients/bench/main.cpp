@@ -21,6 +21,7 @@ struct Arguments {
   std::string compare;
   std::optional<int> rounds;
   bool hostCosts = false;
+  std::optional<std::pair<std::string, int>> firstResult;  // A library and a back end.
   bool explain = false;
   std::string gpu;
   std::string plot;
@@ -74,6 +75,7 @@ void declare(CLI::App& app, Arguments& arguments) {
   CLI::Option* hostCosts =
       app.add_flag("--host_costs", arguments.hostCosts, "Time the heuristic and matmul calls on the host")
           ->excludes(plot);
+  app.add_option("--first_result", arguments.firstResult)->group("");  // For the children of --host_costs.
   for (CLI::Option* untimed :
        {app.add_flag("--explain", arguments.explain, "Show how solutions are ranked, and run nothing"),
         app.add_option("--gpu", arguments.gpu,
@@ -101,6 +103,10 @@ std::vector<Request> requestsOf(const Arguments& arguments) {
 }
 
 ExitCode run(const Arguments& arguments) {
+  if (const auto& child = arguments.firstResult) {
+    printFirstResult(child->first, static_cast<gemmltBackend_t>(child->second), arguments.device);
+    return ExitCode::success;
+  }
   std::vector<Request> requests = requestsOf(arguments);
   const auto explainAll = [&](const Selector& selector) {
     adaptToTarget(requests, selector.catalog().target);
@@ -119,8 +125,12 @@ ExitCode run(const Arguments& arguments) {
   rig.printBanner();
   if (arguments.hostCosts) {
     const auto peer = peers.find(Operation::matmul);
-    return measureHostCosts(
-        rig, peer == peers.end() ? nullptr : dynamic_cast<const LtPeer*>(peer->second.get()), requests);
+    const auto* rival = peer == peers.end() ? nullptr : dynamic_cast<const LtPeer*>(peer->second.get());
+    const ExitCode code = measureHostCosts(rig, rival, requests);
+    std::vector<std::string> libraries{"gemmlt"};
+    if (rival != nullptr) libraries.push_back(arguments.compare);
+    measureFirstResults(rig, libraries, arguments.device);
+    return code;
   }
 
   Method method = Method::on(rig.runtime);

@@ -21,4 +21,8 @@ ExitCode compareMethods(Rig& rig, std::span<const Request> requests, const Metho
 // The host's time in heuristic and matmul calls. The peer may be null.
 ExitCode measureHostCosts(Rig& rig, const LtPeer* peer, std::span<const Request> requests);
 
+// Each library is "gemmlt" or a peer's name. The first starts this program anew, to call the second.
+void measureFirstResults(const Rig& rig, std::span<const std::string> libraries, std::optional<int> device);
+void printFirstResult(const std::string& library, gemmltBackend_t backend, std::optional<int> device);
+
 }  // namespace gemmlt::clients

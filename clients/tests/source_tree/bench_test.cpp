@@ -145,7 +145,7 @@ TEST_F(SimulatedBench, ComparesWithAPeerByGroup) {
                                 "\nall              2"}));
   EXPECT_EQ(countIn(output, "left out"), 0) << output;
   ASSERT_EQ(simulate("gemmlt-bench --compare hipblaslt --host_costs -m 16 -n 16"), 0) << output;
-  EXPECT_TRUE(mentions(output, {"repeated shape", "\nhipBLASLt"}));
+  EXPECT_TRUE(mentions(output, {"repeated shape", "\nhipBLASLt", "first result", "\nhipblaslt"}));
 }
 
 TEST_F(SimulatedBench, WhereThePeerCannotRunOurTimeAndTheOtherProblemsStand) {

@@ -26,7 +26,7 @@ gemmlt_wheel(hip_wheel hipblasLt)
 gemmlt_wheel(cuda_wheel cublasLt)
 gemmlt_wheel(other_cuda_wheel cublasLt)
 
-if(gfx942 IN_LIST gemmlt_targets)
+if(TARGET gemmlt-sim AND gfx942 IN_LIST gemmlt_targets)
   add_test(NAME drop-ins COMMAND gemmlt-sim --gpu mi300x -- env
            LD_PRELOAD=$<TARGET_FILE:gemmlt_hipblaslt>:$<TARGET_FILE:gemmlt_cublaslt_on_hip> $<TARGET_FILE:gemmlt-drop-in-test>)
 endif()

@@ -137,6 +137,10 @@ void Groups::readDeviceSizes(int32_t promisedAlignment) {
   vary(given.ldb, fixed.b.ld, p.b.ld);
   const uint64_t elements = fixed.a.ld | fixed.b.ld | fixed.rowsOfA() | fixed.rowsOfB();
   p.pointerAlignment = alignedTo(kFullAlignment | promisedAlignment, elements * bytes);
+  // The typical group keeps the promise too, or a log of it would not replay on this solution.
+  for (int64_t* size : {p.layout.a == Transpose::yes ? &p.k : &p.m,
+                        p.layout.b == Transpose::yes ? &p.n : &p.k, &p.a.ld, &p.b.ld})
+    *size = roundUp(*size, int64_t{p.pointerAlignment} / bytes);
   if (p.batch == 0) p.m = p.n = 0;
 }
 

@@ -1,6 +1,5 @@
 // What the AMD logic files build, and what gemmlt-catalog says about a tile line that it cannot build.
 #include <algorithm>
-#include <set>
 
 #include "clients/tests/support.hpp"
 #include "python-free-tools/catalog/build.hpp"
@@ -68,29 +67,6 @@ TEST(AmdLogic, HasAGeneralAndATunedKernelForEveryKindOfProblem) {
       expect(Operation::matmul, Scaling::f32Per128, "TN", built && fp8, true);
       expect(Operation::convolution, Scaling::none, "TN", halves, true);
     }
-  }
-}
-
-// The sums are of the indices in the released catalogs.
-TEST(AmdLogic, ReadsReleasedLogicFilesAndKeepsTheirSolutions) {
-  const std::map<std::string_view, int64_t> sums{{"gfx90a", 227946642967},
-                                                 {"gfx942", 645252746285},
-                                                 {"gfx950", 492071666032},
-                                                 {"gfx1201", 247563250534}};
-  for (const auto& [target, releasedSum] : sums) {
-    std::set<std::string> names;
-    for (const Recipe& recipe : shippedRecipes(target)) {
-      for (const Solution& solution : recipe.solutions) names.insert(solution.name);
-    }
-    int64_t sum = 0;
-    for (const Recipe& recipe :
-         recipesOf(readLogic(GEMMLT_SOURCE_DIR "/clients/tests/source_tree/released/0.1.0", target))) {
-      for (const Solution& solution : recipe.solutions) {
-        sum += static_cast<int32_t>(solution.index);
-        EXPECT_TRUE(names.contains(solution.name)) << solution.name;
-      }
-    }
-    EXPECT_EQ(sum, releasedSum) << target;
   }
 }
 

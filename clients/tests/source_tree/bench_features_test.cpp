@@ -174,6 +174,11 @@ TEST_F(BenchFeatures, EveryOutputIsChecked) {
   }
 }
 
+TEST_F(BenchFeatures, TheLoggedTypicalGroupKeepsThePromisedAlignment) {
+  ASSERT_EQ(run("GEMMLT_LOG_MASK=32 gemmlt-bench --grouped_gemm 2 --use_user_args --transA T -k 0"), 0);
+  EXPECT_TRUE(mentions(output, {"-k 8 --lda 8 --ldb 8"}));
+}
+
 TEST_F(BenchFeatures, ExplainingRefusesWhatRunningRefuses) {
   for (const auto& [flags, code, words] : std::initializer_list<std::tuple<const char*, int, const char*>>{
            {"-r f4_r --transA T", 3, "need MX scales"},

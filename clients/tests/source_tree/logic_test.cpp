@@ -121,7 +121,7 @@ TEST_F(Logic, MistakesGiveFileLineAndCause) {
            {", BBS: 2048", "", 10, "lacks BBS"},
            {"launch_us", "lunch_us", 13, "unknown key 'lunch_us'"},
            {"7.25", "nan", 13, "must be a number"},
-           {"[BBS]", "[BBX]", 16, "the choices are HHS"},
+           {"[BBS]", "[BBX]", 16, "is neither a type set"},
            {"[TN]", "[]", 17, "empty list"},
            {"[TN]", "[TN, TN]", 20, "already listed"},
            {"[TN]", "[TN]]", 17, "not valid YAML"},

@@ -24,6 +24,7 @@ TEST(Released, LogicFilesAreReadAndTheirSolutionsKept) {
     for (const Recipe& recipe :
          recipesOf(readLogic(GEMMLT_SOURCE_DIR "/clients/tests/source_tree/released/0.1.0", target))) {
       for (const Solution& solution : recipe.solutions) {
+        if (solution.operation != Operation::matmul) continue;  // A host line now yields the others too.
         sum += static_cast<int32_t>(solution.index);
         EXPECT_TRUE(names.contains(solution.name)) << solution.name;
       }

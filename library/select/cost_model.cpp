@@ -68,8 +68,8 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
                (fetched(a, tiling_.columns, cluster.n) * costs_.bytesOfA +
                 fetched(b, tiling_.rows, cluster.m) * costs_.bytesOfB);
   // Memory serves a few long runs faster than many short ones.
-  const auto openLines = [](const OperandCosts& operand, int64_t parts, int64_t readers, int32_t lines) {
-    return operand.alongK && parts > 1 && readers == 1 ? lines : 0;
+  const auto openLines = [&](const OperandCosts& operand, int64_t parts, int64_t readers, int32_t lines) {
+    return operand.alongK && (parts > 1 || problem.batch > 1) && readers == 1 ? lines : 0;
   };
   openLinesCost_ = 1e-3 * model_.openLinesCost * cluster.k *
                    (openLines(a, tiling_.rows, tiling_.columns, tile.m * cluster.m) +

@@ -6,18 +6,18 @@
 
 namespace gemmlt::hopper::wide {
 
-// Copies kCount elements. If there are `any`, the first `inside` exist; the others arrive as zeros.
+// Copies kCount elements, or zeros if they are not `inside` the operand.
 template <int kCount>
-GEMMLT_DEVICE void copyAsync(Shared to, const Element* from, bool any, int inside) {
+GEMMLT_DEVICE void copyAsync(Shared to, const Element* from, bool inside) {
   if constexpr (kCount > 1) {
-    const uint32_t bytes = any ? lesser(inside, kCount) * sizeof(Element) : 0;
+    const uint32_t bytes = inside ? sizeof(Piece) : 0;
     asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to.address), "l"(from),
                  "r"(bytes));
   } else {
     asm volatile(
         "{ .reg .pred none; setp.eq.u32 none, %2, 0;\n"
         "cp.async.ca.shared.global.L2::128B [%0], [%1], %3, none; }" ::"r"(to.address),
-        "l"(from), "r"(any ? 1 : 0), "n"(sizeof(Element)));
+        "l"(from), "r"(inside ? 1 : 0), "n"(sizeof(Element)));
   }
 }
 
@@ -41,7 +41,10 @@ class Loader {
 
   // Copies the next panel, of which `depths` lie inside the operand.
   GEMMLT_DEVICE void fill(Shared panel, int depths) {
-    const bool aligned = (reinterpret_cast<uintptr_t>(next_) | ld_ * sizeof(Element)) % sizeof(Piece) == 0;
+    // A piece that the edge cuts would be read whole.
+    const int rows = alongK_ ? depths : lines_;
+    const bool aligned =
+        (reinterpret_cast<uintptr_t>(next_) | (ld_ | rows) * sizeof(Element)) % sizeof(Piece) == 0;
     if (alongK_) {
       if (aligned && !Multiplier::kTransposes) {
         copy<true, Multiplier::kTransposes ? 1 : kPieceElements>(panel, depths, lines_);
@@ -85,8 +88,7 @@ class Loader {
       for (int column = 0; column < kColumns; column += kColumnStep, from += kColumnStep * ld_) {
         GEMMLT_UNROLL
         for (int row = 0; row < kRows; row += kRowStep) {
-          copyAsync<kCount>(to + placeOf(row, column), from + row, row < rowsLeft && column < columnsLeft,
-                            rowsLeft - row);
+          copyAsync<kCount>(to + placeOf(row, column), from + row, row < rowsLeft && column < columnsLeft);
         }
       }
     };

@@ -31,6 +31,7 @@ std::string copyOfLibrary() {
 double millisecondsInChild(const std::string& library, gemmltBackend_t backend, std::optional<int> device) {
   const std::string command = fmt::format("/proc/{}/exe --first_result {} {} --device {}", getpid(), library,
                                           static_cast<int>(backend), device.value_or(0));
+  // NOLINTNEXTLINE(bugprone-command-processor): the command is our own.
   FILE* child = popen(command.c_str(), "r");
   std::array<char, 64> line{};
   const bool answered = child != nullptr && std::fgets(line.data(), line.size(), child) != nullptr;

@@ -69,7 +69,9 @@ Handle handleOf(const PeerTable& table) {
 LtLibrary LtLibrary::ofPeer(std::string_view name) { return {apiOf(tableOf(name)), handleOf(tableOf(name))}; }
 
 LtLibrary LtLibrary::ofGemmlt(const std::string& file) {
-  const PeerTable table{"gemmlt", "gemmlt", file.c_str(), file.c_str(), {}, {}, sizeof(gemmltMatmulAlgo_t)};
+  // gemmlt runs on any back end, so none is demanded here.
+  const PeerTable table{
+      "gemmlt", "gemmlt", file.c_str(), file.c_str(), GEMMLT_BACKEND_HOST, {}, sizeof(gemmltMatmulAlgo_t)};
   return {apiOf(table), handleOf(table)};
 }
 

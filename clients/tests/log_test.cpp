@@ -142,15 +142,15 @@ const Scenario kFeatures("features", [] {
 
 TEST(Log, HoldsEachFeatureAsTheCallerGaveIt) {
   const std::string log = runChild(kFeatures, {"GEMMLT_LOG_MASK=96"}).err;
+  EXPECT_TRUE(mentions(log, {"-m 4 -n 8 -k 16 --lda 16 --ldb 8 --ldc 8 --ldd 8 --lde 8 "}));
   EXPECT_TRUE(
-      mentions(log, {"-m 4 -n 8 -k 16 --lda 16 --ldb 8 --ldc 8 --ldd 8 --lde 8 ",
-                     " --transA T --transB T --row_order_d --batch_count 1 --scaleA 0 --scaleB 2 --scaleD "
-                     "--scaleE --amaxD --use_e "
-                     "--activation_arg1 -inf --activation_arg2 6 ",
-                     "scaleA: 0, scaleB: 2, scaleC: 0, scaleD: 1, scaleE: true, amaxD: true, ",
-                     "-m 8 -n 3 -k 16 --lda 8 --ldb 16 --ldc 8 --ldd 8 -m 24 -n 0 -k 8 --lda 24 --ldb 8 "
-                     "--ldc 24 --ldd 24 --grouped_gemm --alpha",
-                     "M: 8 24, N: 3 0, K: 16 8, ", " --grouped_gemm --use_user_args --group_count 2 "}));
+      mentions(log, {" --transA T --transB T --row_order_d --batch_count 1 --scaleA 0 --scaleB 2 --scaleD "
+                     "--scaleE --amaxD --use_e --activation_arg1 -inf --activation_arg2 6 "}));
+  EXPECT_TRUE(mentions(log, {"scaleA: 0, scaleB: 2, scaleC: 0, scaleD: 1, scaleE: true, amaxD: true, "}));
+  EXPECT_TRUE(mentions(log, {"-m 8 -n 3 -k 16 --lda 8 --ldb 16 --ldc 8 --ldd 8 -m 24 -n 0 -k 8 --lda 24 "
+                             "--ldb 8 --ldc 24 --ldd 24 --grouped_gemm --alpha"}));
+  EXPECT_TRUE(
+      mentions(log, {"M: 8 24, N: 3 0, K: 16 8, ", " --grouped_gemm --use_user_args --group_count 2 "}));
 }
 
 const Scenario kFork("fork", [] {

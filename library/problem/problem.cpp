@@ -19,7 +19,7 @@ uint32_t outputAlignment(const Problem& problem, const Operands& operands) {
 bool Problem::commonEpilogue() const {
   const auto outer = [](Scale scale) { return scale == Scale::scalar || scale == Scale::vector; };
   return activation <= Activation::gelu && scalars == Scalars::host && !outer(scaleA) && !outer(scaleB) &&
-         !scaleC && !scaleD && !aux && !amax && !pointerArrays && !(transposed && bias == Bias::perRow) &&
+         !scaleC && !scaleD && !aux && !amax && !pointerArrays && (!transposed || bias != Bias::perRow) &&
          bytesOf(types.output) > 1;
 }
 

@@ -62,7 +62,7 @@ std::string Breach::sentence() const { return fmt::format(fmt::runtime(rule), li
 Breach checkOperand(const Problem& problem, Operand operand, uint32_t alignment, const KernelLimits& limits) {
   const Stored stored = storedOf(problem, operand);
   const bool read = problem.k > 0 || problem.operation == Operation::grouped;
-  if (read && limits.alongK && !stored.alongK && !(operand == Operand::a && limits.transposesA))
+  if (read && limits.alongK && !stored.alongK && (operand != Operand::a || !limits.transposesA))
     return {limits.transposesA ? "it needs B not to be transposed" : "it needs A transposed and B not"};
   if (read && limits.oneType && bytesOf(stored.type) < bytesOf(stored.otherType))
     return {"it needs A and B to have one type"};

@@ -118,8 +118,8 @@ TEST(Opcodes, SwapGroupsOfLanes) {
     Bench bench(gfx950);
     for (int lane = 0; lane < 2 * kMaxLanes; ++lane) bench.v(lane / kMaxLanes)[lane % kMaxLanes] = lane;
     bench.run(line);
-    std::vector<uint32_t> fourthLanes;
-    for (int group = 0; group < 8; ++group) fourthLanes.push_back(bench.v(group / 4)[group % 4 * 16 + 3]);
+    std::vector<uint32_t> fourthLanes(8);
+    for (int group = 0; group < 8; ++group) fourthLanes[group] = bench.v(group / 4)[group % 4 * 16 + 3];
     return fourthLanes;
   };
   using Lanes = std::vector<uint32_t>;

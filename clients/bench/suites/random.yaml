@@ -1,0 +1,103 @@
+# The first 100 problems of `gemmlt-tune --sample 200 --seed 4`, to which no constant is fitted.
+# Aligned: the columns of A, B and D are multiples of 16 bytes.
+Tests:
+- {group: aligned, transA: T, transB: N, M: 320, N: 1216, K: 10496, precision: bf16_r}
+- {group: aligned, transA: N, transB: T, M: 3264, N: 192, K: 9984, precision: bf16_r}
+- {group: aligned, transA: N, transB: N, M: 2752, N: 6720, K: 128, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 576, N: 128, K: 256, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 2240, N: 128, K: 256, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 6144, N: 640, K: 3264, precision: bf16_r}
+- {group: aligned, transA: T, transB: T, M: 9792, N: 256, K: 1152, precision: bf16_r}
+- {group: aligned, transA: T, transB: T, M: 240, N: 2888, K: 23848, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 3208, N: 2200, K: 96, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 384, N: 416, K: 232, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 3904, N: 2, K: 13320, precision: bf16_r}
+- {group: aligned, transA: N, transB: N, M: 64, N: 448, K: 704, precision: bf16_r, batch_count: 10}
+- {group: aligned, transA: N, transB: N, M: 512, N: 640, K: 2560, precision: bf16_r}
+- {group: aligned, transA: N, transB: T, M: 144, N: 1416, K: 1704, precision: bf16_r, batch_count: 42}
+- {group: aligned, transA: T, transB: N, M: 9184, N: 2680, K: 1784, precision: bf16_r}
+- {group: aligned, transA: N, transB: T, M: 320, N: 2304, K: 512, precision: bf16_r}
+- {group: aligned, transA: N, transB: T, M: 3008, N: 1344, K: 64, precision: bf16_r}
+- {group: aligned, transA: T, transB: T, M: 1056, N: 11120, K: 8880, precision: bf16_r}
+- {group: aligned, transA: T, transB: T, M: 632, N: 13592, K: 4776, precision: bf16_r, c_type: f32_r, d_type: f32_r}
+- {group: aligned, transA: T, transB: T, M: 4608, N: 256, K: 19648, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 5752, N: 192, K: 112, precision: bf16_r}
+- {group: aligned, transA: N, transB: T, M: 192, N: 1664, K: 4928, precision: bf16_r, c_type: f32_r, d_type: f32_r}
+- {group: aligned, transA: T, transB: T, M: 560, N: 1232, K: 9912, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 8824, N: 1976, K: 80, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 512, N: 72, K: 5440, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 1984, N: 832, K: 128, precision: bf16_r}
+- {group: aligned, transA: N, transB: T, M: 128, N: 256, K: 1664, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 9408, N: 256, K: 640, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 1000, N: 136, K: 728, precision: bf16_r}
+- {group: aligned, transA: N, transB: N, M: 4672, N: 512, K: 384, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 9784, N: 160, K: 568, precision: bf16_r, c_type: f32_r, d_type: f32_r}
+- {group: aligned, transA: N, transB: T, M: 256, N: 64, K: 1792, precision: bf16_r, batch_count: 117}
+- {group: aligned, transA: N, transB: T, M: 6320, N: 7376, K: 600, precision: bf16_r}
+- {group: aligned, transA: N, transB: N, M: 1280, N: 64, K: 832, precision: bf16_r}
+- {group: aligned, transA: T, transB: T, M: 232, N: 144, K: 56, precision: bf16_r, batch_count: 12}
+- {group: aligned, transA: T, transB: N, M: 31960, N: 1, K: 15680, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 3584, N: 1792, K: 576, precision: bf16_r, c_type: f32_r, d_type: f32_r}
+- {group: aligned, transA: T, transB: N, M: 1536, N: 3008, K: 640, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 232, N: 5472, K: 1584, precision: bf16_r, c_type: f32_r, d_type: f32_r}
+- {group: aligned, transA: T, transB: N, M: 12160, N: 512, K: 1728, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 25728, N: 6, K: 2304, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 168, N: 5264, K: 1776, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 14528, N: 168, K: 2432, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 1152, N: 2936, K: 7864, precision: bf16_r}
+- {group: aligned, transA: T, transB: T, M: 152, N: 96, K: 144, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 1152, N: 2048, K: 1536, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 896, N: 128, K: 384, precision: bf16_r, batch_count: 67}
+- {group: aligned, transA: N, transB: N, M: 2624, N: 4160, K: 512, precision: bf16_r}
+- {group: aligned, transA: N, transB: T, M: 1784, N: 528, K: 7472, precision: bf16_r}
+- {group: aligned, transA: N, transB: N, M: 304, N: 3592, K: 10432, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 4304, N: 944, K: 768, precision: bf16_r}
+- {group: aligned, transA: N, transB: N, M: 280, N: 11520, K: 1152, precision: bf16_r}
+- {group: aligned, transA: T, transB: T, M: 208, N: 1216, K: 952, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 2560, N: 11, K: 640, precision: bf16_r}
+- {group: aligned, transA: N, transB: T, M: 10392, N: 136, K: 2384, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 1664, N: 1, K: 2176, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 7808, N: 64, K: 2752, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 2584, N: 9336, K: 688, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 264, N: 128, K: 1464, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 832, N: 384, K: 10048, precision: bf16_r}
+- {group: aligned, transA: N, transB: T, M: 192, N: 640, K: 23296, precision: bf16_r}
+- {group: aligned, transA: T, transB: T, M: 11072, N: 64, K: 9856, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 360, N: 88, K: 336, precision: bf16_r}
+- {group: aligned, transA: T, transB: T, M: 376, N: 272, K: 368, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 2688, N: 27, K: 1088, precision: bf16_r}
+- {group: aligned, transA: T, transB: T, M: 11712, N: 64, K: 64, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 4480, N: 169, K: 2496, precision: bf16_r}
+- {group: aligned, transA: T, transB: T, M: 1176, N: 3240, K: 80, precision: bf16_r}
+- {group: aligned, transA: N, transB: N, M: 208, N: 2760, K: 1200, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 6944, N: 33, K: 2696, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 832, N: 3, K: 7056, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 9344, N: 1, K: 576, precision: bf16_r}
+- {group: aligned, transA: N, transB: N, M: 3680, N: 88, K: 2592, precision: bf16_r}
+- {group: aligned, transA: N, transB: T, M: 464, N: 8, K: 8576, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 11200, N: 4672, K: 448, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 872, N: 992, K: 10088, precision: bf16_r}
+- {group: aligned, transA: T, transB: T, M: 512, N: 6144, K: 14464, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 25536, N: 3, K: 6528, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 2672, N: 1, K: 696, precision: bf16_r}
+- {group: aligned, transA: N, transB: T, M: 8640, N: 1216, K: 384, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 744, N: 2, K: 1120, precision: bf16_r}
+- {group: aligned, transA: T, transB: T, M: 384, N: 5248, K: 2688, precision: bf16_r}
+- {group: aligned, transA: N, transB: T, M: 21432, N: 8, K: 2192, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 5992, N: 26, K: 1656, precision: bf16_r}
+- {group: aligned, transA: N, transB: T, M: 192, N: 1088, K: 18560, precision: bf16_r}
+- {group: aligned, transA: N, transB: N, M: 184, N: 1800, K: 12408, precision: bf16_r}
+- {group: aligned, transA: T, transB: N, M: 3664, N: 27, K: 856, precision: bf16_r}
+- {group: unaligned, transA: T, transB: T, M: 62, N: 477, K: 103, precision: bf16_r, batch_count: 52}
+- {group: unaligned, transA: T, transB: N, M: 15193, N: 4, K: 1306, precision: bf16_r}
+- {group: unaligned, transA: T, transB: N, M: 6304, N: 14234, K: 133, precision: bf16_r, c_type: f32_r, d_type: f32_r}
+- {group: unaligned, transA: N, transB: T, M: 8272, N: 817, K: 24380, precision: bf16_r}
+- {group: unaligned, transA: T, transB: N, M: 899, N: 7, K: 2250, precision: bf16_r}
+- {group: unaligned, transA: T, transB: N, M: 1549, N: 603, K: 552, precision: bf16_r}
+- {group: unaligned, transA: T, transB: N, M: 10448, N: 100, K: 978, precision: bf16_r}
+- {group: unaligned, transA: T, transB: N, M: 1533, N: 12, K: 4501, precision: bf16_r}
+- {group: unaligned, transA: N, transB: T, M: 337, N: 3213, K: 1148, precision: bf16_r}
+- {group: unaligned, transA: N, transB: N, M: 235, N: 5741, K: 795, precision: bf16_r}
+- {group: unaligned, transA: T, transB: N, M: 592, N: 8, K: 542, precision: bf16_r}
+- {group: unaligned, transA: T, transB: N, M: 522, N: 138, K: 3802, precision: bf16_r}
+- {group: unaligned, transA: N, transB: T, M: 2412, N: 7912, K: 234, precision: bf16_r}

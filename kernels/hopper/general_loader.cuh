@@ -5,27 +5,30 @@
 
 namespace gemmlt::hopper {
 
+// The loader is bound by its instructions, so plain f16 and bf16 have copies of it with no other case in
+// them. An interior step lies wholly inside both operands.
+enum class Case : uint8_t { plainInterior, plain, any };
+
 // 64 swizzled rows on their way to shared memory. A thread moves 16 words of them: one word of every fourth
 // row, or, where it transposes, every second word of one row, so that a warp always reads neighbours.
 class BlockInFlight {
  public:
   // `line` is a row of op(A) or a column of op(B), of `lines`. `matrix` has no pointer array.
-  template <bool kMayWiden>
+  template <Case kCase>
   GEMMLT_DEVICE void load(const MatrixRef<const std::byte>& matrix, DataType type, Major major, int64_t line,
                           int64_t lines, int64_t depth, int64_t k, uint32_t batch) {
     const bool alongK = major == Major::k;
     const int64_t row = alongK ? depth : line;
     const int64_t column = alongK ? line : depth;
-    const auto inside = [](int64_t left) {
-      return static_cast<int>(greater<int64_t>(0, lesser<int64_t>(left, kRowBytes)));
-    };
-    const int rows = inside((alongK ? k : lines) - row);
-    const int columns = inside((alongK ? lines : k) - column);
+    const int64_t rows = (alongK ? k : lines) - row;
+    const auto columns =
+        static_cast<int>(greater<int64_t>(0, lesser<int64_t>((alongK ? lines : k) - column, kRowBytes)));
     const int64_t first = matrix.indexOf(row, column, batch);
     transposes_ = kInput != Input::half && !alongK;
-    widens_ = kMayWiden && type == DataType::e4m3;
-    if (widens_) return read(reinterpret_cast<const uint8_t*>(matrix.data) + first, matrix.ld, rows, columns);
-    read(reinterpret_cast<const Element*>(matrix.data) + first, matrix.ld, rows, columns);
+    widens_ = kInput == Input::half && kCase == Case::any && type == DataType::e4m3;
+    if (widens_)
+      return read<kCase>(reinterpret_cast<const uint8_t*>(matrix.data) + first, matrix.ld, rows, columns);
+    read<kCase>(reinterpret_cast<const Element*>(matrix.data) + first, matrix.ld, rows, columns);
   }
 
   // A convolution's B.
@@ -78,8 +81,8 @@ class BlockInFlight {
   GEMMLT_DEVICE static uint32_t lane() { return threadIdx.x % 32; }
 
   // `rows` and `columns` count what is inside the matrix as stored.
-  template <class Stored>
-  GEMMLT_DEVICE void read(const Stored* corner, int64_t ld, int rows, int columns) {
+  template <Case kCase, class Stored>
+  GEMMLT_DEVICE void read(const Stored* corner, int64_t ld, int64_t rows, int columns) {
     const int row = transposes_ ? threadIdx.x % 64 : lane() * kPerWord;
     const int column = transposes_ ? threadIdx.x / 64 * kPerWord : warp();
     const int columnsPerWord = transposes_ ? 2 * kPerWord : kWarps;
@@ -93,8 +96,10 @@ class BlockInFlight {
     GEMMLT_UNROLL
     for (int word = 0; word < kWords; ++word, element += columnsPerWord * ld) {
       GEMMLT_UNROLL
-      for (int part = 0; part < kPerWord; ++part)
-        keep(word, part, word * columnsPerWord < left[part] ? element[transposes_ ? part * ld : part] : 0);
+      for (int part = 0; part < kPerWord; ++part) {
+        const bool inside = kCase == Case::plainInterior || word * columnsPerWord < left[part];
+        keep(word, part, inside ? element[transposes_ ? part * ld : part] : 0);
+      }
     }
   }
 
@@ -127,13 +132,17 @@ class GeneralLoader {
                               const Assignment& tile)
       : gemm_(gemm), tile_(tile) {}
 
-  // A branch between two blocks would make the second's loads wait for the first's, so only mixed types have
-  // one.
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
-    if constexpr (kInput == Input::half && !kShape.convolves) {
-      if (gemm_.typeA != gemm_.typeB) return copy<true>(shared, ring, step);
+    if constexpr (kShape.convolves) return copy<Case::plain>(shared, ring, step);
+    if constexpr (kInput == Input::half) {
+      if (gemm_.typeA == gemm_.typeB && !gemm_.pointerArrays) {
+        const bool interior = tile_.row + kShape.tileM <= gemm_.m && tile_.column + kShape.tileN <= gemm_.n &&
+                              (int64_t{step} + 1) * kTileK <= gemm_.k;
+        if (interior) return copy<Case::plainInterior>(shared, ring, step);
+        return copy<Case::plain>(shared, ring, step);
+      }
     }
-    copy<false>(shared, ring, step);
+    copy<Case::any>(shared, ring, step);
   }
 
  private:
@@ -146,24 +155,24 @@ class GeneralLoader {
   }
 
   // The loads start before the wait, so registers act as one more stage.
-  template <bool kMayWiden>
+  template <Case kCase>
   GEMMLT_DEVICE void copy(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
     const int64_t k = int64_t{step} * kTileK;
-    const MatrixRef<const std::byte> a = direct(gemm_.a);
-    const MatrixRef<const std::byte> b = direct(gemm_.b);
+    const MatrixRef<const std::byte> a = kCase != Case::any ? gemm_.a : direct(gemm_.a);
+    const MatrixRef<const std::byte> b = kCase != Case::any ? gemm_.b : direct(gemm_.b);
     BlockInFlight blocks[kBlocksOfA + kBlocksOfB];
     GEMMLT_UNROLL
     for (int i = 0; i < kBlocksOfA; ++i)
-      blocks[i].load<kMayWiden>(a, gemm_.typeA, majorOfA(gemm_), tile_.row + i * kInstructionRows, gemm_.m, k,
-                                gemm_.k, tile_.batch);
+      blocks[i].load<kCase>(a, gemm_.typeA, majorOfA(gemm_), tile_.row + i * kInstructionRows, gemm_.m, k,
+                            gemm_.k, tile_.batch);
     GEMMLT_UNROLL
     for (int i = 0; i < kBlocksOfB; ++i) {
       const int64_t column = tile_.column + i * kInstructionRows;
       if constexpr (kShape.convolves) {
         blocks[kBlocksOfA + i].gather(gemm_, column, k);
       } else {
-        blocks[kBlocksOfA + i].load<kMayWiden>(b, gemm_.typeB, majorOfB(gemm_), column, gemm_.n, k, gemm_.k,
-                                               tile_.batch);
+        blocks[kBlocksOfA + i].load<kCase>(b, gemm_.typeB, majorOfB(gemm_), column, gemm_.n, k, gemm_.k,
+                                           tile_.batch);
       }
     }
     shared.empty(ring.stage).wait(ring.lap ^ 1);

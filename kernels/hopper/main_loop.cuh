@@ -156,6 +156,7 @@ class MainLoop {
         for (int slice = 1; slice < kSlices; ++slice)
           Instruction::start(product, a.describe(block, slice), b.describe(0, slice));
         commitMultiplies();
+        promotion.prepare(block);
         if (block == kBlocks - 1) {
           ring_.advance();
           a = typename Instruction::A(rowsOfA());

@@ -14,6 +14,7 @@ class PlainPromotion {
                                const Consumer& /*consumer*/) {}
 
   GEMMLT_DEVICE static void beginStep(bool /*last*/) {}
+  GEMMLT_DEVICE static void prepare(int /*block*/) {}
 
   GEMMLT_DEVICE static void add(int block, const BlockSums& product, Sums& sums) {
     GEMMLT_UNROLL
@@ -45,19 +46,23 @@ class ScaledPromotion {
     if (!last) loadNext();
   }
 
+  // While the block's product is under way, so that only one operation per sum is left for afterwards.
+  GEMMLT_DEVICE void prepare(int block) {
+    GEMMLT_UNROLL
+    for (int i = 0; i < 2 * kBlockQuads; ++i) {
+      const auto owner = static_cast<int>(i / 2 % 4 * kQuadColumns + lane_ % 4 * 2 + i % 2);
+      const float column = __shfl_sync(~0U, scales_[kRows + i / 8], owner);
+      factors_[i / 2].v[i % 2] = scales_[2 * block] * column;
+      factors_[i / 2].v[2 + i % 2] = scales_[2 * block + 1] * column;
+    }
+    if constexpr (kShape.tma) pin(factors_);  // The general kernels lack the registers.
+  }
+
   GEMMLT_DEVICE void add(int block, const BlockSums& product, Sums& sums) const {
     GEMMLT_UNROLL
-    for (int quad = 0; quad < kBlockQuads; ++quad) {
-      GEMMLT_UNROLL
-      for (int column = 0; column < 2; ++column) {
-        const float scale = __shfl_sync(~0U, scales_[kRows + quad / 4],
-                                        static_cast<int>(quad % 4 * kQuadColumns + lane_ % 4 * 2 + column));
-        GEMMLT_UNROLL
-        for (int row = 0; row < 2; ++row) {
-          Sum& sum = sums[block * kBlockQuads + quad].v[2 * row + column];
-          sum = __builtin_fmaf(product[quad].v[2 * row + column], scales_[2 * block + row] * scale, sum);
-        }
-      }
+    for (int i = 0; i < 4 * kBlockQuads; ++i) {
+      Sum& sum = sums[block * kBlockQuads + i / 4].v[i % 4];
+      sum = multiplyAdd(product[i / 4].v[i % 4], factors_[i / 4].v[i % 4], sum);
     }
   }
 
@@ -78,6 +83,7 @@ class ScaledPromotion {
   const float* sources_[kScales];
   float scales_[kScales];
   float next_[kScales]{};
+  BlockSums factors_;
 };
 
 using Promotion = std::conditional_t<kShape.blockScaled, ScaledPromotion, PlainPromotion>;

@@ -208,17 +208,9 @@ TEST(Convolutions, MatchSevenPlainLoops) {
   Trial trial;
   trial.problem = clients::convolutionProblem({DataType::bf16, DataType::bf16, DataType::bf16, Math::f32}, g);
   ASSERT_EQ(trial.problem.n, g.images * outputHeight * outputWidth);
-  clients::Parts<std::vector<double>> values;
-  trial.edit = [&](Part part, const clients::Storage& storage, std::byte* bytes) {
-    for (int64_t i = 0; i < storage.elements(); ++i)
-      values[part].push_back(clients::loadElement(bytes, storage.type, i));
-  };
-  Lane lane;
-  TrialMemory memory(trial, lane);
-  clients::check(
-      clients::Descriptors(trial, {}, 0).matmul(handle(), memory.prepare(0), nullptr, lane.queue.stream()));
-  memory.check(false);
-  const std::vector<std::byte> result = memory.takeResult();
+  const Outcome outcome = runAndKeep(trial);
+  const auto& values = outcome.values;
+  const auto& result = outcome.result;
 
   const auto sumAt = [&](int64_t image, int64_t row, int64_t column, int64_t filter) {
     double sum = 0;

@@ -93,17 +93,9 @@ TEST(Transforms, MatchSixPlainLoops) {
   constexpr int64_t kSide = 3;
   constexpr int64_t kVolume = kSide * kSide * kSide;
   Trial trial = packed(kSide, 1);
-  clients::Parts<std::vector<double>> values;
-  trial.edit = [&](Part part, const clients::Storage& storage, std::byte* bytes) {
-    for (int64_t i = 0; i < storage.elements(); ++i)
-      values[part].push_back(clients::loadElement(bytes, storage.type, i));
-  };
-  Lane lane;
-  TrialMemory memory(trial, lane);
-  clients::check(
-      clients::Descriptors(trial, {}, 0).matmul(handle(), memory.prepare(0), nullptr, lane.queue.stream()));
-  memory.check(false);
-  const std::vector<std::byte> result = memory.takeResult();
+  const Outcome outcome = runAndKeep(trial);
+  const auto& values = outcome.values;
+  const auto& result = outcome.result;
   for (int64_t abc = 0; abc < kVolume; ++abc) {
     double sum = 0;
     for (int64_t ijk = 0; ijk < kVolume; ++ijk) {

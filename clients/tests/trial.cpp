@@ -179,4 +179,19 @@ void expectCorrect(std::vector<Trial> trials, size_t fewInSimulator) {
   report(outcomes);
 }
 
+Outcome runAndKeep(Trial trial) {
+  Outcome outcome;
+  trial.edit = [&](Part part, const clients::Storage& storage, std::byte* bytes) {
+    for (int64_t i = 0; i < storage.elements(); ++i)
+      outcome.values[part].push_back(clients::loadElement(bytes, storage.type, i));
+  };
+  Lane lane;
+  TrialMemory memory(trial, lane);
+  clients::check(
+      clients::Descriptors(trial, {}, 0).matmul(handle(), memory.prepare(0), nullptr, lane.queue.stream()));
+  memory.check(false);
+  outcome.result = memory.takeResult();
+  return outcome;
+}
+
 }  // namespace gemmlt::test

@@ -86,4 +86,13 @@ class TrialMemory {
 // Runs them all, on a GPU several at once. The simulator is too slow for that, and gets a random few.
 void expectCorrect(std::vector<Trial> trials, size_t fewInSimulator);
 
+// What went into a trial, and the D that came out.
+struct Outcome {
+  clients::Parts<std::vector<double>> values;
+  std::vector<std::byte> result;
+};
+
+// Runs and checks it once, with no algo and no workspace, for a test that has a reference of its own.
+Outcome runAndKeep(Trial trial);
+
 }  // namespace gemmlt::test

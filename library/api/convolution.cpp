@@ -1,6 +1,6 @@
 // The calls of a forward convolution.
 #include "library/api/descriptor_access.hpp"
-#include "library/api/launch.hpp"
+#include "library/api/operation_calls.hpp"
 #include "library/api/overlap.hpp"
 #include "library/problem/operations.hpp"
 
@@ -134,24 +134,14 @@ gemmltStatus_t gemmltConvolutionAlgoGetHeuristic(gemmltHandle_t handle, gemmltCo
                                                  gemmltMatmulPreference_t preference, int requestedAlgoCount,
                                                  gemmltMatmulHeuristicResult_t results[],
                                                  int* returnAlgoCount) {
-  const char* function = __func__;
-  log::write(log::kApi, function, "handle={} desc={} preference={} requestedAlgoCount={}", handle, desc,
-             preference, requestedAlgoCount);
-  return guarded(function, [&] {
-    Handle& owner = checked(handle);
-    offerAlgos(function, owner, {.problem = problemOf(desc)},
-               {preference, requestedAlgoCount, results, returnAlgoCount});
-  });
+  return heuristicOf<ConvolutionDesc>(__func__, handle, problemOf, desc,
+                                      {preference, requestedAlgoCount, results, returnAlgoCount});
 }
 
 gemmltStatus_t gemmltConvolutionAlgoCheck(gemmltHandle_t handle, gemmltConvolutionDesc_t desc,
                                           const gemmltMatmulAlgo_t* algo,
                                           gemmltMatmulHeuristicResult_t* result) {
-  log::write(log::kApi, __func__, "handle={} desc={} algo={}", handle, desc, algo);
-  return guarded(__func__, [&] {
-    Handle& owner = checked(handle);
-    checkAlgo(owner, problemOf(desc), algo, result);
-  });
+  return algoCheckOf<ConvolutionDesc>(__func__, handle, problemOf, desc, algo, result);
 }
 
 gemmltStatus_t gemmltConvolution(gemmltHandle_t handle, gemmltConvolutionDesc_t desc, const void* alpha,

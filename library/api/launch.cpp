@@ -6,14 +6,6 @@
 #include "library/log/launch_log.hpp"
 
 namespace gemmlt {
-namespace {
-
-uint32_t alignmentOf(const Operands& operands) {
-  const auto bits = reinterpret_cast<uintptr_t>(operands.a) | reinterpret_cast<uintptr_t>(operands.b);
-  return 1U << std::countr_zero(bits | kFullAlignment);
-}
-
-}  // namespace
 
 Algo HeuristicCall::prepare(Problem& problem) const {
   notNull(preference, "preference");
@@ -94,7 +86,8 @@ void run(const char* function, Handle& handle, const Problem& problem, Operands&
          const gemmltMatmulAlgo_t* algo) {
   const bool hasProduct = operands.a != nullptr;
   PlanRequest request = requestOf(handle.planner, problem, algo);
-  if (!problem.pointerArrays) request.problem.pointerAlignment = alignmentOf(operands);
+  if (!problem.pointerArrays)
+    request.problem.pointerAlignment = lesser(alignmentOf(operands.a), alignmentOf(operands.b));
   request.workspaceLimit = operands.workspace.size();
   request.skipsProduct = !hasProduct && problem.k != 0;
   Plan plan;

@@ -1,6 +1,6 @@
 // The calls of the 3D transform.
 #include "library/api/descriptor_access.hpp"
-#include "library/api/launch.hpp"
+#include "library/api/operation_calls.hpp"
 #include "library/api/overlap.hpp"
 #include "library/problem/operations.hpp"
 
@@ -91,24 +91,14 @@ gemmltStatus_t gemmltTransform3dAlgoGetHeuristic(gemmltHandle_t handle, gemmltTr
                                                  gemmltMatmulPreference_t preference, int requestedAlgoCount,
                                                  gemmltMatmulHeuristicResult_t results[],
                                                  int* returnAlgoCount) {
-  const char* function = __func__;
-  log::write(log::kApi, function, "handle={} desc={} preference={} requestedAlgoCount={}", handle, desc,
-             preference, requestedAlgoCount);
-  return guarded(function, [&] {
-    Handle& owner = checked(handle);
-    offerAlgos(function, owner, {.problem = problemOf(desc)},
-               {preference, requestedAlgoCount, results, returnAlgoCount});
-  });
+  return heuristicOf<Transform3dDesc>(__func__, handle, problemOf, desc,
+                                      {preference, requestedAlgoCount, results, returnAlgoCount});
 }
 
 gemmltStatus_t gemmltTransform3dAlgoCheck(gemmltHandle_t handle, gemmltTransform3dDesc_t desc,
                                           const gemmltMatmulAlgo_t* algo,
                                           gemmltMatmulHeuristicResult_t* result) {
-  log::write(log::kApi, __func__, "handle={} desc={} algo={}", handle, desc, algo);
-  return guarded(__func__, [&] {
-    Handle& owner = checked(handle);
-    checkAlgo(owner, problemOf(desc), algo, result);
-  });
+  return algoCheckOf<Transform3dDesc>(__func__, handle, problemOf, desc, algo, result);
 }
 
 gemmltStatus_t gemmltTransform3d(gemmltHandle_t handle, gemmltTransform3dDesc_t desc, const void* input,

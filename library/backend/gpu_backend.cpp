@@ -1,20 +1,11 @@
 #include "library/backend/gpu_backend.hpp"
 
-#include <bit>
-
 #include "library/backend/gpu_slices.hpp"
 #include "library/backend/gpu_support.hpp"
 #include "library/select/slices.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt {
-namespace {
-
-uint32_t alignmentOf(const std::byte* pointer) {
-  return 1U << std::countr_zero(reinterpret_cast<uintptr_t>(pointer) | kFullAlignment);
-}
-
-}  // namespace
 
 GpuBackend::GpuBackend(const Catalog& catalog, uint32_t* counters) : catalog_(catalog), counters_(counters) {
   for (size_t i = 0; i < supportKernels_.size(); ++i)

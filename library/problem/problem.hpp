@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <span>
 #include <type_traits>
 
@@ -55,6 +56,11 @@ constexpr Scaling scalingOf(Scale scale) {
 
 // What selection assumes of A and B until it has seen their pointers.
 inline constexpr uint32_t kFullAlignment = 16;
+
+// In bytes, up to kFullAlignment.
+inline uint32_t alignmentOf(const std::byte* pointer) {
+  return 1U << std::countr_zero(reinterpret_cast<uintptr_t>(pointer) | kFullAlignment);
+}
 
 // Everything that selection may depend on. It has no padding, so its bytes can be hashed.
 struct Problem {

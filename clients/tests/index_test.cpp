@@ -13,6 +13,7 @@ constexpr std::string_view kCode = "the bytes of a code object";
 Catalog sampleCatalog() {
   DeviceLogic device{"big", 304, {38, 40}, 8, 2.1, 5300, 4 << 20, {{"BBS", 2048}}, "a test", {}};
   for (size_t i = 0; i < kModelConstants.size(); ++i) device.model.*kModelConstants.at(i).value = 0.375 + i;
+  device.traits = {true, true, true};
   DeviceLogic small = device;
   small.name = "small";
   small.computeUnits = 80;
@@ -69,7 +70,7 @@ TEST_F(Index, KeepsEveryField) {
   EXPECT_TRUE(loaded.solutions == sample.solutions);
   const auto fields = [](const DeviceLogic& d) {
     return std::tie(d.name, d.computeUnits, d.chiplets, d.clockGhz, d.memoryGBps, d.l2Bytes, d.flopsPerCycle,
-                    d.modelSource);
+                    d.modelSource, d.traits.promotesFp8, d.traits.fastScalarScales, d.traits.storesByTma);
   };
   EXPECT_TRUE(fields(loaded.devices.at(0)) == fields(sample.devices[0]));
   for (const ModelConstant& constant : kModelConstants) {

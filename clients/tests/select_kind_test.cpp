@@ -248,6 +248,7 @@ TEST_F(SelectionByKind, RowSumsAreKeptWhereTheyFit) {
 
 TEST_F(SelectionByKind, PromotionAndTheFullEpilogueCostTime) {
   Problem problem = cube(kFp8, kTN);
+  logic.traits.promotesFp8 = true;
   add("tuned", problem, {.alignment = 16});
   const double promoted = time(problem);
   problem.scaleA = problem.scaleB = Scale::vector;

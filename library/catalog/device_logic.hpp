@@ -167,6 +167,13 @@ inline constexpr std::array kModelConstants{
     ModelConstant{"tile_gap_us", &ModelConstants::tileGapTime},
 };
 
+// What a target's kernels do about the features that the cost model prices. The vendor declares it.
+struct KernelTraits {
+  bool promotesFp8 = false;       // Without fast accumulation, sums leave the matrix unit every few steps.
+  bool fastScalarScales = false;  // The fast epilogue takes scalar scales of any A and B, not only of FP8.
+  bool storesByTma = false;       // Then D's columns must end aligned too, and FP8 has no direct store.
+};
+
 struct DeviceLogic {
   std::string name;  // "h100", "mi300x"
   int32_t computeUnits = 1;
@@ -180,6 +187,7 @@ struct DeviceLogic {
   std::map<std::string, double, std::less<>> flopsPerCycle;
   std::string modelSource;  // Where the constants came from: fitted, or derived from data sheets.
   ModelConstants model;
+  KernelTraits traits{};
 };
 
 }  // namespace gemmlt

@@ -80,6 +80,12 @@ void visit(Is<ModelConstants> auto& model, auto&& field) {
   for (const ModelConstant& constant : kModelConstants) field(constant.name, model.*constant.value);
 }
 
+void visit(Is<KernelTraits> auto& traits, auto&& field) {
+  field("promotes_fp8", traits.promotesFp8);
+  field("fast_scalar_scales", traits.fastScalarScales);
+  field("stores_by_tma", traits.storesByTma);
+}
+
 void visit(Is<DeviceLogic> auto& device, auto&& field) {
   field("name", device.name);
   field("compute_units", device.computeUnits);
@@ -91,6 +97,7 @@ void visit(Is<DeviceLogic> auto& device, auto&& field) {
   field("model_source", device.modelSource);
   field("model", device.model);
   field("unit_groups", device.unitGroups);
+  field("traits", device.traits);
 }
 
 void visit(Is<Catalog> auto& catalog, auto&& field) {

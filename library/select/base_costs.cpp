@@ -53,17 +53,19 @@ OperandCosts costsOfB(const Problem& problem, const ModelConstants& model) {
 }
 
 // Whether the main loop moves its sums out of the matrix unit every few steps.
-bool promotes(const Problem& problem) {
-  const bool fp8 = isNarrowFloat(problem.types.a) && isNarrowFloat(problem.types.b);
-  return problem.scaling() == Scaling::none ? fp8 && !problem.fastAccumulate
-                                            : problem.scaling() == Scaling::f32Per128;
+bool promotes(const Problem& problem, const KernelTraits& traits) {
+  if (problem.scaling() != Scaling::none) return problem.scaling() == Scaling::f32Per128;
+  return traits.promotesFp8 && isNarrowFloat(problem.types.a) && isNarrowFloat(problem.types.b) &&
+         !problem.fastAccumulate;
 }
 
 // FP8 comes with scales of A and B as a rule, so its kernels apply those on their fast path.
-bool hasFastEpilogue(const Problem& problem) {
-  if (!isNarrowFloat(problem.types.a) || !isNarrowFloat(problem.types.b)) return problem.commonEpilogue();
+bool hasFastEpilogue(const Problem& problem, const KernelTraits& traits) {
+  const bool fp8 = isNarrowFloat(problem.types.a) && isNarrowFloat(problem.types.b);
   Problem unscaled = problem;
-  unscaled.scaleA = unscaled.scaleB = Scale::none;
+  for (Scale* scale : {&unscaled.scaleA, &unscaled.scaleB}) {
+    if (fp8 || (traits.fastScalarScales && *scale == Scale::scalar)) *scale = Scale::none;
+  }
   return unscaled.commonEpilogue();
 }
 
@@ -71,10 +73,12 @@ ProblemCosts costsAsStored(const Problem& problem, const DeviceLogic& logic) {
   const ModelConstants& model = logic.model;
   const int outputBytes = bytesOf(problem.types.output);
   const int64_t pitch = pitchWithinLine(problem.d, problem.types.output);
-  const bool common = hasFastEpilogue(problem);
-  const bool direct = !common || (pitch | problem.m % kLineBytes * outputBytes) % kFullAlignment != 0;
-  // FP8 kernels have no other way to an unaligned f32 D than the full epilogue.
-  const double directCycles = common && (outputBytes == 2 || !isNarrowFloat(problem.types.a))
+  const bool common = hasFastEpilogue(problem, logic.traits);
+  const bool tma = logic.traits.storesByTma;
+  const int64_t columnEnd = tma ? problem.m % kLineBytes * outputBytes : 0;
+  const bool direct = !common || (pitch | columnEnd) % kFullAlignment != 0;
+  // Beside TMA, FP8 kernels have no other way to an unaligned f32 D than the full epilogue.
+  const double directCycles = common && (!tma || outputBytes == 2 || !isNarrowFloat(problem.types.a))
                                   ? model.directStoreCycles
                                   : model.fullEpilogueCycles;
   const double byteTime = static_cast<double>(problem.batch) * 1e-3 / logic.memoryGBps;
@@ -87,7 +91,7 @@ ProblemCosts costsAsStored(const Problem& problem, const DeviceLogic& logic) {
           .elementCycles = (direct ? 0 : outputBytes / model.storeBytes) +
                            (problem.activation == Activation::gelu ? model.geluCycles : 0),
           .teamElementCycles = model.teamStoreCycles + (direct ? directCycles : 0),
-          .multiplyFactor = promotes(problem) ? 1 + model.promotionCost : 1,
+          .multiplyFactor = promotes(problem, logic.traits) ? 1 + model.promotionCost : 1,
           .supportTime = problem.operation == Operation::grouped ? model.supportTime : 0};
 }
 

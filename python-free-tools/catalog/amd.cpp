@@ -63,6 +63,7 @@ const Vendor kAmd{.targetPrefix = "gfx",
                   .extension = ".hsaco",
                   .expand = expand,
                   .inspect = inspect,
-                  .flags = compilerFlags};
+                  .flags = compilerFlags,
+                  .traits = {.fastScalarScales = true}};
 
 }  // namespace gemmlt::catalog

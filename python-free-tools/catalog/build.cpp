@@ -65,6 +65,7 @@ std::vector<Recipe> recipesOf(const TargetLogic& logic) {
 
 Catalog catalogOf(const TargetLogic& logic, std::span<const Recipe> recipes) {
   Catalog catalog{logic.target, {}, logic.devices, {}, {}};
+  for (DeviceLogic& device : catalog.devices) device.traits = vendorOf(logic.target).traits;
   for (const Recipe& recipe : recipes) {
     for (const Solution& solution : recipe.solutions)
       catalog.solutions.emplace_back(solution).kernel = catalog.kernels.size();

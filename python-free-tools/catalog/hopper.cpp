@@ -245,6 +245,7 @@ const Vendor kHopper{.targetPrefix = "sm_90a",
                      .extension = ".cubin",
                      .expand = expand,
                      .inspect = inspect,
-                     .flags = compilerFlags};
+                     .flags = compilerFlags,
+                     .traits = {.promotesFp8 = true, .storesByTma = true}};
 
 }  // namespace gemmlt::catalog

@@ -30,6 +30,8 @@ struct Vendor {
 
   // What every kernel of the target is compiled with. Null if there is nothing to compile.
   std::vector<std::string> (*flags)(std::string_view target) = nullptr;
+
+  KernelTraits traits{};
 };
 
 extern const Vendor kHost;

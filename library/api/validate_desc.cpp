@@ -189,7 +189,8 @@ TypeSet typesOf(gemmltComputeType_t compute, gemmltDataType_t a, gemmltDataType_
 
 DataType defaultBiasType(const TypeSet& types) {
   if (types.output == DataType::i8) return DataType::i32;
-  if (!hasNarrowInputs(types) && !isNarrowFloat(types.output)) return types.output;
+  // D's type cannot serve where that is FP8, as neither gemmlt nor hipBLASLt has a bias of 8 bits.
+  if (!(isFp8(types.a) && isFp8(types.b)) && !isFp8(types.output)) return types.output;
   return types.output == DataType::bf16 || types.output == DataType::f32 ? DataType::bf16 : DataType::f16;
 }
 

@@ -1,6 +1,6 @@
 # The stages that need no device. The tools and tests link them too.
 file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp problem/*.cpp catalog/*.cpp select/*.cpp
-     api/validate*.cpp api/enum_names.cpp log/record.cpp)
+     api/validate*.cpp api/overlap.cpp api/*_regions.cpp api/enum_names.cpp log/record.cpp)
 add_library(gemmlt_core STATIC ${core_sources})
 target_link_libraries(gemmlt_core PUBLIC gemmlt_options PRIVATE gemmlt_sanitized)
 # A heuristic call is mostly these square roots.

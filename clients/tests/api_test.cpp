@@ -175,7 +175,7 @@ TEST(BadInput, Pointers) {
   expectRefusal(kInvalid, {"cLayout is null"}, [](Call&, S& s) { s.c = nullptr; });
   expectRefusal(kInvalid, {"B is 0x", "2-byte"}, [](Call& call, S&) { call.memory.b += 1; });
   expectRefusal(kInvalid, {"D is 0x", "4-byte"}, [](Call& call, S&) { call.memory.d += 2; });
-  expectRefusal(kInvalid, {"D and A"}, [](Call& call, S&) { call.memory.a = call.memory.d; });
+  expectRefusal(kInvalid, {"D is", "overlap A"}, [](Call& call, S&) { call.memory.a = call.memory.d; });
   expectRefusal(kInvalid, {"BIAS_POINTER is null"},
                 [](Call& call, S&) { set(call, GEMMLT_MATMUL_DESC_EPILOGUE, GEMMLT_EPILOGUE_BIAS); });
   expectRefusal(kInvalid, {"workspace is null", "64"},

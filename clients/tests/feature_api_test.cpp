@@ -1,6 +1,7 @@
 // The rules of scales, epilogues, orders and narrow types, and the list of all solutions.
 #include <set>
 
+#include "clients/tests/cases.hpp"
 #include "clients/tests/refusals.hpp"
 
 namespace gemmlt::test {
@@ -107,8 +108,8 @@ TEST(BadInput, AuxAndGradients) {
       set(s, attribute, value);
     });
   };
-  withAux(kInvalid, {"D and aux are both"}, GEMMLT_MATMUL_DESC_EPILOGUE_AUX_LD, 64);
-  expectRefusal(kInvalid, {"aux and B are both"}, [](Call& call, S& s) {
+  withAux(kInvalid, {"D is", "overlap aux"}, GEMMLT_MATMUL_DESC_EPILOGUE_AUX_LD, 64);
+  expectRefusal(kInvalid, {"aux is", "overlap B"}, [](Call& call, S& s) {
     set(s, kEpilogue, GEMMLT_EPILOGUE_RELU_AUX);
     set(s, GEMMLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, call.memory.b);
   });
@@ -195,6 +196,26 @@ TEST(Api, GradientsAndAmaxAreWrittenWithoutAProductOrAD) {
   EXPECT_EQ(sideOutputs(GEMMLT_EPILOGUE_BGRADB, 0, 2, 3, 1), (Floats{6, 15, 0}));
   EXPECT_EQ(sideOutputs(GEMMLT_EPILOGUE_BGRADA, 0, 2, 3, 1), (Floats{-1, -1, 0}));
   EXPECT_EQ(sideOutputs(GEMMLT_EPILOGUE_DGELU_BGRAD, 2, 0, 3, 1), (Floats{0, 0, 0}));
+}
+
+TEST(Api, ABiasOfUnsetTypeHasThatOfDUnlessBothInputsAreFp8) {
+  const auto isFp8 = [](DataType type) { return isNarrowFloat(type) && bitsOf(type) == 8; };
+  for (const Kind& kind : kindsOf(Operation::matmul)) {
+    const auto [a, b, output, math] = kind.types;
+    if (kind.layout != kLayouts[2] || math != Math::f32) continue;
+    SCOPED_TRACE(nameOf(kind.types));
+    Trial trial = packedTrial(kind, 8, 4, 32);
+    trial.problem.bias = Bias::perRow;
+    trial.problem.biasType = isFp8(output) ? DataType::f16 : output;
+    if (isFp8(a) && isFp8(b) && output == DataType::f32) trial.problem.biasType = DataType::bf16;
+    Lane lane;
+    TrialMemory memory(trial, lane);
+    const clients::MatmulMemory addresses = memory.prepare(0);
+    const S s(trial, addresses, 0);
+    set(s, GEMMLT_MATMUL_DESC_BIAS_DATA_TYPE, GEMMLT_DATATYPE_INVALID);
+    ASSERT_EQ(s.matmul(handle(), addresses, nullptr, lane.queue.stream()), kOk) << gemmltGetLastError();
+    EXPECT_NO_THROW(memory.check(false));
+  }
 }
 
 TEST(Api, ListsEverySolutionOfAKind) {

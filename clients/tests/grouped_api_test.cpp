@@ -167,6 +167,47 @@ TEST_F(GroupedApi, BadDescriptorsAreRefused) {
   EXPECT_TRUE(holds(kUntouched));
 }
 
+TEST_F(GroupedApi, GroupsMayInterleaveButNotOverlap) {
+  d[2] = results.data() + 15;
+  EXPECT_TRUE(failed(run(), kInvalid, {"D of group 0 is 64 bytes", "overlap D of group 2"}));
+  d[2] = workspace.get() + kWorkspaceBytes - 32;
+  EXPECT_TRUE(failed(run(), kInvalid, {"D of group 2", "overlap the workspace"}));
+  d[2] = results.data() + 40;
+  a[2] = results.data() + 4;
+  EXPECT_TRUE(failed(run(), kInvalid, {"D of group 0", "overlap A of group 2"}));
+  a[2] = workspace.get();
+  EXPECT_TRUE(failed(run(), kInvalid, {"the workspace is", "overlap A of group 2"}));
+  EXPECT_TRUE(holds(kUntouched));
+
+  a[2] = ones.data();
+  d[2] = results.data() + 8;
+  set(s.d, GEMMLT_MATRIX_LAYOUT_LD, 16L);
+  ASSERT_EQ(run(), kOk) << gemmltGetLastError();
+  EXPECT_TRUE(holds({8, 8, 8, -1, -1, -1}));
+}
+
+TEST_F(GroupedApi, TheStatusAndTheWorkspaceMayNotOverlapAnArrayOnTheDevice) {
+  const OnDevice sizes(queue, n);
+  const OnDevice inputs(queue, a);
+  const OnDevice outputs(queue, d);
+  const auto runWithThese = [&](const std::byte* sizesAt, const std::byte* statusAt) {
+    setGroups(GEMMLT_GROUPED_DESC_N_ARRAY, sizesAt);
+    setGroups(GEMMLT_GROUPED_DESC_STATUS_POINTER, statusAt);
+    return runWith(inputs.data(), outputs.data(), kWorkspaceBytes);
+  };
+  setGroups(GEMMLT_GROUPED_DESC_ARRAY_LOCATION, GEMMLT_ARRAYS_ON_DEVICE);
+  EXPECT_TRUE(failed(runWithThese(sizes.bytes(), sizes.bytes() + 20), kInvalid,
+                     {"the status is", "overlap N_ARRAY"}));
+  EXPECT_TRUE(
+      failed(runWithThese(sizes.bytes(), inputs.bytes() + 8), kInvalid, {"the status is", "array of A"}));
+  EXPECT_TRUE(
+      failed(runWithThese(sizes.bytes(), workspace.get()), kInvalid, {"the status is", "the workspace"}));
+  queue.copy(workspace.get(), sizes.bytes(), n.size() * sizeof(int64_t));
+  EXPECT_TRUE(
+      failed(runWithThese(workspace.get(), status.bytes()), kInvalid, {"the workspace is", "N_ARRAY"}));
+  EXPECT_TRUE(holds(kUntouched));
+}
+
 TEST_F(GroupedApi, WhatOnlyOneMatmulHasIsRefusedByName) {
   const std::initializer_list<std::tuple<gemmltMatmulDescAttributes_t, int64_t, const char*>> cases{
       {GEMMLT_MATMUL_DESC_C_SCALE_POINTER, 256, "C_SCALE_POINTER"},

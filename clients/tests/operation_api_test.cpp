@@ -31,6 +31,7 @@ class OperationApi : public testing::Test {
 
   const clients::Queue queue{runtime()};
   const clients::Buffer buffer = runtime().allocate(4 * kSlot);
+  std::span<std::byte> workspace;
 };
 
 // 2 images of 5 x 6 x 8, and 4 filters of 3 x 2. The input has 960 bytes and the output 240.
@@ -52,7 +53,7 @@ class ConvolutionApi : public OperationApi {
   gemmltStatus_t run() const {
     const float alpha = 1;
     return gemmltConvolution(handle().get(), desc, &alpha, input, filters, &beta, residual, output, algo,
-                             nullptr, 0, queue.stream());
+                             workspace.data(), workspace.size(), queue.stream());
   }
   testing::AssertionResult refuses(gemmltStatus_t status,
                                    std::initializer_list<std::string_view> words) const {
@@ -143,6 +144,15 @@ TEST_F(ConvolutionApi, RefusesOverlapsButNotNeighbours) {
   EXPECT_TRUE(refuses(kInvalid, {"overlap the bias"}));
 }
 
+TEST_F(ConvolutionApi, RefusesAWorkspaceOverAnOperand) {
+  workspace = {output + 239, 64};
+  EXPECT_TRUE(refuses(kInvalid, {"output is", "overlap the workspace"}));
+  workspace = {input + 959, 64};
+  EXPECT_TRUE(refuses(kInvalid, {"the workspace is 64 bytes", "overlap input"}));
+  workspace = {input + 960, 64};
+  EXPECT_EQ(run(), GEMMLT_STATUS_SUCCESS) << gemmltGetLastError();
+}
+
 TEST_F(ConvolutionApi, RefusesMissingAndMisalignedPointers) {
   beta = 1;
   EXPECT_TRUE(refuses(kInvalid, {"residual is null"}));
@@ -181,8 +191,8 @@ class TransformApi : public OperationApi {
     clients::check(gemmltTransform3dDescSetAttribute(desc, attribute, &value, sizeof value));
   }
   gemmltStatus_t run() const {
-    return gemmltTransform3d(handle().get(), desc, input, matrix, output, nullptr, nullptr, 0,
-                             queue.stream());
+    return gemmltTransform3d(handle().get(), desc, input, matrix, output, nullptr, workspace.data(),
+                             workspace.size(), queue.stream());
   }
   testing::AssertionResult refuses(gemmltStatus_t status,
                                    std::initializer_list<std::string_view> words) const {
@@ -212,6 +222,18 @@ TEST_F(TransformApi, RefusesImpossibleGeometries) {
   EXPECT_TRUE(refuses(kUnsupported, {"DATA_TYPE is R_32F", "R_64F"}));
 }
 
+TEST_F(TransformApi, TakesOutputsBetweenItsInputs) {
+  std::vector<double> values(256, 1);
+  queue.upload(input, std::as_bytes(std::span(values)));
+  queue.upload(matrix, std::as_bytes(std::span(values)));
+  set(GEMMLT_TRANSFORM3D_DESC_INPUT_STRIDE, int64_t{128});
+  set(GEMMLT_TRANSFORM3D_DESC_OUTPUT_STRIDE, int64_t{128});
+  output = input + 512;
+  ASSERT_EQ(run(), GEMMLT_STATUS_SUCCESS) << gemmltGetLastError();
+  queue.download(std::as_writable_bytes(std::span(values)), input);
+  for (size_t i = 0; i < values.size(); ++i) ASSERT_EQ(values[i], i % 128 < 64 ? 1 : 64) << "at " << i;
+}
+
 TEST_F(TransformApi, RefusesOverlapsAndBadPointers) {
   for (const int offset : {0, 1016}) {
     output = input + offset;
@@ -219,8 +241,10 @@ TEST_F(TransformApi, RefusesOverlapsAndBadPointers) {
   }
   output = input + 1024;
   EXPECT_EQ(run(), GEMMLT_STATUS_SUCCESS) << gemmltGetLastError();
+  workspace = {matrix + 127, 64};
+  EXPECT_TRUE(refuses(kInvalid, {"the workspace is", "overlap matrix"}));
   set(GEMMLT_TRANSFORM3D_DESC_OUTPUT_STRIDE, int64_t{321});
-  EXPECT_TRUE(refuses(kInvalid, {"overlap matrix", "128 bytes"}));
+  EXPECT_TRUE(refuses(kInvalid, {"output is 2 runs of 512 bytes", "overlap matrix", "128 bytes"}));
   output += 4;
   EXPECT_TRUE(refuses(kInvalid, {"output", "8-byte"}));
   matrix = nullptr;

@@ -2,6 +2,7 @@
 #include "library/api/descriptor_access.hpp"
 #include "library/api/operation_calls.hpp"
 #include "library/api/overlap.hpp"
+#include "library/api/validate.hpp"
 #include "library/problem/operations.hpp"
 
 struct gemmltConvolutionDescOpaque {
@@ -86,12 +87,14 @@ Operands operandsOf(const Problem& problem, const ConvolutionDesc& desc, const M
   if (readsResidual) operands.c = input(pointers.c, "residual", types.output);
   if (problem.bias != Bias::none) operands.bias = input(desc.matmul.bias, "BIAS_POINTER", problem.biasType);
 
-  const int64_t outputBytes = problem.m * problem.n * bytesOf(types.output);
-  refuseOverlap({"output", operands.d, outputBytes},
-                {{"input", operands.b, desc.geometry.inputElements() * bytesOf(types.b)},
-                 {"filters", operands.a, problem.m * problem.k * bytesOf(types.a)},
-                 {"residual in part", operands.c == operands.d ? nullptr : operands.c, outputBytes},
-                 {"the bias", operands.bias, problem.m * bytesOf(problem.biasType)}});
+  const int64_t outputs = problem.m * problem.n;
+  refuseOverlaps(std::array{Region::ofVector("output", operands.d, types.output, outputs),
+                            Region::ofWorkspace(operands.workspace)},
+                 std::array{Region::ofVector("input", operands.b, types.b, desc.geometry.inputElements()),
+                            Region::ofVector("filters", operands.a, types.a, problem.m * problem.k),
+                            Region::ofVector("residual", operands.c == operands.d ? nullptr : operands.c,
+                                             types.output, outputs),
+                            Region::ofVector("the bias", operands.bias, problem.biasType, problem.m)});
   return operands;
 }
 

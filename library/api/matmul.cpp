@@ -2,6 +2,7 @@
 #include "library/api/enum_names.hpp"
 #include "library/api/guard.hpp"
 #include "library/api/launch.hpp"
+#include "library/api/matmul_regions.hpp"
 #include "library/api/validate.hpp"
 #include "library/log/launch_log.hpp"
 #include "library/support/partial_write.hpp"
@@ -24,6 +25,7 @@ void sumOperand(Handle& handle, Problem problem, Operands operands) {
 }
 
 void finishEmpty(Handle& handle, const Problem& problem, const Operands& operands) {
+  checkOverlap(problem, operands);
   if (problem.amax) zero(handle, operands.extras.amax, 1, DataType::f32, operands.stream);
   if (operands.biasGradient == nullptr) return;
   if (sumsOperand(problem)) return sumOperand(handle, problem, operands);
@@ -79,6 +81,7 @@ gemmltStatus_t gemmltMatmul(gemmltHandle_t handle, gemmltMatmulDesc_t desc, cons
     const MatmulPointers pointers{alpha, a, b, beta, c, d, workspace, workspaceSizeInBytes, stream};
     if (isEmpty(problem)) return finishEmpty(owner, problem, sideOperandsOf(problem, *desc, pointers));
     Operands operands = operandsOf(problem, *desc, pointers);
+    checkOverlap(problem, operands);
     if (log::enabled(log::kTrace)) [[unlikely]] {
       log::write(log::kTrace, kMatmul,
                  "A={} Adesc={} B={} Bdesc={} C={} Cdesc={} D={} Ddesc={} computeDesc={} workSpace={} "
@@ -92,6 +95,10 @@ gemmltStatus_t gemmltMatmul(gemmltHandle_t handle, gemmltMatmulDesc_t desc, cons
 
     // The gradient does not depend on alpha, but a matmul without a product sums nothing.
     const Operands summed = sideOperandsOf(problem, *desc, pointers);
+    Operands both = operands;
+    both.a = summed.a;
+    both.b = summed.b;
+    checkOverlap(problem, both);
     run(kMatmul, owner, problem, operands, algo);
     continueWriting(true, [&] { sumOperand(owner, problem, summed); });
   });

@@ -3,6 +3,7 @@
 
 #include "library/api/descriptor_access.hpp"
 #include "library/api/handle.hpp"
+#include "library/api/overlap.hpp"
 #include "library/api/validate.hpp"
 
 struct gemmltMatrixTransformDescOpaque {
@@ -84,6 +85,15 @@ MatrixView<Byte> viewOf(Byte* data, const MatrixLayout& layout, const char* name
   return view;
 }
 
+Region regionOf(const char* name, const void* data, const MatrixLayout& layout) {
+  const auto rows = static_cast<int64_t>(layout.rows);
+  const auto columns = static_cast<int64_t>(layout.columns);
+  const bool rowOrder = layout.order == GEMMLT_ORDER_ROW;
+  return Region::ofMatrices(name, data, typeOf(layout.type), rowOrder ? columns : rows,
+                            rowOrder ? rows : columns, layout.batchCount, stridesOf(layout, name),
+                            layout.order > GEMMLT_ORDER_ROW);
+}
+
 MatrixView<const std::byte> termOf(const void* data, const MatrixLayout& layout, const char* name,
                                    gemmltOperation_t operation, const MatrixLayout& cLayout,
                                    const MatrixTransform& transform) {
@@ -105,6 +115,7 @@ MatrixView<const std::byte> termOf(const void* data, const MatrixLayout& layout,
           std::tuple(c.rowStride, c.columnStride, c.batchStride, bytesOf(c.type), c.swizzleRun)) {
     fail(kInvalid, "{} and C are one buffer, so each element must keep its place", name);
   }
+  if (view.data != c.data) refuseOverlap(regionOf("C", c.data, cLayout), regionOf(name, data, layout));
   return view;
 }
 
@@ -163,8 +174,10 @@ gemmltStatus_t gemmltMatrixTransform(gemmltHandle_t handle, gemmltMatrixTransfor
     const auto read = [&](const void* factor, const char* name, const void* matrix, Scalar& onHost,
                           const std::byte*& onDevice) {
       if (desc->pointerMode == GEMMLT_POINTER_MODE_DEVICE) {
-        if (matrix != nullptr) onDevice = input(factor, name, transform.arithmetic);
-        return matrix != nullptr;
+        if (matrix == nullptr) return false;
+        onDevice = input(factor, name, transform.arithmetic);
+        refuseOverlap(regionOf("C", c, *cLayout), Region::ofVector(name, factor, transform.arithmetic));
+        return true;
       }
       if (factor == nullptr && matrix == nullptr) return false;
       const ScalarArgument value = hostFactor(factor, name, *desc, transform.arithmetic);

@@ -2,6 +2,7 @@
 #include "library/api/descriptor_access.hpp"
 #include "library/api/operation_calls.hpp"
 #include "library/api/overlap.hpp"
+#include "library/api/validate.hpp"
 #include "library/problem/operations.hpp"
 
 struct gemmltTransform3dDescOpaque {
@@ -48,12 +49,14 @@ Operands operandsOf(const Problem& problem, MatmulPointers pointers) {
   operands.b = input(pointers.b, "matrix", DataType::f64);
   operands.d = output(pointers.d, "output", DataType::f64);
 
-  const int64_t slabBytes = problem.k * problem.k * bytesOf(DataType::f64);
-  const auto bytesOfBatch = [&](const Strides& strides) {
-    return (problem.batch - 1) * strides.batch * bytesOf(DataType::f64) + problem.k * slabBytes;
+  const int64_t slab = problem.k * problem.k;
+  const auto tensors = [&](const char* name, const std::byte* data, const Strides& strides) {
+    return Region::ofMatrices(name, data, DataType::f64, problem.k * slab, 1, problem.batch, strides);
   };
-  refuseOverlap({"output", operands.d, bytesOfBatch(problem.d)},
-                {{"input", operands.a, bytesOfBatch(problem.a)}, {"matrix", operands.b, slabBytes}});
+  refuseOverlaps(
+      std::array{tensors("output", operands.d, problem.d), Region::ofWorkspace(operands.workspace)},
+      std::array{tensors("input", operands.a, problem.a),
+                 Region::ofVector("matrix", operands.b, DataType::f64, slab)});
   return operands;
 }
 

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "library/api/enum_names.hpp"
+#include "library/api/group_regions.hpp"
 #include "library/api/guard.hpp"
 #include "library/problem/transposed.hpp"
 
@@ -194,12 +195,15 @@ Factors Groups::bind(const MatmulPointers& pointers) {
       if (each != nullptr) array(static_cast<const void*>(each), "an array of biases or scales");
     }
     if (arrays_.status != nullptr) input(arrays_.status, "STATUS_POINTER", DataType::i32);
+    checkOverlapOnDevice(problem_, arrays_, factors.operands);
     return factors;
   }
+  GroupRegions regions(problem_, factors.operands);
   for (int32_t index = 0; index < problem_.batch; ++index) {
     inGroup(index, [&] {
       const std::optional<Alone> group = alone(index);
       if (!group) return;
+      regions.add(index, group->problem, group->operands);
       // Kernels read the scales of a group even where its k is 0.
       if (readsProduct_ && scalesA) input(arrays_.at(index).scaleA, "A_SCALE_POINTER", DataType::f32);
       if (readsProduct_ && scalesB) input(arrays_.at(index).scaleB, "B_SCALE_POINTER", DataType::f32);
@@ -208,6 +212,7 @@ Factors Groups::bind(const MatmulPointers& pointers) {
       problem_.pointerAlignment = alignedTo(problem_.pointerAlignment, bits);
     });
   }
+  regions.checkOverlap();
   return factors;
 }
 

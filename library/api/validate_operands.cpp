@@ -73,21 +73,8 @@ void readEpilogue(const Problem& problem, const MatmulDesc& desc, Operands& oper
   readSideOutputs(problem, desc, operands);
 }
 
-void checkAliasing(const Problem& problem, const Operands& operands, const Side& a, const Side& b) {
-  const std::byte* d = operands.d;
-  if (d == operands.a || d == operands.b || d == operands.extras.aux.data) {
-    const char* other = d == operands.a ? a.name : b.name;
-    fail(kInvalid, "D and {} are both {}, but D may share a buffer only with C",
-         d == operands.extras.aux.data ? "aux" : other, static_cast<const void*>(d));
-  }
-  const std::byte* aux = problem.activation == Activation::geluGradient ? nullptr : operands.extras.aux.data;
-  for (const auto& [name, matrix] :
-       {std::pair{a.name, operands.a}, {b.name, operands.b}, {"C", operands.c}}) {
-    if (aux == nullptr || aux != matrix) continue;
-    fail(kInvalid, "aux and {} are both {}, but an aux output must have a buffer of its own", name,
-         fmt::ptr(aux));
-  }
-  if (d == operands.c &&
+void checkInPlace(const Problem& problem, const Operands& operands) {
+  if (operands.d == operands.c &&
       ((problem.n > 1 && problem.c.ld != problem.d.ld) || problem.c.batch != problem.d.batch)) {
     fail(kInvalid,
          "C and D are one buffer, so their ld ({} and {}) and batch stride ({} and {}) must be equal",
@@ -165,7 +152,7 @@ Factors factorsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPo
   }
   if (factors.readsC) operands.c = input(pointers.c, "C", held(problem.types.output));
   readEpilogue(problem, desc, operands);
-  checkAliasing(problem, operands, a, b);
+  checkInPlace(problem, operands);
   return operands;
 }
 

@@ -1,0 +1,83 @@
+#include "library/api/matmul_regions.hpp"
+
+#include "library/api/validate.hpp"
+
+namespace gemmlt {
+
+MatmulRegions::MatmulRegions(const Problem& p, const Operands& operands) {
+  addMatrices(p, operands);
+  addFactors(p, operands);
+  if (operands.bias != nullptr)
+    addRead(Region::ofVector("the bias", operands.bias, p.biasType, p.transposed ? p.n : p.m));
+  if (operands.biasGradient != nullptr) {
+    addWritten(Region::ofVector("the bias gradient", operands.biasGradient, p.biasType,
+                                p.bias == Bias::gradientOfB ? p.n : p.m));
+  }
+  if (const std::byte* data = operands.extras.aux.data) {
+    const Region aux = Region::ofMatrices("aux", data, p.auxType, p.m, p.n, p.batch, p.auxStrides);
+    p.activation == Activation::geluGradient ? addRead(aux) : addWritten(aux);
+  }
+  if (operands.extras.amax != nullptr)
+    addWritten(Region::ofVector("amax", operands.extras.amax, DataType::f32));
+}
+
+void MatmulRegions::addMatrices(const Problem& p, const Operands& operands) {
+  const char* nameOfA = p.transposed ? "B" : "A";
+  const char* nameOfB = p.transposed ? "A" : "B";
+  const std::byte* c = operands.c == operands.d ? nullptr : operands.c;
+  if (p.pointerArrays) {
+    // An entry that D's array shares with another array is a matrix that they share.
+    addWritten(Region::ofVector("D", operands.d, kPointerType, p.batch));
+    addRead(Region::ofVector(nameOfA, operands.a, kPointerType, p.batch));
+    addRead(Region::ofVector(nameOfB, operands.b, kPointerType, p.batch));
+    addRead(Region::ofVector("C", c, kPointerType, p.batch));
+    return;
+  }
+  addWritten(Region::ofMatrices("D", operands.d, p.types.output, p.m, p.n, p.batch, p.d));
+  addRead(Region::ofMatrices(nameOfA, operands.a, p.types.a, p.rowsOfA(), p.columnsOfA(), p.batch, p.a,
+                             p.swizzledA));
+  addRead(Region::ofMatrices(nameOfB, operands.b, p.types.b, p.rowsOfB(), p.columnsOfB(), p.batch, p.b,
+                             p.swizzledB));
+  if (c != nullptr) addRead(Region::ofMatrices("C", c, p.types.output, p.m, p.n, p.batch, p.c));
+}
+
+void MatmulRegions::addFactors(const Problem& p, const Operands& operands) {
+  const auto addFactor = [&](const char* name, const Factor& factor, DataType type) {
+    if (factor.data == nullptr) return;
+    addRead(Region::ofVector(name, factor.data, type,
+                             factor.rowStep != 0      ? p.m
+                             : factor.columnStep != 0 ? p.n
+                                                      : 1));
+  };
+  const auto addScalar = [&](const char* name, const void* data, DataType type) {
+    if (data != nullptr) addRead(Region::ofVector(name, data, type));
+  };
+  const auto addBlockScales = [&](const char* name, const std::byte* data, Scale scale, int64_t lines,
+                                  const Strides& strides) {
+    if (data == nullptr) return;
+    const uint64_t bytes = BlockScales::of(data, scale, lines, p.k, false).batchStride *
+                           (scalingOf(scale) == Scaling::mx ? 1 : sizeof(float));
+    const bool shared = strides.batch == 0 && !p.pointerArrays;
+    addRead(Region::of(name, data, bytes * (shared ? 1 : p.batch)));
+  };
+  const Extras& extras = operands.extras;
+  const char* scaleOfA = p.transposed ? "the scale of B" : "the scale of A";
+  const char* scaleOfB = p.transposed ? "the scale of A" : "the scale of B";
+  addFactor("alpha", extras.alpha, accumulatorOf(p.types.math));
+  addScalar("beta", extras.beta, accumulatorOf(p.types.math));
+  addFactor(scaleOfA, extras.scaleA, DataType::f32);
+  addFactor(scaleOfB, extras.scaleB, DataType::f32);
+  addBlockScales(scaleOfA, operands.blockScalesA, p.scaleA, p.m, p.a);
+  addBlockScales(scaleOfB, operands.blockScalesB, p.scaleB, p.n, p.b);
+  addScalar("the scale of C", extras.scaleC, DataType::f32);
+  addScalar("the scale of D", extras.scaleD, DataType::f32);
+  addScalar("the scale of aux", extras.scaleAux, DataType::f32);
+}
+
+[[gnu::flatten]] void checkOverlap(const Problem& problem, const Operands& operands) {
+  MatmulRegions regions(problem, operands);
+  regions.addWritten(Region::ofWorkspace(operands.workspace));
+  refuseOverlaps(regions.written(), regions.read());
+}
+
+}  // namespace gemmlt

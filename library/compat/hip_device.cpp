@@ -12,9 +12,12 @@ const gemmltBackend_t kBackend = GEMMLT_BACKEND_HIP;
 std::optional<uint64_t> currentDevice() {
   constexpr std::array kRuntimes{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
   static int (*const kGetDevice)(int* device) = findLoaded(kRuntimes, "hipGetDevice");
+  static int (*const kGetLastError)() = findLoaded(kRuntimes, "hipGetLastError");
+  if (kGetDevice == nullptr) return std::nullopt;
   int device = 0;
-  if (kGetDevice == nullptr || kGetDevice(&device) != 0) return std::nullopt;
-  return device;
+  if (kGetDevice(&device) == 0) return device;
+  kGetLastError();  // The call is handed over, so this failure is not the program's.
+  return std::nullopt;
 }
 
 }  // namespace gemmlt::compat

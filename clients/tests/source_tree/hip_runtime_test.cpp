@@ -1,12 +1,17 @@
 // The hip back end and the code objects, against ROCm's real headers and libraries. None of it needs a GPU.
 #include <gtest/gtest.h>
 
-#if __has_include(<hip/hip_runtime_api.h>) && __has_include(<amd_comgr.h>)
+#if __has_include( \
+    <hip/hip_runtime_api.h>) && (__has_include(<amd_comgr/amd_comgr.h>) || __has_include(<amd_comgr.h>))
 
 #define __HIP_PLATFORM_AMD__           // NOLINT(bugprone-reserved-identifier)
 #define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(bugprone-reserved-identifier)
-#include <amd_comgr.h>
 #include <hip/hip_runtime_api.h>
+#if __has_include(<amd_comgr/amd_comgr.h>)
+#include <amd_comgr/amd_comgr.h>
+#else
+#include <amd_comgr.h>
+#endif
 
 #include "clients/tests/support.hpp"
 #include "kernels/common/arguments.hpp"
@@ -42,6 +47,9 @@ class RealHip : public testing::Test {
 
 TEST_F(RealHip, DeclaresEachFunctionAsWeDo) {
   EXPECT_DECLARED_AS(getErrorString, hipGetErrorString);
+  EXPECT_DECLARED_AS(getLastError, hipGetLastError);
+  EXPECT_DECLARED_AS(peekAtLastError, hipPeekAtLastError);
+  EXPECT_DECLARED_AS(getVersion, hipRuntimeGetVersion);
   EXPECT_DECLARED_AS(getDeviceCount, hipGetDeviceCount);
   EXPECT_DECLARED_AS(getDevice, hipGetDevice);
   EXPECT_DECLARED_AS(setDevice, hipSetDevice);
@@ -49,8 +57,12 @@ TEST_F(RealHip, DeclaresEachFunctionAsWeDo) {
   EXPECT_DECLARED_AS(deviceGetAttribute, hipDeviceGetAttribute);
   EXPECT_DECLARED_AS(exchangeCaptureMode, hipThreadExchangeStreamCaptureMode);
   EXPECT_DECLARED_AS(streamCreate, hipStreamCreateWithFlags);
-  EXPECT_DECLARED_AS(streamSynchronize, hipStreamSynchronize);
+  EXPECT_DECLARED_AS(streamWait, hipStreamSynchronize);
   EXPECT_DECLARED_AS(streamDestroy, hipStreamDestroy);
+  EXPECT_DECLARED_AS(eventCreate, hipEventCreate);
+  EXPECT_DECLARED_AS(eventRecord, hipEventRecord);
+  EXPECT_DECLARED_AS(eventQuery, hipEventQuery);
+  EXPECT_DECLARED_AS(eventDestroy, hipEventDestroy);
   EXPECT_DECLARED_AS(memoryAllocate, hipMalloc);
   EXPECT_DECLARED_AS(memoryFree, hipFree);
   EXPECT_DECLARED_AS(memsetAsync, hipMemsetAsync);
@@ -70,6 +82,7 @@ TEST_F(RealHip, NumbersItsConstantsAsWeDo) {
   EXPECT_EQ(static_cast<int>(hip::Result::success), hipSuccess);
   EXPECT_EQ(static_cast<int>(hip::Result::outOfMemory), hipErrorOutOfMemory);
   EXPECT_EQ(static_cast<int>(hip::Result::noDevice), hipErrorNoDevice);
+  EXPECT_EQ(static_cast<int>(hip::Result::notReady), hipErrorNotReady);
   EXPECT_EQ(static_cast<int>(hip::DeviceAttribute::multiprocessors), hipDeviceAttributeMultiprocessorCount);
   EXPECT_EQ(static_cast<int>(CaptureMode::relaxed), hipStreamCaptureModeRelaxed);
   EXPECT_EQ(static_cast<int>(StreamFlags::nonBlocking), hipStreamNonBlocking);
@@ -184,9 +197,5 @@ TEST(RealComgr, FindsInEveryCodeObjectWhatTheIndexSays) {
 
 }  // namespace
 }  // namespace gemmlt::test
-
-#else
-
-TEST(RealHip, IsInstalled) { GTEST_SKIP() << "it needs the packages libamdhip64-dev and libamd-comgr-dev"; }
 
 #endif

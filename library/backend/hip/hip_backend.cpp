@@ -10,7 +10,10 @@ namespace {
 class CurrentDevice {
  public:
   CurrentDevice(const Runtime& runtime, DeviceId device)
-      : runtime_(runtime), previous_(runtime.currentDevice()), changed_(previous_ != device) {
+      : runtime_(runtime),
+        guard_(runtime),
+        previous_(runtime.currentDevice()),
+        changed_(previous_ != device) {
     if (changed_) runtime.check(runtime.setDevice(device), "select the handle's device");
   }
   CurrentDevice(const CurrentDevice&) = delete;
@@ -21,6 +24,7 @@ class CurrentDevice {
 
  private:
   const Runtime& runtime_;
+  LastErrorGuard guard_;
   DeviceId previous_;
   bool changed_;
 };
@@ -103,12 +107,14 @@ class HipBackend final : public GpuBackend {
 std::optional<FoundDevice> find() {
   const Runtime* runtime = loadRuntime();
   if (runtime == nullptr) return std::nullopt;
+  const LastErrorGuard guard(*runtime);
   const DeviceId device = runtime->currentDevice();
   return FoundDevice{runtime->nameOf(device), runtime->targetOf(device)};
 }
 
 std::shared_ptr<Backend> open(const Catalog& catalog) {
   const Runtime& runtime = *loadRuntime();
+  const LastErrorGuard guard(runtime);
   const DeviceId device = runtime.currentDevice();
 
   // Graphs keep using kernels and counters after their handle is gone, so these last as long as the process.

@@ -1,6 +1,7 @@
 #include "library/backend/hip/runtime.hpp"
 
 #include <array>
+#include <thread>
 
 #include "library/support/error.hpp"
 
@@ -10,6 +11,25 @@ void Runtime::check(Result result, const char* action, gemmltStatus_t status) co
   if (result == Result::success) return;
   fail(result == Result::outOfMemory ? GEMMLT_STATUS_ALLOC_FAILED : status, "HIP could not {}: {} (error {})",
        action, getErrorString(result), static_cast<int>(result));
+}
+
+// Before 6.1, waiting for a stream spoils a capture whatever the thread's mode. Asking after an event does
+// not there, but does in some later releases.
+Result Runtime::streamSynchronize(Stream stream) const {
+  constexpr int kRocm61 = 60'100'000;
+  int version = 0;
+  if (const Result result = getVersion(&version); result != Result::success) return result;
+  if (version >= kRocm61) return streamWait(stream);
+
+  Event event = nullptr;
+  Result result = eventCreate(&event);
+  if (result != Result::success) return result;
+  result = eventRecord(event, stream);
+  if (result == Result::success) {
+    while ((result = eventQuery(event)) == Result::notReady) std::this_thread::yield();
+  }
+  eventDestroy(event);
+  return result;
 }
 
 DeviceId Runtime::currentDevice() const {
@@ -42,6 +62,7 @@ const Runtime* loadRuntime() {
     const auto library = SharedLibrary::open({"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"});
     if (!library) return std::nullopt;
     Runtime loaded{*library};
+    const LastErrorGuard guard(loaded);
     int devices = 0;
     const Result result = loaded.getDeviceCount(&devices);
     if (result != Result::noDevice) loaded.check(result, "start", GEMMLT_STATUS_NOT_INITIALIZED);

@@ -12,8 +12,9 @@
 
 namespace gemmlt::hip {
 
-enum class Result : int { success = 0, outOfMemory = 2, noDevice = 100 };
+enum class Result : int { success = 0, outOfMemory = 2, noDevice = 100, notReady = 600 };
 enum class DeviceId : int {};
+using Event = struct OpaqueEvent*;
 using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
 
@@ -42,6 +43,9 @@ struct Runtime {
   PropertiesLayout properties = library.has(kNewProperties.symbol) ? kNewProperties : kOldProperties;
 
   const char* (*getErrorString)(Result) = library["hipGetErrorString"];
+  Result (*getLastError)() = library["hipGetLastError"];
+  Result (*peekAtLastError)() = library["hipPeekAtLastError"];
+  Result (*getVersion)(int*) = library["hipRuntimeGetVersion"];
   Result (*getDeviceCount)(int*) = library["hipGetDeviceCount"];
   Result (*getDevice)(DeviceId*) = library["hipGetDevice"];
   Result (*setDevice)(DeviceId) = library["hipSetDevice"];
@@ -50,8 +54,12 @@ struct Runtime {
   Result (*deviceGetAttribute)(int*, DeviceAttribute, DeviceId) = library["hipDeviceGetAttribute"];
   Result (*exchangeCaptureMode)(CaptureMode*) = library["hipThreadExchangeStreamCaptureMode"];
   Result (*streamCreate)(Stream*, StreamFlags) = library["hipStreamCreateWithFlags"];
-  Result (*streamSynchronize)(Stream) = library["hipStreamSynchronize"];
+  Result (*streamWait)(Stream) = library["hipStreamSynchronize"];
   Result (*streamDestroy)(Stream) = library["hipStreamDestroy"];
+  Result (*eventCreate)(Event*) = library["hipEventCreate"];
+  Result (*eventRecord)(Event, Stream) = library["hipEventRecord"];
+  Result (*eventQuery)(Event) = library["hipEventQuery"];
+  Result (*eventDestroy)(Event) = library["hipEventDestroy"];
   Result (*memoryAllocate)(std::byte**, size_t) = library["hipMalloc"];
   Result (*memoryFree)(void*) = library["hipFree"];
   Result (*memsetAsync)(std::byte*, int, size_t, Stream) = library["hipMemsetAsync"];
@@ -64,10 +72,31 @@ struct Runtime {
   // `action` completes "HIP could not ...".
   void check(Result result, const char* action, gemmltStatus_t status = GEMMLT_STATUS_EXECUTION_FAILED) const;
 
+  // With the capture mode relaxed, it leaves the captures of other streams alone.
+  Result streamSynchronize(Stream stream) const;
+
   DeviceId currentDevice() const;
   std::string nameOf(DeviceId device) const;
   std::string targetOf(DeviceId device) const;  // "gfx942"
   int32_t computeUnitsOf(DeviceId device) const;
+};
+
+// ROCm 7 keeps a thread's last error across later successes. gemmlt reports a failure by its own status or
+// recovers from it, so the program's next hipGetLastError must not see it. An error that the program has yet
+// to read stays an error.
+class LastErrorGuard {
+ public:
+  explicit LastErrorGuard(const Runtime& runtime)
+      : runtime_(runtime), wasClear_(runtime.peekAtLastError() == Result::success) {}
+  LastErrorGuard(const LastErrorGuard&) = delete;
+  LastErrorGuard& operator=(const LastErrorGuard&) = delete;
+  ~LastErrorGuard() {
+    if (wasClear_) runtime_.getLastError();
+  }
+
+ private:
+  const Runtime& runtime_;
+  bool wasClear_;
 };
 
 // Null if the runtime is not installed or has no device.

@@ -1,5 +1,6 @@
 // HIP's calls about the runtime and its device.
 #include <cstring>
+#include <utility>
 
 #include "python-free-tools/sim/hip/runtime.hpp"
 
@@ -58,9 +59,13 @@ GEMMLT_HIP_API Status hipInit(unsigned flags) {
   return Runtime::call([&](Runtime&) { require(flags == 0); });
 }
 
-GEMMLT_HIP_API Status hipRuntimeGetVersion(int* version) {
-  return Runtime::call([&](Runtime&) { out(version) = 70'000'000; });
+GEMMLT_HIP_API Status hipRuntimeGetVersion(Version* version) {
+  return Runtime::call([&](Runtime& runtime) { out(version) = runtime.version; });
 }
+
+GEMMLT_HIP_API Status hipPeekAtLastError() { return Runtime::lastError; }
+
+GEMMLT_HIP_API Status hipGetLastError() { return std::exchange(Runtime::lastError, Status::success); }
 
 GEMMLT_HIP_API Status hipGetDeviceCount(int* count) {
   return Runtime::call([&](Runtime&) { out(count) = 1; });
@@ -109,6 +114,7 @@ GEMMLT_HIP_API const char* hipGetErrorString(Status status) {
     case Status::invalidHandle: return "invalid handle";
     case Status::illegalState: return "not allowed in the stream's present state";
     case Status::notFound: return "no such kernel";
+    case Status::notReady: return "not yet complete";
     case Status::illegalAddress: return "the simulator found an access out of bounds";
     case Status::launchFailure: return "the simulator found a fault in the kernel";
     case Status::captureUnsupported: return "not allowed during stream capture";

@@ -62,6 +62,12 @@ Runtime::Runtime() : statisticsPath_(variable(kStatisticsVariable)) {
 }
 
 Status Runtime::call(const std::function<void(Runtime&)>& body) {
+  const Status status = attempt(body);
+  if (status != Status::success && status != Status::notReady) lastError = status;
+  return status;
+}
+
+Status Runtime::attempt(const std::function<void(Runtime&)>& body) {
   const std::lock_guard guard(lock);
   try {
     if (instance == nullptr) {
@@ -97,6 +103,11 @@ GEMMLT_HIP_API uint64_t gemmltSimFailCall(uint64_t nth, Status status) {
   return std::exchange(Runtime::callsToFailure, nth);
 }
 
+// Takes on that release's rules for waiting during a capture.
+GEMMLT_HIP_API Status gemmltSimSetVersion(Version version) {
+  return Runtime::call([&](Runtime& runtime) { runtime.version = version; });
+}
+
 Stream* Runtime::resolve(Stream* stream) {
   if (stream != nullptr) return &streams[stream];
   for (Stream& other : streams) {
@@ -126,6 +137,12 @@ void Runtime::requireUnsafeCallAllowed() {
     const bool bothGlobal =
         stream.capture->mode == CaptureMode::global && threadCaptureMode == CaptureMode::global;
     if (bothGlobal || stream.capture->thread == std::this_thread::get_id()) requireNotCapturing(&stream);
+  }
+}
+
+void Runtime::requireNoGlobalCapture() {
+  for (Stream& stream : streams) {
+    if (stream.capture && stream.capture->mode == CaptureMode::global) requireNotCapturing(&stream);
   }
 }
 

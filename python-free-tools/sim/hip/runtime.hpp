@@ -27,6 +27,7 @@ enum class Status : int {
   invalidHandle = 400,
   illegalState = 401,
   notFound = 500,
+  notReady = 600,
   illegalAddress = 700,
   launchFailure = 719,
   captureUnsupported = 900,
@@ -92,7 +93,11 @@ struct Stream {
 
 struct Event {
   std::optional<std::chrono::steady_clock::time_point> recorded;
+  bool queried = false;
 };
+
+// As hipRuntimeGetVersion gives it.
+enum class Version : int { rocm61 = 60'100'000, rocm70 = 70'000'000 };
 
 class Runtime {
  public:
@@ -107,6 +112,8 @@ class Runtime {
   void requireNotCapturing(Stream* stream);
   // For allocating, loading and synchronising, which the modes of a capture and of this thread may forbid.
   void requireUnsafeCallAllowed();
+  // For a call that the runtime refuses during a global capture even on a relaxed thread.
+  void requireNoGlobalCapture();
 
   Kernel& kernelOf(const Kernel* handle);
   void unload(CodeObject* module);
@@ -119,12 +126,16 @@ class Runtime {
   Handles<Event> events;
   Handles<Graph> graphs;
   static inline thread_local CaptureMode threadCaptureMode = CaptureMode::global;
+  // As in ROCm 7, a success leaves it as it is.
+  static inline thread_local Status lastError = Status::success;
+  Version version = Version::rocm70;
   // See gemmltSimFailCall.
   static inline uint64_t callsToFailure = 0;
   static inline Status failure = Status::success;
 
  private:
   Runtime();
+  static Status attempt(const std::function<void(Runtime&)>& body);
   void reportStatistics(CodeObject& module) const;
   void finish();
 

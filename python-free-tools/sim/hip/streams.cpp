@@ -24,6 +24,7 @@ GEMMLT_HIP_API Status hipStreamSynchronize(Stream* stream) {
   return Runtime::call([&](Runtime& runtime) {
     runtime.requireNotCapturing(stream);
     runtime.requireUnsafeCallAllowed();
+    if (runtime.version < Version::rocm61) runtime.requireNoGlobalCapture();
   });
 }
 
@@ -48,7 +49,7 @@ GEMMLT_HIP_API Status hipEventDestroy(Event* event) {
 
 GEMMLT_HIP_API Status hipEventRecord(Event* event, Stream* stream) {
   return Runtime::call([&](Runtime& runtime) {
-    runtime.events[event].recorded.reset();
+    runtime.events[event] = {};
     runtime.enqueue(stream,
                     [&runtime, event] { runtime.events[event].recorded = std::chrono::steady_clock::now(); });
   });
@@ -58,6 +59,15 @@ GEMMLT_HIP_API Status hipEventSynchronize(Event* event) {
   return Runtime::call([&](Runtime& runtime) {
     runtime.events[event];
     runtime.requireUnsafeCallAllowed();
+    if (runtime.version < Version::rocm61) runtime.requireNoGlobalCapture();
+  });
+}
+
+// The first answer is that it is not ready, so that callers are seen to ask again.
+GEMMLT_HIP_API Status hipEventQuery(Event* event) {
+  return Runtime::call([&](Runtime& runtime) {
+    if (runtime.version >= Version::rocm70) runtime.requireNoGlobalCapture();
+    require(std::exchange(runtime.events[event].queried, true), Status::notReady);
   });
 }
 

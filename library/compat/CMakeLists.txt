@@ -1,4 +1,4 @@
-add_library(gemmlt_compat STATIC engine.cpp notes.cpp real_library.cpp tally.cpp translation.cpp ../log/log.cpp)
+add_library(gemmlt_compat STATIC engine.cpp grants.cpp notes.cpp real_library.cpp tally.cpp translation.cpp ../log/log.cpp)
 target_link_libraries(gemmlt_compat PUBLIC gemmlt_core gemmlt_sanitized)
 target_compile_definitions(gemmlt_compat PRIVATE GEMMLT_DROP_IN)
 

@@ -1,4 +1,5 @@
 // cuBLASLt's numbers, as of versions 12 and 13.
+#include "library/compat/grants.hpp"
 #include "library/compat/intercept.hpp"
 
 namespace gemmlt::compat {
@@ -81,16 +82,43 @@ static_assert(std::size(kDescAttributes) <= Attributes::kCapacity);
 
 constexpr std::array kLibraries{"libcublasLt.so.13", "libcublasLt.so.12"};
 
+// A program that sets or reads an algo's SPLITK_NUM or REDUCTION_SCHEME relies on how that algo sums.
+Status noteAccess(Status status, RealAlgo algo, int attribute) try {
+  constexpr int kSplitCount = 2;
+  constexpr int kReductionScheme = 3;
+  if (status == Status::success && (attribute == kSplitCount || attribute == kReductionScheme))
+    noteSplitIsChosen(algo);
+  return status;
+} catch (const std::bad_alloc&) {
+  return kVendor.allocFailed;
+}
+
 }  // namespace
 
 constinit const Vendor kVendor{.prefix = "cublasLt",
                                .libraries = kLibraries,
                                .layout = {kLayoutAttributes, 64},
                                .desc = {kDescAttributes, 184},
+                               .algoBytes = 64,
                                .resultBytes = 96,
-                               .resultWorkspaceOffset = 64,
-                               .executionFailed = 13,
+                               .allocFailed = Status{3},
+                               .executionFailed = Status{13},
                                .tf32Override = "NVIDIA_TF32_OVERRIDE"};
+
+// gemmlt adds parts of K in the compute type. Every scheme takes workspace, so a limit with no room for one
+// is also a way to forbid them, and the only one that PyTorch has for FP8. A limit of 0 is just the default.
+bool preferenceForbidsSplit(const RealLibrary* library, RealPreference preference, uint64_t workspaceLimit) {
+  constexpr int kReductionSchemeMask = 3;
+  constexpr uint32_t kInComputeType = 2;
+  constexpr uint64_t kTokenWorkspace = 1024;
+  uint32_t schemes = 0;
+  size_t written = 0;
+  forward(library, &RealLibrary::preferenceGet, preference, kReductionSchemeMask, &schemes, sizeof(schemes),
+          &written);
+  return (schemes & kInComputeType) == 0 || (workspaceLimit != 0 && workspaceLimit <= kTokenWorkspace);
+}
+
+bool handleForbidsSplit(const RealLibrary* /*library*/, RealHandle /*handle*/) { return false; }
 
 // NOLINTBEGIN(readability-identifier-naming)
 GEMMLT_INTERCEPTS cublasLtMatrixLayoutInit_internal(Descriptor layout, size_t size, int type, uint64_t rows,
@@ -101,6 +129,27 @@ GEMMLT_INTERCEPTS cublasLtMatrixLayoutInit_internal(Descriptor layout, size_t si
 GEMMLT_INTERCEPTS cublasLtMatmulDescInit_internal(Descriptor desc, size_t size, int computeType,
                                                   int scaleType) {
   return makeDesc(GEMMLT_CALLER, {&desc, size}, computeType, scaleType);
+}
+
+GEMMLT_INTERCEPTS cublasLtMatmulAlgoCheck(RealHandle handle, Descriptor desc, Descriptor a, Descriptor b,
+                                          Descriptor c, Descriptor d, RealAlgo algo, std::byte* result) {
+  const Status status = forward(realLibraryOf(GEMMLT_CALLER, desc), &RealLibrary::algoCheck, handle, desc, a,
+                                b, c, d, algo, result);
+  return status == Status::success ? noteWorkspace(algo, {desc, a, b, c, d}, workspaceIn(result)) : status;
+}
+
+GEMMLT_INTERCEPTS cublasLtMatmulAlgoConfigSetAttribute(RealAlgo algo, int attribute, const void* buffer,
+                                                       size_t size) {
+  return noteAccess(
+      forward(realLibraryOf(GEMMLT_CALLER), &RealLibrary::algoSet, algo, attribute, buffer, size), algo,
+      attribute);
+}
+
+GEMMLT_INTERCEPTS cublasLtMatmulAlgoConfigGetAttribute(RealAlgo algo, int attribute, void* buffer,
+                                                       size_t size, size_t* written) {
+  return noteAccess(
+      forward(realLibraryOf(GEMMLT_CALLER), &RealLibrary::algoGet, algo, attribute, buffer, size, written),
+      algo, attribute);
 }
 // NOLINTEND(readability-identifier-naming)
 

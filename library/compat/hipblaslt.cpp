@@ -4,6 +4,9 @@
 #include "library/compat/intercept.hpp"
 
 #define GEMMLT_COPY_MATMUL "_ZN13hipblaslt_ext10copyMatmulEP27hipblasLtMatmulDescOpaque_tS1_"
+#define GEMMLT_IS_ALGO_SUPPORTED                                                  \
+  "_ZN13hipblaslt_ext21matmulIsAlgoSupportedEPvP27hipblasLtMatmulDescOpaque_tPKv" \
+  "P29hipblasLtMatrixLayoutOpaque_tS6_S4_S6_S6_R22_hipblasLtMatmulAlgo_tRm"
 
 namespace gemmlt::compat {
 namespace {
@@ -22,9 +25,12 @@ constexpr Value kScaleModes[]{GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F, GEMMLT_MATM
                               GEMMLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0,
                               GEMMLT_MATMUL_MATRIX_SCALE_BLK32_UE8M0_32_8_EXT};
 
-// gemmlt itself refuses the types, epilogues and other enum values that it does not know.
+constexpr Value kInheritedOrOff[]{-1, 0};
+
+// gemmlt itself refuses the types, epilogues and other enum values that it does not know. hipBLASLt takes any
+// buffer that is large enough, and its own clients give the size of a pointer for some enums.
 #define GEMMLT_SAME(kind, name, size, ...) \
-  {GEMMLT_##kind##_##name, #name, size, GEMMLT_##kind##_##name, __VA_ARGS__}
+  {GEMMLT_##kind##_##name, #name, size, GEMMLT_##kind##_##name, {__VA_ARGS__}, Buffer::orLarger}
 
 constexpr Attribute kLayoutAttributes[]{
     GEMMLT_SAME(MATRIX_LAYOUT, BATCH_COUNT, 4), GEMMLT_SAME(MATRIX_LAYOUT, STRIDED_BATCH_OFFSET, 8),
@@ -58,8 +64,10 @@ constexpr Attribute kDescAttributes[]{
     GEMMLT_SAME(MATMUL_DESC, COMPUTE_INPUT_TYPE_A_EXT, 4),
     GEMMLT_SAME(MATMUL_DESC, COMPUTE_INPUT_TYPE_B_EXT, 4),
     // In version 0.x these two numbers are pointers to vector scales, which their size of 8 gives away.
-    GEMMLT_SAME(MATMUL_DESC, EPILOGUE_ACT_ARG0_EXT, 4),
-    GEMMLT_SAME(MATMUL_DESC, EPILOGUE_ACT_ARG1_EXT, 4),
+    {102, "EPILOGUE_ACT_ARG0_EXT", 4, GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT},
+    {103, "EPILOGUE_ACT_ARG1_EXT", 4, GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT},
+    {104, "STREAMK_TILE_SCHEDULING_EXT", 4, kDropped, kZero, Buffer::orLarger},
+    {105, "UNIFORM_SUMMATION_ORDER_EXT", 4, kDropped, kInheritedOrOff, Buffer::orLarger},
 };
 static_assert(std::size(kDescAttributes) <= Attributes::kCapacity);
 
@@ -67,15 +75,40 @@ constexpr std::array kLibraries{"libhipblaslt.so.1", "libhipblaslt.so.0"};
 
 }  // namespace
 
-constinit const Vendor kVendor{
-    .prefix = "hipblasLt",
-    .libraries = kLibraries,
-    .layout = {kLayoutAttributes},
-    .desc = {kDescAttributes},
-    .resultBytes = sizeof(gemmltMatmulHeuristicResult_t),
-    .resultWorkspaceOffset = offsetof(gemmltMatmulHeuristicResult_t, workspaceSize),
-    .executionFailed = GEMMLT_STATUS_EXECUTION_FAILED,
-    .tf32Override = "HIPBLASLT_OVERRIDE_COMPUTE_TYPE_XF32"};
+constinit const Vendor kVendor{.prefix = "hipblasLt",
+                               .libraries = kLibraries,
+                               .layout = {kLayoutAttributes},
+                               .desc = {kDescAttributes},
+                               .algoBytes = sizeof(gemmltMatmulAlgo_t),
+                               .resultBytes = sizeof(gemmltMatmulHeuristicResult_t),
+                               .allocFailed = Status{GEMMLT_STATUS_ALLOC_FAILED},
+                               .executionFailed = Status{GEMMLT_STATUS_EXECUTION_FAILED},
+                               .tf32Override = "HIPBLASLT_OVERRIDE_COMPUTE_TYPE_XF32"};
+
+bool preferenceForbidsSplit(const RealLibrary* /*library*/, RealPreference /*preference*/,
+                            uint64_t /*workspaceLimit*/) {
+  return false;
+}
+
+bool handleForbidsSplit(const RealLibrary* library, RealHandle handle) {
+  int32_t uniform = 0;
+  forward(library, &RealLibrary::getUniformSummationOrder, handle, &uniform);
+  return uniform != 0;
+}
+
+// hipblaslt_ext::matmulIsAlgoSupported, the one other call that gives an algo's workspace.
+GEMMLT_INTERCEPTS isAlgoSupported(RealHandle handle, Descriptor desc, const void* alpha, Descriptor a,
+                                  Descriptor b, const void* beta, Descriptor c, Descriptor d, RealAlgo algo,
+                                  size_t& workspaceBytes) asm(GEMMLT_IS_ALGO_SUPPORTED);
+Status isAlgoSupported(RealHandle handle, Descriptor desc, const void* alpha, Descriptor a, Descriptor b,
+                       const void* beta, Descriptor c, Descriptor d, RealAlgo algo, size_t& workspaceBytes) {
+  const RealLibrary* library = realLibraryOf(GEMMLT_CALLER, desc);
+  if (library == nullptr) return Status::notInitialized;
+  decltype(&isAlgoSupported) ask = RealLibrary::Symbol{dlsym(library->scope, GEMMLT_IS_ALGO_SUPPORTED)};
+  if (ask == nullptr) return Status::notInitialized;
+  const Status status = ask(handle, desc, alpha, a, b, beta, c, d, algo, workspaceBytes);
+  return status == Status::success ? noteWorkspace(algo, {desc, a, b, c, d}, workspaceBytes) : status;
+}
 
 // hipblaslt_ext::copyMatmul, the one other call that changes a descriptor.
 GEMMLT_INTERCEPTS copyMatmul(Descriptor source, Descriptor target) asm(GEMMLT_COPY_MATMUL);

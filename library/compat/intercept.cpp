@@ -2,7 +2,9 @@
 #include "library/compat/intercept.hpp"
 
 #include <algorithm>
+#include <cstring>
 
+#include "library/compat/grants.hpp"
 #include "library/compat/tally.hpp"
 #include "library/log/log.hpp"
 #include "library/support/partial_write.hpp"
@@ -13,19 +15,6 @@
 
 namespace gemmlt::compat {
 namespace {
-
-// Calls a function of the real library, which may be missing.
-template <class Function, class... Args>
-Status forward(const RealLibrary* library, Function* RealLibrary::* function, Args... arguments) {
-  return library != nullptr && library->*function != nullptr ? (library->*function)(arguments...)
-                                                             : Status::notInitialized;
-}
-
-// The copy that made the descriptor, else the caller's.
-const RealLibrary* realLibraryOf(const void* caller, Descriptor descriptor) {
-  const RealLibrary* maker = makerOf(descriptor);
-  return maker != nullptr ? maker : compat::realLibraryOf(caller);
-}
 
 // If memory runs out, the descriptor has no note, and so its matmuls go to the real library.
 template <class Change>
@@ -51,13 +40,25 @@ void begin(const RealLibrary* library, Place place, const DescriptorKind& kind,
   });
 }
 
-Status set(const void* caller, RealLibrary::Set* RealLibrary::* function, Descriptor descriptor,
-           int attribute, const void* buffer, size_t size) {
+// It reads no more of the buffer than the real library did, as programs overstate its size.
+Setting settingOf(const DescriptorKind& kind, int attribute, const void* buffer, size_t size) {
+  Setting setting{attribute, buffer == nullptr ? 0 : size, 0};
+  const auto row = std::ranges::find(kind.attributes, attribute, &Attribute::theirs);
+  if (row == kind.attributes.end()) return setting;
+  if (row->buffer == Buffer::orLarger) setting.size = std::min(setting.size, row->size);
+  if (setting.size != row->size) return setting;
+  std::memcpy(&setting.value, buffer, setting.size);
+  if (setting.size == sizeof(int32_t)) setting.value = static_cast<int32_t>(setting.value);
+  return setting;
+}
+
+Status set(const void* caller, const DescriptorKind& kind, RealLibrary::Set* RealLibrary::* function,
+           Descriptor descriptor, int attribute, const void* buffer, size_t size) {
   const RealLibrary* maker = makerOf(descriptor);
-  const Status status = forward(maker != nullptr ? maker : compat::realLibraryOf(caller), function,
-                                descriptor, attribute, buffer, size);
+  const Status status = forward(maker != nullptr ? maker : realLibraryOf(caller), function, descriptor,
+                                attribute, buffer, size);
   if (maker != nullptr && status == Status::success)
-    changeNote(descriptor, [&] { noteSetting(descriptor, attribute, buffer, size); });
+    changeNote(descriptor, [&] { noteSetting(descriptor, settingOf(kind, attribute, buffer, size)); });
   return status;
 }
 
@@ -65,35 +66,60 @@ Status destroy(const void* caller, RealLibrary::Destroy* RealLibrary::* function
   return forward(forget(caller, descriptor), function, descriptor);
 }
 
-// Many programs allocate just what the heuristic asks for, so it asks for enough for either library.
-void makeRoom(const RealLibrary* library, const Descriptors& descriptors, RealPreference preference,
-              std::byte* results, int count) try {
+// A matmul uses only the workspace that its algo asked for, so the algo asks for enough for either library.
+Status noteOffers(const RealLibrary* library, const Descriptors& descriptors, RealPreference preference,
+                  std::byte* results, int count) try {
+  Translation call;
+  if (call.read(descriptors)) return Status::success;
   uint64_t limit = 0;
   size_t written = 0;
   forward(library, &RealLibrary::preferenceGet, preference, GEMMLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &limit,
           sizeof(limit), &written);
-  Translation call;
-  if (limit == 0 || call.read(descriptors, nullptr)) return;
-  const size_t wanted = wantedWorkspace(call, limit);
+  const bool forbidsSplit = preferenceForbidsSplit(library, preference, limit);
+  std::optional<size_t> wanted;
+  if (limit == 0 || forbidsSplit || call.check(nullptr)) wanted = 0;
   for (int i = 0; i < count; ++i) {
-    auto& bytes =
-        *reinterpret_cast<size_t*>(results + i * kVendor.resultBytes + kVendor.resultWorkspaceOffset);
-    bytes = std::max(bytes, wanted);
+    std::byte* result = results + i * kVendor.resultBytes;
+    const auto* algo = reinterpret_cast<RealAlgo>(result);
+    // An algo that was offered before can get no more than it has.
+    const Grant held = grantOf(algo, call);
+    const bool settled = held.offered && held.workspaceBytes <= limit;
+    if (!settled && !wanted) wanted = wantedWorkspace(call, limit);
+    size_t& bytes = workspaceIn(result);
+    bytes = std::max(bytes, settled ? held.workspaceBytes : wanted.value_or(0));
+    noteGrant(algo, call, {bytes, true, forbidsSplit});
   }
+  return Status::success;
 } catch (const std::bad_alloc&) {
-  return;
+  return kVendor.allocFailed;
+}
+
+// Cuts the workspace down to what the algo asked for, since other streams may be passing the same buffer.
+// With no algo, the real library too may use all of it.
+Objection honourAlgo(RealAlgo algo, const Translation& call, Pointers& pointers) {
+  if (algo == nullptr) return {};
+  const Grant grant = grantOf(algo, call);
+  if (grant.forbidsSplit) return "the program has forbidden or chosen a split of K";
+  if (!grant.offered) return "its algo is not one that the heuristic gave for this problem";
+  pointers.workspaceBytes = std::min(pointers.workspaceBytes, grant.workspaceBytes);
+  return {};
 }
 
 // Nothing if the matmul is for the real library.
-std::optional<Status> runOnGemmlt(const Descriptors& descriptors, const Pointers& pointers) {
+std::optional<Status> runOnGemmlt(const RealLibrary* library, RealHandle handle,
+                                  const Descriptors& descriptors, RealAlgo algo, Pointers pointers) {
   std::optional<Status> status;
   try {
     Translation call;
-    Objection objection = call.read(descriptors, pointers.beta);
+    Objection objection = call.read(descriptors);
+    if (!objection) objection = call.check(pointers.beta);
+    if (!objection) objection = honourAlgo(algo, call, pointers);
+    if (!objection && handleForbidsSplit(library, handle))
+      objection = "the handle asks for a uniform summation order";
     const std::string_view failure = objection ? "" : multiply(call, pointers);
     if (!call.dropsC && failure.ends_with(kPartialWrite)) {
       // C may be D, to which the real library would add the product a second time.
-      status = Status{kVendor.executionFailed};
+      status = kVendor.executionFailed;
       log::warnOnce("partial write", fmt::format("a matmul fails, too late to be handed over: {}", failure));
     } else if (!failure.empty()) {
       objection = failure;
@@ -108,6 +134,18 @@ std::optional<Status> runOnGemmlt(const Descriptors& descriptors, const Pointers
 }
 
 }  // namespace
+
+const RealLibrary* realLibraryOf(const void* caller, Descriptor descriptor) {
+  const RealLibrary* maker = makerOf(descriptor);
+  return maker != nullptr ? maker : realLibraryOf(caller);
+}
+
+Status noteWorkspace(RealAlgo algo, const Descriptors& descriptors, size_t bytes) try {
+  if (Translation call; !call.read(descriptors)) noteGrant(algo, call, {.workspaceBytes = bytes});
+  return Status::success;
+} catch (const std::bad_alloc&) {
+  return kVendor.allocFailed;
+}
 
 const RealLibrary* forget(const void* caller, Descriptor descriptor) {
   const RealLibrary* maker = dropNote(descriptor);
@@ -147,7 +185,7 @@ GEMMLT_INTERCEPTS GEMMLT_LT(MatrixLayoutCreate)(Descriptor* layout, int type, ui
 
 GEMMLT_INTERCEPTS GEMMLT_LT(MatrixLayoutSetAttribute)(Descriptor layout, int attribute, const void* buffer,
                                                       size_t size) {
-  return set(GEMMLT_CALLER, &RealLibrary::layoutSet, layout, attribute, buffer, size);
+  return set(GEMMLT_CALLER, kVendor.layout, &RealLibrary::layoutSet, layout, attribute, buffer, size);
 }
 
 GEMMLT_INTERCEPTS GEMMLT_LT(MatrixLayoutDestroy)(Descriptor layout) {
@@ -160,7 +198,7 @@ GEMMLT_INTERCEPTS GEMMLT_LT(MatmulDescCreate)(Descriptor* desc, int computeType,
 
 GEMMLT_INTERCEPTS GEMMLT_LT(MatmulDescSetAttribute)(Descriptor desc, int attribute, const void* buffer,
                                                     size_t size) {
-  return set(GEMMLT_CALLER, &RealLibrary::descSet, desc, attribute, buffer, size);
+  return set(GEMMLT_CALLER, kVendor.desc, &RealLibrary::descSet, desc, attribute, buffer, size);
 }
 
 GEMMLT_INTERCEPTS GEMMLT_LT(MatmulDescDestroy)(Descriptor desc) {
@@ -175,21 +213,22 @@ GEMMLT_INTERCEPTS GEMMLT_LT(MatmulAlgoGetHeuristic)(RealHandle handle, Descripto
   const RealLibrary* library = realLibraryOf(GEMMLT_CALLER, desc);
   const Status status = forward(library, &RealLibrary::heuristic, handle, desc, a, b, c, d, preference,
                                 requested, results, count);
-  if (status == Status::success) makeRoom(library, {desc, a, b, c, d}, preference, results, *count);
-  return status;
+  return status == Status::success ? noteOffers(library, {desc, a, b, c, d}, preference, results, *count)
+                                   : status;
 }
 
 GEMMLT_INTERCEPTS GEMMLT_LT(Matmul)(RealHandle handle, Descriptor desc, const void* alpha, const void* a,
                                     Descriptor aLayout, const void* b, Descriptor bLayout, const void* beta,
                                     const void* c, Descriptor cLayout, void* d, Descriptor dLayout,
-                                    const void* algo, void* workspace, size_t workspaceBytes, void* stream) {
+                                    RealAlgo algo, void* workspace, size_t workspaceBytes, void* stream) {
+  const RealLibrary* library = realLibraryOf(GEMMLT_CALLER, desc);
   if (handle != nullptr) {
-    const auto status = runOnGemmlt({desc, aLayout, bLayout, cLayout, dLayout},
+    const auto status = runOnGemmlt(library, handle, {desc, aLayout, bLayout, cLayout, dLayout}, algo,
                                     {alpha, a, b, beta, c, d, workspace, workspaceBytes, stream});
     if (status) return *status;
   }
-  return forward(realLibraryOf(GEMMLT_CALLER, desc), &RealLibrary::matmul, handle, desc, alpha, a, aLayout, b,
-                 bLayout, beta, c, cLayout, d, dLayout, algo, workspace, workspaceBytes, stream);
+  return forward(library, &RealLibrary::matmul, handle, desc, alpha, a, aLayout, b, bLayout, beta, c, cLayout,
+                 d, dLayout, algo, workspace, workspaceBytes, stream);
 }
 
 }  // namespace gemmlt::compat

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <unordered_map>
 #include <utility>
 
@@ -67,17 +66,13 @@ const RealLibrary* makerOf(Descriptor descriptor) {
   return note == nullptr ? nullptr : note->library;
 }
 
-void noteSetting(Descriptor descriptor, int attribute, const void* buffer, size_t size) {
-  Setting setting{attribute, buffer == nullptr ? 0 : size, 0};
-  if (setting.size != 0) std::memcpy(&setting.value, buffer, std::min(size, sizeof(setting.value)));
-  if (size == sizeof(int32_t)) setting.value = static_cast<int32_t>(setting.value);
-
+void noteSetting(Descriptor descriptor, Setting setting) {
   Shard& shard = shardOf(descriptor);
   const std::scoped_lock lock(shard.mutex);
   const auto found = shard.notes.find(descriptor);
   if (found == shard.notes.end()) return;
   Note& note = found->second;
-  std::erase_if(note.settings, [&](const Setting& old) { return old.attribute == attribute; });
+  std::erase_if(note.settings, [&](const Setting& old) { return old.attribute == setting.attribute; });
   note.settings.push_back(setting);
   note.checksum = checksumOf(descriptor, note);
 }

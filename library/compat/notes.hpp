@@ -35,7 +35,7 @@ void keepNote(Descriptor descriptor, Note note);
 LockedNote findNote(Descriptor descriptor);
 const RealLibrary* makerOf(Descriptor descriptor);
 // For a descriptor that had a maker, after the real library has accepted the value.
-void noteSetting(Descriptor descriptor, int attribute, const void* buffer, size_t size);
+void noteSetting(Descriptor descriptor, Setting setting);
 // Before the real library frees the address for another thread to get. Gives the maker.
 const RealLibrary* dropNote(Descriptor descriptor);
 

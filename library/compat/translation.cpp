@@ -110,13 +110,16 @@ std::optional<int64_t> Attributes::find(int attribute) const {
   return entry == entries().end() ? std::nullopt : std::optional(entry->value);
 }
 
-Objection Translation::read(const Descriptors& descriptors, const void* beta) {
+Objection Translation::read(const Descriptors& descriptors) {
   const auto layouts = kVendor.layout.attributes;
   if (auto no = desc.read(descriptors.desc, "the matmul descriptor", kVendor.desc.attributes)) return no;
   if (auto no = a.read(descriptors.a, "the layout of A", layouts)) return no;
   if (auto no = b.read(descriptors.b, "the layout of B", layouts)) return no;
   if (auto no = c.read(descriptors.c, "the layout of C", layouts)) return no;
-  if (auto no = d.read(descriptors.d, "the layout of D", layouts)) return no;
+  return d.read(descriptors.d, "the layout of D", layouts);
+}
+
+Objection Translation::check(const void* beta) {
   dropsC = desc[GEMMLT_MATMUL_DESC_POINTER_MODE] != GEMMLT_POINTER_MODE_DEVICE &&
            (beta == nullptr || isZero(beta, desc[kScaleType]));
   if (auto no = checkPrecision(*this)) return no;

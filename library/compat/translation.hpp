@@ -40,8 +40,9 @@ struct Translation {
   Attributes desc, a, b, c, d;
   bool dropsC = false;  // Beta is 0, so D's layout stands in for C's, which may have another type.
 
-  // `beta` is null for a heuristic, which assumes that it is 0.
-  Objection read(const Descriptors& descriptors, const void* beta);
+  Objection read(const Descriptors& descriptors);
+  // Of what has been read. `beta` is null for a heuristic, which assumes that it is 0.
+  Objection check(const void* beta);
 };
 
 }  // namespace gemmlt::compat

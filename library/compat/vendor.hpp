@@ -7,6 +7,8 @@
 #include <optional>
 #include <span>
 
+#include "library/compat/real_library.hpp"
+
 namespace gemmlt::compat {
 
 struct Value {
@@ -21,6 +23,9 @@ constexpr int kComputeType = -1;
 constexpr int kScaleType = -2;
 constexpr int kDropped = -3;  // We have no such attribute, and need none for the values listed.
 
+// Which sizes of a caller's buffer give the attribute its value, from their first bytes.
+enum class Buffer : uint8_t { exact, orLarger };
+
 // An attribute, a size or a value that is not in the table sends the call to the real library.
 struct Attribute {
   int theirs;
@@ -28,6 +33,7 @@ struct Attribute {
   size_t size;
   int ours;
   std::span<const Value> values = {};  // Empty if every value means the same to both.
+  Buffer buffer = Buffer::exact;
 };
 
 struct DescriptorKind {
@@ -40,13 +46,19 @@ struct Vendor {
   std::span<const char* const> libraries;  // SONAMEs, newest first.
   DescriptorKind layout;
   DescriptorKind desc;
-  size_t resultBytes;  // Of a heuristic's result.
-  size_t resultWorkspaceOffset;
-  int executionFailed;       // The status.
+  size_t algoBytes;  // A heuristic's result starts with the algo, and then has the size of its workspace.
+  size_t resultBytes;
+  Status allocFailed;
+  Status executionFailed;
   const char* tf32Override;  // The variable that, at 0, makes it multiply f32 in full whatever is asked.
 };
 
 extern const Vendor kVendor;
+
+// Whether the program has ruled out sums in parts, to get the same bits whatever the place or number of rows.
+// Only the real library knows which of its kernels agree to the bit, so it gets such matmuls.
+bool preferenceForbidsSplit(const RealLibrary* library, RealPreference preference, uint64_t workspaceLimit);
+bool handleForbidsSplit(const RealLibrary* library, RealHandle handle);
 
 extern const gemmltBackend_t kBackend;
 // Identifies the calling thread's device or context. Nothing if it has none in the runtime that gemmlt uses.

@@ -125,6 +125,34 @@ class Layer {
   std::vector<Buffer> buffers_;
 };
 
+// A layer whose K gemmlt splits if it may, and a large buffer that it passes as its workspace, as PyTorch
+// does.
+class DeepLayer : public Layer {
+ public:
+  static constexpr size_t kWorkspaceBytes = 1 << 20;
+
+  // The drop-in remembers algos, so each of these gets a new one.
+  explicit DeepLayer(const Lt& lt) : Layer(lt, DataType::bf16, DataType::f32, 8192) {
+    static int algos = 0;
+    call.preferences = {{0, ++algos}};
+    call.workspace = workspace_.get();
+    call.workspaceLimit = call.workspaceBytes = kWorkspaceBytes;
+  }
+
+  // Runs it on gemmlt.
+  bool writesWorkspace() const {
+    constexpr std::byte kMarker{0x7B};
+    queue.fill(workspace_.get(), kMarker, kWorkspaceBytes);
+    expectOurs();
+    std::vector<std::byte> after(kWorkspaceBytes);
+    queue.download(after, workspace_.get());
+    return after != std::vector(kWorkspaceBytes, kMarker);
+  }
+
+ private:
+  Buffer workspace_ = runtime.allocate(kWorkspaceBytes);
+};
+
 // Sets the variables for a new process, and expects its standard error to match.
 void expectLog(std::initializer_list<std::array<const char*, 2>> variables, const std::function<void()>& body,
                const char* pattern) {
@@ -174,7 +202,7 @@ TEST_P(DropIn, HandsOverWhatItDoesNotKnow) {
   for (const LtSetting setting : {LtSetting{77, 0},
                                   {lt.epilogue, 136},
                                   {lt.transB, 3},
-                                  {lt.transA, lt.opT, 8},
+                                  {lt.transA, lt.opT, 2},
                                   {lt.pointerMode, 2},
                                   {kScaleModeA, 1},
                                   {lt.scaleA, 256, 8}}) {
@@ -210,14 +238,35 @@ TEST_P(DropIn, HandsOverADescriptorThatWasCopiedOver) {
 }
 
 TEST_P(DropIn, AsksForTheWorkspaceThatGemmltWants) {
-  Layer layer(GetParam(), DataType::bf16, DataType::f32, 8192);
-  const Buffer workspace = layer.runtime.allocate(1 << 20);
-  layer.call.workspace = workspace.get();
-  layer.call.workspaceLimit = 1 << 20;
+  const DeepLayer layer(GetParam());
   const LtOutcome outcome = layer.run();
   EXPECT_GT(outcome.workspaceBytes, 0);
   EXPECT_LE(outcome.workspaceBytes, layer.call.workspaceLimit);
   layer.expectD(Layer::product);
+}
+
+TEST_P(DropIn, LeavesAloneAWorkspaceThatTheAlgoDidNotAskFor) {
+  DeepLayer layer(GetParam());
+  EXPECT_TRUE(layer.writesWorkspace());
+  layer.call.workspaceLimit = 0;
+  EXPECT_FALSE(layer.writesWorkspace());
+  // The program may still hold the equal algo that asked for none.
+  layer.call.workspaceLimit = DeepLayer::kWorkspaceBytes;
+  EXPECT_FALSE(layer.writesWorkspace());
+  layer.call.algoUse = AlgoUse::leftOut;
+  EXPECT_TRUE(layer.writesWorkspace());
+}
+
+TEST_P(DropIn, LeavesAloneAWorkspaceThatTheRealLibrarySaidIsNotNeeded) {
+  DeepLayer layer(GetParam());
+  layer.call.algoUse = AlgoUse::checked;
+  EXPECT_FALSE(layer.writesWorkspace());
+}
+
+TEST_P(DropIn, HandsOverAnAlgoThatTheProgramChoseItself) {
+  DeepLayer layer(GetParam());
+  layer.call.algoUse = AlgoUse::replaced;
+  layer.expectTheirs();
 }
 
 // The bias gradient is launched after the GEMM has written D, which is also C.
@@ -239,6 +288,7 @@ TEST_P(DropIn, HandsOverAfterAFailedCallOnlyWhileCIsIntact) {
 
     LtOutcome outcome{};
     injected = test::withFailingCall(nth, test::HipError::outOfMemory, [&] { outcome = layer.run(); });
+    EXPECT_EQ(test::takeLastError(), test::HipError::none) << "with call " << nth << " failing";
     outcomes.emplace(outcome.status, outcome.realMatmuls);
     const int products = (nth == 1 ? 1 : 0) + 1 - outcome.realMatmuls;
     layer.expectD([&](double sum, int64_t i) { return products * sum + Layer::c(i); });
@@ -343,6 +393,59 @@ TEST(HipDropIn, TellsTheClampFromVersionZerosVectorScales) {
   clamped.expectTheirs();
   clamped.set(103, std::bit_cast<int32_t>(2.0F));
   clamped.expectOurs([](double sum, int64_t) { return std::clamp(sum, -1.0, 2.0); });
+}
+
+// hipblaslt-bench and hipblaslt-test give the size of a pointer for the compute input types.
+TEST(HipDropIn, ReadsTheStartOfABufferThatIsTooLarge) {
+  constexpr int64_t kJunk = int64_t{0x5A5A} << 32;
+  Layer layer(kHip);
+  layer.set(GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_A_EXT, kJunk + GEMMLT_DATATYPE_INVALID, 8);
+  layer.set(GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT, kJunk + GEMMLT_R_16BF, 8);
+  layer.set(kHip.epilogue, kJunk + GEMMLT_EPILOGUE_RELU, 8);
+  layer.call.layouts[0].settings = {{kHip.order, kJunk + GEMMLT_ORDER_COL, 8}};
+  layer.expectOurs([](double sum, int64_t) { return std::max(sum, 0.0); });
+}
+
+TEST(HipDropIn, HandsOverUnderAUniformSummationOrder) {
+  constexpr int kUniformSummationOrder = 105;
+  DeepLayer layer(kHip);
+  layer.call.uniformSummationOrder = true;
+  layer.expectTheirs();
+  layer.call.algoUse = AlgoUse::leftOut;
+  layer.expectTheirs();
+  layer.call.uniformSummationOrder = false;
+  layer.set(kUniformSummationOrder, 1);
+  layer.expectTheirs();
+  layer.set(kUniformSummationOrder, -1);
+  layer.expectOurs();
+}
+
+TEST(CudaDropIn, HandsOverUnlessPartsOfKMayBeAddedInTheComputeType) {
+  constexpr int kReductionSchemeMask = 3;
+  for (const int mask : {0, 1, 4, 2}) {
+    SCOPED_TRACE(mask);
+    DeepLayer layer(kCuda);
+    layer.call.preferences.push_back({kReductionSchemeMask, mask});
+    mask == 2 ? layer.expectOurs() : layer.expectTheirs();
+    // The program may still hold the equal algo from before.
+    layer.call.preferences.pop_back();
+    mask == 2 ? layer.expectOurs() : layer.expectTheirs();
+  }
+}
+
+// vLLM's batch-invariant mode has PyTorch ask for 1 KiB, and for FP8 it has no other means.
+TEST(CudaDropIn, HandsOverUnderAWorkspaceLimitThatOnlyRulesOutASplit) {
+  DeepLayer layer(kCuda);
+  layer.call.workspaceLimit = layer.call.workspaceBytes = 1024;
+  layer.expectTheirs();
+}
+
+TEST(CudaDropIn, HandsOverAnAlgoWhoseSplitTheProgramHasSetOrRead) {
+  for (const AlgoUse use : {AlgoUse::splitSet, AlgoUse::splitRead}) {
+    DeepLayer layer(kCuda);
+    layer.call.algoUse = use;
+    layer.expectTheirs();
+  }
 }
 
 TEST(Aux, OfReluIsValuesInHipBlasLtButAMaskInCuBlasLt) {

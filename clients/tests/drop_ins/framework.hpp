@@ -28,6 +28,16 @@ enum class Origin {
   ownStorageOverwritten
 };
 
+// What happens to the heuristic's algo before the matmul.
+enum class AlgoUse {
+  asOffered,
+  leftOut,
+  replaced,  // By one that the program has saved or made.
+  checked,   // The real library is asked for its workspace.
+  splitSet,  // cuBLASLt only, like the next. To the value that it had.
+  splitRead
+};
+
 struct LtCall {
   int computeType, scaleType;
   std::vector<LtSetting> settings;
@@ -35,9 +45,13 @@ struct LtCall {
   const void *alpha, *a, *b, *beta;
   void *d, *workspace;
   uint64_t workspaceLimit = 0;
+  size_t workspaceBytes = 0;  // For the matmul, if that is more than its algo asks for.
   void* stream;
   Origin origin = Origin::created;
   void* storage = nullptr;  // For a descriptor in the caller's own. Null is the stack.
+  std::vector<LtSetting> preferences = {};
+  AlgoUse algoUse = AlgoUse::asOffered;
+  bool uniformSummationOrder = false;  // Of hipBLASLt's handle.
 };
 
 struct LtOutcome {

@@ -15,9 +15,14 @@
 constexpr bool kIsCuda = std::string_view(TEXT_EXPANDED(GEMMLT_VENDOR_PREFIX)) == "cublasLt";
 
 struct Object {
-  const void* maker;  // The copy of the library.
-  uint64_t latestValue;
-  std::array<std::byte, 240> rest;
+  const void* maker;               // The copy of the library.
+  std::array<uint64_t, 4> values;  // By the attribute's number, modulo their count.
+  std::array<std::byte, 216> rest;
+};
+
+struct Handle {
+  int matmuls;
+  int32_t uniformSummationOrder;
 };
 
 struct HeuristicResult {
@@ -44,16 +49,31 @@ int LT(MatmulPreferenceSetAttribute)(Object* preference, int attribute, const vo
 int LT(MatmulPreferenceGetAttribute)(Object* preference, int attribute, void* buffer, size_t size,
                                      size_t* written);
 int LT(MatmulPreferenceDestroy)(Object* preference);
-int LT(MatmulAlgoGetHeuristic)(void* handle, Object* desc, Object* a, Object* b, Object* c, Object* d,
+int LT(GetUniformSummationOrder)(Handle* handle, int32_t* value);
+int LT(MatmulAlgoCheck)(Handle* handle, Object* desc, Object* a, Object* b, Object* c, Object* d,
+                        const uint64_t* algo, HeuristicResult* result);
+int LT(MatmulAlgoConfigSetAttribute)(uint64_t* algo, int attribute, const void* buffer, size_t size);
+int LT(MatmulAlgoConfigGetAttribute)(const uint64_t* algo, int attribute, void* buffer, size_t size,
+                                     size_t* written);
+int LT(MatmulAlgoGetHeuristic)(Handle* handle, Object* desc, Object* a, Object* b, Object* c, Object* d,
                                Object* preference, int requested, HeuristicResult* results, int* count);
-int LT(Matmul)(void* handle, Object* desc, const void* alpha, const void* a, Object* aLayout, const void* b,
+int LT(Matmul)(Handle* handle, Object* desc, const void* alpha, const void* a, Object* aLayout, const void* b,
                Object* bLayout, const void* beta, const void* c, Object* cLayout, void* d, Object* dLayout,
                const uint64_t* algo, void* workspace, size_t workspaceBytes, void* stream);
 }
 // NOLINTEND(readability-identifier-naming)
 
-struct hipblasLtMatmulDescOpaque_t;  // NOLINT(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier)
+struct hipblasLtMatmulDescOpaque_t;
+struct hipblasLtMatrixLayoutOpaque_t;
+struct _hipblasLtMatmulAlgo_t;
+// NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier)
 namespace hipblaslt_ext {
 int copyMatmul(hipblasLtMatmulDescOpaque_t* source, hipblasLtMatmulDescOpaque_t* target);
-}
+int matmulIsAlgoSupported(void* handle, hipblasLtMatmulDescOpaque_t* desc, const void* alpha,
+                          hipblasLtMatrixLayoutOpaque_t* a, hipblasLtMatrixLayoutOpaque_t* b,
+                          const void* beta, hipblasLtMatrixLayoutOpaque_t* c,
+                          hipblasLtMatrixLayoutOpaque_t* d, _hipblasLtMatmulAlgo_t& algo,
+                          size_t& workspaceBytes);
+}  // namespace hipblaslt_ext
 #pragma GCC visibility pop

@@ -39,13 +39,11 @@ install(TARGETS gemmlt-sim DESTINATION bin COMPONENT sim)
 install(TARGETS gemmlt_sim_hip LIBRARY DESTINATION lib/gemmlt-sim COMPONENT sim NAMELINK_SKIP)
 
 find_package(GTest REQUIRED)
-set(GEMMLT_MATRIX_LAYOUTS ${PROJECT_SOURCE_DIR}/../shared/reference/matrix-layouts CACHE PATH
-    "Tables from AMD's Matrix Instruction Calculator, which the simulator is tested against if they are there")
 set(mx_features ${PROJECT_BINARY_DIR}/mx-features)
 file(GLOB sources CONFIGURE_DEPENDS tests/*.cpp)
 add_executable(gemmlt-sim-test ${sources})
 target_link_libraries(gemmlt-sim-test PRIVATE gemmlt_sim gemmlt_core GTest::gtest_main)
-target_compile_definitions(gemmlt-sim-test PRIVATE GEMMLT_MATRIX_LAYOUTS="${GEMMLT_MATRIX_LAYOUTS}"
+target_compile_definitions(gemmlt-sim-test PRIVATE GEMMLT_MATRIX_LAYOUTS="${CMAKE_CURRENT_SOURCE_DIR}/tests/matrix_layouts.txt"
                                                    GEMMLT_MX_FEATURES="${mx_features}"
                                                    GEMMLT_STAND_IN="$<TARGET_SONAME_FILE:gemmlt_sim_hip>")
 target_compile_options(gemmlt-sim-test PRIVATE -O0)

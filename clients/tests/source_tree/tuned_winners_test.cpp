@@ -14,7 +14,7 @@ struct Winner {
   Extent3 tile;
 };
 
-// The columns begin m,n,batch,k,trans_a,trans_b,type,cu_count,tile_m,tile_n.
+// The columns are m,n,batch,k,trans_a,trans_b,type,cu_count,tile_m,tile_n.
 Winner winnerOf(std::string_view row) {
   const auto text = [&] { return takeUntil(row, ","); };
   const auto number = [&] { return std::stoi(std::string(text())); };
@@ -28,10 +28,8 @@ Winner winnerOf(std::string_view row) {
 }
 
 TEST(TunedWinners, AreWithinTwiceTheFirstChoiceOnEachSide) {
-  const std::filesystem::path table = GEMMLT_SOURCE_DIR "/../shared/reference/gfx942-tuned-winners.csv";
-  for (const auto& needed : {table, catalogRootOfProgram() / "gfx942"}) {
-    if (!exists(needed)) GTEST_SKIP() << needed << " is absent";
-  }
+  const std::filesystem::path table = GEMMLT_SOURCE_DIR "/clients/tests/source_tree/tuned_winners.csv";
+  if (!exists(catalogRootOfProgram() / "gfx942")) GTEST_SKIP() << "gfx942 was not built";
   const Catalog catalog = loadCatalog(catalogRootOfProgram(), "gfx942");
   const auto near = [](int32_t a, int32_t b) { return a <= 2 * b && b <= 2 * a; };
 

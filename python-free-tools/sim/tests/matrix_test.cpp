@@ -87,27 +87,31 @@ void expectProduct(const Case& instruction, const std::vector<Place>& places) {
   }
 }
 
-std::vector<Place> readTable(const std::filesystem::path& folder, const Case& instruction) {
+std::vector<Place> readTable(const Case& instruction) {
   const Architecture architecture = instruction.architecture;
   const char* family = architecture == gfx90a ? "cdna2-" : architecture == gfx12 ? "rdna4-" : "cdna3-";
-  std::ifstream table(folder / (family + instruction.mnemonic + ".csv"));
+  std::ifstream table(GEMMLT_MATRIX_LAYOUTS);
   std::vector<Place> places;
   for (std::string line; std::getline(table, line);) {
-    std::replace(line.begin(), line.end(), ',', ' ');
-    std::istringstream fields(line);
-    Place place{};
-    int reg = 0;
-    fields >> place.matrix >> place.block >> place.row >> place.column >> place.lane >> reg >> place.bit;
-    place.bit += 32 * reg;
-    if (fields) places.push_back(place);
+    std::string name, laneBits, placeBits;
+    char matrix = 0;
+    std::istringstream(line) >> name >> matrix >> laneBits >> placeBits;
+    if (name != family + instruction.mnemonic) continue;
+    const int width = matrix == 'D' ? std::max(32, bitsOf(instruction.a)) : bitsOf(instruction.a);
+    const std::string bits = laneBits + placeBits;
+    const int lanes = 1 << laneBits.size() / 2;
+    for (int element = 0; element < 1 << bits.size() / 2; ++element) {
+      std::map<char, int> index;
+      for (size_t i = 0; i < bits.size(); i += 2)
+        index[bits[i]] |= (element >> i / 2 & 1) << (bits[i + 1] - '0');
+      places.push_back(
+          {matrix, index['b'], index['r'], index['c'], element % lanes, element / lanes * width});
+    }
   }
   return places;
 }
 
 TEST(MatrixLayouts, AgreeWithAmdsTables) {
-  const std::filesystem::path folder = GEMMLT_MATRIX_LAYOUTS;
-  if (!exists(folder))
-    GTEST_SKIP() << "AMD's layout tables are not in " << folder << " (CMake's GEMMLT_MATRIX_LAYOUTS)";
   std::vector<Case> cases{{gfx942, "v_mfma_f32_16x16x16_f16", f16},
                           {gfx942, "v_mfma_f32_32x32x8_f16", f16},
                           {gfx942, "v_mfma_f32_16x16x16_bf16", bf16},
@@ -137,7 +141,7 @@ TEST(MatrixLayouts, AgreeWithAmdsTables) {
       }
     }
   }
-  for (const Case& instruction : cases) expectProduct(instruction, readTable(folder, instruction));
+  for (const Case& instruction : cases) expectProduct(instruction, readTable(instruction));
 }
 
 // CDNA's published rule: runs of consecutive k go to the groups of M lanes in turn.

@@ -9,6 +9,7 @@
 #include "clients/tests/cases.hpp"
 #include "clients/tests/refusals.hpp"
 #include "clients/tests/simulator.hpp"
+#include "clients/tests/stub_driver.hpp"
 #include "library/support/partial_write.hpp"
 
 namespace gemmlt::test {
@@ -115,22 +116,30 @@ class Prepared {
 // Also a child's exit status.
 enum Outcome : uint8_t { kWrong = 1, kNoSuchCall = 10, kHarmless, kFailed, kFailedAfterWriting };
 
-// Fails each HIP call of `call` in turn, and then has `check` use the library again. Each turn is a process
-// of its own, because the first use of a device or of a kernel makes calls that later ones do not.
+// Fails each call of the runtime in `call` in turn, and then has `check` use the library again. Each turn is
+// a process of its own, because the first use of a device or of a kernel makes calls that later ones do not.
 std::multiset<int> failEachCall(const std::function<gemmltStatus_t()>& call,
                                 const std::function<void(Outcome)>& check) {
+  const bool cuda = onStubDriver();
+  const FailCall failCall = cuda ? stubDriver()["gemmltStubFailCall"] : simulator()["gemmltSimFailCall"];
   const auto attempt = [&](uint64_t nth) {
     const bool memory = nth % 2 == 0;
     gemmltStatus_t status = kOk;
-    if (!withFailingCall(nth, memory ? HipError::outOfMemory : HipError::launchFailure,
-                         [&] { status = call(); })) {
+    if (!withFailingCall(
+            nth, memory ? HipError::outOfMemory : HipError::launchFailure, [&] { status = call(); },
+            failCall)) {
       clients::check(status);
       return kNoSuchCall;
     }
+    EXPECT_TRUE(cuda || takeLastError() == HipError::none);
     Outcome outcome = kHarmless;  // Such as a failure to destroy a stream.
     if (status != kOk) {
-      EXPECT_TRUE(failed(status, memory ? GEMMLT_STATUS_ALLOC_FAILED : GEMMLT_STATUS_EXECUTION_FAILED,
-                         {"HIP could not"}));
+      const bool noDevice =
+          std::string_view(gemmltGetLastError()).find("find the current device") != std::string_view::npos;
+      const gemmltStatus_t otherwise =
+          noDevice ? GEMMLT_STATUS_NOT_INITIALIZED : GEMMLT_STATUS_EXECUTION_FAILED;
+      EXPECT_TRUE(failed(status, memory ? GEMMLT_STATUS_ALLOC_FAILED : otherwise,
+                         {cuda ? "CUDA could not" : "HIP could not"}));
       outcome =
           std::string_view(gemmltGetLastError()).ends_with(kPartialWrite) ? kFailedAfterWriting : kFailed;
     }
@@ -139,7 +148,7 @@ std::multiset<int> failEachCall(const std::function<gemmltStatus_t()>& call,
   };
   std::multiset<int> outcomes;
   for (uint64_t nth = 1; !outcomes.contains(kNoSuchCall); ++nth) {
-    SCOPED_TRACE(fmt::format("with HIP call {} failing", nth));
+    SCOPED_TRACE(fmt::format("with call {} failing", nth));
     std::fflush(stdout);
     if (fork() == 0) {
       Outcome outcome = kWrong;
@@ -149,7 +158,7 @@ std::multiset<int> failEachCall(const std::function<gemmltStatus_t()>& call,
     int status = 0;
     wait(&status);
     if (WEXITSTATUS(status) < kNoSuchCall || WEXITSTATUS(status) > kFailedAfterWriting)
-      fail(GEMMLT_STATUS_INTERNAL_ERROR, "with HIP call {} failing, the wait status is {}", nth, status);
+      fail(GEMMLT_STATUS_INTERNAL_ERROR, "with call {} failing, the wait status is {}", nth, status);
     outcomes.insert(WEXITSTATUS(status));
   }
   EXPECT_TRUE(outcomes.contains(kFailed));
@@ -157,14 +166,27 @@ std::multiset<int> failEachCall(const std::function<gemmltStatus_t()>& call,
 }
 
 size_t freeMemory() {
-  int (*getInfo)(size_t*, size_t*) = simulator()["hipMemGetInfo"];
+  int (*getInfo)(size_t*, size_t*) =
+      onStubDriver() ? stubDriver()["cuMemGetInfo_v2"] : simulator()["hipMemGetInfo"];
   size_t free = 0;
   size_t total = 0;
   EXPECT_EQ(getInfo(&free, &total), 0);
   return free;
 }
 
-const Scenario kFailingCreate("failing create", [] {
+// The stub runs no kernel, so there is no result to check.
+void expectLaunchesAgain(const std::function<gemmltStatus_t()>& call) {
+  const uint64_t before = launches();
+  EXPECT_EQ(call(), kOk) << gemmltGetLastError();
+  EXPECT_GT(launches(), before);
+}
+
+void actAsRocm60() {
+  HipError (*setVersion)(int) = simulator()["gemmltSimSetVersion"];
+  ASSERT_EQ(setVersion(60'032'831), HipError::none);
+}
+
+void failEachCallOfACreate() {
   runtime();
   const size_t before = freeMemory();
   gemmltHandle_t created = nullptr;
@@ -172,8 +194,30 @@ const Scenario kFailingCreate("failing create", [] {
                [&](Outcome outcome) {
                  EXPECT_EQ(created != nullptr, outcome == kHarmless);
                  EXPECT_EQ(freeMemory() != before, outcome == kHarmless);
-                 EXPECT_TRUE(Call(smallCase(16, 8, 256)).runsCorrectly());
+                 Call call(smallCase(16, 8, 256));
+                 EXPECT_TRUE(onStubDriver() ? call.run() == kOk : bool{call.runsCorrectly()})
+                     << gemmltGetLastError();
                });
+}
+
+const Scenario kFailingCreate("failing create", failEachCallOfACreate);
+
+const Scenario kFailingOldCreate("failing create on ROCm 6.0", [] {
+  actAsRocm60();
+  failEachCallOfACreate();
+});
+
+const Scenario kOldCapture("first calls in a capture on ROCm 6.0", [] {
+  actAsRocm60();
+  const Trial trial = packedTrial(kTypes, {}, 16, 8, 1024);
+  Lane lane;
+  TrialMemory memory(trial, lane);
+  const clients::MatmulMemory addresses = memory.prepare(size_t{1} << 20);
+  const clients::Descriptors descriptors(trial, addresses, addresses.workspace.size());
+  lane.queue.capture([&] {
+    clients::check(descriptors.matmul(clients::createHandle(), addresses, nullptr, lane.queue.stream()));
+  })();
+  memory.check(false);
 });
 
 const Scenario kFailingLaunches("failing launches", [] {
@@ -182,6 +226,7 @@ const Scenario kFailingLaunches("failing launches", [] {
     Prepared prepared(path.trial, handle());
     const std::vector<std::byte> before = prepared.d();
     const auto check = [&](Outcome outcome) {
+      if (onStubDriver()) return expectLaunchesAgain([&] { return prepared.run(); });
       EXPECT_EQ(prepared.d() == before, outcome == kFailed) << gemmltGetLastError();
       if (outcome != kHarmless) clients::check(prepared.run());
       prepared.check();
@@ -204,6 +249,7 @@ const Scenario kFailingTransform("failing transform", [] {
                                  nullptr, values.data(), layout.get(), queue.stream());
   };
   failEachCall(doubleThem, [&](Outcome outcome) {
+    if (onStubDriver()) return expectLaunchesAgain(doubleThem);
     if (outcome != kHarmless) clients::check(doubleThem());
     EXPECT_EQ(values.read(), (std::vector<float>{2, 4, 6}));
   });
@@ -211,7 +257,14 @@ const Scenario kFailingTransform("failing transform", [] {
 
 class RuntimeFailures : public testing::Test {
   void SetUp() override {
-    if (!runtime().simulated()) GTEST_SKIP() << "only the simulator can make a call fail";
+    if (!runtime().simulated() && !onStubDriver())
+      GTEST_SKIP() << "only the simulator and the stub libcuda can make a call fail";
+  }
+};
+
+class SimulatedHip : public testing::Test {
+  void SetUp() override {
+    if (!runtime().simulated()) GTEST_SKIP() << "this needs the simulator";
   }
 };
 
@@ -220,6 +273,17 @@ TEST_F(RuntimeFailures, OfALaunchSayWhetherDWasWrittenAndLeaveTheHandleUsable) {
   runChild(kFailingLaunches, {});
 }
 TEST_F(RuntimeFailures, OfATransformWriteNothing) { runChild(kFailingTransform, {}); }
+
+TEST_F(SimulatedHip, OfRocm60LetsTheFirstCallsBeCaptured) { runChild(kOldCapture, {}); }
+TEST_F(SimulatedHip, OfRocm60KeepsNothingOfAFailedCreate) { runChild(kFailingOldCreate, {}); }
+
+TEST_F(SimulatedHip, StillHasTheProgramsOwnErrorAfterAMatmul) {
+  Call call(smallCase(16, 8, 32));
+  HipError (*setDevice)(int) = simulator()["hipSetDevice"];
+  ASSERT_EQ(setDevice(7), HipError::invalidDevice);
+  EXPECT_TRUE(call.runsCorrectly());
+  EXPECT_EQ(takeLastError(), HipError::invalidDevice);
+}
 
 constexpr size_t kThreads = 16;
 

@@ -2,6 +2,7 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 # Its CMake package has another name in each release.
 find_path(GEMMLT_MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
+find_path(GEMMLT_UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(CLI11 REQUIRED)
 
@@ -24,6 +25,10 @@ endif()
 
 # Static, so that the installed programs run on a machine that has none of the build's packages.
 find_library(GEMMLT_YAML_ARCHIVE libyaml-cpp.a REQUIRED)
+if(GEMMLT_PROGRAMS)
+  find_library(GEMMLT_CSV_ARCHIVE libcsv.a REQUIRED)
+  find_library(GEMMLT_POPT_ARCHIVE libpopt.a REQUIRED)
+endif()
 add_library(gemmlt_yaml STATIC ${PROJECT_SOURCE_DIR}/library/support/yaml/tree.cpp)
 target_include_directories(gemmlt_yaml SYSTEM PRIVATE ${YAML_CPP_INCLUDE_DIR})
 target_link_libraries(gemmlt_yaml PRIVATE gemmlt_core ${GEMMLT_YAML_ARCHIVE})

@@ -1,12 +1,16 @@
 #include "library/log/log.hpp"
 
-#include <spdlog/sinks/stdout_sinks.h>
+#include <fcntl.h>
+#include <spdlog/pattern_formatter.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <bit>
 #include <cstring>
+#include <mutex>
 #include <set>
 
+#include "library/support/file.hpp"
 #include "library/support/settings.hpp"
 
 namespace gemmlt::log {
@@ -19,26 +23,23 @@ constexpr bool kReportsSettings = false;
 constexpr bool kReportsSettings = true;
 #endif
 
-// One line at a time, flushed, so that threads and processes can share a file and a crash loses nothing.
-class Output {
- public:
-  Output(FILE* file, const char* pattern) : sink_(file) { sink_.set_pattern(pattern); }
-  void write(std::string_view line) { sink_.log({{}, spdlog::level::info, line}); }
-
- private:
-  spdlog::sinks::stdout_sink_base<spdlog::details::console_mutex> sink_;
-};
+std::string stamped(std::string_view text) {
+  spdlog::memory_buf_t line;
+  spdlog::pattern_formatter("[%Y-%m-%d %H:%M:%S][GEMMLT][%P]%v")
+      .format({{}, spdlog::level::info, text}, line);
+  return {line.data(), line.size()};
+}
 
 void reportUnwritable(const std::string& path) {
   if (!kReportsSettings) return;
   warnOnce("log file", fmt::format("the log file {} cannot be written: {}", path, std::strerror(errno)));
 }
 
-// A buffer would cut a long line into several writes, with another process's lines between them.
-FILE* openUnbuffered(const std::string& path) {
-  FILE* file = std::fopen(path.c_str(), "ae");
-  if (file != nullptr) std::setvbuf(file, nullptr, _IONBF, 0);
-  return file;
+// The log's own descriptor can only append. This gives one that can go back, or -1 unless it is a plain file.
+int openAgain(FILE* file) {
+  struct stat status{};
+  if (fstat(fileno(file), &status) != 0 || !S_ISREG(status.st_mode)) return -1;
+  return open(fmt::format("/proc/self/fd/{}", fileno(file)).c_str(), O_RDWR | O_CLOEXEC);
 }
 
 std::string withProcessId(std::string path) {
@@ -52,11 +53,9 @@ struct Log {
   static constexpr uint32_t kFileKinds = kBenchCommand - 1;
 
   std::string path = withProcessId(settings().logFile);
-  FILE* file = path.empty() || settings().logMask == 0 ? stderr : openUnbuffered(path);
+  FILE* file = path.empty() || settings().logMask == 0 ? stderr : std::fopen(path.c_str(), "ae");
   uint32_t kinds = kindsToWrite();
-  Output stamped{file, "[%Y-%m-%d %H:%M:%S][GEMMLT][%P]%v"};
-  Output bare{file, "%v"};
-  Output console{stdout, "%v"};
+  int inPlace = (kinds & (kProfile | kExtendedProfile)) != 0 ? openAgain(file) : -1;
 
   uint32_t kindsToWrite() const {
     if (file == nullptr) reportUnwritable(path);
@@ -67,15 +66,32 @@ struct Log {
            (settings().printBenchCommand ? kBenchCommand : 0U);
   }
 
-  void write(Kind kind, const char* function, std::string_view text) {
+  // A line is one write with no buffer, so that threads and processes can share a file and a crash loses
+  // nothing. Unlike a mutex, the stream's lock is free in a forked child.
+  bool append(std::string_view line) const {
+    flockfile(file);
+    std::fflush(file);
+    const bool written = writeWhole(fileno(file), line);
+    funlockfile(file);
+    if (!written && file != stderr) reportUnwritable(path);
+    return written;
+  }
+
+  bool holds(int64_t offset, std::string_view line) const {
+    std::string found(line.size(), '\0');
+    return pread(inPlace, found.data(), found.size(), offset) == std::ssize(line) && found == line;
+  }
+
+  void write(Kind kind, const char* function, const std::string& text) const {
     constexpr std::array kNames{"Error", "Trace", "Hints", "Info", "Api"};
-    if ((kind & kFileKinds) == 0) return console.write(text);
-    if (kind > kApi) {
-      bare.write(text);
+    if ((kind & kFileKinds) == 0) {
+      std::fputs((text + '\n').c_str(), stdout);
+      std::fflush(stdout);
+    } else if (kind > kApi) {
+      append(text + '\n');
     } else {
-      stamped.write(fmt::format("[{}][{}] {}", kNames[std::countr_zero(uint32_t{kind})], function, text));
+      append(stamped(fmt::format("[{}][{}] {}", kNames[std::countr_zero(uint32_t{kind})], function, text)));
     }
-    if (file != stderr && std::ferror(file) != 0) reportUnwritable(path);
   }
 };
 
@@ -100,6 +116,23 @@ void detail::write(Kind kind, const char* function, fmt::string_view pattern,
   theLog().write(kind, function, fmt::vformat(pattern, arguments));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "gemmlt: a log line is lost: %s\n", error.what());
+}
+
+bool canRewrite() { return theLog().inPlace >= 0; }
+
+Appended append(std::string_view line) {
+  const Log& log = theLog();
+  if (!log.append(line)) return {};
+  if (!canRewrite()) return {true, std::nullopt};
+  // Another thread or process may have moved the position since.
+  const int64_t offset = lseek(fileno(log.file), 0, SEEK_CUR) - std::ssize(line);
+  return {true, log.holds(offset, line) ? std::optional(offset) : std::nullopt};
+}
+
+bool rewrite(int64_t offset, std::string_view old, std::string_view line) {
+  const Log& log = theLog();
+  return old.size() == line.size() && log.holds(offset, old) &&
+         pwrite(log.inPlace, line.data(), line.size(), offset) == std::ssize(line);
 }
 
 void warnOnce(std::string_view topic, std::string_view sentence) {

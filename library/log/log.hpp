@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 
@@ -57,6 +58,16 @@ void write(Kind kind, const char* function, fmt::string_view pattern, const Args
     detail::write(kind, function, pattern, fmt::make_format_args(detail::printable(arguments)...));
   }
 }
+
+// For lines that change later, which takes a log in a plain file. Each includes its line end.
+bool canRewrite();
+struct Appended {
+  bool written = false;
+  std::optional<int64_t> offset;  // If it can be rewritten.
+};
+Appended append(std::string_view line);
+// False unless both are of one length and the old one is still there, which it is not in a rotated log.
+bool rewrite(int64_t offset, std::string_view old, std::string_view line);
 
 // On standard error, whatever the mask, and once per process for each topic.
 void warnOnce(std::string_view topic, std::string_view sentence);

@@ -148,7 +148,6 @@ Record recordOf(const Problem& problem, const Operands& operands) {
   Problem p = problem;  // As the caller gave it.
   if (problem.transposed) transpose(p);
   Record record;
-  record.flag("api_method", 'c');
   record.key("function", "matmul");
   addSizes(record, p.operation == Operation::grouped && !p.groupsOnDevice
                        ? groupsOf(problem, *operands.groups)

@@ -38,6 +38,9 @@ inline std::string_view withoutByteOrderMark(std::string_view text) {
   return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
 
+// Bytes that are not UTF-8 become U+FFFD.
+std::string withCharactersReplaced(std::string_view text, char32_t (*replacement)(char32_t));
+
 // Valid UTF-8 with no control characters, which would act on a terminal and are not allowed in XML.
 std::string printable(std::string_view text);
 

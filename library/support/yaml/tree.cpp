@@ -95,7 +95,7 @@ class Builder final : public YAML::EventHandler {
   };
 
   Part start(Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
-    return {&nodes_.emplace_back(YamlNode{kind, mark.line + 1, {}, {}}), anchor};
+    return {&nodes_.emplace_back(YamlNode{kind, mark.line + 1, {}, {}, anchor != YAML::NullAnchor}), anchor};
   }
 
   void open(const Part& part) {

@@ -20,6 +20,7 @@ struct YamlNode {
   int line = 1;
   std::string text;
   std::vector<Entry> entries;  // An alias is the node that it names.
+  bool anchored = false;
 };
 
 class YamlTree {

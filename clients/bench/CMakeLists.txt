@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(gemmlt_benchmark STATIC ${sources})
-target_link_libraries(gemmlt_benchmark PUBLIC gemmlt_clients PRIVATE gemmlt_yaml)
+target_link_libraries(gemmlt_benchmark PUBLIC gemmlt_clients PRIVATE gemmlt_yaml ${GEMMLT_CSV_ARCHIVE} ${GEMMLT_POPT_ARCHIVE})
 
 add_executable(gemmlt-bench main.cpp)
 target_link_libraries(gemmlt-bench PRIVATE gemmlt_benchmark CLI11::CLI11)

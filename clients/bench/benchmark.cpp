@@ -67,7 +67,7 @@ std::string kernelInfo(const Handle& handle, const Contender& contender) {
 }
 
 // Gives the best time.
-double runOne(Rig& rig, Request request) {
+double runOne(Rig& rig, Request request, std::vector<TuningRow>& saved) {
   const std::string& tuningFile = settings().tuningFile;
   const bool tuning = !tuningFile.empty();
   if (tuning) request.workspaceLimit = std::min(request.workspaceLimit, settings().tuningMaxWorkspace);
@@ -100,6 +100,7 @@ double runOne(Rig& rig, Request request) {
         workload, contender, request.iterations > 0 ? request.iterations : defaults.iterations);
     Record record = recordOf(workload, contender.microseconds);
     std::string notes = request.printKernelInfo ? kernelInfo(rig.handle, contender) : "";
+    if (request.calls > 0) notes += fmt::format("\n    --Calls in the profile: {}", request.calls);
     const Verdict verdict = request.verify ? workload.check(contender) : Verdict{};
     if (request.verify) {
       record.rounded("CPU-Gflops", referenceFlops / referenceTime / 1e3)
@@ -124,7 +125,7 @@ double runOne(Rig& rig, Request request) {
   if (wrong) requireRight(*wrong->first, wrong->second);
   if (tuning) {
     if (!request.verify) requireRight(*winner, workload.check(*winner));
-    saveWinner(tuningFile, workload, *winner);
+    saved.push_back(saveWinner(tuningFile, workload, *winner));
   }
   return winner->microseconds;
 }
@@ -133,8 +134,12 @@ double runOne(Rig& rig, Request request) {
 
 ExitCode benchmark(Rig& rig, std::span<const Request> requests, Results& results) {
   results.series = {"gemmlt"};
-  return forEachRequest(
-      requests, [&](const Request& request) { results.rows.push_back({&request, {runOne(rig, request)}}); });
+  std::vector<TuningRow> saved;
+  const ExitCode code = forEachRequest(requests, [&](const Request& request) {
+    results.rows.push_back({&request, {runOne(rig, request, saved)}});
+  });
+  removeReplacedRows(settings().tuningFile, saved);
+  return code;
 }
 
 }  // namespace gemmlt::clients

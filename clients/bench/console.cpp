@@ -2,14 +2,17 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <fstream>
 #include <set>
 #include <utility>
 
-#include "clients/bench/text.hpp"
+#include "clients/bench/table.hpp"
+#include "library/select/tuning_file.hpp"
 #include "library/support/error.hpp"
+#include "library/support/file.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -18,8 +21,9 @@ bool barShown = false;
 
 void print(std::FILE* file, std::string_view line) {
   if (std::exchange(barShown, false)) std::fputs("\r\033[K", stderr);
-  fmt::print(file, "{}\n", line);
-  std::fflush(file);
+  // This is no Error, so that it ends the run: nothing more could be reported.
+  if (!writeWhole(fileno(file), fmt::format("{}\n", line)) && file == stdout)
+    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
 }
 
 void showBar(size_t done, size_t total, double seconds) {
@@ -51,15 +55,24 @@ void requireWritable(const std::filesystem::path& path, std::string_view option)
   };
   std::error_code error;
   if (exists(path, error) && !is_regular_file(path, error)) refuse("it is not a plain file");
-  const std::string draft = fmt::format("{}.{}.tmp", weakly_canonical(path, error).string(), getpid());
-  if (error) refuse(error.message());
+  if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) refuse(std::strerror(errno));
+  const std::string draft = fmt::format("{}.{}.tmp", targetOf(path).string(), getpid());
   if (!std::ofstream(draft)) refuse(std::strerror(errno));
   std::remove(draft.c_str());
 }
 
+void requireTuningFile(const std::filesystem::path& path, std::string_view option) {
+  requireWritable(path, option);
+  if (!exists(path)) return;
+  for (const std::string& complaint : readTuningFile(path).complaints) noteOnce(complaint);
+}
+
 int guardedMain(const std::function<ExitCode()>& body) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files is reported like a full disk.
   try {
-    return static_cast<int>(body());
+    const ExitCode code = body();
+    flushStandardOutput();
+    return static_cast<int>(code);
   } catch (const std::exception& exception) {
     print(stderr, fmt::format("error: {}", exception.what()));
     const auto* error = dynamic_cast<const Error*>(&exception);

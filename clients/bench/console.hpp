@@ -18,6 +18,9 @@ void noteOnce(std::string_view sentence);
 // Finds out before any measurement whether replaceFile could write there. An empty path passes.
 void requireWritable(const std::filesystem::path& path, std::string_view option);
 
+// The same for a tuning file, which must not be a file of another kind. Notes the rows that it cannot read.
+void requireTuningFile(const std::filesystem::path& path, std::string_view option);
+
 // Runs `body`, and turns an exception into a message and an exit code.
 int guardedMain(const std::function<ExitCode()>& body);
 

@@ -16,18 +16,11 @@ constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
 std::string asPlainText(std::string_view text) {
   std::string plain;
   while (!text.empty()) {
-    size_t length = 1;
-    if (text.starts_with("\x1B[")) {
-      length = std::min(text.find_first_not_of("0123456789;", 2), text.size() - 1) + 1;
-    } else if (text.starts_with("\xC2\xA0")) {
-      plain += ' ';
-      length = 2;
-    } else {
-      plain += text.front();
-    }
-    text.remove_prefix(length);
+    plain += takeUntil(text, "\x1B");
+    if (text.starts_with('['))
+      text.remove_prefix(std::min(text.find_first_not_of("[0123456789;"), text.size() - 1) + 1);
   }
-  return plain;
+  return withCharactersReplaced(plain, [](char32_t code) { return code == U'\u00A0' ? U' ' : code; });
 }
 
 }  // namespace
@@ -66,7 +59,8 @@ std::optional<std::string_view> LineReader::next() {
   if (line.find('\0') != line.npos) reject(number_, "this is not UTF-8 text");
   if (line.size() > limits::kLineBytes)
     reject(number_, fmt::format("a line is limited to {} MiB", limits::kLineBytes / limits::kMiB));
-  if (line.find('\x1B') == line.npos && line.find('\xC2') == line.npos) return line;
+  if (std::ranges::all_of(line, [](unsigned char byte) { return byte != '\x1B' && byte < 0x80; }))
+    return line;
   return plain_ = asPlainText(line);
 }
 

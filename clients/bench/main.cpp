@@ -1,4 +1,6 @@
 #include <CLI/CLI.hpp>
+#include <fstream>
+#include <iomanip>
 
 #include "clients/bench/input.hpp"
 #include "clients/bench/matmul_request.hpp"
@@ -28,25 +30,18 @@ struct Arguments {
 };
 
 void declare(CLI::App& app, Arguments& arguments) {
-  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   for (const Option& option : options()) {
     std::vector<std::string_view> flags = split(option.names, ',');
     std::erase_if(flags, [](std::string_view name) { return !name.starts_with('-'); });
     if (flags.empty()) continue;
-    const auto set = [&](const std::string& value) {
-      arguments.fields.set(option.key(), value.empty() ? "true" : value);
+    const auto repeat = [&](const CLI::results_t& values) {
+      for (const std::string& value : values)
+        arguments.fields.repeat(option.key(), value.empty() ? "true" : value);
+      return true;
     };
-    const auto repeat = [&](const std::vector<std::string>& values) {
-      for (const std::string& value : values) arguments.fields.repeat(option.key(), value);
-    };
-    const std::string names = fmt::to_string(fmt::join(flags, ","));
-    const std::string help(option.help);
-    CLI::Option* added = option.kind == Option::Kind::list
-                             ? app.add_option_function<std::vector<std::string>>(names, repeat, help)
-                                   ->allow_extra_args(false)
-                                   ->take_all()
-                             : app.add_option_function<std::string>(names, set, help);
-    added->group(option.help.empty() ? "" : "Problem and run")->option_text(" ");
+    CLI::Option* added =
+        app.add_option(fmt::to_string(fmt::join(flags, ",")), repeat, std::string(option.help));
+    added->take_all()->group(option.help.empty() ? "" : "Problem and run")->option_text(" ");
     if (option.kind == Option::Kind::toggle) added->expected(0, 1);
   }
   app.set_version_flag("--version", fmt::format("gemmlt-bench {}.{}.{}", GEMMLT_VERSION_MAJOR,
@@ -59,7 +54,9 @@ void declare(CLI::App& app, Arguments& arguments) {
   app.add_option("--group", arguments.groups, "Keep only these groups of the file")
       ->delimiter(',')
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  app.add_option("--device", arguments.device, "The GPU's number")->check(CLI::NonNegativeNumber);
+  app.add_option("--device", arguments.device, "The GPU's number")
+      ->check(CLI::NonNegativeNumber)
+      ->take_last();
   std::set<std::string> rivals = peerNames();
   rivals.emplace("methods");
   CLI::Option* compare =
@@ -69,6 +66,7 @@ void declare(CLI::App& app, Arguments& arguments) {
           ->transform(CLI::IsMember(rivals, CLI::ignore_case));
   app.add_option("--rounds", arguments.rounds, "Rounds of a comparison [25]")
       ->check(CLI::Range(1, 1000))
+      ->take_last()
       ->needs(compare);
   CLI::Option* plot =
       app.add_option("--plot", arguments.plot, "Write a chart of the results to this SVG file");
@@ -101,6 +99,16 @@ std::vector<Request> requestsOf(const Arguments& arguments) {
   return requests;
 }
 
+// A chart replaces only a chart, so a slip costs neither the input, nor what that includes, nor any other
+// file.
+void requireChartFile(const std::string& path) {
+  requireWritable(path, "--plot");
+  std::string start;
+  std::ifstream(path) >> std::setw(6) >> start;
+  if (!start.empty() && !start.starts_with("<svg") && !start.starts_with("<?xml"))
+    fail(GEMMLT_STATUS_INVALID_VALUE, "--plot is {}, which holds something other than a chart", path);
+}
+
 ExitCode run(const Arguments& arguments) {
   if (const auto& child = arguments.firstResult) {
     printFirstResult(child->first, static_cast<gemmltBackend_t>(child->second), arguments.device);
@@ -112,9 +120,9 @@ ExitCode run(const Arguments& arguments) {
     return forEachRequest(requests, [&](const Request& request) { explain(selector, request); });
   };
   if (!arguments.gpu.empty()) return explainAll(*NamedGpu(arguments.gpu).selector);
-  requireWritable(arguments.plot, "--plot");
+  requireChartFile(arguments.plot);
   if (!arguments.explain && arguments.compare.empty())
-    requireWritable(settings().tuningFile, "HIPBLASLT_TUNING_FILE");
+    requireTuningFile(settings().tuningFile, "HIPBLASLT_TUNING_FILE");
 
   Rig rig(arguments.device);
   if (arguments.explain) return explainAll(selectorOf(rig));
@@ -141,6 +149,7 @@ ExitCode run(const Arguments& arguments) {
                         : arguments.compare.empty() ? benchmark(rig, requests, results)
                                                     : compareMethods(rig, requests, method, results);
   if (!arguments.plot.empty() && !results.rows.empty()) {
+    requireChartFile(arguments.plot);  // By now it may hold this run's output or log.
     replaceFile(arguments.plot, plot(results), GEMMLT_STATUS_EXECUTION_FAILED);
   }
   return code;

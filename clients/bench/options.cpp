@@ -1,5 +1,7 @@
 #include "clients/bench/options.hpp"
 
+#include <unordered_map>
+
 #include "clients/bench/function.hpp"
 #include "clients/bench/text.hpp"
 #include "library/support/error.hpp"
@@ -106,7 +108,8 @@ constexpr Option kOptions[] = {
     {"--flush", kToggle, {}},
     {"--wgm", kValue, {}},
     {"--api_method", kValue, {}},
-    {"call_count,solution_Name,kernel_name,category,timing,gpu_arch,gpu_arch_exclude,os_flags", kValue, {}},
+    {"call_count", kValue, {}},
+    {"solution_Name,kernel_name,category,timing,gpu_arch,gpu_arch_exclude,os_flags", kValue, {}},
 
     {"--function_filter", kValue, {}, "matmul,*"},
     {"--amaxScaleA", kToggle, {}, kOff},
@@ -144,19 +147,15 @@ std::span<const Option> options() {
 
 const Option* findOption(std::string_view name) {
   static const auto byName = [] {
-    std::map<std::string_view, const Option*> map;
+    std::unordered_map<std::string, const Option*> map;
     for (const Option& option : options()) {
-      for (const std::string_view alias : split(option.names, ',')) map[withoutDashes(alias)] = &option;
+      for (const std::string_view alias : split(option.names, ','))
+        map[folded(withoutDashes(alias))] = &option;
     }
     return map;
   }();
-  const std::string_view bare = withoutDashes(name);
-  const auto found = byName.find(bare);
-  if (found != byName.end()) return found->second;
-  for (const auto& [known, option] : byName) {
-    if (equalIgnoringCase(known, bare)) return option;
-  }
-  return nullptr;
+  const auto found = byName.find(folded(withoutDashes(name)));
+  return found == byName.end() ? nullptr : found->second;
 }
 
 void Fields::set(std::string_view name, std::string_view value) {
@@ -171,6 +170,7 @@ void Fields::repeat(std::string_view name, std::string_view value) {
   const Option* option = findOption(name);
   const auto found = option == nullptr ? values_.end() : values_.find(option->key());
   if (found == values_.end()) return set(name, value);
+  found->second.differs |= !equalIgnoringCase(found->second.last, value);
   found->second.last = value;
   found->second.all.append(" ").append(value);
 }

@@ -26,11 +26,14 @@ struct Option {
   std::string_view key() const;
   // As a user would type it.
   std::string_view flag() const;
+  // Otherwise its names are several of hipBLASLt's options, which may well differ.
+  bool hasSynonyms() const { return !help.empty() && key() != "verify" && key() != "print_kernel_info"; }
 };
 
 std::span<const Option> options();
 
-// By any of its names, with or without dashes, in any case. Null if there is none.
+// By any of its names, with or without dashes, in any case, with blanks for underscores or neither. Null if
+// there is none.
 const Option* findOption(std::string_view name);
 
 // Values as they were written.
@@ -38,7 +41,8 @@ class Fields {
  public:
   struct Value {
     std::string last;
-    std::string all;  // Of a repeated flag, separated by spaces.
+    std::string all;       // Of a repeated flag, separated by spaces.
+    bool differs = false;  // Whether those are not all the same.
   };
 
   // Both fail on an unknown name.

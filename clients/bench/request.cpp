@@ -6,7 +6,7 @@
 
 #include "clients/bench/console.hpp"
 #include "clients/bench/function.hpp"
-#include "clients/bench/text.hpp"
+#include "clients/bench/matmul_request.hpp"
 #include "library/problem/names.hpp"
 #include "library/support/error.hpp"
 
@@ -30,6 +30,7 @@ class Resolver : FieldReader {
   using FieldReader::FieldReader;
 
   Request resolve() {
+    refuseTwoValues();
     Vocabulary<const Function*> names;
     for (const Function* function : functions()) names.names.push_back({function->name, function});
     request_.function = choice("function", names).value_or(functions().front());
@@ -43,6 +44,23 @@ class Resolver : FieldReader {
   }
 
  private:
+  // Each group may have its own sizes and strides. A flag for how to run may follow a logged line, and wins.
+  void refuseTwoValues() const {
+    constexpr std::string_view kOfTheRun =
+        "initialization,verify,algo_method,requested_solution,solution_index,splitk,grid,workspace,iters,"
+        "cold_iters,rotating,use_gpu_timer,skip_slow_solution_ratio,print_kernel_info,log_function_name";
+    for (const auto& [key, value] : fields().all()) {
+      if (!value.differs) continue;
+      const Option& option = *findOption(key);
+      const bool isSize = option.kind == Option::Kind::list;
+      const bool isOfGroup = isSize || listed("lde,stride_a,stride_b,stride_c,stride_d,stride_e", key);
+      if (option.help.empty() || listed(kOfTheRun, key) || (isOfGroup && groupCountOf(fields()) > 0))
+        continue;
+      fail(GEMMLT_STATUS_INVALID_VALUE, "{} is given twice, as '{:.60}'; give one value{}", option.flag(),
+           value.all, isSize ? ", or add --grouped_gemm for a group of each" : "");
+    }
+  }
+
   void readOffsets() {
     constexpr int64_t kMaxOffset = 1 << 20;
     MatmulCase& matmul = request_.matmul;
@@ -101,6 +119,7 @@ class Resolver : FieldReader {
       reject("skip_slow_solution_ratio", "from 0 to 1");
     }
     request_.printKernelInfo = toggle("print_kernel_info");
+    request_.calls = integer("call_count", 0, std::numeric_limits<int64_t>::max()).value_or(0);
     request_.printFunction = toggle("log_function_name");
     for (const std::string_view key : {"name", "group"}) {
       if (const std::string* group = fields().find(key)) request_.group = printable(*group);

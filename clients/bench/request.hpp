@@ -43,6 +43,7 @@ struct Request {
   bool printKernelInfo = false;
   bool printFunction = false;
 
+  int64_t calls = 0;  // That a profile counted.
   std::string group;
   std::string origin;       // "file:line", or empty for the command line.
   std::string label;        // "bf16 TN 4096x16x4096"

@@ -122,14 +122,16 @@ void explain(const Selector& selector, const Request& request) {
   }
 }
 
-void saveWinner(const std::filesystem::path& path, const Workload& workload, const Contender& winner) {
+TuningRow saveWinner(const std::filesystem::path& path, const Workload& workload, const Contender& winner) {
   const Selector& selector = selectorOf(workload.rig());
-  saveTuningRow(path, {.target = selector.catalog().target,
-                       .computeUnits = selector.device().computeUnits,
-                       .problem = tuningKeyOf(selectionProblem(selector, workload.request())),
-                       .solution = winner.name,
-                       .partition = {winner.grid, winner.splitK},
-                       .microseconds = winner.microseconds});
+  TuningRow row{.target = selector.catalog().target,
+                .computeUnits = selector.device().computeUnits,
+                .problem = tuningKeyOf(selectionProblem(selector, workload.request())),
+                .solution = winner.name,
+                .partition = {winner.grid, winner.splitK},
+                .microseconds = winner.microseconds};
+  saveTuningRow(path, row);
+  return row;
 }
 
 }  // namespace gemmlt::clients

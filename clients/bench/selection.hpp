@@ -3,6 +3,7 @@
 
 #include "clients/bench/workload.hpp"
 #include "library/select/select.hpp"
+#include "library/select/tuning_file.hpp"
 
 namespace gemmlt::clients {
 
@@ -36,6 +37,6 @@ std::string repackingNote(const Plan& plan);
 void explain(const Selector& selector, const Request& request);
 
 // Makes this the tuning file's choice for the request's problem.
-void saveWinner(const std::filesystem::path& path, const Workload& workload, const Contender& winner);
+TuningRow saveWinner(const std::filesystem::path& path, const Workload& workload, const Contender& winner);
 
 }  // namespace gemmlt::clients

@@ -1,8 +1,7 @@
 #include "clients/bench/text.hpp"
 
-#include "library/support/limits.hpp"
-
 namespace gemmlt::clients {
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   for (size_t first = 0; first <= text.size();) {
@@ -13,45 +12,33 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
+std::string folded(std::string_view name) {
+  std::string plain;
+  for (const unsigned char letter : name) {
+    if (letter != '_' && letter != ' ') plain += static_cast<char>(std::tolower(letter));
+  }
+  return plain;
+}
+
+size_t findUnquoted(std::string_view text, std::string_view marks, size_t from) {
+  for (; from < text.size() && marks.find(text[from]) == marks.npos; ++from) {
+    const bool isQuote = text[from] == '"' || text[from] == '\'';
+    const bool opens =
+        isQuote && (from == 0 || std::isalnum(static_cast<unsigned char>(text[from - 1])) == 0);
+    if (const size_t close = opens ? text.find(text[from], from + 1) : text.npos; close != text.npos)
+      from = close;
+  }
+  return std::min(from, text.size());
+}
+
 std::string_view withoutComment(std::string_view line) {
-  size_t mark = line.find('#');
-  while (mark != line.npos && mark > 0 && line[mark - 1] != ' ' && line[mark - 1] != '\t')
-    mark = line.find('#', mark + 1);
+  line = trimmed(line);
+  if (line.find('#') == line.npos) return line;
+  size_t mark = findUnquoted(line, "#");
+  while (mark > 0 && mark < line.size() &&
+         (kBlanks.find(line[mark - 1]) == line.npos || parseNumber<int>(line.substr(mark + 1, 1))))
+    mark = findUnquoted(line, "#", mark + 1);
   return trimmed(line.substr(0, mark));
-}
-
-std::string_view unquoted(std::string_view value) { return trimmed(value, " \t\"'"); }
-
-std::vector<std::string_view> cellsOf(std::string_view row, char separator) {
-  std::vector<std::string_view> cells;
-  size_t first = 0;
-  bool quoted = false;
-  bool bare = false;  // Once a cell has text outside quotes, a quote in it is text too.
-  for (size_t at = 0; at < row.size() && cells.size() + 1 < limits::kColumns; ++at) {
-    if (row[at] == '"' && !bare) {
-      quoted = !quoted;
-    } else if (!quoted && row[at] == separator) {
-      cells.push_back(unquoted(row.substr(first, at - first)));
-      first = at + 1;
-      bare = false;
-    } else if (!quoted && row[at] != ' ' && row[at] != '\t') {
-      bare = true;
-    }
-  }
-  cells.push_back(unquoted(row.substr(first)));
-  return cells;
-}
-
-std::string withoutFormulas(std::string_view line) {
-  constexpr std::string_view kFormulaStarts = "=+-@";
-  std::string text;
-  bool startsCell = true;
-  for (const char letter : line) {
-    if (startsCell && kFormulaStarts.find(letter) != line.npos) text += '\'';
-    text += letter;
-    startsCell = kSeparators.find(letter) != line.npos || (startsCell && (letter == '"' || letter == ' '));
-  }
-  return text;
 }
 
 }  // namespace gemmlt::clients

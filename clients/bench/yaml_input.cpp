@@ -1,10 +1,11 @@
 // hipblaslt-bench's YAML: in a test, a map adds its keys, and a list or a range "first..last..step"
 // multiplies.
 #include <map>
+#include <set>
 
 #include "clients/bench/console.hpp"
-#include "clients/bench/log_syntax.hpp"
 #include "clients/bench/problem_list.hpp"
+#include "clients/bench/row_syntax.hpp"
 #include "clients/bench/text.hpp"
 #include "library/support/error.hpp"
 #include "library/support/file.hpp"
@@ -13,6 +14,8 @@
 
 namespace gemmlt::clients {
 namespace {
+
+constexpr std::string_view kCommonFile = "hipblaslt_common.yaml";
 
 // A setting; or all of the children at once; or each of them in turn.
 struct Tree {
@@ -37,18 +40,18 @@ struct Tree {
   }
 
   // Visits the settings of its index-th problem, and gives the line of the last list item that it took.
-  int walk(size_t index, Fields* fields) const {
-    if (kind == Kind::setting && fields != nullptr) fields->set(key, value);
+  int walk(size_t index, const std::function<void(const Tree&)>& visit) const {
+    if (kind == Kind::setting) visit(*this);
     if (kind == Kind::each) {
       const Tree& child =
           *std::ranges::partition_point(children, [&](const Tree& item) { return item.end <= index; });
-      return std::max(child.line, child.walk(index - (child.end - child.problems), fields));
+      return std::max(child.line, child.walk(index - (child.end - child.problems), visit));
     }
     int last = 0;
     size_t rest = problems;
     for (const Tree& child : children) {
       rest /= child.problems;
-      last = std::max(last, child.walk(index / rest % child.problems, fields));
+      last = std::max(last, child.walk(index / rest % child.problems, visit));
     }
     return last;
   }
@@ -66,19 +69,36 @@ class Tests final : public ProblemList {
     if (tests_.bytes > limits::kLogBytes)
       reject(tests_.line,
              fmt::format("the tests multiply into more than {} MiB", limits::kLogBytes / limits::kMiB));
+    for (const Tree& test : tests_.children) keepProblemsOf(test);
   }
 
-  size_t size() const override { return tests_.problems; }
+  size_t size() const override { return kept_.size(); }
 
   Fields fieldsOf(size_t index) const override {
     Fields fields;
-    tests_.walk(index, &fields);
+    tests_.walk(kept_[index], [&](const Tree& setting) { fields.set(setting.key, setting.value); });
     return fields;
   }
 
-  std::string originOf(size_t index) const override { return placeOf(tests_.walk(index, nullptr)); }
+  std::string originOf(size_t index) const override {
+    return placeOf(tests_.walk(kept_[index], [](const Tree&) {}));
+  }
 
  private:
+  // A list whose key is set again, as by a map in another list, must not repeat the problem.
+  void keepProblemsOf(const Tree& test) {
+    std::set<std::map<const Option*, std::string_view>> seen;
+    for (size_t index = 0; index < test.problems; ++index) {
+      std::map<const Option*, std::string_view> values;
+      bool replaces = false;
+      test.walk(index, [&](const Tree& setting) {
+        replaces |= !values.insert_or_assign(findOption(setting.key), setting.value).second;
+      });
+      if (!replaces || seen.insert(std::move(values)).second)
+        kept_.push_back(test.end - test.problems + index);
+    }
+  }
+
   // `include:` pastes a file in, so that its anchors can be used.
   void splice(LineReader& lines) {
     bytes_ += lines.ahead().size();
@@ -91,7 +111,7 @@ class Tests final : public ProblemList {
     while (const auto line = lines.next()) {
       const std::string_view content = withoutComment(*line);
       if (line->starts_with("include:")) {
-        include(lines, unquoted(content.substr(content.find(':') + 1)));
+        include(lines, trimmed(content.substr(content.find(':') + 1), " \t\"'"));
       } else if (!content.empty() && content != "---" && content != "..." && !content.starts_with("```")) {
         text_.append(line->substr(0, line->find_last_not_of(" \t") + 1)).push_back('\n');
         origins_.emplace_back(file, lines.number());
@@ -103,7 +123,7 @@ class Tests final : public ProblemList {
     const std::filesystem::path path = from.path().parent_path() / name;
     // hipBLASLt's own files begin by including this one, which most of them make no use of.
     std::error_code error;
-    if (path.filename() == "hipblaslt_common.yaml" && !exists(path, error))
+    if (path.filename() == kCommonFile && !exists(path, error))
       return noteOnce(fmt::format("{} is missing, so its anchors cannot be used", printable(path.string())));
     std::string text;
     try {
@@ -128,13 +148,19 @@ class Tests final : public ProblemList {
   void addDocument(const YamlNode& root) {
     if (root.kind == YamlNode::Kind::list) return addList(root, root.line);
     for (const auto& [key, value] : root.entries) {
-      if (key->text == "Tests") addList(*value, key->line);
-      if (key->text == "Defaults")
-        noteOnce(fmt::format("{}: Defaults is not applied; merge an anchor into each test with <<",
-                             placeOf(key->line)));
-      if (findOption(key->text) != nullptr && value->kind == YamlNode::Kind::scalar)
-        noteOnce(
-            fmt::format("{}: {} is outside every test, and is not applied", placeOf(key->line), key->text));
+      // The defaults in hipBLASLt's common file are those of its own test program, which has other options.
+      const bool isCommon = files_[origins_[key->line - 1].first].ends_with(kCommonFile);
+      if (equalIgnoringCase(key->text, "Defaults") && !isCommon)
+        defaults_.entries.insert(defaults_.entries.begin(), {nullptr, value});
+      const Option* option = findOption(key->text);
+      const bool lends = value->anchored ||
+                         std::ranges::any_of(value->entries, &YamlNode::anchored, &YamlNode::Entry::value);
+      if (option != nullptr && !option->help.empty() && !lends)
+        reject(key->line,
+               fmt::format("{} is outside every test; move it into one, or under Defaults", key->text));
+    }
+    for (const auto& [key, value] : root.entries) {
+      if (equalIgnoringCase(key->text, "Tests")) addList(*value, key->line);
     }
   }
 
@@ -143,13 +169,17 @@ class Tests final : public ProblemList {
     if (list.kind != YamlNode::Kind::list) reject(line, "Tests must be a list");
     for (const auto& [none, test] : list.entries) {
       if (test->kind != YamlNode::Kind::map) reject(test->line, "a test must be a map of options");
-      tests_.add(treeOf("", *test));
+      tests_.add(mapTree("", *test, &defaults_));
     }
   }
 
-  Tree newTree(Tree::Kind kind, int line) {
-    if (++values_ > limits::kYamlValues)
+  void count(size_t values, int line) {
+    if ((values_ += values) > limits::kYamlValues)
       reject(line, fmt::format("the tests expand to more than {} values", limits::kYamlValues));
+  }
+
+  Tree newTree(Tree::Kind kind, int line) {
+    count(1, line);
     Tree tree;
     tree.kind = kind;
     tree.line = line;
@@ -190,35 +220,53 @@ class Tests final : public ProblemList {
     if (node.kind == YamlNode::Kind::map) return mapTree(key, node);
     if (node.kind == YamlNode::Kind::null)
       reject(node.line, fmt::format("the list of {:.60} has an empty item", key));
-    const bool multiplies = key != "<<" && key != "os_flags";
+    const bool multiplies = key != "os_flags";
     if (multiplies && node.entries.empty())
       reject(node.line, fmt::format("the list of {:.60} is empty", key));
     Tree tree = newTree(multiplies ? Tree::Kind::each : Tree::Kind::all, node.line);
-    // Of several maps that are merged, YAML lets the first win.
-    std::vector<YamlNode::Entry> items = node.entries;
-    if (!multiplies) std::ranges::reverse(items);
-    for (const auto& [none, item] : items) tree.add(treeOf(key, *item));
+    for (const auto& [none, item] : node.entries) tree.add(treeOf(key, *item));
     return tree;
   }
 
-  Tree mapTree(const std::string& key, const YamlNode& map) {
-    Tree tree = newTree(Tree::Kind::all, map.line);
+  // The entries of a map after YAML's merging: its own keys hide merged ones, and earlier maps hide later
+  // ones. Those that hide come last.
+  void merge(const YamlNode& map, std::set<std::string_view>& taken, std::deque<YamlNode::Entry>& entries) {
+    if (map.kind == YamlNode::Kind::list) {
+      count(map.entries.size(), map.line);
+      for (const auto& [none, item] : map.entries) merge(*item, taken, entries);
+      return;
+    }
+    if (map.kind != YamlNode::Kind::map) reject(map.line, "<< and Defaults take a map, or a list of maps");
     std::map<std::string_view, const YamlNode*> given;
-    // Merged keys go first, so that the map's own replace them.
-    for (const bool merged : {true, false}) {
-      for (const auto& [named, value] : map.entries) {
-        const std::string& name = named->text;
-        const bool isNull = value->kind == YamlNode::Kind::null;
-        if ((name == "<<") != merged || (name.empty() && isNull)) continue;
-        if (isNull) reject(named->line, fmt::format("{:.60} has no value", name));
-        const Option* option = findOption(name);
-        const bool isSize = option != nullptr && option->kind == Option::Kind::list;
-        const auto [first, isNew] = given.emplace(isSize ? option->key() : name, value);
-        const bool agrees = value->kind == YamlNode::Kind::scalar && value->text == first->second->text;
-        if (!merged && !isNew && !agrees) reject(named->line, fmt::format("{:.60} is given twice", name));
-        if (key == "function") tree.add(setting(key, name, map.line));
-        tree.add(treeOf(name, *value));
-      }
+    std::vector<YamlNode::Entry> own;
+    for (const auto& [named, value] : map.entries) {
+      const std::string& name = named->text;
+      const bool isNull = value->kind == YamlNode::Kind::null;
+      if (name == "<<" || (name.empty() && isNull)) continue;
+      if (isNull) reject(named->line, fmt::format("{:.60} has no value", name));
+      const Option* option = findOption(name);
+      const std::string_view key = option != nullptr && option->hasSynonyms() ? option->key() : name;
+      const auto [first, isNew] = given.emplace(key, value);
+      const bool agrees = value->kind == YamlNode::Kind::scalar && value->text == first->second->text;
+      if (!isNew && !agrees) reject(named->line, fmt::format("{:.60} is given twice", name));
+      if (taken.insert(key).second) own.push_back({named, value});
+    }
+    count(map.entries.size() - own.size(), map.line);
+    entries.insert(entries.begin(), own.begin(), own.end());
+    for (const auto& [named, value] : map.entries) {
+      if (named->text == "<<") merge(*value, taken, entries);
+    }
+  }
+
+  Tree mapTree(const std::string& key, const YamlNode& map, const YamlNode* defaults = nullptr) {
+    std::set<std::string_view> taken;
+    std::deque<YamlNode::Entry> entries;
+    merge(map, taken, entries);
+    if (defaults != nullptr) merge(*defaults, taken, entries);
+    Tree tree = newTree(Tree::Kind::all, map.line);
+    for (const auto& [named, value] : entries) {
+      if (key == "function") tree.add(setting(key, named->text, map.line));
+      tree.add(treeOf(named->text, *value));
     }
     return tree;
   }
@@ -228,14 +276,16 @@ class Tests final : public ProblemList {
   std::vector<std::pair<size_t, size_t>> origins_;  // The file and line of each line of text_.
   size_t bytes_ = 0;
   size_t values_ = 0;
+  YamlNode defaults_{YamlNode::Kind::list, 1, {}, {}};  // The latest first.
   Tree tests_;
+  std::vector<size_t> kept_;  // Of the problems that the tests multiply into.
 };
 
 }  // namespace
 
 bool startsYamlSection(std::string_view line) {
   if (line.starts_with("include:")) return true;
-  if (!line.starts_with("Tests:")) return false;
+  if (!equalIgnoringCase(line.substr(0, 6), "Tests:")) return false;
   // A test runner's "Tests: 5 passed" is not one.
   line = trimmed(line.substr(line.find(':') + 1));
   return line.empty() || line.find_first_of("[&*") == 0;

@@ -165,7 +165,9 @@ TEST_F(TuningFiles, SavingReplacesOneRowAndKeepsEveryOtherLine) {
   TuningRow row = version1Rows()[0];
   row.solution = "better";
   row.problem.a.batch = 12345;  // Without a batch, this is the same problem.
-  saveTuningRow(path, row);
+  for (int i = 0; i < 2; ++i) saveTuningRow(path, row);
+  EXPECT_EQ(readTuningFile(path).rows.back().solution, "better");
+  removeReplacedRows(path, {&row, 1});
   EXPECT_EQ(folder.read("tuning"), replaced(text, "=first", "=better"));
 }
 
@@ -174,7 +176,10 @@ TEST_F(TuningFiles, ConcurrentWritersLoseNoRow) {
   for (int64_t writer = 0; writer < 4; ++writer) {
     writers[writer] = std::jthread([&, writer] {
       TuningRow row = version1Rows()[0];
-      for (row.problem.n = writer; row.problem.n < 80; row.problem.n += 4) saveTuningRow(path, row);
+      for (row.problem.n = writer; row.problem.n < 80; row.problem.n += 4) {
+        for (int i = 0; i < 2; ++i) saveTuningRow(path, row);
+        removeReplacedRows(path, {&row, 1});
+      }
     });
   }
   writers.clear();
@@ -214,6 +219,7 @@ TEST_F(TuningFiles, AMatchingRowComesFirstAndStaleOnesAreReported) {
 
   rows[0].partition.splitK = 1000000;
   saveTuningRow(path, rows[0]);
+  removeReplacedRows(path, rows);
   const ChildOutput unusable = runChild(kListOffers, variables);
   EXPECT_EQ(offersIn(unusable).front().name, usual.front().name);
   EXPECT_EQ(linesWith(unusable.err, path + ":2: ").size(), 1U) << unusable.err;

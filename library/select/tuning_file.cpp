@@ -1,9 +1,10 @@
 #include "library/select/tuning_file.hpp"
 
-#include <dirent.h>
+#include <fcntl.h>
 #include <sys/file.h>
 
-#include <memory>
+#include <fstream>
+#include <map>
 
 #include "library/select/tuning_row.hpp"
 #include "library/support/error.hpp"
@@ -20,6 +21,7 @@ constexpr std::string_view kFormat = "gemmlt-tuning";
 constexpr int kVersion = 1;
 constexpr size_t kMaxComplaints = 20;
 constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
+constexpr gemmltStatus_t kUnwritten = GEMMLT_STATUS_EXECUTION_FAILED;
 
 std::string_view contentOf(std::string_view line) {
   line = withoutByteOrderMark(line);
@@ -55,9 +57,8 @@ void checkRowCount(const fs::path& path, std::string_view text) {
   }
 }
 
-// Gives whether there was a header, as opposed to nothing but blanks and comments.
 template <class Visit>
-bool parse(const fs::path& path, std::string_view text, std::vector<std::string>& complaints,
+void parse(const fs::path& path, std::string_view text, std::vector<std::string>& complaints,
            const Visit& visit) {
   checkRowCount(path, text);
   bool hasHeader = false;
@@ -84,7 +85,39 @@ bool parse(const fs::path& path, std::string_view text, std::vector<std::string>
     complaints.push_back(
         fmt::format("{}: {} more rows cannot be read", path.native(), unreadable - kMaxComplaints));
   }
-  return hasHeader;
+}
+
+// Reads no further than the header. False for a file that is absent, or has only blanks and comments.
+bool startsWithHeader(const fs::path& path) {
+  std::ifstream file(path);
+  size_t number = 0;
+  for (std::string lines; std::getline(file, lines);) {
+    lines += '\n';
+    for (std::string_view rest = lines; !rest.empty();) {
+      const std::string_view content = contentOf(takeLine(rest));
+      ++number;
+      if (content.empty()) continue;
+      checkHeader(path, number, content);
+      return true;
+    }
+  }
+  return false;
+}
+
+// Tuners on several GPUs may share a file. The lock is on the folder, as the file itself gets replaced.
+class FolderLock {
+ public:
+  explicit FolderLock(const fs::path& file)
+      : folder_(open(targetOf(file).parent_path().c_str(), O_RDONLY | O_CLOEXEC)) {
+    flock(folder_.descriptor(), LOCK_EX);
+  }
+
+ private:
+  OpenFile folder_;
+};
+
+std::string deviceAndProblemOf(TuningRow row) {
+  return formatTuningRow({std::move(row.target), row.computeUnits, tuningKeyOf(row.problem), {}, {}});
 }
 
 }  // namespace
@@ -110,35 +143,48 @@ TuningFile readTuningFile(const fs::path& path) {
 }
 
 void saveTuningRow(const fs::path& path, const TuningRow& row) {
-  const fs::path target = fs::weakly_canonical(fs::absolute(path));
-  // Tuners on several GPUs may share a file. The lock is on the folder, as the file itself gets replaced.
-  const std::unique_ptr<DIR, decltype([](DIR* open) { closedir(open); })> folder(
-      opendir(target.parent_path().c_str()));
-  if (folder) flock(dirfd(folder.get()), LOCK_EX);
-
-  std::string text = fs::exists(target) ? readFile(target, limits::kTuningBytes, kInvalid) : "";
-  const Problem key = tuningKeyOf(row.problem);
-  std::string_view replaced;  // The last match, as that is the one that applies.
-  std::vector<std::string> complaints;
-  const bool hasHeader = parse(path, text, complaints, [&](const TuningRow& old, std::string_view content) {
-    if (old.target == row.target && old.computeUnits == row.computeUnits && old.problem == key) {
-      replaced = content;
-    }
-  });
-
-  const std::string line = formatTuningRow(row);
-  if (replaced.empty()) {
-    if (!text.empty() && !text.ends_with('\n')) text += '\n';
-    if (!hasHeader) text += fmt::format("{} {}\n", kFormat, kVersion);
-    text += line + '\n';
-  } else {
-    text.replace(replaced.data() - text.data(), replaced.size(), line);
-  }
-  if (text.size() > limits::kTuningBytes) {
+  const FolderLock lock(path);
+  const std::string line = formatTuningRow(row) + '\n';
+  std::error_code absent;
+  if (const size_t size = file_size(path, absent); !absent && size + line.size() >= limits::kTuningBytes) {
     fail(kInvalid, "{} is full: a tuning file is limited to {} MiB", path.native(),
          limits::kTuningBytes / limits::kMiB);
   }
-  replaceFile(target, text, kInvalid);
+  const bool hasHeader = !absent && startsWithHeader(path);
+  appendLines(path, hasHeader ? line : fmt::format("{} {}\n{}", kFormat, kVersion, line), kUnwritten);
+}
+
+void removeReplacedRows(const fs::path& path, std::span<const TuningRow> saved) {
+  if (saved.empty()) return;
+  const FolderLock lock(path);
+  const std::string text = readFile(path, limits::kTuningBytes, kInvalid);
+  std::map<std::string, size_t> firstLines;
+  for (const TuningRow& row : saved) firstLines[deviceAndProblemOf(row)] = 0;
+  std::map<size_t, std::string_view> newContents;  // By line.
+  std::vector<std::string> complaints;
+  parse(path, text, complaints, [&](const TuningRow& row, std::string_view content) {
+    const auto first = firstLines.find(deviceAndProblemOf(row));
+    if (first == firstLines.end()) return;
+    if (first->second == 0) {
+      first->second = row.line;
+    } else {
+      newContents[first->second] = content;
+      newContents[row.line] = {};
+    }
+  });
+  if (newContents.empty()) return;
+
+  std::string kept;
+  size_t number = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    const char* start = rest.data();
+    const std::string_view content = contentOf(takeLine(rest));
+    std::string line(start, rest.data());
+    const auto found = newContents.find(++number);
+    if (found != newContents.end()) line.replace(content.data() - start, content.size(), found->second);
+    if (found == newContents.end() || !trimmed(line).empty()) kept += line;
+  }
+  replaceFile(path, kept, kUnwritten);
 }
 
 }  // namespace gemmlt

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,8 +33,12 @@ Problem tuningKeyOf(Problem problem);
 TuningFile parseTuningFile(std::string_view text, const std::filesystem::path& path);
 TuningFile readTuningFile(const std::filesystem::path& path);
 
-// Creates the file, or replaces it atomically with a copy that has this row instead of any for the same
-// device and problem. Every other line is kept. A file of another kind is refused and left as it is.
+// Appends the row, whole or not at all, so that it applies instead of any earlier one for its device and
+// problem. Creates the file if need be. A file of another kind is refused and left as it is.
 void saveTuningRow(const std::filesystem::path& path, const TuningRow& row);
+
+// Leaves one row for the device and problem of each saved row: the last, in the place of the first. Every
+// other line is kept. It reads the whole file, so a run calls it once, at its end.
+void removeReplacedRows(const std::filesystem::path& path, std::span<const TuningRow> saved);
 
 }  // namespace gemmlt

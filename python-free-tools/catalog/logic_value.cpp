@@ -16,7 +16,8 @@ std::string withoutTrailingBlanks(std::string_view text) {
     const std::string_view line = takeLine(text);
     plain.append(line.substr(0, line.find_last_not_of(kBlanks) + 1)).push_back('\n');
   }
-  return plain;
+  // It takes a web page's no-break space for a letter.
+  return withCharactersReplaced(plain, [](char32_t code) { return code == U'\u00A0' ? U' ' : code; });
 }
 
 }  // namespace

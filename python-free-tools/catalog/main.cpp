@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "library/support/file.hpp"
 #include "python-free-tools/catalog/build.hpp"
 
 namespace gemmlt::catalog {
@@ -108,6 +109,10 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   int status = 1;
-  gemmlt::catalog::attempt([&] { status = gemmlt::catalog::run(argc, argv); });
+  gemmlt::catalog::attempt([&] {
+    const int result = gemmlt::catalog::run(argc, argv);
+    gemmlt::flushStandardOutput();
+    status = result;
+  });
   return status;
 }

@@ -2,7 +2,6 @@
 
 #include "clients/bench/input.hpp"
 #include "clients/bench/matmul_request.hpp"
-#include "library/select/tuning_file.hpp"
 #include "library/support/error.hpp"
 #include "library/support/limits.hpp"
 #include "library/support/settings.hpp"
@@ -151,11 +150,7 @@ ExitCode runTune(const Arguments& arguments) {
   const bool saves = arguments.survey == 0;
   if (saves && arguments.output.empty())
     fail(GEMMLT_STATUS_INVALID_VALUE, "name the tuning file to write, with -o");
-  if (saves) requireWritable(arguments.output, "-o");
-  // A file of another kind is refused before anything is timed.
-  if (saves && std::filesystem::exists(arguments.output)) {
-    for (const std::string& complaint : readTuningFile(arguments.output).complaints) noteOnce(complaint);
-  }
+  if (saves) requireTuningFile(arguments.output, "-o");
   Fields overrides;
   overrides.set("workspace", std::to_string(arguments.workspace));
   overrides.set("algo_method", "all");

@@ -1,15 +1,15 @@
 #include "python-free-tools/tune/measurements.hpp"
 
-#include <cstring>
-#include <fstream>
 #include <functional>
 #include <unordered_map>
+#include <utility>
 
-#include "clients/bench/line_reader.hpp"
+#include "clients/bench/table.hpp"
 #include "clients/bench/text.hpp"
 #include "clients/common/case.hpp"
 #include "library/select/tuning_file.hpp"
 #include "library/support/error.hpp"
+#include "library/support/file.hpp"
 #include "library/support/hash.hpp"
 #include "library/support/limits.hpp"
 
@@ -19,35 +19,14 @@ namespace {
 constexpr std::string_view kHeader =
     "target,compute_units,units_in_clusters,types,layout,m,n,k,batch,solution,grid,split,us";
 
-// Where a file has each of kHeader's columns. It may have them in any order, among others.
-struct Header {
-  std::vector<size_t> positions;
-  size_t width = 0;
-  char separator = ',';
-
-  // Nothing unless the line has all of them.
-  static std::optional<Header> of(std::string_view line) {
-    for (const char separator : kSeparators) {
-      if (auto header = of(line, separator)) return header;
-    }
-    return std::nullopt;
-  }
-
-  static std::optional<Header> of(std::string_view line, char separator) {
-    static const auto wanted = split(kHeader, ',');
-    const auto cells = cellsOf(line, separator);
-    Header header{{}, cells.size(), separator};
-    for (const std::string_view column : wanted) {
-      const auto found =
-          std::ranges::find_if(cells, [&](auto cell) { return equalIgnoringCase(cell, column); });
-      if (found == cells.end()) return std::nullopt;
-      header.positions.push_back(found - cells.begin());
-    }
-    return header;
-  }
-
-  bool operator==(const Header&) const = default;
-};
+// The other columns are asked for by name, so that a missing one is reported.
+std::optional<Table> parseHeader(std::string_view line) {
+  auto table = Table::headedBy(line, [](const Cells& cells) {
+    return std::ranges::count(cells, "solution", folded) > 0 && std::ranges::count(cells, "us", folded) > 0;
+  });
+  if (table) std::ranges::transform(table->columns, table->columns.begin(), folded);
+  return table;
+}
 
 template <class T>
 T numberOf(std::string_view cell, std::string_view column, T least) {
@@ -73,60 +52,71 @@ Layout layoutOf(std::string_view cell) {
   fail(GEMMLT_STATUS_INVALID_VALUE, "layout is '{:.40}', but must be NN, NT, TN or TT", cell);
 }
 
-Measurement parseRow(const Header& header, std::string_view line) {
-  static const auto columns = split(kHeader, ',');
-  const auto given = cellsOf(line, header.separator);
-  if (given.size() != header.width)
-    fail(GEMMLT_STATUS_INVALID_VALUE, "the row has {} columns, not {}", given.size(), header.width);
-  std::vector<std::string_view> cells(columns.size());
-  std::ranges::transform(header.positions, cells.begin(), [&](size_t position) { return given[position]; });
-  const auto number = [&](size_t column, auto least) {
-    return numberOf(cells[column], columns[column], least);
+Measurement parseRow(const Table& table, std::string_view line) {
+  const Cells cells = table.cellsOf(line).value();
+  const auto cell = [&](std::string_view name) -> const std::string& {
+    const std::string column = folded(name);
+    if (const auto count = std::ranges::count(table.columns, column); count != 1)
+      fail(GEMMLT_STATUS_INVALID_VALUE, "the header has {} columns named {}, but needs one", count, name);
+    return cells[std::ranges::find(table.columns, column) - table.columns.begin()];
   };
-  if (1.0 * number(5, 1) * number(6, 1) * number(7, 1) * number(8, 1) > 0x1p60)
+  const auto number = [&](std::string_view name, auto least) { return numberOf(cell(name), name, least); };
+  const auto [m, n, k, batch] =
+      std::array{number("m", 1), number("n", 1), number("k", 1), number("batch", 1)};
+  if (1.0 * m * n * k * batch > 0x1p60)
     fail(GEMMLT_STATUS_INVALID_VALUE, "m x n x k x batch must be at most 2^60");
-  Measurement row{.target = std::string(cells[0]),
-                  .computeUnits = number(1, 1),
-                  .problem = tuningKeyOf(packedProblem(typesOf(cells[3]), layoutOf(cells[4]), number(5, 1),
-                                                       number(6, 1), number(7, 1), number(8, 1))),
-                  .solution = std::string(cells[9]),
-                  .partition = {number(10, 1), number(11, 0)},
-                  .microseconds = number(12, 0.001)};
-  const auto units = split(cells[2], ' ');
-  if (units.size() != kMaxClusterSize) {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "{} must hold {} numbers", columns[2], kMaxClusterSize);
-  }
+  Measurement row{
+      .target = cell("target"),
+      .computeUnits = number("compute_units", 1),
+      .problem = tuningKeyOf(packedProblem(typesOf(cell("types")), layoutOf(cell("layout")), m, n, k, batch)),
+      .solution = cell("solution"),
+      .partition = {number("grid", 1), number("split", 0)},
+      .microseconds = number("us", 0.001)};
+  std::ranges::transform(row.target, row.target.begin(),
+                         [](unsigned char letter) { return std::tolower(letter); });
+  const auto units = split(cell("units_in_clusters"), ' ');
+  if (units.size() != kMaxClusterSize)
+    fail(GEMMLT_STATUS_INVALID_VALUE, "units_in_clusters must hold {} numbers", kMaxClusterSize);
   for (size_t size = 1; size <= units.size(); ++size)
-    row.unitsInClusters[size] = numberOf(units[size - 1], columns[2], 0);
+    row.unitsInClusters[size] = numberOf(units[size - 1], "units_in_clusters", 0);
   return row;
 }
 
 struct Row {
   size_t line;
   std::string text;
-  std::shared_ptr<const Header> header;
+  std::shared_ptr<const Table> table;
 };
 
 // Files that were joined have several headers. Gives the last, or null for nothing but blanks and comments.
-std::shared_ptr<const Header> forEachRow(LineReader& lines, const std::function<void(Row)>& use) {
-  std::shared_ptr<const Header> header;
+std::shared_ptr<const Table> forEachRow(LineReader& lines, const std::function<void(Row)>& use) {
+  constexpr size_t kMaxTitles = 10;
+  std::shared_ptr<const Table> table;
+  std::vector<Row> titles;
   size_t rows = 0;
-  while (const auto line = lines.next()) {
-    const std::string_view text = withoutComment(*line);
-    if (isEmptyRow(text) || text.starts_with("sep=")) continue;
+  for (auto line = lines.next(); line && titles.size() <= kMaxTitles; line = lines.next()) {
+    if (isEmptyRow(*line)) continue;
+    const size_t number = lines.number();
     if (++rows > limits::kMeasurements)
-      lines.reject(lines.number(),
-                   fmt::format("a file is limited to {} measurements", limits::kMeasurements));
-    if (auto found = Header::of(text)) {
-      header = std::make_shared<Header>(std::move(*found));
-    } else if (header) {
-      use({lines.number(), std::string(text), header});
-    } else {
-      lines.reject(lines.number(),
-                   fmt::format("this is not a measurements file, whose header is {}", kHeader));
+      lines.reject(number, fmt::format("a file is limited to {} measurements", limits::kMeasurements));
+    if (auto found = parseHeader(*line)) {
+      table = std::make_shared<Table>(std::move(*found));
+      // Sorting a file moves its header. No title fills half of the columns.
+      for (Row& above : std::exchange(titles, {})) {
+        const auto cells = table->cellsOf(above.text);
+        if (cells && 2 * std::ranges::count(*cells, "") < std::ssize(*cells))
+          use({above.line, above.text, table});
+      }
+    } else if (!table) {
+      titles.push_back({number, std::string(*line), nullptr});
+    } else if (auto text = table->takeRow(*line, lines)) {
+      use({number, std::move(*text), table});
     }
   }
-  return header;
+  if (!titles.empty())
+    lines.reject(titles.front().line,
+                 fmt::format("this is not a measurements file, whose header is {}", kHeader));
+  return table;
 }
 
 }  // namespace
@@ -145,9 +135,9 @@ std::vector<Measurement> readMeasurements(const std::filesystem::path& path) {
   // A spreadsheet may have sorted the rows.
   std::unordered_map<Problem, size_t, BytewiseHash> positions;
   std::vector<std::vector<Measurement>> problems;
-  for (const auto& [line, text, header] : texts) {
+  for (const auto& [line, text, table] : texts) {
     try {
-      Measurement row = parseRow(*header, text);
+      Measurement row = parseRow(*table, text);
       const auto [position, isNew] = positions.emplace(row.problem, problems.size());
       (isNew ? problems.emplace_back() : problems[position->second]).push_back(std::move(row));
     } catch (const Error& error) {
@@ -160,13 +150,15 @@ std::vector<Measurement> readMeasurements(const std::filesystem::path& path) {
   return rows;
 }
 
+void startMeasurements(const std::filesystem::path& path) {
+  LineReader lines = is_regular_file(path) ? LineReader(path) : LineReader("", path);
+  const auto table = forEachRow(lines, [](const Row&) {});
+  const bool hasOurs = table && *table == parseHeader(kHeader);
+  appendLines(path, hasOurs ? "" : fmt::format("{}\n", kHeader), GEMMLT_STATUS_EXECUTION_FAILED);
+}
+
 void appendMeasurements(const std::filesystem::path& path, std::span<const Measurement> measurements) {
   std::string text;
-  std::ifstream old(path);
-  if (old.seekg(-1, std::ios::end) && old.get() != '\n') text += '\n';
-  LineReader lines = old ? LineReader(path) : LineReader("", path);
-  const auto header = forEachRow(lines, [](const Row&) {});
-  if (!header || *header != Header::of(kHeader)) text += fmt::format("{}\n", kHeader);
   for (const Measurement& row : measurements) {
     const Problem& p = row.problem;
     text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{:.3f}\n", row.target, row.computeUnits,
@@ -174,9 +166,7 @@ void appendMeasurements(const std::filesystem::path& path, std::span<const Measu
                         nameOf(p.layout), p.m, p.n, p.k, p.batch, row.solution, row.partition.grid,
                         row.partition.splitK, row.microseconds);
   }
-  if (!(std::ofstream(path, std::ios::app) << text << std::flush)) {
-    fail(GEMMLT_STATUS_EXECUTION_FAILED, "cannot write {}: {}", path.string(), std::strerror(errno));
-  }
+  appendLines(path, text, GEMMLT_STATUS_EXECUTION_FAILED);
 }
 
 }  // namespace gemmlt::clients

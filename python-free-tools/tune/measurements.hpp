@@ -27,7 +27,10 @@ std::optional<TypeSet> typeSetNamed(std::string_view name);
 // The rows of one problem follow each other. A failure names the line and the cause.
 std::vector<Measurement> readMeasurements(const std::filesystem::path& path);
 
-// Creates the file if need be. A file of another kind is refused and left as it is.
+// Creates the file, or sees that its last header is this release's. A file of another kind is refused and
+// left as it is.
+void startMeasurements(const std::filesystem::path& path);
+// After that, adds all of the rows or none, and reads nothing.
 void appendMeasurements(const std::filesystem::path& path, std::span<const Measurement> measurements);
 
 }  // namespace gemmlt::clients

@@ -146,6 +146,7 @@ ExitCode tune(Rig& rig, std::span<const Request> requests, const Effort& effort,
               const std::filesystem::path& tuningFile) {
   constexpr int kRounds = 9;
   constexpr double kBudget = 1e6;
+  std::vector<TuningRow> saved;
   Report report;
   const ExitCode code = forEachRequest(distinct(requests), [&](const Request& request) {
     const auto loaded = load(rig, request, {Initialization::normal, Method::on(rig.runtime).rotatingMib});
@@ -161,11 +162,12 @@ ExitCode tune(Rig& rig, std::span<const Request> requests, const Effort& effort,
       }
     }
     if (best != nullptr) {
-      saveWinner(tuningFile, workload, *best);
+      saved.push_back(saveWinner(tuningFile, workload, *best));
       report.add(request, all, *best);
     }
     if (wrong) requireRight(*wrong->first, wrong->second);
   });
+  removeReplacedRows(tuningFile, saved);
   report.finish(tuningFile);
   return code;
 }
@@ -175,7 +177,7 @@ ExitCode measure(Rig& rig, std::span<const Request> requests, const Effort& effo
   constexpr int kRounds = 3;
   constexpr double kBudget = 120e3;
   const Selector& selector = selectorOf(rig);
-  appendMeasurements(measurementsFile, {});
+  startMeasurements(measurementsFile);
   Report report;
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
     const auto loaded = load(rig, request, {Initialization::normal, Method::on(rig.runtime).rotatingMib});

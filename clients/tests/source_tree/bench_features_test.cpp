@@ -11,7 +11,11 @@ namespace {
 
 using test::mentions;
 
-constexpr std::string_view kBench = "gemmlt-bench -m 40 -n 24 -k 64";
+// The flags may give a k of their own, or further groups.
+std::string bench(std::string_view flags) {
+  const bool ownK = flags.find("-k ") != flags.npos && flags.find("--grouped_gemm") == flags.npos;
+  return fmt::format("gemmlt-bench -m 40 -n 24 {} {}", ownK ? "" : "-k 64", flags);
+}
 
 struct Feature {
   const char* name;
@@ -74,7 +78,7 @@ class Replaying : public Base {
       const std::string log = this->folder.read(std::string(file));
       return log.substr(0, log.find('\n'));
     };
-    const std::string line = logging(224, "log", fmt::format("{} {} -v", kBench, flags));
+    const std::string line = logging(224, "log", bench(flags) + " -v");
     EXPECT_TRUE(mentions(this->output, {"f64: passed"}));
     EXPECT_TRUE(mentions(line, {logged, "--solution_index"}));
     if (launcher.empty()) {
@@ -82,7 +86,7 @@ class Replaying : public Base {
       EXPECT_EQ(logging(32, "fromCsv", "gemmlt-bench --yaml csv"), line);
     }
     EXPECT_EQ(logging(32, "pasted", line), line);
-    ASSERT_EQ(this->run("uniq log | tee lines | grep -c 'function: matmul'"), 0);
+    ASSERT_EQ(this->run("sort -u log | tee lines | grep -c 'function: matmul'"), 0);
     EXPECT_EQ(this->output, "2\n");
     logging(32, "read", "gemmlt-bench --yaml lines");
     EXPECT_EQ(this->folder.read("read"), fmt::format("{0}\n{0}\n{0}\n", line));
@@ -94,7 +98,7 @@ class BenchFeature : public Replaying<test::ProgramTest>, public testing::WithPa
 TEST_P(BenchFeature, IsVerifiedAndReplays) { expectReplays("", GetParam().flags, GetParam().logged); }
 
 TEST_P(BenchFeature, IsExplainedAndTunedFromItsLog) {
-  const std::string command = fmt::format("{} {}", kBench, GetParam().flags);
+  const std::string command = bench(GetParam().flags);
   ASSERT_EQ(run(command + " --gpu host"), 0) << output;
   EXPECT_TRUE(mentions(output, {"OpenBLAS"}));
   ASSERT_EQ(
@@ -112,9 +116,9 @@ class SimulatedBenchFeature : public Replaying<test::SimulatedProgramTest> {
  protected:
   // On the second choice, which a replay would not come to by itself.
   void expectSecondChoiceReplays(std::string_view gpu, const std::string& flags, std::string_view logged) {
-    ASSERT_EQ(run(fmt::format("{} {} --gpu {} | awk '$1 == 2 && NF > 8 {{ printf \"%s\", $8 }}'", kBench,
-                              flags, gpu)),
-              0);
+    ASSERT_EQ(
+        run(fmt::format("{} --gpu {} | awk '$1 == 2 && NF > 8 {{ printf \"%s\", $8 }}'", bench(flags), gpu)),
+        0);
     const std::string index = output;
     ASSERT_TRUE(parseNumber<int32_t>(index)) << index;
     expectReplays(fmt::format("gemmlt-sim --gpu {} --", gpu),
@@ -141,7 +145,7 @@ TEST_F(SimulatedBenchFeature, AnMxCallReplaysOnTheLoggedSolution) {
 
 TEST_F(SimulatedBenchFeature, SaysWhenGroupsRunOneByOne) {
   for (const char* mode : {"-v", "--explain"}) {
-    EXPECT_EQ(simulate(fmt::format("{} --grouped_gemm 2 --workspace 0 {}", kBench, mode)), 0) << output;
+    EXPECT_EQ(simulate(fmt::format("{} --grouped_gemm 2 --workspace 0", bench(mode))), 0) << output;
     EXPECT_TRUE(mentions(output, {"too small for one launch"}));
   }
 }
@@ -166,8 +170,8 @@ TEST_F(BenchFeatures, EveryOutputIsChecked) {
            {GEMMLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, "--use_e --activation_type relu", "aux"},
            {GEMMLT_MATMUL_DESC_BIAS_POINTER, "--gradient --bias_vector --bias_source b", "bias"},
            {GEMMLT_MATMUL_DESC_BIAS_POINTER, "--gradient --bias_vector --activation_type gelu", "bias"}}) {
-    EXPECT_EQ(run(fmt::format("SPOILT_ATTRIBUTE={} {} {} -r f32_r -v {} 2>&1 >/dev/null", attribute,
-                              kFaultyMatmul, kBench, flags)),
+    EXPECT_EQ(run(fmt::format("SPOILT_ATTRIBUTE={} {} {} -r f32_r -v 2>&1 >/dev/null", attribute,
+                              kFaultyMatmul, bench(flags))),
               1)
         << flags;
     EXPECT_TRUE(mentions(output, {"wrong result", fmt::format(": {}", name)}));
@@ -195,19 +199,19 @@ TEST_F(BenchFeatures, ExplainingRefusesWhatRunningRefuses) {
            {"--grouped_gemm --group_alignment 3", 2, "power of two"},
            {"--group_count 2", 2, "need --grouped_gemm"}}) {
     for (const char* mode : {"-v", "--explain", "--gpu host"}) {
-      EXPECT_EQ(run(fmt::format("{} {} {}", kBench, flags, mode)), code) << flags << ' ' << mode;
+      EXPECT_EQ(run(fmt::format("{} {}", bench(flags), mode)), code) << flags << ' ' << mode;
       EXPECT_TRUE(mentions(output, {words})) << mode;
     }
   }
 }
 
 TEST(BenchGroups, RepeatedSizesAreGroupsOnlyIfAsked) {
-  const auto requests =
-      parseRequests("gemmlt-bench -m 1 -m 2\ngemmlt-bench -m 1 -m 2 --lda 4 --lda 8 --grouped_gemm\n", "in");
-  EXPECT_EQ(requests.at(0).label, "f16 NN 2x128x128");
-  EXPECT_EQ(requests.at(1).matmul.groups,
+  const std::string command = "gemmlt-bench -m 1 -m 2 --lda 4 --lda 8";
+  EXPECT_TRUE(mentions(test::refusalOf([&] { parseRequests(command, "in"); }), {"twice", "--grouped_gemm"}));
+  const Request request = parseRequests(command + " --grouped_gemm", "in").at(0);
+  EXPECT_EQ(request.matmul.groups,
             (std::vector<GroupShape>{{1, 128, 128, 4, 128, 1, 1}, {2, 128, 128, 8, 128, 2, 2}}));
-  EXPECT_EQ(requests.at(1).flops, 2 * 3 * 128 * 128);
+  EXPECT_EQ(request.flops, 2 * 3 * 128 * 128);
 }
 
 TEST(BenchGroups, UnevenCountsKeepTheirMean) {

@@ -216,7 +216,7 @@ TEST(BenchInput, TakesNothingClearForAmbiguous) {
   for (const std::string_view clear : {
            "- { M: 4, lda: , transA: T }",
            "Tests:\n- {M: 4, m: 4, transA: T}",
-           "m,transA,lda,ldb\n4,T,,\nMeasured on Tuesday, by Ann\nTotal,1,\n",
+           "m,transA,lda,ldb\n4,T,,\n# Measured on Tuesday, by Ann\nThe end\n",
            "m,\t\ttransA\n4,\t\tT\n",
            "name,m,transA\na;b;c;d,4,T\n",
            "name,m,transA\n12\" wafer,4,T\n",

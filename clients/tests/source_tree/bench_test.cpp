@@ -75,12 +75,6 @@ TEST_F(Bench, GoesOnPastWhatIsNotSupportedAndSaysForeignIndicesOnce) {
   EXPECT_EQ(countIn(output, "mean nothing here"), 1);
 }
 
-TEST_F(Bench, SaysThatDefaultsAreNotApplied) {
-  folder.write("tests", "Tests:\n- M: 8\nDefaults: {transA: T}\n");
-  EXPECT_EQ(run("gemmlt-bench --yaml tests"), 0);
-  EXPECT_TRUE(mentions(output, {"tests:3: Defaults is not applied"}));
-}
-
 TEST_F(Bench, ExplainsTheShippedSuitesWithNoDevice) {
   environment = "GEMMLT_BACKEND=cuda";
   EXPECT_EQ(run("gemmlt-bench --suite speed --gpu host"), 0) << output;

@@ -108,7 +108,7 @@ TEST_F(Logic, ReadsFilesAsPeopleSaveThem) {
        {replaced(kLogic, "\n", "\r\n"), "\xEF\xBB\xBF" + kLogic, replaced(kLogic, "\n", "  \n\n"),
         replaced(kLogic, "\n", " # why\n"), "---\n" + kLogic + "---\n", kLogic.substr(0, kLogic.size() - 1),
         replaced(replaced(kLogic, "[TN]", "tn"), "128x128x64", "128X128X64"), replaced(kLogic, "true", "Yes"),
-        replaced(kLogic, "BBS", "bbs"), replaced(kLogic, "\n", "\r"),
+        replaced(kLogic, "BBS", "bbs"), replaced(kLogic, ": ", ":\u00A0"), replaced(kLogic, "\n", "\r"),
         replaced(kLogic, "\n", "\t\r\n \t\n")}) {
     EXPECT_EQ(solutionsOf(text), clean) << text;
   }

@@ -66,6 +66,7 @@ TEST_F(Tune, ReadsMeasurementsAsSpreadsheetsSaveThem) {
       ";;;;;;;;;;;;\r\n"
       "host;1;1 0 0 0 0 0 0 0;BBS;TN;9.0;8;8;1;other;1;1;again;2 # noisy\r\n"
       "host;1;1 0 0 0 0 0 0 0;BBS;TN;8;8;8;1;second;1;1;;3");
+  startMeasurements(path);
   appendMeasurements(path, std::array{readMeasurements(path).back()});
   std::string read;
   for (const Measurement& row : readMeasurements(path))

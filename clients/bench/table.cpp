@@ -1,0 +1,112 @@
+#include "clients/bench/table.hpp"
+
+#include <csv.h>
+#include <fmt/format.h>
+
+#include "clients/bench/text.hpp"
+#include "library/support/limits.hpp"
+
+namespace gemmlt::clients {
+namespace {
+
+constexpr std::string_view kSeparators = ",;\t";
+
+// None if a quote is left open. Over several lines the quoting must be strict, or a stray quote could make
+// one cell of many rows.
+Cells parseCells(std::string_view row, char separator) {
+  struct Parsed {
+    Cells cells;
+    bool ended = false;
+  } parsed;
+  const auto addCell = [](void* text, size_t size, void* to) {
+    Cells& cells = static_cast<Parsed*>(to)->cells;
+    const std::string_view cell = trimmed({static_cast<char*>(text), size});
+    const bool inApostrophes = cell.starts_with('\'') && cell.ends_with('\'');
+    if (cells.size() <= limits::kColumns) cells.emplace_back(inApostrophes ? trimmed(cell, "'") : cell);
+  };
+  const auto endRow = [](int /*letter*/, void* to) { static_cast<Parsed*>(to)->ended = true; };
+  const std::string line = std::string(row) + '\n';
+  csv_parser parser;
+  csv_init(&parser, row.find('\n') == row.npos ? 0 : CSV_STRICT);
+  csv_set_delim(&parser, separator);
+  csv_set_blk_size(&parser, line.size());
+  csv_parse(&parser, line.data(), line.size(), addCell, endRow, &parsed);
+  csv_free(&parser);
+  return parsed.ended ? std::move(parsed.cells) : Cells{};
+}
+
+// A # may be a comment or part of a cell, so both readings are tried. Tabs before the first cell count.
+std::array<std::string_view, 2> readingsOf(std::string_view line) {
+  const std::string_view content = withoutComment(line);
+  return {content == trimmed(line) ? line : line.substr(0, content.data() - line.data() + content.size()),
+          line};
+}
+
+}  // namespace
+
+std::optional<Table> Table::headedBy(std::string_view line,
+                                     const std::function<bool(const Cells&)>& isHeader) {
+  for (const char separator : kSeparators) {
+    if (line.find(separator) == line.npos) continue;
+    for (const std::string_view text : readingsOf(line)) {
+      Cells cells = parseCells(text, separator);
+      if (cells.size() <= limits::kColumns && isHeader(cells)) return Table{std::move(cells), separator};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Cells> Table::cellsOf(std::string_view row) const {
+  for (const std::string_view text : readingsOf(row)) {
+    Cells cells = parseCells(text, separator);
+    // Tabs at the end of a line cannot be seen, so they are no columns.
+    const Cells& longer = cells.size() > columns.size() ? cells : columns;
+    const auto extra = longer.begin() + static_cast<ptrdiff_t>(std::min(cells.size(), columns.size()));
+    if (std::all_of(extra, longer.end(),
+                    [&](const auto& cell) { return separator == '\t' && cell.empty(); })) {
+      cells.resize(columns.size());
+      return cells;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Table::takeRow(std::string_view line, LineReader& lines) const {
+  const size_t first = lines.number();
+  std::string row(line);
+  for (bool open = parseCells(readingsOf(row)[0], separator).empty();
+       open && row.size() <= limits::kLineBytes;) {
+    const auto more = lines.next();
+    if (more) row.append("\n").append(*more);
+    open = more && std::ranges::count(*more, '"') % 2 == 0;
+  }
+  if (cellsOf(row)) return row;
+  const std::string_view content = withoutComment(row);
+  // A row may have been cut in its first cell, or an editor may have turned its tabs into spaces.
+  const Cells words = parseCells(content, ' ');
+  const auto numbers =
+      std::ranges::count_if(words, [](const auto& word) { return parseNumber<int>(word) > 0; });
+  const bool hasSizes = numbers > 1 || numbers == std::ssize(words);
+  if (!hasSizes && content.find_first_of(kSeparators) == content.npos) return std::nullopt;
+  const size_t cells = parseCells(readingsOf(row)[0], separator).size();
+  lines.reject(
+      first, cells == 0 ? "a quote is not closed"
+                        : fmt::format("the row has {} columns, but its header has {}; a remark starts with #",
+                                      cells, columns.size()));
+}
+
+bool isEmptyRow(std::string_view line) { return trimmed(withoutComment(line), ",;\"\t ").empty(); }
+
+std::string withoutFormulas(std::string_view line) {
+  constexpr std::string_view kFormulaStarts = "=+-@";
+  std::string text;
+  bool startsCell = true;
+  for (const char letter : line) {
+    if (startsCell && kFormulaStarts.find(letter) != line.npos) text += '\'';
+    text += letter;
+    startsCell = kSeparators.find(letter) != line.npos || (startsCell && (letter == '"' || letter == ' '));
+  }
+  return text;
+}
+
+}  // namespace gemmlt::clients

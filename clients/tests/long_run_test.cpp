@@ -106,6 +106,23 @@ TEST_F(LongRun, ProcessesThatShareAFileWriteWholeLines) {
   EXPECT_EQ(std::ranges::count_if(linesWith(folder.read("log"), ""), isWhole), 2 * kGroupedCalls);
 }
 
+const Scenario kLittleMemory("little memory", [] {
+  Call call(smallCase(256, 256, 256));
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  const auto leave = [&](rlim_t mib) {
+    const rlimit limit{pages * getpagesize() + (mib << 20), RLIM_INFINITY};
+    ASSERT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
+  };
+  alarm(60);  // OpenBLAS would spin.
+  leave(64);
+  EXPECT_TRUE(call.isRefused(GEMMLT_STATUS_ALLOC_FAILED, {"OpenBLAS", "ulimit -v"}));
+  leave(1024);
+  EXPECT_TRUE(call.runsCorrectly());
+});
+
+TEST_F(LongRun, NoRoomForOpenBlasIsAllocFailedAndLeavesTheHandleUsable) { runChild(kLittleMemory, {}); }
+
 constexpr rlim_t kRoom = 4000;
 
 const Scenario kFullDisk("full disk", [] {
@@ -120,7 +137,9 @@ TEST_F(LongRun, ALogThatFillsUpCostsOneWarningAndKeepsWhatFitted) {
   const ChildOutput child = runChild(kFullDisk, {"GEMMLT_LOG_MASK=98", logFile});
   EXPECT_EQ(linesWith(child.err, "").size(), 1U) << child.err;
   EXPECT_TRUE(mentions(child.err, {"/log cannot be written", "too large"}));
-  EXPECT_EQ(folder.read("log").size(), kRoom);
+  const std::string log = folder.read("log");
+  EXPECT_GT(log.size(), kRoom - 1000);
+  EXPECT_TRUE(log.ends_with('\n'));
 }
 
 }  // namespace

@@ -1,12 +1,10 @@
 // The host back end. Everything runs before the call returns.
 #include "library/backend/backend.hpp"
+#include "library/backend/host/blas_memory.hpp"
 #include "library/backend/host/operations.hpp"
-#include "library/support/shared_library.hpp"
 
 namespace gemmlt::host {
 namespace {
-
-std::optional<SharedLibrary> openBlas() { return SharedLibrary::open({"libopenblas.so.0"}); }
 
 class HostBackend final : public Backend {
  public:
@@ -18,6 +16,7 @@ class HostBackend final : public Backend {
   void preloadKernels() override {}
 
   void launch(const Problem& problem, const Plan& /*plan*/, const Operands& operands) override {
+    const auto buffer = reserveBlasBuffer(blas_);
     if (problem.operation == Operation::grouped) return multiplyGroups(blas_, problem, operands);
     if (problem.operation == Operation::transform3d) return transformTensors(blas_, problem, operands);
     multiply(blas_, problem, operands);
@@ -33,12 +32,12 @@ class HostBackend final : public Backend {
 }  // namespace
 
 std::optional<FoundDevice> find() {
-  if (!openBlas()) return std::nullopt;
+  if (!loadBlas()) return std::nullopt;
   return FoundDevice{"host", "host"};
 }
 
 std::shared_ptr<Backend> open(const Catalog& catalog) {
-  return std::make_shared<HostBackend>(openBlas().value(), catalog.logicFor(1));
+  return std::make_shared<HostBackend>(loadBlas().value(), catalog.logicFor(1));
 }
 
 }  // namespace gemmlt::host

@@ -220,6 +220,21 @@ const Scenario kOldCapture("first calls in a capture on ROCm 6.0", [] {
   memory.check(false);
 });
 
+// The program's next buffer takes the address that gemmlt's counters had.
+const Scenario kReset("a handle after a reset", [] {
+  runtime();
+  clients::createHandle();
+  HipError (*reset)() = simulator()["hipDeviceReset"];
+  ASSERT_EQ(reset(), HipError::none);
+  const clients::Buffer taken = runtime().allocate(size_t{4} << 20);
+  Trial trial = trialFor(*alignedSolution(), 16, 8, 1024, 1, Alignment::full);
+  trial.partition = {0, 2};
+  trial.workspaceLimit = size_t{256} << 10;
+  Prepared prepared(trial, clients::createHandle());
+  clients::check(prepared.run());
+  prepared.check();
+});
+
 const Scenario kFailingLaunches("failing launches", [] {
   for (const Path& path : allPaths()) {
     SCOPED_TRACE(path.name);
@@ -276,6 +291,8 @@ TEST_F(RuntimeFailures, OfATransformWriteNothing) { runChild(kFailingTransform, 
 
 TEST_F(SimulatedHip, OfRocm60LetsTheFirstCallsBeCaptured) { runChild(kOldCapture, {}); }
 TEST_F(SimulatedHip, OfRocm60KeepsNothingOfAFailedCreate) { runChild(kFailingOldCreate, {}); }
+
+TEST_F(SimulatedHip, TakesANewHandleAfterADeviceReset) { runChild(kReset, {}); }
 
 TEST_F(SimulatedHip, StillHasTheProgramsOwnErrorAfterAMatmul) {
   Call call(smallCase(16, 8, 32));

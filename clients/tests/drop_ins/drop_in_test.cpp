@@ -406,6 +406,17 @@ TEST(HipDropIn, ReadsTheStartOfABufferThatIsTooLarge) {
   layer.expectOurs([](double sum, int64_t) { return std::max(sum, 0.0); });
 }
 
+// The program's next buffer takes the address that gemmlt's counters had.
+TEST(HipDropIn, GoesOnAfterADeviceReset) {
+  const auto multiply = [] {
+    EXPECT_TRUE(DeepLayer(kHip).writesWorkspace());
+    ASSERT_EQ(reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "hipDeviceReset"))(), 0);
+    const Buffer taken = Runtime(GEMMLT_BACKEND_HIP).allocate(size_t{8} << 20);
+    EXPECT_TRUE(DeepLayer(kHip).writesWorkspace());
+  };
+  expectLog({{"GEMMLT_LOG_MASK", "4"}}, multiply, "totals: 2 on gemmlt, 0 on the real library");
+}
+
 TEST(HipDropIn, HandsOverUnderAUniformSummationOrder) {
   constexpr int kUniformSummationOrder = 105;
   DeepLayer layer(kHip);

@@ -65,6 +65,7 @@ TEST_F(RealHip, DeclaresEachFunctionAsWeDo) {
   EXPECT_DECLARED_AS(eventDestroy, hipEventDestroy);
   EXPECT_DECLARED_AS(memoryAllocate, hipMalloc);
   EXPECT_DECLARED_AS(memoryFree, hipFree);
+  EXPECT_DECLARED_AS(pointerGetAttribute, hipPointerGetAttribute);
   EXPECT_DECLARED_AS(memsetAsync, hipMemsetAsync);
   EXPECT_DECLARED_AS(moduleLoad, hipModuleLoadData);
   EXPECT_DECLARED_AS(moduleGetFunction, hipModuleGetFunction);
@@ -84,6 +85,7 @@ TEST_F(RealHip, NumbersItsConstantsAsWeDo) {
   EXPECT_EQ(static_cast<int>(hip::Result::noDevice), hipErrorNoDevice);
   EXPECT_EQ(static_cast<int>(hip::Result::notReady), hipErrorNotReady);
   EXPECT_EQ(static_cast<int>(hip::DeviceAttribute::multiprocessors), hipDeviceAttributeMultiprocessorCount);
+  EXPECT_EQ(static_cast<int>(hip::PointerAttribute::bufferId), HIP_POINTER_ATTRIBUTE_BUFFER_ID);
   EXPECT_EQ(static_cast<int>(CaptureMode::relaxed), hipStreamCaptureModeRelaxed);
   EXPECT_EQ(static_cast<int>(StreamFlags::nonBlocking), hipStreamNonBlocking);
 

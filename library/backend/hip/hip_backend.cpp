@@ -1,3 +1,4 @@
+#include <list>
 #include <map>
 
 #include "library/backend/gpu_backend.hpp"
@@ -27,6 +28,33 @@ class CurrentDevice {
   LastErrorGuard guard_;
   DeviceId previous_;
   bool changed_;
+};
+
+// Tells whether hipDeviceReset has freed the device's memory since, for which HIP has no call. Unlike its
+// address, an allocation's id is never reused.
+class ResetWitness {
+ public:
+  explicit ResetWitness(const Runtime& runtime) : runtime_(runtime), memory_(nullptr, runtime.memoryFree) {
+    std::byte* memory = nullptr;
+    runtime.check(runtime.memoryAllocate(&memory, 1), "allocate memory");
+    memory_.reset(memory);
+    id_ = currentId();
+  }
+
+  bool sawReset() const { return currentId() != id_; }
+
+ private:
+  // 0 if the address is in no allocation.
+  uint64_t currentId() const {
+    uint64_t id = 0;
+    return runtime_.pointerGetAttribute(&id, PointerAttribute::bufferId, memory_.get()) == Result::success
+               ? id + 1
+               : 0;
+  }
+
+  const Runtime& runtime_;
+  std::unique_ptr<std::byte, decltype(Runtime::memoryFree)> memory_;
+  uint64_t id_ = 0;
 };
 
 class HipBackend final : public GpuBackend {
@@ -118,13 +146,21 @@ std::shared_ptr<Backend> open(const Catalog& catalog) {
   const DeviceId device = runtime.currentDevice();
 
   // Graphs keep using kernels and counters after their handle is gone, so these last as long as the process.
+  // Those from before a reset stay too, as their addresses are no longer theirs to free.
+  struct Opened {
+    ResetWitness witness;
+    std::shared_ptr<Backend> backend;
+  };
   static std::mutex mutex;
-  static auto* const kBackends = new std::map<std::pair<DeviceId, const Catalog*>, std::shared_ptr<Backend>>;
+  static auto* const kBackends = new std::map<std::pair<DeviceId, const Catalog*>, std::list<Opened>>;
   const std::scoped_lock lock(mutex);
-  std::shared_ptr<Backend>& backend = (*kBackends)[{device, &catalog}];
+  std::list<Opened>& opened = (*kBackends)[{device, &catalog}];
   const RelaxedCapture relaxed(runtime);
-  if (!backend) backend = std::make_shared<HipBackend>(runtime, device, catalog);
-  return backend;
+  if (opened.empty() || opened.back().witness.sawReset()) {
+    ResetWitness witness(runtime);
+    opened.push_back({std::move(witness), std::make_shared<HipBackend>(runtime, device, catalog)});
+  }
+  return opened.back().backend;
 }
 
 }  // namespace gemmlt::hip

@@ -19,6 +19,7 @@ using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
 
 enum class DeviceAttribute : int { multiprocessors = 63 };
+enum class PointerAttribute : int { bufferId = 7 };
 
 // The `extra` list of a launch: the kernel's arguments as one block of bytes.
 struct ArgumentBlock {
@@ -62,6 +63,7 @@ struct Runtime {
   Result (*eventDestroy)(Event) = library["hipEventDestroy"];
   Result (*memoryAllocate)(std::byte**, size_t) = library["hipMalloc"];
   Result (*memoryFree)(void*) = library["hipFree"];
+  Result (*pointerGetAttribute)(uint64_t*, PointerAttribute, std::byte*) = library["hipPointerGetAttribute"];
   Result (*memsetAsync)(std::byte*, int, size_t, Stream) = library["hipMemsetAsync"];
   Result (*moduleLoad)(Module*, const std::byte*) = library["hipModuleLoadData"];
   Result (*moduleGetFunction)(Function*, Module, const char*) = library["hipModuleGetFunction"];

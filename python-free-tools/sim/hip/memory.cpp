@@ -48,7 +48,9 @@ GEMMLT_HIP_API Status hipMalloc(void** pointer, size_t bytes) {
     runtime.requireUnsafeCallAllowed();
     const uint64_t capacity = capacityOf(runtime.gpu);
     require(bytes <= capacity && runtime.memory.allocatedBytes() <= capacity - bytes, Status::outOfMemory);
-    if (bytes != 0) *pointer = reinterpret_cast<void*>(runtime.memory.allocate(bytes));
+    if (bytes == 0) return;
+    *pointer = reinterpret_cast<void*>(runtime.memory.allocate(bytes));
+    runtime.bufferIds[addressOf(*pointer)] = runtime.nextBufferId++;
   });
 }
 
@@ -56,6 +58,7 @@ GEMMLT_HIP_API Status hipFree(void* pointer) {
   return Runtime::call([&](Runtime& runtime) {
     runtime.requireUnsafeCallAllowed();
     require(pointer == nullptr || runtime.memory.release(addressOf(pointer)));
+    runtime.bufferIds.erase(addressOf(pointer));
   });
 }
 
@@ -63,6 +66,23 @@ GEMMLT_HIP_API Status hipMemGetInfo(size_t* free, size_t* total) {
   return Runtime::call([&](Runtime& runtime) {
     out(total) = capacityOf(runtime.gpu);
     out(free) = *total - runtime.memory.allocatedBytes();
+  });
+}
+
+// Only the buffer's id, and only at the start of an allocation.
+GEMMLT_HIP_API Status hipPointerGetAttribute(uint64_t* value, int attribute, const void* pointer) {
+  constexpr int kBufferId = 7;
+  return Runtime::call([&](Runtime& runtime) {
+    require(attribute == kBufferId && runtime.bufferIds.contains(addressOf(pointer)));
+    out(value) = runtime.bufferIds.at(addressOf(pointer));
+  });
+}
+
+// It frees what hipMalloc gave, and leaves the rest.
+GEMMLT_HIP_API Status hipDeviceReset() {
+  return Runtime::call([&](Runtime& runtime) {
+    for (const auto& [address, id] : runtime.bufferIds) runtime.memory.release(address);
+    runtime.bufferIds.clear();
   });
 }
 

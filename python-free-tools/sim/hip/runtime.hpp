@@ -5,6 +5,7 @@
 #include <chrono>
 #include <functional>
 #include <list>
+#include <map>
 #include <optional>
 #include <thread>
 
@@ -121,6 +122,8 @@ class Runtime {
   Gpu gpu;
   RunOptions options;
   Memory memory;
+  std::map<uint64_t, uint64_t> bufferIds;  // Of what hipMalloc gave, by address.
+  uint64_t nextBufferId = 0;
   Handles<CodeObject> modules;
   Handles<Stream> streams;
   Handles<Event> events;

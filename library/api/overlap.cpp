@@ -114,9 +114,9 @@ void refuseOverlapsAmongMany(std::span<Region> written, std::span<const Region> 
   std::vector<Seen> seen;
   seen.reserve(written.size());
   const auto checkAgainstFirst = [&](size_t count, const Region& region, Phase phase) {
-    for (size_t i = count; i-- > 0 && seen[i].furthest > region.first;) {
-      if (seen[i].phase.begin < phase.end && phase.begin < seen[i].phase.end)
-        refuseOverlap(written[i], region);
+    for (size_t next = count; next > 0 && seen[next - 1].furthest > region.first; --next) {
+      const Phase& own = seen[next - 1].phase;
+      if (own.begin < phase.end && phase.begin < own.end) refuseOverlap(written[next - 1], region);
     }
   };
   for (const Region& region : written) {

@@ -60,9 +60,9 @@ void Driver::requireUnsafeCallAllowed() {
 }
 
 void Driver::requireAllocated(const char* what, CUdeviceptr address, uint64_t bytes) const {
-  auto found = allocations.upper_bound(address);
+  const auto next = allocations.upper_bound(address);
   const bool inside =
-      found != allocations.begin() && (--found, address + bytes <= found->first + found->second);
+      next != allocations.begin() && address + bytes <= std::prev(next)->first + std::prev(next)->second;
   require(inside, "{} is {} bytes at {:#x}, which no allocation holds", what, bytes, address);
 }
 

@@ -174,7 +174,8 @@ class Tests final : public ProblemList {
   }
 
   void count(size_t values, int line) {
-    if ((values_ += values) > limits::kYamlValues)
+    values_ += values;
+    if (values_ > limits::kYamlValues)
       reject(line, fmt::format("the tests expand to more than {} values", limits::kYamlValues));
   }
 

@@ -177,11 +177,12 @@ void removeReplacedRows(const fs::path& path, std::span<const TuningRow> saved) 
   std::string kept;
   size_t number = 0;
   for (std::string_view rest = text; !rest.empty();) {
-    const char* start = rest.data();
+    const std::string_view start = rest;
     const std::string_view content = contentOf(takeLine(rest));
-    std::string line(start, rest.data());
+    std::string line(start.substr(0, start.size() - rest.size()));
     const auto found = newContents.find(++number);
-    if (found != newContents.end()) line.replace(content.data() - start, content.size(), found->second);
+    if (found != newContents.end())
+      line.replace(content.data() - start.data(), content.size(), found->second);
     if (found == newContents.end() || !trimmed(line).empty()) kept += line;
   }
   replaceFile(path, kept, kUnwritten);

@@ -73,7 +73,7 @@ std::optional<SharedLibrary> loadBlas() {
   constexpr int kLongEnoughForAllThreads = 1 << 14;
   std::vector<double> zeros(size_t{2} * kLongEnoughForAllThreads);
   requireRoom(kCodeBytes + workerCount() * (kBufferBytes + stackBytes()), "to start its threads");
-  const auto library = SharedLibrary::open({kName});
+  auto library = SharedLibrary::open({kName});
   if (!library) return std::nullopt;
   // A job for each thread ends only when all have their buffers, so the program cannot take the room first.
   void (*axpy)(int n, double alpha, const double* x, int xStep, double* y, int yStep) =

@@ -18,14 +18,19 @@ double outerScale(const Source& scales, Scale scale, int64_t line) {
   return scale == Scale::vector ? scales.at(line) : 1;
 }
 
-Expected gelu(Expected t, double ownError) {
-  const double u = 0.7978845608028654 * (t.value + 0.044715 * t.value * t.value * t.value);
-  return {0.5 * t.value * (1 + std::tanh(u)), kSteepestSlope * t.bound + ownError * std::abs(t.value)};
+// t times a gate that goes from 0 to 1.
+Expected gated(Expected t, double gate, double ownError) {
+  if (std::isinf(t.value)) return {std::max(t.value, 0.0)};
+  return {t.value * gate, kSteepestSlope * t.bound + ownError * std::abs(t.value)};
 }
+
+double geluTanh(double x) { return std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)); }
 
 // GELU's derivative. An error in tanh reaches it directly, and through 1 - tanh^2 by twice the cubic.
 Expected geluSlope(double x, double ownError) {
-  const double tanh = std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x));
+  constexpr double kFlatFrom = 32;  // Even in f64.
+  if (std::abs(x) > kFlatFrom) return {x > 0 ? 1.0 : 0.0};
+  const double tanh = geluTanh(x);
   const double cubic = 0.5 * 0.7978845608028654 * (x + 3 * 0.044715 * x * x * x);
   return {0.5 + 0.5 * tanh + cubic * (1 - tanh * tanh), ownError * (1 + 2 * std::abs(cubic))};
 }
@@ -35,7 +40,7 @@ Expected geluSlope(double x, double ownError) {
 // Rounding keeps order, so a right result lies between the rounded ends of the allowed interval.
 bool Expected::admits(double actual, DataType type) const {
   if (std::isnan(value)) return std::isnan(actual);
-  if (bound == 0) return actual == value || actual == roundTo(type, value);
+  if (bound == 0 || std::isinf(value)) return actual == value || actual == roundTo(type, value);
   return actual == value ||
          (actual >= roundTo(type, value - bound) && actual <= roundTo(type, value + bound));
 }
@@ -118,8 +123,11 @@ std::pair<double, double> Epilogue::addends(int64_t row, int64_t column, int64_t
 
 Epilogue::Element Epilogue::apply(const Product& product, int64_t row, int64_t column, int64_t matrix,
                                   const Allowance& allowance, Accuracy accuracy) const {
-  const double factor = factorOfRow(row) * factorOfColumn(column);
-  const Expected sum = factor == 0 ? Expected{} : allowance.of(product);
+  const bool vector = problem_.scalars == Scalars::alphaVector;
+  const bool counts =
+      problem_.k != 0 && (vector ? alphas_.at(problem_.transposed ? column : row) : alpha_) != 0;
+  const double factor = counts ? factorOfRow(row) * factorOfColumn(column) : 0;
+  const Expected sum = counts ? allowance.of(product) : Expected{};
   const auto [c, bias] = addends(row, column, matrix);
   Expected t{factor * sum.value + c + bias,
              std::abs(factor) * sum.bound + allowance.ofAddends * (std::abs(c) + std::abs(bias))};
@@ -132,10 +140,8 @@ Epilogue::Element Epilogue::apply(const Product& product, int64_t row, int64_t c
     case Activation::none: break;
     case Activation::relu: y.value = t.value < 0 ? 0 : t.value; break;
     case Activation::clamp: y.value = std::max(std::min(t.value, clampHigh_), clampLow_); break;
-    case Activation::gelu: y = gelu(t, ownError); break;
-    case Activation::swish:
-      y = {t.value / (1 + std::exp(-t.value)), kSteepestSlope * t.bound + ownError * std::abs(t.value)};
-      break;
+    case Activation::gelu: y = gated(t, 0.5 + 0.5 * geluTanh(t.value), ownError); break;
+    case Activation::swish: y = gated(t, 1 / (1 + std::exp(-t.value)), ownError); break;
     case Activation::geluGradient: {
       const Expected slope = geluSlope(aux_.at(row, column, matrix), ownError);
       y = {t.value * slope.value, kSteepestSlope * t.bound + std::abs(t.value) * slope.bound};

@@ -14,7 +14,7 @@ class Scalar {
   Scalar() = default;
 
   template <class T>
-  static Scalar of(T value) {
+  GEMMLT_SHARED_CODE static Scalar of(T value) {
     Scalar scalar;
     __builtin_memcpy(&scalar.bits_, &value, sizeof(T));
     return scalar;
@@ -79,18 +79,23 @@ GEMMLT_DEVICE float geluGate(float t) {
                                    static_cast<float>(-kLog2E * kGeluLinear)));
 }
 
-GEMMLT_DEVICE float gelu(float t) { return t * geluGate(t); }
+// A closed gate gives 0 even at minus infinity. The maximum drops a NaN, but the gate then carries it.
+GEMMLT_DEVICE float gated(float t, float gate) { return __builtin_fmaxf(t, -__FLT_MAX__) * gate; }
+
+GEMMLT_DEVICE float gelu(float t) { return gated(t, geluGate(t)); }
+
+GEMMLT_DEVICE float swish(float t) { return gated(t, logistic2(t * static_cast<float>(-kLog2E))); }
+
+// Here and in relu, a NaN stays a NaN.
+GEMMLT_DEVICE float clamp(float t, float low, float high) { return greater(lesser(t, high), low); }
 
 GEMMLT_DEVICE float geluSlope(float x) {
+  constexpr float kFlatFrom = 16;  // Beyond it the slope rounds to 0 or 1, and x * x may overflow.
+  x = clamp(x, -kFlatFrom, kFlatFrom);
   const float gate = geluGate(x);
   const float inner = multiplyAdd(x * x, static_cast<float>(3 * kGeluCubic), static_cast<float>(kGeluLinear));
   return multiplyAdd(x * multiplyAdd(-gate, gate, gate), inner, gate);
 }
-
-GEMMLT_DEVICE float swish(float t) { return t * logistic2(t * static_cast<float>(-kLog2E)); }
-
-// In both, a NaN stays a NaN.
-GEMMLT_DEVICE float clamp(float t, float low, float high) { return greater(lesser(t, high), low); }
 
 template <class T>
 GEMMLT_DEVICE T relu(T t) {

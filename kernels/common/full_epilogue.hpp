@@ -74,17 +74,13 @@ class FullEpilogue {
     loadAs<Sum>(factor.data, stripe.in(factor.rowStep, factor.columnStep), values);
   }
 
-  // (alpha * scaleA * scaleB) * product + (beta * scaleC) * C + bias
+  // ((alpha * scaleA) * scaleB) * product + (beta * scaleC) * C + bias
   template <int kCount>
   GEMMLT_DEVICE void scaleAndAdd(const Stripe& stripe, Sum (&values)[kCount]) const {
     Sum alpha[kCount];
     Sum other[kCount];
     each<kCount>([&](int i) { alpha[i] = gemm_.alpha.as<Sum>(); });
-    if (extras_.alpha.data != nullptr) {
-      load(extras_.alpha, stripe, alpha);
-      // A and B have been read, but under an alpha of 0 even a NaN in them must not count.
-      each<kCount>([&](int i) { values[i] = alpha[i] == 0 ? 0 : values[i]; });
-    }
+    if (extras_.alpha.data != nullptr) load(extras_.alpha, stripe, alpha);
     Sum beta = extras_.beta != nullptr ? *reinterpret_cast<const Sum*>(extras_.beta) : gemm_.beta.as<Sum>();
     const bool readsC = gemm_.c.data != nullptr && beta != 0;
     if constexpr (kFloats) {
@@ -96,6 +92,13 @@ class FullEpilogue {
       scaleBy(extras_.scaleA);
       scaleBy(extras_.scaleB);
       if (readsC && extras_.scaleC != nullptr) beta *= *extras_.scaleC;
+    }
+    if (extras_.alpha.data != nullptr) {
+      // Under an alpha of 0, not even a NaN in A, B or their scales counts. Loading it again saves registers.
+      load(extras_.alpha, stripe, other);
+      each<kCount>([&](int i) {
+        if (other[i] == 0) alpha[i] = values[i] = 0;
+      });
     }
 
     Sum bias[kCount];

@@ -49,30 +49,44 @@ GEMMLT_DEVICE float sumOfTerms(const Lines& lines, int64_t line, uint32_t slice,
   return sum;
 }
 
-GEMMLT_DEVICE float blockScale(const BlockScales& scales, Scale kind, int64_t line, int64_t depth) {
-  if (kind >= Scale::mx)
-    return decodeUe8m0(static_cast<uint8_t>(scales.data[scales.indexOf(line, depth >> 5, 0)]));
-  return reinterpret_cast<const float*>(scales.data)[scales.indexOf(line, depth >> 7, 0)];
+// Adds the sum of one block of K, in the order of the GEMM kernels. Two MX scales may cancel though each
+// alone overflows, so their exponents are added first.
+GEMMLT_DEVICE float addBlock(const GradientArguments& arguments, int64_t row, int64_t column, int64_t depth,
+                             float block, float product) {
+  const BlockScales& ofA = arguments.gemm.blockScalesA;
+  const BlockScales& ofB = arguments.gemm.blockScalesB;
+  if (arguments.scaleKind >= Scale::mx) {
+    const auto codeOf = [&](const BlockScales& scales, int64_t line) {
+      return static_cast<int>(scales.data[scales.indexOf(line, depth >> 5, 0)]);
+    };
+    const int a = codeOf(ofA, row);
+    const int b = codeOf(ofB, column);
+    return greater(a, b) == 0xFF ? __builtin_nanf("") : product + __builtin_ldexpf(block, a + b - 2 * 127);
+  }
+  const auto scaleOf = [&](const BlockScales& scales, int64_t line) {
+    return reinterpret_cast<const float*>(scales.data)[scales.indexOf(line, depth >> 7, 0)];
+  };
+  return multiplyAdd(block, scaleOf(ofA, row) * scaleOf(ofB, column), product);
 }
 
 GEMMLT_DEVICE float productAt(const GradientArguments& launch, int64_t row, int64_t column) {
   constexpr int kCount = 4;
   float product = 0;
+  float block = 0;
   GEMMLT_ROLLED
   for (int64_t depth = 0; depth < launch.terms.depth; depth += kCount) {
     float a[kCount];
     float b[kCount];
     loadAlong(readAnew(launch).terms, row, depth, 0, a);
     loadAlong(readAnew(launch).b, column, depth, 0, b);
-    float part = 0;
     GEMMLT_UNROLL
-    for (int i = 0; i < kCount; ++i) part = multiplyAdd(a[i], b[i], part);
+    for (int i = 0; i < kCount; ++i) block = multiplyAdd(a[i], b[i], block);
     const GradientArguments& arguments = readAnew(launch);
-    if (arguments.scaleKind != Scale::none) {
-      part *= blockScale(arguments.gemm.blockScalesA, arguments.scaleKind, row, depth);
-      part *= blockScale(arguments.gemm.blockScalesB, arguments.scaleKind, column, depth);
-    }
-    product += part;
+    const int64_t next = depth + kCount;
+    if ((next & (arguments.scaleKind >= Scale::mx ? 31 : 127)) != 0 && next < arguments.terms.depth) continue;
+    product = arguments.scaleKind == Scale::none ? product + block
+                                                 : addBlock(arguments, row, column, depth, block, product);
+    block = 0;
   }
   return product;
 }

@@ -11,6 +11,7 @@ namespace {
 // At most 16 MiB of temporary memory.
 constexpr int kBlockLines = 1024;
 constexpr int kBlockDepths = 512;
+constexpr int kScaledDepths = 128;  // That share an f32 scale.
 constexpr int kLongStripe = 16;
 constexpr int kShortStripe = 4;  // The epilogue works on a whole stripe, however few rows there are.
 
@@ -57,6 +58,24 @@ void finishBlock(const GemmArguments& gemm, Range rows, Range columns, int64_t b
   if (uint32_t* amax = gemm.extras.amax) *amax = greater(*amax, epilogue.amaxBits());
 }
 
+// Adds the sums of one block of K, in the order of the GPU kernels.
+template <class Real>
+void addScaled(const GemmArguments& gemm, Range rows, Range columns, int64_t depth, int64_t batch,
+               const Real* sums, Real* products) {
+  const auto scaleOf = [&](const BlockScales& scales, int64_t line) {
+    return reinterpret_cast<const float*>(scales.data)[scales.indexOf(line, depth / kScaledDepths, batch)];
+  };
+  std::vector<float> ofRows(rows.count);
+  for (int i = 0; i < rows.count; ++i) ofRows[i] = scaleOf(gemm.blockScalesA, rows.first + i);
+  for (int64_t column = columns.first; column < columns.end(); ++column) {
+    const float ofColumn = scaleOf(gemm.blockScalesB, column);
+    for (const float ofRow : ofRows) {
+      *products = multiplyAdd(*sums++, Real{ofRow * ofColumn}, depth == 0 ? Real{0} : *products);
+      ++products;
+    }
+  }
+}
+
 template <class Sum, class Real>
 void multiplyBlocks(CblasGemm<Real>* cblas, const Problem& problem, const GemmArguments& gemm,
                     std::vector<double>& rowSums) {
@@ -66,17 +85,20 @@ void multiplyBlocks(CblasGemm<Real>* cblas, const Problem& problem, const GemmAr
   std::vector<Real> blockOfB(blockOf(gemm.n, kBlockLines) * blockOf(gemm.k, kBlockDepths));
   // They stay zero when k is 0.
   std::vector<Real> products(blockOf(gemm.m, kBlockLines) * blockOf(gemm.n, kBlockLines));
+  const bool scaled = problem.scaling() == Scaling::f32Per128;
+  std::vector<Real> unscaled(scaled ? products.size() : 0);
 
   for (int64_t batch = 0; batch < problem.batch; ++batch) {
     forEachBlock(gemm.n, kBlockLines, [&](Range columns) {
       forEachBlock(gemm.m, kBlockLines, [&](Range rows) {
-        forEachBlock(gemm.k, kBlockDepths, [&](Range depths) {
+        forEachBlock(gemm.k, scaled ? kScaledDepths : kBlockDepths, [&](Range depths) {
           a.load(rows, depths, batch, blockOfA.data());
           b.load(columns, depths, batch, blockOfB.data());
           cblas(kCblasColumnMajor, cblasOperation(a.alongK), cblasOperation(!b.alongK), rows.count,
                 columns.count, depths.count, 1, blockOfA.data(), a.alongK ? depths.count : rows.count,
-                blockOfB.data(), b.alongK ? depths.count : columns.count, depths.first == 0 ? 0 : 1,
-                products.data(), rows.count);
+                blockOfB.data(), b.alongK ? depths.count : columns.count, scaled || depths.first == 0 ? 0 : 1,
+                scaled ? unscaled.data() : products.data(), rows.count);
+          if (scaled) addScaled(gemm, rows, columns, depths.first, batch, unscaled.data(), products.data());
         });
         const auto finish = rows.count <= kShortStripe ? finishBlock<Sum, kShortStripe, Real>
                                                        : finishBlock<Sum, kLongStripe, Real>;
@@ -102,7 +124,7 @@ void multiply(const Blas& blas, const Problem& problem, const Operands& operands
     multiplyBlocks<double>(blas.dgemm, problem, gemm, rowSums);
   } else if (problem.types.math == Math::i32) {
     multiplyBlocks<int32_t>(blas.dgemm, problem, gemm, rowSums);
-  } else if (problem.scaling() != Scaling::none) {
+  } else if (problem.scaling() == Scaling::mx) {
     // A scaled element may lie outside the range of f32 even though its products do not.
     multiplyBlocks<float>(blas.dgemm, problem, gemm, rowSums);
   } else {

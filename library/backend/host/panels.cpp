@@ -42,17 +42,15 @@ void pack(const Stored& stored, Range lines, Range depths, int64_t batch, Real* 
 }
 
 template <class Real>
-void applyScales(const Stored& stored, Range lines, Range depths, int64_t batch, Real* values) {
-  const bool mx = stored.scaling == Scaling::mx;
+void applyMxScales(const Stored& stored, Range lines, Range depths, int64_t batch, Real* values) {
   const int64_t lineStep = stored.alongK ? depths.count : 1;
   const int64_t depthStep = stored.alongK ? 1 : lines.count;
   for (int line = 0; line < lines.count; ++line) {
     for (int depth = 0; depth < depths.count; ++depth) {
-      const int64_t block = (depths.first + depth) >> (mx ? 5 : 7);
+      const int64_t block = (depths.first + depth) / 32;
       const int64_t index = stored.scales.indexOf(lines.first + line, block, batch);
       values[line * lineStep + depth * depthStep] *=
-          mx ? decodeUe8m0(std::to_integer<uint8_t>(stored.scales.data[index]))
-             : reinterpret_cast<const float*>(stored.scales.data)[index];
+          decodeUe8m0(std::to_integer<uint8_t>(stored.scales.data[index]));
     }
   }
 }
@@ -78,7 +76,7 @@ Panels<Real> narrowPanels(const Stored& stored) {
             pack(stored, lines, depths, batch, to, [&](const std::byte* base, int64_t index) {
               return values[bits == 8 ? std::to_integer<uint32_t>(base[index]) : codeAt(base, index, bits)];
             });
-            if (stored.scaling != Scaling::none) applyScales(stored, lines, depths, batch, to);
+            if (stored.scaling == Scaling::mx) applyMxScales(stored, lines, depths, batch, to);
           }};
 }
 

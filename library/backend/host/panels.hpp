@@ -30,7 +30,7 @@ struct Panels {
   std::function<void(Range lines, Range depths, int64_t batch, Real* to)> load;
 };
 
-// These apply block scales, and no others.
+// These apply MX scales, and no others.
 template <class Real>
 Panels<Real> panelsOfA(const Problem& problem, const GemmArguments& gemm);
 template <class Real>

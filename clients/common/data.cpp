@@ -34,14 +34,11 @@ std::vector<std::byte> generate(const Filling& filling, uint64_t seed, int64_t c
   const bool real = filling.kind >= Initialization::sines && filling.kind <= Initialization::normal;
   const double range = !real ? 0 : isInteger(type) ? 127 : packed ? 6 : 0;
   const double scale = filling.kind == Initialization::normal ? range / 4 : range;
-  // Smaller values stay zero, since gfx90a's matrix cores would read them so.
-  const double least = packed ? 0 : leastNormalOf(type);
   const uint64_t firstSeed = Random(seed).next();
   parallelFor(ceilDiv(count, kChunk), [&](int64_t chunk) {
     Random random(firstSeed + chunk);
     for (int64_t index = chunk * kChunk; index < std::min(count, (chunk + 1) * kChunk); ++index) {
       const double value = filling.factor * draw(filling, random, static_cast<double>(index + seed % kChunk));
-      if (std::abs(value) < least) continue;
       storeElement(bytes.data(), type, index, range != 0 ? std::clamp(value * scale, -range, range) : value);
     }
   });

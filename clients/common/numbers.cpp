@@ -91,7 +91,9 @@ double roundTo(DataType type, double value) {
 
 double epsilonOf(DataType type) { return isInteger(type) ? 0 : formatOf(type).epsilon(); }
 
-double leastNormalOf(DataType type) { return isInteger(type) ? 0 : formatOf(type).leastNormal; }
+double leastNormalOf(DataType type) { return formatOf(type).leastNormal; }
+
+double largestOf(DataType type) { return formatOf(type).largest; }
 
 void storeElement(std::byte* base, DataType type, int64_t index, double value) {
   const auto write = [&](auto element) {

@@ -20,7 +20,9 @@ constexpr size_t bytesFor(DataType type, int64_t elements) { return ceilDiv(elem
 double roundTo(DataType type, double value);
 // The distance from 1 to the next value; 0 for integers.
 double epsilonOf(DataType type);
+// These two of a float.
 double leastNormalOf(DataType type);
+double largestOf(DataType type);
 
 void storeElement(std::byte* base, DataType type, int64_t index, double value);
 

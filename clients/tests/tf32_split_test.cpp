@@ -93,18 +93,16 @@ TEST_F(Tf32Split, KeepsFourteenBitsOfAProduct) {
   }
 }
 
-// Line 1 of A and of B has an infinity, line 2 a value that rounds to one in bf16, and line 3 one that just
-// does not.
-TEST_F(Tf32Split, GivesNanWhereverAnInfiniteInputReaches) {
-  const ValueAt valueAt = [](Part part, int64_t line, int64_t k) -> double {
-    constexpr std::array<double, 4> kLarge{1, INFINITY, -3.397e38, 3.395e38};
-    return line < std::ssize(kLarge) && k == (part == Part::a ? 0 : kDepth - 1) ? kLarge.at(line) : 0.25;
+// The low half of such a value is below bf16's subnormals.
+TEST_F(Tf32Split, KeepsFourteenBitsOfTheLeastNormalInputs) {
+  const ValueAt valueAt = [](Part part, int64_t line, int64_t k) {
+    return k == 0 ? std::ldexp(1 + std::ldexp(drawn(part, line, k, 23), -23), part == Part::a ? -126 : 60)
+                  : 0;
   };
   for (const Solution* solution : solutions) {
-    inspect(productOf(*solution, valueAt), [](double value, int64_t row, int64_t column) {
-      const bool reached = row == 1 || row == 2 || column == 1 || column == 2;
-      EXPECT_TRUE(reached ? std::isnan(value) : std::isfinite(value))
-          << value << " at " << row << ", " << column;
+    inspect(productOf(*solution, valueAt), [&](double value, int64_t row, int64_t column) {
+      const double exact = valueAt(Part::a, row, 0) * valueAt(Part::b, column, 0);
+      EXPECT_NEAR(value, exact, 0x1p-14 * exact);
     });
   }
 }

@@ -77,8 +77,9 @@ class WindowReader {
 
 template <Shape kShape>
 struct ConvolutionOperands : StridedOperands<kShape> {
-  using Reader = WindowReader<Panel<uint16_t, kShape.tileN, kShape.tileK, true>, kShape.threads(),
-                              std::conditional_t<kShape.general, uint16_t, Chunk>>;
+  using Element = typename Instruction<kShape.input>::Element;
+  using Reader = WindowReader<Panel<Element, kShape.tileN, kShape.tileK, true, kShape.products>,
+                              kShape.threads(), std::conditional_t<kShape.general, uint16_t, Chunk>>;
 
   GEMMLT_DEVICE static Reader readerOfB(const GemmArguments& arguments, TilePosition tile, int64_t k,
                                         uint32_t thread) {

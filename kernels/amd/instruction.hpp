@@ -159,8 +159,8 @@ struct Instruction<DataType::f16, kProducts> : Lanes<Half, float, 2> {
   GEMMLT_MULTIPLY { return GEMMLT_MFMA(f32_16x16x16f16, Vector<_Float16, 4>); }
 };
 
-template <>
-struct Instruction<DataType::bf16> : Lanes<BFloat16, float, 2> {
+template <Products kProducts>
+struct Instruction<DataType::bf16, kProducts> : Lanes<BFloat16, float, 2> {
   GEMMLT_MULTIPLY { return GEMMLT_MFMA(f32_16x16x16bf16_1k, Vector<int16_t, 4>); }
 };
 

@@ -33,8 +33,9 @@ class Multiplier {
     if (Op::kLaneChunks > 1) return kBlocksM % 2 == 0 ? kBlocksM / 2 : kBlocksM;
     constexpr int kChunkRegisters = kChunkBytes / kWordBytes;
     constexpr int kTransposed = kShape.directToLds ? 0 : !PanelA::kKContiguous + !PanelB::kKContiguous;
+    constexpr bool kUnpacks = kShape.products == Products::boosted && kShape.input == DataType::bf16;
     constexpr int kSpare = 256 - static_cast<int>(sizeof(typename Layout::Sums)) / kWordBytes -
-                           kLoads * (kChunkRegisters + 1) - 20 - 28 * kTransposed;
+                           kLoads * (kChunkRegisters + 1) - 20 - 28 * kTransposed - 8 * kUnpacks;
     int blocks = kBlocksM;
     while (blocks > 2 && blocks % 2 == 0 && 2 * (blocks + kBlocksN) * kChunkRegisters > kSpare) blocks /= 2;
     return blocks;

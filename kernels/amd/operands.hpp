@@ -44,7 +44,7 @@ class StridedOperands {
 
   template <int kRows, bool kAlongK>
   GEMMLT_DEVICE static auto readerOf(const Strip& strip, uint32_t thread) {
-    using Staged = Panel<Element, kRows, kShape.tileK, kAlongK, kShape.products == Products::split>;
+    using Staged = Panel<Element, kRows, kShape.tileK, kAlongK, kShape.products>;
     if constexpr (kShape.directToLds) {
       return DirectReader<DirectPanel<Element, kRows, kShape.tileK, kAlongK>, kThreads>(strip, thread);
     } else if constexpr (kShape.general) {

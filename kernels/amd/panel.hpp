@@ -1,7 +1,7 @@
 // One K step of one operand, as it lies in LDS. "Rows" are rows of op(A) or columns of op(B).
 #pragma once
 
-#include "kernels/amd/wave.hpp"
+#include "kernels/amd/boost.hpp"
 
 namespace gemmlt::amd {
 
@@ -24,10 +24,11 @@ struct PanelSize {
 // neighbouring chunks. Rows are then exchanged by an XOR that spreads the writes over the banks too. It keeps
 // the reads as they were, because within such a read it varies only in the two lowest bits.
 //
-// With kSplit, 32 floats become four chunks of their nearest bf16s and four of what that leaves over. Here
+// With the split, 32 floats become four chunks of their nearest bf16s and four of what that leaves over. Here
 // each value is split once, and not by every wave that reads it.
-template <class Element, int kRows, int kDepth, bool kKContiguous, bool kSplit = false>
+template <class Element, int kRows, int kDepth, bool kKContiguous, Products kProducts>
 struct Panel : PanelSize<Element, kRows, kDepth, kKContiguous> {
+  static constexpr bool kSplit = kProducts == Products::split;
   static constexpr int kPutWrites = kSplit ? 2 : 1;
 
   // Where chunk `chunk + chunks` of row `row + rows` lies, if the panel starts at that address or offset. As
@@ -53,12 +54,14 @@ struct Panel : PanelSize<Element, kRows, kDepth, kKContiguous> {
     if constexpr (kSplit) {
       using Floats = Vector<float, sizeof(Elements) / sizeof(float)>;
       using Halves = Vector<__bf16, sizeof(Elements) / sizeof(float)>;
-      const auto values = __builtin_bit_cast(Floats, elements);
+      const auto values = __builtin_bit_cast(Floats, elements) * kBoost<float>;
       Halves high = __builtin_convertvector(values, Halves);
       if constexpr (sizeof(high) >= kWordBytes) asm("" : "+v"(high));  // Or each is converted a second time.
       *reinterpret_cast<Halves*>(to) = high;
       *reinterpret_cast<Halves*>(to + 4 * kRows * kChunkBytes) =
           __builtin_convertvector(values - __builtin_convertvector(high, Floats), Halves);
+    } else if constexpr (kProducts == Products::boosted) {
+      *reinterpret_cast<Elements*>(to) = boosted<Element>(elements);
     } else {
       *reinterpret_cast<Elements*>(to) = elements;
     }

@@ -17,7 +17,8 @@ enum class Products {
   xf32,     // Of f32 inputs, by gfx942's instruction of reduced precision.
   split,    // Of f32 inputs, by three bf16 products.
   widened,  // Of f16 inputs, either of which may be stored as FP8.
-  scaled    // Of FP8 inputs, with block scales.
+  scaled,   // Of FP8 inputs, with block scales.
+  boosted   // Of 16-bit inputs times a power of two, as gfx90a flushes subnormals; see FullRangeBlock.
 };
 
 struct Shape {
@@ -38,6 +39,7 @@ struct Shape {
   bool streamK;
   bool directToLds;  // Loads bypass the registers, so the step on its way has one of the stages.
 
+  constexpr bool boosts() const { return products == Products::boosted || products == Products::split; }
   constexpr int waves() const { return wavesM * wavesN; }
   constexpr int threads() const { return waves() * waveSize; }
 };

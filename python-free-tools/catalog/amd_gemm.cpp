@@ -40,6 +40,7 @@ Products productsOf(const LogicValue& line, std::string_view target, const TypeS
       line.refuse("split needs gfx950, the tuned family and the type SSX");
     return Products::split;
   }
+  if (target == "gfx90a" && bytesOf(types.a) == 2) return Products::boosted;
   if (general && isMixed(types)) return Products::widened;
   return types.math == Math::tf32 && target == "gfx942" ? Products::xf32 : Products::plain;
 }
@@ -182,7 +183,7 @@ std::string_view inputNameOf(const Shape& shape) {
 }
 
 std::string_view productsNameOf(const Shape& shape) {
-  constexpr std::array<std::string_view, 5> kNames{"plain", "xf32", "split", "widened", "scaled"};
+  constexpr std::array<std::string_view, 6> kNames{"plain", "xf32", "split", "widened", "scaled", "boosted"};
   return kNames.at(static_cast<size_t>(shape.products));
 }
 

@@ -23,7 +23,7 @@ TEST_F(AmdDevice, ACardWithoutACatalogFailsTheBench) {
 }
 
 // A sum this short would show a single input that was read as zero.
-TEST_F(AmdDevice, Gfx90aPassesVerificationThoughItDropsSubnormals) {
+TEST_F(AmdDevice, Gfx90aKeepsTheSubnormalsOfRandomData) {
   if (!std::filesystem::exists(GEMMLT_BINARY_DIR "/lib/gemmlt/gfx90a"))
     GTEST_SKIP() << "gfx90a was not built";
   EXPECT_EQ(run("gemmlt-sim --gpu mi210 -- gemmlt-bench --a_type f16_r --b_type f16_r --c_type f32_r "

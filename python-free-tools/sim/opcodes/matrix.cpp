@@ -60,6 +60,10 @@ struct Sums {
     }
   }
 
+  void flush() {
+    for (Sum& sum : values) sum = std::abs(sum) < std::numeric_limits<Sum>::min() ? 0 : sum;
+  }
+
   void write(Wave& wave, const Registers& registers) const {
     for (int item = 0; item < kItems; ++item) {
       Row* rows = &wave.row(registers.d + item * kWords);
@@ -76,7 +80,7 @@ struct Sums {
 template <class Sum>
 using Unpack = void (*)(const Row*, int, int, Sum*);
 
-template <class Sum, int kM, int kLanes>
+template <class Sum, int kM, int kLanes, bool kFlushesSums>
 [[gnu::noinline]] void multiply(Wave& wave, const Registers& registers, int depth, Unpack<Sum> unpackA,
                                 Unpack<Sum> unpackB) {
   alignas(32) Sum a[16 * kLanes];
@@ -85,7 +89,9 @@ template <class Sum, int kM, int kLanes>
   unpackB(&wave.row(registers.b), depth * kM / kLanes, kLanes, b);
   Sums<Sum, kM, kLanes> sums;
   sums.read(wave, registers);
+  if constexpr (kFlushesSums) sums.flush();
   sums.addProducts(a, b, depth);
+  if constexpr (kFlushesSums) sums.flush();
   sums.write(wave, registers);
 }
 
@@ -118,7 +124,7 @@ constexpr Opcode op(const char* names) {
   using Sum = typename A::Sum;
   return {names,
           [](Wave& wave, const Registers& registers) {
-            multiply<Sum, kM, kLanes>(wave, registers, kK, unpack<A>, unpack<B>);
+            multiply<Sum, kM, kLanes, kFlushes<A>>(wave, registers, kK, unpack<A>, unpack<B>);
           },
           kM * kK * A::kBits / (32 * kLanes), kM * kM * static_cast<int>(sizeof(Sum)) / (4 * kLanes),
           kTypeOf<Sum>};

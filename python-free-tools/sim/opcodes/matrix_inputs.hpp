@@ -50,7 +50,7 @@ struct Binary16 : Brain {
   }
 };
 
-// gfx90a reads 16-bit subnormals as zero.
+// gfx90a reads 16-bit subnormals as zero. The same instructions flush their f32 sums too.
 template <class Format>
 struct Flushed : Format {
   static float read(const Row* rows, int item, int lane) {
@@ -58,6 +58,11 @@ struct Flushed : Format {
     return std::abs(value) < Format::kLeastNormal ? 0 : value;
   }
 };
+
+template <class Format>
+inline constexpr bool kFlushes = false;
+template <class Format>
+inline constexpr bool kFlushes<Flushed<Format>> = true;
 
 struct Signed8 {
   static constexpr int kBits = 8;

@@ -221,6 +221,21 @@ Decoded decodeMixed(Syntax& syntax, std::string_view name) {
   return instructionOf<1>({operation});
 }
 
+// Each half of the result chooses its sources' halves.
+Decoded decodePackedHalves(Syntax& syntax, std::string_view name) {
+  const std::array high{syntax.takeBits("op_sel").value_or(0), syntax.takeBits("op_sel_hi").value_or(7)};
+  std::array<Operation, 2> operations;
+  for (size_t half = 0; half < 2; ++half) {
+    Operation& operation = operations[half] =
+        bindOperands(*findVectorOpcode(name), syntax.operands, syntax.architecture);
+    for (int i = 0; i < operation.opcode->signature.sourceCount; ++i)
+      operation.sources[i].field = halfOf((high[half] >> i & 1) != 0);
+    operation.field = halfOf(half == 1);
+    operation.keepsOtherBits = true;
+  }
+  return instructionOf(operations);
+}
+
 // v_pk_add_f32 and the like work on pairs of registers. Each half chooses its sources' halves.
 Decoded decodePacked(Syntax& syntax, std::string_view name) {
   if (!isOneOf(name, "add_f32 mul_f32 fma_f32 mov_b32")) return std::nullopt;
@@ -259,6 +274,7 @@ Operand maskRegister(int index) {
 Decoded decodeVector(Syntax& syntax) {
   if (!syntax.mnemonic.starts_with("v_")) return std::nullopt;
   std::string name(syntax.mnemonic.substr(2));
+  if (name == "pk_mul_f16") return decodePackedHalves(syntax, name.substr(3));
   if (name.starts_with("pk_")) return decodePacked(syntax, name.substr(3));
   if (name.starts_with("fma_mix")) return decodeMixed(syntax, name);
 

@@ -258,5 +258,27 @@ TEST(MatrixInputs, AreZeroOnGfx90aIfSubnormal) {
   }
 }
 
+TEST(MatrixSums, AreZeroOnGfx90aIfSubnormal) {
+  Bench bench(gfx90a);
+  for (int reg = 0; reg < 4; ++reg) bench.v(reg).fill(0);
+  bench.v(2)[0] = BFloat16(0x1p-26F).bits;
+  for (const auto& [input, expected] : {std::pair(0x1p-100F, 0x1p-126F), std::pair(0x1p-101F, 0.0F)}) {
+    bench.v(0)[0] = BFloat16(input).bits;
+    bench.run("v_mfma_f32_16x16x16bf16_1k v[4:7], v[0:1], v[2:3], 0");
+    EXPECT_EQ(std::bit_cast<float>(bench.v(4)[0]), expected);
+  }
+}
+
+TEST(PackedHalves, MultiplyWithTheirSubnormals) {
+  const auto pair = [](float low, float high) { return Half(low).bits | uint32_t{Half(high).bits} << 16; };
+  Bench bench(gfx90a);
+  bench.v(0).fill(pair(0x1p-24F, -64));
+  bench.v(1).fill(pair(1024, 3));
+  bench.run("v_pk_mul_f16 v2, v0, v1");
+  EXPECT_EQ(bench.v(2)[0], pair(0x1p-14F, -192));
+  bench.run("v_pk_mul_f16 v0, v0, v1 op_sel_hi:[1,0]");
+  EXPECT_EQ(bench.v(0)[0], pair(0x1p-14F, -INFINITY));
+}
+
 }  // namespace
 }  // namespace gemmlt::sim

@@ -127,7 +127,11 @@ TEST_P(Shipped, LargeTilesHaveLeanMainLoops) {
     if (nameOf(solution.layout) != "TN") continue;
     // gfx950's FP8 instruction does the work of two.
     const double limit = gfx12 ? 2 : catalog.kernelOf(solution).instruction.k == 128 ? 2.75 : 1.25;
-    EXPECT_LE(othersPerMatrixInstruction(loop), limit);
+    // On gfx90a, boosting a word of f16 takes one instruction more, and one of bf16 four.
+    const bool boosts = gpu.architecture == Architecture::gfx90a && bytesOf(solution.types.a) == 2;
+    const double words = boosts ? 4.0 * loop.instructions[Unit::globalLoad] : 0;
+    const double boosting = words * (solution.types.a == DataType::f16 ? 1 : 4);
+    EXPECT_LE(othersPerMatrixInstruction(loop), limit + boosting / loop.instructions[Unit::matrix]);
   }
 }
 

@@ -7,6 +7,7 @@
 #include "kernels/hopper/main_loop.cuh"
 #include "kernels/hopper/queue.cuh"
 #include "kernels/hopper/team.cuh"
+#include "kernels/hopper/tf32_repair.cuh"
 #include "kernels/hopper/tma_loader.cuh"
 #include "kernels/hopper/tma_store.cuh"
 
@@ -80,6 +81,7 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared) 
     MainLoop(shared, Cluster::current(), consumer, ring).run(launch.gemm, tile, sums);
 
     consumer = Consumer::current();
+    if constexpr (kInput == Input::tf32) Tf32Repair(gemm, tile, consumer).run(sums);
     const Cluster cluster = Cluster::current();
     if (!ClusterSum(shared, cluster, consumer).gather(sums, staging)) continue;
     if (!kShape.grouped && gemm.schedule.isPartial(work)) {

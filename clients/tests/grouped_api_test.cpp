@@ -1,6 +1,8 @@
 // The rules of a grouped matmul's descriptor, arrays and workspace.
 #include <algorithm>
+#include <cmath>
 
+#include "clients/tests/cases.hpp"
 #include "clients/tests/refusals.hpp"
 
 namespace gemmlt::test {
@@ -40,7 +42,7 @@ class GroupedApi : public testing::Test {
     const OnDevice outputs(queue, d);
     setGroups(GEMMLT_GROUPED_DESC_ARRAY_LOCATION, GEMMLT_ARRAYS_ON_DEVICE);
     setGroups(GEMMLT_GROUPED_DESC_N_ARRAY, sizes.data());
-    setGroups(GEMMLT_GROUPED_DESC_STATUS_POINTER, status.data());
+    setGroups(GEMMLT_GROUPED_DESC_STATUS_POINTER, asksForStatus ? status.data() : nullptr);
     const gemmltStatus_t result = runWith(inputs.data(), outputs.data(), workspaceBytes);
     queue.synchronize();
     return result;
@@ -57,7 +59,7 @@ class GroupedApi : public testing::Test {
   testing::AssertionResult holds(const std::array<float, 6>& columns) const {
     const std::vector<float> values = results.read();
     for (size_t i = 0; i < values.size(); ++i) {
-      if (values[i] != columns.at(i / 8))
+      if (std::isnan(columns.at(i / 8)) ? !std::isnan(values[i]) : values[i] != columns.at(i / 8))
         return testing::AssertionFailure() << "element " << i << " is " << values[i];
     }
     return testing::AssertionSuccess();
@@ -70,6 +72,7 @@ class GroupedApi : public testing::Test {
   const clients::Buffer workspace = runtime().allocate(kWorkspaceBytes);
   clients::Descriptors s{{smallCase(8, 2, 8).problem, 1, 0}, {}, 0};
   std::shared_ptr<gemmltGroupedDescOpaque> groups;
+  bool asksForStatus = true;
   std::vector<int64_t> n{2, 0, 1};
   std::vector<const void*> a{ones.data(), nullptr, ones.data()};
   std::vector<void*> d{results.data(), nullptr, results.data() + 32};
@@ -118,21 +121,82 @@ TEST_F(GroupedApi, NoGroupsAreFineAndClearTheStatus) {
   EXPECT_TRUE(holds(kUntouched));
 }
 
-TEST_F(GroupedApi, TheDeviceSkipsAGroupThatBreaksThePromisedAlignment) {
-  a[2] = ones.data() + 1;
+TEST_F(GroupedApi, TheDeviceComputesGroupsThatAreLessAlignedThanItWasTold) {
+  const OnDevice<int64_t> k(queue, {8, 8, 7});
+  setGroups(GEMMLT_GROUPED_DESC_K_ARRAY, k.data());
+  a[0] = ones.data() + 1;
+  asksForStatus = false;
+  for (int call = 0; call < 2; ++call) ASSERT_EQ(runOnDevice(), kOk) << gemmltGetLastError();
+  EXPECT_TRUE(holds({8, 8, -1, -1, 7, -1}));
+  asksForStatus = true;
+  ASSERT_EQ(runOnDevice(), kOk) << gemmltGetLastError();
+  EXPECT_EQ(status.read().at(0), 0);
+}
+
+// The host knows at once. A GPU's call has returned by then, so the next one says it.
+TEST_F(GroupedApi, AnIllegalGroupWithNoStatusPointerGivesNaNAndAnError) {
+  const auto isReported = [&](std::string_view group) {
+    const gemmltStatus_t first = runOnDevice();
+    if (catalog().target == "host") return failed(first, GEMMLT_STATUS_EXECUTION_FAILED, {group});
+    EXPECT_EQ(first, kOk) << gemmltGetLastError();
+    return failed(runOnDevice(), GEMMLT_STATUS_EXECUTION_FAILED, {"an earlier grouped matmul", group});
+  };
+  asksForStatus = false;
+  n[0] = -1;
+  EXPECT_TRUE(isReported("group 0"));
+  EXPECT_TRUE(holds({-1, -1, -1, -1, 8, -1}));
+  n[0] = 2;
+  a[2] = nullptr;
+  EXPECT_TRUE(isReported("group 2"));
+  EXPECT_TRUE(holds({8, 8, -1, -1, NAN, -1}));
+  a[2] = ones.data();
+  for (int call = 0; call < 2; ++call) ASSERT_EQ(runOnDevice(), kOk) << gemmltGetLastError();
+  EXPECT_TRUE(holds(kProducts));
+}
+
+TEST_F(GroupedApi, TheDeviceRefusesAGroupThatOverwritesItsInputOrOverflows) {
+  a[2] = d[2];
   ASSERT_EQ(runOnDevice(), kOk) << gemmltGetLastError();
   EXPECT_EQ(status.read().at(0), 3);
   EXPECT_TRUE(holds({8, 8, -1, -1, -1, -1}));
-  setGroups(GEMMLT_GROUPED_DESC_ALIGNMENT, 2);
+  const OnDevice<int64_t> ldd(queue, {int64_t{1} << 62, 8, 8});
+  setGroups(GEMMLT_GROUPED_DESC_LDD_ARRAY, ldd.data());
   ASSERT_EQ(runOnDevice(), kOk) << gemmltGetLastError();
-  EXPECT_EQ(status.read().at(0), 0);
-  EXPECT_TRUE(holds(kProducts));
+  EXPECT_EQ(status.read().at(0), 1);
+}
+
+const Scenario kRefusedBeforeDestroy("a refused group before the handle is destroyed", [] {
+  Trial trial = packedTrial(kindsOf(Operation::grouped).front(), 16, 16, 16, 2);
+  trial.problem.groupsOnDevice = true;
+  trial.groups[1].k = -1;
+  Lane lane;
+  TrialMemory memory(trial, lane);
+  clients::MatmulMemory addresses = memory.prepare(size_t{1} << 20);
+  addresses.status = nullptr;
+  const clients::Handle own = clients::createHandle();
+  const gemmltStatus_t status =
+      clients::Descriptors(trial, addresses, 0).matmul(own, addresses, nullptr, lane.queue.stream());
+  if (status != kOk) fmt::print(stderr, "{}\n", gemmltGetLastError());
+  lane.queue.synchronize();
+});
+
+TEST_F(GroupedApi, AnIllegalGroupOfTheLastCallIsReportedToo) {
+  EXPECT_TRUE(mentions(runChild(kRefusedBeforeDestroy, {}).err, {"group 1", "breaks a rule"}));
+}
+
+TEST_F(GroupedApi, AGroupWithNoKNeedsNoScales) {
+  const std::array<int64_t, 3> k{8, 8, 0};
+  const OnDevice<float> scale(queue, {2});
+  const std::array<const void*, 3> firstOnly{scale.data()};
+  setGroups(GEMMLT_GROUPED_DESC_K_ARRAY, k.data());
+  setGroups(GEMMLT_GROUPED_DESC_B_SCALE_ARRAY, firstOnly.data());
+  ASSERT_EQ(run(), kOk) << gemmltGetLastError();
+  EXPECT_TRUE(holds({16, 16, -1, -1, 0, -1}));
 }
 
 TEST_F(GroupedApi, ABadGroupIsNamedAndNoneRuns) {
   const std::array<int64_t, 3> shortLd{8, 8, 7};
   const std::array<const void*, 3> firstOnly{results.data()};
-  const std::array<int64_t, 3> lastWithoutK{8, 8, 0};
   for (const size_t bytes : {kWorkspaceBytes, size_t{0}}) {
     d[2] = nullptr;
     EXPECT_TRUE(failed(run(bytes), kInvalid, {"in group 2, D is null"}));
@@ -141,7 +205,6 @@ TEST_F(GroupedApi, ABadGroupIsNamedAndNoneRuns) {
   n[1] = -4;
   EXPECT_TRUE(failed(run(), kInvalid, {"in group 1", "8, -4 and 8"}));
   n[1] = 0;
-  setGroups(GEMMLT_GROUPED_DESC_K_ARRAY, lastWithoutK.data());
   setGroups(GEMMLT_GROUPED_DESC_B_SCALE_ARRAY, firstOnly.data());
   EXPECT_TRUE(failed(run(), kInvalid, {"in group 2, B_SCALE_POINTER is null"}));
   set(s, GEMMLT_MATMUL_DESC_EPILOGUE, GEMMLT_EPILOGUE_BIAS);

@@ -97,6 +97,51 @@ TEST_F(GroupedMatmul, AnExpertLayerWithEveryOffer) {
   expectCorrect(trials, 1);
 }
 
+// Every other group has odd sizes, odd leading dimensions or odd addresses, though ALIGNMENT says 16.
+TEST_F(GroupedMatmul, ComputesLegalGroupsOnTheDeviceWhateverTheirAlignment) {
+  std::vector<const Solution*> solutions;
+  for (const Solution& solution : catalog().solutions) {
+    if (solution.operation == Operation::grouped) solutions.push_back(&solution);
+  }
+  const auto launchOf = [](const Solution* s) { return std::tuple(s->kernel, s->cluster); };
+  const auto inputsOf = [](const Solution* s) { return std::tuple(s->types.a, s->types.b, s->layout); };
+  for (const Solution* solution : cover(solutions, random, launchOf, inputsOf)) {
+    const int64_t count = trials.empty() ? 300 : 8;  // The set-up kernel counts 256 at a time.
+    const int64_t most = trials.empty() ? 16 : effort(300, 40, 80);
+    Trial trial = trialOf(Kind::of(*solution), uneven(count, most), Alignment::full, true);
+    trial.solution = solution;
+    trial = withAMix(trial, random);
+    const Problem typical = trial.problem;
+    std::vector<GroupShape> groups = trial.groups;
+    for (size_t i = 1; i < groups.size(); i += 2) {
+      GroupShape& group = groups[i];
+      if (i % 8 == 1) {
+        for (int64_t* size : {&group.m, &group.n, &group.k}) *size = std::max<int64_t>(*size - 1, 0);
+      }
+      group.lda += i % 8 == 3;
+      group.ldb += i % 8 == 5;
+      group.skew += i % 8 == 7;
+    }
+    trial.setGroups(groups);
+    trial.problem = typical;
+    trials.push_back(trial);
+  }
+  const std::vector<Trial> many{trials.front()};
+  trials.erase(trials.begin());
+  expectCorrect(many, 1);
+  expectCorrect(trials, 12);
+}
+
+// AMD's tuned kernels reach only some MiB from one column to the next.
+TEST_F(GroupedMatmul, ComputesAGroupOnTheDeviceWhoseColumnsLieFarApart) {
+  Kind kind = kinds.front();
+  kind.layout = kLayouts[2];
+  trials.push_back(trialOf(kind, {{32, 32, 64}, {2, 32, 64}}, Alignment::full, true));
+  trials.back().groups[1].lda = int64_t{1} << 25;
+  trials.back().offers = kAllOffers;
+  expectCorrect(trials, 1);
+}
+
 // The reference expects the status to name the first illegal group, and the guards that nothing of it is
 // written.
 TEST_F(GroupedMatmul, SkipsAndReportsABadGroupOnTheDevice) {

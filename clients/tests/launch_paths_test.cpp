@@ -56,9 +56,16 @@ std::vector<Path> allPaths() {
   summed.problem.bias = Bias::gradientOfA;
   summed.alpha = 0;
 
-  const Trial grouped = packedTrial({kTypes, {}, Scaling::none, Operation::grouped}, 16, 8, 32, 2);
+  const Kind groupedKind{kTypes, {}, Scaling::none, Operation::grouped};
+  const Trial grouped = packedTrial(groupedKind, 16, 8, 32, 2);
   add("groups", grouped);
-  add("groups on the device", grouped).problem.groupsOnDevice = true;
+  // Behind a tuned kernel, a general one takes the groups that are less aligned.
+  const auto tuned = std::ranges::find_if(catalog().solutions, [&](const Solution& solution) {
+    return Kind::of(solution) == groupedKind && catalog().kernelOf(solution).limits.alignment > 1;
+  });
+  Trial& onDevice = add("groups on the device", grouped, true);
+  onDevice.problem.groupsOnDevice = true;
+  if (tuned != catalog().solutions.end()) onDevice.solution = &*tuned;
   add("groups one by one", grouped, true).workspaceLimit = 0;
 
   add("convolution", plain).problem = clients::convolutionProblem(kTypes, {1, 4, 4, 8, 8, 2, 2});
@@ -223,9 +230,10 @@ const Scenario kOldCapture("first calls in a capture on ROCm 6.0", [] {
 // The program's next buffer takes the address that gemmlt's counters had.
 const Scenario kReset("a handle after a reset", [] {
   runtime();
-  clients::createHandle();
+  clients::Handle earlier = clients::createHandle();
   HipError (*reset)() = simulator()["hipDeviceReset"];
   ASSERT_EQ(reset(), HipError::none);
+  earlier = {};
   const clients::Buffer taken = runtime().allocate(size_t{4} << 20);
   Trial trial = trialFor(*alignedSolution(), 16, 8, 1024, 1, Alignment::full);
   trial.partition = {0, 2};

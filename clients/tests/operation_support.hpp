@@ -39,15 +39,21 @@ class KernelsOf : public testing::TestWithParam<size_t> {
   std::vector<Trial> trials;
 };
 
-// Captures a call with no algo, and replays it twice.
+// Captures a call, with no algo unless the trial has a solution, and replays it twice.
 inline void expectCorrectInAGraph(const Trial& trial) {
   constexpr size_t kWorkspaceBytes = size_t{1} << 20;
   Lane lane;
   TrialMemory memory(trial, lane);
   const clients::MatmulMemory addresses = memory.prepare(kWorkspaceBytes);
   const clients::Descriptors descriptors(trial, addresses, kWorkspaceBytes);
-  const clients::Graph replay = lane.queue.capture(
-      [&] { clients::check(descriptors.matmul(handle(), addresses, nullptr, lane.queue.stream())); });
+  std::optional<gemmltMatmulAlgo_t> algo;
+  if (trial.solution != nullptr) {
+    const auto [grid, splitK] = trial.partition;
+    algo = descriptors.forced(handle(), static_cast<int32_t>(trial.solution->index), grid, splitK).algo;
+  }
+  const clients::Graph replay = lane.queue.capture([&, on = handle()] {
+    clients::check(descriptors.matmul(on, addresses, algo ? &*algo : nullptr, lane.queue.stream()));
+  });
   for (int pass = 0; pass < 2; ++pass) {
     ASSERT_EQ(memory.prepare(kWorkspaceBytes).workspace.data(), addresses.workspace.data());
     replay();

@@ -9,6 +9,8 @@
 
 #include "clients/tests/api_support.hpp"
 #include "clients/tests/cases.hpp"
+#include "clients/tests/operation_support.hpp"
+#include "clients/tests/simulator.hpp"
 #include "clients/tests/supervisor.hpp"
 #include "library/backend/gpu_launch.hpp"
 
@@ -143,15 +145,22 @@ TEST(Streams, StreamKOnTwoStreamsOfOneHandleRepeatsItsBits) {
     expectTheSameBitsOnTwoStreams(*solution);
 }
 
-// In a process of its own, since the pool stays used up.
-const Scenario kPastThePool("more workspaces than counter sets", [] {
-  const Solution& solution = *std::ranges::find_if(catalog().solutions, isPlainStreamK);
+Trial splitInTwo(const Solution& solution) {
   Trial trial = trialFor(solution, 16, 16, 2 * catalog().kernelOf(solution).tile.k * solution.cluster.k, 1,
                          Alignment::full);
   trial.partition.splitK = 2;
-  std::vector<Trial> trials(CounterPool::kSets + 8, trial);
-  for (size_t i = 0; i < trials.size(); ++i) trials[i].offsets.workspace = static_cast<int64_t>(i);
+  return trial;
+}
+
+// Only in a process of its own, since the pool stays used up.
+void useUpThePool(const Trial& split) {
+  std::vector<Trial> trials(CounterPool::kSets + 8, split);
+  for (size_t i = 0; i < trials.size(); ++i) trials[i].offsets.workspace = static_cast<int64_t>(i + 1);
   expectCorrect(trials, trials.size());
+}
+
+const Scenario kPastThePool("more workspaces than counter sets", [] {
+  useUpThePool(splitInTwo(*std::ranges::find_if(catalog().solutions, isPlainStreamK)));
 });
 
 TEST(Streams, StreamKCountsInAPoisonedWorkspaceOnceThePoolIsUsedUp) {
@@ -159,6 +168,25 @@ TEST(Streams, StreamKCountsInAPoisonedWorkspaceOnceThePoolIsUsedUp) {
     GTEST_SKIP() << "this catalog has no stream-K solution";
   runChild(kPastThePool, {});
 }
+
+// ROCm 7.0 replays a captured memset with a stale pattern, and the simulator can be made to.
+const Scenario kClearingInAGraph("clearing amax and counters in a graph", [] {
+  if (runtime().simulated()) {
+    void (*spoilCapturedMemsets)(bool) = simulator()["gemmltSimSpoilCapturedMemsets"];
+    spoilCapturedMemsets(true);
+  }
+  Trial withAmax = packedTrial(typeSets().front(), kLayouts[2], 16, 16, 32);
+  withAmax.problem.amax = true;
+  expectCorrectInAGraph(withAmax);
+
+  const auto solution = std::ranges::find_if(catalog().solutions, isPlainStreamK);
+  if (solution == catalog().solutions.end()) return;
+  const Trial split = splitInTwo(*solution);
+  useUpThePool(split);
+  expectCorrectInAGraph(split);
+});
+
+TEST(Streams, AGraphClearsAmaxAndCountersWithoutAMemset) { runChild(kClearingInAGraph, {}); }
 
 }  // namespace
 }  // namespace gemmlt::test

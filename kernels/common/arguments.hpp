@@ -32,13 +32,14 @@ struct Extras {
   bool biasPerColumn = false;
 };
 
-// A grouped launch's problems, in the workspace. An empty or refused group has no tiles.
+// A grouped launch's problems, in the workspace. A group that it does not compute has no tiles.
 struct GroupTable {
   const struct GemmArguments*
       groups;                  // Null unless the launch is grouped. Each schedule counts its own tiles.
   const uint32_t* firstTiles;  // count + 1 of them.
   std::byte* kernelData;       // Kernel::groupBytes for each group, aligned to 256 bytes.
   uint32_t count;
+  bool handedOver;  // The groups with tiles are those that the launch before could not take.
 };
 
 struct GemmArguments {

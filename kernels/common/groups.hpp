@@ -40,7 +40,7 @@ struct GroupArrays {
   const std::byte* const* scaleB;
   Group shared;  // What every group has where an array is null.
   // With arrays in device memory, the device checks each group. It skips those that break a rule and stores
-  // 0, or 1 + the first of them, here. If this is null it faults instead.
+  // 0, or 1 + the first of them, here. If this is null, see GroupArguments::unreported.
   int32_t* status;
 
   GEMMLT_SHARED_CODE Group at(uint32_t group) const {

@@ -64,10 +64,15 @@ extern "C" __global__ void GEMMLT_KERNEL_NAME(const __grid_constant__ Arguments 
   admitNextKernel();
   waitForPreviousKernel();
   const GroupTable& table = launch.gemm.table;
-  if (threadIdx.x > kMaps || table.firstTiles[blockIdx.x] == table.firstTiles[blockIdx.x + 1]) return;
+  if (threadIdx.x > kMaps) return;
 
-  const GemmArguments& gemm = table.groups[blockIdx.x];
   Transfers& tma = reinterpret_cast<Transfers*>(table.kernelData)[blockIdx.x];
+  // A group with no tiles may have been handed over to the general kernel, which then needs no map.
+  if (table.firstTiles[blockIdx.x] == table.firstTiles[blockIdx.x + 1]) {
+    if (threadIdx.x == kMaps) tma.path = StorePath::rolled;
+    return;
+  }
+  const GemmArguments& gemm = table.groups[blockIdx.x];
   const StorePath path = storePathOf(gemm);
   if (threadIdx.x == kMaps) {
     tma.policyA = policyFor(gemm, gemm.a, gemm.schedule.order.columns);

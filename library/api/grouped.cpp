@@ -152,6 +152,8 @@ gemmltStatus_t gemmltGroupedMatmul(gemmltHandle_t handle, gemmltGroupedDesc_t gr
       workspaceSizeInBytes, stream);
   return guarded(kMatmul, [&] {
     Handle& owner = checked(handle);
+    if (const std::optional<int32_t> group = owner.backend->takeRefusedGroup())
+      fail(GEMMLT_STATUS_EXECUTION_FAILED, "{}; this call has done nothing", describeRefusedGroup(*group));
     Groups given(groups, desc, aLayout, bLayout, cLayout, dLayout);
     if (isEmpty(given.problem())) {
       if (int32_t* status = given.arrays().status) {

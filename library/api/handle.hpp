@@ -24,4 +24,7 @@ inline Handle& checked(gemmltHandle_t handle) {
   return *handle;
 }
 
+// For what Backend::takeRefusedGroup gives.
+std::string describeRefusedGroup(int32_t group);
+
 }  // namespace gemmlt

@@ -204,9 +204,6 @@ Factors Groups::bind(const MatmulPointers& pointers) {
       const std::optional<Alone> group = alone(index);
       if (!group) return;
       regions.add(index, group->problem, group->operands);
-      // Kernels read the scales of a group even where its k is 0.
-      if (readsProduct_ && scalesA) input(arrays_.at(index).scaleA, "A_SCALE_POINTER", DataType::f32);
-      if (readsProduct_ && scalesB) input(arrays_.at(index).scaleB, "B_SCALE_POINTER", DataType::f32);
       const auto bits =
           reinterpret_cast<uintptr_t>(group->operands.a) | reinterpret_cast<uintptr_t>(group->operands.b);
       problem_.pointerAlignment = alignedTo(problem_.pointerAlignment, bits);

@@ -23,6 +23,8 @@ class Backend {
   virtual void launch(const Problem& problem, const Plan& plan, const Operands& operands) = 0;
   // Enqueues it. C is not empty.
   virtual void transform(const MatrixTransform& transform, Stream stream) = 0;
+  // A group that the device has refused since the last time, in a call that had no status pointer.
+  virtual std::optional<int32_t> takeRefusedGroup() { return std::nullopt; }
 };
 
 // The current device of a runtime.

@@ -1,16 +1,29 @@
 #include "library/backend/gpu_backend.hpp"
 
+#include <algorithm>
+
 #include "library/backend/gpu_slices.hpp"
 #include "library/backend/gpu_support.hpp"
 #include "library/select/slices.hpp"
 #include "library/support/partial_write.hpp"
 
 namespace gemmlt {
+namespace {
 
-GpuBackend::GpuBackend(const Catalog& catalog, CounterPool::Memory counters)
-    : catalog_(catalog), counters_(std::move(counters)) {
+bool takesAnyGroup(const Kernel& kernel) {
+  return kernel.limits.alignment == 1 && kernel.limits.maxLdBytes == KernelLimits{}.maxLdBytes;
+}
+
+}  // namespace
+
+GpuBackend::GpuBackend(const Catalog& catalog, CounterPool::Memory counters, MappedWord groupStatus)
+    : catalog_(catalog), counters_(std::move(counters)), groupStatus_(std::move(groupStatus)) {
   for (size_t i = 0; i < supportKernels_.size(); ++i)
     supportKernels_[i] = findSupportKernel(catalog, static_cast<Support>(i));
+  for (const Solution& solution : catalog.solutions) {
+    if (solution.operation == Operation::grouped && takesAnyGroup(catalog.kernelOf(solution)))
+      generalGrouped_.push_back(&solution);
+  }
 }
 
 uint32_t GpuBackend::supportKernel(Support support) const {
@@ -27,6 +40,7 @@ void GpuBackend::launch(const Problem& problem, const Plan& plan, const Operands
   if (plan.solution != nullptr) load(plan.solution->kernel);
   if (plan.repacking) load(supportKernel(Support::repack));
   if (plan.keepsRowSums) load(supportKernel(Support::biasGradient));
+  if (operands.extras.amax != nullptr) load(supportKernel(Support::matrixTransform));
   // Before the GEMM, which may overwrite C.
   if (operands.biasGradient != nullptr && problem.bias > Bias::perRow && !plan.keepsRowSums) {
     const auto arguments = gradientArguments(problem, operands);
@@ -50,6 +64,11 @@ void GpuBackend::launch(const Problem& problem, const Plan& plan, const Operands
       enqueue(supportKernel(Support::biasGradient), arguments.workgroups, arguments, operands.stream);
     });
   }
+}
+
+void GpuBackend::enqueueZeros(std::span<std::byte> words, Stream stream) {
+  const auto arguments = zeroingArguments(words);
+  enqueue(supportKernel(Support::matrixTransform), arguments.workgroups, arguments, stream);
 }
 
 void GpuBackend::launchRepacked(const Problem& problem, const Plan& plan, const Operands& operands,
@@ -96,15 +115,34 @@ void GpuBackend::launchGemm(const Problem& problem, const Plan& plan, const Oper
   gemm.fixup = workspace.fixup;
   gemm.rowSums = workspace.rowSums;
   gemm.table = workspace.table;
-  if (problem.operation == Operation::grouped) setUpGroups(problem, plan, operands, gemm);
+  if (problem.operation == Operation::grouped) return launchGroups(problem, plan, operands, workspace, gemm);
   enqueueGemm(problem, plan, gemm, operands.stream);
 }
 
-void GpuBackend::setUpGroups(const Problem& problem, const Plan& plan, const Operands& operands,
-                             const GemmArguments& gemm) {
+std::optional<Plan> GpuBackend::generalPlanBehind(const Problem& problem, const Plan& plan) const {
+  if (!problem.groupsOnDevice || takesAnyGroup(catalog_.kernelOf(*plan.solution))) return std::nullopt;
+  const auto found = std::ranges::find_if(generalGrouped_, [&](const Solution* solution) {
+    return solution->types == problem.types && solution->layout == problem.layout;
+  });
+  if (found == generalGrouped_.end()) return std::nullopt;
+  const Solution& solution = **found;
+  // As many units as the plan keeps busy, which respects the caller's limit on them.
+  const Kernel& planned = catalog_.kernelOf(*plan.solution);
+  const int32_t units = lesser(ceilDiv(plan.partition.grid, planned.occupancy), device().computeUnits);
+  const int32_t workgroups =
+      units * (problem.computeUnitTarget > 0 ? 1 : catalog_.kernelOf(solution).occupancy);
+  return Plan{.solution = &solution, .partition = {roundUp(workgroups, solution.cluster.volume()), 1}};
+}
+
+void GpuBackend::launchGroups(const Problem& problem, const Plan& plan, const Operands& operands,
+                              const Workspace& workspace, GemmArguments gemm) {
   using support::GroupArguments;
+  const std::optional<Plan> general = generalPlanBehind(problem, plan);
+  if (general) load(general->solution->kernel);
   GroupArguments arguments =
-      groupArguments(problem, *operands.groups, plan, catalog_.kernelOf(*plan.solution), device(), gemm);
+      groupArguments(problem, *operands.groups, plan, general, catalog_, device(), gemm);
+  arguments.handedOverTiles = general ? workspace.handedOverTiles : nullptr;
+  arguments.unreported = groupStatus_.onDevice;
   for (; arguments.first < gemm.table.count; arguments.first = arguments.end) {
     if (!arguments.onDevice) {
       arguments.end = lesser(arguments.first + GroupArguments::kMaxListed, gemm.table.count);
@@ -114,6 +152,20 @@ void GpuBackend::setUpGroups(const Problem& problem, const Plan& plan, const Ope
     const uint32_t writers = ceilDiv(arguments.end - arguments.first, GroupArguments::kRecordsPerWorkgroup);
     enqueue(supportKernel(Support::groupSetUp), 1 + writers, arguments, operands.stream);
   }
+  enqueueGemm(problem, plan, gemm, operands.stream);
+  if (!general) return;
+
+  gemm.schedule = scheduleOf(problem, *general, catalog_.kernelOf(*general->solution), device());
+  gemm.table.firstTiles = workspace.handedOverTiles;
+  gemm.table.handedOver = true;
+  continueWriting(true, [&] { enqueueGemm(problem, *general, gemm, operands.stream); });
+}
+
+std::optional<int32_t> GpuBackend::takeRefusedGroup() {
+  const std::atomic_ref status(groupStatus_.page->word);
+  // Reading first keeps the usual call from writing to memory that all threads share.
+  const int32_t taken = status.load(std::memory_order_relaxed) == 0 ? 0 : status.exchange(0);
+  return taken == 0 ? std::nullopt : std::optional(taken - 1);
 }
 
 void GpuBackend::transform(const MatrixTransform& transform, Stream stream) {

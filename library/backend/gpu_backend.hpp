@@ -12,9 +12,10 @@ class GpuBackend : public Backend {
  public:
   void launch(const Problem& problem, const Plan& plan, const Operands& operands) override;
   void transform(const MatrixTransform& transform, Stream stream) override;
+  std::optional<int32_t> takeRefusedGroup() override;
 
  protected:
-  GpuBackend(const Catalog& catalog, CounterPool::Memory counters);
+  GpuBackend(const Catalog& catalog, CounterPool::Memory counters, MappedWord groupStatus);
 
   const Catalog& catalog() const { return catalog_; }
   // Its position in the catalog.
@@ -27,15 +28,18 @@ class GpuBackend : public Backend {
 
  private:
   virtual void load(uint32_t kernel) = 0;
-  virtual void enqueueZeros(std::span<std::byte> memory, Stream stream) = 0;
   virtual void enqueueKernel(uint32_t kernel, uint32_t workgroups, std::span<const std::byte> arguments,
                              Stream stream) = 0;
   // `problem` is as the kernel sees it, after any repacking.
   virtual void enqueueGemm(const Problem& problem, const Plan& plan, const GemmArguments& gemm,
                            Stream stream) = 0;
 
-  void setUpGroups(const Problem& problem, const Plan& plan, const Operands& operands,
-                   const GemmArguments& gemm);
+  // By a kernel, since in a graph ROCm 7.0 replays a memset with a stale pattern.
+  void enqueueZeros(std::span<std::byte> words, Stream stream);
+  // For groups on the device that the plan's kernel may be unable to take.
+  std::optional<Plan> generalPlanBehind(const Problem& problem, const Plan& plan) const;
+  void launchGroups(const Problem& problem, const Plan& plan, const Operands& operands,
+                    const Workspace& workspace, GemmArguments gemm);
   void launchRepacked(const Problem& problem, const Plan& plan, const Operands& operands,
                       const Workspace& workspace);
   // The GEMM reads the copies `read`, of which an earlier round has left those that are not `made`.
@@ -46,6 +50,8 @@ class GpuBackend : public Backend {
 
   const Catalog& catalog_;
   CounterPool counters_;
+  MappedWord groupStatus_;  // See GroupArguments::unreported.
+  std::vector<const Solution*> generalGrouped_;
   std::array<std::optional<uint32_t>, kSupportFamilies.size()> supportKernels_;
 };
 

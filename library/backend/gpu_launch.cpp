@@ -50,9 +50,10 @@ Workspace Workspace::of(const Problem& problem, const Plan& plan, const Kernel& 
   parts.copyOfB = take(layout.copyOfB);
   parts.rowSums = reinterpret_cast<float*>(take(layout.rowSums));
   if (layout.groups != 0) {
-    parts.table = {reinterpret_cast<GemmArguments*>(take(layout.groups)),
-                   reinterpret_cast<uint32_t*>(take(layout.firstTiles)), take(layout.groupData),
-                   static_cast<uint32_t>(problem.batch)};
+    const auto* groups = reinterpret_cast<GemmArguments*>(take(layout.groups));
+    auto* firstTiles = reinterpret_cast<uint32_t*>(take(layout.firstTiles));
+    parts.table = {groups, firstTiles, take(layout.groupData), static_cast<uint32_t>(problem.batch), false};
+    if (problem.groupsOnDevice) parts.handedOverTiles = firstTiles + problem.batch + 1;
   }
   return parts;
 }

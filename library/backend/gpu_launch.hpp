@@ -12,9 +12,9 @@
 
 namespace gemmlt {
 
-// Stream-K counters that kernels leave at zero, so that a launch needs no memset. Calls that can overlap have
-// different workspaces, so a workspace's address is the key. A captured graph may replay at any time, so a
-// set is never taken back, and the pool must outlive every handle.
+// Stream-K counters that kernels leave at zero, so that a launch need not clear them. Calls that can overlap
+// have different workspaces, so a workspace's address is the key. A captured graph may replay at any time, so
+// a set is never taken back, and the pool must outlive every handle.
 class CounterPool {
  public:
   static constexpr size_t kSets = 64;
@@ -33,6 +33,16 @@ class CounterPool {
   std::array<std::atomic<const std::byte*>, kSets> owners_{};
 };
 
+// A word of host memory that kernels can write.
+struct MappedWord {
+  struct alignas(4096) Page {
+    int32_t word = 0;
+  };
+
+  std::shared_ptr<Page> page;
+  int32_t* onDevice;
+};
+
 // Where a plan's parts lie in the caller's workspace. Those that it lacks are null.
 struct Workspace {
   FixupMemory fixup;
@@ -41,6 +51,7 @@ struct Workspace {
   std::byte* copyOfB;
   float* rowSums;
   GroupTable table;
+  uint32_t* handedOverTiles;  // A second table.firstTiles.
 
   static Workspace of(const Problem& problem, const Plan& plan, const Kernel& kernel,
                       std::span<std::byte> memory, CounterPool& pool);

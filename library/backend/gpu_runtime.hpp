@@ -6,6 +6,7 @@
 namespace gemmlt {
 
 enum class CaptureMode : int { relaxed = 2 };
+enum class RegisterFlags : unsigned { mapped = 2 };
 enum class StreamFlags : unsigned { nonBlocking = 1 };
 
 // Lets this thread allocate and load without ending a graph capture that is under way.
@@ -39,6 +40,21 @@ CounterPool::Memory allocateCounters(const Runtime& runtime) {
   runtime.streamDestroy(stream);
   runtime.check(result, "clear the stream-K counters");
   return counters;
+}
+
+// The memory is ours and not the runtime's, so that a handle can still be destroyed after a device reset.
+template <class Runtime>
+MappedWord mapWord(const Runtime& runtime) {
+  auto page = std::make_unique<MappedWord::Page>();
+  runtime.check(runtime.hostRegister(page.get(), sizeof(*page), RegisterFlags::mapped),
+                "map a page of host memory");
+  const auto release = [unregister = runtime.hostUnregister](MappedWord::Page* registered) {
+    unregister(registered);
+    delete registered;
+  };
+  MappedWord word{{page.release(), release}, nullptr};
+  runtime.check(runtime.hostGetDevicePointer(&word.onDevice, word.page.get(), 0), "find a mapped page");
+  return word;
 }
 
 }  // namespace gemmlt

@@ -86,27 +86,37 @@ support::GradientArguments sumsOf(const Lines& terms, const Problem& problem, co
   return arguments;
 }
 
-support::GroupRules rulesOf(const Problem& problem, const GroupArrays& arrays, const Plan& plan,
-                            const Kernel& kernel, const Device& device) {
+support::GroupTiling tilingOf(const Plan& plan, const Catalog& catalog, const Device& device) {
   const Solution& solution = *plan.solution;
-  const KernelLimits& limits = kernel.limits;
+  const Kernel& kernel = catalog.kernelOf(solution);
   const double bandRows = Tiling::squareRows(tilesInFlight(plan, kernel, device), solution, kernel);
+  return {.tileM = Divisor::of(kernel.tile.m * solution.cluster.m),
+          .tileN = Divisor::of(kernel.tile.n * solution.cluster.n),
+          .tileK = Divisor::of(kernel.tile.k),
+          .bandRows = Divisor::of(greater(std::lround(bandRows), 1L))};
+}
+
+support::GroupRules rulesOf(const Problem& problem, const GroupArrays& arrays, const Plan& plan,
+                            const std::optional<Plan>& general, const Catalog& catalog,
+                            const Device& device) {
+  const KernelLimits& limits = catalog.kernelOf(*plan.solution).limits;
+  const int bytes = bytesOf(problem.types.a);  // And of B.
   const auto given = [](const auto* array, const std::byte* shared) {
     return array != nullptr || shared != nullptr;
   };
-  return {.maxSize = lesser(limits.maxSize, kMaxCount),
-          .maxLdOfA = limits.maxLdBytes / bytesOf(problem.types.a),
-          .maxLdOfB = limits.maxLdBytes / bytesOf(problem.types.b),
-          .maxTiles = static_cast<uint32_t>((kMaxCount - kMaxGrid) / problem.batch),
-          .alignment = problem.pointerAlignment,
-          .tileM = Divisor::of(kernel.tile.m * solution.cluster.m),
-          .tileN = Divisor::of(kernel.tile.n * solution.cluster.n),
-          .tileK = Divisor::of(kernel.tile.k),
-          .bandRows = Divisor::of(greater(std::lround(bandRows), 1L)),
-          .readsC = given(arrays.c, arrays.shared.c),
-          .addsBias = given(arrays.bias, arrays.shared.bias),
-          .scalesA = given(arrays.scaleA, arrays.shared.scaleA),
-          .scalesB = given(arrays.scaleB, arrays.shared.scaleB)};
+  return {
+      .maxSize = lesser(limits.maxSize, kMaxCount),
+      .maxTiles = static_cast<uint32_t>((kMaxCount - kMaxGrid) / problem.batch),
+      .planned = {.maxLd = limits.maxLdBytes / bytes,
+                  .alignment = static_cast<uint32_t>(greater(limits.alignment, limits.rowMultiple * bytes))},
+      .plannedTiling = tilingOf(plan, catalog, device),
+      .generalTiling = tilingOf(general.value_or(plan), catalog, device),
+      .handsOver = general.has_value(),
+      .marksRefused = problem.groupsOnDevice && arrays.status == nullptr,
+      .readsC = given(arrays.c, arrays.shared.c),
+      .addsBias = given(arrays.bias, arrays.shared.bias),
+      .scalesA = given(arrays.scaleA, arrays.shared.scaleA),
+      .scalesB = given(arrays.scaleB, arrays.shared.scaleB)};
 }
 
 }  // namespace
@@ -134,6 +144,15 @@ support::TransformArguments transformArguments(const MatrixTransform& transform)
           workgroupsFor(tiles)};
 }
 
+support::TransformArguments zeroingArguments(std::span<std::byte> words) {
+  MatrixTransform fill{};
+  fill.rows = static_cast<int64_t>(words.size() / sizeof(int32_t));
+  fill.columns = fill.batch = 1;
+  fill.c = {words.data(), 1, fill.rows, 0, DataType::i32, 0};
+  fill.arithmetic = DataType::i32;
+  return transformArguments(fill);
+}
+
 support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands) {
   const Lines a = linesOf(Side::a(problem), operands.a, problem.layout.a == Transpose::yes);
   const Lines b = linesOf(Side::b(problem), operands.b, problem.layout.b == Transpose::no);
@@ -155,13 +174,13 @@ support::GradientArguments gradientArguments(const Problem& problem, const Opera
 }
 
 support::GroupArguments groupArguments(const Problem& problem, const GroupArrays& arrays, const Plan& plan,
-                                       const Kernel& kernel, const Device& device,
-                                       const GemmArguments& launch) {
+                                       const std::optional<Plan>& general, const Catalog& catalog,
+                                       const Device& device, const GemmArguments& launch) {
   support::GroupArguments arguments{};
   arguments.launch = launch;
   arguments.launch.extras.scaleA.rowStep = problem.scaleA == Scale::vector ? 1 : 0;
   arguments.launch.extras.scaleB.columnStep = problem.scaleB == Scale::vector ? 1 : 0;
-  arguments.rules = rulesOf(problem, arrays, plan, kernel, device);
+  arguments.rules = rulesOf(problem, arrays, plan, general, catalog, device);
   arguments.end = problem.batch;
   arguments.onDevice = problem.groupsOnDevice;
   if (problem.groupsOnDevice) {
@@ -173,11 +192,11 @@ support::GroupArguments groupArguments(const Problem& problem, const GroupArrays
     if (!support::tilesOf(group, launch, arguments.rules).refused) continue;
     const support::GroupRules& rules = arguments.rules;
     fail(GEMMLT_STATUS_NOT_SUPPORTED,
-         "group {} has m = {}, n = {}, k = {}, lda = {} and ldb = {}, but {} takes sizes up to {}, lda up to "
-         "{}, ldb up "
-         "to {} and {} tiles in a group",
+         "group {} has m = {}, n = {}, k = {}, lda = {} and ldb = {}, but {} takes sizes up to {}, lda and "
+         "ldb "
+         "up to {} and {} tiles in a group",
          index, group.m, group.n, group.k, group.lda, group.ldb, plan.solution->name, rules.maxSize,
-         rules.maxLdOfA, rules.maxLdOfB, rules.maxTiles);
+         rules.planned.maxLd, rules.maxTiles);
   }
   return arguments;
 }

@@ -1,6 +1,8 @@
 // The arguments of the support kernels.
 #pragma once
 
+#include <optional>
+
 #include "kernels/common/support/arguments.hpp"
 #include "library/select/plan.hpp"
 
@@ -11,6 +13,7 @@ support::RepackArguments repackArguments(const Problem& problem, const Operands&
                                          const Problem& seen, std::byte* copyOfA, std::byte* copyOfB);
 
 support::TransformArguments transformArguments(const MatrixTransform& transform);
+support::TransformArguments zeroingArguments(std::span<std::byte> words);
 
 // From the operands alone. For D, that works it out again.
 support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands);
@@ -18,9 +21,10 @@ support::GradientArguments gradientArguments(const Problem& problem, const Opera
 support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands,
                                              const Kernel& kernel, const float* rowSums);
 
-// For all groups. NOT_SUPPORTED if one that is listed on the host is beyond the kernel's limits.
+// For all groups, of which `general` takes those that `plan` cannot. NOT_SUPPORTED if one that is listed on
+// the host is beyond the kernel's limits.
 support::GroupArguments groupArguments(const Problem& problem, const GroupArrays& arrays, const Plan& plan,
-                                       const Kernel& kernel, const Device& device,
-                                       const GemmArguments& launch);
+                                       const std::optional<Plan>& general, const Catalog& catalog,
+                                       const Device& device, const GemmArguments& launch);
 
 }  // namespace gemmlt

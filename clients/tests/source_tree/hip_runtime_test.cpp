@@ -66,6 +66,9 @@ TEST_F(RealHip, DeclaresEachFunctionAsWeDo) {
   EXPECT_DECLARED_AS(memoryAllocate, hipMalloc);
   EXPECT_DECLARED_AS(memoryFree, hipFree);
   EXPECT_DECLARED_AS(pointerGetAttribute, hipPointerGetAttribute);
+  EXPECT_DECLARED_AS(hostRegister, hipHostRegister);
+  EXPECT_DECLARED_AS(hostUnregister, hipHostUnregister);
+  EXPECT_DECLARED_AS(hostGetDevicePointer, hipHostGetDevicePointer);
   EXPECT_DECLARED_AS(memsetAsync, hipMemsetAsync);
   EXPECT_DECLARED_AS(moduleLoad, hipModuleLoadData);
   EXPECT_DECLARED_AS(moduleGetFunction, hipModuleGetFunction);
@@ -88,6 +91,7 @@ TEST_F(RealHip, NumbersItsConstantsAsWeDo) {
   EXPECT_EQ(static_cast<int>(hip::PointerAttribute::bufferId), HIP_POINTER_ATTRIBUTE_BUFFER_ID);
   EXPECT_EQ(static_cast<int>(CaptureMode::relaxed), hipStreamCaptureModeRelaxed);
   EXPECT_EQ(static_cast<int>(StreamFlags::nonBlocking), hipStreamNonBlocking);
+  EXPECT_EQ(static_cast<int>(RegisterFlags::mapped), hipHostRegisterMapped);
 
   int arguments = 0;
   size_t size = 0;

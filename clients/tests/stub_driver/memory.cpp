@@ -53,6 +53,28 @@ CUresult cuMemHostAlloc(void** pointer, size_t bytes, unsigned /*flags*/) {
 
 CUresult cuMemFreeHost(void* pointer) { return cuMemFree(reinterpret_cast<CUdeviceptr>(pointer)); }
 
+CUresult cuMemHostRegister(void* host, size_t bytes, unsigned flags) {
+  return Driver::call(Needs::context, [&](Driver& driver) {
+    require(bytes != 0 && flags == CU_MEMHOSTREGISTER_DEVICEMAP,
+            "the stub registers only memory to be mapped");
+    driver.requireUnsafeCallAllowed();
+    driver.allocations[reinterpret_cast<CUdeviceptr>(host)] = bytes;
+  });
+}
+
+CUresult cuMemHostUnregister(void* host) {
+  return Driver::call(Needs::init, [&](Driver& driver) {
+    require(driver.allocations.erase(reinterpret_cast<CUdeviceptr>(host)) == 1, "{} is not registered", host);
+  });
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* host, unsigned flags) {
+  return Driver::call(Needs::context, [&](Driver& driver) {
+    require(flags == 0, "the flags are {}", flags);
+    driver.requireAllocated("a mapping", *address = reinterpret_cast<CUdeviceptr>(host), 1);
+  });
+}
+
 CUresult cuMemGetInfo(size_t* free, size_t* total) {
   return Driver::call(Needs::context, [&](Driver& driver) {
     *free = *total = size_t{80} << 30;

@@ -74,21 +74,37 @@ struct GradientArguments {
   GemmArguments gemm;
 };
 
-// What every group must meet, and how it is cut into tiles.
-struct GroupRules {
-  int64_t maxSize;
-  int64_t maxLdOfA;
-  int64_t maxLdOfB;
-  uint32_t maxTiles;
-  uint32_t alignment;  // Bytes, of A and B, their leading dimensions and their stored rows.
-  Divisor tileM;       // Of a worker.
+// What a tuned kernel asks of a group's A and B.
+struct GroupKernel {
+  int64_t maxLd;
+  uint32_t alignment;  // Bytes, of their addresses, their leading dimensions and their stored rows.
+};
+
+// How a kernel cuts a group into tiles.
+struct GroupTiling {
+  Divisor tileM;  // Of a worker.
   Divisor tileN;
   Divisor tileK;
   Divisor bandRows;  // Before a group's bands are made equal.
+};
+
+// What every group must meet. One that does not suit the planned kernel goes to a general one, behind it.
+struct GroupRules {
+  int64_t maxSize;
+  uint32_t maxTiles;
+  GroupKernel planned;
+  GroupTiling plannedTiling;
+  GroupTiling generalTiling;
+  bool handsOver;
+  bool marksRefused;  // With no status pointer, NaN in its D shows that a group was refused.
   bool readsC;
   bool addsBias;
   bool scalesA;
   bool scalesB;
+
+  GEMMLT_SHARED_CODE GroupTiling tilingOf(bool handedOver) const {
+    return handedOver ? generalTiling : plannedTiling;
+  }
 };
 
 // Fills the table's entries from `first` to `end`. Workgroup 0 counts tiles, and the others write records.
@@ -100,6 +116,8 @@ struct GroupArguments {
   GroupRules rules;
   uint32_t first;
   uint32_t end;
+  uint32_t* handedOverTiles;  // The general kernel's firstTiles, if rules.handsOver.
+  int32_t* unreported;        // In host memory. With no status pointer, it gets any status but 0.
   bool onDevice;
   GroupArrays arrays;        // If onDevice.
   Group listed[kMaxListed];  // Otherwise.

@@ -1,4 +1,4 @@
-// Checks one group of a grouped launch and counts its tiles. It compiles for the host too.
+// Checks one group of a grouped launch, picks its kernel and counts its tiles. It compiles for the host too.
 #pragma once
 
 #include "kernels/common/support/arguments.hpp"
@@ -8,7 +8,8 @@ namespace gemmlt::support {
 struct GroupTiles {
   uint32_t rows = 0;
   uint32_t columns = 0;
-  bool refused = false;
+  bool refused = false;     // If it has tiles all the same, they fill its D with NaN.
+  bool handedOver = false;  // To the general kernel.
 
   GEMMLT_SHARED_CODE uint32_t count() const { return rows * columns; }
 };
@@ -23,49 +24,98 @@ GEMMLT_SHARED_CODE bool all(Conditions... conditions) {
   return (static_cast<uint32_t>(conditions) & ...) != 0;
 }
 
+GEMMLT_SHARED_CODE bool implies(bool condition, bool consequence) { return !all(condition, !consequence); }
+
 GEMMLT_SHARED_CODE bool pointsToElements(const std::byte* pointer, uint32_t bytes) {
   return all(pointer != nullptr, (reinterpret_cast<uintptr_t>(pointer) & (bytes - 1)) == 0);
 }
 
-GEMMLT_SHARED_CODE bool isOperand(const std::byte* data, int64_t rows, int64_t ld, int64_t maxLd,
-                                  DataType type, uint32_t alignment) {
-  const uint32_t bytes = bytesOf(type);
-  return all(pointsToElements(data, greater(alignment, bytes)), rows <= ld, ld <= maxLd,
-             (static_cast<uint32_t>(rows | ld) * bytes & (alignment - 1)) == 0);
+// One matrix of a group, as it is stored. Its sizes are below 2^31.
+struct GroupMatrix {
+  const std::byte* data;
+  int64_t rows;
+  int64_t columns;
+  int64_t ld;
+  DataType type;
+
+  GEMMLT_SHARED_CODE static GroupMatrix a(const Group& group, const GemmArguments& launch) {
+    const bool alongK = launch.transposeA;
+    return {group.a, alongK ? group.k : group.m, alongK ? group.m : group.k, group.lda, launch.typeA};
+  }
+  GEMMLT_SHARED_CODE static GroupMatrix b(const Group& group, const GemmArguments& launch) {
+    const bool alongK = !launch.transposeB;
+    return {group.b, alongK ? group.k : group.n, alongK ? group.n : group.k, group.ldb, launch.typeB};
+  }
+
+  // Its columns must not overlap, nor reach past any address space.
+  GEMMLT_SHARED_CODE bool isLegal() const {
+    const uint64_t reach = uint64_t{static_cast<uint32_t>(ld >> 32)} * static_cast<uint32_t>(columns - 1);
+    return all(pointsToElements(data, bytesOf(type)), rows <= ld, reach < 1U << 28);
+  }
+
+  GEMMLT_SHARED_CODE bool suits(const GroupKernel& kernel) const {
+    const uint32_t bits =
+        reinterpret_cast<uintptr_t>(data) | static_cast<uint32_t>(rows | ld) * bytesOf(type);
+    return all(ld <= kernel.maxLd, (bits & (kernel.alignment - 1)) == 0);
+  }
+};
+
+GEMMLT_SHARED_CODE bool hasOutput(const Group& group, const GemmArguments& launch, const GroupRules& rules) {
+  return all(greater(group.m, group.n) <= rules.maxSize,
+             GroupMatrix{group.d, group.m, group.n, group.ldd, launch.outputType}.isLegal(),
+             implies(group.k != 0, all(group.d != group.a, group.d != group.b)));
 }
 
-GEMMLT_SHARED_CODE bool hasInputs(const Group& group, const GemmArguments& launch, const GroupRules& rules) {
-  return all(isOperand(group.a, launch.transposeA ? group.k : group.m, group.lda, rules.maxLdOfA,
-                       launch.typeA, rules.alignment),
-             isOperand(group.b, launch.transposeB ? group.n : group.k, group.ldb, rules.maxLdOfB,
-                       launch.typeB, rules.alignment));
+GEMMLT_SHARED_CODE bool hasAddends(const Group& group, const GemmArguments& launch, const GroupRules& rules) {
+  const GroupMatrix c{group.c, group.ldc == 0 ? 0 : group.m, group.n, group.ldc, launch.outputType};
+  const bool inPlace = all(group.c == group.d, group.n > 1);
+  return all(implies(rules.readsC, all(c.isLegal(), implies(inPlace, group.ldc == group.ldd))),
+             implies(rules.addsBias, pointsToElements(group.bias, bytesOf(launch.biasType))));
 }
 
-GEMMLT_SHARED_CODE bool hasEpilogue(const Group& group, const GemmArguments& launch,
-                                    const GroupRules& rules) {
-  const uint32_t bytes = bytesOf(launch.outputType);
-  const auto ifRead = [](bool read, bool met) { return !read || met; };
-  return all(
-      pointsToElements(group.d, bytes), group.ldd >= group.m,
-      ifRead(rules.readsC, all(pointsToElements(group.c, bytes), group.ldc >= group.m || group.ldc == 0)),
-      ifRead(rules.addsBias, pointsToElements(group.bias, bytesOf(launch.biasType))),
-      ifRead(rules.scalesA, pointsToElements(group.scaleA, sizeof(float))),
-      ifRead(rules.scalesB, pointsToElements(group.scaleB, sizeof(float))));
+GEMMLT_SHARED_CODE bool hasProduct(const Group& group, const GemmArguments& launch, const GroupRules& rules) {
+  return all(group.k > 0, group.k <= rules.maxSize, GroupMatrix::a(group, launch).isLegal(),
+             GroupMatrix::b(group, launch).isLegal(),
+             implies(rules.scalesA, pointsToElements(group.scaleA, sizeof(float))),
+             implies(rules.scalesB, pointsToElements(group.scaleB, sizeof(float))));
+}
+
+GEMMLT_SHARED_CODE bool suits(const Group& group, const GemmArguments& launch, const GroupKernel& kernel) {
+  return implies(group.k != 0, all(GroupMatrix::a(group, launch).suits(kernel),
+                                   GroupMatrix::b(group, launch).suits(kernel)));
 }
 
 // Of an empty group only the sizes are checked.
 GEMMLT_SHARED_CODE GroupTiles tilesOf(const Group& group, const GemmArguments& launch,
                                       const GroupRules& rules) {
-  constexpr GroupTiles kRefused{.refused = true};
-  if ((group.m | group.n | group.k) < 0) return kRefused;
-  if (group.m == 0 || group.n == 0) return {};
-  if (greater(group.m, greater(group.n, group.k)) > rules.maxSize || !hasEpilogue(group, launch, rules) ||
-      (group.k > 0 && !hasInputs(group, launch, rules))) {
-    return kRefused;
+  constexpr GroupTiles kSkipped{.refused = true};
+  if (lesser(group.m, group.n) <= 0) return {.refused = (group.m | group.n | group.k) < 0};
+  const bool planned = suits(group, launch, rules.planned);
+  const bool computed = all(hasAddends(group, launch, rules), implies(!planned, rules.handsOver),
+                            implies(group.k != 0, hasProduct(group, launch, rules)));
+  if (!all(hasOutput(group, launch, rules), implies(!computed, rules.marksRefused))) return kSkipped;
+
+  const bool handedOver = all(computed, !planned);
+  const GroupTiling tiling = rules.tilingOf(handedOver);
+  const GroupTiles tiles{tilesAlong(group.m, tiling.tileM), tilesAlong(group.n, tiling.tileN), !computed,
+                         handedOver};
+  return uint64_t{tiles.rows} * tiles.columns > rules.maxTiles ? kSkipped : tiles;
+}
+
+// Drops what a kernel must not read.
+GEMMLT_SHARED_CODE Group computedPartOf(Group group, GroupTiles tiles) {
+  if (tiles.count() == 0) return {};
+  if (tiles.refused) {
+    group.k = 0;
+    group.c = group.bias = nullptr;
   }
-  const GroupTiles tiles{tilesAlong(group.m, rules.tileM), tilesAlong(group.n, rules.tileN)};
-  if (uint64_t{tiles.rows} * tiles.columns > rules.maxTiles) return kRefused;
-  return tiles;
+  if (group.k == 0) group.scaleA = group.scaleB = nullptr;
+  return group;
+}
+
+// It replaces the caller's where k is 0, since an infinite alpha would make NaN of the zeros.
+GEMMLT_SHARED_CODE Scalar alphaWithoutProduct(GroupTiles tiles) {
+  return Scalar::of(tiles.refused ? __builtin_nanf("") : 0.0F);
 }
 
 }  // namespace gemmlt::support

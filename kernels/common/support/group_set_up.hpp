@@ -14,12 +14,14 @@ GEMMLT_DEVICE Group groupAt(const GroupArguments& arguments, uint32_t index) {
 // A running sum of the tiles, and the first group that is refused, over kThreads groups at a time.
 GEMMLT_DEVICE void countTiles(const GroupArguments& arguments) {
   constexpr uint32_t kNone = ~0U;
-  struct alignas(8) Tally {
+  struct alignas(16) Tally {
     uint32_t tiles;
+    uint32_t handedOver;
     uint32_t refused;
 
     GEMMLT_DEVICE void add(Tally other) {
       tiles += other.tiles;
+      handedOver += other.handedOver;
       refused = lesser(refused, other.refused);
     }
   };
@@ -30,7 +32,7 @@ GEMMLT_DEVICE void countTiles(const GroupArguments& arguments) {
 
   const uint32_t thread = threadIndex();
   auto* firstTiles = const_cast<uint32_t*>(arguments.launch.table.firstTiles);
-  Tally earlier{arguments.first == 0 ? 0 : firstTiles[arguments.first], kNone};
+  Tally earlier{arguments.first == 0 ? 0 : firstTiles[arguments.first], 0, kNone};
   GEMMLT_ROLLED
   for (uint32_t first = arguments.first; first < arguments.end; first += kThreads) {
     const uint32_t index = first + thread;
@@ -40,9 +42,10 @@ GEMMLT_DEVICE void countTiles(const GroupArguments& arguments) {
       const GroupArguments& anew = readAnew(arguments);
       tiles = tilesOf(group, anew.launch, anew.rules);
     }
-    ofGroups[thread] = {tiles.count(), tiles.refused ? index : kNone};
+    ofGroups[thread] = {tiles.handedOver ? 0 : tiles.count(), tiles.handedOver ? tiles.count() : 0,
+                        tiles.refused ? index : kNone};
     barrier();
-    Tally upToMine{0, kNone};
+    Tally upToMine{0, 0, kNone};
     GEMMLT_ROLLED
     for (uint32_t i = thread / kRun * kRun; i <= thread; ++i) upToMine.add(ofGroups[i]);
     if (thread % kRun == kRun - 1) ofRuns[thread / kRun] = upToMine;
@@ -52,35 +55,40 @@ GEMMLT_DEVICE void countTiles(const GroupArguments& arguments) {
     for (uint32_t i = 0; i < kRun; ++i) {
       const Tally run = ofRuns[i];
       earlier.add(run);
-      upToMine.tiles += i < thread / kRun ? run.tiles : 0;
+      if (i < thread / kRun) upToMine.add(run);
     }
-    if (index < arguments.end) firstTiles[index + 1] = upToMine.tiles;
+    uint32_t* handedOverTiles = readAnew(arguments).handedOverTiles;
+    if (index < arguments.end) {
+      firstTiles[index + 1] = upToMine.tiles;
+      if (handedOverTiles != nullptr) handedOverTiles[index + 1] = upToMine.handedOver;
+    }
   }
 
   if (thread != 0) return;
   if (arguments.first == 0) firstTiles[0] = 0;
+  if (arguments.handedOverTiles != nullptr) arguments.handedOverTiles[0] = 0;
+  const auto status = static_cast<int32_t>(earlier.refused + 1);
   if (arguments.arrays.status != nullptr) {
-    *arguments.arrays.status = static_cast<int32_t>(earlier.refused + 1);
-  } else if (earlier.refused != kNone) {
-    fault();
+    *arguments.arrays.status = status;
+  } else if (status != 0) {
+    *arguments.unreported = status;
   }
 }
 
-GEMMLT_DEVICE void writeSchedule(Schedule& schedule, const Group& group, GroupTiles tiles,
-                                 const GroupRules& rules) {
+GEMMLT_DEVICE void writeSchedule(Schedule& schedule, int64_t k, GroupTiles tiles, const GroupTiling& tiling) {
   const uint32_t rows = greater(tiles.rows, 1U);
   // Equal bands, so that the last is no sliver.
-  const uint32_t bands = greater(rules.bandRows.divide(rows + rules.bandRows.value / 2), 1U);
+  const uint32_t bands = greater(tiling.bandRows.divide(rows + tiling.bandRows.value / 2), 1U);
   schedule.order = TileOrder::of(rows, greater(tiles.columns, 1U), ceilDiv(rows, bands));
   schedule.tiles = tiles.count();
-  schedule.tileSteps = Divisor::of(group.k > 0 ? tilesAlong(group.k, rules.tileK) : 1);
+  schedule.tileSteps = Divisor::of(k > 0 ? tilesAlong(k, tiling.tileK) : 1);
 }
 
 GEMMLT_DEVICE void writeRecord(const GroupArguments& launch, uint32_t index) {
-  Group group = groupAt(launch, index);
+  const Group given = groupAt(launch, index);
   const GroupArguments& arguments = readAnew(launch);
-  const GroupTiles tiles = tilesOf(group, arguments.launch, arguments.rules);
-  if (tiles.count() == 0) group = {};
+  const GroupTiles tiles = tilesOf(given, arguments.launch, arguments.rules);
+  const Group group = computedPartOf(given, tiles);
 
   auto& record = const_cast<GemmArguments&>(arguments.launch.table.groups[index]);
   record.m = group.m;
@@ -94,12 +102,16 @@ GEMMLT_DEVICE void writeRecord(const GroupArguments& launch, uint32_t index) {
   record.extras.scaleA.data = group.scaleA;
   record.extras.scaleB.data = group.scaleB;
   record.table = {};
+  if (group.k == 0) {
+    record.alpha = alphaWithoutProduct(tiles);
+    record.extras.alpha.data = nullptr;
+  }
 
   const uint32_t bytes = bytesOf(arguments.launch.outputType);
   uint64_t bits = kChunkBytes | reinterpret_cast<uintptr_t>(group.d) | group.ldd * bytes;
   if (group.c != nullptr) bits |= reinterpret_cast<uintptr_t>(group.c) | group.ldc * bytes;
   record.outputAlignment = static_cast<uint32_t>(bits & -bits);
-  writeSchedule(record.schedule, group, tiles, readAnew(launch).rules);
+  writeSchedule(record.schedule, group.k, tiles, readAnew(launch).rules.tilingOf(tiles.handedOver));
 }
 
 // All threads copy the launch's arguments to a few records, and then one thread for each makes it that

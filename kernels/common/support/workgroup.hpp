@@ -13,7 +13,6 @@ GEMMLT_DEVICE uint32_t threadIndex() { return threadIdx.x; }
 GEMMLT_DEVICE uint32_t workgroupIndex() { return blockIdx.x; }
 GEMMLT_DEVICE void barrier() { __syncthreads(); }
 GEMMLT_DEVICE void barrierForStores() { __syncthreads(); }
-GEMMLT_DEVICE void fault() { __trap(); }
 
 #else
 
@@ -30,7 +29,6 @@ GEMMLT_DEVICE void barrierForStores() {
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
-GEMMLT_DEVICE void fault() { __builtin_trap(); }
 
 #endif
 

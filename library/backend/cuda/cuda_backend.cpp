@@ -59,7 +59,7 @@ class CudaBackend final : public GpuBackend {
  public:
   // With the context current and the capture mode relaxed.
   CudaBackend(const Driver& driver, Context context, const Catalog& catalog)
-      : GpuBackend(catalog, allocateCounters(driver)),
+      : GpuBackend(catalog, allocateCounters(driver), mapWord(driver)),
         driver_(driver),
         context_(context),
         kernels_(catalog),
@@ -89,10 +89,6 @@ class CudaBackend final : public GpuBackend {
 
   void load(uint32_t kernel) override { functionOf(kernel); }
 
-  void enqueueZeros(std::span<std::byte> memory, Stream stream) override {
-    driver_.check(driver_.memsetAsync(memory.data(), 0, memory.size(), stream), "clear amax or the counters");
-  }
-
   void enqueueKernel(uint32_t kernel, uint32_t workgroups, std::span<const std::byte> arguments,
                      Stream stream) override {
     enqueueClusters(kernel, {}, workgroups, arguments.data(), EarlyStart(driver_, stream));
@@ -105,7 +101,7 @@ class CudaBackend final : public GpuBackend {
     const uint32_t workers = gemm.schedule.workers.value;
     if (!takesTensorMaps(kernel)) return enqueue(solution.kernel, workers, gemm, stream);
     hopper::Arguments arguments = hopperArguments(driver_, problem, solution, kernel, gemm);
-    if (gemm.table.kernelData != nullptr)
+    if (gemm.table.kernelData != nullptr && !gemm.table.handedOver)
       enqueue(supportKernel(Support::groupMaps), gemm.table.count, arguments, stream);
     // Beside a repacking, workgroups would land at random, which costs more than an early start gains.
     const EarlyStart start(driver_, stream, !plan.repacking);

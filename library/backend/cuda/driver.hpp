@@ -70,6 +70,9 @@ struct Driver {
   Result (*streamDestroy)(Stream) = library["cuStreamDestroy_v2"];
   Result (*memoryAllocate)(std::byte**, size_t) = library["cuMemAlloc_v2"];
   Result (*memoryFree)(void*) = library["cuMemFree_v2"];
+  Result (*hostRegister)(void*, size_t, RegisterFlags) = library["cuMemHostRegister_v2"];
+  Result (*hostUnregister)(void*) = library["cuMemHostUnregister"];
+  Result (*hostGetDevicePointer)(int32_t**, void*, unsigned flags) = library["cuMemHostGetDevicePointer_v2"];
   Result (*memsetAsync)(std::byte*, uint8_t, size_t, Stream) = library["cuMemsetD8Async"];
   Result (*moduleLoad)(Module*, const std::byte*) = library["cuModuleLoadData"];
   Result (*moduleGetFunction)(Function*, Module, const char*) = library["cuModuleGetFunction"];

@@ -61,7 +61,7 @@ class HipBackend final : public GpuBackend {
  public:
   // With the capture mode relaxed.
   HipBackend(const Runtime& runtime, DeviceId id, const Catalog& catalog)
-      : GpuBackend(catalog, allocateCounters(runtime)),
+      : GpuBackend(catalog, allocateCounters(runtime), mapWord(runtime)),
         runtime_(runtime),
         id_(id),
         images_(catalog.kernels.size()),
@@ -89,11 +89,6 @@ class HipBackend final : public GpuBackend {
 
  private:
   void load(uint32_t kernel) override { functionOf(kernel); }
-
-  void enqueueZeros(std::span<std::byte> memory, Stream stream) override {
-    runtime_.check(runtime_.memsetAsync(memory.data(), 0, memory.size(), stream),
-                   "clear amax or the counters");
-  }
 
   void enqueueKernel(uint32_t kernel, uint32_t workgroups, std::span<const std::byte> arguments,
                      Stream stream) override {

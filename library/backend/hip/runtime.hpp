@@ -64,6 +64,9 @@ struct Runtime {
   Result (*memoryAllocate)(std::byte**, size_t) = library["hipMalloc"];
   Result (*memoryFree)(void*) = library["hipFree"];
   Result (*pointerGetAttribute)(uint64_t*, PointerAttribute, std::byte*) = library["hipPointerGetAttribute"];
+  Result (*hostRegister)(void*, size_t, RegisterFlags) = library["hipHostRegister"];
+  Result (*hostUnregister)(void*) = library["hipHostUnregister"];
+  Result (*hostGetDevicePointer)(int32_t**, void*, unsigned flags) = library["hipHostGetDevicePointer"];
   Result (*memsetAsync)(std::byte*, int, size_t, Stream) = library["hipMemsetAsync"];
   Result (*moduleLoad)(Module*, const std::byte*) = library["hipModuleLoadData"];
   Result (*moduleGetFunction)(Function*, Module, const char*) = library["hipModuleGetFunction"];

@@ -20,18 +20,18 @@ Problem problemOf(const Group& group, Problem problem) {
   return problem;
 }
 
-Operands operandsOf(const Group& group, const Problem& problem, Operands operands) {
+Operands operandsOf(const Group& group, support::GroupTiles tiles, const Problem& problem,
+                    Operands operands) {
   operands.a = group.a;
   operands.b = group.b;
   operands.c = group.c;
   operands.d = group.d;
   operands.bias = group.bias;
+  operands.extras.scaleA = {group.scaleA, problem.scaleA == Scale::vector, 0};
+  operands.extras.scaleB = {group.scaleB, 0, problem.scaleB == Scale::vector};
   if (group.k == 0) {
-    operands.alpha = {};
+    operands.alpha = support::alphaWithoutProduct(tiles);
     operands.extras.alpha = {};
-  } else {
-    operands.extras.scaleA = {group.scaleA, problem.scaleA == Scale::vector, 0};
-    operands.extras.scaleB = {group.scaleB, 0, problem.scaleB == Scale::vector};
   }
   return operands;
 }
@@ -40,14 +40,12 @@ Operands operandsOf(const Group& group, const Problem& problem, Operands operand
 support::GroupRules rulesOf(const Problem& problem, const GroupArrays& groups) {
   const Divisor whole = Divisor::of(kMaxCount);
   return {.maxSize = kMaxCount,
-          .maxLdOfA = INT64_MAX,
-          .maxLdOfB = INT64_MAX,
           .maxTiles = 1,
-          .alignment = problem.pointerAlignment,
-          .tileM = whole,
-          .tileN = whole,
-          .tileK = whole,
-          .bandRows = whole,
+          .planned = {.maxLd = INT64_MAX, .alignment = 1},
+          .plannedTiling = {whole, whole, whole, whole},
+          .generalTiling = {},
+          .handsOver = false,
+          .marksRefused = groups.status == nullptr,
           .readsC = groups.c != nullptr,
           .addsBias = problem.bias != Bias::none,
           .scalesA = groups.a != nullptr && problem.scaleA != Scale::none,
@@ -62,20 +60,21 @@ void multiplyGroups(const Blas& blas, const Problem& problem, const Operands& op
   const support::GroupRules rules = rulesOf(problem, groups);
   int32_t status = 0;
   for (int32_t index = 0; index < problem.batch; ++index) {
-    const Group group = groups.at(index);
+    const Group given = groups.at(index);
+    const support::GroupTiles tiles =
+        problem.groupsOnDevice ? support::tilesOf(given, launch, rules) : support::GroupTiles{1, 1};
+    if (tiles.refused && status == 0) status = index + 1;
+    const Group group = support::computedPartOf(given, tiles);
     const Problem own = problemOf(group, problem);
-    if (!problem.groupsOnDevice || !support::tilesOf(group, launch, rules).refused) {
-      multiply(blas, own, operandsOf(group, own, operands));
-    } else if (status == 0) {
-      status = index + 1;
-    }
+    multiply(blas, own, operandsOf(group, tiles, own, operands));
   }
   if (groups.status != nullptr) {
     *groups.status = status;
   } else if (status != 0) {
-    fail(GEMMLT_STATUS_EXECUTION_FAILED,
-         "group {} has a size, a leading dimension or a pointer that breaks a rule or the promised ALIGNMENT",
-         status - 1);
+    fail(
+        GEMMLT_STATUS_EXECUTION_FAILED,
+        "group {} has a size, a leading dimension or a pointer that breaks a rule; the legal groups have run",
+        status - 1);
   }
 }
 

@@ -194,11 +194,11 @@ typedef GEMMLT_ENUM {
   GEMMLT_GROUPED_DESC_BIAS_ARRAY = 2009,      /* const void* const*, like the next two */
   GEMMLT_GROUPED_DESC_A_SCALE_ARRAY = 2010,
   GEMMLT_GROUPED_DESC_B_SCALE_ARRAY = 2011,
-  /* int32_t, default 16. For arrays on the device: the bytes that every group's A and B, their leading dimensions
-   * and their rows as stored are multiples of. */
+  /* int32_t, default 16. For arrays on the device: the bytes that a typical group's A and B, their leading dimensions
+   * and their rows as stored are multiples of. A group that is less aligned runs more slowly. */
   GEMMLT_GROUPED_DESC_ALIGNMENT = 2012,
   /* int32_t* in device memory. For arrays on the device: a group that breaks a rule is skipped, and this gets 0, or
-   * 1 + the number of the first such group. If it is null, such a group faults. */
+   * 1 + the number of the first such group. If it is null, that group's D gets NaN and a later call fails. */
   GEMMLT_GROUPED_DESC_STATUS_POINTER = 2013
 } gemmltGroupedDescAttribute_t;
 

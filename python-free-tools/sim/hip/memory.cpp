@@ -1,4 +1,5 @@
 // HIP's calls that allocate, copy and fill.
+#include <atomic>
 #include <cstring>
 
 #include "python-free-tools/sim/hip/runtime.hpp"
@@ -7,6 +8,8 @@ namespace gemmlt::sim {
 namespace {
 
 enum class Direction : int { hostToHost, hostToDevice, deviceToHost, deviceToDevice, inferred };
+
+std::atomic<bool> spoilsCapturedFills = false;
 
 uint64_t addressOf(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
 bool isOnDevice(const void* pointer) { return Memory::isDeviceAddress(addressOf(pointer)); }
@@ -34,6 +37,7 @@ Status fill(void* to, uint8_t value, size_t bytes, Stream* stream, bool synchron
     if (synchronous) runtime.requireUnsafeCallAllowed();
     if (bytes == 0) return;
     require(isOnDevice(to));
+    if (spoilsCapturedFills && stream != nullptr && runtime.streams[stream].capture) value ^= 0x7F;
     runtime.enqueue(stream, [=, address = addressOf(to), &memory = runtime.memory] {
       memory.find(address, bytes).fill(address, bytes, value);
     });
@@ -62,6 +66,29 @@ GEMMLT_HIP_API Status hipFree(void* pointer) {
   });
 }
 
+GEMMLT_HIP_API Status hipHostRegister(std::byte* host, size_t bytes, unsigned /*flags*/) {
+  return Runtime::call([&](Runtime& runtime) {
+    runtime.requireUnsafeCallAllowed();
+    require(host != nullptr && bytes != 0 && !runtime.registered.contains(host));
+    runtime.registered.emplace(host, runtime.memory.map(host, bytes));
+  });
+}
+
+GEMMLT_HIP_API Status hipHostUnregister(std::byte* host) {
+  return Runtime::call([&](Runtime& runtime) {
+    runtime.requireUnsafeCallAllowed();
+    require(runtime.registered.contains(host));
+    runtime.memory.release(runtime.registered.extract(host).mapped());
+  });
+}
+
+GEMMLT_HIP_API Status hipHostGetDevicePointer(void** pointer, std::byte* host, unsigned flags) {
+  return Runtime::call([&](Runtime& runtime) {
+    require(flags == 0 && runtime.registered.contains(host));
+    out(pointer) = reinterpret_cast<void*>(runtime.registered.at(host));
+  });
+}
+
 GEMMLT_HIP_API Status hipMemGetInfo(size_t* free, size_t* total) {
   return Runtime::call([&](Runtime& runtime) {
     out(total) = capacityOf(runtime.gpu);
@@ -83,6 +110,8 @@ GEMMLT_HIP_API Status hipDeviceReset() {
   return Runtime::call([&](Runtime& runtime) {
     for (const auto& [address, id] : runtime.bufferIds) runtime.memory.release(address);
     runtime.bufferIds.clear();
+    for (const auto& [host, address] : runtime.registered) runtime.memory.release(address);
+    runtime.registered.clear();
   });
 }
 
@@ -106,6 +135,9 @@ GEMMLT_HIP_API Status hipMemcpyDtoHAsync(void* to, const void* from, size_t byte
 GEMMLT_HIP_API Status hipMemcpyDtoDAsync(void* to, const void* from, size_t bytes, Stream* stream) {
   return copy(to, from, bytes, Direction::deviceToDevice, stream);
 }
+
+// As on ROCm 7.0, a memset that is captured from now on replays another pattern than its own.
+GEMMLT_HIP_API void gemmltSimSpoilCapturedMemsets(bool spoils) { spoilsCapturedFills = spoils; }
 
 GEMMLT_HIP_API Status hipMemset(void* to, int value, size_t bytes) {
   return fill(to, value, bytes, nullptr, true);

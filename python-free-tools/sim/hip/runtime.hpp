@@ -126,6 +126,7 @@ class Runtime {
   uint64_t nextBufferId = 0;
   Handles<CodeObject> modules;
   Handles<Stream> streams;
+  std::map<std::byte*, uint64_t> registered;  // Host memory, and its address on the device.
   Handles<Event> events;
   Handles<Graph> graphs;
   static inline thread_local CaptureMode threadCaptureMode = CaptureMode::global;

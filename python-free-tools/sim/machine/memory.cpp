@@ -25,6 +25,11 @@ Allocation::Allocation(uint64_t address, uint64_t size)
       data_(reserve(fills_.size() * kPageBytes)),
       tags_(reserve(fills_.size() * kPageBytes * sizeof(StoreTag))) {}
 
+void Allocation::borrow(std::byte* host) {
+  data_ = {host, {0}};
+  std::ranges::fill(fills_, kPresent);
+}
+
 Allocation::Mapping Allocation::reserve(size_t bytes) {
   void* start =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -33,7 +38,9 @@ Allocation::Mapping Allocation::reserve(size_t bytes) {
   return {static_cast<std::byte*>(start), {bytes}};
 }
 
-void Allocation::Unmap::operator()(std::byte* start) const { munmap(start, bytes); }
+void Allocation::Unmap::operator()(std::byte* start) const {
+  if (bytes != 0) munmap(start, bytes);
+}
 
 void Allocation::makePresent(uint64_t page) {
   std::memset(data_.get() + page * kPageBytes, fills_[page], kPageBytes);
@@ -60,6 +67,12 @@ uint64_t Memory::allocate(uint64_t bytes) {
   }
   if (address + bytes + kGapBytes > kEndAddress) throw std::bad_alloc();
   allocations_.try_emplace(address, address, bytes);
+  return address;
+}
+
+uint64_t Memory::map(std::byte* host, uint64_t bytes) {
+  const uint64_t address = allocate(bytes);
+  allocations_.at(address).borrow(host);
   return address;
 }
 

@@ -24,6 +24,9 @@ class Allocation {
     return address - address_ <= size_ && bytes <= size_ - (address - address_);
   }
 
+  // From now on its bytes are those, which it does not own.
+  void borrow(std::byte* host);
+
   // These three take a range that it holds.
   std::byte* bytesAt(uint64_t address, uint64_t bytes) {
     const uint64_t offset = address - address_;
@@ -64,6 +67,8 @@ class Memory {
  public:
   // Every byte starts as 0xFF, a NaN in each floating-point format. Throws std::bad_alloc.
   uint64_t allocate(uint64_t bytes);
+  // Gives the program's own memory a device address, until that is released.
+  uint64_t map(std::byte* host, uint64_t bytes);
   // False if no allocation starts there.
   bool release(uint64_t address);
   uint64_t allocatedBytes() const;

@@ -26,7 +26,7 @@ endif()
 # Static, so that the installed programs run on a machine that has none of the build's packages.
 find_library(GEMMLT_YAML_ARCHIVE libyaml-cpp.a REQUIRED)
 if(GEMMLT_PROGRAMS)
-  find_library(GEMMLT_CSV_ARCHIVE libcsv.a REQUIRED)
+  find_path(GEMMLT_FCCP_INCLUDE_DIR libfccp/csv.h REQUIRED)
   find_library(GEMMLT_POPT_ARCHIVE libpopt.a REQUIRED)
 endif()
 add_library(gemmlt_yaml STATIC ${PROJECT_SOURCE_DIR}/library/support/yaml/tree.cpp)

@@ -1,7 +1,9 @@
 #include "clients/bench/table.hpp"
 
-#include <csv.h>
 #include <fmt/format.h>
+#include <libfccp/csv.h>
+
+#include <cstring>
 
 #include "clients/bench/text.hpp"
 #include "library/support/limits.hpp"
@@ -13,26 +15,40 @@ constexpr std::string_view kSeparators = ",;\t";
 
 // None if a quote is left open. Over several lines the quoting must be strict, or a stray quote could make
 // one cell of many rows.
-Cells parseCells(std::string_view row, char separator) {
-  struct Parsed {
-    Cells cells;
-    bool ended = false;
-  } parsed;
-  const auto addCell = [](void* text, size_t size, void* to) {
-    Cells& cells = static_cast<Parsed*>(to)->cells;
-    const std::string_view cell = trimmed({static_cast<char*>(text), size});
+template <char kSeparator>
+Cells parseCells(std::string_view row) try {
+  using Quoted = io::double_quote_escape<kSeparator, '"'>;
+  const std::string text(row);
+  Cells cells;
+  for (const char* start = text.c_str(); start <= text.c_str() + text.size();) {
+    // A quote inside a cell, as in 5" disk, is a letter like any other.
+    const bool isQuoted = start[std::strspn(start, kSeparator == '\t' ? " " : " \t")] == '"';
+    const char* stop = isQuoted ? Quoted::find_next_column_end(start)
+                                : io::no_quote_escape<kSeparator>::find_next_column_end(start);
+    std::string written(trimmed({start, stop}));
+    const auto quotes = std::ranges::count(written, '"');
+    char* begin = written.data();
+    char* end = begin + written.size();
+    Quoted::unescape(begin, end);
+    const std::string_view cell = trimmed({begin, end});
+    const bool isStrict = isQuoted && quotes == 2 + 2 * std::ranges::count(cell, '"');
+    if (!isStrict && std::find(start, stop, '\n') != stop) return {};
     const bool inApostrophes = cell.starts_with('\'') && cell.ends_with('\'');
     if (cells.size() <= limits::kColumns) cells.emplace_back(inApostrophes ? trimmed(cell, "'") : cell);
-  };
-  const auto endRow = [](int /*letter*/, void* to) { static_cast<Parsed*>(to)->ended = true; };
-  const std::string line = std::string(row) + '\n';
-  csv_parser parser;
-  csv_init(&parser, row.find('\n') == row.npos ? 0 : CSV_STRICT);
-  csv_set_delim(&parser, separator);
-  csv_set_blk_size(&parser, line.size());
-  csv_parse(&parser, line.data(), line.size(), addCell, endRow, &parsed);
-  csv_free(&parser);
-  return parsed.ended ? std::move(parsed.cells) : Cells{};
+    start = stop + 1;
+  }
+  return cells;
+} catch (const io::error::escaped_string_not_closed&) {
+  return {};
+}
+
+Cells parseCells(std::string_view row, char separator) {
+  switch (separator) {
+    case ',': return parseCells<','>(row);
+    case ';': return parseCells<';'>(row);
+    case '\t': return parseCells<'\t'>(row);
+    default: return parseCells<' '>(row);
+  }
 }
 
 // A # may be a comment or part of a cell, so both readings are tried. Tabs before the first cell count.

@@ -34,6 +34,7 @@ TEST_F(Misread, ACellIsTextWhateverItHolds) {
               fmt::format("a=8; {}=16; c=32; ", name));
   }
   EXPECT_EQ(namesOf("m,transA,name\n1,N,layer #2\n2,N,C:\\\n3,N,c\n"), "layer #2=1; C:\\=2; c=3; ");
+  EXPECT_EQ(namesOf("name;transA;m\n5\" a;N;1\n6\" b;N;2\n \"c;d\" ;N;3\n"), "5\" a=1; 6\" b=2; c;d=3; ");
 }
 
 TEST_F(Misread, ARowThatDoesNotFitIsRefusedWhereverItIs) {
@@ -46,6 +47,8 @@ TEST_F(Misread, ARowThatDoesNotFitIsRefusedWhereverItIs) {
            {"b N 16 8 8", "1 columns"},
            {"\"b,N,16,8,8", "quote is not closed"},
            {"\"b,N,16,8,8\n\"c\",N,32,8,8\n\"d,N,64,8,8", "quote is not closed"},
+           {"\"b,N,16,8,8\nc\"d\",N,32,8,8\ne\",N,64,8,8", "quote is not closed"},
+           {"\"b,N,16,8,8\n\"c\" d\",N,32,8,8", "quote is not closed"},
            {"#2,N,16,8,8", "a row or a comment"}}) {
     EXPECT_TRUE(mentions(namesOf(fmt::format("{}Larger ones\n{}\n", kTable, row)), {"in:4: ", cause})) << row;
   }

@@ -28,8 +28,8 @@ class GroupedApi : public testing::Test {
   }
 
   gemmltStatus_t runWith(const void* const* inputs, void* const* outputs, size_t workspaceBytes) {
-    return gemmltGroupedMatmul(handle().get(), groups.get(), s.desc.get(), &s.alpha, inputs, s.a.get(),
-                               inputs, s.b.get(), &s.beta, nullptr, s.c.get(), outputs, s.d.get(), nullptr,
+    return gemmltGroupedMatmul(caller.get(), groups.get(), s.desc.get(), &s.alpha, inputs, s.a.get(), inputs,
+                               s.b.get(), &s.beta, nullptr, s.c.get(), outputs, s.d.get(), nullptr,
                                workspace.get(), workspaceBytes, queue.stream());
   }
   gemmltStatus_t run(size_t workspaceBytes = kWorkspaceBytes) {
@@ -72,6 +72,7 @@ class GroupedApi : public testing::Test {
   const clients::Buffer workspace = runtime().allocate(kWorkspaceBytes);
   clients::Descriptors s{{smallCase(8, 2, 8).problem, 1, 0}, {}, 0};
   std::shared_ptr<gemmltGroupedDescOpaque> groups;
+  clients::Handle caller = handle();
   bool asksForStatus = true;
   std::vector<int64_t> n{2, 0, 1};
   std::vector<const void*> a{ones.data(), nullptr, ones.data()};
@@ -154,6 +155,22 @@ TEST_F(GroupedApi, AnIllegalGroupWithNoStatusPointerGivesNaNAndAnError) {
   EXPECT_TRUE(holds(kProducts));
 }
 
+TEST_F(GroupedApi, AnIllegalGroupFailsNoCallOfAnotherHandleOrWithAStatus) {
+  const bool isToldAtOnce = catalog().target == "host";
+  asksForStatus = false;
+  n[0] = -1;
+  ASSERT_EQ(runOnDevice(), isToldAtOnce ? GEMMLT_STATUS_EXECUTION_FAILED : kOk);
+  n[0] = 2;
+  caller = clients::createHandle();
+  ASSERT_EQ(runOnDevice(), kOk) << gemmltGetLastError();
+  EXPECT_TRUE(holds(kProducts));
+  caller = handle();
+  asksForStatus = true;
+  ASSERT_EQ(runOnDevice(), kOk) << gemmltGetLastError();
+  asksForStatus = false;
+  EXPECT_EQ(runOnDevice(), isToldAtOnce ? kOk : GEMMLT_STATUS_EXECUTION_FAILED);
+}
+
 TEST_F(GroupedApi, TheDeviceRefusesAGroupThatOverwritesItsInputOrOverflows) {
   a[2] = d[2];
   ASSERT_EQ(runOnDevice(), kOk) << gemmltGetLastError();
@@ -165,7 +182,8 @@ TEST_F(GroupedApi, TheDeviceRefusesAGroupThatOverwritesItsInputOrOverflows) {
   EXPECT_EQ(status.read().at(0), 1);
 }
 
-const Scenario kRefusedBeforeDestroy("a refused group before the handle is destroyed", [] {
+// It runs a grouped matmul whose group 1 is illegal, after its handle is gone if `inAGraph`.
+void runIllegalGroup(bool inAGraph) {
   Trial trial = packedTrial(kindsOf(Operation::grouped).front(), 16, 16, 16, 2);
   trial.problem.groupsOnDevice = true;
   trial.groups[1].k = -1;
@@ -173,15 +191,36 @@ const Scenario kRefusedBeforeDestroy("a refused group before the handle is destr
   TrialMemory memory(trial, lane);
   clients::MatmulMemory addresses = memory.prepare(size_t{1} << 20);
   addresses.status = nullptr;
-  const clients::Handle own = clients::createHandle();
-  const gemmltStatus_t status =
-      clients::Descriptors(trial, addresses, 0).matmul(own, addresses, nullptr, lane.queue.stream());
-  if (status != kOk) fmt::print(stderr, "{}\n", gemmltGetLastError());
+  clients::Handle own = clients::createHandle();
+  const auto call = [&] {
+    if (clients::Descriptors(trial, addresses, 0).matmul(own, addresses, nullptr, lane.queue.stream()) != kOk)
+      fmt::print(stderr, "{}\n", gemmltGetLastError());
+  };
+  if (inAGraph) {
+    const clients::Graph replay = lane.queue.capture(call);
+    if (catalog().target != "host") own.reset();  // The host replays a graph by calling again.
+    replay();
+    lane.queue.synchronize();
+    return;
+  }
+  call();
   lane.queue.synchronize();
-});
+  own.reset();
+  fmt::print(stderr, "destroyed\n");
+}
+
+const Scenario kRefusedBeforeDestroy("a refused group before the handle is destroyed",
+                                     [] { runIllegalGroup(false); });
+const Scenario kRefusedInAGraph("a refused group in a graph that outlives its handle",
+                                [] { runIllegalGroup(true); });
 
 TEST_F(GroupedApi, AnIllegalGroupOfTheLastCallIsReportedToo) {
-  EXPECT_TRUE(mentions(runChild(kRefusedBeforeDestroy, {}).err, {"group 1", "breaks a rule"}));
+  const std::string said = runChild(kRefusedBeforeDestroy, {}).err;
+  EXPECT_TRUE(mentions(said.substr(0, said.find("destroyed")), {"group 1", "breaks a rule"}));
+}
+
+TEST_F(GroupedApi, AnIllegalGroupOfAGraphIsReportedAtExit) {
+  EXPECT_TRUE(mentions(runChild(kRefusedInAGraph, {}).err, {"group 1", "breaks a rule"}));
 }
 
 TEST_F(GroupedApi, AGroupWithNoKNeedsNoScales) {

@@ -152,9 +152,12 @@ gemmltStatus_t gemmltGroupedMatmul(gemmltHandle_t handle, gemmltGroupedDesc_t gr
       workspaceSizeInBytes, stream);
   return guarded(kMatmul, [&] {
     Handle& owner = checked(handle);
-    if (const std::optional<int32_t> group = owner.backend->takeRefusedGroup())
-      fail(GEMMLT_STATUS_EXECUTION_FAILED, "{}; this call has done nothing", describeRefusedGroup(*group));
     Groups given(groups, desc, aLayout, bLayout, cLayout, dLayout);
+    // A call with a status of its own is spared, so that threads which share a handle can stay apart.
+    if (given.arrays().status == nullptr) {
+      if (const auto refusal = owner.backend->takeRefusal(owner.caller))
+        fail(GEMMLT_STATUS_EXECUTION_FAILED, "{}; this call has done nothing", *refusal);
+    }
     if (isEmpty(given.problem())) {
       if (int32_t* status = given.arrays().status) {
         zero(owner, output(status, "STATUS_POINTER", DataType::i32), 1, DataType::i32,
@@ -190,6 +193,6 @@ gemmltStatus_t gemmltGroupedMatmul(gemmltHandle_t handle, gemmltGroupedDesc_t gr
       arrays.shared.k = 0;
       dropProduct(problem, factors.operands);
     }
-    owner.backend->launch(problem, choice.fitting.front(), factors.operands);
+    owner.backend->launch(problem, choice.fitting.front(), factors.operands, owner.caller);
   });
 }

@@ -31,13 +31,6 @@ void create(const char* function, gemmltHandle_t* result, std::optional<gemmltBa
 
 }  // namespace
 
-std::string describeRefusedGroup(int32_t group) {
-  return fmt::format(
-      "an earlier grouped matmul with no STATUS_POINTER did not compute group {}, which has a size, a "
-      "leading dimension or a pointer that breaks a rule",
-      group);
-}
-
 }  // namespace gemmlt
 
 using namespace gemmlt;
@@ -56,8 +49,7 @@ gemmltStatus_t gemmltDestroy(gemmltHandle_t handle) {
   log::write(log::kApi, __func__, "handle={}", handle);
   return guarded(__func__, [&] {
     const std::unique_ptr<Handle> owner(&checked(handle));
-    if (const std::optional<int32_t> group = owner->backend->takeRefusedGroup())
-      log::warnOnce(describeRefusedGroup(*group));
+    if (const auto refusal = owner->backend->takeRefusal(owner->caller)) log::warnOnce(*refusal);
   });
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "library/api/planner.hpp"
 #include "library/backend/choose.hpp"
 #include "library/support/error.hpp"
@@ -13,6 +15,10 @@ struct gemmltHandleOpaque {
   gemmltBackend_t backendId;
   std::shared_ptr<gemmlt::Backend> backend;
   gemmlt::Planner planner;
+  gemmlt::Caller caller{created++};
+
+ private:
+  static inline std::atomic<uint32_t> created;
 };
 
 namespace gemmlt {
@@ -23,8 +29,5 @@ inline Handle& checked(gemmltHandle_t handle) {
   if (handle == nullptr) fail(GEMMLT_STATUS_NOT_INITIALIZED, "handle is null");
   return *handle;
 }
-
-// For what Backend::takeRefusedGroup gives.
-std::string describeRefusedGroup(int32_t group);
 
 }  // namespace gemmlt

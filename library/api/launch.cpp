@@ -94,7 +94,7 @@ void run(const char* function, Handle& handle, const Problem& problem, Operands&
   handle.planner.withPlans(function, request, [&](std::span<const Plan> plans) { plan = plans.front(); });
   record(handle, request.problem, plan, operands);
   if (!hasProduct) dropProduct(request.problem, operands);
-  handle.backend->launch(request.problem, plan, operands);
+  handle.backend->launch(request.problem, plan, operands, handle.caller);
 }
 
 void record(const Handle& handle, const Problem& problem, const Plan& plan, const Operands& operands) {

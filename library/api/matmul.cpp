@@ -21,7 +21,7 @@ bool sumsOperand(const Problem& problem) {
 void sumOperand(Handle& handle, Problem problem, Operands operands) {
   (problem.bias == Bias::gradientOfA ? problem.n : problem.m) = 0;
   operands.extras.amax = nullptr;
-  handle.backend->launch(problem, {}, operands);
+  handle.backend->launch(problem, {}, operands, handle.caller);
 }
 
 void finishEmpty(Handle& handle, const Problem& problem, const Operands& operands) {

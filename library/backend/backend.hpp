@@ -11,6 +11,9 @@
 
 namespace gemmlt {
 
+// Tells apart the handles that share a back end.
+enum class Caller : uint32_t {};
+
 // Runs plans on one device. Safe on any number of threads, and during graph capture.
 class Backend {
  public:
@@ -20,11 +23,12 @@ class Backend {
   virtual void preloadKernels() = 0;
   // Enqueues the matmul. The workspace holds plan.workspaceBytes. If D is empty there is no plan, and only
   // BGRADA or BGRADB is written.
-  virtual void launch(const Problem& problem, const Plan& plan, const Operands& operands) = 0;
+  virtual void launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) = 0;
   // Enqueues it. C is not empty.
   virtual void transform(const MatrixTransform& transform, Stream stream) = 0;
-  // A group that the device has refused since the last time, in a call that had no status pointer.
-  virtual std::optional<int32_t> takeRefusedGroup() { return std::nullopt; }
+  // Describes a group that the device has refused since the last time, in a launch of the caller's that had
+  // no status pointer.
+  virtual std::optional<std::string> takeRefusal(Caller /*caller*/) { return std::nullopt; }
 };
 
 // The current device of a runtime.

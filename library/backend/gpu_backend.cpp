@@ -1,9 +1,12 @@
 #include "library/backend/gpu_backend.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <mutex>
 
 #include "library/backend/gpu_slices.hpp"
 #include "library/backend/gpu_support.hpp"
+#include "library/log/log.hpp"
 #include "library/select/slices.hpp"
 #include "library/support/partial_write.hpp"
 
@@ -14,10 +17,46 @@ bool takesAnyGroup(const Kernel& kernel) {
   return kernel.limits.alignment == 1 && kernel.limits.maxLdBytes == KernelLimits{}.maxLdBytes;
 }
 
+// A graph may write its word after its handle is gone, so a word is used again as late as possible.
+size_t wordOf(Caller caller) { return static_cast<uint32_t>(caller) % MappedWords::kCount; }
+
+std::optional<std::string> takeRefusalFrom(int32_t& word) {
+  const std::atomic_ref status(word);
+  // Reading first keeps the usual call from writing to memory that all threads share.
+  const int32_t taken = status.load(std::memory_order_relaxed) == 0 ? 0 : status.exchange(0);
+  if (taken == 0) return std::nullopt;
+  return fmt::format(
+      "an earlier grouped matmul with no STATUS_POINTER did not compute group {}, which has a size, a "
+      "leading dimension or a pointer that breaks a rule",
+      taken - 1);
+}
+
+// Many programs never destroy their handles, and a graph may run after its handle is gone.
+void reportRefusalsAtExit(const std::shared_ptr<MappedWords::Page>& page) {
+  static std::mutex mutex;
+  static auto* const kPages = new std::vector<std::weak_ptr<MappedWords::Page>>;
+  const auto report = [] {
+    // A forked child may have inherited the lock, and must not wait for it.
+    const std::unique_lock lock(mutex, std::try_to_lock);
+    if (!lock) return;
+    for (const auto& watched : *kPages) {
+      const auto live = watched.lock();
+      if (!live) continue;
+      for (int32_t& word : live->words) {
+        if (const auto refusal = takeRefusalFrom(word)) log::warnOnce(*refusal);
+      }
+    }
+  };
+  const std::scoped_lock lock(mutex);
+  if (kPages->empty()) std::atexit(report);
+  kPages->push_back(page);
+}
+
 }  // namespace
 
-GpuBackend::GpuBackend(const Catalog& catalog, CounterPool::Memory counters, MappedWord groupStatus)
-    : catalog_(catalog), counters_(std::move(counters)), groupStatus_(std::move(groupStatus)) {
+GpuBackend::GpuBackend(const Catalog& catalog, CounterPool::Memory counters, MappedWords refusals)
+    : catalog_(catalog), counters_(std::move(counters)), refusals_(std::move(refusals)) {
+  reportRefusalsAtExit(refusals_.page);
   for (size_t i = 0; i < supportKernels_.size(); ++i)
     supportKernels_[i] = findSupportKernel(catalog, static_cast<Support>(i));
   for (const Solution& solution : catalog.solutions) {
@@ -35,7 +74,7 @@ uint32_t GpuBackend::supportKernel(Support support) const {
   return *kernel;
 }
 
-void GpuBackend::launch(const Problem& problem, const Plan& plan, const Operands& operands) {
+void GpuBackend::launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) {
   // A lost code object should fail the call before anything is written.
   if (plan.solution != nullptr) load(plan.solution->kernel);
   if (plan.repacking) load(supportKernel(Support::repack));
@@ -53,10 +92,12 @@ void GpuBackend::launch(const Problem& problem, const Plan& plan, const Operands
   if (operands.extras.amax != nullptr)
     enqueueZeros(std::as_writable_bytes(std::span(operands.extras.amax, 1)), operands.stream);
   if (!workspace.zeroFirst.empty()) enqueueZeros(workspace.zeroFirst, operands.stream);
-  if (plan.repacking) {
+  if (problem.operation == Operation::grouped) {
+    launchGroups(problem, plan, operands, workspace, caller);
+  } else if (plan.repacking) {
     launchRepacked(problem, plan, operands, workspace);
   } else {
-    launchGemm(problem, plan, operands, workspace);
+    enqueueGemm(problem, plan, gemmOf(problem, plan, operands, workspace), operands.stream);
   }
   if (plan.keepsRowSums) {
     const auto arguments = gradientArguments(problem, operands, kernel, workspace.rowSums);
@@ -105,18 +146,17 @@ void GpuBackend::launchRound(const Problem& problem, const Plan& plan, const Ope
   Operands copies = operands;
   if (read.a) copies.a = workspace.copyOfA;
   if (read.b) copies.b = workspace.copyOfB;
-  launchGemm(seen, plan, copies, workspace);
+  enqueueGemm(seen, plan, gemmOf(seen, plan, copies, workspace), operands.stream);
 }
 
-void GpuBackend::launchGemm(const Problem& problem, const Plan& plan, const Operands& operands,
-                            const Workspace& workspace) {
+GemmArguments GpuBackend::gemmOf(const Problem& problem, const Plan& plan, const Operands& operands,
+                                 const Workspace& workspace) const {
   GemmArguments gemm = argumentsOf(problem, operands);
   gemm.schedule = scheduleOf(problem, plan, catalog_.kernelOf(*plan.solution), device());
   gemm.fixup = workspace.fixup;
   gemm.rowSums = workspace.rowSums;
   gemm.table = workspace.table;
-  if (problem.operation == Operation::grouped) return launchGroups(problem, plan, operands, workspace, gemm);
-  enqueueGemm(problem, plan, gemm, operands.stream);
+  return gemm;
 }
 
 std::optional<Plan> GpuBackend::generalPlanBehind(const Problem& problem, const Plan& plan) const {
@@ -135,14 +175,15 @@ std::optional<Plan> GpuBackend::generalPlanBehind(const Problem& problem, const 
 }
 
 void GpuBackend::launchGroups(const Problem& problem, const Plan& plan, const Operands& operands,
-                              const Workspace& workspace, GemmArguments gemm) {
+                              const Workspace& workspace, Caller caller) {
   using support::GroupArguments;
+  GemmArguments gemm = gemmOf(problem, plan, operands, workspace);
   const std::optional<Plan> general = generalPlanBehind(problem, plan);
   if (general) load(general->solution->kernel);
   GroupArguments arguments =
       groupArguments(problem, *operands.groups, plan, general, catalog_, device(), gemm);
   arguments.handedOverTiles = general ? workspace.handedOverTiles : nullptr;
-  arguments.unreported = groupStatus_.onDevice;
+  arguments.unreported = refusals_.onDevice + wordOf(caller);
   for (; arguments.first < gemm.table.count; arguments.first = arguments.end) {
     if (!arguments.onDevice) {
       arguments.end = lesser(arguments.first + GroupArguments::kMaxListed, gemm.table.count);
@@ -161,11 +202,8 @@ void GpuBackend::launchGroups(const Problem& problem, const Plan& plan, const Op
   continueWriting(true, [&] { enqueueGemm(problem, *general, gemm, operands.stream); });
 }
 
-std::optional<int32_t> GpuBackend::takeRefusedGroup() {
-  const std::atomic_ref status(groupStatus_.page->word);
-  // Reading first keeps the usual call from writing to memory that all threads share.
-  const int32_t taken = status.load(std::memory_order_relaxed) == 0 ? 0 : status.exchange(0);
-  return taken == 0 ? std::nullopt : std::optional(taken - 1);
+std::optional<std::string> GpuBackend::takeRefusal(Caller caller) {
+  return takeRefusalFrom(refusals_.page->words[wordOf(caller)]);
 }
 
 void GpuBackend::transform(const MatrixTransform& transform, Stream stream) {

@@ -10,12 +10,12 @@ namespace gemmlt {
 // A runtime's back end overrides launch and transform to make its device current, and then calls these.
 class GpuBackend : public Backend {
  public:
-  void launch(const Problem& problem, const Plan& plan, const Operands& operands) override;
+  void launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) override;
   void transform(const MatrixTransform& transform, Stream stream) override;
-  std::optional<int32_t> takeRefusedGroup() override;
+  std::optional<std::string> takeRefusal(Caller caller) override;
 
  protected:
-  GpuBackend(const Catalog& catalog, CounterPool::Memory counters, MappedWord groupStatus);
+  GpuBackend(const Catalog& catalog, CounterPool::Memory counters, MappedWords refusals);
 
   const Catalog& catalog() const { return catalog_; }
   // Its position in the catalog.
@@ -39,18 +39,18 @@ class GpuBackend : public Backend {
   // For groups on the device that the plan's kernel may be unable to take.
   std::optional<Plan> generalPlanBehind(const Problem& problem, const Plan& plan) const;
   void launchGroups(const Problem& problem, const Plan& plan, const Operands& operands,
-                    const Workspace& workspace, GemmArguments gemm);
+                    const Workspace& workspace, Caller caller);
+  GemmArguments gemmOf(const Problem& problem, const Plan& plan, const Operands& operands,
+                       const Workspace& workspace) const;
   void launchRepacked(const Problem& problem, const Plan& plan, const Operands& operands,
                       const Workspace& workspace);
   // The GEMM reads the copies `read`, of which an earlier round has left those that are not `made`.
   void launchRound(const Problem& problem, const Plan& plan, const Operands& operands,
                    const Workspace& workspace, Repacking read, Repacking made);
-  void launchGemm(const Problem& problem, const Plan& plan, const Operands& operands,
-                  const Workspace& workspace);
 
   const Catalog& catalog_;
   CounterPool counters_;
-  MappedWord groupStatus_;  // See GroupArguments::unreported.
+  MappedWords refusals_;  // One for each caller. See GroupArguments::unreported.
   std::vector<const Solution*> generalGrouped_;
   std::array<std::optional<uint32_t>, kSupportFamilies.size()> supportKernels_;
 };

@@ -33,10 +33,11 @@ class CounterPool {
   std::array<std::atomic<const std::byte*>, kSets> owners_{};
 };
 
-// A word of host memory that kernels can write.
-struct MappedWord {
+// Words of host memory that kernels can write.
+struct MappedWords {
+  static constexpr size_t kCount = 1024;
   struct alignas(4096) Page {
-    int32_t word = 0;
+    std::array<int32_t, kCount> words{};
   };
 
   std::shared_ptr<Page> page;

@@ -44,17 +44,17 @@ CounterPool::Memory allocateCounters(const Runtime& runtime) {
 
 // The memory is ours and not the runtime's, so that a handle can still be destroyed after a device reset.
 template <class Runtime>
-MappedWord mapWord(const Runtime& runtime) {
-  auto page = std::make_unique<MappedWord::Page>();
+MappedWords mapWords(const Runtime& runtime) {
+  auto page = std::make_unique<MappedWords::Page>();
   runtime.check(runtime.hostRegister(page.get(), sizeof(*page), RegisterFlags::mapped),
                 "map a page of host memory");
-  const auto release = [unregister = runtime.hostUnregister](MappedWord::Page* registered) {
+  const auto release = [unregister = runtime.hostUnregister](MappedWords::Page* registered) {
     unregister(registered);
     delete registered;
   };
-  MappedWord word{{page.release(), release}, nullptr};
-  runtime.check(runtime.hostGetDevicePointer(&word.onDevice, word.page.get(), 0), "find a mapped page");
-  return word;
+  MappedWords words{{page.release(), release}, nullptr};
+  runtime.check(runtime.hostGetDevicePointer(&words.onDevice, words.page.get(), 0), "find a mapped page");
+  return words;
 }
 
 }  // namespace gemmlt

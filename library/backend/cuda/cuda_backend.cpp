@@ -59,7 +59,7 @@ class CudaBackend final : public GpuBackend {
  public:
   // With the context current and the capture mode relaxed.
   CudaBackend(const Driver& driver, Context context, const Catalog& catalog)
-      : GpuBackend(catalog, allocateCounters(driver), mapWord(driver)),
+      : GpuBackend(catalog, allocateCounters(driver), mapWords(driver)),
         driver_(driver),
         context_(context),
         kernels_(catalog),
@@ -74,9 +74,9 @@ class CudaBackend final : public GpuBackend {
     for (uint32_t kernel = 0; kernel < catalog().kernels.size(); ++kernel) functionOf(kernel);
   }
 
-  void launch(const Problem& problem, const Plan& plan, const Operands& operands) override {
+  void launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) override {
     const CurrentContext current(driver_, context_);
-    GpuBackend::launch(problem, plan, operands);
+    GpuBackend::launch(problem, plan, operands, caller);
   }
 
   void transform(const MatrixTransform& transform, Stream stream) override {

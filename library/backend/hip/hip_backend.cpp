@@ -61,7 +61,7 @@ class HipBackend final : public GpuBackend {
  public:
   // With the capture mode relaxed.
   HipBackend(const Runtime& runtime, DeviceId id, const Catalog& catalog)
-      : GpuBackend(catalog, allocateCounters(runtime), mapWord(runtime)),
+      : GpuBackend(catalog, allocateCounters(runtime), mapWords(runtime)),
         runtime_(runtime),
         id_(id),
         images_(catalog.kernels.size()),
@@ -77,9 +77,9 @@ class HipBackend final : public GpuBackend {
     for (uint32_t kernel = 0; kernel < catalog().kernels.size(); ++kernel) functionOf(kernel);
   }
 
-  void launch(const Problem& problem, const Plan& plan, const Operands& operands) override {
+  void launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) override {
     const CurrentDevice current(runtime_, id_);
-    GpuBackend::launch(problem, plan, operands);
+    GpuBackend::launch(problem, plan, operands, caller);
   }
 
   void transform(const MatrixTransform& transform, Stream stream) override {

@@ -15,7 +15,8 @@ class HostBackend final : public Backend {
   const Device& device() const override { return device_; }
   void preloadKernels() override {}
 
-  void launch(const Problem& problem, const Plan& /*plan*/, const Operands& operands) override {
+  void launch(const Problem& problem, const Plan& /*plan*/, const Operands& operands,
+              Caller /*caller*/) override {
     const auto buffer = reserveBlasBuffer(blas_);
     if (problem.operation == Operation::grouped) return multiplyGroups(blas_, problem, operands);
     if (problem.operation == Operation::transform3d) return transformTensors(blas_, problem, operands);

@@ -134,6 +134,39 @@ TEST_F(GroupedApi, TheDeviceComputesGroupsThatAreLessAlignedThanItWasTold) {
   EXPECT_EQ(status.read().at(0), 0);
 }
 
+TEST_F(GroupedApi, TheDeviceRefusesADThatOverlapsItsGroupsInputs) {
+  const OnDevice<float> shared(queue, std::vector<float>(96, 0));
+  a[0] = shared.data();
+  for (const int offset : {1, 31}) {  // A's 64 halves take the first 32 floats.
+    d[0] = shared.data() + offset;
+    ASSERT_EQ(runOnDevice(), kOk) << gemmltGetLastError();
+    EXPECT_EQ(status.read().at(0), 1) << offset;
+  }
+  d[0] = shared.data() + 32;
+  ASSERT_EQ(runOnDevice(), kOk) << gemmltGetLastError();
+  EXPECT_EQ(status.read().at(0), 0);
+}
+
+TEST_F(GroupedApi, TheDeviceRefusesADOneElementAfterItsC) {
+  s.beta = Scalar::of(1.0F);
+  const OnDevice sizes(queue, n);
+  const OnDevice inputs(queue, a);
+  const OnDevice addends(queue, std::vector<const void*>(d.begin(), d.end()));
+  d[0] = results.data() + 1;
+  const OnDevice outputs(queue, d);
+  setGroups(GEMMLT_GROUPED_DESC_ARRAY_LOCATION, GEMMLT_ARRAYS_ON_DEVICE);
+  setGroups(GEMMLT_GROUPED_DESC_N_ARRAY, sizes.data());
+  setGroups(GEMMLT_GROUPED_DESC_STATUS_POINTER, status.data());
+  ASSERT_EQ(gemmltGroupedMatmul(caller.get(), groups.get(), s.desc.get(), &s.alpha, inputs.data(), s.a.get(),
+                                inputs.data(), s.b.get(), &s.beta, addends.data(), s.c.get(), outputs.data(),
+                                s.d.get(), nullptr, workspace.get(), kWorkspaceBytes, queue.stream()),
+            kOk)
+      << gemmltGetLastError();
+  queue.synchronize();
+  EXPECT_EQ(status.read().at(0), 1);
+  EXPECT_TRUE(holds({-1, -1, -1, -1, 7, -1}));
+}
+
 // The host knows at once. A GPU's call has returned by then, so the next one says it.
 TEST_F(GroupedApi, AnIllegalGroupWithNoStatusPointerGivesNaNAndAnError) {
   const auto isReported = [&](std::string_view group) {

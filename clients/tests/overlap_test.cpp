@@ -6,6 +6,7 @@
 
 #include "clients/tests/cases.hpp"
 #include "clients/tests/refusals.hpp"
+#include "kernels/common/support/group_overlap.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -217,6 +218,24 @@ TEST(Regions, ShareAByteExactlyIfListingTheirBytesSaysSo) {
     const Region one = randomRegion(random, 5);
     const Region other = randomRegion(random, 5);
     ASSERT_EQ(shareAByte(one, other), (bytesIn(one) & bytesIn(other)).any()) << "in trial " << trial;
+  }
+}
+
+TEST(Regions, OfAGroupShareAByteOnTheDeviceExactlyIfTheyDoOnTheHost) {
+  clients::Random random = randomOfTest();
+  const auto draw = [&] {
+    const uint64_t run = 1 + random.below(4);
+    return Region::of("", &random, run, {static_cast<uint64_t>(1 + random.below(6)), run + random.below(6)});
+  };
+  const auto runsOf = [](const Region& region) {
+    return support::ColumnRuns{region.first, region.run, region.columns.stride, region.end()};
+  };
+  for (int trial = 0; trial < 50'000; ++trial) {
+    const Region one = draw();
+    Region other = draw();
+    other.first += random.below(60) - 30;
+    ASSERT_EQ(support::shareAByte(runsOf(one), runsOf(other)), shareAByte(one, other))
+        << "in trial " << trial;
   }
 }
 

@@ -154,6 +154,7 @@ void Groups::readDeviceSizes(int32_t promisedAlignment) {
   for (int64_t* size : {p.layout.a == Transpose::yes ? &p.k : &p.m,
                         p.layout.b == Transpose::yes ? &p.n : &p.k, &p.a.ld, &p.b.ld})
     *size = roundUp(*size, int64_t{p.pointerAlignment} / bytes);
+  for (int64_t* ld : {&p.c.ld, &p.d.ld}) *ld = *ld == 0 ? 0 : greater(*ld, p.m);
   if (p.batch == 0) p.m = p.n = 0;
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "kernels/common/support/arguments.hpp"
+#include "kernels/common/support/group_overlap.hpp"
+#include "kernels/common/support/read_anew.hpp"
 
 namespace gemmlt::support {
 
@@ -53,6 +55,14 @@ struct GroupMatrix {
     return all(pointsToElements(data, bytesOf(type)), rows <= ld, reach < 1U << 28);
   }
 
+  // An illegal matrix has no bytes.
+  GEMMLT_SHARED_CODE ColumnRuns runs(bool used = true) const {
+    const uint64_t first = reinterpret_cast<uintptr_t>(data);
+    const uint64_t run = rows * bytesOf(type);
+    const uint64_t pitch = ld * bytesOf(type);
+    return {first, run, pitch, all(used, isLegal()) ? first + (columns - 1) * pitch + run : 0};
+  }
+
   GEMMLT_SHARED_CODE bool suits(const GroupKernel& kernel) const {
     const uint32_t bits =
         reinterpret_cast<uintptr_t>(data) | static_cast<uint32_t>(rows | ld) * bytesOf(type);
@@ -60,16 +70,50 @@ struct GroupMatrix {
   }
 };
 
+enum class GroupInput : uint32_t { a, b, c, bias, scaleA, scaleB, count };
+
+// What D must not overlap. A C in place does not count.
+GEMMLT_SHARED_CODE ColumnRuns runsOf(GroupInput input, const Group& group, const GemmArguments& launch,
+                                     const GroupRules& rules) {
+  const auto vector = [](const std::byte* data, int64_t count, DataType type) {
+    return GroupMatrix{data, count, 1, count, type};
+  };
+  const bool multiplies = all(group.k > 0, group.k <= rules.maxSize);
+  if (input == GroupInput::a) return GroupMatrix::a(group, launch).runs(multiplies);
+  if (input == GroupInput::b) return GroupMatrix::b(group, launch).runs(multiplies);
+  if (input == GroupInput::c) {
+    const bool inPlace = all(group.c == group.d, implies(group.n > 1, group.ldc == group.ldd));
+    const bool shared = group.ldc == 0;
+    return GroupMatrix{group.c, group.m, shared ? 1 : group.n, shared ? group.m : group.ldc,
+                       launch.outputType}
+        .runs(all(rules.readsC, !inPlace));
+  }
+  if (input == GroupInput::bias)
+    return vector(group.bias, launch.extras.biasPerColumn ? group.n : group.m, launch.biasType)
+        .runs(rules.addsBias);
+  const bool ofA = input == GroupInput::scaleA;
+  const Factor& factor = ofA ? launch.extras.scaleA : launch.extras.scaleB;
+  const int64_t count = factor.rowStep != 0 ? group.m : factor.columnStep != 0 ? group.n : 1;
+  return vector(ofA ? group.scaleA : group.scaleB, count, DataType::f32)
+      .runs(all(multiplies, ofA ? rules.scalesA : rules.scalesB));
+}
+
+// A D that overlaps an input cannot take even the NaN that marks a refusal.
 GEMMLT_SHARED_CODE bool hasOutput(const Group& group, const GemmArguments& launch, const GroupRules& rules) {
-  return all(greater(group.m, group.n) <= rules.maxSize,
-             GroupMatrix{group.d, group.m, group.n, group.ldd, launch.outputType}.isLegal(),
-             implies(group.k != 0, all(group.d != group.a, group.d != group.b)));
+  const ColumnRuns d = GroupMatrix{group.d, group.m, group.n, group.ldd, launch.outputType}.runs(
+      greater(group.m, group.n) <= rules.maxSize);
+  bool writable = d.end != 0;
+  GEMMLT_ROLLED
+  for (uint32_t input = 0; input < static_cast<uint32_t>(GroupInput::count); ++input)
+    writable =
+        all(writable,
+            !shareAByte(d, runsOf(static_cast<GroupInput>(input), group, readAnew(launch), readAnew(rules))));
+  return writable;
 }
 
 GEMMLT_SHARED_CODE bool hasAddends(const Group& group, const GemmArguments& launch, const GroupRules& rules) {
   const GroupMatrix c{group.c, group.ldc == 0 ? 0 : group.m, group.n, group.ldc, launch.outputType};
-  const bool inPlace = all(group.c == group.d, group.n > 1);
-  return all(implies(rules.readsC, all(c.isLegal(), implies(inPlace, group.ldc == group.ldd))),
+  return all(implies(rules.readsC, c.isLegal()),
              implies(rules.addsBias, pointsToElements(group.bias, bytesOf(launch.biasType))));
 }
 
@@ -90,10 +134,11 @@ GEMMLT_SHARED_CODE GroupTiles tilesOf(const Group& group, const GemmArguments& l
                                       const GroupRules& rules) {
   constexpr GroupTiles kSkipped{.refused = true};
   if (lesser(group.m, group.n) <= 0) return {.refused = (group.m | group.n | group.k) < 0};
+  if (!hasOutput(group, launch, rules)) return kSkipped;
   const bool planned = suits(group, launch, rules.planned);
   const bool computed = all(hasAddends(group, launch, rules), implies(!planned, rules.handsOver),
                             implies(group.k != 0, hasProduct(group, launch, rules)));
-  if (!all(hasOutput(group, launch, rules), implies(!computed, rules.marksRefused))) return kSkipped;
+  if (!implies(!computed, rules.marksRefused)) return kSkipped;
 
   const bool handedOver = all(computed, !planned);
   const GroupTiling tiling = rules.tilingOf(handedOver);

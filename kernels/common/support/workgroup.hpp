@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/common/support/arguments.hpp"
+#include "kernels/common/support/read_anew.hpp"
 
 #define GEMMLT_WORKGROUP_MEMORY __attribute__((shared))
 
@@ -31,19 +32,5 @@ GEMMLT_DEVICE void barrierForStores() {
 }
 
 #endif
-
-// The same arguments, of which the compiler now knows nothing. It would otherwise load them all ahead of a
-// loop, into more scalar registers than an AMD GPU has.
-template <class Arguments>
-GEMMLT_DEVICE const Arguments& readAnew(const Arguments& arguments) {
-#ifdef __HIP__
-  auto* constant =
-      (const __attribute__((address_space(4))) Arguments*)&arguments;  // No named cast can do this.
-  asm volatile("" : "+s"(constant));
-  return *(const Arguments*)constant;
-#else
-  return arguments;
-#endif
-}
 
 }  // namespace gemmlt::support

@@ -24,9 +24,10 @@ std::string timeColumns(std::string_view group, std::string_view label, const Re
 }
 
 void printHeader(const Results& results, const Method& method) {
+  constexpr std::array kTimings{"", " of the in-model timing", " of both timings"};
   printLine(
-      fmt::format("Medians of {} shuffled rounds, in us. A ratio is the time before it over that of {}.\n",
-                  method.rounds, results.series.front()));
+      fmt::format("Medians of {} shuffled rounds{}, in us. A ratio is the time before it over that of {}.\n",
+                  method.rounds, kTimings.at(static_cast<size_t>(method.timing)), results.series.front()));
   std::string line = fmt::format(kProblemColumns, "group", "problem", results.series.front(), "TFLOP/s");
   for (size_t other = 1; other < results.series.size(); ++other) {
     line += fmt::format(" {:>10} {:>6}", results.series[other], "ratio");

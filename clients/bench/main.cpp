@@ -22,6 +22,7 @@ struct Arguments {
   std::optional<int> device;
   std::string compare;
   std::optional<int> rounds;
+  Timing timing = Timing::backToBack;
   bool hostCosts = false;
   std::optional<std::pair<std::string, int>> firstResult;  // A library and a back end.
   bool explain = false;
@@ -64,9 +65,14 @@ void declare(CLI::App& app, Arguments& arguments) {
                      "Time against another library, or the selection methods against each other; with no "
                      "size or file, on the function's suite")
           ->transform(CLI::IsMember(rivals, CLI::ignore_case));
-  app.add_option("--rounds", arguments.rounds, "Rounds of a comparison [25]")
+  app.add_option("--rounds", arguments.rounds, "Rounds of a comparison [25; 11 in a model]")
       ->check(CLI::Range(1, 1000))
       ->take_last()
+      ->needs(compare);
+  app.add_option_function<std::string>(
+         "--timing", [&](const std::string& name) { arguments.timing = timingNames().at(name); },
+         "Of a comparison: launches back to back, one at a time as in a model, or both [back_to_back]")
+      ->transform(CLI::IsMember(timingNames(), CLI::ignore_case))
       ->needs(compare);
   CLI::Option* plot =
       app.add_option("--plot", arguments.plot, "Write a chart of the results to this SVG file");
@@ -140,7 +146,7 @@ ExitCode run(const Arguments& arguments) {
     return code;
   }
 
-  Method method = Method::on(rig.runtime);
+  Method method = Method::on(rig.runtime, arguments.timing);
   method.rounds = arguments.rounds.value_or(method.rounds);
   Results results;
   results.title = "gemmlt on " + rig.runtime.deviceName();

@@ -12,6 +12,7 @@
 namespace gemmlt::clients {
 
 using Event = struct OpaqueEvent*;
+using Module = struct OpaqueModule*;
 using CapturedGraph = struct OpaqueGraph*;
 using ExecutableGraph = struct OpaqueExecutableGraph*;
 
@@ -177,6 +178,32 @@ void Queue::fill(std::byte* device, std::byte value, size_t bytes) const {
 
 void Queue::synchronize() const {
   if (gpu_ != nullptr) gpu_->synchronize(stream());
+}
+
+void Queue::spin(std::chrono::nanoseconds time) const {
+  static constexpr const char* kSource = R"(
+    .version 7.0
+    .target sm_75
+    .address_size 64
+    .entry spin(.param .u64 time) {
+      .reg .u64 end, now;
+      .reg .pred early;
+      ld.param.u64 end, [time];
+      mov.u64 now, %globaltimer;
+      add.u64 end, end, now;
+    again:
+      mov.u64 now, %globaltimer;
+      setp.lt.u64 early, now, end;
+      @early bra again;
+    })";
+  if (spinner_ == nullptr) {
+    Module module = nullptr;
+    gpu_->call("cuModuleLoadData", &module, kSource);
+    gpu_->call("cuModuleGetFunction", &spinner_, module, "spin");
+  }
+  int64_t nanoseconds = time.count();
+  std::array<void*, 1> parameters{&nanoseconds};
+  gpu_->call("cuLaunchKernel", spinner_, 1U, 1U, 1U, 1U, 1U, 1U, 0U, stream(), parameters.data(), nullptr);
 }
 
 Graph Queue::capture(const std::function<void()>& enqueue) const {

@@ -3,6 +3,7 @@
 
 #include <gemmlt/gemmlt.h>
 
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -62,6 +63,8 @@ class Queue {
   void copy(std::byte* to, const std::byte* from, size_t bytes) const;
   void fill(std::byte* device, std::byte value, size_t bytes) const;
   void synchronize() const;
+  // Keeps one thread of an NVIDIA GPU busy, so that the card rests without dropping its clock.
+  void spin(std::chrono::nanoseconds time) const;
 
   // Captures in global mode. The host keeps `enqueue` and calls it at each replay.
   Graph capture(const std::function<void()>& enqueue) const;
@@ -72,6 +75,7 @@ class Queue {
  private:
   const GpuCalls* gpu_;
   std::shared_ptr<OpaqueStream> stream_;
+  mutable struct OpaqueFunction* spinner_ = nullptr;  // Compiled on first use.
 };
 
 }  // namespace gemmlt::clients

@@ -32,6 +32,7 @@ struct Arguments {
   std::optional<double> maxGflop;
   double minGflop = 0;
   bool roundSizes = false;
+  bool layers = false;
   bool verify = false;
   std::string fit;
 };
@@ -49,6 +50,10 @@ void declare(CLI::App& app, Arguments& arguments) {
   app.add_option("--device", arguments.device, "The GPU's number")->check(CLI::NonNegativeNumber);
   app.add_option("--rounds", arguments.effort.rounds, "Shuffled rounds [9; 5 with --survey, 3 with --sample]")
       ->check(CLI::Range(1, 1000));
+  app.add_option_function<std::string>(
+         "--timing", [&](const std::string& name) { arguments.effort.timing = timingNames().at(name); },
+         "Launches back to back, one at a time as in a model, or both [back_to_back]")
+      ->transform(CLI::IsMember(timingNames(), CLI::ignore_case));
   app.add_option("--within", arguments.effort.within,
                  "Leave out plans predicted to take this many times the best; 0 keeps all [3]")
       ->check(CLI::Range(1.0, 1e6) | CLI::Range(0.0, 0.0));
@@ -86,6 +91,8 @@ void declare(CLI::App& app, Arguments& arguments) {
       ->check(CLI::Range(0.0, 1000.0))
       ->needs(sample);
   app.add_flag("--round_sizes", arguments.roundSizes, "Sizes such as models have: 4096, 6144, 14336")
+      ->needs(sample);
+  app.add_flag("--layers", arguments.layers, "Only linear layers, at the token counts of a prefill")
       ->needs(sample);
   app.add_flag("-v,--verify", arguments.verify, "Check every plan, not only the first choice and the fastest")
       ->needs(sample);
@@ -133,7 +140,7 @@ ExitCode runSample(const Arguments& arguments) {
     fail(GEMMLT_STATUS_INVALID_VALUE, "--min_gflop is {}, but must be at most half of --max_gflop, {}",
          arguments.minGflop, maxGflop);
   }
-  const Sizes sizes{1e9 * maxGflop, 1e9 * arguments.minGflop, arguments.roundSizes};
+  const Sizes sizes{1e9 * maxGflop, 1e9 * arguments.minGflop, arguments.roundSizes, arguments.layers};
   std::vector<Request> requests;
   for (const Problem& problem : sampleShapes(arguments.sample, arguments.seed, shares, sizes)) {
     setMatmul(request, {problem});

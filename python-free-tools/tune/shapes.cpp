@@ -61,6 +61,13 @@ Problem draw(Random& random, TypeSet types, bool round) {
   return packedProblem(types, layout, m, n, k, batch);
 }
 
+Problem drawLayer(Random& random, TypeSet types) {
+  const int64_t m = logUniform(random, {1024, 32768}, 256);
+  const int64_t n = logUniform(random, {130, 4200}, 1);
+  const int64_t k = logUniform(random, {1536, 20480}, 256);
+  return packedProblem(types, {Transpose::yes, Transpose::no}, m, n, k, 1);
+}
+
 TypeSet pick(Random& random, std::span<const TypeShare> shares) {
   double total = 0;
   for (const TypeShare& share : shares) total += share.weight;
@@ -106,7 +113,7 @@ std::vector<Problem> sampleShapes(size_t count, uint64_t seed, std::span<const T
     const double slowdown = bytesOf(types.a) >= 4 && types.math != Math::tf32 ? 8 : 1;
     MatmulCase matmul;
     do {
-      problem = matmul.problem = draw(random, types, sizes.round);
+      problem = matmul.problem = sizes.layers ? drawLayer(random, types) : draw(random, types, sizes.round);
     } while (matmul.flops() * slowdown > sizes.maxFlops || matmul.flops() * slowdown < sizes.minFlops ||
              matmul.a().bytes() + matmul.b().bytes() + matmul.d().bytes() > kMaxBytes);
   }

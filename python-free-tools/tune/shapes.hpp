@@ -19,6 +19,8 @@ struct Sizes {
   double maxFlops;  // At least 10^7. Full f32 and f64 get an eighth of both bounds.
   double minFlops = 0;
   bool round = false;  // Each has three significant bits at most, as 14336 has.
+  bool layers =
+      false;  // TN, with any count of tokens from 130 to 4,200, and other sides in multiples of 256.
 };
 
 // Seeded random problems of the kinds that models run. With 16-bit inputs, a tenth have f32 output. A longer

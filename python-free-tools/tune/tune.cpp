@@ -4,7 +4,6 @@
 #include <set>
 
 #include "clients/bench/matmul_workload.hpp"
-#include "clients/bench/timing.hpp"
 #include "library/select/tuning_file.hpp"
 #include "library/support/error.hpp"
 #include "python-free-tools/tune/measurements.hpp"
@@ -58,7 +57,7 @@ void timeWithin(Workload& workload, std::span<Contender> contenders, Method meth
 
 std::vector<Contender> timePlans(Workload& workload, const Effort& effort, int rounds, double budget) {
   std::vector<Contender> contenders = contendersOf(workload, plansOf(workload, effort));
-  timeWithin(workload, contenders, Method::on(workload.rig().runtime), effort, rounds, budget);
+  timeWithin(workload, contenders, Method::on(workload.rig().runtime, effort.timing), effort, rounds, budget);
   return contenders;
 }
 
@@ -213,7 +212,7 @@ ExitCode survey(Rig& rig, std::span<const Request> requests, const Effort& effor
       "Plans by measured place; choice 1 is the model's. A ratio is the peer's first time over the plan's.\n"
       "  place choice         us  predicted   ratio  grid split  solution");
   return forEachRequest(requests, [&](const Request& request) {
-    const Method method = Method::on(rig.runtime);
+    const Method method = Method::on(rig.runtime, effort.timing);
     const auto workload = load(rig, request, {Initialization::normal, method.rotatingMib});
     std::vector<Candidate> plans = plansOf(*workload, effort);
     std::sort(plans.begin() + 1, plans.end(),

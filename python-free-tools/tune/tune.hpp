@@ -6,10 +6,12 @@
 #include "clients/bench/console.hpp"
 #include "clients/bench/function.hpp"
 #include "clients/bench/selection.hpp"
+#include "clients/bench/timing.hpp"
 
 namespace gemmlt::clients {
 
 struct Effort {
+  Timing timing = Timing::backToBack;
   std::optional<int> rounds;
   double within = 3;  // Plans predicted to take more than this many times the best are left out; 0 keeps all.
 };

@@ -136,6 +136,25 @@ TEST(SampleShapes, AreBoundedAndOfAllKinds) {
   EXPECT_EQ(layouts.size(), 4);
 }
 
+TEST(SampleShapes, CanBeLayersAtAnyCountOfTokens) {
+  int odd = 0;
+  for (const Problem& problem :
+       sampleShapes(50, 1, std::array{TypeShare{kBbs}}, {.maxFlops = 4e11, .layers = true})) {
+    EXPECT_EQ(nameOf(problem.layout), "TN");
+    EXPECT_EQ((problem.m | problem.k) % 256, 0);
+    odd += static_cast<int>(problem.n % 2);
+  }
+  EXPECT_GT(odd, 10);
+}
+
+TEST_F(Tune, RefusesTheInModelTimingWithoutAnNvidiaGpu) {
+  for (const char* command : {"gemmlt-tune --sample 1 --measurements times --timing both",
+                              "gemmlt-bench -m 8 -n 8 -k 8 --compare methods --timing in_model"}) {
+    EXPECT_NE(run(command), 0);
+    EXPECT_TRUE(mentions(output, {"in-model timing needs an NVIDIA GPU"}));
+  }
+}
+
 TEST(SampleShapes, CanBeLargeAndRound) {
   const Sizes sizes{.maxFlops = 4e11, .minFlops = 1e11, .round = true};
   for (const Problem& problem : sampleShapes(50, 1, std::array{TypeShare{kBbs}}, sizes)) {

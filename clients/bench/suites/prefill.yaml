@@ -1,0 +1,28 @@
+# Real layers at the token counts that a server sees: M outputs, N tokens and K inputs.
+Tests:
+- {group: prefill, transA: T, transB: N, M: 6144, N: 360, K: 4096, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 6144, N: 255, K: 4096, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 6144, N: 3358, K: 4096, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 4096, N: 1388, K: 4096, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 4096, N: 3415, K: 4096, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 4096, N: 707, K: 4096, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 28672, N: 228, K: 4096, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 28672, N: 1443, K: 4096, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 28672, N: 3044, K: 4096, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 4096, N: 187, K: 14336, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 4096, N: 1605, K: 14336, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 4096, N: 352, K: 14336, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 3584, N: 613, K: 3584, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 3584, N: 295, K: 3584, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 3584, N: 1554, K: 3584, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 18944, N: 184, K: 3584, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 18944, N: 1432, K: 3584, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 18944, N: 971, K: 3584, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 3584, N: 255, K: 18944, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 3584, N: 583, K: 18944, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 3584, N: 1238, K: 18944, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 10240, N: 712, K: 8192, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 10240, N: 535, K: 8192, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 10240, N: 2393, K: 8192, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 18944, N: 700, K: 3584, precision: bf16_r}
+- {group: prefill, transA: T, transB: N, M: 3584, N: 1500, K: 18944, precision: bf16_r}

@@ -76,6 +76,7 @@ model:
   crowded_read_cost: 0.0183
   team_store_cycles: 0.04831
   tile_gap_us: 0.2674
+  transposing_cycles: 100
 kernels:
   - family: tma
     types: [HHS, HSS, BBS, BSS]
@@ -83,25 +84,34 @@ kernels:
     stream_k: true
     consumers: 2
     tiles:
-      - {tile: 128x256x64, stages: 4, clusters: [2x1x1, 1x2x1]}
-      - {tile: 256x128x64, stages: 4, clusters: [1x1x1, 1x2x1]}
-      - {tile: 128x224x64, stages: 4, clusters: [2x1x1]}
-      - {tile: 128x192x64, stages: 4, clusters: [2x1x1]}
-      - {tile: 128x160x64, stages: 5, clusters: [2x1x1, 1x2x1]}
-      - {tile: 128x160x64, stages: 5, clusters: [4x1x1], stream_k: false}
-      - {tile: 128x144x64, stages: 5, clusters: [2x1x1, 1x2x1], layouts: [NN, TN], stream_k: false}
-      - {tile: 128x128x64, stages: 6, clusters: [1x1x1, 1x2x1]}
-      - {tile: 128x112x64, stages: 6, clusters: [1x2x1], layouts: [NN, TN], stream_k: false}
-      - {tile: 128x96x64, stages: 6, clusters: [1x2x1, 2x2x1]}
-      - {tile: 128x64x64, stages: 8, clusters: [1x1x1, 2x1x1, 1x2x1, 1x2x2]}
-      - {tile: 128x64x64, stages: 8, clusters: [1x4x1, 4x1x1], stream_k: false}
-      - {tile: 128x208x64, stages: 4, ping_pong: true, clusters: [2x1x1], layouts: [NN, TN]}
-      - {tile: 128x192x64, stages: 4, ping_pong: true, clusters: [2x1x1, 1x2x1]}
-      - {tile: 192x128x64, stages: 4, ping_pong: true, clusters: [1x2x1]}
-      - {tile: 128x128x64, stages: 6, ping_pong: true, clusters: [1x1x1], stream_k: false}
-      - {tile: 128x128x64, stages: 6, ping_pong: true, clusters: [1x2x1, 2x1x1, 2x2x1]}
+      - {tile: 128x256x64, narrowest: 232, stages: 4, clusters: [2x1x1, 1x2x1, 1x1x2]}
+      - {tile: 128x224x64, narrowest: 200, stages: 4, clusters: [2x1x1, 1x2x1, 1x1x2]}
+      - {tile: 128x192x64, narrowest: 168, stages: 4, clusters: [2x1x1, 1x2x1, 2x2x1, 1x1x2]}
+      - {tile: 128x160x64, narrowest: 152, stages: 5, clusters: [2x1x1, 1x2x1, 4x1x1, 2x2x1, 1x1x2]}
+      - {tile: 128x144x64, narrowest: 136, stages: 5, clusters: [2x1x1, 1x2x1, 1x1x2], layouts: [NN, TN]}
+      - {tile: 128x128x64, narrowest: 120, stages: 6, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2]}
+      - {tile: 128x112x64, narrowest: 104, stages: 6, clusters: [1x2x1, 1x1x2], layouts: [NN, TN]}
+      - {tile: 128x96x64, narrowest: 72, stages: 6, clusters: [1x2x1, 2x2x1, 1x1x2]}
+      - {tile: 128x64x64, narrowest: 40, stages: 8, clusters: [1x1x1, 2x1x1, 1x2x1, 1x2x2, 1x4x1, 4x1x1]}
+      - {tile: 256x128x64, narrowest: 88, stages: 4, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2]}
+      - {tile: 256x160x64, narrowest: 136, stages: 4, clusters: [1x2x1]}
+      - {tile: 128x208x64, narrowest: 200, stages: 4, ping_pong: true, clusters: [2x1x1], layouts: [NN, TN]}
+      - {tile: 128x192x64, narrowest: 168, stages: 4, ping_pong: true, clusters: [2x1x1, 1x2x1]}
+      - {tile: 128x160x64, narrowest: 136, stages: 5, ping_pong: true, clusters: [2x1x1, 1x2x1]}
+      - {tile: 128x128x64, narrowest: 104, stages: 6, ping_pong: true, clusters: [1x1x1, 1x2x1, 2x1x1, 2x2x1]}
+      - {tile: 192x128x64, narrowest: 104, stages: 4, ping_pong: true, clusters: [1x2x1]}
+      - {tile: 192x192x64, narrowest: 168, stages: 4, consumers: 3, clusters: [2x1x1, 1x2x1]}
       - {tile: 192x192x64, stages: 3, consumers: 3, clusters: [2x1x1, 1x2x1]}
-      - {tile: 192x128x64, stages: 4, consumers: 3, clusters: [2x2x1], stream_k: false}
+      - {tile: 192x160x64, narrowest: 136, stages: 4, consumers: 3, clusters: [2x1x1, 1x2x1]}
+      - {tile: 192x128x64, narrowest: 104, stages: 4, consumers: 3, clusters: [2x2x1, 1x2x1, 2x1x1]}
+      - {tile: 192x96x64, narrowest: 56, stages: 5, consumers: 3, clusters: [1x2x1, 2x2x1]}
+      - {tile: 256x128x64, exchanged: true, narrowest: 200, stages: 4, clusters: [2x1x1, 1x2x1, 1x1x2]}
+      - {tile: 192x128x64, exchanged: true, narrowest: 136, stages: 5, clusters: [2x1x1, 1x2x1, 1x1x2]}
+      - {tile: 128x128x64, exchanged: true, narrowest: 72, stages: 6, clusters: [2x1x1, 1x2x1, 1x1x2]}
+      - {tile: 160x256x64, exchanged: true, narrowest: 104, stages: 4, clusters: [2x1x1, 1x2x1]}
+      - {tile: 192x128x64, exchanged: true, narrowest: 136, stages: 4, ping_pong: true, clusters: [2x1x1, 1x2x1]}
+      - {tile: 192x192x64, exchanged: true, narrowest: 136, stages: 4, consumers: 3, clusters: [2x1x1, 1x2x1]}
+      - {tile: 128x192x64, exchanged: true, narrowest: 72, stages: 5, consumers: 3, clusters: [2x1x1, 1x2x1]}
   - family: tma
     types: [HHS, HSS, BBS, BSS]
     layouts: [NN, NT, TN, TT]
@@ -112,6 +122,8 @@ kernels:
       - {tile: 64x128x64, stages: 8, clusters: [1x1x1, 1x2x1]}
       - {tile: 64x128x64, stages: 8, clusters: [4x1x1], stream_k: false}
       - {tile: 64x128x64, stages: 4, stream_k: false}
+      - {tile: 128x64x64, exchanged: true, narrowest: 72, stages: 8, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2], stream_k: false}
+      - {tile: 64x64x64, exchanged: true, narrowest: 40, stages: 12, clusters: [1x1x1, 1x2x1, 2x1x1], stream_k: false}
       - {tile: 64x96x64, stages: 10, clusters: [1x2x1, 4x1x1], stream_k: false}
       - {tile: 64x64x64, stages: 12, clusters: [1x1x1, 1x2x1, 2x2x1, 1x1x2, 1x1x4]}
       - {tile: 64x64x64, stages: 12, clusters: [2x1x2], stream_k: false}
@@ -132,7 +144,7 @@ kernels:
     layouts: [NN, NT, TN, TT]
     stream_k: true
     tiles:
-      - {tile: 128x256x64, consumers: 2, stages: 4, clusters: [2x1x1]}
+      - {tile: 128x256x64, narrowest: 232, consumers: 2, stages: 4, clusters: [2x1x1]}
       - {tile: 64x64x64, consumers: 1, stages: 12}
   - {family: general, types: [HF8*, F8H*], layouts: [NN, NT, TN, TT], tile: 64x64x64, consumers: 1, stages: 3, clusters: [1x1x1, 1x1x4]}
 
@@ -146,6 +158,7 @@ kernels:
       - {tile: 256x128x128, stages: 4, clusters: [1x2x1], layouts: [NN, NT, TN, TT]}
       - {tile: 128x208x128, stages: 4, clusters: [2x1x1, 1x2x1]}
       - {tile: 128x128x128, stages: 6, clusters: [1x1x1, 1x2x1]}
+      - {tile: 176x128x128, exchanged: true, narrowest: 160, stages: 5, clusters: [2x1x1, 1x2x1], stream_k: false}
       - {tile: 128x64x128, stages: 8, clusters: [1x1x1, 1x2x1]}
       - {tile: 64x128x128, consumers: 1, stages: 8, clusters: [1x1x1, 2x1x1], stream_k: false}
       - {tile: 64x64x128, consumers: 1, stages: 12, layouts: [NN, NT, TN, TT]}
@@ -168,6 +181,7 @@ kernels:
     stream_k: true
     tiles:
       - {tile: 128x256x128, consumers: 2, stages: 4, clusters: [2x1x1, 1x2x1]}
+      - {tile: 224x128x128, exchanged: true, narrowest: 144, consumers: 2, stages: 4, clusters: [2x1x1, 1x2x1], stream_k: false}
       - {tile: 128x128x128, consumers: 2, stages: 6, ping_pong: true, clusters: [1x1x1, 1x2x1]}
       - {tile: 64x64x128, consumers: 1, stages: 12, clusters: [1x1x1, 1x1x2, 1x1x4]}
       - {tile: 64x32x128, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false}
@@ -178,6 +192,8 @@ kernels:
     stream_k: true
     tiles:
       - {tile: 128x256x32, consumers: 2, stages: 4, clusters: [2x1x1, 1x2x1]}
+      - {tile: 128x224x32, narrowest: 144, consumers: 2, stages: 4, clusters: [2x1x1, 1x2x1]}
+      - {tile: 224x128x32, exchanged: true, narrowest: 144, consumers: 2, stages: 4, clusters: [2x1x1, 1x2x1], stream_k: false}
       - {tile: 128x128x32, consumers: 2, stages: 6, clusters: [1x1x1, 1x2x1]}
       - {tile: 64x64x32, consumers: 1, stages: 12, clusters: [1x1x1, 1x1x2, 1x1x4]}
       - {tile: 64x32x32, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false}
@@ -247,3 +263,10 @@ kernels:
       - {side: 16, general: true, waves: 8, occupancy: 3}
       - {side: 24, general: true, waves: 8, occupancy: 2}
       - {side: 32, general: true, waves: 6, occupancy: 2}
+  - family: tiny
+    layouts: [NN, NT, TN, TT]
+    waves: 4
+    tiles:
+      - {types: [HHS, HSS, BBS, BSS], staging_kib: 26, occupancy: 8}
+      - {types: [S], staging_kib: 26, occupancy: 8}
+      - {types: [D], staging_kib: 44, occupancy: 5}

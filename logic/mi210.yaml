@@ -59,3 +59,11 @@ kernels:
       - {side: 8, general: true, waves: 1}
       - {side: 16, general: true, waves: 4}
       - {side: 32, general: true, waves: 3}
+  - family: tiny
+    layouts: [NN, NT, TN, TT]
+    waves: 4
+    staging_kib: 32
+    tiles:
+      - {types: [HHS, HSS, BBS, BSS]}
+      - {types: [S]}
+      - {types: [D]}

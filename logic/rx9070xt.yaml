@@ -74,3 +74,10 @@ kernels:
       - {side: 8, waves: 2}
       - {side: 16, waves: 8}
       - {side: 32, waves: 6}
+  - family: tiny
+    layouts: [NN, NT, TN, TT]
+    waves: 4
+    staging_kib: 16
+    tiles:
+      - {types: [HHS, HSS, BBS, BSS]}
+      - {types: [S]}

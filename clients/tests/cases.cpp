@@ -118,7 +118,9 @@ Trial withGroups(Trial trial, std::vector<GroupShape> groups) {
 Trial trialFor(const Solution& solution, int64_t m, int64_t n, int64_t k, int64_t batch,
                Alignment alignment) {
   const KernelLimits& limits = catalog().kernelOf(solution).limits;
-  k = std::max(k, limits.minK);
+  m = std::min(m, limits.maxSize);
+  n = std::min(n, limits.maxSize);
+  k = std::clamp(k, limits.minK, limits.maxSize);
   if (alignment != Alignment::element) roundStoredRows(solution.layout, m, n, k, limits.rowMultiple);
   Trial trial = packedTrial(Kind::of(solution), m, n, k, batch);
   trial.solution = &solution;

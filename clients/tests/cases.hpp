@@ -23,8 +23,9 @@ Trial padded(Trial trial, Alignment alignment);
 // Only the groups' sizes count. The rows of A and B grow to what the trial's solution or alignment needs.
 Trial withGroups(Trial trial, std::vector<clients::GroupShape> groups);
 
-// Padded, and at least this large: the sizes grow to what the solution's kernel can take. For a grouped
-// solution, `batch` groups of these sizes lie among a smaller one, an empty one and one with k = 0.
+// Padded, and this large as far as the solution's kernel allows: sizes grow or shrink to what it can take.
+// For a grouped solution, `batch` groups of these sizes lie among a smaller one, an empty one and one with k
+// = 0.
 Trial trialFor(const Solution& solution, int64_t m, int64_t n, int64_t k, int64_t batch, Alignment alignment);
 
 // Trials in which the columns of A, B, C or D reach past 4 GiB, as far as the solution allows, and others in

@@ -114,8 +114,8 @@ TEST_F(Index, EveryAlteredByteIsReported) {
 }
 
 TEST_F(Index, OtherFilesAreReported) {
-  EXPECT_TRUE(mentions(refusalOfIndex("\x91\x07"), {path, "version 7", "reads version 3"}));
-  EXPECT_TRUE(mentions(refusalOfIndex("\x91\x02"), {path, "version 2", "reads version 3"}));
+  EXPECT_TRUE(mentions(refusalOfIndex("\x91\x07"), {path, "version 7", "reads version 4"}));
+  EXPECT_TRUE(mentions(refusalOfIndex("\x91\x02"), {path, "version 2", "reads version 4"}));
   EXPECT_TRUE(mentions(refusalOfIndex("\x90"), {path, "structure"}));
   EXPECT_TRUE(mentions(refusalOfIndex("some text"), {path, "structure"}));
   Catalog other = sample;

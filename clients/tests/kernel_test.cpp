@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "clients/tests/features.hpp"
+#include "library/select/plan.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -25,6 +26,7 @@ auto loadsOf(const Solution* s) { return std::tuple(launchOf(s), s->layout); }
 
 Solutions solutionsOf(size_t kernel, Wanted wanted) {
   Solutions solutions;
+  if (catalog().kernels[kernel].stagingBytes != 0) return solutions;  // TinyKernels has its sizes.
   for (const Solution& solution : catalog().solutions) {
     if (solution.kernel == kernel && solution.operation <= Operation::grouped &&
         wanted(solution, catalog().kernels[kernel])) {
@@ -118,6 +120,9 @@ TEST_P(Kernels, ApplyTheCommonEpiloguesOnEveryStorePath) {
         trials.push_back(*trial);
       }
     }
+    Trial withAux = ragged(*solution, Depth::shallow, 2, Alignment::full);
+    withAux.beta = 0;
+    trials.push_back(with(withAux, {"GELU_AUX_BIAS"}, random));
     // D opens the wide stores, and one of its companions does not.
     for (const Part odd : {Part::c, Part::bias}) {
       trials.push_back(with(ragged(*solution, Depth::shallow, 1, Alignment::full), {"BIAS"}, random));
@@ -223,6 +228,50 @@ TEST_P(GradientKernels, SumTheRowsOfD) {
     trial.partition = {3 * solution->cluster.volume(), solution->streamK && !runtime().simulated() ? 0 : 1};
     trial.runs = effort(2, 1, 1);
     trials.push_back(sometimes(with(trial, {"DGELU_BGRAD"}, random), "scaleD"));
+  }
+  expectCorrect(trials, 1);
+}
+
+class NarrowingKernels : public Kernels {
+ public:
+  static bool wants(const Solution& solution, const Kernel& kernel) {
+    return kernel.narrowings > 0 &&
+           (kernel.exchanged ? solution.layout.a == Transpose::yes : solution.layout.b == Transpose::no);
+  }
+  NarrowingKernels() : Kernels(wants) {}
+
+ protected:
+  // Two by two clusters of tiles of this width. The last is a little short along the width.
+  Trial ofWidth(const Solution& solution, int32_t width, Alignment alignment) {
+    const Extent3 tile = kernel.tileOfWidth(width);
+    const auto size = [&](int64_t side, bool isWidth) {
+      return 2 * side - random.below(isWidth ? kernel.widthStep : side / 2);
+    };
+    Trial trial = trialFor(solution, size(int64_t{tile.m} * solution.cluster.m, kernel.exchanged),
+                           size(int64_t{tile.n} * solution.cluster.n, !kernel.exchanged),
+                           (kernel.stages + 1) * tile.k * solution.cluster.k + 8, 1, alignment);
+    trial.partition = {(solution.streamK ? 3 : 2) * solution.cluster.volume(), solution.streamK ? 0 : 1};
+    EXPECT_EQ(fittedWidth(trial.problem, solution, kernel, 2), width);
+    return trial;
+  }
+};
+
+TEST_P(NarrowingKernels, RunEveryWidthOnEveryStorePath) {
+  for (int32_t narrowing = 0; narrowing <= kernel.narrowings; ++narrowing) {
+    const int32_t width = kernel.width() - narrowing * kernel.widthStep;
+    for (const Solution* solution : cover(solutions, random, loopOf, launchOf, outputOf)) {
+      Trial trial = ofWidth(*solution, width, Alignment::full);
+      if (random.below(2) == 0) trial.beta = 0;
+      trials.push_back(withACommonEpilogue(trial));
+    }
+    for (const Solution* solution : cover(solutions, random, outputOf)) {
+      Trial trial = ofWidth(*solution, width, Alignment::full);
+      trials.push_back(loaded(trial));
+      trial.beta = 0;
+      trials.push_back(with(trial, {"GELU_AUX_BIAS"}, random));
+      trial.offsets.d = 1;
+      trials.push_back(withACommonEpilogue(trial));
+    }
   }
   expectCorrect(trials, 1);
 }
@@ -389,6 +438,7 @@ std::string nameOfKernel(const testing::TestParamInfo<size_t>& info) {
 
 GEMMLT_TEST_KERNELS(Kernels);
 GEMMLT_TEST_KERNELS(GradientKernels);
+GEMMLT_TEST_KERNELS(NarrowingKernels);
 GEMMLT_TEST_KERNELS(AlignedKernels);
 GEMMLT_TEST_KERNELS(NarrowKernels);
 GEMMLT_TEST_KERNELS(MxKernels);

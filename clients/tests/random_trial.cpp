@@ -88,7 +88,11 @@ class Generator {
   void drawProblem() {
     if (solution_.operation == Operation::convolution) return drawConvolution();
     // A braced list is evaluated in order.
-    const std::array sizes{size(tile_.m), size(tile_.n), size(tile_.k), count()};
+    const std::array sizes =
+        catalog().kernelOf(solution_).stagingBytes != 0
+            ? std::array{anyUpTo(tile_.m, random_), anyUpTo(tile_.n, random_), anyUpTo(tile_.k, random_),
+                         anyUpTo(effort(3000, 0, 200), random_)}
+            : std::array{size(tile_.m), size(tile_.n), size(tile_.k), count()};
     trial_ = packedTrial(Kind::of(solution_), sizes[0], sizes[1], sizes[2], sizes[3]);
     drawScalars();
     const int64_t features = random_.below(8);

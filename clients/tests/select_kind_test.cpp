@@ -271,5 +271,35 @@ TEST_F(SelectionByKind, TheWideFamiliesAreNotChargedForLoadingElements) {
   EXPECT_LT(time(problem), 0.9 * busy);
 }
 
+TEST_F(SelectionByKind, ATileNarrowsAsFarAsItAddsNoRound) {
+  const Problem problem = clients::packedProblem(kHalf, kTN, 1280, 2000, 4096, 1);
+  Kernel& kernel = add("narrowing", problem, {}, 128);
+  kernel.narrowings = 8;
+  kernel.widthStep = 8;
+  Solution& solution = catalog.solutions.back();
+  const auto tileOf = [&](const Problem& sized) { return Tiling::of(sized, best(sized).plan, kernel).tile; };
+
+  // 10 x 16 tiles take two rounds of 100 workers, which have room for 10 x 20.
+  EXPECT_EQ(tileOf(problem), (Extent3{128, 104, 64}));
+  EXPECT_EQ(tileOf(clients::packedProblem(kHalf, kTN, 1280, 2560, 4096, 1)), kernel.tile);
+  EXPECT_EQ(tileOf(clients::packedProblem(kHalf, kTN, 1280, 1, 4096, 1)), (Extent3{128, 64, 64}));
+  // A plan's own grid gives its width back.
+  const Problem oneRound = clients::packedProblem(kHalf, kTN, 1280, 700, 4096, 1);
+  EXPECT_EQ(best(oneRound).plan.partition.grid, 100);
+  EXPECT_EQ(tileOf(oneRound), (Extent3{128, 72, 64}));
+
+  Problem withRowSums = problem;
+  withRowSums.bias = Bias::gradientOfD;
+  EXPECT_EQ(fittedWidth(withRowSums, solution, kernel, kUnits), 128);
+  solution.streamK = true;
+  EXPECT_EQ(fittedWidth(oneRound, solution, kernel, kUnits), 120);
+  solution.streamK = false;
+
+  kernel.exchanged = true;
+  EXPECT_EQ(tileOf(problem), (Extent3{112, 128, 64}));
+  solution.layout = kNN;
+  EXPECT_EQ(fittedWidth(problem, solution, kernel, kUnits), 128);
+}
+
 }  // namespace
 }  // namespace gemmlt::test

@@ -33,14 +33,21 @@ enum class StorePath : uint8_t { tma, shifted, rolled };
 struct Transfers {
   OperandMaps a;  // a and b: for kernels that load by TMA.
   OperandMaps b;
-  TensorMap c;  // c and d: for StorePath::tma.
+  TensorMap c;  // c and d: for StorePath::tma. Without a C, c may describe the aux output.
   TensorMap d;
   CachePolicy policyA = CachePolicy::normal;
   CachePolicy policyB = CachePolicy::normal;
   StorePath path;
 };
 
-// The lines in a box of A and of B, and the columns in one of C and D.
+// How the launch fits the kernel's tile to the problem.
+struct TileFit {
+  TensorMap restOfAux;  // These two are for the part of the width that fills no whole box.
+  TensorMap restOfD;
+  uint32_t width;
+};
+
+// The lines in a box of A and of B, and the columns in one of a group's C and D.
 struct BoxLines {
   uint32_t a;
   uint32_t b;
@@ -62,6 +69,7 @@ struct WorkerTable {
 // `boxLines`.
 struct Arguments {
   Transfers tma;
+  TileFit fit;
   GemmArguments gemm;
   BoxLines boxLines;
   WorkerTable placement;  // Only where no tile is streamed.
@@ -74,14 +82,14 @@ GEMMLT_SHARED_CODE Major majorOfB(const GemmArguments& gemm) {
   return gemm.transposeB ? Major::mn : Major::k;
 }
 
-// An operand that is read once should not push the other out of L2. Where its rows straddle cache lines,
-// neighbouring boxes share those lines, so it is not read once.
+// An operand whose readers all read it at once should not push other data out of L2. Where its rows straddle
+// cache lines, neighbouring boxes share those lines, so it is not read at once.
 GEMMLT_SHARED_CODE CachePolicy policyFor(const GemmArguments& gemm, const MatrixRef<const std::byte>& operand,
-                                         uint32_t readers) {
+                                         bool atOnce) {
   const bool batched = gemm.schedule.tiles > gemm.schedule.order.matrixTiles.value;
-  const bool once =
-      readers == 1 && (!batched || operand.stride != 0) && operand.ld * bytesOf(gemm.typeA) % kRowBytes == 0;
-  return once ? CachePolicy::evictFirst : CachePolicy::normal;
+  const bool passes =
+      atOnce && (!batched || operand.stride != 0) && operand.ld * bytesOf(gemm.typeA) % kRowBytes == 0;
+  return passes ? CachePolicy::evictFirst : CachePolicy::normal;
 }
 
 // Whether the unrolled epilogue can do the arithmetic. FP8 comes with scales as a rule, so for it that
@@ -97,19 +105,31 @@ GEMMLT_SHARED_CODE bool finishesInRegisters(const GemmArguments& gemm) {
          extras.aux.data == nullptr && (gemm.bias == nullptr || !extras.biasPerColumn) && !gemm.pointerArrays;
 }
 
+// Whether its only extra is an aux output that can be stored like D.
+GEMMLT_SHARED_CODE bool storesAuxLikeD(const GemmArguments& gemm) {
+  const Extras& extras = gemm.extras;
+  const auto starts = reinterpret_cast<uintptr_t>(extras.aux.data) |
+                      (extras.aux.ld | extras.aux.stride) * bytesOf(gemm.outputType);
+  return extras.aux.data != nullptr && extras.auxType == gemm.outputType && starts % kPieceBytes == 0 &&
+         gemm.activation <= Activation::gelu && gemm.c.data == nullptr && bytesOf(gemm.outputType) == 2 &&
+         bytesOf(gemm.typeA) == 2 && extras.alpha.data == nullptr && extras.scaleA.data == nullptr &&
+         extras.scaleB.data == nullptr && extras.scaleD == nullptr && extras.scaleAux == nullptr &&
+         extras.amax == nullptr && (gemm.bias == nullptr || !extras.biasPerColumn) && !gemm.pointerArrays;
+}
+
 GEMMLT_SHARED_CODE StorePath storePathOf(const GemmArguments& gemm) {
-  constexpr int kPieceBytes = 16;
   const int bytes = bytesOf(gemm.outputType);
   const auto describable = [&](const auto& matrix) {
     return matrix.ld != 0 && greater(matrix.ld, matrix.stride) <= kMaxTmaStrideBytes / bytes;
   };
-  if (!finishesInRegisters(gemm)) return StorePath::rolled;
+  const bool withAux = storesAuxLikeD(gemm) && describable(gemm.extras.aux);
+  if (!withAux && !finishesInRegisters(gemm)) return StorePath::rolled;
   // A store that is clipped inside a piece would write the whole piece.
   if (gemm.outputAlignment == kPieceBytes && gemm.m * bytes % kPieceBytes == 0 && gemm.m <= kMaxTmaSize &&
       gemm.n <= kMaxTmaSize && describable(gemm.d) && (gemm.c.data == nullptr || describable(gemm.c))) {
     return StorePath::tma;
   }
-  return bytes == 2 && gemm.c.data == nullptr ? StorePath::shifted : StorePath::rolled;
+  return bytes == 2 && gemm.c.data == nullptr && !withAux ? StorePath::shifted : StorePath::rolled;
 }
 
 // Of the box that crosses an operand's edge: its lines if the operand lies along K, and otherwise the

@@ -14,26 +14,61 @@ class ClusterSum {
         consumer_(consumer),
         senders_(kShape.canSplitKInCluster() ? cluster.size.k - 1 : 0) {}
 
+  // For a producer, after each tile. It passes an empty lap of stages, which the consumers release only when
+  // they have gathered the sums there.
+  GEMMLT_DEVICE static void lendStages(const SharedMemory& shared, RingPosition& ring) {
+    const int stages = kInStages && Cluster::current().size.k > 1 ? kShape.stages : 0;
+    GEMMLT_ROLLED
+    for (int stage = 0; stage < stages; ++stage, ring.advance()) {
+      shared.empty(ring.stage).wait(ring.lap ^ 1);
+      if (electLane()) shared.full(ring.stage).arrive();
+      __syncwarp();
+    }
+  }
+
   // Before the main loop, so that senders find their invitation waiting.
   GEMMLT_DEVICE void prepare() const {
-    if (senders_ == 0 || !receives()) return;
+    if (kInStages || senders_ == 0 || !receives()) return;
     if (consumer_.leads()) waitForStores<0>();
     consumer_.sync();
     invite(0);
   }
 
   // True where the finished sums are.
-  GEMMLT_DEVICE bool gather(Sums& sums, StagingState& staging) const {
-    if (senders_ == 0) return true;
-    if (!receives()) {
+  GEMMLT_DEVICE bool gather(Sums& sums, RingPosition& ring, StagingState& staging) const {
+    if (senders_ == 0) [[likely]]
+      return true;
+    if constexpr (kInStages) {
+      GEMMLT_ROLLED
+      for (int stage = 0; stage < kShape.stages; ++stage, ring.advance())
+        shared_.full(ring.stage).wait(ring.lap);
+    }
+    if (receives()) {
+      receive(sums, staging);
+    } else {
       shared_.invited(consumer_.index).wait(staging.round);
       staging.round ^= 1;
       send(sums);
-      return false;
     }
+    if constexpr (kInStages) {
+      fenceForAsyncReaders();  // TMA writes there next.
+      __syncwarp();
+      const StageRelease release(shared_, cluster_, consumer_);
+      GEMMLT_ROLLED
+      for (int stage = 0; stage < kShape.stages; ++stage) release(stage);
+    }
+    return receives();
+  }
+
+ private:
+  static constexpr bool kInStages = kShape.canSplitKInCluster() && kShape.gathersInStages();
+  static constexpr int kSumBytes = kShape.sumBytes();
+  static constexpr uint32_t kSlots = greater(1, kShape.gatherBytes() / kSumBytes);
+
+  GEMMLT_DEVICE void receive(Sums& sums, StagingState& staging) const {
     GEMMLT_ROLLED
     for (uint32_t first = 0; first < senders_; first += kSlots) {
-      if (first > 0) invite(first);
+      if (kInStages || first > 0) invite(first);
       shared_.stagingFull(consumer_.index).wait(staging.round);
       staging.round ^= 1;
       GEMMLT_ROLLED
@@ -44,12 +79,7 @@ class ClusterSum {
       }
       consumer_.sync();
     }
-    return true;
   }
-
- private:
-  static constexpr int kSumBytes = kShape.sumBytes();
-  static constexpr uint32_t kSlots = greater(1, kStagingBytes / kSumBytes);
 
   GEMMLT_DEVICE bool receives() const { return cluster_.place.k == consumer_.team(); }
   GEMMLT_DEVICE uint32_t sendersFrom(uint32_t first) const { return lesser(kSlots, senders_ - first); }
@@ -57,7 +87,8 @@ class ClusterSum {
     return cluster_.rankOf({cluster_.place.m, cluster_.place.n, part});
   }
   GEMMLT_DEVICE Shared placeOf(uint32_t slot) const {
-    return shared_.staging(consumer_.index) + slot * kSumBytes + consumer_.thread() * sizeof(Quad);
+    const Shared area = kInStages ? shared_.a(0) : shared_.staging(consumer_.index);
+    return area + slot * kSumBytes + consumer_.thread() * sizeof(Quad);
   }
 
   // Senders are numbered in K order, leaving out the receiver.

@@ -17,13 +17,15 @@ class DirectStore {
     for (int block = 0; block < kBlocks; ++block) {
       GEMMLT_UNROLL
       for (int first = 0; first < kBlockQuads; first += kSlots) {
+        if (first * kQuadColumns >= tile.width) break;
         const int quads = lesser(kSlots, kBlockQuads - first);
         GEMMLT_UNROLL
         for (int slot = 0; slot < quads; ++slot)
           storeVector(written + slot * kQuadBytes, sums[block * kBlockQuads + first + slot]);
         consumer_.sync();
         finish(tile.row + consumer_.team() * kConsumerRows + block * kInstructionRows + consumer_.lane,
-               tile.column + first * kQuadColumns + 2 * consumer_.warp, tile.batch, quads);
+               tile.column + first * kQuadColumns + 2 * consumer_.warp, tile.batch, quads,
+               static_cast<int>(tile.width - first * kQuadColumns - 2 * consumer_.warp));
         consumer_.sync();
       }
     }
@@ -59,14 +61,14 @@ class DirectStore {
       update(group[i / 4].v[i % 4], i % 4 / 2, i / 4 * kQuadColumns + i % 2);
   }
 
-  GEMMLT_DEVICE void finish(Index row, Index firstColumn, uint32_t batch, int quads) const {
+  GEMMLT_DEVICE void finish(Index row, Index firstColumn, uint32_t batch, int quads, int width) const {
     Sum bias[2];
     int columns[2];  // That are inside D, from here on, for each of the two rows.
     GEMMLT_UNROLL
     for (int half = 0; half < 2; ++half) {
       const bool inside = row + half * 32 < gemm_.m;
       bias[half] = biasOf(gemm_, row + half * 32);
-      columns[half] = inside ? static_cast<int>(lesser<int64_t>(gemm_.n - firstColumn, kShape.tileN)) : 0;
+      columns[half] = inside ? static_cast<int>(lesser<int64_t>(gemm_.n - firstColumn, width)) : 0;
     }
     const auto alpha = gemm_.alpha.as<Sum>();
 

@@ -35,9 +35,11 @@ class FullStore {
   }
 
  private:
-  static constexpr int kSlots = lesser(kQuads, kStagingBytes / kQuadBytes);
+  // With more, ptxas spills the sums of the largest exchanged tiles.
+  static constexpr int kSlots = lesser(kExchanged ? lesser(kQuads, 8) : kQuads, kStagingBytes / kQuadBytes);
   // Quads in a stripe: two, where the sums leave registers for that.
-  static constexpr int kGroup = kBlockQuads % 2 == 0 && kQuads <= 32 && kShape.consumers < 3 ? 2 : 1;
+  static constexpr int kGroup =
+      !kExchanged && kBlockQuads % 2 == 0 && kQuads <= 32 && kShape.consumers < 3 ? 2 : 1;
   static constexpr int kCount = kGroup * kQuadColumns / kFullStoreParts;
 
   // Within a slot. The XOR spreads writers over the banks.
@@ -60,7 +62,30 @@ class FullStore {
       sums[quad] = quad + kSlots < kQuads ? sums[quad + kSlots] : Quad{};
   }
 
+  // A slot holds 8 rows of D. A thread takes one of them, in every 16th of the block's columns.
+  GEMMLT_DEVICE void finishExchanged(int quad, int slot) {
+    constexpr int kColumnStep = kWarpgroupThreads / kQuadColumns;
+    constexpr int kColumns = kInstructionRows / kColumnStep;
+    const uint32_t myRow = consumer_.thread() % kQuadColumns;
+    const uint32_t myColumn = consumer_.thread() / kQuadColumns;
+    const uint32_t across = quad % kBlockQuads * kQuadColumns + myRow;
+    const int64_t row = tile_.row + across;
+    const int64_t column =
+        tile_.column + consumer_.team() * kConsumerRows + quad / kBlockQuads * kInstructionRows + myColumn;
+    if (across >= tile_.width || row >= gemm_.m || column >= gemm_.n) return;
+
+    const Stripe stripe{row, column, 0, kColumnStep,
+                        static_cast<int>(lesser<int64_t>(ceilDiv(gemm_.n - column, kColumnStep), kColumns))};
+    Sum values[kColumns];
+    GEMMLT_UNROLL
+    for (int i = 0; i < kColumns; ++i)
+      values[i] = bitCast<Sum>(loadShared(placeOf(myColumn + i * kColumnStep, myRow) + slot * kQuadBytes));
+    epilogue_.apply(stripe, values);
+    epilogue_.store(stripe, values);
+  }
+
   GEMMLT_DEVICE void finish(int quad, int slot) {
+    if constexpr (kExchanged) return finishExchanged(quad, slot);
     const uint32_t myRow = consumer_.thread() % kInstructionRows;
     const uint32_t part = consumer_.thread() / kInstructionRows;
     const int64_t row =
@@ -68,10 +93,10 @@ class FullStore {
     const int64_t column = tile_.column + quad % kBlockQuads * kQuadColumns + part;
     if (row >= gemm_.m || tile_.column >= gemm_.n) return;
 
-    if (column < gemm_.n) {
-      const Stripe stripe{
-          row, column, 0, kFullStoreParts,
-          static_cast<int>(lesser<int64_t>((gemm_.n - column + 1) / kFullStoreParts, kCount))};
+    const int64_t end = lesser<int64_t>(gemm_.n, tile_.column + tile_.width);
+    if (column < end) {
+      const Stripe stripe{row, column, 0, kFullStoreParts,
+                          static_cast<int>(lesser<int64_t>((end - column + 1) / kFullStoreParts, kCount))};
       Sum values[kCount];
       GEMMLT_UNROLL
       for (int i = 0; i < kCount; ++i)

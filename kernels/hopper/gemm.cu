@@ -24,7 +24,7 @@ inline constexpr int kConsumerRegisters =
     lesser(240, kLaunchRegisters + (kLaunchRegisters - kProducerRegisters) / kShape.consumers / 8 * 8);
 
 // Where a plain but unaligned D is rare, the full epilogue serves it too.
-inline constexpr bool kHasDirectStore = kInput != Input::fp8 && !kShape.grouped && !kShape.convolves;
+inline constexpr bool kHasDirectStore = kInput != Input::fp8 && kShifts;
 
 // Until the first tile's loads, all of this overlaps the setting up of the barriers.
 template <class Loader>
@@ -34,18 +34,23 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
   Work work;
   for (Queue queue(launch, Cluster::current().index); queue.pop(launch, work);) {
     const Cluster cluster = Cluster::current();
-    const Assignment tile = Assignment::of(queue.gemm(launch), work, cluster);
+    const Assignment tile = Assignment::of(queue.gemm(launch), launch.fit, work, cluster);
     if (kShape.grouped && tile.steps == 0) continue;
     const Loader loader(queue.gemm(launch), queue.tma(launch), cluster, tile);
-    if (!started) Cluster::wait();
+    if (!started) {
+      if constexpr (!kShape.grouped && requires { loader.prefetch(tile); }) loader.prefetch(tile);
+      Cluster::wait();
+    }
     started = true;
     waitForPreviousKernel();
-    admitNextKernel();
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < tile.steps; ++step, ring.advance()) {
       loader.fill(shared, ring, tile.firstStep + step);
     }
+    ClusterSum::lendStages(shared, ring);
   }
+  // Any earlier, and the next kernel's prefetches would compete with these loads.
+  admitNextKernel();
   if (!started) Cluster::wait();
 
   // Workgroups that share loads arrive on this one's barriers, so it stays until they have.
@@ -63,18 +68,20 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared) 
   for (uint32_t turn = 0; queue.pop(launch, work); turn ^= 1) {
     const GemmArguments& gemm = queue.gemm(launch);
     const Transfers& tma = queue.tma(launch);
-    const Assignment tile = Assignment::of(gemm, work, Cluster::current());
+    const Assignment tile = Assignment::of(gemm, launch.fit, work, Cluster::current());
     Consumer consumer = Consumer::current();
     // Without ping-pong this is never true, but only with such a branch does ptxas see that the loop does not
-    // diverge, and keep its state in uniform registers. Three consumers lack the register that it costs.
-    if (kShape.consumers < 3 && turn == (kShape.pingPong ? consumer.index ^ 1 : consumer.index + 2)) {
+    // diverge, and keep its state in uniform registers. A divergent loop of unknown length undoes that.
+    if (turn == (kShape.pingPong ? consumer.index ^ 1 : consumer.index + 2)) {
       ring.position.skip(tile.steps);
       continue;
     }
     waitForPreviousKernel();
-    // The main loop hides their latency.
-    RowBias bias = RowBias::load(gemm, tma, tile, consumer);
+    // The main loop hides their latency. An exchanged tile's bias would hold too many registers meanwhile.
+    TileBias bias{};
+    if (!kExchanged) bias = TileBias::load(gemm, tma, tile, consumer);
     if (isUnrolled(tma.path)) TmaStore::prefetch(gemm, tma, tile, consumer);
+    __syncwarp();
     ClusterSum(shared, Cluster::current(), consumer).prepare();
 
     Sums sums{};
@@ -83,16 +90,18 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared) 
     consumer = Consumer::current();
     if constexpr (kInput == Input::tf32) Tf32Repair(gemm, tile, consumer).run(sums);
     const Cluster cluster = Cluster::current();
-    if (!ClusterSum(shared, cluster, consumer).gather(sums, staging)) continue;
-    if (!kShape.grouped && gemm.schedule.isPartial(work)) {
+    if (!ClusterSum(shared, cluster, consumer).gather(sums, ring.position, staging)) continue;
+    if (!kShape.grouped && gemm.schedule.isPartial(work)) [[unlikely]] {
       const WarpgroupTeam team(shared, cluster, consumer);
       if (!joinPartials<WarpgroupTeam::kReadAtOnce>(team, gemm.schedule, gemm.fixup, cluster.index, work.tile,
                                                     sums))
         continue;
-      bias = RowBias::load(gemm, tma, tile, consumer);  // Again, as the fix-up needs every register.
+      // Again, as the fix-up needs every register.
+      if (!kExchanged) bias = TileBias::load(gemm, tma, tile, consumer);
     }
-    if (isUnrolled(tma.path)) {
-      TmaStore(gemm, tma, shared, consumer, bias, staging).store(tile, sums);
+    if (kExchanged) bias = TileBias::load(gemm, tma, tile, consumer);
+    if (isUnrolled(tma.path)) [[likely]] {
+      TmaStore(gemm, tma, launch.fit, shared, consumer, bias, staging).store(tile, sums);
       continue;
     }
     if constexpr (kShape.grouped) {
@@ -109,12 +118,14 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared) 
   TmaStore::finish(Consumer::current());
 }
 
-GEMMLT_DEVICE void prefetchMaps(const Transfers& tma) {
+GEMMLT_DEVICE void prefetchMaps(const Transfers& tma, const TileFit& fit) {
   prefetchMap(tma.a.whole);
   prefetchMap(tma.b.whole);
   prefetchMap(tma.a.edge);
   prefetchMap(tma.b.edge);
-  if (tma.path == StorePath::tma) prefetchMap(tma.d);
+  if (tma.path != StorePath::tma) return;
+  prefetchMap(tma.d);
+  prefetchMap(fit.restOfD);
 }
 
 extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL_NAME(
@@ -123,10 +134,10 @@ extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL
   const SharedMemory shared{{static_cast<uint32_t>(__cvta_generic_to_shared(memory))}};
   const uint32_t warp = uniform(threadIdx.x / 32);
 
-  if (warp == kWarps) {
-    shared.initBarriers(Cluster::current());
-    Cluster::publishBarriers();
+  if (warp / kWarps == 1) {
+    if (electLane()) shared.initBarriers(Cluster::current(), warp % kWarps);
     __syncwarp();
+    Cluster::publishBarriers();
   }
   Cluster::arrive();
 
@@ -139,7 +150,7 @@ extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL
     if constexpr (!kShape.tma) {
       produce<GeneralLoader>(launch, shared);
     } else if ((warp & 2) != 0) {
-      if (!kShape.grouped && warp == 2 && electLane()) prefetchMaps(launch.tma);
+      if (!kShape.grouped && warp == 2 && electLane()) prefetchMaps(launch.tma, launch.fit);
       __syncwarp();
       Cluster::wait();
     } else if ((warp & 1) == 0) {

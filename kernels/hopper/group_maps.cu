@@ -75,8 +75,8 @@ extern "C" __global__ void GEMMLT_KERNEL_NAME(const __grid_constant__ Arguments 
   const GemmArguments& gemm = table.groups[blockIdx.x];
   const StorePath path = storePathOf(gemm);
   if (threadIdx.x == kMaps) {
-    tma.policyA = policyFor(gemm, gemm.a, gemm.schedule.order.columns);
-    tma.policyB = policyFor(gemm, gemm.b, gemm.schedule.order.rows);
+    tma.policyA = policyFor(gemm, gemm.a, gemm.schedule.order.columns == 1);
+    tma.policyB = policyFor(gemm, gemm.b, gemm.schedule.order.rows == 1);
     tma.path = path;
   } else {
     describe(reinterpret_cast<TensorMap*>(&tma)[threadIdx.x],

@@ -17,76 +17,93 @@ class MainLoop {
                          RingState& state)
       : shared_(shared),
         consumer_(consumer),
-        releases_(consumer.lane < cluster.plane()),
-        releaseRank_(cluster.place.k * cluster.plane() + consumer.lane),
+        release_(shared, cluster, consumer),
         ring_(state.position),
         turn_(state.turn) {}
 
-  // The loop is a few instructions, so one kernel holds a copy for each type and layout. Those are the
+  // The loop is a few instructions, so one kernel holds a copy for each type, layout and width. Those are the
   // launch's, which every group shares.
-  template <Input kKind = kInput>
   GEMMLT_DEVICE void run(const GemmArguments& launch, const Assignment& tile, Sums& sums) {
     if constexpr (kShape.pingPong) {
       shared_.turn(consumer_.index).wait(turn_ ^ (consumer_.index == 0 ? 1 : 0));
       turn_ ^= 1;
     }
     pin(sums);
-    if constexpr (kKind == Input::half) {
-      if (launch.typeA == DataType::bf16) {
-        runHalf<DataType::bf16>(launch, tile.steps, sums);
-      } else {
-        runHalf<DataType::f16>(launch, tile.steps, sums);
-      }
-    } else if constexpr (kKind == Input::fp8) {
-      if (launch.typeA == DataType::e4m3) {
-        runFp8<DataType::e4m3>(launch, tile, sums);
-      } else {
-        runFp8<DataType::e5m2>(launch, tile, sums);
-      }
-    } else if constexpr (kKind == Input::i8) {
-      multiply<InstructionAlongK<DataType::i8>>(tile.steps, sums);
-    } else if (kShape.tma && majorOfA(launch) == Major::mn) {
-      multiplyTransposing(tile.steps, sums);
-    } else {
-      multiply<InstructionAlongK<DataType::f32>>(tile.steps, sums);
-    }
+    runFrom<kWidth>(launch, tile, sums);
     pin(sums);
   }
 
  private:
   static constexpr int kSlices = kRowBytes / kSliceBytes;
+  // The ring must hold these steps and the one that a waiting consumer has not released.
+  static constexpr int kLag = lesser(3, kShape.stages - 1);
 
-  template <DataType kType>
-  GEMMLT_DEVICE void runHalf(const GemmArguments& launch, uint32_t steps, Sums& sums) {
-    const bool alongK = kOnlyAlongK || majorOfA(launch) == Major::k;
-    if constexpr (!kOnlyAlongK && kShape.takesTransposedB()) {
-      if (majorOfB(launch) == Major::mn) {
-        if (alongK) return multiply<HalfInstruction<kType, Major::k, Major::mn>>(steps, sums);
-        return multiply<HalfInstruction<kType, Major::mn, Major::mn>>(steps, sums);
-      }
-    }
-    if (alongK) return multiply<HalfInstruction<kType, Major::k, Major::k>>(steps, sums);
-    multiply<HalfInstruction<kType, Major::mn, Major::k>>(steps, sums);
+  // Of wgmma's A and B.
+  GEMMLT_DEVICE static bool highLiesAlongK(const GemmArguments& launch) {
+    return kOnlyAlongK || (kExchanged ? majorOfB(launch) : majorOfA(launch)) == Major::k;
+  }
+  GEMMLT_DEVICE static bool wideLiesAlongK(const GemmArguments& launch) {
+    return (kExchanged ? majorOfA(launch) : majorOfB(launch)) == Major::k;
   }
 
-  template <DataType kA>
+  template <int kColumns, Input kKind = kInput>
+  GEMMLT_DEVICE void runFrom(const GemmArguments& launch, const Assignment& tile, Sums& sums) {
+    if constexpr (kColumns > kShape.narrowest) {
+      if (tile.width < kColumns) return runFrom<kColumns - kShape.widthStep()>(launch, tile, sums);
+    }
+    if constexpr (kKind == Input::half) {
+      if (launch.typeA == DataType::bf16) return runHalf<kColumns, DataType::bf16>(launch, tile.steps, sums);
+      runHalf<kColumns, DataType::f16>(launch, tile.steps, sums);
+    } else if constexpr (kKind == Input::fp8) {
+      if ((kExchanged ? launch.typeB : launch.typeA) == DataType::e4m3)
+        return runFp8<kColumns, DataType::e4m3>(launch, tile, sums);
+      runFp8<kColumns, DataType::e5m2>(launch, tile, sums);
+    } else if constexpr (kKind == Input::i8) {
+      multiply<InstructionAlongK<kColumns, DataType::i8>>(tile.steps, sums);
+    } else if (kShape.tma && !kExchanged && !highLiesAlongK(launch)) {
+      multiplyTransposing<kColumns>(tile.steps, sums);
+    } else {
+      multiply<InstructionAlongK<kColumns, DataType::f32>>(tile.steps, sums);
+    }
+  }
+
+  template <int kColumns, DataType kType>
+  GEMMLT_DEVICE void runHalf(const GemmArguments& launch, uint32_t steps, Sums& sums) {
+    const bool alongK = highLiesAlongK(launch);
+    if constexpr (!kOnlyAlongK && kColumns == kWidth && kShape.takesWidthAcrossK()) {
+      if (!wideLiesAlongK(launch)) {
+        if (alongK) return multiply<HalfInstruction<kColumns, kType, Major::k, Major::mn>>(steps, sums);
+        return multiply<HalfInstruction<kColumns, kType, Major::mn, Major::mn>>(steps, sums);
+      }
+    }
+    if (alongK) return multiply<HalfInstruction<kColumns, kType, Major::k, Major::k>>(steps, sums);
+    multiply<HalfInstruction<kColumns, kType, Major::mn, Major::k>>(steps, sums);
+  }
+
+  template <int kColumns, DataType kA>
   GEMMLT_DEVICE void runFp8(const GemmArguments& launch, const Assignment& tile, Sums& sums) {
     const auto with = [&]<class Instruction>(Instruction) {
       if (!kShape.blockScaled && launch.fastAccumulate) return multiply<Instruction>(tile.steps, sums);
-      multiplyAndPromote<Instruction>(Promotion(launch, tile, consumer_), tile.steps, sums);
+      multiplyAndPromote<kColumns, Instruction>(Promotion(launch, tile, consumer_), tile.steps, sums);
     };
-    if (launch.typeB == DataType::e4m3) return with(InstructionAlongK<kA, DataType::e4m3>{});
-    with(InstructionAlongK<kA, DataType::e5m2>{});
+    if ((kExchanged ? launch.typeA : launch.typeB) == DataType::e4m3)
+      return with(InstructionAlongK<kColumns, kA, DataType::e4m3>{});
+    with(InstructionAlongK<kColumns, kA, DataType::e5m2>{});
   }
 
   // One step's multiplies stay in flight while the next are issued, so each stage is released a step late.
+  // Consumers that share a tile take its last kLag steps in turn, so that one stores while the next
+  // multiplies.
   template <class Instruction>
   GEMMLT_DEVICE void multiply(uint32_t steps, Sums& sums) {
+    const bool staggers = kTeams > 1 && steps > kShape.stages;
+    const uint32_t pause = staggers && consumer_.index > 0 ? steps - kLag : steps;
     uint32_t previous = 0;
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < steps; ++step) {
+      if (kTeams > 1 && step == pause) shared_.turn(consumer_.index).wait(turn_);
       const typename Instruction::A a(rowsOfA());
-      const typename Instruction::B b(shared_.b(ring_.stage));
+      const typename Instruction::B b(shared_.wide(ring_.stage));
       shared_.full(ring_.stage).wait(ring_.lap);
       beginMultiplies();
       GEMMLT_UNROLL
@@ -97,21 +114,25 @@ class MainLoop {
       }
       commitMultiplies();
       waitForMultiplies<1>();
-      if (step > 0) release(previous);
+      if (step > 0) release_(previous);
       previous = ring_.stage;
       ring_.advance();
     }
     passTurn();
+    if (staggers) {
+      shared_.turn(consumer_.index + 1).arriveIf(consumer_.lane == 0 && consumer_.index + 1 < kTeams);
+      turn_ ^= 1;
+    }
     waitForMultiplies<0>();
-    if (steps > 0) release(previous);
+    if (steps > 0) release_(previous);
   }
 
   // TF32 wgmma cannot read an A that lies across K, but it takes A from registers too.
-  template <class Quads>
-  GEMMLT_DEVICE void multiplyTransposing(uint32_t steps, Quads& sums) {
+  template <int kColumns>
+  GEMMLT_DEVICE void multiplyTransposing(uint32_t steps, Sums& sums) {
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < steps; ++step) {
-      const Operand<Major::k> b(shared_.b(ring_.stage));
+      const Operand<Major::k> b(shared_.wide(ring_.stage));
       shared_.full(ring_.stage).wait(ring_.lap);
       uint32_t a[kSlices * kBlocks][4];
       GEMMLT_UNROLL
@@ -119,16 +140,16 @@ class MainLoop {
         const uint32_t row = consumer_.row(i / 4 % kBlocks * 2 + i % 2);
         const uint32_t k = consumer_.lane % 4 + i / 2 % 2 * 4;
         a[i / 4][i % 4] =
-            loadShared(shared_.a(ring_.stage) + row / kTileK * kSquareBytes + swizzled(k, row % kTileK / 4) +
-                       row % 4 * 4 + i / 4 / kBlocks * 8 * kRowBytes);
+            loadShared(shared_.high(ring_.stage) + row / kTileK * kSquareBytes +
+                       swizzled(k, row % kTileK / 4) + row % 4 * 4 + i / 4 / kBlocks * 8 * kRowBytes);
       }
       beginMultiplies();
       GEMMLT_UNROLL
       for (int i = 0; i < kSlices * kBlocks; ++i)
-        startFromRegisters(sums + i % kBlocks * kBlockQuads, a[i], b.describe(0, i / kBlocks));
+        startFromRegisters<kColumns>(sums + i % kBlocks * kBlockQuads, a[i], b.describe(0, i / kBlocks));
       commitMultiplies();
       waitForMultiplies<0>();
-      release(ring_.stage);
+      release_(ring_.stage);
       ring_.advance();
     }
     passTurn();
@@ -136,11 +157,11 @@ class MainLoop {
 
   // While this consumer promotes, the other one has the tensor cores. To keep that gap short, the next step
   // is made ready before the wait.
-  template <class Instruction>
+  template <int kColumns, class Instruction>
   GEMMLT_DEVICE void multiplyAndPromote(Promotion promotion, uint32_t steps, Sums& sums) {
-    BlockSums product{};
+    Quad product[kColumns / kQuadColumns]{};
     typename Instruction::A a(rowsOfA());
-    typename Instruction::B b(shared_.b(ring_.stage));
+    typename Instruction::B b(shared_.wide(ring_.stage));
     if (steps > 0) shared_.full(ring_.stage).wait(ring_.lap);
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < steps; ++step) {
@@ -159,12 +180,12 @@ class MainLoop {
         if (block == kBlocks - 1) {
           ring_.advance();
           a = typename Instruction::A(rowsOfA());
-          b = typename Instruction::B(shared_.b(ring_.stage));
+          b = typename Instruction::B(shared_.wide(ring_.stage));
           if (step + 1 < steps) shared_.full(ring_.stage).wait(ring_.lap);
         }
         waitForMultiplies<0>();
         pin(product);
-        if (block == kBlocks - 1) release(stage);
+        if (block == kBlocks - 1) release_(stage);
         promotion.add(block, product, sums);
       }
     }
@@ -172,21 +193,16 @@ class MainLoop {
   }
 
   GEMMLT_DEVICE Shared rowsOfA() const {
-    return shared_.a(ring_.stage) + consumer_.team() * kBlocks * kBlockBytes;
+    return shared_.high(ring_.stage) + consumer_.team() * kBlocks * kBlockBytes;
   }
 
   GEMMLT_DEVICE void passTurn() const {
-    if (kShape.pingPong && consumer_.lane == 0) shared_.turn(consumer_.index ^ 1).arrive();
-  }
-
-  GEMMLT_DEVICE void release(uint32_t stage) const {
-    if (releases_) shared_.empty(stage).arriveIn(releaseRank_);
+    if (kShape.pingPong) shared_.turn(consumer_.index ^ 1).arriveIf(consumer_.lane == 0);
   }
 
   SharedMemory shared_;
   Consumer consumer_;
-  bool releases_;  // Lane i of each warp tells workgroup i of the plane.
-  uint32_t releaseRank_;
+  StageRelease release_;
   RingPosition& ring_;
   uint32_t& turn_;
 };

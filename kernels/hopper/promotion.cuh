@@ -16,9 +16,10 @@ class PlainPromotion {
   GEMMLT_DEVICE static void beginStep(bool /*last*/) {}
   GEMMLT_DEVICE static void prepare(int /*block*/) {}
 
-  GEMMLT_DEVICE static void add(int block, const BlockSums& product, Sums& sums) {
+  template <int kCount>
+  GEMMLT_DEVICE static void add(int block, const Quad (&product)[kCount], Sums& sums) {
     GEMMLT_UNROLL
-    for (int quad = 0; quad < kBlockQuads; ++quad) sums[block * kBlockQuads + quad] += product[quad];
+    for (int quad = 0; quad < kCount; ++quad) sums[block * kBlockQuads + quad] += product[quad];
   }
 };
 

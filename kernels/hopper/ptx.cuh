@@ -96,6 +96,13 @@ struct Barrier {
   GEMMLT_DEVICE void arrive() const {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(at.address) : "memory");
   }
+  // Predicated by hand, as a branch can make ptxas take the loop around it for divergent.
+  GEMMLT_DEVICE void arriveIf(bool wanted) const {
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(
+                     at.address),
+                 "r"(wanted ? 1 : 0)
+                 : "memory");
+  }
   GEMMLT_DEVICE void arriveExpecting(uint32_t bytes) const {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(at.address), "r"(bytes)
                  : "memory");
@@ -195,9 +202,11 @@ GEMMLT_DEVICE void acquireMap(const TensorMap& map) {
   asm volatile("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;" ::"l"(&map) : "memory");
 }
 
-GEMMLT_DEVICE void prefetchBox(const TensorMap& map, BoxOrigin from) {
-  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(from.row),
-               "r"(from.column), "r"(from.batch));
+GEMMLT_DEVICE void prefetchBox(const TensorMap& map, BoxOrigin from,
+                               CachePolicy policy = CachePolicy::normal) {
+  asm volatile(
+      "cp.async.bulk.prefetch.tensor.3d.L2.global.L2::cache_hint [%0, {%1, %2, %3}], %4;" ::"l"(&map),
+      "r"(from.row), "r"(from.column), "r"(from.batch), "l"(static_cast<uint64_t>(policy)));
 }
 
 // What lies outside the tensor arrives as zeros, and counts towards the barrier's bytes.

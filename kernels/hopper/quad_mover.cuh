@@ -1,32 +1,63 @@
-// Instruction layer: accumulators to and from the buffers of TMA stores.
+// Instruction layer: accumulators to and from the buffers of TMA stores. In a buffer each column of D is a
+// swizzled line, so a thread's pair of sums lies across the lines, or along one if the operands are
+// exchanged.
 #pragma once
 
 #include "kernels/hopper/workgroup.cuh"
 
 namespace gemmlt::hopper {
 
-// Moves quads to and from a buffer, in which each column of D is a swizzled row.
+// Where a byte of a line lies in an exchanged tile's buffer, which has a line for each of a block's rows.
+GEMMLT_DEVICE uint32_t placeInLine(uint32_t line, uint32_t byte) {
+  constexpr uint32_t kLineBytes = kBufferBytes / kInstructionRows;
+  return line * kLineBytes +
+         (byte ^ line * kLineBytes / kRowBytes % (kLineBytes / kPieceBytes) * kPieceBytes);
+}
+
+// From the place of an element of a buffer's first quad to that of the same element of another.
+template <class Element>
+GEMMLT_DEVICE Shared placeOfQuad(Shared first, int quad) {
+  if constexpr (kExchanged) return {first.address ^ quad * kQuadColumns * uint32_t{sizeof(Element)}};
+  return first + quad * kQuadColumns * kRowBytes;
+}
+
 template <class Element>
 class QuadMover {
  public:
-  // The transposing matrix instructions take the address of one column's 8 rows from each of 16 lanes.
+  // The matrix instructions take the address of 8 elements of a line from each of 16 lanes.
   GEMMLT_DEVICE explicit QuadMover(const Consumer& consumer)
-      : offset_(swizzled(consumer.lane % 8, 2 * consumer.warp + consumer.lane / 8 % 2)) {}
+      : offset_(kExchanged ? placeInLine(consumer.warp * 16 + consumer.lane % 16, 0)
+                           : swizzled(consumer.lane % 8, 2 * consumer.warp + consumer.lane / 8 % 2)) {}
 
-  GEMMLT_DEVICE void store(Shared columns, const Quad& quad) const {
-    asm volatile(
-        "stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%0], {%1, %2};" ::"r"((columns + offset_).address),
-        "r"(pack(quad.v[0], quad.v[1])), "r"(pack(quad.v[2], quad.v[3]))
-        : "memory");
+  GEMMLT_DEVICE void store(Shared buffer, int place, const Quad& quad) const {
+    const uint32_t to = placeOfQuad<Element>(buffer + offset_, place).address;
+    const uint32_t top = pack(quad.v[0], quad.v[1]);
+    const uint32_t bottom = pack(quad.v[2], quad.v[3]);
+    if constexpr (kExchanged) {
+      asm volatile("stmatrix.sync.aligned.m8n8.x2.shared.b16 [%0], {%1, %2};" ::"r"(to), "r"(top), "r"(bottom)
+                   : "memory");
+    } else {
+      asm volatile("stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%0], {%1, %2};" ::"r"(to), "r"(top),
+                   "r"(bottom)
+                   : "memory");
+    }
   }
 
-  GEMMLT_DEVICE Quad load(Shared columns) const {
+  GEMMLT_DEVICE Quad load(Shared buffer, int place) const {
+    const uint32_t from = placeOfQuad<Element>(buffer + offset_, place).address;
     uint32_t top;
     uint32_t bottom;
-    asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];"
-                 : "=r"(top), "=r"(bottom)
-                 : "r"((columns + offset_).address)
-                 : "memory");
+    if constexpr (kExchanged) {
+      asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
+                   : "=r"(top), "=r"(bottom)
+                   : "r"(from)
+                   : "memory");
+    } else {
+      asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];"
+                   : "=r"(top), "=r"(bottom)
+                   : "r"(from)
+                   : "memory");
+    }
     return {{widen(top), widen(top >> 16), widen(bottom), widen(bottom >> 16)}};
   }
 
@@ -47,7 +78,8 @@ class QuadMover {
   uint32_t offset_;
 };
 
-// A row of shared memory holds only 32 sums, so each half of the buffer takes half of the block's rows.
+// A line holds only 32 sums, so unless the operands are exchanged each half of the buffer takes half of the
+// block's rows.
 template <>
 class QuadMover<Sum> {
  public:
@@ -55,24 +87,32 @@ class QuadMover<Sum> {
     GEMMLT_UNROLL
     for (int i = 0; i < 4; ++i) {
       const uint32_t row = consumer.warp * 16 + consumer.lane / 4 + i / 2 * 8;
-      offsets_[i] = row / 32 * (kStoreBufferBytes / 2) +
-                    swizzled(consumer.lane % 4 * 2 + i % 2, row % 32 / 4) + row % 4 * 4;
+      const uint32_t column = consumer.lane % 4 * 2 + i % 2;
+      offsets_[i] = kExchanged ? placeInLine(row, column * 4)
+                               : row / 32 * (kBufferBytes / 2) + swizzled(column, row % 32 / 4) + row % 4 * 4;
     }
   }
 
-  GEMMLT_DEVICE void store(Shared columns, const Quad& quad) const {
+  GEMMLT_DEVICE void store(Shared buffer, int place, const Quad& quad) const {
     GEMMLT_UNROLL
-    for (int i = 0; i < 4; ++i) storeShared(columns + offsets_[i], bitCast<uint32_t>(quad.v[i]));
+    for (int i = 0; i < 4; ++i) storeShared(placeOf(buffer, place, i), bitCast<uint32_t>(quad.v[i]));
   }
 
-  GEMMLT_DEVICE Quad load(Shared columns) const {
+  GEMMLT_DEVICE Quad load(Shared buffer, int place) const {
     Quad quad;
     GEMMLT_UNROLL
-    for (int i = 0; i < 4; ++i) quad.v[i] = bitCast<Sum>(loadShared(columns + offsets_[i]));
+    for (int i = 0; i < 4; ++i) quad.v[i] = bitCast<Sum>(loadShared(placeOf(buffer, place, i)));
     return quad;
   }
 
  private:
+  GEMMLT_DEVICE Shared placeOf(Shared buffer, int place, int i) const {
+    if constexpr (kExchanged)
+      return placeOfQuad<Sum>(buffer + offsets_[0], place) + i % 2 * 4 +
+             i / 2 * 8 * (kBufferBytes / kInstructionRows);
+    return placeOfQuad<Sum>(buffer + offsets_[i], place);
+  }
+
   uint32_t offsets_[4];
 };
 

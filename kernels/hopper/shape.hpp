@@ -17,14 +17,25 @@ inline constexpr int kReservedSharedBytes = 1024;  // The hardware's own, per wo
 inline constexpr int kBarrierBytes = 512;
 inline constexpr int kHalfUnitSumBytes = 32 * 1024;
 inline constexpr int kMaxConsumers = 3;
-inline constexpr int kStoreBufferBytes = 8192;
+inline constexpr int kMaxBufferBytes = 8192;  // Of one of the buffers through which D is stored.
 
 // TMA's coordinates are signed 32-bit, and ours run past the edge by up to a cluster of tiles.
 inline constexpr int64_t kMaxTmaSize = (int64_t{1} << 31) - 2048;
 inline constexpr int64_t kMaxTmaStrideBytes = (int64_t{1} << 40) - 1;
 
-// The columns of one TMA store. It must not reach into the next tile.
-GEMMLT_SHARED_CODE constexpr int storeBoxColumns(int tileN) { return lesser(tileN & -tileN, 32); }
+// What a buffer holds of the width of a 64-row block.
+GEMMLT_SHARED_CODE constexpr int bufferColumns(int bufferBytes, int elementBytes) {
+  return bufferBytes / kInstructionRows / elementBytes;
+}
+
+GEMMLT_SHARED_CODE constexpr int storeBoxWidth(int bufferBytes, int elementBytes, int tileWidth) {
+  return lesser(bufferColumns(bufferBytes, elementBytes), tileWidth);
+}
+
+// A grouped kernel's boxes divide the tile, so that a group needs no map for a rest.
+GEMMLT_SHARED_CODE constexpr int groupBoxWidth(int bufferBytes, int tileWidth) {
+  return storeBoxWidth(bufferBytes, sizeof(float), tileWidth & -tileWidth);
+}
 
 // Of an operand that lies across K, in elements: a row of the widest swizzle that divides the tile's side.
 GEMMLT_SHARED_CODE constexpr int boxWidthAcrossK(int side, int elementBytes) {
@@ -39,6 +50,8 @@ constexpr int elementBytesOf(Input input) {
   return input == Input::half ? 2 : 1;
 }
 
+// A tile's height is the side on wgmma's 64 rows, and its width the side on wgmma's N. They are m and n, or
+// n and m where the operands are exchanged.
 struct Shape {
   Input input;
   bool tma;  // Otherwise threads load the operands, from any address.
@@ -50,26 +63,37 @@ struct Shape {
   bool blockScaled;
   bool grouped;
   bool convolves;
+  bool exchanged;
+  int narrowest;  // A launch may use any width from this one up, if the operand on that side lies along K.
 
+  constexpr int height() const { return exchanged ? tileN : tileM; }
+  constexpr int width() const { return exchanged ? tileM : tileN; }
+  constexpr int widthStep() const { return elementBytesOf(input) == 1 ? 16 : 8; }
   constexpr int tileK() const { return kRowBytes / elementBytesOf(input); }
   constexpr int threads() const { return (consumers + 1) * kWarpgroupThreads; }
   constexpr int teams() const { return pingPong ? 1 : consumers; }
-  constexpr int consumerRows() const { return tileM / teams(); }
+  constexpr int consumerRows() const { return height() / teams(); }
   constexpr int stageBytes() const { return (tileM + tileN) * kRowBytes; }
 
-  // Such a B needs a swizzle, of which the narrowest is 32 bytes. Groups get only the widest.
-  constexpr bool takesTransposedB() const { return tileN % (grouped ? tileK() : 16) == 0; }
+  // Such an operand needs a swizzle, of which the narrowest is 32 bytes. Groups get only the widest.
+  constexpr bool takesWidthAcrossK() const { return width() % (grouped ? tileK() : 16) == 0; }
 
-  constexpr int sumBytes() const { return consumerRows() * tileN * 4; }  // Of one consumer.
+  constexpr int sumBytes() const { return consumerRows() * width() * 4; }  // Of one consumer.
 
-  // Each consumer's way out to D, and in for other workgroups' sums: what the stages leave, from 2 to 4
-  // buffers.
+  // Each consumer's way out to D: what the stages leave, from 2 to 4 buffers, or else two of half the size.
   constexpr int stagingBytes() const {
-    return greater(2, lesser(4, buffersLeft(occupancy()))) * kStoreBufferBytes;
+    return greater(1, lesser(4, buffersLeft(occupancy()))) * kMaxBufferBytes;
   }
+  constexpr int bufferBytes() const { return lesser(kMaxBufferBytes, stagingBytes() / 2); }
 
+  // Where K is split within a cluster, sums that the staging area cannot hold arrive in the stages.
+  constexpr bool gathersInStages() const { return sumBytes() > stagingBytes(); }
+  constexpr int gatherBytes() const { return gathersInStages() ? stages * stageBytes() : stagingBytes(); }
   // Each consumer's sums go to another workgroup of the first two.
-  constexpr bool canSplitKInCluster() const { return teams() <= 2 && sumBytes() <= stagingBytes(); }
+  constexpr bool canSplitKInCluster() const {
+    return teams() <= 2 && sumBytes() <= gatherBytes() &&
+           (!gathersInStages() || (tma && !pingPong && !grouped));
+  }
 
   constexpr int sharedBytes() const {
     return stages * stageBytes() + consumers * stagingBytes() + kBarrierBytes;
@@ -82,7 +106,7 @@ struct Shape {
 
   constexpr int buffersLeft(int workgroups) const {
     return (kUnitSharedBytes / workgroups - kReservedSharedBytes - kBarrierBytes - stages * stageBytes()) /
-           consumers / kStoreBufferBytes;
+           consumers / kMaxBufferBytes;
   }
 };
 

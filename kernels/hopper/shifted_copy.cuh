@@ -8,11 +8,11 @@
 namespace gemmlt::hopper {
 
 GEMMLT_DEVICE void copyShifted(const GemmArguments& gemm, const Consumer& consumer, Shared buffer, Index row,
-                               Index column, uint32_t batch, int columns) {
+                               Index column, uint32_t batch, int mostColumns, int columns) {
   constexpr int kPieceRows = kPieceBytes / sizeof(uint16_t);
   constexpr int kPieces = kRowBytes / kPieceBytes;
   constexpr int kColumnStep = kWarpgroupThreads / kPieces;
-  constexpr int kTurns = kStoreBufferBytes / kRowBytes / kColumnStep;
+  constexpr int kTurns = kBufferBytes / kRowBytes / kColumnStep;
 
   // A thread's columns are a multiple of 8 apart, so they have one alignment and one swizzle.
   const uint32_t line = consumer.thread() / kPieces;
@@ -34,7 +34,7 @@ GEMMLT_DEVICE void copyShifted(const GemmArguments& gemm, const Consumer& consum
   uint16_t heads[kTurns];
   uint16_t tails[kTurns];
   GEMMLT_UNROLL
-  for (int turn = 0; turn < ceilDiv(columns, kColumnStep); ++turn) {
+  for (int turn = 0; turn < ceilDiv(mostColumns, kColumnStep); ++turn) {
     const uint32_t ahead = turn * kColumnStep * kRowBytes;
     const auto low = loadVector<Chunk>(placeOf(piece * kPieceRows) + ahead);
     middles[turn] = straddling(low, loadVector<Chunk>(placeOf((piece + 1) * kPieceRows) + ahead), skew);
@@ -42,7 +42,7 @@ GEMMLT_DEVICE void copyShifted(const GemmArguments& gemm, const Consumer& consum
     tails[turn] = loadHalfWord(placeOf(tail) + ahead);
   }
   GEMMLT_UNROLL
-  for (int turn = 0; turn < ceilDiv(columns, kColumnStep); ++turn) {
+  for (int turn = 0; turn < ceilDiv(mostColumns, kColumnStep); ++turn) {
     const bool inside = turn * kColumnStep < left;
     uint16_t* const to = first + turn * kColumnStep * gemm.d.ld;
     storeIf(inside && piece < wholePieces, reinterpret_cast<Chunk*>(to + head) + piece, middles[turn]);

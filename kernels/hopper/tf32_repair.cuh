@@ -12,8 +12,10 @@ class Tf32Repair {
       : gemm_(gemm),
         tile_(tile),
         consumer_(consumer),
-        rows_(static_cast<int>(lesser<int64_t>(gemm.m - tile.row, kShape.tileM))),
-        columns_(static_cast<int>(lesser<int64_t>(gemm.n - tile.column, kShape.tileN))) {}
+        rows_(static_cast<int>(
+            lesser<int64_t>(kExchanged ? gemm.n - tile.column : gemm.m - tile.row, kShape.height()))),
+        columns_(static_cast<int>(
+            lesser<int64_t>(kExchanged ? gemm.m - tile.row : gemm.n - tile.column, tile.width))) {}
 
   GEMMLT_DEVICE void run(Sums& sums) const {
     if (__all_sync(~0U, areFinite(sums))) return;
@@ -30,7 +32,7 @@ class Tf32Repair {
  private:
   static constexpr int kCount = 4 * kQuads;
 
-  // Within the tile.
+  // Along the tile's height and width.
   GEMMLT_DEVICE int rowOf(int index) const {
     return consumer_.row(index / 4 / kBlockQuads * 2 + index / 2 % 2);
   }
@@ -59,8 +61,10 @@ class Tf32Repair {
     for (uint32_t lanes = __ballot_sync(~0U, !isfinite(sum) && row < rows_ && column < columns_); lanes != 0;
          lanes &= lanes - 1) {
       const int owner = __ffs(static_cast<int>(lanes)) - 1;
+      const int down = __shfl_sync(~0U, row, owner);
+      const int across = __shfl_sync(~0U, column, owner);
       const float exact =
-          productAt(tile_.row + __shfl_sync(~0U, row, owner), tile_.column + __shfl_sync(~0U, column, owner));
+          productAt(tile_.row + (kExchanged ? across : down), tile_.column + (kExchanged ? down : across));
       if (consumer_.lane == owner) sum = exact;
     }
     return sum;

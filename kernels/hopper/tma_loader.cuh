@@ -29,21 +29,21 @@ struct Sharers {
   }
 };
 
-// One tile's kSide rows of A or columns of B. What lies past the operand's edge is not loaded: whatever the
-// stage holds there reaches only sums that are never stored.
+// One tile's rows of A or columns of B, of which there are up to kSide. What lies past the operand's edge is
+// not loaded: whatever the stage holds there reaches only sums that are never stored.
 template <int kSide, int kStageOffset>
 class TmaOperand {
  public:
   GEMMLT_DEVICE TmaOperand(const OperandMaps& maps, Major major, CachePolicy policy, Sharers sharers,
-                           uint32_t side, uint32_t size, uint32_t batch)
+                           uint32_t side, uint32_t extent, uint32_t size, uint32_t batch)
       : whole_(maps.whole),
         alongK_(kOnlyAlongK || major == Major::k),
         policy_(policy),
         ranks_(sharers.ranks) {
-    const uint32_t inside = lesser<uint32_t>(kSide, greater(size, side) - side);
+    const uint32_t inside = lesser(extent, greater(size, side) - side);
     bool clipped;
     if (alongK_) {
-      const uint32_t lines = partOf(kSide, sharers.count);
+      const uint32_t lines = partOf(extent, sharers.count);
       const uint32_t firstLine = sharers.place * lines;
       first_ = {0, side + firstLine, batch};
       offset_ = firstLine * kRowBytes;
@@ -86,6 +86,20 @@ class TmaOperand {
     __syncwarp();
   }
 
+  // Starts an operand that streams from memory on its way to L2. That is safe while the previous kernel may
+  // still write it, and keeps memory busy between the two kernels.
+  GEMMLT_DEVICE void prefetch(const Assignment& tile) const {
+    constexpr uint32_t kSteps = 4;
+    const uint32_t steps =
+        alongK_ && boxes_ > 0 && policy_ == CachePolicy::evictFirst ? lesser(kSteps, tile.steps) : 0;
+    GEMMLT_ROLLED
+    for (uint32_t step = 0; step < steps; ++step) {
+      if (electLane())
+        prefetchBox(*last_, {(tile.firstStep + step) * kTileK, first_.column, first_.batch}, policy_);
+      __syncwarp();
+    }
+  }
+
  private:
   static constexpr int kBoxWidth = boxWidthAcrossK(kSide, kElementBytes);
 
@@ -112,7 +126,7 @@ class TmaMatrixA : public TmaOperand<kShape.tileM, 0> {
  public:
   GEMMLT_DEVICE TmaMatrixA(const GemmArguments& gemm, const Transfers& tma, const Cluster& cluster,
                            const Assignment& tile)
-      : TmaOperand(tma.a, majorOfA(gemm), tma.policyA, Sharers::ofA(cluster), tile.row, gemm.m,
+      : TmaOperand(tma.a, majorOfA(gemm), tma.policyA, Sharers::ofA(cluster), tile.row, tile.rows(), gemm.m,
                    tile.batchIn(gemm.a)) {}
 };
 
@@ -120,8 +134,8 @@ class TmaMatrixB : public TmaOperand<kShape.tileN, kShape.tileM * kRowBytes> {
  public:
   GEMMLT_DEVICE TmaMatrixB(const GemmArguments& gemm, const Transfers& tma, const Cluster& cluster,
                            const Assignment& tile)
-      : TmaOperand(tma.b, majorOfB(gemm), tma.policyB, Sharers::ofB(cluster), tile.column, gemm.n,
-                   tile.batchIn(gemm.b)) {}
+      : TmaOperand(tma.b, majorOfB(gemm), tma.policyB, Sharers::ofB(cluster), tile.column, tile.columns(),
+                   gemm.n, tile.batchIn(gemm.b)) {}
 };
 
 // A convolution's B, through an im2col map. A K step lies within one tap.

@@ -8,74 +8,99 @@
 
 namespace gemmlt::hopper {
 
-// Groups and convolutions seldom have an unaligned D, and their kernels have no registers to spare.
-inline constexpr bool kShifts = !kShape.grouped && !kShape.convolves;
+// Groups and convolutions seldom have an unaligned D, and their kernels have no registers to spare. Selection
+// gives such a D to a tile that is not exchanged.
+inline constexpr bool kShifts = !kShape.grouped && !kShape.convolves && !kExchanged;
 
 GEMMLT_DEVICE bool isUnrolled(StorePath path) {
   return kShifts ? path != StorePath::rolled : path == StorePath::tma;
 }
 
-// The bias of a thread's two rows in each block.
-struct RowBias {
-  Sum v[2 * kBlocks];
+// The bias of a thread's two rows in each block. If the operands are exchanged, each lane of a warp holds
+// that of every 32nd row of the tile.
+struct TileBias {
+  static constexpr int kCount = kExchanged ? ceilDiv(kWidth, 32) : 2 * kBlocks;
+  Sum v[kCount];
 
-  GEMMLT_DEVICE static RowBias load(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
-                                    const Consumer& consumer) {
-    RowBias bias{};
+  GEMMLT_DEVICE static TileBias load(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
+                                     const Consumer& consumer) {
+    TileBias bias{};
     if (!isUnrolled(tma.path)) return bias;
     GEMMLT_UNROLL
-    for (int i = 0; i < 2 * kBlocks; ++i) bias.v[i] = biasOf(gemm, tile.row + consumer.row(i));
+    for (int i = 0; i < kCount; ++i)
+      bias.v[i] = biasOf(gemm, tile.row + (kExchanged ? i * 32 + consumer.lane : consumer.row(i)));
     return bias;
+  }
+
+  // For sum i of a quad.
+  GEMMLT_DEVICE Sum of(const Consumer& consumer, int block, int quad, int i) const {
+    if constexpr (!kExchanged) return v[block * 2 + i / 2];
+    return __shfl_sync(~0U, v[quad / 4],
+                       static_cast<int>(quad % 4 * kQuadColumns + consumer.lane % 4 * 2 + i % 2));
   }
 };
 
 class TmaStore {
  public:
-  GEMMLT_DEVICE TmaStore(const GemmArguments& gemm, const Transfers& tma, const SharedMemory& shared,
-                         const Consumer& consumer, const RowBias& bias, StagingState& staging)
-      : gemm_(gemm), tma_(tma), shared_(shared), consumer_(consumer), bias_(bias), staging_(staging) {}
+  GEMMLT_DEVICE TmaStore(const GemmArguments& gemm, const Transfers& tma, const TileFit& fit,
+                         const SharedMemory& shared, const Consumer& consumer, const TileBias& bias,
+                         StagingState& staging)
+      : gemm_(gemm),
+        tma_(tma),
+        fit_(fit),
+        shared_(shared),
+        consumer_(consumer),
+        bias_(bias),
+        staging_(staging) {}
 
-  // Brings scales into L1 and C into L2.
+  // Brings scales and an exchanged tile's bias into L1, and C into L2.
   GEMMLT_DEVICE static void prefetch(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
                                      const Consumer& consumer) {
+    const auto fetch = [](const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); };
+    const Point point =
+        pointOf(tile, consumer.team() * kConsumerRows + consumer.thread(), consumer.thread() * 2);
     if constexpr (kInput == Input::fp8) {
-      const auto row = tile.row + consumer.team() * kConsumerRows + consumer.thread();
-      const auto fetch = [&](const Factor& scale) {
-        if (scale.data != nullptr)
-          asm volatile(
-              "prefetch.global.L1 [%0];" ::"l"(scaleAt(gemm, scale, row, tile.column + consumer.thread())));
-      };
-      fetch(gemm.extras.scaleA);
-      fetch(gemm.extras.scaleB);
+      if (gemm.extras.scaleA.data != nullptr) fetch(scaleAt(gemm, gemm.extras.scaleA, point));
+      if (gemm.extras.scaleB.data != nullptr) fetch(scaleAt(gemm, gemm.extras.scaleB, point));
     }
+    if (kExchanged && gemm.bias != nullptr && point.row < gemm.m)
+      fetch(gemm.bias + point.row * bytesOf(gemm.biasType));
     if (!consumer.leads()) return;
     if constexpr (kShape.grouped) acquireMap(tma.d);
     if (gemm.c.data == nullptr) return;
     if constexpr (kShape.grouped) acquireMap(tma.c);
-    const auto firstRow = static_cast<uint32_t>(tile.row + consumer.team() * kConsumerRows);
+    const int bytes = bytesOf(gemm.outputType);
     GEMMLT_ROLLED
-    for (uint32_t row = 0; row < kConsumerRows; row += kRowBytes / bytesOf(gemm.outputType)) {
+    for (uint32_t down = 0; down < kConsumerRows; down += boxHeight(bytes)) {
       GEMMLT_ROLLED
-      for (uint32_t column = 0; column < kShape.tileN; column += kBoxColumns) {
-        prefetchBox(tma.c,
-                    {firstRow + row, static_cast<uint32_t>(tile.column) + column, tile.batchIn(gemm.c)});
-      }
+      for (uint32_t across = 0; across < kWidth; across += boxWidth(bytes))
+        prefetchBox(tma.c, originOf(tile, gemm.c, consumer.team() * kConsumerRows + down, across));
     }
   }
 
-  // Each branch covers a whole pass over the sums. With C there is no activation on this path.
+  // Each branch covers a whole pass over the sums. With C there is no activation on this path. The hints keep
+  // the plain store's code in one run, which a cold launch fetches faster.
   GEMMLT_DEVICE void store(const Assignment& tile, Sums& sums) {
-    if (gemm_.c.data != nullptr) return storeAsOutput<true>(tile, sums);
+    if (gemm_.c.data != nullptr) [[unlikely]]
+      return storeAsOutput<Way::withC>(tile, sums);
     const auto alpha = gemm_.alpha.as<Sum>();
     if (kInput == Input::fp8 && !gemm_.commonEpilogue) {
       scale(tile, sums);
-    } else if (alpha != 1 || gemm_.bias != nullptr) {
-      update(sums, [&](Sum sum, Sum bias) { return combine(alpha, sum, bias); });
+    } else if (alpha != 1 || gemm_.bias != nullptr) [[unlikely]] {
+      forEach(sums, [&](Sum& t, int block, int quad, int i) {
+        t = combine(alpha, t, bias_.of(consumer_, block, quad, i));
+      });
     }
-    if (gemm_.activation == Activation::relu) update(sums, [](Sum t, Sum) { return relu(t); });
-    if (gemm_.activation == Activation::gelu)
-      update(sums, [](Sum t, Sum) { return activate(Activation::gelu, t); });
-    storeAsOutput<false>(tile, sums);
+    if (kStoresAux && gemm_.extras.aux.data != nullptr) [[unlikely]]
+      storeAsOutput<Way::aux>(tile, sums);
+    if (gemm_.activation != Activation::none) [[unlikely]] {
+      if (gemm_.activation == Activation::relu) forEach(sums, [](Sum& t, int, int, int) { t = relu(t); });
+      if (gemm_.activation == Activation::gelu)
+        forEach(sums, [](Sum& t, int, int, int) { t = activate(Activation::gelu, t); });
+    }
+    if (kShifts && tma_.path == StorePath::shifted) [[unlikely]]
+      return storeAsOutput<Way::shifted>(tile, sums);
+    storeAsOutput<Way::plain>(tile, sums);
   }
 
   // Shared memory must outlive the stores that read it.
@@ -84,118 +109,174 @@ class TmaStore {
   }
 
  private:
-  static constexpr int kBuffers = kStagingBytes / kStoreBufferBytes;
-  static constexpr int kBoxColumns = storeBoxColumns(kShape.tileN);
+  static constexpr int kBuffers = kStagingBytes / kBufferBytes;
+  static constexpr bool kStoresAux = kInput == Input::half && !kShape.grouped && !kShape.convolves;
+
+  // Each has code of its own, as a jump over another's would cost a cold launch a trip to memory.
+  enum class Way : uint8_t { plain, withC, aux, shifted };
+
+  // An element of D.
+  struct Point {
+    Index row;
+    Index column;
+  };
+
+  // `down` runs along the tile's height, and `across` along its width.
+  GEMMLT_DEVICE static Point pointOf(const Assignment& tile, uint32_t down, uint32_t across) {
+    return {tile.row + (kExchanged ? across : down), tile.column + (kExchanged ? down : across)};
+  }
+
+  template <class Byte>
+  GEMMLT_DEVICE static BoxOrigin originOf(const Assignment& tile, const MatrixRef<Byte>& matrix,
+                                          uint32_t down, uint32_t across) {
+    const Point point = pointOf(tile, down, across);
+    return {static_cast<uint32_t>(point.row), static_cast<uint32_t>(point.column), tile.batchIn(matrix)};
+  }
+
+  GEMMLT_DEVICE static constexpr int boxHeight(int elementBytes) {
+    return kExchanged || elementBytes == 2 ? kInstructionRows : kInstructionRows / 2;
+  }
+  GEMMLT_DEVICE static constexpr int boxWidth(int elementBytes) {
+    return kShape.grouped ? groupBoxWidth(kBufferBytes, kWidth)
+                          : storeBoxWidth(kBufferBytes, elementBytes == 2 ? 2 : 4, kWidth);
+  }
 
   template <class Update>
-  GEMMLT_DEVICE void update(Sums& sums, const Update& next) const {
+  GEMMLT_DEVICE static void forEach(Sums& sums, const Update& update) {
     GEMMLT_UNROLL
-    for (int quad = 0; quad < kQuads; ++quad) {
+    for (int quad = 0; quad < kBlockQuads; ++quad) {
       GEMMLT_UNROLL
-      for (int i = 0; i < 4; ++i)
-        sums[quad].v[i] = next(sums[quad].v[i], bias_.v[quad / kBlockQuads * 2 + i / 2]);
+      for (int i = 0; i < 4 * kBlocks; ++i)
+        update(sums[i / 4 * kBlockQuads + quad].v[i % 4], i / 4, quad, i % 4);
     }
   }
 
-  GEMMLT_DEVICE static const Sum* scaleAt(const GemmArguments& gemm, const Factor& scale, Index row,
-                                          Index column) {
-    return reinterpret_cast<const Sum*>(scale.data) + lesser<Index>(row, gemm.m - 1) * scale.rowStep +
-           lesser<Index>(column, gemm.n - 1) * scale.columnStep;
+  GEMMLT_DEVICE static const Sum* scaleAt(const GemmArguments& gemm, const Factor& scale, Point point) {
+    return reinterpret_cast<const Sum*>(scale.data) + lesser<Index>(point.row, gemm.m - 1) * scale.rowStep +
+           lesser<Index>(point.column, gemm.n - 1) * scale.columnStep;
   }
 
-  // A vector of A's scales runs along the rows, and one of B's along the columns.
+  // A vector of A's scales runs along the rows, and one of B's along the columns. A's takes alpha first.
   GEMMLT_DEVICE void scale(const Assignment& tile, Sums& sums) const {
-    const Factor& ofA = gemm_.extras.scaleA;
-    const Factor& ofB = gemm_.extras.scaleB;
+    const auto factorAt = [&](bool ofA, Point point) {
+      const Factor& scale = ofA ? gemm_.extras.scaleA : gemm_.extras.scaleB;
+      const Sum value = scale.data != nullptr ? *scaleAt(gemm_, scale, point) : 1;
+      return ofA ? gemm_.alpha.as<Sum>() * value : value;
+    };
     Sum rows[2 * kBlocks];
     GEMMLT_UNROLL
-    for (int i = 0; i < 2 * kBlocks; ++i)
-      rows[i] = gemm_.alpha.as<Sum>() *
-                (ofA.data != nullptr ? *scaleAt(gemm_, ofA, tile.row + consumer_.row(i), 0) : 1);
+    for (int i = 0; i < 2 * kBlocks; ++i) rows[i] = factorAt(!kExchanged, pointOf(tile, consumer_.row(i), 0));
     GEMMLT_UNROLL
     for (int i = 0; i < 2 * kBlockQuads; ++i) {
-      const Index place = tile.column + i / 2 * kQuadColumns + consumer_.lane % 4 * 2 + i % 2;
-      const Sum column = ofB.data != nullptr ? *scaleAt(gemm_, ofB, 0, place) : 1;
+      const Sum column =
+          factorAt(kExchanged, pointOf(tile, 0, i / 2 * kQuadColumns + consumer_.lane % 4 * 2 + i % 2));
       GEMMLT_UNROLL
       for (int row = 0; row < 2 * kBlocks; ++row) {
-        Sum& sum = sums[row / 2 * kBlockQuads + i / 2].v[row % 2 * 2 + i % 2];
-        sum = combine(rows[row] * column, sum, bias_.v[row]);
+        const int place = row % 2 * 2 + i % 2;
+        Sum& sum = sums[row / 2 * kBlockQuads + i / 2].v[place];
+        sum = combine(rows[row] * column, sum, bias_.of(consumer_, row / 2, i / 2, place));
       }
     }
   }
 
-  template <bool kAddsC>
+  template <Way kWay>
   GEMMLT_DEVICE void storeAsOutput(const Assignment& tile, const Sums& sums) {
-    withOutputType(gemm_.outputType, [&]<class Element>(Element) { storeAs<Element, kAddsC>(tile, sums); });
+    withOutputType(gemm_.outputType, [&]<class Element>(Element) {
+      if constexpr (kWay < Way::aux || sizeof(Element) == 2) storeAs<Element, kWay>(tile, sums);
+    });
   }
 
+  // A part of a block that one buffer holds.
+  struct Piece {
+    uint32_t down;
+    uint32_t across;
+    uint32_t width;
+    Shared buffer;
+  };
+
+  // Only in a grouped kernel is a box narrower than a buffer.
   template <class Element, class Copy>
-  GEMMLT_DEVICE static void forEachBox(BoxOrigin origin, int columns, Shared buffer, const Copy& copy) {
-    constexpr int kBoxRows = kRowBytes / sizeof(Element);
-    GEMMLT_ROLLED
-    for (int row = 0; row < kInstructionRows; row += kBoxRows) {
+  GEMMLT_DEVICE static void forEachBox(const Piece& piece, const Copy& copy) {
+    GEMMLT_UNROLL
+    for (int down = 0; down < kInstructionRows; down += boxHeight(sizeof(Element))) {
       GEMMLT_ROLLED
-      for (int column = 0; column < columns; column += kBoxColumns) {
-        copy({origin.row + row, origin.column + column, origin.batch},
-             buffer + row * kStoreBufferBytes / kInstructionRows + column * kRowBytes);
+      for (uint32_t across = 0; across < (kShape.grouped ? piece.width : 1);
+           across += boxWidth(sizeof(Element))) {
+        copy(piece.down + down, piece.across + across,
+             piece.buffer + down * kBufferBytes / kInstructionRows + across * kRowBytes);
       }
     }
   }
 
-  template <class Element, bool kAddsC>
+  template <class Element, Way kWay>
   GEMMLT_DEVICE void storeAs(const Assignment& tile, const Sums& sums) {
-    constexpr int kBufferColumns = kStoreBufferBytes / kInstructionRows / sizeof(Element);
+    constexpr bool kAddsC = kWay == Way::withC;
+    constexpr int kColumns = bufferColumns(kBufferBytes, sizeof(Element));
     const QuadMover<Element> mover(consumer_);
     GEMMLT_UNROLL
     for (int block = 0; block < kBlocks; ++block) {
       GEMMLT_UNROLL
-      for (int firstColumn = 0; firstColumn < kShape.tileN; firstColumn += kBufferColumns) {
-        const int columns = lesser(kBufferColumns, kShape.tileN - firstColumn);
-        const Index row = tile.row + consumer_.team() * kConsumerRows + block * kInstructionRows;
-        const Index column = tile.column + firstColumn;
-        const auto originIn = [&](const auto& matrix) {
-          return BoxOrigin{static_cast<uint32_t>(row), static_cast<uint32_t>(column), tile.batchIn(matrix)};
-        };
-        const Shared buffer = shared_.staging(consumer_.index) + staging_.buffer * kStoreBufferBytes;
+      for (int across = 0; across < kWidth; across += kColumns) {
+        if (across >= kShape.narrowest && across >= tile.width) continue;
+        const int most = lesser(kColumns, kWidth - across);
+        const Piece piece{
+            consumer_.team() * kConsumerRows + block * kInstructionRows, static_cast<uint32_t>(across),
+            across + most <= kShape.narrowest ? most : lesser<uint32_t>(most, tile.width - across),
+            shared_.staging(consumer_.index) + staging_.buffer * kBufferBytes};
         staging_.buffer = staging_.buffer + 1 == kBuffers ? 0 : staging_.buffer + 1;
 
-        if constexpr (kAddsC) loadC<Element>(originIn(gemm_.c), columns, buffer);
+        if constexpr (kAddsC) loadC<Element>(tile, piece);
         GEMMLT_UNROLL
-        for (int offset = 0; offset < columns; offset += kQuadColumns) {
-          Quad quad = sums[block * kBlockQuads + (firstColumn + offset) / kQuadColumns];
+        for (int place = 0; place < kColumns / kQuadColumns; ++place) {
+          if (place * kQuadColumns >= most) continue;
+          const int index = across / kQuadColumns + place;
+          Quad quad = sums[block * kBlockQuads + index];
           if constexpr (kAddsC) {
-            const Quad c = mover.load(buffer + offset * kRowBytes);
+            const Quad c = mover.load(piece.buffer, place);
             GEMMLT_UNROLL
             for (int i = 0; i < 4; ++i) {
               quad.v[i] = combine(gemm_.alpha.as<Sum>(), quad.v[i], gemm_.beta.as<Sum>(), c.v[i],
-                                  bias_.v[block * 2 + i / 2]);
+                                  bias_.of(consumer_, block, index, i));
             }
           }
-          mover.store(buffer + offset * kRowBytes, quad);
+          mover.store(piece.buffer, place, quad);
         }
 
         // One barrier says both that this buffer is written and that the next is free.
         fenceForAsyncReaders();
         if (consumer_.leads()) waitForStores<kBuffers - 2>();
         consumer_.sync();
-        if (kShifts && sizeof(Element) == 2 && !kAddsC && tma_.path == StorePath::shifted) {
-          copyShifted(gemm_, Consumer::current(), buffer, row, column, tile.batch, columns);
+        if constexpr (kWay == Way::shifted) {
+          copyShifted(gemm_, Consumer::current(), piece.buffer, tile.row + piece.down, tile.column + across,
+                      tile.batch, most, static_cast<int>(piece.width));
         } else if (consumer_.leads()) {
-          forEachBox<Element>(originIn(gemm_.d), columns, buffer,
-                              [&](BoxOrigin to, Shared from) { storeBox(tma_.d, from, to); });
-          commitStores();
+          send<Element>(tile, piece, kWay == Way::aux);
         }
+        __syncwarp();
       }
     }
   }
 
+  // A box must not reach into the next tile.
   template <class Element>
-  GEMMLT_DEVICE void loadC(BoxOrigin origin, int columns, Shared buffer) {
+  GEMMLT_DEVICE void send(const Assignment& tile, const Piece& piece, bool toAux) const {
+    const bool whole = kShape.grouped || piece.width == boxWidth(sizeof(Element));
+    const TensorMap& map = toAux ? (whole ? tma_.c : fit_.restOfAux) : (whole ? tma_.d : fit_.restOfD);
+    forEachBox<Element>(piece, [&](uint32_t down, uint32_t across, Shared from) {
+      storeBox(map, from, originOf(tile, gemm_.d, down, across));
+    });
+    commitStores();
+  }
+
+  // What a whole box brings from the next tile is not stored.
+  template <class Element>
+  GEMMLT_DEVICE void loadC(const Assignment& tile, const Piece& piece) {
     const Barrier arrived = shared_.stagingFull(consumer_.index);
     if (consumer_.leads()) {
-      arrived.arriveExpecting(columns * kInstructionRows * sizeof(Element));
-      forEachBox<Element>(origin, columns, buffer, [&](BoxOrigin from, Shared to) {
-        loadBox(tma_.c, from, to, arrived, CachePolicy::normal);
+      arrived.arriveExpecting((kShape.grouped ? piece.width : boxWidth(sizeof(Element))) * kInstructionRows *
+                              sizeof(Element));
+      forEachBox<Element>(piece, [&](uint32_t down, uint32_t across, Shared to) {
+        loadBox(tma_.c, originOf(tile, gemm_.c, down, across), to, arrived, CachePolicy::normal);
       });
     }
     arrived.wait(staging_.round);
@@ -204,9 +285,10 @@ class TmaStore {
 
   const GemmArguments& gemm_;
   const Transfers& tma_;
+  const TileFit& fit_;
   SharedMemory shared_;
   Consumer consumer_;
-  RowBias bias_;
+  TileBias bias_;
   StagingState& staging_;
 };
 

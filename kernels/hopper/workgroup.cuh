@@ -7,6 +7,7 @@ namespace gemmlt::hopper {
 
 inline constexpr int kStageBytes = kShape.stageBytes();
 inline constexpr int kStagingBytes = kShape.stagingBytes();
+inline constexpr int kBufferBytes = kShape.bufferBytes();
 inline constexpr int kTeams = kShape.teams();
 inline constexpr int kConsumerRows = kShape.consumerRows();
 inline constexpr int kBlocks = kConsumerRows / kInstructionRows;
@@ -36,6 +37,9 @@ struct SharedMemory {
 
   GEMMLT_DEVICE Shared a(uint32_t stage) const { return base + stage * kStageBytes; }
   GEMMLT_DEVICE Shared b(uint32_t stage) const { return a(stage) + kShape.tileM * kRowBytes; }
+  // wgmma's two operands.
+  GEMMLT_DEVICE Shared high(uint32_t stage) const { return kExchanged ? b(stage) : a(stage); }
+  GEMMLT_DEVICE Shared wide(uint32_t stage) const { return kExchanged ? a(stage) : b(stage); }
   GEMMLT_DEVICE Shared staging(uint32_t consumer) const {
     return a(kShape.stages) + consumer * kStagingBytes;
   }
@@ -48,19 +52,21 @@ struct SharedMemory {
   GEMMLT_DEVICE Shared mailbox(uint32_t consumer) const { return wordOf(consumer, 3); }
   static_assert((2 * kShape.stages + 4 * kShape.consumers) * 8 <= kBarrierBytes);
 
-  // By a whole warp, of which each lane takes a stage and a consumer.
-  GEMMLT_DEVICE void initBarriers(const Cluster& cluster) const {
-    const uint32_t lane = threadIdx.x % 32;
-    if (lane < kShape.stages) {
-      full(lane).init(kShape.tma ? 2 : kWarpgroupThreads);
+  // A warp sets up one barrier at a time, however many lanes ask, so four warps each take a share.
+  GEMMLT_DEVICE void initBarriers(const Cluster& cluster, uint32_t warp) const {
+    GEMMLT_UNROLL
+    for (uint32_t first = 0; first < kShape.stages; first += kWarps) {
+      const uint32_t stage = first + warp;
+      if (first + kWarps > kShape.stages && stage >= kShape.stages) break;
+      full(stage).init(kShape.tma ? 2 : kWarpgroupThreads);
       // A multicast overwrites the stage in every workgroup of the plane, so all of them must release it.
-      empty(lane).init(kTeams * kWarps * cluster.plane());
+      empty(stage).init(kTeams * kWarps * cluster.plane());
     }
-    if (lane < kShape.consumers) {
-      if (kShape.pingPong) turn(lane).init(kWarps);
-      stagingFull(lane).init(1);
-      invited(lane).init(1);
-    }
+    const uint32_t consumer = kWarps - 1 - warp;
+    if (consumer >= kShape.consumers) return;
+    turn(consumer).init(kWarps);
+    stagingFull(consumer).init(1);
+    invited(consumer).init(1);
   }
 
  private:
@@ -85,13 +91,31 @@ struct Consumer {
 
   GEMMLT_DEVICE uint32_t thread() const { return warp * 32 + lane; }
   GEMMLT_DEVICE uint32_t team() const { return kShape.pingPong ? 0 : index; }
-  // In the tile, for the thread's quads in block i / 2.
+  // Along the tile's height, for the thread's quads in block i / 2.
   GEMMLT_DEVICE uint32_t row(int i) const {
     return team() * kConsumerRows + i / 2 * kInstructionRows + warp * 16 + lane / 4 + i % 2 * 8;
   }
   // The same thread each time, as TMA counts pending stores by thread.
   GEMMLT_DEVICE bool leads() const { return electLane() && warp == 0; }
   GEMMLT_DEVICE void sync() const { syncWarpgroup(index); }
+};
+
+// Hands a stage back to the producers. Lane i of each warp tells workgroup i of the plane.
+class StageRelease {
+ public:
+  GEMMLT_DEVICE StageRelease(const SharedMemory& shared, const Cluster& cluster, const Consumer& consumer)
+      : shared_(shared),
+        tells_(consumer.lane < cluster.plane()),
+        rank_(cluster.place.k * cluster.plane() + consumer.lane) {}
+
+  GEMMLT_DEVICE void operator()(uint32_t stage) const {
+    if (tells_) shared_.empty(stage).arriveIn(rank_);
+  }
+
+ private:
+  SharedMemory shared_;
+  bool tells_;
+  uint32_t rank_;
 };
 
 // What a consumer remembers of its staging area from tile to tile.
@@ -111,15 +135,24 @@ struct Assignment {
   uint32_t batch;
   uint32_t firstStep;
   uint32_t steps;
+  uint32_t width;
 
-  GEMMLT_DEVICE static Assignment of(const GemmArguments& gemm, const Work& work, const Cluster& cluster) {
+  GEMMLT_DEVICE static Assignment of(const GemmArguments& gemm, const TileFit& fit, const Work& work,
+                                     const Cluster& cluster) {
+    const uint32_t width = kShape.narrowest < kWidth ? fit.width : kWidth;
     const TilePosition tile = gemm.schedule.order.locate(work.tile);
     const uint32_t begin = partOf(work.steps * cluster.place.k, cluster.size.k);
     const uint32_t end = partOf(work.steps * (cluster.place.k + 1), cluster.size.k);
-    return {(Index{tile.row} * cluster.size.m + cluster.place.m) * kShape.tileM,
-            (Index{tile.column} * cluster.size.n + cluster.place.n) * kShape.tileN, tile.batch,
-            work.firstStep + begin, end - begin};
+    return {(Index{tile.row} * cluster.size.m + cluster.place.m) * (kExchanged ? width : kShape.tileM),
+            (Index{tile.column} * cluster.size.n + cluster.place.n) * (kExchanged ? kShape.tileN : width),
+            tile.batch,
+            work.firstStep + begin,
+            end - begin,
+            width};
   }
+
+  GEMMLT_DEVICE uint32_t rows() const { return kExchanged ? width : kShape.tileM; }
+  GEMMLT_DEVICE uint32_t columns() const { return kExchanged ? kShape.tileN : width; }
 
   // A tensor map has one matrix where the batch shares it.
   template <class Byte>

@@ -89,7 +89,7 @@ support::GradientArguments sumsOf(const Lines& terms, const Problem& problem, co
 support::GroupTiling tilingOf(const Plan& plan, const Catalog& catalog, const Device& device) {
   const Solution& solution = *plan.solution;
   const Kernel& kernel = catalog.kernelOf(solution);
-  const double bandRows = Tiling::squareRows(tilesInFlight(plan, kernel, device), solution, kernel);
+  const double bandRows = Tiling::squareRows(tilesInFlight(plan, kernel, device), solution, kernel.tile);
   return {.tileM = Divisor::of(kernel.tile.m * solution.cluster.m),
           .tileN = Divisor::of(kernel.tile.n * solution.cluster.n),
           .tileK = Divisor::of(kernel.tile.k),

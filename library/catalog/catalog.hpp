@@ -60,7 +60,21 @@ struct Kernel {
   bool pingPong = false;    // Two tiles are in progress, so that an epilogue hides behind a main loop.
   int32_t rowSumParts = 1;  // See GemmArguments::rowSums.
   int32_t groupBytes = 0;   // See GroupTable::kernelData.
+  // If not 0, a tile is as many whole products of the batch as fit in this much shared memory, and the kernel
+  // takes tiny::Arguments and keeps no row sums.
+  int32_t stagingBytes = 0;
   KernelLimits limits;
+  // The matrix instruction computes D's transpose, so its width lies along m, and it keeps no row sums.
+  bool exchanged = false;
+  // A launch may narrow the tile by up to `narrowings` times `widthStep`, if that operand lies along K.
+  int32_t narrowings = 0;
+  int32_t widthStep = 1;
+  int32_t storeBufferBytes = 0;  // Of a buffer in shared memory from which TMA stores D.
+
+  int32_t width() const { return exchanged ? tile.m : tile.n; }
+  Extent3 tileOfWidth(int32_t width) const {
+    return {exchanged ? width : tile.m, exchanged ? tile.n : width, tile.k};
+  }
 
   bool operator==(const Kernel&) const = default;
 };

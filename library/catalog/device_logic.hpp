@@ -26,6 +26,7 @@ struct ModelConstants {
   double matrixEfficiency = 0.85;  // The main loop's rate over the nominal peak.
   double wideCopyCycles = 0.07;    // Per element of A and B, taken from those families' arithmetic.
   double promotionCost = 0.1;      // Added where FP8 sums are promoted to f32, or scaled by blocks.
+  double transposingCycles = 0;    // Added where the main loop takes A through registers to transpose it.
   double teamCost = 0;             // Per further team that shares a tile, squared.
   double lockstepCost = 0;  // Added where more than two workgroups share loads, and so wait for each other.
   double busySlowdown = 0;  // The clock falls by this share as all units get busy.
@@ -165,6 +166,7 @@ inline constexpr std::array kModelConstants{
     ModelConstant{"crowded_read_cost", &ModelConstants::crowdedReadCost},
     ModelConstant{"team_store_cycles", &ModelConstants::teamStoreCycles},
     ModelConstant{"tile_gap_us", &ModelConstants::tileGapTime},
+    ModelConstant{"transposing_cycles", &ModelConstants::transposingCycles},
 };
 
 // What a target's kernels do about the features that the cost model prices. The vendor declares it.

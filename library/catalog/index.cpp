@@ -57,7 +57,12 @@ void visit(Is<Kernel> auto& kernel, auto&& field) {
   field("ping_pong", kernel.pingPong);
   field("row_sum_parts", kernel.rowSumParts);
   field("group_bytes", kernel.groupBytes);
+  field("staging_bytes", kernel.stagingBytes);
   field("limits", kernel.limits);
+  field("exchanged", kernel.exchanged);
+  field("narrowings", kernel.narrowings);
+  field("width_step", kernel.widthStep);
+  field("store_buffer_bytes", kernel.storeBufferBytes);
 }
 
 void visit(Is<Solution> auto& solution, auto&& field) {

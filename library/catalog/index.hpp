@@ -8,7 +8,7 @@ namespace gemmlt {
 
 inline constexpr std::string_view kIndexFile = "index.msgpack";
 // Also rises when the kernels' arguments change, as older code objects would misread them.
-inline constexpr uint32_t kIndexVersion = 3;
+inline constexpr uint32_t kIndexVersion = 4;
 
 uint64_t checksumOf(std::string_view bytes);
 

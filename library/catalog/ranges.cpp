@@ -90,6 +90,10 @@ class Checker {
     within("teams", kernel.teams, kCountRange);
     within("row_sum_parts", kernel.rowSumParts, kCountRange);
     within("group_bytes", kernel.groupBytes, kByteRange);
+    within("staging_bytes", kernel.stagingBytes, kByteRange);
+    within("store_buffer_bytes", kernel.storeBufferBytes, kByteRange);
+    within("width_step", kernel.widthStep, kCountRange);
+    if (!flaw) within("narrowings", kernel.narrowings, {0, (kernel.width() - 1) / kernel.widthStep});
     const KernelLimits& limits = kernel.limits;
     within("alignment", limits.alignment, kCountRange);
     require(std::has_single_bit<uint32_t>(limits.alignment), "has an alignment that is no power of two");

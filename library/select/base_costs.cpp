@@ -66,12 +66,17 @@ bool hasFastEpilogue(const Problem& problem, const KernelTraits& traits) {
   for (Scale* scale : {&unscaled.scaleA, &unscaled.scaleB}) {
     if (fp8 || (traits.fastScalarScales && *scale == Scale::scalar)) *scale = Scale::none;
   }
+  if (traits.storesByTma && bytesOf(problem.types.a) == 2 && bytesOf(problem.auxType) == 2 &&
+      problem.auxType == problem.types.output && !problem.scaleAux && problem.scaleA == Scale::none &&
+      problem.scaleB == Scale::none)
+    unscaled.aux = false;
   return unscaled.commonEpilogue();
 }
 
 ProblemCosts costsAsStored(const Problem& problem, const DeviceLogic& logic) {
   const ModelConstants& model = logic.model;
   const int outputBytes = bytesOf(problem.types.output);
+  const int storedBytes = outputBytes + (problem.aux ? bytesOf(problem.auxType) : 0);
   const int64_t pitch = pitchWithinLine(problem.d, problem.types.output);
   const bool common = hasFastEpilogue(problem, logic.traits);
   const bool tma = logic.traits.storesByTma;
@@ -87,10 +92,12 @@ ProblemCosts costsAsStored(const Problem& problem, const DeviceLogic& logic) {
           .b = costsOfB(problem, model),
           .readTime = byteTime / model.memoryEfficiency,
           .writeTime = byteTime * static_cast<double>(problem.m) * static_cast<double>(problem.n) *
-                       outputBytes * model.writeCost * (1 + model.writeSectorCost * straddlingSectors(pitch)),
-          .elementCycles = (direct ? 0 : outputBytes / model.storeBytes) +
+                       storedBytes * model.writeCost * (1 + model.writeSectorCost * straddlingSectors(pitch)),
+          .elementCycles = (direct ? 0 : storedBytes / model.storeBytes) +
                            (problem.activation == Activation::gelu ? model.geluCycles : 0),
           .teamElementCycles = model.teamStoreCycles + (direct ? directCycles : 0),
+          // Its full epilogue stores 16 bytes of a column at a time, and it has no other for an unaligned D.
+          .exchangedElementCycles = model.teamStoreCycles + (direct ? 2 * model.fullEpilogueCycles : 0),
           .multiplyFactor = promotes(problem, logic.traits) ? 1 + model.promotionCost : 1,
           .supportTime = problem.operation == Operation::grouped ? model.supportTime : 0};
 }
@@ -107,9 +114,10 @@ ProblemCosts ProblemCosts::of(const Problem& problem, const KernelLimits& limits
   return costs;
 }
 
-SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, const DeviceLogic& logic) {
+SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, int32_t width,
+                                const DeviceLogic& logic) {
   const ModelConstants& model = logic.model;
-  const Extent3& tile = kernel.tile;
+  const Extent3 tile = kernel.tileOfWidth(width);
   const Extent3& cluster = solution.cluster;
   const double cycle = 1e-3 / logic.clockGhz;
   const double elements = tile.m * tile.n;
@@ -123,24 +131,31 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
   const bool wide = kernel.family == "fma" || kernel.family == "mma";
   const bool loadsElements = kernel.limits.alignment == 1 && !wide;
   const double generalLoadBytes = model.generalLoadBytes / (bytesOfA <= 1 ? 1 + model.generalByteCost : 1);
-  const double sumBytes = elements * bytesOf(accumulatorOf(solution.types.math));
+  // Partial sums are moved as if the tile had its full width.
+  const double sumBytes = 1.0 * kernel.tile.m * kernel.tile.n * bytesOf(accumulatorOf(solution.types.math));
   // A TF32 problem on plain f32 instructions, which are at most 4 deep, runs at their rate.
   const bool plainF32 =
       solution.types.math == Math::tf32 && kernel.instruction.k <= 4 && logic.flopsPerCycle.contains("S");
   const auto rate = logic.flopsPerCycle.find(plainF32 ? "S" : nameOf(solution.types));
   const double matrixTime =
       cycle * 2 * elements * tile.k / (rate == logic.flopsPerCycle.end() ? 1 : rate->second);
+  const bool transposes = kernel.limits.transposesA && solution.layout.a == Transpose::no;
   const double arithmeticTime =
       wide ? matrixTime / model.wideEfficiency + cycle * model.wideCopyCycles * (tile.m + tile.n) * tile.k
-           : matrixTime / model.matrixEfficiency;
-  const double operandReadTime = cycle * model.operandReadCycles * rowBytes * elements *
-                                 (bytesOfB / kernel.fragment.m + bytesOfA / kernel.fragment.n);
+           : matrixTime / model.matrixEfficiency + (transposes ? cycle * model.transposingCycles : 0);
+  const double operandReadTime =
+      cycle * model.operandReadCycles * rowBytes * elements *
+      (bytesOfB / std::min(kernel.fragment.m, tile.m) + bytesOfA / std::min(kernel.fragment.n, tile.n));
   const double clusterSum =
       model.clusterSumTime + cycle * model.clusterSumCycles * sumBytes * (cluster.k - 1) / kernel.teams;
   const double furtherTeams = wide ? 0 : kernel.teams - 1;
-  const bool narrowB = !wide && !kernel.limits.alongK && solution.layout.b == Transpose::yes &&
-                       std::fmod(tile.n * bytesOfB, kLineBytes) != 0;
+  const auto loadFactor = [&](bool acrossK, double bytes) {
+    return !wide && !kernel.limits.alongK && acrossK && std::fmod(bytes, kLineBytes) != 0
+               ? 1 + model.narrowLoadCost
+               : 1;
+  };
   return {
+      .tile = tile,
       .loadsElements = loadsElements,
       .bytesOfA = bytesOfA,
       .bytesOfB = bytesOfB,
@@ -157,7 +172,8 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
       .latencyPerStep = model.loadLatency *
                         (1 + (cluster.m * cluster.n > 1 ? model.multicastLatencyCost : 0)) / kernel.stages,
       .shallowCost = model.shallowReadCost / (kernel.stages * kernel.occupancy),
-      .loadFactorOfB = narrowB ? 1 + model.narrowLoadCost : 1,
+      .loadFactorOfA = loadFactor(kernel.exchanged && solution.layout.a == Transpose::no, tile.m * bytesOfA),
+      .loadFactorOfB = loadFactor(solution.layout.b == Transpose::yes, tile.n * bytesOfB),
       .narrowCostOfA = model.narrowReadCost * kLineBytes / (tile.m * cluster.m * bytesOfA),
       .narrowCostOfB = model.narrowReadCost * kLineBytes / (tile.n * cluster.n * bytesOfB),
       .tileEndTime = model.tileTime + (cluster.k > 1 ? clusterSum : 0),

@@ -26,6 +26,7 @@ struct ProblemCosts {
   // To finish and store one element of D: of the compute unit, and of the team of threads that holds it.
   double elementCycles;
   double teamElementCycles;
+  double exchangedElementCycles;  // Replaces that where the operands are exchanged.
   double multiplyFactor;
   double supportTime;  // Of the kernels before the GEMM.
 
@@ -35,6 +36,7 @@ struct ProblemCosts {
 
 // Of one workgroup. A row is a tile's K step of one row of A or one column of B, were its elements bytes.
 struct SolutionCosts {
+  Extent3 tile;
   bool loadsElements;  // One at a time, through registers.
   double bytesOfA;     // Per element.
   double bytesOfB;
@@ -47,6 +49,7 @@ struct SolutionCosts {
   double leastStepTime;
   double latencyPerStep;
   double shallowCost;
+  double loadFactorOfA;
   double loadFactorOfB;
   double narrowCostOfA;  // If it lies across K.
   double narrowCostOfB;
@@ -56,7 +59,8 @@ struct SolutionCosts {
   double partialReadTime;   // Of one partial tile.
   double partialWriteTime;  // Of one worker's, with the whole device's bandwidth.
 
-  static SolutionCosts of(const Solution& solution, const Kernel& kernel, const DeviceLogic& logic);
+  static SolutionCosts of(const Solution& solution, const Kernel& kernel, int32_t width,
+                          const DeviceLogic& logic);
 };
 
 }  // namespace gemmlt

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "library/select/smooth_maximum.hpp"
+#include "library/select/tiny_tiling.hpp"
 
 namespace gemmlt {
 namespace {
@@ -18,7 +19,16 @@ CostModel::CostModel(const Problem& problem, const Solution& solution, const Ker
                      const Device& device)
     : CostModel(problem,
                 ProblemCosts::of(problem, kernel.limits, Repacking::of(problem, kernel.limits), device.logic),
-                solution, SolutionCosts::of(solution, kernel, device.logic), kernel, device) {}
+                solution, kernel, device) {}
+
+CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, const Solution& solution,
+                     const Kernel& kernel, const Device& device)
+    : CostModel(problem, problemCosts, solution,
+                SolutionCosts::of(solution, kernel,
+                                  fittedWidth(problem, solution, kernel,
+                                              Capacity::of(problem, solution, kernel, device).workers),
+                                  device.logic),
+                kernel, device) {}
 
 CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, const Solution& solution,
                      const SolutionCosts& solutionCosts, const Kernel& kernel, const Device& device)
@@ -28,20 +38,22 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
       model_(device.logic.model),
       costs_(solutionCosts),
       operation_(problem.operation),
-      tiling_(Tiling::of(problem, solution, kernel)),
+      tiling_(Tiling::of(problem, solution, costs_.tile)),
       clusterSize_(solution.cluster.volume()),
       clusterUnits_(device.unitsInClusters[clusterSize_]),
-      units_(clusterUnits_),
       byteReadTime_(problemCosts.readTime),
       writeTime_(problemCosts.writeTime) {
-  // Hardware spreads workgroups over all its units first, so only a smaller grid leaves units free.
-  const bool leavesRoom = problem.computeUnitTarget > 0 && problem.computeUnitTarget < device.computeUnits;
-  units_ = std::max(clusterSize_, leavesRoom ? std::min<int64_t>(units_, problem.computeUnitTarget) : units_);
-  capacity_ = units_ * (leavesRoom ? 1 : kernel.occupancy) / clusterSize_;
+  const Capacity capacity = Capacity::of(problem, solution, kernel, device);
+  units_ = capacity.units;
+  capacity_ = capacity.workers;
+  if (kernel.stagingBytes != 0) [[unlikely]] {
+    tiling_ = tinyTiling(problem, kernel);
+    tiny_.emplace(problem, problemCosts, kernel, logic_);
+  }
   costs_.multiplyTime *= problemCosts.multiplyFactor;
   costs_.launchTime += problemCosts.supportTime;
 
-  const Extent3& tile = kernel.tile;
+  const Extent3& tile = tiling_.tile;
   const Extent3& cluster = solution.cluster;
   const OperandCosts& a = problemCosts.a;
   const OperandCosts& b = problemCosts.b;
@@ -49,11 +61,12 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
     return costs_.loadsElements ? side : std::min(side, operand.loadedSize) * operand.loadFactor;
   };
   tileSteps_ = static_cast<double>(cluster.k == 1 ? tiling_.steps : ceilDiv(tiling_.steps, cluster.k));
-  loadTime_ = costs_.rowLoadTime * (loaded(a, tile.m) * costs_.bytesOfA +
+  loadTime_ = costs_.rowLoadTime * (loaded(a, tile.m) * costs_.bytesOfA * costs_.loadFactorOfA +
                                     loaded(b, tile.n) * costs_.bytesOfB * costs_.loadFactorOfB);
+  const double teamCycles =
+      kernel.exchanged ? problemCosts.exchangedElementCycles : problemCosts.teamElementCycles;
   tileEndTime_ = costs_.tileEndTime +
-                 costs_.cycle * (problemCosts.elementCycles + problemCosts.teamElementCycles / kernel.teams) *
-                     tile.m * tile.n;
+                 costs_.cycle * (problemCosts.elementCycles + teamCycles / kernel.teams) * tile.m * tile.n;
 
   const auto read = [&](const OperandCosts& operand, int64_t readers, double narrowCost) {
     return operand.bytes * (1 + operand.memoryLineCost + model_.sharedReadCost * ratio(readers - 1, readers) +
@@ -96,7 +109,7 @@ double CostModel::readTime(int64_t resident, double outOfStep) const {
   const auto rows = static_cast<double>(tiling_.rows);
   const auto columns = static_cast<double>(tiling_.columns);
   const double bands =
-      (ofColumns ? columns : rows) / static_cast<double>(tiling_.bandWidth(inFlight, solution_, kernel_));
+      (ofColumns ? columns : rows) / static_cast<double>(tiling_.bandWidth(inFlight, solution_));
   const double blocks =
       std::clamp(rows * columns / static_cast<double>(inFlight) / bands, 1.0, ofColumns ? rows : columns);
   const double room = model_.cacheShare * static_cast<double>(logic_.l2Bytes);
@@ -146,6 +159,7 @@ Estimate CostModel::estimateTransform() const {
 
 Estimate CostModel::estimate(Partition partition) const {
   if (operation_ == Operation::transform3d) return estimateTransform();
+  if (tiny_) return tiny_->estimate(std::min<int64_t>(partition.grid, capacity_), units_);
   const int64_t workers = partition.grid / clusterSize_;
   const int64_t resident = std::min(workers, capacity_);
   const int64_t streamedTiles = tiling_.streamedTiles(workers, partition.splitK);
@@ -200,6 +214,7 @@ Estimate CostModel::estimate(Partition partition) const {
 
 // As if nothing were read twice and no unit were idle.
 CostModel::Floors CostModel::floors() const {
+  if (tiny_) return {};
   if (operation_ == Operation::grouped || operation_ == Operation::transform3d) return {};
   const double step = capped(costs_.multiplyTime, loadTime_, costs_.leastStepTime, costs_.latencyPerStep);
   const double rounds = ratio(tiling_.tiles, capacity_);

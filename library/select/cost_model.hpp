@@ -1,7 +1,10 @@
 // Predicts a plan's time from hardware facts and the constants in a device's logic file.
 #pragma once
 
+#include <optional>
+
 #include "library/select/base_costs.hpp"
+#include "library/select/tiny_costs.hpp"
 
 namespace gemmlt {
 
@@ -15,6 +18,9 @@ class CostModel {
  public:
   // With whatever repacking the kernel needs.
   CostModel(const Problem& problem, const Solution& solution, const Kernel& kernel, const Device& device);
+  CostModel(const Problem& problem, const ProblemCosts& problemCosts, const Solution& solution,
+            const Kernel& kernel, const Device& device);
+  // The solution's costs must be those of its fitted width.
   CostModel(const Problem& problem, const ProblemCosts& problemCosts, const Solution& solution,
             const SolutionCosts& solutionCosts, const Kernel& kernel, const Device& device);
 
@@ -72,6 +78,7 @@ class CostModel {
   double unmergedTime_ = 0;  // Added where workers are out of step.
   double writeTime_;
   double powerTime_;
+  std::optional<TinyCosts> tiny_;  // Replaces all of these.
 };
 
 }  // namespace gemmlt

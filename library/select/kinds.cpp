@@ -43,9 +43,12 @@ std::vector<Twins> listFor(const Problem& problem, const Catalog& catalog, const
     });
     if (twins == list.end()) {
       const Kernel& kernel = catalog.kernelOf(solution);
-      const SolutionCosts costs = SolutionCosts::of(solution, kernel, device.logic);
-      twins = list.insert(
-          twins, {.kernel = &kernel, .costs = costs, .rough = RoughFloor(solution, kernel, costs, device)});
+      twins = list.insert(twins, {.kernel = &kernel, .widths = {}});
+      for (int32_t narrowing = 0; narrowing <= kernel.narrowings; ++narrowing) {
+        const auto costs =
+            SolutionCosts::of(solution, kernel, kernel.width() - narrowing * kernel.widthStep, device.logic);
+        twins->widths.push_back({costs, RoughFloor(solution, kernel, costs, device)});
+      }
     }
     (solution.streamK ? twins->streamed : twins->whole) = &solution;
   }

@@ -9,16 +9,22 @@
 
 namespace gemmlt {
 
+// What is known of one width of a tile before the problem is.
+struct Width {
+  SolutionCosts costs;
+  RoughFloor rough;
+};
+
 // The solutions on one kernel and cluster. Either may be missing.
 struct Twins {
   const Kernel* kernel = nullptr;
   const Solution* whole = nullptr;
   const Solution* streamed = nullptr;
-  SolutionCosts costs{};
-  RoughFloor rough;
-  bool newLimits = true;  // Its kernel's differ from those of the twins before it.
+  std::vector<Width> widths;  // From the widest down.
+  bool newLimits = true;      // Its kernel's differ from those of the twins before it.
 
   const Solution& any() const { return whole != nullptr ? *whole : *streamed; }
+  const Width& at(int32_t width) const { return widths[(kernel->width() - width) / kernel->widthStep]; }
 };
 
 // A program uses few of a catalog's hundreds of kinds, so each list is made on first use.

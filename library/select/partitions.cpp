@@ -46,9 +46,9 @@ std::optional<Partition> dictatedPartition(const CostModel& model, const Selecti
 Kept keptWithin(const Problem& problem, const Kernel& kernel, Repacking repacking, size_t workspaceLimit) {
   constexpr double kRecomputeTimePerProduct = 1e-6;
   const bool wanted = problem.bias == Bias::gradientOfD && !runsOnHost(kernel);
-  if (wanted) {
+  if (wanted && kernel.stagingBytes == 0) {
     const auto layout = WorkspaceLayout::of(problem, kernel, repacking, true);
-    if (layout.bytes() <= workspaceLimit) return {repacking, true, layout, 0};
+    if (!kernel.exchanged && layout.bytes() <= workspaceLimit) return {repacking, true, layout, 0};
   }
   const double products =
       static_cast<double>(problem.m) * static_cast<double>(problem.n) * static_cast<double>(problem.k + 1);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "library/select/support_kernels.hpp"
+#include "library/select/tiny_tiling.hpp"
 
 namespace gemmlt {
 namespace {
@@ -15,7 +16,46 @@ double meanTiles(int64_t typical, int64_t tile) {
   return (whole + 1) * (most - whole / 2) / most;
 }
 
+int64_t cover(int64_t size, int64_t tile) { return size <= tile ? 1 : (size - 1) / tile + 1; }
+
+Tiling tiledBy(const Problem& problem, const Extent3& cluster, const Extent3& tile) {
+  const int64_t rows = cover(problem.m, tile.m * cluster.m);
+  const int64_t columns = cover(problem.n, tile.n * cluster.n);
+  return {rows, columns, rows * columns * problem.batch, cover(problem.k, tile.k), tile};
+}
+
+// Row sums are laid out by the kernel's own tile.
+bool mayNarrow(const Problem& problem, const Solution& solution, const Kernel& kernel) {
+  const bool alongK =
+      kernel.exchanged ? solution.layout.a == Transpose::yes : solution.layout.b == Transpose::no;
+  return kernel.narrowings > 0 && (alongK || kernel.limits.alongK) && problem.bias != Bias::gradientOfD;
+}
+
 }  // namespace
+
+int32_t fittedWidth(const Problem& problem, const Solution& solution, const Kernel& kernel, int64_t workers) {
+  if (!mayNarrow(problem, solution, kernel)) return kernel.width();
+  const Tiling widest = tiledBy(problem, solution.cluster, kernel.tile);
+  int64_t across = kernel.exchanged ? widest.rows : widest.columns;
+  if (workers > 0 && widest.tiles > 0 && !solution.streamK) {
+    const int64_t idle = workers - 1 - (widest.tiles - 1) % workers;
+    across += idle / (problem.batch * (kernel.exchanged ? widest.columns : widest.rows));
+  }
+  const int64_t least = kernel.exchanged ? cover(problem.m, across * solution.cluster.m)
+                                         : cover(problem.n, across * solution.cluster.n);
+  const auto spare = static_cast<int32_t>(kernel.width() - least);
+  return kernel.width() - std::min(spare / kernel.widthStep, kernel.narrowings) * kernel.widthStep;
+}
+
+Capacity Capacity::of(const Problem& problem, const Solution& solution, const Kernel& kernel,
+                      const Device& device) {
+  const int32_t size = solution.cluster.volume();
+  // Hardware spreads workgroups over all its units first, so only a smaller grid leaves units free.
+  const bool leavesRoom = problem.computeUnitTarget > 0 && problem.computeUnitTarget < device.computeUnits;
+  const int32_t filled = device.unitsInClusters[size];
+  const int32_t units = std::max(size, leavesRoom ? std::min(filled, problem.computeUnitTarget) : filled);
+  return {units, units * (leavesRoom ? 1 : kernel.occupancy) / size};
+}
 
 Device Device::of(std::string name, int32_t computeUnits, const DeviceLogic& logic) {
   Device device{.name = std::move(name), .computeUnits = computeUnits, .logic = logic};
@@ -28,22 +68,28 @@ Device Device::of(std::string name, int32_t computeUnits, const DeviceLogic& log
   return device;
 }
 
-Tiling Tiling::of(const Problem& problem, const Solution& solution, const Kernel& kernel) {
-  const auto cover = [](int64_t size, int64_t tile) { return size <= tile ? 1 : (size - 1) / tile + 1; };
-  const int64_t rows = cover(problem.m, kernel.tile.m * solution.cluster.m);
-  const int64_t columns = cover(problem.n, kernel.tile.n * solution.cluster.n);
-  Tiling tiling{rows, columns, rows * columns * problem.batch, cover(problem.k, kernel.tile.k)};
+Tiling Tiling::of(const Problem& problem, const Solution& solution, const Extent3& tile) {
+  Tiling tiling = tiledBy(problem, solution.cluster, tile);
   if (problem.operation == Operation::grouped) [[unlikely]] {
     // Experts have one size, and their counts of tokens differ.
     const double each =
         problem.transposed
-            ? static_cast<double>(columns) * meanTiles(problem.m, kernel.tile.m * solution.cluster.m)
-            : static_cast<double>(rows) * meanTiles(problem.n, kernel.tile.n * solution.cluster.n);
+            ? static_cast<double>(tiling.columns) * meanTiles(problem.m, tile.m * solution.cluster.m)
+            : static_cast<double>(tiling.rows) * meanTiles(problem.n, tile.n * solution.cluster.n);
     tiling.tiles = std::llround(each * static_cast<double>(problem.batch));
   } else if (problem.operation == Operation::transform3d) [[unlikely]] {
-    tiling = {1, 1, problem.batch, 1};
+    tiling = {1, 1, problem.batch, 1, tile};
   }
   return tiling;
+}
+
+Tiling Tiling::of(const Problem& problem, const Solution& solution, const Kernel& kernel, int64_t workers) {
+  if (kernel.stagingBytes != 0) return tinyTiling(problem, kernel);
+  return of(problem, solution, kernel.tileOfWidth(fittedWidth(problem, solution, kernel, workers)));
+}
+
+Tiling Tiling::of(const Problem& problem, const Plan& plan, const Kernel& kernel) {
+  return of(problem, *plan.solution, kernel, plan.partition.grid / plan.solution->cluster.volume());
 }
 
 int64_t Tiling::streamedTiles(int64_t workers, int32_t splitK) const {
@@ -53,14 +99,13 @@ int64_t Tiling::streamedTiles(int64_t workers, int32_t splitK) const {
   return tiles % workers == 0 ? 0 : workers + tiles % workers;
 }
 
-double Tiling::squareRows(int64_t tilesInFlight, const Solution& solution, const Kernel& kernel) {
-  const double aspect =
-      static_cast<double>(kernel.tile.n * solution.cluster.n) / (kernel.tile.m * solution.cluster.m);
+double Tiling::squareRows(int64_t tilesInFlight, const Solution& solution, const Extent3& tile) {
+  const double aspect = static_cast<double>(tile.n * solution.cluster.n) / (tile.m * solution.cluster.m);
   return std::sqrt(static_cast<double>(tilesInFlight) * aspect);
 }
 
-int64_t Tiling::bandWidth(int64_t tilesInFlight, const Solution& solution, const Kernel& kernel) const {
-  const double height = squareRows(tilesInFlight, solution, kernel);
+int64_t Tiling::bandWidth(int64_t tilesInFlight, const Solution& solution) const {
+  const double height = squareRows(tilesInFlight, solution, tile);
   const int64_t lines = bandsOfColumns(solution) ? columns : rows;
   const double width = bandsOfColumns(solution) ? static_cast<double>(tilesInFlight) / height : height;
   return ceilDiv(lines, std::clamp<int64_t>(std::lround(static_cast<double>(lines) / width), 1, lines));
@@ -111,9 +156,9 @@ int64_t tilesInFlight(const Plan& plan, const Kernel& kernel, const Device& devi
 
 Schedule scheduleOf(const Problem& problem, const Plan& plan, const Kernel& kernel, const Device& device) {
   const Solution& solution = *plan.solution;
-  const Tiling tiling = Tiling::of(problem, solution, kernel);
+  const Tiling tiling = Tiling::of(problem, plan, kernel);
   const int64_t workers = plan.partition.grid / solution.cluster.volume();
-  const int64_t width = tiling.bandWidth(tilesInFlight(plan, kernel, device), solution, kernel);
+  const int64_t width = tiling.bandWidth(tilesInFlight(plan, kernel, device), solution);
   return Schedule::of(TileOrder::of(tiling.rows, tiling.columns, width, bandsOfColumns(solution)),
                       problem.batch, tiling.steps, workers,
                       tiling.streamedTiles(workers, plan.partition.splitK), device.logic.chiplets);

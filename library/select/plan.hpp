@@ -54,22 +54,40 @@ struct Plan {
 // clusters should share the operand that a cluster does not.
 inline bool bandsOfColumns(const Solution& solution) { return solution.cluster.m > solution.cluster.n; }
 
+// The narrowest tile with which `workers` workers need no more rounds than with the kernel's own. Without
+// workers, and for a stream-K solution, whose cuts depend on the count of tiles, it keeps that count.
+int32_t fittedWidth(const Problem& problem, const Solution& solution, const Kernel& kernel, int64_t workers);
+
+// What a solution may use of a device, within the problem's compute-unit target.
+struct Capacity {
+  int64_t units;
+  int64_t workers;  // That run at once.
+
+  static Capacity of(const Problem& problem, const Solution& solution, const Kernel& kernel,
+                     const Device& device);
+};
+
 // A problem cut into the tiles of one solution. A cluster's workgroups count as one worker with one large
 // tile.
 struct Tiling {
   int64_t rows;
   int64_t columns;
-  int64_t tiles;  // Over the whole batch. Of groups, those to be expected.
-  int64_t steps;  // Along K, per tile.
+  int64_t tiles;   // Over the whole batch. Of groups, those to be expected.
+  int64_t steps;   // Along K, per tile.
+  Extent3 tile{};  // Of a workgroup: the kernel's, or a narrower one.
 
-  static Tiling of(const Problem& problem, const Solution& solution, const Kernel& kernel);
+  static Tiling of(const Problem& problem, const Solution& solution, const Extent3& tile);
+  // These two take the fitted width.
+  static Tiling of(const Problem& problem, const Solution& solution, const Kernel& kernel,
+                   int64_t workers = 0);
+  static Tiling of(const Problem& problem, const Plan& plan, const Kernel& kernel);
 
   // How many of the tiles `workers` workers stream under a Partition's splitK.
   int64_t streamedTiles(int64_t workers, int32_t splitK) const;
   // The band height that makes the tiles in flight a square, which has the fewest operand bytes.
-  static double squareRows(int64_t tilesInFlight, const Solution& solution, const Kernel& kernel);
+  static double squareRows(int64_t tilesInFlight, const Solution& solution, const Extent3& tile);
   // The nearest rows, or columns, that give equal bands, so that the last is no sliver.
-  int64_t bandWidth(int64_t tilesInFlight, const Solution& solution, const Kernel& kernel) const;
+  int64_t bandWidth(int64_t tilesInFlight, const Solution& solution) const;
 };
 
 // The sizes of a workspace's parts, in their order. Each starts on a multiple of kAlignment.

@@ -13,7 +13,7 @@ class RoughFloor {
  public:
   RoughFloor(const Solution& solution, const Kernel& kernel, const SolutionCosts& costs,
              const Device& device) {
-    const Extent3& tile = kernel.tile;
+    const Extent3& tile = costs.tile;
     const Extent3& cluster = solution.cluster;
     const ModelConstants& model = device.logic.model;
     const int32_t units = std::max(cluster.volume(), device.unitsInClusters[cluster.volume()]);
@@ -38,9 +38,11 @@ class RoughFloor {
     elementsTime_ = costs.cycle * tile.m * tile.n;
     fixedTime_ = costs.launchTime + costs.tileEndTime;
     fixupTime_ = model.fixupTime + 2 * costs.partialReadTime;
+    tiny_ = kernel.stagingBytes != 0;
   }
 
   double on(const Problem& problem, const ProblemCosts& costs, bool mayStream) const {
+    if (tiny_) return 0;
     if (problem.operation == Operation::grouped || problem.operation == Operation::transform3d) return 0;
     const auto m = static_cast<double>(problem.m);
     const auto n = static_cast<double>(problem.n);
@@ -77,6 +79,7 @@ class RoughFloor {
   double elementsTime_;  // Per cycle that an element takes to finish.
   double fixedTime_;
   double fixupTime_;
+  bool tiny_;  // TinyCosts has none of these terms.
 };
 
 }  // namespace gemmlt

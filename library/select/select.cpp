@@ -95,13 +95,15 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
 
   struct Runnable {
     double roughFloor;
-    const Twins* twins;
+    const Solution* whole;  // Twins of different widths are entered apart.
+    const Solution* streamed;
+    const Width* width;
     const ProblemCosts* costs;
     Repacking repacking;
     bool sliced;  // Such a plan has no floor.
   };
   std::vector<Runnable> runnable;
-  runnable.reserve(list.size());
+  runnable.reserve(2 * list.size());
   const ProblemCosts costsAsStored = ProblemCosts::of(problem, {}, {}, device_.logic);
   std::forward_list<ProblemCosts> costsRepacked;
   Repacking repacking;
@@ -121,8 +123,19 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
     if (sliced && Slicer{problem, twins.any(), kernel, device_, repacking}.leastWorkspace() > workspaceLimit)
       continue;
     const ProblemCosts& costs = repacking ? costsRepacked.front() : costsAsStored;
-    runnable.push_back({sliced ? 0 : twins.rough.on(problem, costs, twins.streamed != nullptr), &twins,
-                        &costs, repacking, sliced});
+    const auto widthOf = [&](const Solution& solution) {
+      if (kernel.narrowings == 0) return &twins.widths.front();
+      return &twins.at(
+          fittedWidth(problem, solution, kernel, Capacity::of(problem, solution, kernel, device_).workers));
+    };
+    const auto add = [&](const Solution* whole, const Solution* streamed, const Width* width) {
+      runnable.push_back({sliced ? 0 : width->rough.on(problem, costs, streamed != nullptr), whole, streamed,
+                          width, &costs, repacking, sliced});
+    };
+    const Width* width = widthOf(twins.any());
+    const Width* streamedWidth = twins.streamed != nullptr ? widthOf(*twins.streamed) : width;
+    add(twins.whole, streamedWidth == width ? twins.streamed : nullptr, width);
+    if (streamedWidth != width) add(nullptr, twins.streamed, streamedWidth);
   }
   if (runnable.empty()) return {};
 
@@ -139,14 +152,15 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
   entries.reserve(2 * runnable.size());
   double best = kNever;  // So far, if only that is wanted. Whatever has a floor above it is skipped.
   const auto enter = [&](const Runnable& next) {
-    const Twins& twins = *next.twins;
+    const Solution& any = next.whole != nullptr ? *next.whole : *next.streamed;
     const CostModel& model =
-        models.emplace_back(problem, *next.costs, twins.any(), twins.costs, *twins.kernel, device_);
+        models.emplace_back(problem, *next.costs, any, next.width->costs, catalog_->kernelOf(any), device_);
     if (checkTiling(model.tiling())) return;
     auto floors = onlyTheBest && !next.sliced ? model.floors() : CostModel::Floors{};
-    if (!modelChooses || twins.whole == nullptr) floors.split = 0;
+    if (!modelChooses) floors.split = 0;
+    if (next.whole == nullptr) floors.split = std::min(floors.split, floors.whole);
     for (const auto& [solution, floor] :
-         {std::pair(twins.whole, floors.whole), {twins.streamed, floors.split}}) {
+         {std::pair(next.whole, floors.whole), {next.streamed, floors.split}}) {
       if (solution != nullptr && floor <= best && admits(method, *solution) &&
           !exceedsBudget(problem, *solution))
         entries.push_back({floor, solution, &model, next.repacking});

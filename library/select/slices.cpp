@@ -43,8 +43,7 @@ std::optional<Candidate> inSlices(const Slicer& slicer, Slicing slicing, Partiti
     return ProblemCosts::of(slice.problem, slicer.kernel.limits, copies, slicer.device.logic);
   };
   const ProblemCosts costs = costsWith(repacking);
-  const CostModel model(slice.problem, costs, solution, SolutionCosts::of(solution, kernel, device.logic),
-                        kernel, device);
+  const CostModel model(slice.problem, costs, solution, kernel, device);
   const Kept kept = keptWithin(slice.problem, kernel, repacking, workspaceLimit);
 
   std::optional<Candidate> candidate;
@@ -74,7 +73,7 @@ Slice Slice::of(const Problem& whole, const Plan& plan, const Kernel& kernel, in
   Slice slice{whole, plan.partition};
   const auto [side, size] = plan.slicing;
   slice.problem.*side = std::min(size, whole.*side - first);
-  const int64_t parts = Tiling::of(slice.problem, *plan.solution, kernel).tiles * plan.partition.splitK;
+  const int64_t parts = Tiling::of(slice.problem, plan, kernel).tiles * plan.partition.splitK;
   slice.partition.grid =
       static_cast<int32_t>(std::min<int64_t>(plan.partition.grid, parts * plan.solution->cluster.volume()));
   return slice;

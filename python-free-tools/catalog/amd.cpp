@@ -4,6 +4,7 @@
 
 #include "python-free-tools/catalog/amd_gemm.hpp"
 #include "python-free-tools/catalog/amd_mx.hpp"
+#include "python-free-tools/catalog/tiny.hpp"
 #include "python-free-tools/catalog/transform3d.hpp"
 
 namespace gemmlt::catalog {
@@ -25,6 +26,7 @@ std::vector<std::string> compilerFlags(std::string_view target) {
 
 std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
   std::vector<Recipe> recipes = isTransformLine(line) ? std::vector{transformRecipeOf(line, target)}
+                                : isTinyLine(line)    ? std::vector{tinyRecipeOf(line, target)}
                                 : isMxLine(line)      ? mxRecipesOf(line, target)
                                                       : amdGemmRecipesOf(line, target);
   const std::vector<std::string> flags = compilerFlags(target);

@@ -4,6 +4,7 @@
 #include "kernels/hopper/arguments.hpp"
 #include "library/select/plan.hpp"
 #include "python-free-tools/catalog/hopper_wide.hpp"
+#include "python-free-tools/catalog/tiny.hpp"
 #include "python-free-tools/catalog/transform3d.hpp"
 
 namespace gemmlt::catalog {
@@ -49,7 +50,7 @@ KernelLimits limitsOf(const hopper::Shape& shape) {
           .maxLdBytes = hopper::kMaxTmaStrideBytes,
           .maxStrideBytes = hopper::kMaxTmaStrideBytes,
           .alongK = shape.input != hopper::Input::half,
-          .transposesA = shape.input == hopper::Input::tf32,
+          .transposesA = shape.input == hopper::Input::tf32 && !shape.exchanged,
           .oneType = true,
           .unswizzled = true,
           .stridedBatch = true,
@@ -60,16 +61,27 @@ KernelLimits limitsOf(const hopper::Shape& shape) {
 
 hopper::Shape shapeOf(const LogicValue& line) {
   const Extent3 tile = line.at("tile").extent();
-  const hopper::Shape shape{.input = inputOf(line),
-                            .tma = line.at("family").oneOf({"tma", "general"}) == 0,
-                            .tileM = tile.m,
-                            .tileN = tile.n,
-                            .consumers = line.at("consumers").integer(1, hopper::kMaxConsumers),
-                            .pingPong = line.flag("ping_pong"),
-                            .stages = line.at("stages").integer(2, 24),
-                            .blockScaled = line.flag("block_scales"),
-                            .grouped = line.flag("grouped"),
-                            .convolves = line.flag("convolution")};
+  const bool exchanged = line.flag("exchanged");
+  const int width = exchanged ? tile.m : tile.n;
+  const LogicValue* narrowest = line.find("narrowest");
+  const hopper::Shape shape{
+      .input = inputOf(line),
+      .tma = line.at("family").oneOf({"tma", "general"}) == 0,
+      .tileM = tile.m,
+      .tileN = tile.n,
+      .consumers = line.at("consumers").integer(1, hopper::kMaxConsumers),
+      .pingPong = line.flag("ping_pong"),
+      .stages = line.at("stages").integer(2, 24),
+      .blockScaled = line.flag("block_scales"),
+      .grouped = line.flag("grouped"),
+      .convolves = line.flag("convolution"),
+      .exchanged = exchanged,
+      .narrowest = narrowest != nullptr ? narrowest->integer(kInstructionColumnStep, width) : width};
+  if ((exchanged || narrowest != nullptr) &&
+      (!shape.tma || shape.blockScaled || shape.grouped || shape.convolves))
+    line.refuse(
+        "exchanged and narrowest need the tma family, and go with none of block_scales, grouped and "
+        "convolution");
   if (shape.blockScaled && shape.input != hopper::Input::fp8) line.refuse("block_scales needs FP8 inputs");
   if (shape.convolves && shape.input != hopper::Input::half)
     line.refuse("convolution needs f16 or bf16 inputs");
@@ -77,12 +89,16 @@ hopper::Shape shapeOf(const LogicValue& line) {
     line.refuse("grouped goes with none of convolution, block_scales and stream_k");
   if (shape.pingPong && shape.consumers != 2) line.refuse("ping_pong needs 2 consumers");
   const int rowStep = shape.teams() * hopper::kInstructionRows;
-  const int columnStep = !shape.tma ? hopper::kInstructionRows : tile.n <= 8 ? 8 : 16;
-  if (tile.m % rowStep != 0 || tile.n % columnStep != 0 || std::max(tile.m, tile.n) > kMaxBoxSide ||
+  const int columnStep = !shape.tma ? hopper::kInstructionRows : width <= 8 ? 8 : 16;
+  if (shape.height() % rowStep != 0 || width % columnStep != 0 || std::max(tile.m, tile.n) > kMaxBoxSide ||
       tile.k != shape.tileK()) {
     line.refuse("tile is {}; M must be a multiple of {} and N of {}, both up to {}, and K {}", nameOf(tile),
-                rowStep, columnStep, kMaxBoxSide, shape.tileK());
+                exchanged ? columnStep : rowStep, exchanged ? rowStep : columnStep, kMaxBoxSide,
+                shape.tileK());
   }
+  if ((width - shape.narrowest) % shape.widthStep() != 0)
+    line.refuse("narrowest is {}, but this tile narrows from {} in steps of {}", shape.narrowest, width,
+                shape.widthStep());
   if (shape.sharedBytes() > kMaxSharedBytes) {
     line.refuse("{} stages of {} need {} bytes of shared memory; a workgroup may have {}", shape.stages,
                 nameOf(tile), shape.sharedBytes(), kMaxSharedBytes);
@@ -105,11 +121,16 @@ std::vector<Extent3> clustersOf(const LogicValue& line, const hopper::Shape& sha
     if (shape.tileN % (cluster.m * kInstructionColumnStep) != 0) {
       item.refuse("the cluster {} must share the tile's {} columns out in eights", item.text(), shape.tileN);
     }
+    if (shape.tileM % (cluster.n * kInstructionColumnStep) != 0) {
+      item.refuse("the cluster {} must share the tile's {} rows out in eights", item.text(), shape.tileM);
+    }
     if (cluster.k > 1 && shape.grouped)
       item.refuse("the cluster {} splits K, which a grouped kernel cannot", item.text());
     if (cluster.k > 1 && !shape.canSplitKInCluster()) {
-      item.refuse("the cluster {} splits K, which takes {} bytes of staging; this tile has {}", item.text(),
-                  shape.sumBytes(), shape.stagingBytes());
+      item.refuse(
+          "the cluster {} splits K, which takes {} bytes of staging, or of the stages of a tma kernel "
+          "without ping_pong; this tile has {} and {}",
+          item.text(), shape.sumBytes(), shape.stagingBytes(), shape.gatherBytes());
     }
     if (!shape.tma && cluster.m * cluster.n > 1) {
       item.refuse("the cluster {} shares loads, which only the tma family can", item.text());
@@ -123,21 +144,23 @@ std::string parametersOf(const Kernel& kernel, const hopper::Shape& shape) {
   if (!shape.tma) text += "_GEN";
   if (shape.consumers != 2) text += fmt::format("_WG{}", shape.consumers);
   if (shape.pingPong) text += "_PP";
+  if (shape.exchanged) text += "_EX";
   return text + fmt::format("_S{}", shape.stages);
 }
 
 Recipe wgmmaRecipeOf(const LogicValue& line, std::string_view target) {
   line.allowKeys({"family", "types", "layouts", "stream_k", "tile", "consumers", "ping_pong", "stages",
-                  "clusters", "block_scales", "grouped", "convolution"});
+                  "clusters", "block_scales", "grouped", "convolution", "exchanged", "narrowest"});
   const hopper::Shape shape = shapeOf(line);
 
   Recipe recipe;
   Kernel& kernel = recipe.kernel;
   kernel.family = shape.tma ? "tma" : "general";
   kernel.tile = {shape.tileM, shape.tileN, shape.tileK()};
-  kernel.instruction = {hopper::kInstructionRows, shape.tileN,
+  kernel.instruction = {hopper::kInstructionRows, shape.width(),
                         hopper::kSliceBytes / hopper::elementBytesOf(shape.input)};
   kernel.fragment = kernel.instruction;
+  if (shape.exchanged) std::swap(kernel.fragment.m, kernel.fragment.n);
   kernel.threads = shape.threads();
   kernel.sharedBytes = shape.sharedBytes();
   kernel.occupancy = shape.occupancy();
@@ -148,6 +171,10 @@ Recipe wgmmaRecipeOf(const LogicValue& line, std::string_view target) {
   kernel.rowSumParts = hopper::kFullStoreParts;
   kernel.groupBytes = shape.grouped ? sizeof(hopper::Transfers) : 0;
   kernel.limits = limitsOf(shape);
+  kernel.exchanged = shape.exchanged;
+  kernel.widthStep = shape.widthStep();
+  kernel.narrowings = (shape.width() - shape.narrowest) / shape.widthStep();
+  kernel.storeBufferBytes = shape.bufferBytes();
   const std::string parameters = parametersOf(kernel, shape);
   const auto input = static_cast<size_t>(shape.input);
   const auto specialise = [&](Solution solution) {
@@ -158,6 +185,10 @@ Recipe wgmmaRecipeOf(const LogicValue& line, std::string_view target) {
   kernel.name =
       specialise({.name = fmt::format("{}{}_{}", target, kInputTags.at(input), parameters), .cluster = {}})
           .name;
+
+  std::string widths;
+  for (int width = shape.narrowest; width <= shape.width(); width += shape.widthStep())
+    widths += fmt::format("GEMMLT_WIDTH({})", width);
 
   recipe.source = "gemm.cu";
   recipe.flags = {"-DGEMMLT_KERNEL_NAME=" + kernel.name,
@@ -170,15 +201,19 @@ Recipe wgmmaRecipeOf(const LogicValue& line, std::string_view target) {
                   fmt::format("-DGEMMLT_STAGES={}", shape.stages),
                   fmt::format("-DGEMMLT_BLOCK_SCALED={}", shape.blockScaled),
                   fmt::format("-DGEMMLT_GROUPED={}", shape.grouped),
-                  fmt::format("-DGEMMLT_CONVOLVES={}", shape.convolves)};
+                  fmt::format("-DGEMMLT_CONVOLVES={}", shape.convolves),
+                  fmt::format("-DGEMMLT_EXCHANGED={}", shape.exchanged),
+                  fmt::format("-DGEMMLT_NARROWEST={}", shape.narrowest),
+                  "-DGEMMLT_WIDTHS=" + widths};
 
   for (const TypeSet& types : typeSetsOf(line)) {
     for (const Layout layout : layoutsOf(line)) {
       if (shape.convolves && nameOf(layout) != "TN")
         line.refuse("the layout is {}; a convolution's is TN", nameOf(layout));
-      if (shape.input == hopper::Input::half && layout.b == Transpose::yes && !shape.takesTransposedB()) {
-        line.refuse("the layout {} needs the tile's N to be a multiple of 16, or of 64 for groups",
-                    nameOf(layout));
+      const bool widthAcrossK = shape.exchanged ? layout.a == Transpose::no : layout.b == Transpose::yes;
+      if (shape.input == hopper::Input::half && widthAcrossK && !shape.takesWidthAcrossK()) {
+        line.refuse("the layout {} needs the tile's {} to be a multiple of 16, or of 64 for groups",
+                    nameOf(layout), shape.exchanged ? 'M' : 'N');
       }
       for (const Extent3 cluster : clustersOf(line, shape)) {
         recipe.solutions.push_back(specialise(makeSolution(target, types, layout, parameters, cluster)));
@@ -210,8 +245,9 @@ std::vector<std::string> compilerFlags(std::string_view /*target*/) {
 }
 
 std::vector<Recipe> expand(const LogicValue& line, std::string_view target) {
-  constexpr std::array kRecipes{wgmmaRecipeOf, wgmmaRecipeOf, wideRecipeOf, wideRecipeOf, transformRecipeOf};
-  const size_t family = line.at("family").oneOf({"tma", "general", "fma", "mma", "transform3d"});
+  constexpr std::array kRecipes{wgmmaRecipeOf, wgmmaRecipeOf,     wideRecipeOf,
+                                wideRecipeOf,  transformRecipeOf, tinyRecipeOf};
+  const size_t family = line.at("family").oneOf({"tma", "general", "fma", "mma", "transform3d", "tiny"});
   std::vector recipes{kRecipes.at(family)(line, target)};
   if (recipes.front().kernel.groupBytes != 0) recipes.push_back(groupMapsRecipe(target));
   const std::vector<std::string> flags = compilerFlags(target);
@@ -231,7 +267,8 @@ std::optional<std::string> inspect(Kernel& /*kernel*/, std::string_view messages
   if (report == std::string_view::npos) return "ptxas did not report on its stack and spills";
   while (report != std::string_view::npos) {
     const size_t next = messages.find(kReport, report + 1);
-    if (messages.find(kClean, report) >= next) return "it spills registers or uses the stack";
+    if (messages.find(kClean, report) >= next)
+      return "it spills registers or uses the stack";
     report = next;
   }
   return std::nullopt;

@@ -33,6 +33,7 @@ using Kind = std::tuple<Operation, Scaling, std::string_view, std::string_view>;
 std::map<Kind, Offer> offersOf(std::string_view target) {
   std::map<Kind, Offer> offers;
   for (const Recipe& recipe : shippedRecipes(target)) {
+    if (recipe.kernel.stagingBytes != 0) continue;  // It takes only tiny matrices.
     const bool general = recipe.kernel.limits == KernelLimits{};
     for (const Solution& solution : recipe.solutions) {
       Offer& offer =

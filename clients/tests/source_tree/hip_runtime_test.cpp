@@ -16,6 +16,7 @@
 #include "clients/tests/support.hpp"
 #include "kernels/common/arguments.hpp"
 #include "kernels/common/support/arguments.hpp"
+#include "kernels/common/tiny/arguments.hpp"
 #include "library/backend/hip/runtime.hpp"
 #include "library/catalog/catalog.hpp"
 #include "library/select/support_kernels.hpp"
@@ -172,7 +173,7 @@ size_t argumentBytesOf(const Kernel& kernel) {
   if (kernel.family == familyOf(Support::matrixTransform)) return sizeof(support::TransformArguments);
   if (kernel.family == familyOf(Support::biasGradient)) return sizeof(support::GradientArguments);
   if (kernel.family == familyOf(Support::groupSetUp)) return sizeof(support::GroupArguments);
-  return sizeof(GemmArguments);
+  return kernel.stagingBytes != 0 ? sizeof(tiny::Arguments) : sizeof(GemmArguments);
 }
 
 void expectMetadataAgrees(const SharedLibrary& comgr, const Catalog& catalog, const Kernel& kernel) {

@@ -143,6 +143,11 @@ TEST_F(Logic, MistakesGiveFileLineAndCause) {
            {"128x128x64", "128x100x64", 20, "tile is 128x100x64"},
            {"stages: 3", "stages: 20", 20, "shared memory"},
            {"2x1x1", "4x4x1", 20, "more than 8 workgroups"},
+           {"stages: 3", "stages: 3, narrowest: 100", 20, "narrows from 128 in steps of 8"},
+           {"stages: 3", "stages: 3, narrowest: 136", 20, "from 8 to 128"},
+           {"128x128x64", "128x96x64, exchanged: true", 20, "M must be a multiple of 16 and N of 64"},
+           {"stages: 4", "stages: 4, exchanged: true", 21, "need the tma family"},
+           {"2x1x1", "1x1x2", 20, "without ping_pong"},
            {"stages: 4", "stagse: 4", 21, "unknown key 'stagse'"},
            {"general", "generic", 21, "the choices are tma, general"}}) {
     EXPECT_TRUE(

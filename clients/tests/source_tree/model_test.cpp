@@ -75,6 +75,7 @@ TEST_F(Model, TheFitRecoversAnotherDevicesTimes) {
 
 TEST_F(Model, TheTunerPrintsASectionForTheLogicFile) {
   std::vector<clients::Measurement> rows = measureOtherDevice();
+  clients::startMeasurements(folder.path() / "times");
   clients::appendMeasurements(folder.path() / "times", rows);
   ASSERT_EQ(run("gemmlt-tune --fit times"), 0) << output;
   EXPECT_TRUE(mentions(output, {"model:\n  source: fitted to ", " of 60 problems\n  launch_us: "}));

@@ -4,6 +4,7 @@
 #include "library/backend/cuda/early_start.hpp"
 #include "library/backend/cuda/hopper_arguments.hpp"
 #include "library/backend/gpu_backend.hpp"
+#include "library/backend/tiny_arguments.hpp"
 #include "library/select/placement.hpp"
 #include "library/support/error.hpp"
 
@@ -99,8 +100,10 @@ class CudaBackend final : public GpuBackend {
     const Solution& solution = *plan.solution;
     const Kernel& kernel = catalog().kernelOf(solution);
     const uint32_t workers = gemm.schedule.workers.value;
+    if (kernel.stagingBytes != 0)
+      return enqueue(solution.kernel, workers, tinyArguments(problem, kernel, gemm), stream);
     if (!takesTensorMaps(kernel)) return enqueue(solution.kernel, workers, gemm, stream);
-    hopper::Arguments arguments = hopperArguments(driver_, problem, solution, kernel, gemm);
+    hopper::Arguments arguments = hopperArguments(driver_, problem, plan, kernel, gemm);
     if (gemm.table.kernelData != nullptr && !gemm.table.handedOver)
       enqueue(supportKernel(Support::groupMaps), gemm.table.count, arguments, stream);
     // Beside a repacking, workgroups would land at random, which costs more than an early start gains.

@@ -107,15 +107,16 @@ hopper::OperandMaps encodePixels(const Driver& driver, const std::byte* input, c
 }
 
 // Workgroups that share an operand each load a part of its box.
-hopper::BoxLines boxLinesOf(const GemmArguments& gemm, const Solution& solution, const Kernel& kernel) {
+hopper::BoxLines boxLinesOf(const GemmArguments& gemm, const Solution& solution, const Kernel& kernel,
+                            const Extent3& tile) {
   const auto lines = [&](Major major, int side, int sharers) {
     return kernel.family == "tma"
                ? static_cast<uint32_t>((major == Major::k ? side : kernel.tile.k) / sharers)
                : 0;
   };
-  return {lines(hopper::majorOfA(gemm), kernel.tile.m, solution.cluster.n),
-          lines(hopper::majorOfB(gemm), kernel.tile.n, solution.cluster.m),
-          static_cast<uint32_t>(hopper::storeBoxColumns(kernel.tile.n))};
+  return {lines(hopper::majorOfA(gemm), tile.m, solution.cluster.n),
+          lines(hopper::majorOfB(gemm), tile.n, solution.cluster.m),
+          static_cast<uint32_t>(hopper::groupBoxWidth(kernel.storeBufferBytes, kernel.tile.n))};
 }
 
 // The device replaces all but the element type and the swizzle.
@@ -146,10 +147,16 @@ hopper::WorkerTable placementOf(const Schedule& schedule, const Solution& soluti
   return table;
 }
 
-hopper::Arguments hopperArguments(const Driver& driver, const Problem& problem, const Solution& solution,
+hopper::Arguments hopperArguments(const Driver& driver, const Problem& problem, const Plan& plan,
                                   const Kernel& kernel, const GemmArguments& gemm) {
-  hopper::Arguments arguments{
-      .tma = {}, .gemm = gemm, .boxLines = boxLinesOf(gemm, solution, kernel), .placement = {}};
+  const Extent3 tile = Tiling::of(problem, plan, kernel).tile;
+  hopper::Arguments arguments{.tma = {},
+                              .fit = {},
+                              .gemm = gemm,
+                              .boxLines = boxLinesOf(gemm, *plan.solution, kernel, tile),
+                              .placement = {}};
+  hopper::TileFit& fit = arguments.fit;
+  fit.width = kernel.exchanged ? tile.m : tile.n;
   hopper::Transfers& tma = arguments.tma;
   const hopper::BoxLines& lines = arguments.boxLines;
   if (problem.operation == Operation::grouped) {
@@ -171,19 +178,34 @@ hopper::Arguments hopperArguments(const Driver& driver, const Problem& problem, 
     tma.b = problem.operation == Operation::convolution
                 ? encodePixels(driver, gemm.b.data, problem.convolution, lines.b)
                 : operand(gemm.b, hopper::majorOfB(gemm), gemm.n, kernel.tile.n, lines.b);
-    tma.policyA = hopper::policyFor(gemm, gemm.a, gemm.schedule.order.columns);
-    tma.policyB = hopper::policyFor(gemm, gemm.b, gemm.schedule.order.rows);
+    // In a single round all readers keep step. The smaller operand has many, of which some fall behind, and
+    // every tap of a convolution reads its input again.
+    const Schedule& schedule = gemm.schedule;
+    const bool oneRound =
+        schedule.workers.value % schedule.tiles == 0 && problem.operation == Operation::matmul;
+    tma.policyA =
+        hopper::policyFor(gemm, gemm.a, schedule.order.columns == 1 || (oneRound && gemm.m >= gemm.n));
+    tma.policyB = hopper::policyFor(gemm, gemm.b, schedule.order.rows == 1 || (oneRound && gemm.m < gemm.n));
   }
   tma.path = hopper::storePathOf(gemm);
   if (tma.path == hopper::StorePath::tma) {
-    const auto output = [&](const auto& matrix) {
+    const int bytes = bytesOf(gemm.outputType);
+    const auto whole =
+        static_cast<uint32_t>(hopper::storeBoxWidth(kernel.storeBufferBytes, bytes, kernel.width()));
+    const uint32_t rest = fit.width % whole;
+    const auto output = [&](const auto& matrix, uint32_t width) {
+      const auto pitch = static_cast<uint32_t>(hopper::bufferColumns(kernel.storeBufferBytes, bytes));
       return encode(
-          driver,
-          {matrix.data, bytesOf(gemm.outputType), gemm.m, gemm.n, problem.batch, matrix.ld, matrix.stride},
-          Box::ofWholeRows(bytesOf(gemm.outputType), lines.d));
+          driver, {matrix.data, bytes, gemm.m, gemm.n, problem.batch, matrix.ld, matrix.stride},
+          kernel.exchanged ? Box{pitch, hopper::kInstructionRows, width} : Box::ofWholeRows(bytes, width));
     };
-    tma.d = output(gemm.d);
-    if (gemm.c.data != nullptr) tma.c = output(gemm.c);
+    tma.d = output(gemm.d, whole);
+    fit.restOfD = rest == 0 ? tma.d : output(gemm.d, rest);
+    if (gemm.c.data != nullptr) tma.c = output(gemm.c, whole);
+    if (gemm.extras.aux.data != nullptr) {
+      tma.c = output(gemm.extras.aux, whole);
+      if (rest != 0) fit.restOfAux = output(gemm.extras.aux, rest);
+    }
   }
   return arguments;
 }

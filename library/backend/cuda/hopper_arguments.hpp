@@ -11,7 +11,7 @@ namespace gemmlt::cuda {
 hopper::WorkerTable placementOf(const Schedule& schedule, const Solution& solution, const Kernel& kernel,
                                 std::span<const uint32_t> pairsByGroup);
 
-hopper::Arguments hopperArguments(const Driver& driver, const Problem& problem, const Solution& solution,
+hopper::Arguments hopperArguments(const Driver& driver, const Problem& problem, const Plan& plan,
                                   const Kernel& kernel, const GemmArguments& gemm);
 
 }  // namespace gemmlt::cuda

@@ -3,6 +3,7 @@
 
 #include "library/backend/gpu_backend.hpp"
 #include "library/backend/hip/runtime.hpp"
+#include "library/backend/tiny_arguments.hpp"
 
 namespace gemmlt::hip {
 namespace {
@@ -99,9 +100,13 @@ class HipBackend final : public GpuBackend {
                    "launch a kernel");
   }
 
-  void enqueueGemm(const Problem& /*problem*/, const Plan& plan, const GemmArguments& gemm,
+  void enqueueGemm(const Problem& problem, const Plan& plan, const GemmArguments& gemm,
                    Stream stream) override {
-    enqueue(plan.solution->kernel, gemm.schedule.workers.value, gemm, stream);
+    const Kernel& kernel = catalog().kernelOf(*plan.solution);
+    const uint32_t workers = gemm.schedule.workers.value;
+    if (kernel.stagingBytes != 0)
+      return enqueue(plan.solution->kernel, workers, tinyArguments(problem, kernel, gemm), stream);
+    enqueue(plan.solution->kernel, workers, gemm, stream);
   }
 
   Function functionOf(uint32_t index) {

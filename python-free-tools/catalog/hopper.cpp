@@ -267,8 +267,7 @@ std::optional<std::string> inspect(Kernel& /*kernel*/, std::string_view messages
   if (report == std::string_view::npos) return "ptxas did not report on its stack and spills";
   while (report != std::string_view::npos) {
     const size_t next = messages.find(kReport, report + 1);
-    if (messages.find(kClean, report) >= next)
-      return "it spills registers or uses the stack";
+    if (messages.find(kClean, report) >= next) return "it spills registers or uses the stack";
     report = next;
   }
   return std::nullopt;

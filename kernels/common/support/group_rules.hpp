@@ -58,8 +58,8 @@ struct GroupMatrix {
   // An illegal matrix has no bytes.
   GEMMLT_SHARED_CODE ColumnRuns runs(bool used = true) const {
     const uint64_t first = reinterpret_cast<uintptr_t>(data);
-    const uint64_t run = rows * bytesOf(type);
-    const uint64_t pitch = ld * bytesOf(type);
+    const uint64_t run = static_cast<uint64_t>(rows) * bytesOf(type);
+    const uint64_t pitch = static_cast<uint64_t>(ld) * bytesOf(type);
     return {first, run, pitch, all(used, isLegal()) ? first + (columns - 1) * pitch + run : 0};
   }
 

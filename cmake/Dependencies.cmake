@@ -26,6 +26,7 @@ endif()
 # Static, so that the installed programs run on a machine that has none of the build's packages.
 find_library(GEMMLT_YAML_ARCHIVE libyaml-cpp.a REQUIRED)
 if(GEMMLT_PROGRAMS)
+  find_package(Eigen3 REQUIRED NO_MODULE)
   find_path(GEMMLT_FCCP_INCLUDE_DIR libfccp/csv.h REQUIRED)
   find_library(GEMMLT_POPT_ARCHIVE libpopt.a REQUIRED)
 endif()

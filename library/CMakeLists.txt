@@ -1,13 +1,15 @@
 # The stages that need no device. The tools and tests link them too.
 file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp problem/*.cpp catalog/*.cpp select/*.cpp
      api/validate*.cpp api/overlap.cpp api/*_regions.cpp api/enum_names.cpp log/record.cpp)
-add_library(gemmlt_core STATIC ${core_sources})
+include(${PROJECT_SOURCE_DIR}/cmake/Interface.cmake)
+add_library(gemmlt_core STATIC ${core_sources} ${CMAKE_CURRENT_BINARY_DIR}/interface.cpp)
 target_link_libraries(gemmlt_core PUBLIC gemmlt_options PRIVATE gemmlt_sanitized)
 target_include_directories(gemmlt_core SYSTEM PRIVATE ${GEMMLT_UTFCPP_INCLUDE_DIR})
 # A heuristic call is mostly these square roots.
 set_source_files_properties(select/cost_model.cpp select/select.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS api/*.cpp backend/*.cpp log/*.cpp)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS api/*.cpp backend/*.cpp log/*.cpp
+     ${PROJECT_SOURCE_DIR}/kernels/launch.cpp)
 list(REMOVE_ITEM library_sources ${core_sources})
 add_library(gemmlt SHARED ${library_sources})
 add_library(gemmlt::gemmlt ALIAS gemmlt)

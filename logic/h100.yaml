@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: h100
 target: sm_90a
 hardware:
@@ -36,7 +36,7 @@ model:
   clipped_row_cost: 1.338
   idle_cache_loss: 0.2709
   cluster_cache_loss: 0.3857
-  cache_share: 2.033
+  half_miss_size: 2.033
   memory_efficiency: 0.9064
   memory_line_cost: 0.08872
   narrow_read_cost: 0.0532
@@ -62,8 +62,7 @@ model:
   power_cache: 0.00766
   support_us: 2.384
   repack_cost: 0.9784
-  wide_efficiency: 1.162
-  wide_copy_cycles: 0.07735
+  async_copy_cycles: 0.07735
   promotion_cost: 0.002746
   full_epilogue_cycles: 1.443
   first_step_us: 0.2193
@@ -77,6 +76,7 @@ model:
   team_store_cycles: 0.04831
   tile_gap_us: 0.2674
   transposing_cycles: 100
+  efficiency: {fma: 1.162, mma: 1.162}
 kernels:
   - family: tma
     types: [HHS, HSS, BBS, BSS]

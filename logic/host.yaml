@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: host
 target: host
 # Each problem has one solution here, so these nominal figures decide nothing.

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: mi210
 target: gfx90a
 hardware:

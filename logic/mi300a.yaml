@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: mi300a
 target: gfx942
 hardware:

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: mi300x
 target: gfx942
 hardware:
@@ -37,8 +37,8 @@ kernels:
       - {tile: 16x128x128, waves: [1, 4], stages: 1}
       - {tile: 32x16x256, waves: [2, 1], stages: 1, layouts: [TN]}
       # Only in these do direct loads, of 4 bytes, shorten the loop. They were released without _DTL in their names.
-      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true, unmarked: true}
-      - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true, unmarked: true}
+      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true}
+      - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true}
   - family: tuned
     types: [S, SSX]
     layouts: [NN, NT, TN, TT]

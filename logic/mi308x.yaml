@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: mi308x
 target: gfx942
 hardware:

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: mi355x
 target: gfx950
 hardware:
@@ -27,19 +27,14 @@ kernels:
     grouped: true
     direct_to_lds: true
     tiles:
-      - {tile: 256x256x64, waves: [2, 4], stages: 2, layouts: [TN]}
-      - {tile: 256x128x64, waves: [4, 2], stages: 2, layouts: [TN]}
-      - {tile: 128x256x64, waves: [2, 4], stages: 2, layouts: [TN]}
-      - {tile: 128x128x64, waves: [2, 2], stages: 2, layouts: [TN]}
-      # These solutions were released without _DTL in their names.
-      - {tile: 256x256x64, waves: [2, 4], stages: 2, unmarked: true, layouts: [NN, NT, TT]}
-      - {tile: 256x128x64, waves: [4, 2], stages: 2, unmarked: true, layouts: [NN]}
-      - {tile: 128x256x64, waves: [2, 4], stages: 2, unmarked: true, layouts: [NN]}
-      - {tile: 128x128x64, waves: [2, 2], stages: 2, unmarked: true, layouts: [NN, NT, TT]}
-      - {tile: 64x64x128, waves: [2, 2], stages: 2, unmarked: true}
-      - {tile: 32x32x256, waves: [2, 2], stages: 2, unmarked: true, layouts: [TN]}
-      - {tile: 128x16x128, waves: [4, 1], stages: 2, unmarked: true, layouts: [NN, TN]}
-      - {tile: 16x128x128, waves: [1, 4], stages: 2, unmarked: true, layouts: [TN]}
+      - {tile: 256x256x64, waves: [2, 4], stages: 2}
+      - {tile: 256x128x64, waves: [4, 2], stages: 2, layouts: [NN, TN]}
+      - {tile: 128x256x64, waves: [2, 4], stages: 2, layouts: [NN, TN]}
+      - {tile: 128x128x64, waves: [2, 2], stages: 2}
+      - {tile: 64x64x128, waves: [2, 2], stages: 2}
+      - {tile: 32x32x256, waves: [2, 2], stages: 2, layouts: [TN]}
+      - {tile: 128x16x128, waves: [4, 1], stages: 2, layouts: [NN, TN]}
+      - {tile: 16x128x128, waves: [1, 4], stages: 2, layouts: [TN]}
       # These have no second stage to load into, or too few rows of A for the transposing reads.
       - {tile: 128x64x128, waves: [2, 2], stages: 1, direct_to_lds: false, layouts: [NN, TN]}
       - {tile: 64x128x128, waves: [2, 2], stages: 1, direct_to_lds: false, layouts: [NN, TN]}

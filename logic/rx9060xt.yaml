@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: rx9060xt
 target: gfx1200
 hardware:

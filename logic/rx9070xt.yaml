@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: rx9070xt
 target: gfx1201
 hardware:

@@ -1,6 +1,7 @@
 #include "clients/bench/field_reader.hpp"
 
 #include "clients/bench/text.hpp"
+#include "library/problem/epilogues.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {
@@ -16,7 +17,7 @@ const Vocabulary<DataType> kTypes{{kDataTypeNames.begin(), kDataTypeNames.end()}
                                    {"f8_ocp_r", DataType::e4m3},
                                    {"bf8_ocp_r", DataType::e5m2}},
                                   "f32_c,f64_c"};
-const Vocabulary<Activation> kActivations{{kActivationNames.begin(), kActivationNames.end()}, {}, "sigmoid"};
+const Vocabulary<Activation> kActivations{forwardActivations(), {}, "sigmoid"};
 const Vocabulary<bool> kBooleans{{{"true", true}, {"false", false}},
                                  {{"1,yes,on", true}, {"0,no,off", false}}};
 

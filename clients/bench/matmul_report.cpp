@@ -32,7 +32,7 @@ void describeFurtherFeatures(const Request& request, const Problem& p, Record& r
   const MatmulCase& matmul = request.matmul;
   const bool transposed = matmul.problem.transposed;
   if (p.aux) record("lde", p.auxStrides.ld)("stride_e", p.auxStrides.batch);
-  if (p.bias > Bias::perRow) record("bias_source", biasSourceOf(p.bias));
+  if (p.sumsBiasGradient()) record("bias_source", biasSourceOf(p.bias));
   if (p.activation == Activation::clamp)
     record("activation_arg1", matmul.clampLow)("activation_arg2", matmul.clampHigh);
   if (p.groupsOnDevice) record("group_alignment", p.pointerAlignment);
@@ -40,7 +40,7 @@ void describeFurtherFeatures(const Request& request, const Problem& p, Record& r
   for (const auto& [name, isOn] : std::initializer_list<Named<bool>>{
            {"use_e", p.aux},
            {"scaleE", p.scaleAux},
-           {"gradient", p.bias > Bias::perRow || p.activation == Activation::geluGradient},
+           {"gradient", p.sumsBiasGradient() || p.activation == Activation::geluGradient},
            {"scaleAlpha_vector", p.scalars == Scalars::alphaVector},
            {"device_scalar_alpha", p.scalars == Scalars::device},
            {"fast_accum", p.fastAccumulate},

@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "clients/bench/text.hpp"
+#include "kernels/targets.hpp"
 #include "library/api/validate.hpp"
+#include "library/problem/epilogues.hpp"
 #include "library/problem/transposed.hpp"
 #include "library/support/error.hpp"
 #include "library/support/limits.hpp"
@@ -111,7 +113,7 @@ class MatmulReader {
     p_.bias = in_.toggle("bias_vector") ? Bias::perRow : Bias::none;
     p_.aux = in_.toggle("use_e");
     if (in_.toggle("gradient")) readGradient();
-    if (p_.aux && (p_.activation == Activation::none || p_.activation == Activation::swish))
+    if (p_.aux && findEpilogue(p_.activation, Bias::none, true) == nullptr)
       in_.lacks(fmt::format("--use_e with --activation_type {}", benchName(p_.activation)));
     p_.biasType =
         p_.bias == Bias::none ? p_.types.output : in_.type("bias_type").value_or(defaultBiasType(p_.types));
@@ -281,7 +283,8 @@ size_t groupCountOf(const Fields& fields) {
 void readMatmul(FieldReader& fields, Request& request) { MatmulReader(fields, request).read(); }
 
 void adaptToTarget(std::span<Request> requests, std::string_view target) {
-  if (target != "gfx942") return;
+  if (const Target* row = findTarget(target); row == nullptr || row->architecture.fp8 != Encoding::fnuz)
+    return;
   const auto adapt = [](DataType& type) {
     if (type == DataType::e4m3) type = DataType::e4m3Fnuz;
     if (type == DataType::e5m2) type = DataType::e5m2Fnuz;

@@ -4,6 +4,7 @@
 
 #include "clients/bench/function.hpp"
 #include "clients/bench/text.hpp"
+#include "library/problem/epilogues.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {
@@ -14,7 +15,14 @@ constexpr auto kList = Option::Kind::list;
 constexpr auto kToggle = Option::Kind::toggle;
 constexpr std::string_view kOff = "0,false";
 
-constexpr Option kOptions[] = {
+const std::string kActivationHelp = [] {
+  std::string help;
+  for (const auto& [name, activation] : forwardActivations())
+    help.append(help.empty() ? "" : ", ").append(name);
+  return help + " [none]";
+}();
+
+const Option kOptions[] = {
     {"--function,-f", kValue, "The operation [matmul]"},
     {"-m,--sizem,M", kList, "Rows of D [128]"},
     {"-n,--sizen,N", kList, "Columns of D [128]"},
@@ -43,7 +51,7 @@ constexpr Option kOptions[] = {
     {"--scale_type", kValue, "Type of alpha and beta [the compute type]"},
     {"--bias_vector", kToggle, "Add a bias to each row, or with --gradient write its gradient"},
     {"--bias_type", kValue, "Type of the bias [the API's default]"},
-    {"--activation_type", kValue, "none, relu, gelu, swish or clamp [none]"},
+    {"--activation_type", kValue, kActivationHelp},
     {"--activation_arg1", kValue, "The clamp's lower limit [0]"},
     {"--activation_arg2", kValue, "The clamp's upper limit [inf]"},
     {"--gradient", kToggle, "With gelu, multiply by its slope at the aux matrix; with a bias, write sums"},

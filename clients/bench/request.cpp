@@ -7,7 +7,7 @@
 #include "clients/bench/console.hpp"
 #include "clients/bench/function.hpp"
 #include "clients/bench/matmul_request.hpp"
-#include "library/problem/names.hpp"
+#include "library/problem/epilogues.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {

@@ -106,7 +106,7 @@ void explain(const Selector& selector, const Request& request) {
     const auto reason = selector.whyNotRanked(problem, solution, request.workspaceLimit);
     if (!reason) continue;
     if (solution.types != problem.types || solution.layout != problem.layout ||
-        solution.operation != problem.operation || solution.scaling != problem.scaling()) {
+        solution.operation != problem.operation || !solution.takesScales(problem)) {
       ++otherKinds;
     } else {
       byReason[*reason].push_back(solution.name);

@@ -27,10 +27,10 @@ Storage scalesOf(const Problem& problem, Scale scale, int64_t lines, const Strid
     case Scale::vector: return {DataType::f32, lines};
     case Scale::vector128: return packed(DataType::f32, lines, per128);
     case Scale::block128: return packed(DataType::f32, roundUp(per128, 4), ceilDiv(lines, 128));
-    case Scale::mx: return packed(kUe8m0, per32, lines);
+    case Scale::mx: return packed(DataType::ue8m0, per32, lines);
     case Scale::mxSwizzled: break;
   }
-  return packed(kUe8m0, roundUp(per32, 8), roundUp(lines, 32));
+  return packed(DataType::ue8m0, roundUp(per32, 8), roundUp(lines, 32));
 }
 
 int64_t biasLengthOf(const Problem& p) {
@@ -193,7 +193,7 @@ Storage MatmulCase::storage(Part part) const {
 }
 
 bool MatmulCase::writes(Part part) const {
-  if (part == Part::bias) return problem.bias > Bias::perRow;
+  if (part == Part::bias) return problem.sumsBiasGradient();
   if (part == Part::aux) return problem.activation != Activation::geluGradient;
   return part == Part::d || part == Part::amax || part == Part::status;
 }

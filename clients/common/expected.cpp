@@ -6,7 +6,7 @@
 namespace gemmlt::clients {
 namespace {
 
-constexpr double kSteepestSlope = 1.13;  // Of GELU, and more than that of swish.
+constexpr double kSteepestSlope = 1.13;  // It is GELU's, and no activation has a steeper one.
 
 double scalarIn(const MatmulCase& matmul, const Inputs& inputs, Part part) {
   const Source source(inputs[part], matmul.storage(part));

@@ -1,6 +1,8 @@
 #include "clients/common/matmul.hpp"
 
 #include "clients/common/operations.hpp"
+#include "library/problem/epilogues.hpp"
+#include "library/problem/transposed.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {
@@ -60,21 +62,11 @@ constexpr LtNumbers LtNumbers::kCublaslt{.opN = 0,
                                                       .scaleAux = 23,
                                                       .amax = 21}};
 
-// The numbers are sums of flags.
-int epilogueOf(const Problem& problem) {
-  constexpr int kAux = GEMMLT_EPILOGUE_RELU_AUX - GEMMLT_EPILOGUE_RELU;
-  constexpr std::array kActivations{0,
-                                    +GEMMLT_EPILOGUE_RELU,
-                                    +GEMMLT_EPILOGUE_GELU,
-                                    +GEMMLT_EPILOGUE_SWISH_EXT,
-                                    +GEMMLT_EPILOGUE_CLAMP_EXT,
-                                    +GEMMLT_EPILOGUE_DGELU};
-  const std::array biases{
-      0, +GEMMLT_EPILOGUE_BIAS, +(problem.transposed ? GEMMLT_EPILOGUE_BGRADB : GEMMLT_EPILOGUE_BGRADA),
-      +(problem.transposed ? GEMMLT_EPILOGUE_BGRADA : GEMMLT_EPILOGUE_BGRADB), +GEMMLT_EPILOGUE_DGELU_BGRAD};
-  const int flags = kActivations.at(static_cast<size_t>(problem.activation)) |
-                    biases.at(static_cast<size_t>(problem.bias)) | (problem.aux ? kAux : 0);
-  return flags == 0 ? GEMMLT_EPILOGUE_DEFAULT : flags;
+int epilogueOf(const Problem& running) {
+  Problem problem = running;
+  if (problem.transposed) transpose(problem);
+  const ApiEpilogue* epilogue = findEpilogue(problem.activation, problem.bias, problem.aux);
+  return epilogue != nullptr ? epilogue->value : 0;  // The library refuses 0.
 }
 
 gemmltComputeType_t computeTypeOf(const TypeSet& types, const LtNumbers& numbers) {
@@ -184,7 +176,7 @@ void Descriptors::describeMatmul(const MatmulMemory& memory) {
     const bool transposed = ((isA ? problem.layout.a : problem.layout.b) == Transpose::yes) != flipped;
     set(transposeAttribute, transposed ? numbers.opT : numbers.opN);
     const Scale scale = isA ? problem.scaleA : problem.scaleB;
-    if (scale > Scale::scalar) set(modeAttribute, modeOf(scale));
+    if (scale != Scale::none && scale != Scale::scalar) set(modeAttribute, modeOf(scale));
   };
   setOperand(Part::a, numbers.transA, GEMMLT_MATMUL_DESC_A_SCALE_MODE);
   setOperand(Part::b, numbers.transB, GEMMLT_MATMUL_DESC_B_SCALE_MODE);

@@ -20,7 +20,7 @@ struct FloatFormat {
   Specials specials;
 
   double epsilon() const { return 1.0 / static_cast<double>(int64_t{1} << mantissaBits); }
-  int signBit() const { return type == kUe8m0 ? 0x100 : 1 << (bitsOf(type) - 1); }
+  int signBit() const { return type == DataType::ue8m0 ? 0x100 : 1 << (bitsOf(type) - 1); }
 };
 
 constexpr auto kFormats = std::to_array<FloatFormat>({
@@ -35,7 +35,7 @@ constexpr auto kFormats = std::to_array<FloatFormat>({
     {DataType::e2m3, 3, 1, 7.5, Specials::none},
     {DataType::e3m2, 2, 0.25, 28, Specials::none},
     {DataType::e2m1, 1, 1, 6, Specials::none},
-    {kUe8m0, 0, 0x1p-127, 0x1p127, Specials::allOnes},
+    {DataType::ue8m0, 0, 0x1p-127, 0x1p127, Specials::allOnes},
 });
 
 const FloatFormat& formatOf(DataType type) { return *std::ranges::find(kFormats, type, &FloatFormat::type); }
@@ -43,7 +43,7 @@ const FloatFormat& formatOf(DataType type) { return *std::ranges::find(kFormats,
 bool isTabulated(DataType type) { return type == DataType::f16 || isNarrowFloat(type); }
 
 float decode(const FloatFormat& format, int code) {
-  if (format.type == kUe8m0) return code == 255 ? NAN : std::ldexp(1.0F, code - 127);
+  if (format.type == DataType::ue8m0) return code == 255 ? NAN : std::ldexp(1.0F, code - 127);
   if (format.specials == Specials::negativeZero && code == format.signBit()) return NAN;
   const int exponent = code % format.signBit() >> format.mantissaBits;
   const double fraction = code % (1 << format.mantissaBits) * format.epsilon();

@@ -8,9 +8,6 @@
 
 namespace gemmlt::clients {
 
-// The type of MX scales, which no matrix has.
-inline constexpr auto kUe8m0 = DataType{30};  // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange)
-
 constexpr bool isInteger(DataType type) { return type == DataType::i8 || type == DataType::i32; }
 
 constexpr size_t bytesFor(DataType type, int64_t elements) { return ceilDiv(elements * bitsOf(type), 8); }

@@ -5,7 +5,6 @@
 #include "library/problem/operations.hpp"
 #include "library/select/rules.hpp"
 #include "python-free-tools/catalog/build.hpp"
-#include "python-free-tools/catalog/support.hpp"
 
 namespace gemmlt::fuzz {
 
@@ -26,7 +25,7 @@ void require(bool holds, std::string_view promise) {
 Catalog shippedCatalog(std::string_view target) {
   const catalog::TargetLogic logic = catalog::readLogic(GEMMLT_SOURCE_DIR "/logic", target);
   std::vector<catalog::Recipe> recipes = catalog::recipesOf(logic);
-  std::ranges::move(catalog::supportRecipes(target), std::back_inserter(recipes));
+  std::ranges::move(catalog::supportRecipes(catalog::targetNamed(target)), std::back_inserter(recipes));
   return catalog::catalogOf(logic, recipes);
 }
 
@@ -39,8 +38,8 @@ Problem problemFor(const Solution& solution, int64_t m, int64_t n, int64_t k) {
   p.a.ld = std::max<int64_t>(p.rowsOfA(), 1);
   p.b.ld = std::max<int64_t>(p.rowsOfB(), 1);
   p.c.ld = p.d.ld = m;
-  if (solution.scaling != Scaling::none)
-    p.scaleA = p.scaleB = solution.scaling == Scaling::mx ? Scale::mx : Scale::vector128;
+  if (solution.scaling() != Scaling::none)
+    p.scaleA = p.scaleB = solution.scaling() == Scaling::mx ? Scale::mx : Scale::vector128;
   if (p.operation == Operation::convolution) ConvolutionGeometry{n, 9, 9, k + 1, m, 3, 3}.applyTo(p);
   return p;
 }

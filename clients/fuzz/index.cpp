@@ -6,7 +6,6 @@
 #include <random>
 
 #include "clients/fuzz/harness.hpp"
-#include "library/select/support_kernels.hpp"
 #include "library/support/error.hpp"
 #include "library/support/file.hpp"
 
@@ -73,7 +72,7 @@ int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
       seed.target = target;
       seed.devices = {whole.devices.front()};
       seed.devices[0].flopsPerCycle = {{std::string(nameOf(seed.solutions[0].types)), 4096}};
-      if (const auto repack = findSupportKernel(whole, Support::repack))
+      if (const auto repack = whole.find(ArgumentLayout::repack))
         seed.kernels.push_back(whole.kernels[*repack]);
       replaceFile("corpus/" + name, indexBodyOf(seed), GEMMLT_STATUS_INTERNAL_ERROR);
     }

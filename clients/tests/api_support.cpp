@@ -170,7 +170,7 @@ Variables variedCatalog(const TemporaryFolder& folder) {
   varied.devices.front().computeUnits = 16;
   Kernel general = varied.kernels.front();
   general.tile = {32, 32, 32};
-  general.fragment = {16, 16, 16};
+  general.waveTile = {16, 16, 16};
   Kernel aligned = general;
   aligned.name = "aligned";
   aligned.limits = {.alignment = 16, .minK = 1};

@@ -124,10 +124,10 @@ bool isFloatingMatmulOrGroup(const Solution& solution) {
 }
 bool hasOuterScales(const Solution& solution) {
   return isFloatingMatmulOrGroup(solution) && solution.types.math != Math::f64 &&
-         solution.scaling == Scaling::none;
+         solution.scaling() == Scaling::none;
 }
 bool hasBlockScales(const Solution& solution) {
-  return isFloatMatmul(solution) && solution.scaling != Scaling::none;
+  return isFloatMatmul(solution) && solution.scaling() != Scaling::none;
 }
 
 template <bool (*kWants)(const Solution&)>
@@ -156,7 +156,7 @@ class Extremes : public testing::TestWithParam<size_t> {
     return cover(solutions, random, traits...);
   }
   std::vector<const Solution*> ofEveryOperation() {
-    return covering([](const Solution* s) { return std::tuple(s->operation, s->scaling, s->types.math); });
+    return covering([](const Solution* s) { return std::tuple(s->operation, s->scaling(), s->types.math); });
   }
   std::vector<const Solution*> ofEveryInput() {
     return covering([](const Solution* s) { return std::tuple(s->operation, s->types.a, s->types.math); });
@@ -240,7 +240,7 @@ TEST_P(ExtremeEpilogueKernels, GiveEachActivationsLimits) {
                                             {Activation::clamp, {-2, -2, -2, -2, kNaN, 3, 3, 3, 3}}};
   for (const Solution* solution : ofEveryOperation()) {
     for (const auto& [activation, values] : limits) {
-      if (solution->types.math == Math::f64 && activation > Activation::relu) continue;
+      if (solution->types.math == Math::f64 && !takesAnyType(activation)) continue;
       SCOPED_TRACE(fmt::format("activation {}", static_cast<int>(activation)));
       // Which epilogue runs may depend on the alignment of D.
       for (const Alignment alignment : {Alignment::full, Alignment::least}) {
@@ -326,7 +326,7 @@ TEST_P(ExtremeScaleKernels, ScaleAlphaByAAndThenByB) {
 
 TEST_P(ExtremeBlockScaleKernels, MultiplyTwoScalesBeforeTheirSum) {
   for (const Solution* solution : ofEveryOperation()) {
-    if (solution->scaling == Scaling::f32Per128) {
+    if (solution->scaling() == Scaling::f32Per128) {
       Trial trial = productOn(*solution);
       setFactors(trial, {2}, {-1});
       fill(trial, Part::scaleA, everywhere(kInfinity));

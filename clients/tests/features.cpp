@@ -29,7 +29,7 @@ Feature epilogue(std::string_view name, Activation activation, Bias bias, bool a
             trial.clampLow = -1.5;
             trial.clampHigh = 2.25;
             // Brings the sums to where the activations differ from one another.
-            if (activation > Activation::relu && trial.alpha != 0) trial.alpha = 1.0 / 32;
+            if (!takesAnyType(activation) && trial.alpha != 0) trial.alpha = 1.0 / 32;
           }};
 }
 
@@ -144,12 +144,12 @@ bool solutionTakes(const Trial& trial) {
 // The rules of docs/support.md.
 bool isLegal(const Trial& trial, Scaling scaling) {
   const Problem& p = trial.problem;
-  const bool gradient = p.bias > Bias::perRow;
+  const bool gradient = p.sumsBiasGradient();
   const bool outputScales = p.scaleC || p.scaleD || p.amax;
   const bool swizzled = p.swizzledA || p.swizzledB;
   const bool shares = trial.broadcast.a || trial.broadcast.b || trial.broadcast.c;
   const std::array ruledOut{
-      !hasFloatSums(p) && (p.activation > Activation::relu || p.aux || gradient || outputScales ||
+      !hasFloatSums(p) && (!takesAnyType(p.activation) || p.aux || gradient || outputScales ||
                            p.scaleA != Scale::none || p.scaleB != Scale::none),
       scalingOf(p.scaleA) != scaling || scalingOf(p.scaleB) != scaling,
       p.scaleAux && !(p.aux && trial.writes(Part::aux)),

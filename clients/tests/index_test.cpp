@@ -13,7 +13,7 @@ constexpr std::string_view kCode = "the bytes of a code object";
 Catalog sampleCatalog() {
   DeviceLogic device{"big", 304, {38, 40}, 8, 2.1, 5300, 4 << 20, {{"BBS", 2048}}, "a test", {}};
   for (size_t i = 0; i < kModelConstants.size(); ++i) device.model.*kModelConstants.at(i).value = 0.375 + i;
-  device.traits = {true, true, true};
+  device.efficiencies = {{"kernel", 0.75}};
   DeviceLogic small = device;
   small.name = "small";
   small.computeUnits = 80;
@@ -21,20 +21,31 @@ Catalog sampleCatalog() {
                       .family = "family",
                       .file = "kernel.bin",
                       .checksum = checksumOf(kCode),
+                      .arguments = ArgumentLayout::tiny,
+                      .loadPath = LoadPath::tma,
+                      .promotion = Promotion::always,
+                      .limits = {16, 8, 1, 1000, int64_t{1} << 40, int64_t{1} << 41, true, true, true, true,
+                                 true, 64, 7, 127},
+                      .fastEpilogues = {{Feature::bias}, {Feature::c}, {Feature::aux}},
+                      .unalignedEpilogues = {{Feature::activation}},
+                      .storesWholeChunks = true,
+                      .rowSumParts = 5,
                       .tile = {128, 256, 64},
                       .instruction = {16, 32, 8},
-                      .fragment = {64, 48, 24},
+                      .waveTile = {64, 48, 24},
+                      .exchanged = true,
+                      .narrowings = 6,
+                      .widthStep = 8,
                       .threads = 256,
                       .sharedBytes = 4096,
                       .occupancy = 2,
                       .stages = 3,
                       .teams = 4,
-                      .persistent = true,
                       .pingPong = true,
-                      .rowSumParts = 5,
+                      .persistent = true,
                       .groupBytes = 1024,
-                      .limits = {16, 8, 1, 1000, int64_t{1} << 40, int64_t{1} << 41, true, true, true, true,
-                                 true, 64, 7, 127}};
+                      .stagingBytes = 2048,
+                      .storeBufferBytes = 512};
   Kernel plain;
   plain.name = "plain";
   plain.threads = 1;
@@ -46,7 +57,8 @@ Catalog sampleCatalog() {
                           {1, 2, 4},
                           true,
                           Operation::grouped,
-                          Scaling::mx};
+                          {Scale::mx},
+                          {Scale::vector128}};
   return {"chip", {}, {device, small}, {plain, kernel}, {solution}};
 }
 
@@ -70,7 +82,7 @@ TEST_F(Index, KeepsEveryField) {
   EXPECT_TRUE(loaded.solutions == sample.solutions);
   const auto fields = [](const DeviceLogic& d) {
     return std::tie(d.name, d.computeUnits, d.chiplets, d.clockGhz, d.memoryGBps, d.l2Bytes, d.flopsPerCycle,
-                    d.modelSource, d.traits.promotesFp8, d.traits.fastScalarScales, d.traits.storesByTma);
+                    d.modelSource, d.unitGroups, d.efficiencies);
   };
   EXPECT_TRUE(fields(loaded.devices.at(0)) == fields(sample.devices[0]));
   for (const ModelConstant& constant : kModelConstants) {
@@ -114,8 +126,7 @@ TEST_F(Index, EveryAlteredByteIsReported) {
 }
 
 TEST_F(Index, OtherFilesAreReported) {
-  EXPECT_TRUE(mentions(refusalOfIndex("\x91\x07"), {path, "version 7", "reads version 4"}));
-  EXPECT_TRUE(mentions(refusalOfIndex("\x91\x02"), {path, "version 2", "reads version 4"}));
+  EXPECT_TRUE(mentions(refusalOfIndex("\x91\x04"), {path, "built from other sources"}));
   EXPECT_TRUE(mentions(refusalOfIndex("\x90"), {path, "structure"}));
   EXPECT_TRUE(mentions(refusalOfIndex("some text"), {path, "structure"}));
   Catalog other = sample;

@@ -17,7 +17,7 @@ using Solutions = std::vector<const Solution*>;
 using Wanted = bool (*)(const Solution&, const Kernel&);
 
 // What picks a path through a kernel at run time.
-auto inputsOf(const Solution* s) { return std::tuple(s->types.a, s->types.b, s->types.math, s->scaling); }
+auto inputsOf(const Solution* s) { return std::tuple(s->types.a, s->types.b, s->types.math, s->scaling()); }
 auto layoutOf(const Solution* s) { return s->layout; }
 auto loopOf(const Solution* s) { return std::tuple(inputsOf(s), s->layout); }
 auto outputOf(const Solution* s) { return std::tuple(s->types.output, s->operation); }
@@ -26,7 +26,7 @@ auto loadsOf(const Solution* s) { return std::tuple(launchOf(s), s->layout); }
 
 Solutions solutionsOf(size_t kernel, Wanted wanted) {
   Solutions solutions;
-  if (catalog().kernels[kernel].stagingBytes != 0) return solutions;  // TinyKernels has its sizes.
+  if (catalog().kernels[kernel].tilesWholeProducts()) return solutions;  // TinyKernels has its sizes.
   for (const Solution& solution : catalog().solutions) {
     if (solution.kernel == kernel && solution.operation <= Operation::grouped &&
         wanted(solution, catalog().kernels[kernel])) {
@@ -53,7 +53,7 @@ class Kernels : public testing::TestWithParam<size_t> {
     const int64_t n = beyond(1, kernel.tile.n * solution.cluster.n);
     int64_t steps = depth == Depth::shallow ? 0 : kernel.stages * solution.cluster.k + 1 + random.below(2);
     // More than one block of scales.
-    if (depth != Depth::shallow && solution.scaling != Scaling::none)
+    if (depth != Depth::shallow && solution.scaling() != Scaling::none)
       steps = std::max<int64_t>(steps, 256 / kernel.tile.k);
     return trialFor(solution, m, n, beyond(steps, kernel.tile.k), batch, alignment);
   }
@@ -356,7 +356,7 @@ TEST_P(NarrowKernels, KeepLongSumsExactWithoutFastAccumulation) {
 class MxKernels : public Kernels {
  public:
   static bool wants(const Solution& solution, const Kernel& /*kernel*/) {
-    return solution.scaling == Scaling::mx;
+    return solution.scaling() == Scaling::mx;
   }
   MxKernels() : Kernels(wants) {}
 };

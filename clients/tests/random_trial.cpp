@@ -89,7 +89,7 @@ class Generator {
     if (solution_.operation == Operation::convolution) return drawConvolution();
     // A braced list is evaluated in order.
     const std::array sizes =
-        catalog().kernelOf(solution_).stagingBytes != 0
+        catalog().kernelOf(solution_).tilesWholeProducts()
             ? std::array{anyUpTo(tile_.m, random_), anyUpTo(tile_.n, random_), anyUpTo(tile_.k, random_),
                          anyUpTo(effort(3000, 0, 200), random_)}
             : std::array{size(tile_.m), size(tile_.n), size(tile_.k), count()};

@@ -2,7 +2,6 @@
 #include "clients/common/case.hpp"
 #include "clients/tests/support.hpp"
 #include "library/select/select.hpp"
-#include "library/select/support_kernels.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -21,7 +20,7 @@ class SelectionByKind : public testing::Test {
  protected:
   SelectionByKind() {
     catalog.target = "test";
-    catalog.kernels.emplace_back().family = familyOf(Support::repack);
+    catalog.kernels.emplace_back().arguments = ArgumentLayout::repack;
     logic.computeUnits = kUnits;
     logic.clockGhz = 1.5;
     logic.memoryGBps = 3000;
@@ -39,13 +38,18 @@ class SelectionByKind : public testing::Test {
                                  {},
                                  false,
                                  problem.operation,
-                                 problem.scaling()});
+                                 {problem.scaleA},
+                                 {problem.scaleB}});
+    if (problem.scaling() == Scaling::none)
+      catalog.solutions.back().scalesOfA = catalog.solutions.back().scalesOfB = kOuterScales;
     Kernel& kernel = catalog.kernels.emplace_back();
     kernel.tile = {side, side, 64};
-    kernel.fragment = {64, side, 16};
+    kernel.waveTile = {64, side, 16};
     kernel.stages = 4;
     kernel.persistent = true;
     kernel.limits = limits;
+    kernel.loadPath = limits.alignment > 1 ? LoadPath::vectors : LoadPath::elements;
+    kernel.fastEpilogues = {{Feature::bias, Feature::activation, Feature::vectorScales}};
     return kernel;
   }
 
@@ -233,6 +237,20 @@ TEST_F(SelectionByKind, ATransformTakesTheSmallestTileThatFits) {
   EXPECT_EQ(chosen(ofSide(17)), "large");
 }
 
+TEST_F(SelectionByKind, EachOperandHasAFormatOfItsOwn) {
+  Problem problem = cube(kFp8, kTN);
+  problem.scaleA = Scale::block128;
+  problem.scaleB = Scale::vector128;
+  add("blocks_by_vectors", problem, {});
+  std::swap(problem.scaleA, problem.scaleB);
+  add("vectors_by_blocks", problem, {});
+  EXPECT_EQ(best(problem).plan.solution->name, "vectors_by_blocks");
+  std::swap(problem.scaleA, problem.scaleB);
+  EXPECT_EQ(best(problem).plan.solution->name, "blocks_by_vectors");
+  problem.scaleB = Scale::none;
+  EXPECT_TRUE(mentions(refusalOf([&] { best(problem); }), {"no solution"}));
+}
+
 TEST_F(SelectionByKind, RowSumsAreKeptWhereTheyFit) {
   Problem problem = cube(kHalf, kTN, 1024);
   problem.bias = Bias::gradientOfD;
@@ -248,8 +266,7 @@ TEST_F(SelectionByKind, RowSumsAreKeptWhereTheyFit) {
 
 TEST_F(SelectionByKind, PromotionAndTheFullEpilogueCostTime) {
   Problem problem = cube(kFp8, kTN);
-  logic.traits.promotesFp8 = true;
-  add("tuned", problem, {.alignment = 16});
+  add("tuned", problem, {.alignment = 16}).promotion = Promotion::unlessFastAccumulate;
   const double promoted = time(problem);
   problem.scaleA = problem.scaleB = Scale::vector;
   EXPECT_EQ(time(problem), promoted);
@@ -259,15 +276,15 @@ TEST_F(SelectionByKind, PromotionAndTheFullEpilogueCostTime) {
   EXPECT_GT(time(problem), promoted);
 }
 
-TEST_F(SelectionByKind, TheWideFamiliesAreNotChargedForLoadingElements) {
+TEST_F(SelectionByKind, AsynchronousCopiesAreNotChargedForLoadingElements) {
   const Problem problem = cube({f32, f32, f32, Math::f32}, kNN);
   logic.flopsPerCycle["S"] = 1024;
   Kernel& kernel = add("any", problem, {});
   EXPECT_EQ(best(problem).estimate.limit, "loads");
-  kernel.family = "fma";
+  kernel.loadPath = LoadPath::asyncCopy;
   EXPECT_EQ(best(problem).estimate.limit, "compute");
   const double busy = time(problem);
-  logic.model.wideCopyCycles = 0;
+  logic.model.asyncCopyCycles = 0;
   EXPECT_LT(time(problem), 0.9 * busy);
 }
 

@@ -15,7 +15,9 @@ constexpr size_t kAmple = size_t{1} << 30;
 Kernel kernelOf(int32_t side, int32_t alignment) {
   Kernel kernel;
   kernel.tile = {side, side, 64};
-  kernel.fragment = {64, side, 16};
+  kernel.waveTile = {64, side, 16};
+  kernel.loadPath = alignment > 1 ? LoadPath::vectors : LoadPath::elements;
+  kernel.fastEpilogues = {{Feature::bias, Feature::activation}};
   kernel.stages = 4;
   kernel.persistent = true;
   kernel.limits.alignment = alignment;

@@ -142,8 +142,8 @@ TEST(Catalogs, AMissingOrDamagedIndexIsNamedEachTime) {
   std::string bytes = encodeIndex(catalog());
   root.write(index, bytes.substr(0, bytes.size() / 2));
   expectRefusal("truncated");
-  root.write(index, bytes.substr(0, 1) + '\x7F' + bytes.substr(2));
-  expectRefusal("format version 127");
+  root.write(index, bytes.substr(0, 2) + static_cast<char>(bytes[2] ^ 1) + bytes.substr(3));
+  expectRefusal("built from other sources");
   bytes[bytes.size() / 2] ^= 1;
   root.write(index, bytes);
   expectRefusal("checksum");
@@ -170,7 +170,7 @@ TEST(Catalogs, AMissingCodeObjectFailsTheMatmulOrThePreload) {
   if (catalog().target == "sm_90a") {
     // Creating a handle loads this one, to ask the driver how many clusters fit.
     const Kernel& largest = *std::ranges::max_element(catalog().kernels, {}, [](const Kernel& kernel) {
-      return kernel.family == "tma" ? kernel.sharedBytes : 0;
+      return std::pair(kernel.loadPath == LoadPath::tma, kernel.sharedBytes);
     });
     std::filesystem::copy(catalog().folder / largest.file, root.path() / catalog().target);
   }

@@ -16,7 +16,7 @@ class Slices : public testing::Test {
  protected:
   void SetUp() override {
     for (const Solution& s : catalog().solutions) {
-      if (s.operation == Operation::matmul && s.scaling == Scaling::none &&
+      if (s.operation == Operation::matmul && s.scaling() == Scaling::none &&
           kernelOf(&s).limits.alignment > std::max(bytesOf(s.types.a), bytesOf(s.types.b)) &&
           kernelOf(&s).tile.m * kernelOf(&s).tile.n <= effort(256 * 256, 0, 64 * 64)) {
         solutions.push_back(&s);

@@ -18,7 +18,7 @@ namespace gemmlt::test {
 namespace {
 
 bool isPlainStreamK(const Solution& solution) {
-  return solution.streamK && solution.operation == Operation::matmul && solution.scaling == Scaling::none;
+  return solution.streamK && solution.operation == Operation::matmul && solution.scaling() == Scaling::none;
 }
 
 // Few tiles and a long K, for which the heuristic splits K where it can.

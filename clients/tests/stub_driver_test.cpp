@@ -146,7 +146,7 @@ TEST_F(StubDriver, RefusesTensorMapsThatBreakARule) {
                            std::array<uint32_t, 2> box) {
     const std::array<uint64_t, 2> sizes{56, columns};
     const std::array<uint32_t, 2> steps{1, 1};
-    hopper::TensorMap map;
+    nvidia::TensorMap map;
     return driver.encodeTensorMap(&map, cuda::TensorElement::bits16, 2, buffer.get() + offset, sizes.data(),
                                   &strideBytes, box.data(), steps.data(), cuda::TensorInterleave::none,
                                   cuda::TensorSwizzle::bytes128, cuda::TensorPromotion::bytes128,

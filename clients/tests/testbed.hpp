@@ -21,7 +21,7 @@ struct Kind {
   Operation operation = Operation::matmul;
 
   static Kind of(const Solution& solution) {
-    return {solution.types, solution.layout, solution.scaling, solution.operation};
+    return {solution.types, solution.layout, solution.scaling(), solution.operation};
   }
   bool operator==(const Kind&) const = default;
 };

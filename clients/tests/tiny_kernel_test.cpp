@@ -133,7 +133,7 @@ TEST_P(TinyKernels, ReachPast4GiB) {
 
 std::vector<size_t> tinyKernels() {
   std::vector<size_t> kernels = kernelsOf(Operation::matmul);
-  std::erase_if(kernels, [](size_t kernel) { return catalog().kernels[kernel].stagingBytes == 0; });
+  std::erase_if(kernels, [](size_t kernel) { return !catalog().kernels[kernel].tilesWholeProducts(); });
   return kernels;
 }
 

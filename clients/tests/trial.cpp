@@ -10,7 +10,7 @@
 #include "clients/common/parallel.hpp"
 #include "clients/tests/bench_line.hpp"
 #include "clients/tests/supervisor.hpp"
-#include "library/problem/names.hpp"
+#include "library/problem/epilogues.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::test {

@@ -44,6 +44,12 @@ enum class Scale : uint32_t {
   mxSwizzled,  // The same, in patches of 32 lines by 8 scales.
 };
 
+// The values of K that share a scale, or 0 if all do.
+GEMMLT_SHARED_CODE constexpr int blockDepthOf(Scale scale) {
+  if (scale == Scale::mx || scale == Scale::mxSwizzled) return 32;
+  return scale == Scale::vector128 || scale == Scale::block128 ? 128 : 0;
+}
+
 // Scales that change along K, which the main loop must apply. Indices count scales.
 struct BlockScales {
   const std::byte* data;
@@ -56,7 +62,7 @@ struct BlockScales {
   // Each matrix of a batch has scales of its own, one after another, unless the batch shares the matrix.
   GEMMLT_SHARED_CODE static constexpr BlockScales of(const std::byte* data, Scale scale, int64_t lines,
                                                      int64_t k, bool shared) {
-    const int64_t blocks = ceilDiv(k, scale >= Scale::mx ? 32 : 128);
+    const int64_t blocks = ceilDiv(k, blockDepthOf(scale));
     const int64_t own = shared ? 0 : 1;
     if (scale == Scale::vector128) return {data, 1, lines, own * lines * blocks, 0, false};
     if (scale == Scale::mx) return {data, blocks, 1, own * lines * blocks, 0, false};

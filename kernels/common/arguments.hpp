@@ -15,7 +15,7 @@ struct Factor {
   uint32_t columnStep = 0;
 };
 
-// What the common epilogues lack. Every pointer is null where the matmul does not use it.
+// The operands of the less common epilogues. Every pointer is null where the matmul does not use it.
 struct Extras {
   Factor alpha;                     // Replaces the host's alpha.
   const std::byte* beta = nullptr;  // Replaces the host's beta.
@@ -68,9 +68,7 @@ struct GemmArguments {
   bool swizzledB;
   bool pointerArrays;   // Of A, B, C and D.
   bool fastAccumulate;  // FP8 sums may stay in the matrix unit's shorter precision.
-  // False if FullEpilogue is needed: for extras, pointer arrays, an 8-bit D, or an activation but ReLU and
-  // GELU.
-  bool commonEpilogue;
+  Features features;    // It leaves out C, since each group has its own.
   Extras extras;
   // If not null, [ceil(n / tile N) * Kernel::rowSumParts][m]. The kernel fills all of it with parts of the
   // sums of D's rows before rounding.
@@ -79,6 +77,11 @@ struct GemmArguments {
   BlockScales blockScalesB;
   ConvolutionView convolution;
   GroupTable table;
+
+  GEMMLT_SHARED_CODE Features needs() const {
+    const bool readsC = c.data != nullptr;
+    return Features(features).add(Feature::c, readsC).add(Feature::other, readsC && extras.scaleC != nullptr);
+  }
 };
 
 // One worker's tiles of a grouped launch, which go round the workers whole, group after group.

@@ -44,36 +44,36 @@ GEMMLT_DEVICE void storeAs(std::byte* base, Spacing spacing, const Value (&value
 }
 
 // A float comes from f32, f16, bf16 or an 8-bit float; an int32_t from i32 or i8; a double from f64.
-template <class Value, int kCount>
+template <bool kMayBeBytes = true, class Value, int kCount>
 GEMMLT_DEVICE void loadElements(const std::byte* base, DataType type, Spacing spacing,
                                 Value (&values)[kCount]) {
   if constexpr (std::is_same_v<Value, float>) {
     if (type == DataType::f16) return loadAs<Half>(base, spacing, values);
     if (type == DataType::bf16) return loadAs<BFloat16>(base, spacing, values);
-    if (isNarrowFloat(type)) {
-      const NarrowFormat format = NarrowFormat::ofByte(type);
+    if (kMayBeBytes && isNarrowFloat(type)) {
+      const NarrowFormat format = NarrowFormat::of<8>(type);
       return loadEach<uint8_t>(base, spacing, values, [&](uint8_t code) { return format.decode(code); });
     }
   } else if constexpr (std::is_same_v<Value, int32_t>) {
-    if (type == DataType::i8) return loadAs<int8_t>(base, spacing, values);
+    if (kMayBeBytes && type == DataType::i8) return loadAs<int8_t>(base, spacing, values);
   }
   loadAs<Value>(base, spacing, values);
 }
 
 // The 8-bit types saturate.
-template <class Value, int kCount>
+template <bool kMayBeBytes = true, class Value, int kCount>
 GEMMLT_DEVICE void storeElements(std::byte* base, DataType type, Spacing spacing,
                                  const Value (&values)[kCount]) {
   if constexpr (std::is_same_v<Value, float>) {
     if (type == DataType::f16) return storeAs<Half>(base, spacing, values);
     if (type == DataType::bf16) return storeAs<BFloat16>(base, spacing, values);
-    if (isNarrowFloat(type)) {
-      const NarrowFormat format = NarrowFormat::ofByte(type);
+    if (kMayBeBytes && isNarrowFloat(type)) {
+      const NarrowFormat format = NarrowFormat::of<8>(type);
       return storeEach<uint8_t>(base, spacing, values,
                                 [&](float value) { return static_cast<uint8_t>(format.encode(value)); });
     }
   } else if constexpr (std::is_same_v<Value, int32_t>) {
-    if (type == DataType::i8) {
+    if (kMayBeBytes && type == DataType::i8) {
       return storeEach<int8_t>(base, spacing, values, [](int32_t value) {
         return static_cast<int8_t>(greater(-128, lesser(value, 127)));
       });

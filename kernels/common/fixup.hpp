@@ -1,5 +1,6 @@
-// Joins the partial sums of a streamed tile. Nobody waits: each contributor leaves its sums and counts itself
-// in, and the last to arrive adds them all in K order, so the bits do not depend on who that was.
+// Joins the partial accumulators of a streamed tile. Nobody waits: each contributor leaves its accumulators
+// and counts itself in, and the last to arrive adds them all in K order, so the bits do not depend on who
+// that was.
 #pragma once
 
 #include "kernels/common/scheduler.hpp"
@@ -12,7 +13,8 @@ struct FixupMemory {
 };
 
 // A worker's tile is shared among teams of threads (waves, warpgroups or whole workgroups), and each team
-// joins its own piece. Every thread of a team calls this; the team that gets true holds the finished sums.
+// joins its own piece. Every thread of a team calls this; the team that gets true holds the finished
+// accumulators.
 //
 // A Team has
 //   kThreads, thread()   its size, and the caller's place in it
@@ -26,7 +28,7 @@ struct FixupMemory {
 // together.
 template <int kAtOnce = 1, class Team, class Vector, int kVectors>
 GEMMLT_DEVICE bool joinPartials(const Team& team, const Schedule& schedule, const FixupMemory& memory,
-                                uint32_t worker, uint32_t tile, Vector (&sums)[kVectors]) {
+                                uint32_t worker, uint32_t tile, Vector (&acc)[kVectors]) {
   const uint32_t first = schedule.firstContributor(tile);
   const uint32_t last = schedule.lastContributor(tile);
   uint32_t* counter = memory.counters + tile * team.count() + team.index();
@@ -37,21 +39,21 @@ GEMMLT_DEVICE bool joinPartials(const Team& team, const Schedule& schedule, cons
 
   // The first addition commutes, so either of the first two contributors can sum onto its own registers. The
   // second usually comes well after the first, and then it need not store at all.
-  const bool sumsInPlace = worker - first < 2;
-  if (!sumsInPlace || team.peek(counter) != last - first) {
+  const bool accInPlace = worker - first < 2;
+  if (!accInPlace || team.peek(counter) != last - first) {
     Vector* mine = pieceOf(worker);
     GEMMLT_UNROLL
-    for (int i = 0; i < kVectors; ++i) team.store(mine + i * Team::kThreads, sums[i]);
+    for (int i = 0; i < kVectors; ++i) team.store(mine + i * Team::kThreads, acc[i]);
     if (team.arrive(counter) != last - first) return false;
   }
   team.reset(counter);
 
-  if (!sumsInPlace) {
+  if (!accInPlace) {
     // Negative zeros, which leave even the sign of the first contributor's zeros as it is.
     GEMMLT_UNROLL
-    for (int i = 0; i < kVectors; ++i) sums[i] = -Vector{};
+    for (int i = 0; i < kVectors; ++i) acc[i] = -Vector{};
   }
-  const auto isRead = [&](uint32_t contributor) { return !sumsInPlace || contributor != worker; };
+  const auto isRead = [&](uint32_t contributor) { return !accInPlace || contributor != worker; };
   GEMMLT_ROLLED
   for (uint32_t contributor = first; contributor <= last; contributor += kAtOnce) {
     Vector later[kAtOnce][kVectors]{};
@@ -66,11 +68,11 @@ GEMMLT_DEVICE bool joinPartials(const Team& team, const Schedule& schedule, cons
     if (isRead(contributor)) {
       const Vector* theirs = pieceOf(contributor);
       GEMMLT_UNROLL
-      for (int i = 0; i < kVectors; ++i) sums[i] += team.load(theirs + i * Team::kThreads);
+      for (int i = 0; i < kVectors; ++i) acc[i] += team.load(theirs + i * Team::kThreads);
     }
     GEMMLT_UNROLL
     for (int i = kVectors; i < kAtOnce * kVectors; ++i)
-      sums[i % kVectors] += later[i / kVectors][i % kVectors];
+      acc[i % kVectors] += later[i / kVectors][i % kVectors];
   }
   return true;
 }

@@ -1,7 +1,7 @@
 // Number formats, and conversions that round to nearest even.
 #pragma once
 
-#include "kernels/common/portable.hpp"
+#include "kernels/common/enum_set.hpp"
 
 namespace gemmlt {
 
@@ -15,6 +15,7 @@ enum class DataType : uint32_t {
   bf16 = 14,
   e4m3 = 28,
   e5m2 = 29,
+  ue8m0 = 30,
   e2m3 = 31,
   e3m2 = 32,
   e2m1 = 33,
@@ -22,21 +23,79 @@ enum class DataType : uint32_t {
   e5m2Fnuz = 1001
 };
 
-// Floats of 8 bits or fewer.
-GEMMLT_SHARED_CODE constexpr bool isNarrowFloat(DataType type) { return type >= DataType::e4m3; }
-GEMMLT_SHARED_CODE constexpr bool isFnuz(DataType type) { return type >= DataType::e4m3Fnuz; }
+// A narrow float has 8 bits or fewer. Under fnuz, negative zero's code is the only NaN.
+enum class Encoding : uint8_t { integer, wideFloat, narrowFloat, fnuz };
 
-// Rounded up, so 1 for FP6 and FP4.
-GEMMLT_SHARED_CODE constexpr int bytesOf(DataType type) {
-  if (type == DataType::f16 || type == DataType::bf16) return 2;
-  if (type == DataType::i8 || isNarrowFloat(type)) return 1;
-  return type == DataType::f64 ? 8 : 4;
+struct NumberFormat {
+  DataType type;
+  const char* name;    // Logs, tuning files and the bench use it. A format of scales has none.
+  const char* letter;  // The names of solutions use it.
+  int bits;            // Elements are packed as a little-endian stream of bits.
+  Encoding encoding;
+  // These three describe a narrow float.
+  uint32_t mantissaBits = 0;
+  uint32_t bias = 0;
+  uint32_t largest = 0;  // The code of the largest finite value.
+};
+
+inline constexpr NumberFormat kNumberFormats[]{
+    {DataType::f32, "f32_r", "S", 32, Encoding::wideFloat},
+    {DataType::f64, "f64_r", "D", 64, Encoding::wideFloat},
+    {DataType::f16, "f16_r", "H", 16, Encoding::wideFloat},
+    {DataType::bf16, "bf16_r", "B", 16, Encoding::wideFloat},
+    {DataType::i8, "i8_r", "I8", 8, Encoding::integer},
+    {DataType::i32, "i32_r", "I", 32, Encoding::integer},
+    {DataType::e4m3, "f8_r", "F8", 8, Encoding::narrowFloat, 3, 7, 0x7E},
+    {DataType::e5m2, "bf8_r", "B8", 8, Encoding::narrowFloat, 2, 15, 0x7B},
+    {DataType::e4m3Fnuz, "f8_fnuz_r", "F8N", 8, Encoding::fnuz, 3, 8, 0x7F},
+    {DataType::e5m2Fnuz, "bf8_fnuz_r", "B8N", 8, Encoding::fnuz, 2, 16, 0x7F},
+    {DataType::e2m3, "f6_r", "F6", 6, Encoding::narrowFloat, 3, 1, 0x1F},
+    {DataType::e3m2, "bf6_r", "B6", 6, Encoding::narrowFloat, 2, 3, 0x1F},
+    {DataType::e2m1, "f4_r", "F4", 4, Encoding::narrowFloat, 1, 1, 0x7},
+    {DataType::ue8m0, nullptr, nullptr, 8, Encoding::narrowFloat}};
+inline constexpr int kNumberFormatCount = sizeof(kNumberFormats) / sizeof(NumberFormat);
+
+// A kernel cannot afford to search the table, so each question about a type becomes a mask at compile time.
+constexpr EnumSet<DataType, uint64_t> typesWith(int leastBits, int mostBits, EnumSet<Encoding> encodings) {
+  EnumSet<DataType, uint64_t> types;
+  for (const NumberFormat& row : kNumberFormats)
+    types.add(row.type, row.bits >= leastBits && row.bits <= mostBits && encodings.has(row.encoding));
+  return types;
 }
 
-// Elements are packed as a little-endian stream of bits.
+static_assert(__builtin_popcountll(typesWith(1, 64,
+                                             {Encoding::integer, Encoding::wideFloat, Encoding::narrowFloat,
+                                              Encoding::fnuz})
+                                       .bits) == kNumberFormatCount,
+              "the numbers of two types must differ modulo 64");
+
+template <int kLeastBits, int kMostBits, Encoding... kEncodings>
+GEMMLT_SHARED_CODE constexpr bool isAmong(DataType type) {
+  constexpr auto kTypes = typesWith(kLeastBits, kMostBits, {kEncodings...});
+  return kTypes.has(type);
+}
+
+template <int kLeastBits, int kMostBits = kLeastBits>
+GEMMLT_SHARED_CODE constexpr bool hasBits(DataType type) {
+  using enum Encoding;
+  return isAmong<kLeastBits, kMostBits, integer, wideFloat, narrowFloat, fnuz>(type);
+}
+
+GEMMLT_SHARED_CODE constexpr bool isNarrowFloat(DataType type) {
+  return isAmong<1, 8, Encoding::narrowFloat, Encoding::fnuz>(type);
+}
+GEMMLT_SHARED_CODE constexpr bool isFnuz(DataType type) { return isAmong<1, 8, Encoding::fnuz>(type); }
+
+// It rounds up, so it is 1 for FP6 and FP4.
+GEMMLT_SHARED_CODE constexpr int bytesOf(DataType type) {
+  if (hasBits<16>(type)) return 2;
+  if (hasBits<1, 8>(type)) return 1;
+  return hasBits<64>(type) ? 8 : 4;
+}
+
 GEMMLT_SHARED_CODE constexpr int bitsOf(DataType type) {
-  if (type == DataType::e2m3 || type == DataType::e3m2) return 6;
-  return type == DataType::e2m1 ? 4 : 8 * bytesOf(type);
+  if (hasBits<6>(type)) return 6;
+  return hasBits<4>(type) ? 4 : 8 * bytesOf(type);
 }
 
 struct Half {
@@ -78,18 +137,15 @@ struct BFloat16 {
 // A narrow float type, chosen at run time. A code is a sign bit above a magnitude.
 class NarrowFormat {
  public:
+  // D can have only the 8-bit types, so an epilogue saves code by leaving the others out.
+  template <int kLeastBits = 1, int kRow = 0>
   GEMMLT_SHARED_CODE static constexpr NarrowFormat of(DataType type) {
-    if (type == DataType::e2m3) return {0x20, 3, 1, 0x1F, false};
-    if (type == DataType::e3m2) return {0x20, 2, 3, 0x1F, false};
-    if (type == DataType::e2m1) return {0x8, 1, 1, 0x7, false};
-    return ofByte(type);
-  }
-
-  // Of the four 8-bit types, which are the only ones that D can have.
-  GEMMLT_SHARED_CODE static constexpr NarrowFormat ofByte(DataType type) {
-    const bool e4m3 = type == DataType::e4m3 || type == DataType::e4m3Fnuz;
-    if (isFnuz(type)) return {0x80, e4m3 ? 3U : 2U, e4m3 ? 8U : 16U, 0x7F, true};
-    return {0x80, e4m3 ? 3U : 2U, e4m3 ? 7U : 15U, e4m3 ? 0x7EU : 0x7BU, false};
+    constexpr NumberFormat kFormat = kNumberFormats[kRow];
+    constexpr bool kCounts = kFormat.mantissaBits != 0 && kFormat.bits >= kLeastBits;
+    if constexpr (hasLaterRow(kLeastBits, kRow)) {
+      if (!kCounts || type != kFormat.type) return of<kLeastBits, kRow + 1>(type);
+    }
+    return NarrowFormat(kFormat);
   }
 
   GEMMLT_SHARED_CODE float decode(uint32_t code) const {
@@ -121,9 +177,19 @@ class NarrowFormat {
  private:
   static constexpr uint32_t kFloatMantissaBits = 23;
 
-  GEMMLT_SHARED_CODE constexpr NarrowFormat(uint32_t sign, uint32_t mantissaBits, uint32_t bias,
-                                            uint32_t largest, bool fnuz)
-      : sign_(sign), mantissaBits_(mantissaBits), bias_(bias), largest_(largest), fnuz_(fnuz) {}
+  GEMMLT_SHARED_CODE explicit constexpr NarrowFormat(NumberFormat row)
+      : sign_(1U << (row.bits - 1)),
+        mantissaBits_(row.mantissaBits),
+        bias_(row.bias),
+        largest_(row.largest),
+        fnuz_(row.encoding == Encoding::fnuz) {}
+
+  static constexpr bool hasLaterRow(int leastBits, int row) {
+    while (++row < kNumberFormatCount) {
+      if (kNumberFormats[row].mantissaBits != 0 && kNumberFormats[row].bits >= leastBits) return true;
+    }
+    return false;
+  }
 
   GEMMLT_SHARED_CODE uint32_t rebias() const { return (127 - bias_) << kFloatMantissaBits; }
   GEMMLT_SHARED_CODE float normal(uint32_t magnitude) const {
@@ -137,8 +203,8 @@ class NarrowFormat {
   uint32_t sign_;
   uint32_t mantissaBits_;
   uint32_t bias_;
-  uint32_t largest_;  // The magnitude of the largest finite value.
-  bool fnuz_;         // Negative zero's code is the only NaN.
+  uint32_t largest_;
+  bool fnuz_;
 };
 
 // An MX scale: a bare exponent.

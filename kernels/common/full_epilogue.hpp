@@ -1,5 +1,4 @@
-// Every epilogue, chosen at run time, for a rolled loop to call. Where a common epilogue could do the same
-// work, the two give the same bits.
+// The epilogue of a few elements, for a rolled loop to call. Every unrolled store path gives the same bits.
 #pragma once
 
 #include "kernels/common/arguments.hpp"
@@ -21,18 +20,24 @@ struct Stripe {
   }
 };
 
-// Sum is float, double or int32_t. Scales, aux, amax and the activations but ReLU are for float alone.
-template <class Sum>
-class FullEpilogue {
+inline constexpr Features kAllFeatures{
+    Feature::bias,         Feature::c,   Feature::activation, Feature::scalarScales,
+    Feature::vectorScales, Feature::aux, Feature::other};
+
+// Acc is float, double or int32_t. Scales, aux, amax and the activations but ReLU are for float alone.
+// With fewer features, the code for the others is left out, which makes a loop around it several times
+// faster.
+template <class Acc, Features kFeatures = kAllFeatures>
+class Epilogue {
  public:
-  GEMMLT_DEVICE FullEpilogue(const GemmArguments& gemm, uint32_t batch)
+  GEMMLT_DEVICE Epilogue(const GemmArguments& gemm, uint32_t batch)
       : gemm_(gemm), extras_(gemm.extras), batch_(batch) {}
 
   // Turns products into the values of D before rounding, and writes the aux output on the way.
   template <int kCount>
-  GEMMLT_DEVICE void apply(const Stripe& stripe, Sum (&values)[kCount]) {
+  GEMMLT_DEVICE void apply(const Stripe& stripe, Acc (&values)[kCount]) {
     scaleAndAdd(stripe, values);
-    if constexpr (kFloats) {
+    if constexpr (kFloats && kFull) {
       activate(stripe, values);
       if (extras_.amax != nullptr) {
         each<kCount>([&](int i) {
@@ -40,15 +45,16 @@ class FullEpilogue {
         });
       }
       if (extras_.scaleD != nullptr) each<kCount>([&](int i) { values[i] *= *extras_.scaleD; });
-    } else if (gemm_.activation == Activation::relu) {
-      each<kCount>([&](int i) { values[i] = relu(values[i]); });
+    } else {
+      activateFast<Acc>(gemm_.activation,
+                        [&](const auto& update) { each<kCount>([&](int i) { update(values[i]); }); });
     }
   }
 
   template <int kCount>
-  GEMMLT_DEVICE void store(const Stripe& stripe, const Sum (&values)[kCount]) const {
-    storeElements(gemm_.d.baseOf(batch_, gemm_.pointerArrays), gemm_.outputType, spacingIn(gemm_.d, stripe),
-                  values);
+  GEMMLT_DEVICE void store(const Stripe& stripe, const Acc (&values)[kCount]) const {
+    storeElements<kFull>(gemm_.d.baseOf(batch_, kFull && gemm_.pointerArrays), gemm_.outputType,
+                         spacingIn(gemm_.d, stripe), values);
   }
 
   // Of all that it has applied to. The caller takes it into extras.amax by an integer maximum, where a NaN
@@ -56,7 +62,9 @@ class FullEpilogue {
   GEMMLT_DEVICE uint32_t amaxBits() const { return amax_; }
 
  private:
-  static constexpr bool kFloats = std::is_same_v<Sum, float>;
+  static constexpr bool kFloats = std::is_same_v<Acc, float>;
+  static constexpr bool kFull = kFeatures.has(Feature::other);
+  static constexpr bool kScales = kFeatures.hasAny({Feature::scalarScales, Feature::vectorScales});
 
   template <int kCount, class Update>
   GEMMLT_DEVICE static void each(const Update& update) {
@@ -70,20 +78,21 @@ class FullEpilogue {
   }
 
   template <int kCount>
-  GEMMLT_DEVICE static void load(const Factor& factor, const Stripe& stripe, Sum (&values)[kCount]) {
-    loadAs<Sum>(factor.data, stripe.in(factor.rowStep, factor.columnStep), values);
+  GEMMLT_DEVICE static void load(const Factor& factor, const Stripe& stripe, Acc (&values)[kCount]) {
+    loadAs<Acc>(factor.data, stripe.in(factor.rowStep, factor.columnStep), values);
   }
 
   // ((alpha * scaleA) * scaleB) * product + (beta * scaleC) * C + bias
   template <int kCount>
-  GEMMLT_DEVICE void scaleAndAdd(const Stripe& stripe, Sum (&values)[kCount]) const {
-    Sum alpha[kCount];
-    Sum other[kCount];
-    each<kCount>([&](int i) { alpha[i] = gemm_.alpha.as<Sum>(); });
-    if (extras_.alpha.data != nullptr) load(extras_.alpha, stripe, alpha);
-    Sum beta = extras_.beta != nullptr ? *reinterpret_cast<const Sum*>(extras_.beta) : gemm_.beta.as<Sum>();
+  GEMMLT_DEVICE void scaleAndAdd(const Stripe& stripe, Acc (&values)[kCount]) const {
+    Acc alpha[kCount];
+    Acc other[kCount];
+    each<kCount>([&](int i) { alpha[i] = gemm_.alpha.as<Acc>(); });
+    if (kFull && extras_.alpha.data != nullptr) load(extras_.alpha, stripe, alpha);
+    Acc beta =
+        kFull && extras_.beta != nullptr ? *reinterpret_cast<const Acc*>(extras_.beta) : gemm_.beta.as<Acc>();
     const bool readsC = gemm_.c.data != nullptr && beta != 0;
-    if constexpr (kFloats) {
+    if constexpr (kFloats && kScales) {
       const auto scaleBy = [&](const Factor& scale) {
         if (scale.data == nullptr) return;
         load(scale, stripe, other);
@@ -91,9 +100,9 @@ class FullEpilogue {
       };
       scaleBy(extras_.scaleA);
       scaleBy(extras_.scaleB);
-      if (readsC && extras_.scaleC != nullptr) beta *= *extras_.scaleC;
+      if (kFull && readsC && extras_.scaleC != nullptr) beta *= *extras_.scaleC;
     }
-    if (extras_.alpha.data != nullptr) {
+    if (kFull && extras_.alpha.data != nullptr) {
       // Under an alpha of 0, not even a NaN in A, B or their scales counts. Loading it again saves registers.
       load(extras_.alpha, stripe, other);
       each<kCount>([&](int i) {
@@ -101,15 +110,15 @@ class FullEpilogue {
       });
     }
 
-    Sum bias[kCount];
-    each<kCount>([&](int i) { bias[i] = noBias<Sum>(); });
+    Acc bias[kCount];
+    each<kCount>([&](int i) { bias[i] = noBias<Acc>(); });
     if (gemm_.bias != nullptr) {
-      const Spacing spacing = extras_.biasPerColumn ? stripe.in(0, 1) : stripe.in(1, 0);
-      loadElements(gemm_.bias, gemm_.biasType, spacing, bias);
+      const Spacing spacing = kFull && extras_.biasPerColumn ? stripe.in(0, 1) : stripe.in(1, 0);
+      loadElements<kFull && !kFloats>(gemm_.bias, gemm_.biasType, spacing, bias);
     }
     if (!readsC) return each<kCount>([&](int i) { values[i] = combine(alpha[i], values[i], bias[i]); });
-    loadElements(gemm_.c.baseOf(batch_, gemm_.pointerArrays), gemm_.outputType, spacingIn(gemm_.c, stripe),
-                 other);
+    loadElements<kFull>(gemm_.c.baseOf(batch_, kFull && gemm_.pointerArrays), gemm_.outputType,
+                        spacingIn(gemm_.c, stripe), other);
     each<kCount>([&](int i) { values[i] = combine(alpha[i], values[i], beta, other[i], bias[i]); });
   }
 
@@ -126,12 +135,9 @@ class FullEpilogue {
       each<kCount>([&](int i) { aux[i] = values[i] * scale; });
       storeElements(extras_.aux.data, extras_.auxType, spacingIn(extras_.aux, stripe), aux);
     }
-    if (activation == Activation::relu) each<kCount>([&](int i) { values[i] = relu(values[i]); });
-    if (activation == Activation::gelu) each<kCount>([&](int i) { values[i] = gelu(values[i]); });
-    if (activation == Activation::swish) each<kCount>([&](int i) { values[i] = swish(values[i]); });
-    if (activation == Activation::clamp) {
-      each<kCount>([&](int i) { values[i] = clamp(values[i], extras_.clampLow, extras_.clampHigh); });
-    }
+    const auto forEach = [&](const auto& update) { each<kCount>([&](int i) { update(values[i]); }); };
+    activateFast<float>(activation, forEach);
+    activateOthers(activation, extras_.clampLow, extras_.clampHigh, forEach);
   }
 
   const GemmArguments& gemm_;

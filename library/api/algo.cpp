@@ -40,11 +40,12 @@ Partition Algo::partitionFor(const Problem& problem) const {
 uint32_t fingerprintOf(const Problem& problem) {
   // What changes the tiles, the kernels or the workspace. Strides and common epilogues change none.
   const auto number = [](auto value) { return static_cast<int64_t>(value); };
+  const bool needsSlowPath = !Features{Feature::bias, Feature::activation}.hasAll(problem.features());
   const int64_t kind = number(problem.operation) | number(problem.scaling()) << 2 |
                        number(problem.bias == Bias::gradientOfD) << 4 | number(problem.swizzledA) << 5 |
                        number(problem.swizzledB) << 6 | number(problem.pointerArrays) << 7 |
                        number(problem.transposed) << 8 | number(problem.groupsOnDevice) << 9 |
-                       number(problem.fastAccumulate) << 10 | number(problem.commonEpilogue()) << 11;
+                       number(problem.fastAccumulate) << 10 | number(needsSlowPath) << 11;
   const std::array<int64_t, 5> shape{problem.m, problem.n, problem.k, problem.batch,
                                      problem.computeUnitTarget | kind << 32};
   return greater(static_cast<uint32_t>(BytewiseHash{}(shape)), 1U);
@@ -85,10 +86,10 @@ gemmltStatus_t gemmltMatmulAlgoGetAll(gemmltHandle_t handle, gemmltGemmType_t ge
     if (capacity > 0) notNull(results, "results");
     notNull(algoCount, "algoCount");
 
-    constexpr std::array kScaleWith{Scale::none, Scale::vector128, Scale::mx};  // Each Scaling.
     int count = 0;
     for (const Solution& solution : catalog.solutions) {
-      kind.scaleA = kScaleWith.at(static_cast<size_t>(solution.scaling));
+      kind.scaleA = solution.scalesOfA.first();
+      kind.scaleB = solution.scalesOfB.first();
       if (otherKind(kind, solution)) continue;
       Plan open;
       open.solution = &solution;
@@ -96,7 +97,7 @@ gemmltStatus_t gemmltMatmulAlgoGetAll(gemmltHandle_t handle, gemmltGemmType_t ge
       ++count;
     }
     if (count == 0) {
-      kind.scaleA = Scale::none;
+      kind.scaleA = kind.scaleB = Scale::none;
       checkTarget(catalog, kind);
       fail(kUnsupported, "the {} catalog has no solution for {}", catalog.target,
            whatIsMissing(kind, catalog));

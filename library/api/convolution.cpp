@@ -67,7 +67,7 @@ Problem problemOf(const ConvolutionDesc* desc) {
   Problem problem;
   problem.types = {typeOf(type), typeOf(type), typeOf(outputType), Math::f32};
   readMatmulDesc(desc->matmul, problem);
-  if (problem.aux || problem.bias > Bias::perRow) {
+  if (problem.aux || problem.sumsBiasGradient()) {
     fail(kUnsupported, "EPILOGUE is {}, but a convolution has no aux matrix and no gradient",
          nameOf(desc->matmul.epilogue));
   }

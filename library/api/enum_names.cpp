@@ -1,5 +1,7 @@
 #include "library/api/enum_names.hpp"
 
+#include "library/problem/epilogues.hpp"
+
 namespace gemmlt {
 
 // Switches, so that the compiler reports a value that is missing here.
@@ -42,15 +44,8 @@ std::string_view nameOf(gemmltDataType_t value) {
 }
 
 std::string_view nameOf(gemmltEpilogue_t value) {
-  switch (value) {
-    NAME(EPILOGUE_DEFAULT) NAME(EPILOGUE_RELU) NAME(EPILOGUE_BIAS) NAME(EPILOGUE_RELU_BIAS)
-    NAME(EPILOGUE_GELU) NAME(EPILOGUE_GELU_BIAS) NAME(EPILOGUE_RELU_AUX) NAME(EPILOGUE_RELU_AUX_BIAS)
-    NAME(EPILOGUE_GELU_AUX) NAME(EPILOGUE_GELU_AUX_BIAS) NAME(EPILOGUE_DGELU) NAME(EPILOGUE_DGELU_BGRAD)
-    NAME(EPILOGUE_BGRADA) NAME(EPILOGUE_BGRADB) NAME(EPILOGUE_SWISH_EXT) NAME(EPILOGUE_SWISH_BIAS_EXT)
-    NAME(EPILOGUE_CLAMP_EXT) NAME(EPILOGUE_CLAMP_BIAS_EXT) NAME(EPILOGUE_CLAMP_AUX_EXT)
-    NAME(EPILOGUE_CLAMP_AUX_BIAS_EXT)
-  }
-  return {};
+  const ApiEpilogue* row = findEpilogue(value);
+  return row != nullptr ? row->name : "";
 }
 
 std::string_view nameOf(gemmltPointerMode_t value) {

@@ -193,7 +193,7 @@ void checkDistinct(const MatrixLayout& layout, std::string_view name, Strides st
     problem.pointerAlignment = lesser(bytesOf(problem.types.a), bytesOf(problem.types.b));
   }
   if (problem.aux) problem.auxStrides = auxStridesOf(*desc, *d, problem);
-  if (problem.bias > Bias::perRow) checkBiasGradient(*desc, *d, problem);
+  if (problem.sumsBiasGradient()) checkBiasGradient(*desc, *d, problem);
   if (inRowOrder(*d)) transpose(problem);
   return problem;
 }

@@ -4,6 +4,7 @@
 
 #include "library/api/enum_names.hpp"
 #include "library/api/validate.hpp"
+#include "library/problem/epilogues.hpp"
 
 namespace gemmlt {
 namespace {
@@ -105,22 +106,6 @@ void readScales(const MatmulDesc& desc, Problem& problem) {
   }
 }
 
-// The bits of gemmltEpilogue_t.
-Activation activationOf(gemmltEpilogue_t epilogue) {
-  if ((epilogue & GEMMLT_EPILOGUE_RELU) != 0) return Activation::relu;
-  if ((epilogue & GEMMLT_EPILOGUE_GELU) != 0) return Activation::gelu;
-  if ((epilogue & GEMMLT_EPILOGUE_SWISH_EXT) != 0) return Activation::swish;
-  if ((epilogue & GEMMLT_EPILOGUE_CLAMP_EXT) != 0) return Activation::clamp;
-  return (epilogue & GEMMLT_EPILOGUE_DGELU) != 0 ? Activation::geluGradient : Activation::none;
-}
-
-Bias biasOf(gemmltEpilogue_t epilogue) {
-  if ((epilogue & GEMMLT_EPILOGUE_BIAS) != 0) return Bias::perRow;
-  if (epilogue == GEMMLT_EPILOGUE_BGRADA) return Bias::gradientOfA;
-  if (epilogue == GEMMLT_EPILOGUE_BGRADB) return Bias::gradientOfB;
-  return epilogue == GEMMLT_EPILOGUE_DGELU_BGRAD ? Bias::gradientOfD : Bias::none;
-}
-
 DataType biasTypeOf(const MatmulDesc& desc, const TypeSet& types) {
   if (desc.biasType == GEMMLT_DATATYPE_INVALID) return defaultBiasType(types);
   const DataType type = typeOf(desc.biasType);
@@ -150,11 +135,11 @@ void readAux(const MatmulDesc& desc, Problem& problem) {
 }
 
 void readEpilogue(const MatmulDesc& desc, Problem& problem) {
-  constexpr int kAuxBit = GEMMLT_EPILOGUE_RELU_AUX - GEMMLT_EPILOGUE_RELU;
-  problem.activation = activationOf(desc.epilogue);
-  problem.bias = biasOf(desc.epilogue);
-  problem.aux = (desc.epilogue & kAuxBit) != 0;
-  if (problem.activation > Activation::relu || problem.bias > Bias::perRow || problem.aux)
+  const ApiEpilogue& epilogue = *findEpilogue(desc.epilogue);
+  problem.activation = epilogue.activation;
+  problem.bias = epilogue.bias;
+  problem.aux = epilogue.aux;
+  if (!takesAnyType(problem.activation) || problem.sumsBiasGradient() || problem.aux)
     needFloatSums(desc, problem, nameOf(desc.epilogue));
   if ((problem.bias == Bias::gradientOfA || problem.bias == Bias::gradientOfB) &&
       problem.scaling() != Scaling::none) {

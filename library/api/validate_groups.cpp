@@ -19,7 +19,7 @@ void checkFeatures(const MatmulDesc& desc, const Problem& p) {
          nameOf(p.types));
   }
   refuse(p.batch != 1 || p.pointerArrays, "layouts with a batch count or a batch mode");
-  refuse(p.aux || p.bias > Bias::perRow, nameOf(desc.epilogue));
+  refuse(p.aux || p.sumsBiasGradient(), nameOf(desc.epilogue));
   refuse(p.scalars == Scalars::alphaVector, nameOf(desc.pointerMode));
   refuse(p.scaling() != Scaling::none, nameOf(desc.scaleModeA));
   refuse(p.scaleC, "C_SCALE_POINTER");

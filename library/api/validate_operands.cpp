@@ -56,7 +56,7 @@ void readSideOutputs(const Problem& problem, const MatmulDesc& desc, Operands& o
   if (problem.amax) {
     operands.extras.amax = reinterpret_cast<uint32_t*>(output(desc.amaxD, "AMAX_D_POINTER", DataType::f32));
   }
-  if (problem.bias > Bias::perRow && (problem.bias == Bias::gradientOfB ? problem.n : problem.m) != 0)
+  if (problem.sumsBiasGradient() && (problem.bias == Bias::gradientOfB ? problem.n : problem.m) != 0)
     operands.biasGradient = output(desc.bias, "BIAS_POINTER", problem.biasType);
 }
 

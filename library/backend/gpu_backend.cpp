@@ -4,8 +4,9 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "kernels/common/support/launch.hpp"
+#include "kernels/common/tiny/launch.hpp"
 #include "library/backend/gpu_slices.hpp"
-#include "library/backend/gpu_support.hpp"
 #include "library/log/log.hpp"
 #include "library/select/slices.hpp"
 #include "library/support/partial_write.hpp"
@@ -58,18 +59,18 @@ GpuBackend::GpuBackend(const Catalog& catalog, CounterPool::Memory counters, Map
     : catalog_(catalog), counters_(std::move(counters)), refusals_(std::move(refusals)) {
   reportRefusalsAtExit(refusals_.page);
   for (size_t i = 0; i < supportKernels_.size(); ++i)
-    supportKernels_[i] = findSupportKernel(catalog, static_cast<Support>(i));
+    supportKernels_[i] = catalog.find(static_cast<ArgumentLayout>(i));
   for (const Solution& solution : catalog.solutions) {
     if (solution.operation == Operation::grouped && takesAnyGroup(catalog.kernelOf(solution)))
       generalGrouped_.push_back(&solution);
   }
 }
 
-uint32_t GpuBackend::supportKernel(Support support) const {
+uint32_t GpuBackend::supportKernel(ArgumentLayout support) const {
   const std::optional<uint32_t> kernel = supportKernels_.at(static_cast<size_t>(support));
   if (!kernel) {
-    fail(GEMMLT_STATUS_NOT_INITIALIZED, "the catalog in {} has no {} kernel; build or install gemmlt again",
-         catalog_.folder.string(), familyOf(support));
+    fail(GEMMLT_STATUS_NOT_INITIALIZED,
+         "the catalog in {} lacks a support kernel; build or install gemmlt again", catalog_.folder.string());
   }
   return *kernel;
 }
@@ -77,13 +78,13 @@ uint32_t GpuBackend::supportKernel(Support support) const {
 void GpuBackend::launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) {
   // A lost code object should fail the call before anything is written.
   if (plan.solution != nullptr) load(plan.solution->kernel);
-  if (plan.repacking) load(supportKernel(Support::repack));
-  if (plan.keepsRowSums) load(supportKernel(Support::biasGradient));
-  if (operands.extras.amax != nullptr) load(supportKernel(Support::matrixTransform));
+  if (plan.repacking) load(supportKernel(ArgumentLayout::repack));
+  if (plan.keepsRowSums) load(supportKernel(ArgumentLayout::biasGradient));
+  if (operands.extras.amax != nullptr) load(supportKernel(ArgumentLayout::matrixTransform));
   // Before the GEMM, which may overwrite C.
-  if (operands.biasGradient != nullptr && problem.bias > Bias::perRow && !plan.keepsRowSums) {
+  if (operands.biasGradient != nullptr && problem.sumsBiasGradient() && !plan.keepsRowSums) {
     const auto arguments = gradientArguments(problem, operands);
-    enqueue(supportKernel(Support::biasGradient), arguments.workgroups, arguments, operands.stream);
+    enqueue(supportKernel(ArgumentLayout::biasGradient), arguments.workgroups, arguments, operands.stream);
   }
   if (plan.solution == nullptr) return;
 
@@ -102,14 +103,23 @@ void GpuBackend::launch(const Problem& problem, const Plan& plan, const Operands
   if (plan.keepsRowSums) {
     const auto arguments = gradientArguments(problem, operands, kernel, workspace.rowSums);
     continueWriting(true, [&] {
-      enqueue(supportKernel(Support::biasGradient), arguments.workgroups, arguments, operands.stream);
+      enqueue(supportKernel(ArgumentLayout::biasGradient), arguments.workgroups, arguments, operands.stream);
     });
   }
 }
 
+void GpuBackend::enqueueGemm(const Problem& problem, const Plan& plan, const GemmArguments& gemm,
+                             Stream stream) {
+  const uint32_t workers = gemm.schedule.workers.value;
+  const Kernel& kernel = catalog_.kernelOf(*plan.solution);
+  if (kernel.arguments == ArgumentLayout::tiny)
+    return enqueue(plan.solution->kernel, workers, tinyArguments(problem, kernel, gemm), stream);
+  enqueue(plan.solution->kernel, workers, gemm, stream);
+}
+
 void GpuBackend::enqueueZeros(std::span<std::byte> words, Stream stream) {
   const auto arguments = zeroingArguments(words);
-  enqueue(supportKernel(Support::matrixTransform), arguments.workgroups, arguments, stream);
+  enqueue(supportKernel(ArgumentLayout::matrixTransform), arguments.workgroups, arguments, stream);
 }
 
 void GpuBackend::launchRepacked(const Problem& problem, const Plan& plan, const Operands& operands,
@@ -141,7 +151,7 @@ void GpuBackend::launchRound(const Problem& problem, const Plan& plan, const Ope
   const Problem seen = Repacked::of(problem, catalog_.kernelOf(*plan.solution).limits, read).problem;
   const auto arguments = repackArguments(problem, operands, seen, made.a ? workspace.copyOfA : nullptr,
                                          made.b ? workspace.copyOfB : nullptr);
-  if (made) enqueue(supportKernel(Support::repack), arguments.workgroups, arguments, operands.stream);
+  if (made) enqueue(supportKernel(ArgumentLayout::repack), arguments.workgroups, arguments, operands.stream);
 
   Operands copies = operands;
   if (read.a) copies.a = workspace.copyOfA;
@@ -191,7 +201,7 @@ void GpuBackend::launchGroups(const Problem& problem, const Plan& plan, const Op
         arguments.listed[group - arguments.first] = operands.groups->at(group);
     }
     const uint32_t writers = ceilDiv(arguments.end - arguments.first, GroupArguments::kRecordsPerWorkgroup);
-    enqueue(supportKernel(Support::groupSetUp), 1 + writers, arguments, operands.stream);
+    enqueue(supportKernel(ArgumentLayout::groupSetUp), 1 + writers, arguments, operands.stream);
   }
   enqueueGemm(problem, plan, gemm, operands.stream);
   if (!general) return;
@@ -208,7 +218,7 @@ std::optional<std::string> GpuBackend::takeRefusal(Caller caller) {
 
 void GpuBackend::transform(const MatrixTransform& transform, Stream stream) {
   const auto arguments = transformArguments(transform);
-  enqueue(supportKernel(Support::matrixTransform), arguments.workgroups, arguments, stream);
+  enqueue(supportKernel(ArgumentLayout::matrixTransform), arguments.workgroups, arguments, stream);
 }
 
 }  // namespace gemmlt

@@ -3,7 +3,6 @@
 
 #include "library/backend/backend.hpp"
 #include "library/backend/gpu_launch.hpp"
-#include "library/select/support_kernels.hpp"
 
 namespace gemmlt {
 
@@ -19,20 +18,21 @@ class GpuBackend : public Backend {
 
   const Catalog& catalog() const { return catalog_; }
   // Its position in the catalog.
-  uint32_t supportKernel(Support support) const;
+  uint32_t supportKernel(ArgumentLayout support) const;
 
   template <class Arguments>
   void enqueue(uint32_t kernel, uint32_t workgroups, const Arguments& arguments, Stream stream) {
     enqueueKernel(kernel, workgroups, std::as_bytes(std::span(&arguments, 1)), stream);
   }
 
+  // `problem` is as the kernel sees it, after any repacking. A back end adds the layouts that only it has.
+  virtual void enqueueGemm(const Problem& problem, const Plan& plan, const GemmArguments& gemm,
+                           Stream stream);
+
  private:
   virtual void load(uint32_t kernel) = 0;
   virtual void enqueueKernel(uint32_t kernel, uint32_t workgroups, std::span<const std::byte> arguments,
                              Stream stream) = 0;
-  // `problem` is as the kernel sees it, after any repacking.
-  virtual void enqueueGemm(const Problem& problem, const Plan& plan, const GemmArguments& gemm,
-                           Stream stream) = 0;
 
   // By a kernel, since in a graph ROCm 7.0 replays a memset with a stale pattern.
   void enqueueZeros(std::span<std::byte> words, Stream stream);
@@ -52,7 +52,7 @@ class GpuBackend : public Backend {
   CounterPool counters_;
   MappedWords refusals_;  // One for each caller. See GroupArguments::unreported.
   std::vector<const Solution*> generalGrouped_;
-  std::array<std::optional<uint32_t>, kSupportFamilies.size()> supportKernels_;
+  std::array<std::optional<uint32_t>, static_cast<size_t>(ArgumentLayout::count)> supportKernels_;
 };
 
 }  // namespace gemmlt

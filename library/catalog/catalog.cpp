@@ -24,6 +24,11 @@ const Solution* Catalog::find(SolutionIndex index) const {
   return found != solutions.end() && found->index == index ? &*found : nullptr;
 }
 
+std::optional<uint32_t> Catalog::find(ArgumentLayout support) const {
+  const auto found = std::ranges::find(kernels, support, &Kernel::arguments);
+  return found != kernels.end() ? std::optional<uint32_t>(found - kernels.begin()) : std::nullopt;
+}
+
 const DeviceLogic& Catalog::logicFor(int32_t computeUnits) const {
   return *std::ranges::min_element(
       devices, {}, [&](const DeviceLogic& device) { return std::abs(device.computeUnits - computeUnits); });

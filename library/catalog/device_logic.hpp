@@ -22,9 +22,8 @@ struct ModelConstants {
   double firstStepTime = 0;        // To fill the first stage, per 256 rows and columns of the tile.
 
   // A K step on one compute unit.
-  double wideEfficiency = 0.8;     // Replaces the next in the fma and mma families.
   double matrixEfficiency = 0.85;  // The main loop's rate over the nominal peak.
-  double wideCopyCycles = 0.07;    // Per element of A and B, taken from those families' arithmetic.
+  double asyncCopyCycles = 0.07;   // Per element of A and B that LoadPath::asyncCopy loads.
   double promotionCost = 0.1;      // Added where FP8 sums are promoted to f32, or scaled by blocks.
   double transposingCycles = 0;    // Added where the main loop takes A through registers to transpose it.
   double teamCost = 0;             // Per further team that shares a tile, squared.
@@ -54,7 +53,7 @@ struct ModelConstants {
   double clippedRowCost = 0;    // Per element cut off a row by the operand's edge.
   double idleCacheLoss = 0;     // The share of idle units' bandwidth that others cannot use.
   double clusterCacheLoss = 0;  // Added for clusters, which crowd together.
-  double cacheShare = 0.5;      // Of L2, for operands that are read again.
+  double halfMissSize = 0.5;    // The working set, in L2s, at which half of its rereads miss.
 
   // Memory.
   double memoryEfficiency = 0.8;  // Of the peak bandwidth.
@@ -126,7 +125,7 @@ inline constexpr std::array kModelConstants{
     ModelConstant{"clipped_row_cost", &ModelConstants::clippedRowCost},
     ModelConstant{"idle_cache_loss", &ModelConstants::idleCacheLoss},
     ModelConstant{"cluster_cache_loss", &ModelConstants::clusterCacheLoss},
-    ModelConstant{"cache_share", &ModelConstants::cacheShare},
+    ModelConstant{"half_miss_size", &ModelConstants::halfMissSize},
     ModelConstant{"memory_efficiency", &ModelConstants::memoryEfficiency},
     ModelConstant{"memory_line_cost", &ModelConstants::memoryLineCost},
     ModelConstant{"narrow_read_cost", &ModelConstants::narrowReadCost},
@@ -152,8 +151,7 @@ inline constexpr std::array kModelConstants{
     ModelConstant{"power_cache", &ModelConstants::powerCache},
     ModelConstant{"support_us", &ModelConstants::supportTime},
     ModelConstant{"repack_cost", &ModelConstants::repackCost},
-    ModelConstant{"wide_efficiency", &ModelConstants::wideEfficiency},
-    ModelConstant{"wide_copy_cycles", &ModelConstants::wideCopyCycles},
+    ModelConstant{"async_copy_cycles", &ModelConstants::asyncCopyCycles},
     ModelConstant{"promotion_cost", &ModelConstants::promotionCost},
     ModelConstant{"full_epilogue_cycles", &ModelConstants::fullEpilogueCycles},
     ModelConstant{"first_step_us", &ModelConstants::firstStepTime},
@@ -169,13 +167,6 @@ inline constexpr std::array kModelConstants{
     ModelConstant{"transposing_cycles", &ModelConstants::transposingCycles},
 };
 
-// What a target's kernels do about the features that the cost model prices. The vendor declares it.
-struct KernelTraits {
-  bool promotesFp8 = false;       // Without fast accumulation, sums leave the matrix unit every few steps.
-  bool fastScalarScales = false;  // The fast epilogue takes scalar scales of any A and B, not only of FP8.
-  bool storesByTma = false;       // Then D's columns must end aligned too, and FP8 has no direct store.
-};
-
 struct DeviceLogic {
   std::string name;  // "h100", "mi300x"
   int32_t computeUnits = 1;
@@ -189,7 +180,13 @@ struct DeviceLogic {
   std::map<std::string, double, std::less<>> flopsPerCycle;
   std::string modelSource;  // Where the constants came from: fitted, or derived from data sheets.
   ModelConstants model;
-  KernelTraits traits{};
+  // By kernel name, the share of the peak rate that its main loop reaches. Others have matrixEfficiency.
+  std::map<std::string, double, std::less<>> efficiencies{};
+
+  double efficiencyOf(std::string_view kernel) const {
+    const auto found = efficiencies.find(kernel);
+    return found != efficiencies.end() ? found->second : model.matrixEfficiency;
+  }
 };
 
 }  // namespace gemmlt

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <msgpack.hpp>
 
+#include "library/catalog/interface.hpp"
 #include "library/catalog/ranges.hpp"
 #include "library/support/error.hpp"
 #include "library/support/limits.hpp"
@@ -13,124 +14,55 @@
 namespace gemmlt {
 namespace {
 
-// Each record lists its fields once, for both directions: `field(name, member)` packs or unpacks one.
+// Each record lists its fields once, for both directions.
 template <class T, class Record>
 concept Is = std::same_as<std::remove_const_t<T>, Record>;
 
-void visit(Is<Extent3> auto& extent, auto&& field) {
-  field("m", extent.m);
-  field("n", extent.n);
-  field("k", extent.k);
+auto fieldsOf(Is<Extent3> auto& e) { return std::tie(e.m, e.n, e.k); }
+auto fieldsOf(Is<Epilogues> auto& e) { return std::tie(e.first.bits, e.second.bits, e.third.bits); }
+
+auto fieldsOf(Is<KernelLimits> auto& l) {
+  return std::tie(l.alignment, l.rowMultiple, l.minK, l.maxSize, l.maxLdBytes, l.maxStrideBytes, l.alongK,
+                  l.transposesA, l.oneType, l.unswizzled, l.stridedBatch, l.channelMultiple, l.maxStride,
+                  l.maxReach);
 }
 
-void visit(Is<KernelLimits> auto& limits, auto&& field) {
-  field("alignment", limits.alignment);
-  field("row_multiple", limits.rowMultiple);
-  field("min_k", limits.minK);
-  field("max_size", limits.maxSize);
-  field("max_ld_bytes", limits.maxLdBytes);
-  field("max_stride_bytes", limits.maxStrideBytes);
-  field("along_k", limits.alongK);
-  field("transposes_a", limits.transposesA);
-  field("one_type", limits.oneType);
-  field("unswizzled", limits.unswizzled);
-  field("strided_batch", limits.stridedBatch);
-  field("channel_multiple", limits.channelMultiple);
-  field("max_stride", limits.maxStride);
-  field("max_reach", limits.maxReach);
+auto fieldsOf(Is<Kernel> auto& k) {
+  return std::tie(k.name, k.family, k.file, k.checksum, k.arguments, k.loadPath, k.promotion, k.limits,
+                  k.fastEpilogues, k.unalignedEpilogues, k.storesWholeChunks, k.rowSumParts, k.tile,
+                  k.instruction, k.waveTile, k.exchanged, k.narrowings, k.widthStep, k.threads, k.sharedBytes,
+                  k.occupancy, k.stages, k.teams, k.pingPong, k.persistent, k.groupBytes, k.stagingBytes,
+                  k.storeBufferBytes);
 }
 
-void visit(Is<Kernel> auto& kernel, auto&& field) {
-  field("name", kernel.name);
-  field("family", kernel.family);
-  field("file", kernel.file);
-  field("checksum", kernel.checksum);
-  field("tile", kernel.tile);
-  field("instruction", kernel.instruction);
-  field("fragment", kernel.fragment);
-  field("threads", kernel.threads);
-  field("shared_bytes", kernel.sharedBytes);
-  field("occupancy", kernel.occupancy);
-  field("stages", kernel.stages);
-  field("teams", kernel.teams);
-  field("persistent", kernel.persistent);
-  field("ping_pong", kernel.pingPong);
-  field("row_sum_parts", kernel.rowSumParts);
-  field("group_bytes", kernel.groupBytes);
-  field("staging_bytes", kernel.stagingBytes);
-  field("limits", kernel.limits);
-  field("exchanged", kernel.exchanged);
-  field("narrowings", kernel.narrowings);
-  field("width_step", kernel.widthStep);
-  field("store_buffer_bytes", kernel.storeBufferBytes);
+auto fieldsOf(Is<Solution> auto& s) {
+  return std::tie(s.name, s.index, s.kernel, s.types.a, s.types.b, s.types.output, s.types.math, s.layout.a,
+                  s.layout.b, s.cluster, s.streamK, s.operation, s.scalesOfA.bits, s.scalesOfB.bits);
 }
 
-void visit(Is<Solution> auto& solution, auto&& field) {
-  field("name", solution.name);
-  field("index", solution.index);
-  field("kernel", solution.kernel);
-  field("a", solution.types.a);
-  field("b", solution.types.b);
-  field("output", solution.types.output);
-  field("math", solution.types.math);
-  field("trans_a", solution.layout.a);
-  field("trans_b", solution.layout.b);
-  field("cluster", solution.cluster);
-  field("stream_k", solution.streamK);
-  field("operation", solution.operation);
-  field("scaling", solution.scaling);
+auto fieldsOf(Is<ModelConstants> auto& model) {
+  return std::apply([&](auto... constants) { return std::tie(model.*constants.value...); }, kModelConstants);
 }
 
-void visit(Is<ModelConstants> auto& model, auto&& field) {
-  for (const ModelConstant& constant : kModelConstants) field(constant.name, model.*constant.value);
+auto fieldsOf(Is<DeviceLogic> auto& d) {
+  return std::tie(d.name, d.computeUnits, d.unitGroups, d.chiplets, d.clockGhz, d.memoryGBps, d.l2Bytes,
+                  d.flopsPerCycle, d.modelSource, d.model, d.efficiencies);
 }
 
-void visit(Is<KernelTraits> auto& traits, auto&& field) {
-  field("promotes_fp8", traits.promotesFp8);
-  field("fast_scalar_scales", traits.fastScalarScales);
-  field("stores_by_tma", traits.storesByTma);
-}
-
-void visit(Is<DeviceLogic> auto& device, auto&& field) {
-  field("name", device.name);
-  field("compute_units", device.computeUnits);
-  field("chiplets", device.chiplets);
-  field("clock_ghz", device.clockGhz);
-  field("memory_gbps", device.memoryGBps);
-  field("l2_bytes", device.l2Bytes);
-  field("flops_per_cycle", device.flopsPerCycle);
-  field("model_source", device.modelSource);
-  field("model", device.model);
-  field("unit_groups", device.unitGroups);
-  field("traits", device.traits);
-}
-
-void visit(Is<Catalog> auto& catalog, auto&& field) {
-  field("target", catalog.target);
-  field("devices", catalog.devices);
-  field("kernels", catalog.kernels);
-  field("solutions", catalog.solutions);
-}
+auto fieldsOf(Is<Catalog> auto& c) { return std::tie(c.target, c.devices, c.kernels, c.solutions); }
 
 template <class T>
-concept Record = requires(T& value) { visit(value, [](std::string_view, auto&) {}); };
+concept Record = requires(T& value) { fieldsOf(value); };
 template <class T>
 concept RecordList = Record<typename T::value_type>;
-// There are thousands of these, and their fields' names would be most of the file and of the time to load it.
-template <class T>
-concept Positional = std::same_as<T, Solution> || std::same_as<T, Extent3>;
 
 using Packer = msgpack::packer<msgpack::sbuffer>;
 
 template <class T>
 void pack(Packer& packer, const T& value) {
   if constexpr (Record<T>) {
-    uint32_t count = 0;
-    visit(value, [&](std::string_view, const auto&) { ++count; });
-    Positional<T> ? packer.pack_array(count) : packer.pack_map(count);
-    visit(value, [&](std::string_view name, const auto& member) {
-      pack(Positional<T> ? packer : packer.pack(name), member);
-    });
+    packer.pack_array(std::tuple_size_v<decltype(fieldsOf(value))>);
+    std::apply([&](const auto&... fields) { (pack(packer, fields), ...); }, fieldsOf(value));
   } else if constexpr (RecordList<T>) {
     packer.pack_array(value.size());
     for (const auto& item : value) pack(packer, item);
@@ -141,22 +73,14 @@ void pack(Packer& packer, const T& value) {
   }
 }
 
-// A field that the index lacks keeps its default, so adding one at the end needs no new format version.
 template <class T>
 void unpack(const msgpack::object& object, T& value) {
-  if constexpr (Positional<T>) {
-    if (object.type != msgpack::type::ARRAY) throw msgpack::type_error();
-    uint32_t next = 0;
-    visit(value, [&](std::string_view, auto& member) {
-      if (next < object.via.array.size) unpack(object.via.array.ptr[next++], member);
-    });
-  } else if constexpr (Record<T>) {
-    if (object.type != msgpack::type::MAP) throw msgpack::type_error();
-    visit(value, [&](std::string_view name, auto& member) {
-      for (const msgpack::object_kv& entry : object.via.map) {
-        if (entry.key.as<std::string_view>() == name) return unpack(entry.val, member);
-      }
-    });
+  if constexpr (Record<T>) {
+    if (object.type != msgpack::type::ARRAY ||
+        object.via.array.size != std::tuple_size_v<decltype(fieldsOf(value))>)
+      throw msgpack::type_error();
+    const msgpack::object* next = object.via.array.ptr;
+    std::apply([&](auto&... fields) { (unpack(*next++, fields), ...); }, fieldsOf(value));
   } else if constexpr (RecordList<T>) {
     if (object.type != msgpack::type::ARRAY) throw msgpack::type_error();
     value.reserve(object.via.array.size);
@@ -199,7 +123,7 @@ std::string sealIndex(std::string_view body) {
   msgpack::sbuffer file;
   Packer(file)
       .pack_array(3)
-      .pack(kIndexVersion)
+      .pack(interfaceHash())
       .pack(checksumOf(body))
       .pack_bin(body.size())
       .pack_bin_body(body.data(), body.size());
@@ -213,10 +137,8 @@ Catalog decodeIndex(std::string_view bytes, const std::filesystem::path& path) {
     const msgpack::object_handle file = parse(bytes);
     const auto parts = file->as<std::vector<msgpack::object>>();
     if (parts.empty()) throw msgpack::type_error();
-    if (const auto version = parts[0].as<uint32_t>(); version != kIndexVersion) {
-      refuse(path,
-             fmt::format("has format version {}, and this library reads version {}", version, kIndexVersion));
-    }
+    if (parts[0].as<uint64_t>() != interfaceHash())
+      refuse(path, "was built from other sources than this library");
     if (parts.size() != 3) throw msgpack::type_error();
     const auto body = parts[2].as<std::string_view>();
     if (checksumOf(body) != parts[1].as<uint64_t>()) refuse(path, "was altered: its checksum does not match");

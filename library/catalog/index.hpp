@@ -1,5 +1,5 @@
-// A catalog's index file: the msgpack array [format version, checksum of the body, body]. The body is msgpack
-// too. Its records are maps of named fields, except for solutions and extents, which are arrays.
+// A catalog's index file is the msgpack array [interface hash, checksum of the body, body]. The body is
+// msgpack too, with each record an array of its fields. Only the build that wrote an index reads it.
 #pragma once
 
 #include "library/catalog/catalog.hpp"
@@ -7,8 +7,6 @@
 namespace gemmlt {
 
 inline constexpr std::string_view kIndexFile = "index.msgpack";
-// Also rises when the kernels' arguments change, as older code objects would misread them.
-inline constexpr uint32_t kIndexVersion = 4;
 
 uint64_t checksumOf(std::string_view bytes);
 

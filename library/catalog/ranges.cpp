@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "library/select/plan.hpp"
 #include "library/support/limits.hpp"
 
 namespace gemmlt {
@@ -73,6 +72,7 @@ class Checker {
     within("memory_gbps", device.memoryGBps, kRateRange);
     within("l2_bytes", device.l2Bytes, {1, static_cast<int64_t>(kL2MiBRange.most * limits::kMiB)});
     for (const auto& [types, rate] : device.flopsPerCycle) within("flops_per_cycle", rate, kRateRange);
+    for (const auto& [kernel, efficiency] : device.efficiencies) within("efficiency", efficiency, kRateRange);
     for (const ModelConstant& constant : kModelConstants)
       within(constant.name, device.model.*constant.value, rangeOf(constant));
   }
@@ -80,15 +80,16 @@ class Checker {
   void kernel(const Kernel& kernel) {
     begin("kernel", kernel.name);
     require(kernel.file.empty() || isWord(kernel.file), "names a file outside its folder");
+    require(kernel.arguments < ArgumentLayout::count, "has an unknown argument layout");
     within("a tile of side", kernel.tile);
     within("an instruction of side", kernel.instruction);
-    within("a fragment of side", kernel.fragment);
+    within("a wave tile of side", kernel.waveTile);
     within("threads", kernel.threads, kCountRange);
     within("shared_bytes", kernel.sharedBytes, kByteRange);
     within("occupancy", kernel.occupancy, kOccupancyRange);
     within("stages", kernel.stages, kCountRange);
     within("teams", kernel.teams, kCountRange);
-    within("row_sum_parts", kernel.rowSumParts, kCountRange);
+    within("row_sum_parts", kernel.rowSumParts, {0, kCountRange.most});
     within("group_bytes", kernel.groupBytes, kByteRange);
     within("staging_bytes", kernel.stagingBytes, kByteRange);
     within("store_buffer_bytes", kernel.storeBufferBytes, kByteRange);
@@ -107,7 +108,8 @@ class Checker {
     within("index", static_cast<int32_t>(solution.index), {1 << 30, INT32_MAX});
     require(solution.kernel < kernels, "has no kernel");
     require(solution.layout.a <= Transpose::yes && solution.layout.b <= Transpose::yes &&
-                solution.operation <= Operation::transform3d && solution.scaling <= Scaling::mx,
+                solution.operation <= Operation::transform3d && solution.scalesOfA.bits != 0 &&
+                solution.scalesOfB.bits != 0,
             "is of an unknown kind");
     within("a cluster of side", solution.cluster);
     if (!flaw) within("a cluster of", solution.cluster.volume(), {1, kMaxClusterSize});
@@ -121,11 +123,11 @@ class Checker {
 
 Range<double> rangeOf(const ModelConstant& constant) {
   using M = ModelConstants;
-  constexpr std::array kDivisors{
-      &M::wideEfficiency, &M::matrixEfficiency, &M::unitLoadBytes, &M::generalLoadBytes, &M::cacheBytes,
-      &M::cacheShare,     &M::memoryEfficiency, &M::storeBytes,    &M::fixupBytes,       &M::fixupCacheBytes};
+  constexpr std::array kDivisors{&M::matrixEfficiency, &M::unitLoadBytes, &M::generalLoadBytes,
+                                 &M::cacheBytes,       &M::halfMissSize,  &M::memoryEfficiency,
+                                 &M::storeBytes,       &M::fixupBytes,    &M::fixupCacheBytes};
   const bool divides = std::ranges::find(kDivisors, constant.value) != kDivisors.end();
-  return divides ? kRateRange : Range{-kRateRange.most, kRateRange.most};
+  return divides ? kRateRange : Range{0.0, kRateRange.most};
 }
 
 std::optional<std::string> flawOf(const Catalog& catalog) {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "library/problem/names.hpp"
+#include "library/problem/epilogues.hpp"
 #include "library/problem/operations.hpp"
 #include "library/problem/transposed.hpp"
 
@@ -84,7 +84,7 @@ void addFeatures(Record& record, const Problem& p, const Extras& extras) {
   record.toggle("scaleAlpha_vector", p.scalars == Scalars::alphaVector);
   record.mention("device_scalar_alpha", p.scalars == Scalars::device);
   record.mention("fast_accum", p.fastAccumulate);
-  record.toggle("gradient", p.bias > Bias::perRow || p.activation == Activation::geluGradient);
+  record.toggle("gradient", p.sumsBiasGradient() || p.activation == Activation::geluGradient);
   record.toggle("use_e", p.aux);
   record.toggle("bias_vector", p.bias != Bias::none);
   const char source = "ddabd"[static_cast<size_t>(p.bias)];

@@ -16,11 +16,18 @@ uint32_t outputAlignment(const Problem& problem, const Operands& operands) {
 
 }  // namespace
 
-bool Problem::commonEpilogue() const {
-  const auto outer = [](Scale scale) { return scale == Scale::scalar || scale == Scale::vector; };
-  return activation <= Activation::gelu && scalars == Scalars::host && !outer(scaleA) && !outer(scaleB) &&
-         !scaleC && !scaleD && !aux && !amax && !pointerArrays && (!transposed || bias != Bias::perRow) &&
-         bytesOf(types.output) > 1;
+Features Problem::features() const {
+  const bool plainAux = auxType == types.output && bytesOf(auxType) == 2 && !scaleAux;
+  const bool needsFull = !isFast(activation) || scalars != Scalars::host || scaleD || amax || pointerArrays ||
+                         (aux && !plainAux) || (transposed && bias == Bias::perRow) ||
+                         bytesOf(types.output) == 1;
+  return Features{}
+      .add(Feature::bias, bias == Bias::perRow)
+      .add(Feature::activation, activation != Activation::none)
+      .add(Feature::scalarScales, scaleA == Scale::scalar || scaleB == Scale::scalar)
+      .add(Feature::vectorScales, scaleA == Scale::vector || scaleB == Scale::vector)
+      .add(Feature::aux, aux)
+      .add(Feature::other, needsFull);
 }
 
 GemmArguments argumentsOf(const Problem& problem, const Operands& operands) {
@@ -48,7 +55,7 @@ GemmArguments argumentsOf(const Problem& problem, const Operands& operands) {
                      .swizzledB = problem.swizzledB,
                      .pointerArrays = problem.pointerArrays,
                      .fastAccumulate = problem.fastAccumulate,
-                     .commonEpilogue = problem.commonEpilogue(),
+                     .features = problem.features(),
                      .extras = operands.extras,
                      .rowSums = nullptr,
                      .blockScalesA = {},

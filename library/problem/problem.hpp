@@ -50,8 +50,8 @@ enum class Scalars : uint32_t { host, device, alphaVector };
 enum class Scaling : uint32_t { none, f32Per128, mx };
 
 constexpr Scaling scalingOf(Scale scale) {
-  if (scale >= Scale::mx) return Scaling::mx;
-  return scale >= Scale::vector128 ? Scaling::f32Per128 : Scaling::none;
+  if (blockDepthOf(scale) == 0) return Scaling::none;
+  return blockDepthOf(scale) == 32 ? Scaling::mx : Scaling::f32Per128;
 }
 
 // What selection assumes of A and B until it has seen their pointers.
@@ -106,8 +106,9 @@ struct Problem {
   bool operator==(const Problem&) const = default;
 
   Scaling scaling() const { return scalingOf(scaleA); }
-  // See GemmArguments.
-  bool commonEpilogue() const;
+  bool sumsBiasGradient() const { return bias != Bias::none && bias != Bias::perRow; }
+  // It leaves out C, since selection does not know beta.
+  Features features() const;
 
   // The shapes of A and B as stored.
   int64_t rowsOfA() const { return layout.a == Transpose::yes ? k : m; }

@@ -1,10 +1,9 @@
 #include "library/problem/types.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <string>
 #include <vector>
-
-#include "library/problem/names.hpp"
 
 namespace gemmlt {
 namespace {
@@ -68,20 +67,7 @@ std::string_view nameOf(const TypeSet& types) {
 }
 
 std::string_view letterOf(DataType type) {
-  constexpr auto kLetters = std::to_array<Named<DataType>>({{"S", f32},
-                                                            {"D", f64},
-                                                            {"H", f16},
-                                                            {"B", bf16},
-                                                            {"I8", i8},
-                                                            {"I", i32},
-                                                            {"F8", e4m3},
-                                                            {"B8", e5m2},
-                                                            {"F8N", e4m3Fnuz},
-                                                            {"B8N", e5m2Fnuz},
-                                                            {"F6", e2m3},
-                                                            {"B6", e3m2},
-                                                            {"F4", e2m1}});
-  return nameIn(kLetters, type);
+  return std::ranges::find(kNumberFormats, type, &NumberFormat::type)->letter;
 }
 
 }  // namespace gemmlt

@@ -52,40 +52,11 @@ OperandCosts costsOfB(const Problem& problem, const ModelConstants& model) {
   return costs;
 }
 
-// Whether the main loop moves its sums out of the matrix unit every few steps.
-bool promotes(const Problem& problem, const KernelTraits& traits) {
-  if (problem.scaling() != Scaling::none) return problem.scaling() == Scaling::f32Per128;
-  return traits.promotesFp8 && isNarrowFloat(problem.types.a) && isNarrowFloat(problem.types.b) &&
-         !problem.fastAccumulate;
-}
-
-// FP8 comes with scales of A and B as a rule, so its kernels apply those on their fast path.
-bool hasFastEpilogue(const Problem& problem, const KernelTraits& traits) {
-  const bool fp8 = isNarrowFloat(problem.types.a) && isNarrowFloat(problem.types.b);
-  Problem unscaled = problem;
-  for (Scale* scale : {&unscaled.scaleA, &unscaled.scaleB}) {
-    if (fp8 || (traits.fastScalarScales && *scale == Scale::scalar)) *scale = Scale::none;
-  }
-  if (traits.storesByTma && bytesOf(problem.types.a) == 2 && bytesOf(problem.auxType) == 2 &&
-      problem.auxType == problem.types.output && !problem.scaleAux && problem.scaleA == Scale::none &&
-      problem.scaleB == Scale::none)
-    unscaled.aux = false;
-  return unscaled.commonEpilogue();
-}
-
 ProblemCosts costsAsStored(const Problem& problem, const DeviceLogic& logic) {
   const ModelConstants& model = logic.model;
   const int outputBytes = bytesOf(problem.types.output);
   const int storedBytes = outputBytes + (problem.aux ? bytesOf(problem.auxType) : 0);
   const int64_t pitch = pitchWithinLine(problem.d, problem.types.output);
-  const bool common = hasFastEpilogue(problem, logic.traits);
-  const bool tma = logic.traits.storesByTma;
-  const int64_t columnEnd = tma ? problem.m % kLineBytes * outputBytes : 0;
-  const bool direct = !common || (pitch | columnEnd) % kFullAlignment != 0;
-  // Beside TMA, FP8 kernels have no other way to an unaligned f32 D than the full epilogue.
-  const double directCycles = common && (!tma || outputBytes == 2 || !isNarrowFloat(problem.types.a))
-                                  ? model.directStoreCycles
-                                  : model.fullEpilogueCycles;
   const double byteTime = static_cast<double>(problem.batch) * 1e-3 / logic.memoryGBps;
   return {.a = operandCosts(problem, problem.types.a, problem.m, problem.a,
                             problem.layout.a == Transpose::yes, model),
@@ -93,12 +64,11 @@ ProblemCosts costsAsStored(const Problem& problem, const DeviceLogic& logic) {
           .readTime = byteTime / model.memoryEfficiency,
           .writeTime = byteTime * static_cast<double>(problem.m) * static_cast<double>(problem.n) *
                        storedBytes * model.writeCost * (1 + model.writeSectorCost * straddlingSectors(pitch)),
-          .elementCycles = (direct ? 0 : storedBytes / model.storeBytes) +
-                           (problem.activation == Activation::gelu ? model.geluCycles : 0),
-          .teamElementCycles = model.teamStoreCycles + (direct ? directCycles : 0),
-          // Its full epilogue stores 16 bytes of a column at a time, and it has no other for an unaligned D.
-          .exchangedElementCycles = model.teamStoreCycles + (direct ? 2 * model.fullEpilogueCycles : 0),
-          .multiplyFactor = promotes(problem, logic.traits) ? 1 + model.promotionCost : 1,
+          .needs = problem.features(),
+          .columnsStartAligned = pitch % kFullAlignment == 0,
+          .columnsEndAligned = problem.m % kFullAlignment * outputBytes % kFullAlignment == 0,
+          .storeCycles = storedBytes / model.storeBytes,
+          .activationCycles = problem.activation == Activation::gelu ? model.geluCycles : 0,
           .supportTime = problem.operation == Operation::grouped ? model.supportTime : 0};
 }
 
@@ -127,9 +97,8 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
   const double bytesOfA = std::max(least, elementBytesOf(solution.types.a));
   const double bytesOfB = std::max(least, elementBytesOf(solution.types.b));
   const double rowBytes = tile.k;
-  // These families copy to shared memory asynchronously at any alignment, and are bound by their arithmetic.
-  const bool wide = kernel.family == "fma" || kernel.family == "mma";
-  const bool loadsElements = kernel.limits.alignment == 1 && !wide;
+  const bool copies = kernel.loadPath == LoadPath::asyncCopy;
+  const bool loadsElements = kernel.loadPath == LoadPath::elements;
   const double generalLoadBytes = model.generalLoadBytes / (bytesOfA <= 1 ? 1 + model.generalByteCost : 1);
   // Partial sums are moved as if the tile had its full width.
   const double sumBytes = 1.0 * kernel.tile.m * kernel.tile.n * bytesOf(accumulatorOf(solution.types.math));
@@ -140,17 +109,17 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
   const double matrixTime =
       cycle * 2 * elements * tile.k / (rate == logic.flopsPerCycle.end() ? 1 : rate->second);
   const bool transposes = kernel.limits.transposesA && solution.layout.a == Transpose::no;
-  const double arithmeticTime =
-      wide ? matrixTime / model.wideEfficiency + cycle * model.wideCopyCycles * (tile.m + tile.n) * tile.k
-           : matrixTime / model.matrixEfficiency + (transposes ? cycle * model.transposingCycles : 0);
+  const double arithmeticTime = matrixTime / logic.efficiencyOf(kernel.name) +
+                                (transposes ? cycle * model.transposingCycles : 0) +
+                                (copies ? cycle * model.asyncCopyCycles * (tile.m + tile.n) * tile.k : 0);
   const double operandReadTime =
       cycle * model.operandReadCycles * rowBytes * elements *
-      (bytesOfB / std::min(kernel.fragment.m, tile.m) + bytesOfA / std::min(kernel.fragment.n, tile.n));
+      (bytesOfB / std::min(kernel.waveTile.m, tile.m) + bytesOfA / std::min(kernel.waveTile.n, tile.n));
   const double clusterSum =
       model.clusterSumTime + cycle * model.clusterSumCycles * sumBytes * (cluster.k - 1) / kernel.teams;
-  const double furtherTeams = wide ? 0 : kernel.teams - 1;
+  const double furtherTeams = copies ? 0 : kernel.teams - 1;
   const auto loadFactor = [&](bool acrossK, double bytes) {
-    return !wide && !kernel.limits.alongK && acrossK && std::fmod(bytes, kLineBytes) != 0
+    return !copies && !kernel.limits.alongK && acrossK && std::fmod(bytes, kLineBytes) != 0
                ? 1 + model.narrowLoadCost
                : 1;
   };

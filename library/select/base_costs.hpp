@@ -23,11 +23,11 @@ struct ProblemCosts {
   OperandCosts b;
   double readTime;   // Per byte of one matrix, over the whole batch.
   double writeTime;  // Of all of D.
-  // To finish and store one element of D: of the compute unit, and of the team of threads that holds it.
-  double elementCycles;
-  double teamElementCycles;
-  double exchangedElementCycles;  // Replaces that where the operands are exchanged.
-  double multiplyFactor;
+  Features needs;
+  bool columnsStartAligned;  // These two are of D, and to 16 bytes.
+  bool columnsEndAligned;
+  double storeCycles;  // These two are per element of D, and storing is by a fast epilogue.
+  double activationCycles;
   double supportTime;  // Of the kernels before the GEMM.
 
   static ProblemCosts of(const Problem& problem, const KernelLimits& limits, Repacking repacking,

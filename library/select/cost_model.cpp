@@ -13,6 +13,16 @@ constexpr int64_t kMergeReaders = 6;  // The other readers at which half of the 
 
 double ratio(int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
 
+// The cycles of a compute unit to finish and store one element of D. Only a fast epilogue is bound by memory.
+double epilogueCycles(const ProblemCosts& costs, const Kernel& kernel, const ModelConstants& model) {
+  const bool aligned = costs.columnsStartAligned && (costs.columnsEndAligned || !kernel.storesWholeChunks);
+  const double common = costs.activationCycles + model.teamStoreCycles / kernel.teams;
+  if (aligned && kernel.fastEpilogues.serve(costs.needs)) return common + costs.storeCycles;
+  if (kernel.unalignedEpilogues.serve(costs.needs)) return common + model.directStoreCycles / kernel.teams;
+  // An exchanged tile's full epilogue stores only 16 bytes of a column at a time.
+  return common + (kernel.exchanged ? 2 : 1) * model.fullEpilogueCycles / kernel.teams;
+}
+
 }  // namespace
 
 CostModel::CostModel(const Problem& problem, const Solution& solution, const Kernel& kernel,
@@ -46,11 +56,13 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   const Capacity capacity = Capacity::of(problem, solution, kernel, device);
   units_ = capacity.units;
   capacity_ = capacity.workers;
-  if (kernel.stagingBytes != 0) [[unlikely]] {
+  if (kernel.tilesWholeProducts()) [[unlikely]] {
     tiling_ = tinyTiling(problem, kernel);
     tiny_.emplace(problem, problemCosts, kernel, logic_);
   }
-  costs_.multiplyTime *= problemCosts.multiplyFactor;
+  if (kernel.promotion == Promotion::always ||
+      (kernel.promotion == Promotion::unlessFastAccumulate && !problem.fastAccumulate))
+    costs_.multiplyTime *= 1 + model_.promotionCost;
   costs_.launchTime += problemCosts.supportTime;
 
   const Extent3& tile = tiling_.tile;
@@ -63,10 +75,8 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   tileSteps_ = static_cast<double>(cluster.k == 1 ? tiling_.steps : ceilDiv(tiling_.steps, cluster.k));
   loadTime_ = costs_.rowLoadTime * (loaded(a, tile.m) * costs_.bytesOfA * costs_.loadFactorOfA +
                                     loaded(b, tile.n) * costs_.bytesOfB * costs_.loadFactorOfB);
-  const double teamCycles =
-      kernel.exchanged ? problemCosts.exchangedElementCycles : problemCosts.teamElementCycles;
-  tileEndTime_ = costs_.tileEndTime +
-                 costs_.cycle * (problemCosts.elementCycles + teamCycles / kernel.teams) * tile.m * tile.n;
+  tileEndTime_ =
+      costs_.tileEndTime + costs_.cycle * epilogueCycles(problemCosts, kernel, model_) * tile.m * tile.n;
 
   const auto read = [&](const OperandCosts& operand, int64_t readers, double narrowCost) {
     return operand.bytes * (1 + operand.memoryLineCost + model_.sharedReadCost * ratio(readers - 1, readers) +
@@ -112,7 +122,7 @@ double CostModel::readTime(int64_t resident, double outOfStep) const {
       (ofColumns ? columns : rows) / static_cast<double>(tiling_.bandWidth(inFlight, solution_));
   const double blocks =
       std::clamp(rows * columns / static_cast<double>(inFlight) / bands, 1.0, ofColumns ? rows : columns);
-  const double room = model_.cacheShare * static_cast<double>(logic_.l2Bytes);
+  const double room = model_.halfMissSize * static_cast<double>(logic_.l2Bytes);
   const auto missRate = [&](double bytes) { return bytes * bytes / (bytes * bytes + room * room); };
   const double blockMissRate = missRate(banded / bands + swept / blocks);
   const double inStep = banded * (1 + (blocks - 1) * blockMissRate) +
@@ -122,15 +132,18 @@ double CostModel::readTime(int64_t resident, double outOfStep) const {
   return bytes * byteReadTime_;
 }
 
+// Workgroups that are `together` on one compute unit share its rates, but overlap their waits.
+double CostModel::stepTime(double together) const {
+  const double loaders = costs_.loadsElements ? 1 + model_.generalContention * (together - 1) : together;
+  return capped(costs_.multiplyTime * together, loadTime_ * loaders, costs_.leastStepTime,
+                costs_.latencyPerStep);
+}
+
 // `workers` run `steps` each at the same time, which is `share` of the problem.
 CostModel::Demand CostModel::roundOf(int64_t workers, double steps, double share, double cache,
                                      double memory) const {
-  // Workgroups on one unit share its rates, but overlap their waits.
-  const auto together = static_cast<double>(ceilDiv(workers * clusterSize_, units_));
   const double busy = std::min(1.0, ratio(workers * clusterSize_, logic_.computeUnits));
-  const double loaders = costs_.loadsElements ? 1 + model_.generalContention * (together - 1) : together;
-  const double step = capped(costs_.multiplyTime * together, loadTime_ * loaders, costs_.leastStepTime,
-                             costs_.latencyPerStep);
+  const double step = stepTime(static_cast<double>(ceilDiv(workers * clusterSize_, units_)));
   const double cacheLoss = model_.idleCacheLoss + (clusterSize_ > 1 ? model_.clusterCacheLoss : 0);
   return {
       steps * step * (1 + model_.busySlowdown * std::min(1.0, ratio(workers * clusterSize_, clusterUnits_))),
@@ -212,30 +225,13 @@ Estimate CostModel::estimate(Partition partition) const {
   return {loop + end + fixup + launch, std::ranges::max_element(terms, {}, &Estimate::microseconds)->limit};
 }
 
-// As if nothing were read twice and no unit were idle.
-CostModel::Floors CostModel::floors() const {
-  if (tiny_) return {};
-  if (operation_ == Operation::grouped || operation_ == Operation::transform3d) return {};
-  const double step = capped(costs_.multiplyTime, loadTime_, costs_.leastStepTime, costs_.latencyPerStep);
-  const double rounds = ratio(tiling_.tiles, capacity_);
-  const double allSteps = static_cast<double>(tiling_.tiles * clusterSize_) * tileSteps_;
-  const double multiplying = allSteps / static_cast<double>(units_) * costs_.multiplyTime;
-  const double slowdown = model_.busySlowdown * allSteps / logic_.computeUnits *
-                          std::max(costs_.multiplyTime, step / kernel_.occupancy);
-  const double tileEnd = kernel_.pingPong || costs_.loadsElements ? 0 : timeBetweenTiles();
-  const double wholeRounds = static_cast<double>(ceilDiv(tiling_.tiles, capacity_));
-  const double memory =
-      (aBytes_ + bBytes_) * byteReadTime_ + (rounds > 1 ? writeTime_ * (1 - 1 / rounds) : 0);
-  const auto floorFor = [&](double busiestTiles) {
-    const double unit =
-        std::max(multiplying, busiestTiles * tileSteps_ * step) + slowdown + (wholeRounds - 1) * tileEnd;
-    return cappedQueue(fourth(unit) + fourth(cacheTime_) + fourth(memory), powerTime_) + tileEndTime_ +
-           costs_.launchTime;
-  };
-  const bool onlyStreams = 2 * tiling_.tiles > capacity_;
-  const int64_t leastWorkers = onlyStreams ? capacity_ : 2 * tiling_.tiles;
-  return {floorFor(wholeRounds), floorFor(rounds) + fixupTime(leastWorkers, leastWorkers, 2) +
-                                     (onlyStreams ? model_.streamTime : 0)};
+double CostModel::roofline(bool splits) const {
+  if (tiny_ || operation_ == Operation::grouped || operation_ == Operation::transform3d) return 0;
+  const double rounds =
+      splits ? ratio(tiling_.tiles, capacity_) : static_cast<double>(ceilDiv(tiling_.tiles, capacity_));
+  const double loop = capped(
+      queued(rounds * tileSteps_ * stepTime(1), cacheTime_, (aBytes_ + bBytes_) * byteReadTime_), powerTime_);
+  return costs_.launchTime + loop + tileEndTime_ + (splits ? fixupTime(2, 1, 2) : 0);
 }
 
 }  // namespace gemmlt

@@ -33,12 +33,8 @@ class CostModel {
   int64_t capacity() const { return capacity_; }
 
   Estimate estimate(Partition partition) const;
-  // Cheap, and never above the estimate of any partition that keeps tiles whole, or of any that splits them.
-  struct Floors {
-    double whole = 0;
-    double split = 0;
-  };
-  Floors floors() const;
+  // It is never above the estimate of a partition that splits K, or else of one that keeps tiles whole.
+  double roofline(bool splits) const;
 
  private:
   // Times of the resources that work side by side.
@@ -48,6 +44,7 @@ class CostModel {
     double memory;
   };
 
+  double stepTime(double together) const;
   Demand roundOf(int64_t workers, double steps, double share, double cache, double memory) const;
   double timeBetweenTiles() const { return tileEndTime_ * model_.exposedTileShare + costs_.tileGapTime; }
   Estimate estimateTransform() const;

@@ -19,7 +19,7 @@ bool serves(const TypeSet& offered, TypeSet wanted) {
 Difference differenceOf(const Problem& problem, const Solution& solution) {
   if (solution.operation != problem.operation) return Difference::operation;
   if (!serves(solution.types, problem.types)) return Difference::types;
-  if (solution.scaling != problem.scaling()) return Difference::scaling;
+  if (!solution.takesScales(problem)) return Difference::scaling;
   return solution.layout != problem.layout ? Difference::layout : Difference::none;
 }
 
@@ -45,9 +45,8 @@ std::vector<Twins> listFor(const Problem& problem, const Catalog& catalog, const
       const Kernel& kernel = catalog.kernelOf(solution);
       twins = list.insert(twins, {.kernel = &kernel, .widths = {}});
       for (int32_t narrowing = 0; narrowing <= kernel.narrowings; ++narrowing) {
-        const auto costs =
-            SolutionCosts::of(solution, kernel, kernel.width() - narrowing * kernel.widthStep, device.logic);
-        twins->widths.push_back({costs, RoughFloor(solution, kernel, costs, device)});
+        twins->widths.push_back(
+            SolutionCosts::of(solution, kernel, kernel.width() - narrowing * kernel.widthStep, device.logic));
       }
     }
     (solution.streamK ? twins->streamed : twins->whole) = &solution;
@@ -64,8 +63,8 @@ std::vector<Twins> listFor(const Problem& problem, const Catalog& catalog, const
 const std::vector<Twins>& Kinds::solutionsFor(const Problem& problem, const Catalog& catalog,
                                               const Device& device) {
   const TypeSet& types = problem.types;
-  const Key key{types.a,          types.b,          types.output,      types.math,
-                problem.layout.a, problem.layout.b, problem.operation, problem.scaling()};
+  const Key key{types.a,          types.b,           types.output,   types.math,    problem.layout.a,
+                problem.layout.b, problem.operation, problem.scaleA, problem.scaleB};
   const std::scoped_lock lock(mutex_);
   auto found = lists_.find(key);
   if (found == lists_.end()) found = lists_.emplace(key, listFor(problem, catalog, device)).first;
@@ -76,7 +75,7 @@ std::optional<std::string> otherKind(const Problem& problem, const Solution& sol
   switch (differenceOf(problem, solution)) {
     case Difference::operation: return fmt::format("it is for {}", wordsFor(solution.operation));
     case Difference::types: return fmt::format("it is for the types {}", nameOf(solution.types));
-    case Difference::scaling: return fmt::format("it is for operands {}", wordsFor(solution.scaling));
+    case Difference::scaling: return fmt::format("it is for operands {}", wordsFor(solution.scaling()));
     case Difference::layout: return fmt::format("it is for the layout {}", nameOf(solution.layout));
     default: return std::nullopt;
   }

@@ -5,26 +5,22 @@
 #include <mutex>
 #include <optional>
 
-#include "library/select/rough_floor.hpp"
+#include "library/select/base_costs.hpp"
 
 namespace gemmlt {
-
-// What is known of one width of a tile before the problem is.
-struct Width {
-  SolutionCosts costs;
-  RoughFloor rough;
-};
 
 // The solutions on one kernel and cluster. Either may be missing.
 struct Twins {
   const Kernel* kernel = nullptr;
   const Solution* whole = nullptr;
   const Solution* streamed = nullptr;
-  std::vector<Width> widths;  // From the widest down.
-  bool newLimits = true;      // Its kernel's differ from those of the twins before it.
+  std::vector<SolutionCosts> widths;  // From the widest down.
+  bool newLimits = true;              // Its kernel's differ from those of the twins before it.
 
   const Solution& any() const { return whole != nullptr ? *whole : *streamed; }
-  const Width& at(int32_t width) const { return widths[(kernel->width() - width) / kernel->widthStep]; }
+  const SolutionCosts& at(int32_t width) const {
+    return widths[(kernel->width() - width) / kernel->widthStep];
+  }
 };
 
 // A program uses few of a catalog's hundreds of kinds, so each list is made on first use.
@@ -35,7 +31,7 @@ class Kinds {
                                          const Device& device);
 
  private:
-  using Key = std::tuple<DataType, DataType, DataType, Math, Transpose, Transpose, Operation, Scaling>;
+  using Key = std::tuple<DataType, DataType, DataType, Math, Transpose, Transpose, Operation, Scale, Scale>;
 
   std::mutex mutex_;
   std::map<Key, std::vector<Twins>> lists_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "library/select/rules.hpp"
-#include "library/select/support_kernels.hpp"
 
 namespace gemmlt {
 namespace {
@@ -45,10 +44,10 @@ std::optional<Partition> dictatedPartition(const CostModel& model, const Selecti
 // Row sums go before any split of K, as working D out again is far slower than either way of multiplying.
 Kept keptWithin(const Problem& problem, const Kernel& kernel, Repacking repacking, size_t workspaceLimit) {
   constexpr double kRecomputeTimePerProduct = 1e-6;
-  const bool wanted = problem.bias == Bias::gradientOfD && !runsOnHost(kernel);
-  if (wanted && kernel.stagingBytes == 0) {
+  const bool wanted = problem.bias == Bias::gradientOfD && !kernel.runsOnHost();
+  if (wanted && kernel.rowSumParts > 0) {
     const auto layout = WorkspaceLayout::of(problem, kernel, repacking, true);
-    if (!kernel.exchanged && layout.bytes() <= workspaceLimit) return {repacking, true, layout, 0};
+    if (layout.bytes() <= workspaceLimit) return {repacking, true, layout, 0};
   }
   const double products =
       static_cast<double>(problem.m) * static_cast<double>(problem.n) * static_cast<double>(problem.k + 1);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "library/select/support_kernels.hpp"
 #include "library/select/tiny_tiling.hpp"
 
 namespace gemmlt {
@@ -84,7 +83,7 @@ Tiling Tiling::of(const Problem& problem, const Solution& solution, const Extent
 }
 
 Tiling Tiling::of(const Problem& problem, const Solution& solution, const Kernel& kernel, int64_t workers) {
-  if (kernel.stagingBytes != 0) return tinyTiling(problem, kernel);
+  if (kernel.tilesWholeProducts()) return tinyTiling(problem, kernel);
   return of(problem, solution, kernel.tileOfWidth(fittedWidth(problem, solution, kernel, workers)));
 }
 
@@ -124,7 +123,7 @@ WorkspaceLayout WorkspaceLayout::of(const Problem& problem, const Kernel& kernel
     layout.copyOfB = repacked.bytesOfB;
   }
   if (keepsRowSums) layout.rowSums = rowSumPartsOf(problem, kernel) * problem.m * sizeof(float);
-  if (problem.operation == Operation::grouped && !runsOnHost(kernel)) {
+  if (problem.operation == Operation::grouped && !kernel.runsOnHost()) {
     layout.groups = problem.batch * sizeof(GemmArguments);
     layout.firstTiles = (problem.groupsOnDevice ? 2 : 1) * (problem.batch + 1) * sizeof(uint32_t);
     layout.groupData = problem.batch * kernel.groupBytes;

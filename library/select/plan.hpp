@@ -7,8 +7,6 @@
 
 namespace gemmlt {
 
-inline constexpr int32_t kMaxClusterSize = 8;
-
 // The device that selection plans for. It need not be present.
 struct Device {
   std::string name;  // As its runtime gives it.

@@ -1,14 +1,13 @@
 #include "library/select/select.hpp"
 
 #include <algorithm>
-#include <forward_list>
 #include <span>
+#include <utility>
 
 #include "library/select/kinds.hpp"
 #include "library/select/partitions.hpp"
 #include "library/select/rules.hpp"
 #include "library/select/slices.hpp"
-#include "library/select/support_kernels.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt {
@@ -34,7 +33,7 @@ Selector::Selector(const Catalog& catalog, Device device, SelectionSettings sett
     : catalog_(&catalog),
       device_(std::move(device)),
       settings_(settings),
-      canRepack_(findSupportKernel(catalog, Support::repack).has_value()),
+      canRepack_(catalog.find(ArgumentLayout::repack).has_value()),
       kinds_(std::make_shared<Kinds>()) {}
 
 Repacking Selector::repackingFor(const Problem& problem, const KernelLimits& limits) const {
@@ -93,52 +92,6 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
                             settings_.gridRule == GridRule::model && settings_.gridMultiplier == 0 &&
                             settings_.maxComputeUnits == 0;
 
-  struct Runnable {
-    double roughFloor;
-    const Solution* whole;  // Twins of different widths are entered apart.
-    const Solution* streamed;
-    const Width* width;
-    const ProblemCosts* costs;
-    Repacking repacking;
-    bool sliced;  // Such a plan has no floor.
-  };
-  std::vector<Runnable> runnable;
-  runnable.reserve(2 * list.size());
-  const ProblemCosts costsAsStored = ProblemCosts::of(problem, {}, {}, device_.logic);
-  std::forward_list<ProblemCosts> costsRepacked;
-  Repacking repacking;
-  bool fits = false;
-  for (const Twins& twins : list) {
-    const Kernel& kernel = *twins.kernel;
-    if (twins.newLimits) {
-      const bool fitsAsStored = !checkLimits(problem, kernel.limits);
-      repacking = fitsAsStored ? Repacking{} : repackingFor(problem, kernel.limits);
-      fits = fitsAsStored || (repacking && !checkLimits(problem, kernel.limits, repacking));
-      if (repacking)
-        costsRepacked.push_front(ProblemCosts::of(problem, kernel.limits, repacking, device_.logic));
-    }
-    if (!fits) continue;
-    const bool sliced = (repacking || problem.operation == Operation::grouped) &&
-                        WorkspaceLayout::of(problem, kernel, repacking, false).bytes() > workspaceLimit;
-    if (sliced && Slicer{problem, twins.any(), kernel, device_, repacking}.leastWorkspace() > workspaceLimit)
-      continue;
-    const ProblemCosts& costs = repacking ? costsRepacked.front() : costsAsStored;
-    const auto widthOf = [&](const Solution& solution) {
-      if (kernel.narrowings == 0) return &twins.widths.front();
-      return &twins.at(
-          fittedWidth(problem, solution, kernel, Capacity::of(problem, solution, kernel, device_).workers));
-    };
-    const auto add = [&](const Solution* whole, const Solution* streamed, const Width* width) {
-      runnable.push_back({sliced ? 0 : width->rough.on(problem, costs, streamed != nullptr), whole, streamed,
-                          width, &costs, repacking, sliced});
-    };
-    const Width* width = widthOf(twins.any());
-    const Width* streamedWidth = twins.streamed != nullptr ? widthOf(*twins.streamed) : width;
-    add(twins.whole, streamedWidth == width ? twins.streamed : nullptr, width);
-    if (streamedWidth != width) add(nullptr, twins.streamed, streamedWidth);
-  }
-  if (runnable.empty()) return {};
-
   struct Entry {
     double floor;
     const Solution* solution;
@@ -147,45 +100,57 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
   };
   std::vector<CostModel> models;
   std::vector<Entry> entries;
-  std::vector<Candidate> candidates;
-  models.reserve(runnable.size());
-  entries.reserve(2 * runnable.size());
-  double best = kNever;  // So far, if only that is wanted. Whatever has a floor above it is skipped.
-  const auto enter = [&](const Runnable& next) {
-    const Solution& any = next.whole != nullptr ? *next.whole : *next.streamed;
-    const CostModel& model =
-        models.emplace_back(problem, *next.costs, any, next.width->costs, catalog_->kernelOf(any), device_);
-    if (checkTiling(model.tiling())) return;
-    auto floors = onlyTheBest && !next.sliced ? model.floors() : CostModel::Floors{};
-    if (!modelChooses) floors.split = 0;
-    if (next.whole == nullptr) floors.split = std::min(floors.split, floors.whole);
-    for (const auto& [solution, floor] :
-         {std::pair(next.whole, floors.whole), {next.streamed, floors.split}}) {
-      if (solution != nullptr && floor <= best && admits(method, *solution) &&
-          !exceedsBudget(problem, *solution))
-        entries.push_back({floor, solution, &model, next.repacking});
+  models.reserve(2 * list.size());
+  entries.reserve(2 * list.size());
+
+  const ProblemCosts costsAsStored = ProblemCosts::of(problem, {}, {}, device_.logic);
+  ProblemCosts costs = costsAsStored;
+  Repacking repacking;
+  bool fits = false;
+  for (const Twins& twins : list) {
+    const Kernel& kernel = *twins.kernel;
+    if (twins.newLimits) {
+      const bool fitsAsStored = !checkLimits(problem, kernel.limits);
+      repacking = fitsAsStored ? Repacking{} : repackingFor(problem, kernel.limits);
+      fits = fitsAsStored || (repacking && !checkLimits(problem, kernel.limits, repacking));
+      costs = repacking ? ProblemCosts::of(problem, kernel.limits, repacking, device_.logic) : costsAsStored;
     }
-  };
-  const auto planEntries = [&] {
-    std::ranges::sort(entries, {}, &Entry::floor);
-    for (const Entry& entry : entries) {
-      if (entry.floor > best) break;
-      const Candidate candidate =
-          bestPlan(problem, *entry.model, *entry.solution, entry.repacking, workspaceLimit);
-      if (candidate.estimate.microseconds > best) continue;
-      candidates.push_back(candidate);
-      if (onlyTheBest) best = candidate.estimate.microseconds;
+    if (!fits) continue;
+    const bool sliced = (repacking || problem.operation == Operation::grouped) &&
+                        WorkspaceLayout::of(problem, kernel, repacking, false).bytes() > workspaceLimit;
+    if (sliced && Slicer{problem, twins.any(), kernel, device_, repacking}.leastWorkspace() > workspaceLimit)
+      continue;
+
+    const int64_t workers = Capacity::of(problem, twins.any(), kernel, device_).workers;
+    const SolutionCosts* modelled = nullptr;
+    for (const Solution* solution : {twins.whole, twins.streamed}) {
+      if (solution == nullptr || !admits(method, *solution) || exceedsBudget(problem, *solution)) continue;
+      const SolutionCosts* width = &twins.at(fittedWidth(problem, *solution, kernel, workers));
+      const bool likeTwin = std::exchange(modelled, width) == width;
+      if (!likeTwin) models.emplace_back(problem, costs, *solution, *width, kernel, device_);
+      const CostModel& model = models.back();
+      if (checkTiling(model.tiling())) continue;
+      // A stream-K solution that cannot split runs whole, which at best ties with a twin of its width.
+      double floor = 0;
+      if (onlyTheBest && !sliced && (modelChooses || !solution->streamK)) {
+        floor = model.roofline(solution->streamK);
+        if (solution->streamK && !likeTwin) floor = std::min(floor, model.roofline(false));
+      }
+      entries.push_back({floor, solution, &model, repacking});
     }
-    entries.clear();
-  };
-  // The lowest rough floor goes first, and its time spares most of the others a model.
-  std::iter_swap(runnable.begin(), std::ranges::min_element(runnable, {}, &Runnable::roughFloor));
-  enter(runnable.front());
-  planEntries();
-  for (const Runnable& next : std::span(runnable).subspan(1)) {
-    if (next.roughFloor <= best) enter(next);
   }
-  planEntries();
+
+  std::vector<Candidate> candidates;
+  double best = kNever;  // It falls only if the best alone is wanted.
+  std::ranges::sort(entries, {}, &Entry::floor);
+  for (const Entry& entry : entries) {
+    if (entry.floor > best) break;
+    const Candidate candidate =
+        bestPlan(problem, *entry.model, *entry.solution, entry.repacking, workspaceLimit);
+    if (candidate.estimate.microseconds > best) continue;
+    candidates.push_back(candidate);
+    if (onlyTheBest) best = candidate.estimate.microseconds;
+  }
   return candidates;
 }
 

@@ -18,9 +18,4 @@ inline double capped(Times... times) {
   return std::sqrt(queued((times * times)...));
 }
 
-// capped(queued(times...), cap) from the sum of the times' fourth powers, with fewer roots.
-inline double cappedQueue(double fourths, double cap) {
-  return std::sqrt(std::sqrt(std::sqrt(fourths * fourths + fourth(cap * cap))));
-}
-
 }  // namespace gemmlt

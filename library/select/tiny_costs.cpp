@@ -51,8 +51,7 @@ Traffic trafficOf(const Problem& problem, const Strides& strides, const tiny::St
 
 Traffic trafficOfD(const Problem& problem) {
   const int elementBytes = bytesOf(problem.types.output) + (problem.aux ? bytesOf(problem.auxType) : 0);
-  const bool run = isDense(problem.d, problem.m, problem.n) && problem.commonEpilogue() &&
-                   problem.bias != Bias::perRow && problem.activation == Activation::none;
+  const bool run = isDense(problem.d, problem.m, problem.n) && tiny::kRunFeatures.hasAll(problem.features());
   return {bytesMoved(problem.d, problem.m, problem.n, elementBytes),
           run ? static_cast<double>(problem.m * problem.n) / tiny::kBlockSide * kPerStoredRun
               : static_cast<double>(ceilDiv(problem.m, tiny::kBlockSide) * problem.n) * kPerStoredStripe};

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "library/problem/names.hpp"
+#include "library/problem/epilogues.hpp"
 #include "library/problem/operations.hpp"
 #include "library/support/error.hpp"
 #include "library/support/limits.hpp"
@@ -77,12 +77,6 @@ constexpr auto kOperations = std::to_array<Named<Operation>>({{"matmul", Operati
                                                               {"grouped", Operation::grouped},
                                                               {"convolution", Operation::convolution},
                                                               {"transform3d", Operation::transform3d}});
-constexpr auto kActivations = std::to_array<Named<Activation>>({{"none", Activation::none},
-                                                                {"relu", Activation::relu},
-                                                                {"gelu", Activation::gelu},
-                                                                {"swish", Activation::swish},
-                                                                {"clamp", Activation::clamp},
-                                                                {"dgelu", Activation::geluGradient}});
 constexpr auto kScalars = std::to_array<Named<Scalars>>(
     {{"host", Scalars::host}, {"device", Scalars::device}, {"alpha_vector", Scalars::alphaVector}});
 constexpr auto kScales = std::to_array<Named<Scale>>({{"none", Scale::none},
@@ -98,7 +92,7 @@ constexpr auto kSwitch = std::to_array<Named<bool>>({{"0", false}, {"1", true}})
 template <class SomeProblem, class Visit>
 void forEachWord(SomeProblem& p, const Visit& visit) {
   visit("operation", p.operation, kOperations);
-  visit("activation", p.activation, kActivations);
+  visit("activation", p.activation, kActivationNames);
   visit("scalars", p.scalars, kScalars);
   visit("scale_a", p.scaleA, kScales);
   visit("scale_b", p.scaleB, kScales);

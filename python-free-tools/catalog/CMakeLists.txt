@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${PROJECT_SOURCE_DIR}/kernels/declaration.cpp)
 list(FILTER sources EXCLUDE REGEX /main.cpp$)
 add_library(gemmlt_catalog_builder STATIC ${sources})
 target_link_libraries(gemmlt_catalog_builder PUBLIC gemmlt_core PRIVATE gemmlt_yaml)

@@ -7,7 +7,7 @@
 #include "library/support/file.hpp"
 #include "library/support/limits.hpp"
 #include "python-free-tools/catalog/compile.hpp"
-#include "python-free-tools/catalog/support.hpp"
+#include "python-free-tools/catalog/toolchain.hpp"
 
 namespace gemmlt::catalog {
 namespace {
@@ -31,6 +31,21 @@ void writeCatalog(const Catalog& catalog, const std::vector<std::string>& object
   }
 }
 
+// A kernel's own entry goes before its family's.
+auto efficienciesOf(std::span<const Efficiency> listed, std::span<const Kernel> kernels) {
+  decltype(DeviceLogic::efficiencies) efficiencies;
+  for (const auto& [entry, value] : listed) {
+    bool used = false;
+    for (const Kernel& kernel : kernels) {
+      if (kernel.name == entry.key()) efficiencies[kernel.name] = value;
+      if (kernel.family == entry.key()) efficiencies.emplace(kernel.name, value);
+      used |= kernel.name == entry.key() || kernel.family == entry.key();
+    }
+    if (!used) entry.refuse("efficiency has '{}', which is no family or kernel of this list", entry.key());
+  }
+  return efficiencies;
+}
+
 }  // namespace
 
 std::vector<Recipe> recipesOf(const TargetLogic& logic) {
@@ -41,7 +56,7 @@ std::vector<Recipe> recipesOf(const TargetLogic& logic) {
   std::map<SolutionIndex, Origin> taken;
   std::vector<Recipe> recipes;
   for (const LogicValue& line : logic.tileLines) {
-    for (Recipe& recipe : vendorOf(logic.target).expand(line, logic.target)) {
+    for (Recipe& recipe : declare(line, targetNamed(logic.target))) {
       auto same =
           std::ranges::find(recipes, recipe.kernel.name, [](const Recipe& old) { return old.kernel.name; });
       if (same == recipes.end()) {
@@ -65,12 +80,13 @@ std::vector<Recipe> recipesOf(const TargetLogic& logic) {
 
 Catalog catalogOf(const TargetLogic& logic, std::span<const Recipe> recipes) {
   Catalog catalog{logic.target, {}, logic.devices, {}, {}};
-  for (DeviceLogic& device : catalog.devices) device.traits = vendorOf(logic.target).traits;
   for (const Recipe& recipe : recipes) {
     for (const Solution& solution : recipe.solutions)
       catalog.solutions.emplace_back(solution).kernel = catalog.kernels.size();
     catalog.kernels.push_back(recipe.kernel);
   }
+  for (size_t device = 0; device < logic.efficiencies.size(); ++device)
+    catalog.devices[device].efficiencies = efficienciesOf(logic.efficiencies[device], catalog.kernels);
   std::ranges::sort(catalog.solutions, {}, &Solution::index);
   if (const auto flaw = flawOf(catalog)) fail(kBuildFailed, "{}", printable(*flaw));
   return catalog;
@@ -79,12 +95,15 @@ Catalog catalogOf(const TargetLogic& logic, std::span<const Recipe> recipes) {
 Catalog buildCatalog(const BuildOptions& options) {
   const TargetLogic logic = readLogic(options.logic, options.target);
   std::vector<Recipe> recipes = recipesOf(logic);
-  std::ranges::move(supportRecipes(logic.target), std::back_inserter(recipes));
+  const Toolchain* toolchain = toolchainOf(targetNamed(logic.target));
+  if (toolchain != nullptr)
+    std::ranges::move(supportRecipes(targetNamed(logic.target)), std::back_inserter(recipes));
+  catalogOf(logic, recipes);  // A mistake in the logic should not wait for the compiler.
   const std::vector<std::string> objects = compileAll(recipes, options);
 
   Catalog catalog = catalogOf(logic, recipes);
   catalog.folder = options.output / logic.target;
-  writeCatalog(catalog, objects, vendorOf(logic.target).extension);
+  writeCatalog(catalog, objects, toolchain != nullptr ? toolchain->extension : "");
   return catalog;
 }
 

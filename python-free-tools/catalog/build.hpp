@@ -1,7 +1,7 @@
 // From logic files and kernel sources to one target's catalog.
 #pragma once
 
-#include "python-free-tools/catalog/vendor.hpp"
+#include "python-free-tools/catalog/family.hpp"
 
 namespace gemmlt::catalog {
 
@@ -12,7 +12,7 @@ struct BuildOptions {
   std::filesystem::path output;  // The catalog goes into output/<target>.
   std::filesystem::path
       cache;             // Code objects and compiler messages wait in cache/<target> for the next build.
-  std::string compiler;  // Empty for the vendor's.
+  std::string compiler;  // If it is empty, the toolchain's is used.
   unsigned jobs = 1;
   bool warningsAreErrors = false;
 };

@@ -12,8 +12,10 @@
 #include <thread>
 
 #include "library/catalog/index.hpp"
+#include "library/catalog/interface.hpp"
 #include "library/support/file.hpp"
 #include "library/support/limits.hpp"
+#include "python-free-tools/catalog/toolchain.hpp"
 
 namespace gemmlt::catalog {
 namespace {
@@ -53,11 +55,12 @@ void addSources(const fs::path& path, const fs::path& root, std::map<fs::path, s
 
 class Compiler {
  public:
-  explicit Compiler(const BuildOptions& options)
+  Compiler(const BuildOptions& options, const Target& target, const Toolchain& toolchain)
       : options_(options),
-        vendor_(vendorOf(options.target)),
-        program_(options.compiler.empty() ? vendor_.compiler : options.compiler),
-        sources_(options.source / "kernels" / vendor_.folder),
+        target_(target),
+        toolchain_(toolchain),
+        program_(options.compiler.empty() ? toolchain_.compiler : options.compiler),
+        sources_(options.source / "kernels"),
         cache_(options.cache / options.target) {
     fs::create_directories(cache_);
     run({program_, "--version"}, cache_ / "version");
@@ -66,12 +69,15 @@ class Compiler {
 
   std::string compile(Recipe& recipe) const {
     Kernel& kernel = recipe.kernel;
-    kernel.file = kernel.name + std::string(vendor_.extension);
+    kernel.file = kernel.name + std::string(toolchain_.extension);
     const fs::path objectFile = cache_ / kernel.file;
     const fs::path logFile = cache_ / (kernel.name + ".log");
     const fs::path stampFile = cache_ / (kernel.name + ".stamp");
 
-    std::vector<std::string> command{program_};
+    std::vector<std::string> command = toolchain_.flags(target_);
+    command.insert(command.begin(), program_);
+    command.insert(command.end(), {fmt::format("-DGEMMLT_{}", target_.architecture.name),
+                                   "-DGEMMLT_KERNEL_NAME=" + kernel.name});
     command.insert(command.end(), recipe.flags.begin(), recipe.flags.end());
     command.insert(command.end(),
                    {"-I" + options_.source.string(), sources_ / recipe.source, "-o", objectFile});
@@ -92,7 +98,7 @@ class Compiler {
 
     std::string object = contentsOf(objectFile);
     const std::string messages = contentsOf(logFile);
-    if (const auto cause = vendor_.inspect(kernel, messages, object)) refuse(*cause);
+    if (const auto cause = toolchain_.inspect(kernel, target_.architecture, messages)) refuse(*cause);
     if (messages.find("warning") != std::string::npos) {
       if (options_.warningsAreErrors) refuse("the compiler gave a warning");
       if (!cached) fmt::print(stderr, "{}", messages);
@@ -105,13 +111,20 @@ class Compiler {
   uint64_t checksumOfInputs(const Recipe& recipe) const {
     std::map<fs::path, std::string> sources;
     addSources(sources_ / recipe.source, options_.source, sources);
+    for (const InterfaceFile& file : interfaceFiles()) {
+      const auto found = sources.find(options_.source / file.path);
+      if (found != sources.end() && hashOfSource(found->second) != file.hash)
+        fail(kBuildFailed, "{} is not the one that gemmlt-catalog was built with; build gemmlt again",
+             found->first.string());
+    }
     std::string inputs = version_;
     for (const auto& [path, text] : sources) inputs += text;
     return checksumOf(inputs);
   }
 
   const BuildOptions& options_;
-  const Vendor& vendor_;
+  const Target& target_;
+  const Toolchain& toolchain_;
   std::string program_;
   fs::path sources_;
   fs::path cache_;
@@ -122,9 +135,10 @@ class Compiler {
 
 std::vector<std::string> compileAll(std::vector<Recipe>& recipes, const BuildOptions& options) {
   std::vector<std::string> objects(recipes.size());
-  if (vendorOf(options.target).compiler.empty()) return objects;
+  const Target& target = targetNamed(options.target);
+  if (toolchainOf(target) == nullptr) return objects;
 
-  const Compiler compiler(options);
+  const Compiler compiler(options, target, *toolchainOf(target));
   std::atomic<size_t> next = 0;
   std::once_flag failed;
   std::exception_ptr firstFailure;

@@ -3,11 +3,10 @@
 #include <set>
 
 #include "library/support/limits.hpp"
+#include "python-free-tools/catalog/migration.hpp"
 
 namespace gemmlt::catalog {
 namespace {
-
-constexpr std::string_view kLogicVersion = "1";
 
 // The documents of a folder, by device name.
 using LogicFiles = std::map<std::string, LogicValue>;
@@ -35,10 +34,8 @@ std::vector<NamedTypeSet> typeSetsCalled(const LogicValue& place, std::string_vi
 
 LogicFiles byDevice(std::span<const LogicValue> documents) {
   LogicFiles files;
-  for (const LogicValue& file : documents) {
-    if (const LogicValue& format = file.at("format"); format.text() != kLogicVersion) {
-      format.refuse("format is '{}'; this release reads format {}", format.text(), kLogicVersion);
-    }
+  for (const LogicValue& document : documents) {
+    const LogicValue file = inTodaysFormat(document);
     file.allowKeys({"format", "name", "target", "hardware", "model", "kernels"});
     const LogicValue& name = file.at("name");
     if (const auto [first, added] = files.emplace(name.text(), file); !added) {
@@ -52,7 +49,7 @@ LogicFiles byDevice(std::span<const LogicValue> documents) {
 // them, so they get the least that it can take.
 double constantOf(const LogicValue& value, const ModelConstant& constant) {
   using M = ModelConstants;
-  constexpr std::array kMayBeZero{&M::cacheShare, &M::wideEfficiency, &M::generalLoadBytes, &M::fixupBytes,
+  constexpr std::array kMayBeZero{&M::halfMissSize, &M::generalLoadBytes, &M::fixupBytes,
                                   &M::fixupCacheBytes};
   const Range<double> range = rangeOf(constant);
   if (std::ranges::count(kMayBeZero, constant.value) == 0) return value.number(range);
@@ -82,7 +79,7 @@ DeviceLogic deviceOf(const LogicValue& file) {
 
   const LogicValue& model = file.at("model");
   std::vector<std::string_view> modelKeys = namesIn(kModelConstants);
-  modelKeys.emplace_back("source");
+  modelKeys.insert(modelKeys.end(), {"source", "efficiency"});
   model.allowKeys(modelKeys);
   device.modelSource = model.at("source").text();
   for (const ModelConstant& constant : kModelConstants) {
@@ -154,6 +151,11 @@ TargetLogic logicOf(std::span<const LogicValue> documents, std::string_view targ
                                 sharedList->place());
     }
     logic.devices.push_back(deviceOf(file));
+    std::vector<Efficiency>& efficiencies = logic.efficiencies.emplace_back();
+    if (const LogicValue* listed = file.at("model").find("efficiency")) {
+      for (const LogicValue& entry : listed->entries())
+        efficiencies.push_back({entry, std::max(kRateRange.least, entry.number({0, kRateRange.most}))});
+    }
     requireRates(file, logic.devices.back(), logic.tileLines);
   }
   if (logic.devices.empty()) {

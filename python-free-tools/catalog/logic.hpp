@@ -5,11 +5,18 @@
 
 namespace gemmlt::catalog {
 
+// An entry of a model's `efficiency`, whose key is a family or a kernel.
+struct Efficiency {
+  LogicValue entry;
+  double value;
+};
+
 struct TargetLogic {
   std::string target;
   std::vector<DeviceLogic> devices;
   // A mapping per tile line, which includes the keys it inherits from its family.
   std::vector<LogicValue> tileLines;
+  std::vector<std::vector<Efficiency>> efficiencies{};  // Each device has a list.
 };
 
 // From the files of a folder, which may be for other targets too.

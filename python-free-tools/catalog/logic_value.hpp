@@ -39,6 +39,14 @@ class LogicValue {
   // The position in `names`, ignoring case.
   size_t oneOf(const std::vector<std::string_view>& names) const;
 
+  // These two are for migrations.
+  std::vector<LogicValue>& children() { return children_; }
+  LogicValue withKey(std::string key) const {
+    LogicValue renamed = *this;
+    renamed.key_ = std::move(key);
+    return renamed;
+  }
+
   // Itself and all the values in it.
   size_t size() const;
   // Its key, or that of the list it is in.

@@ -20,8 +20,9 @@ void list(const Catalog& catalog, bool withKernels, bool withSolutions) {
   printSummary(catalog);
   if (withKernels) {
     for (const Kernel& kernel : catalog.kernels) {
-      fmt::print("  {}  family {}, {} threads, {} shared bytes, occupancy {}\n", kernel.name, kernel.family,
-                 kernel.threads, kernel.sharedBytes, kernel.occupancy);
+      fmt::print("  {}  family {}, {} threads, {} shared bytes, occupancy {}, efficiency {:.3g}\n",
+                 kernel.name, kernel.family, kernel.threads, kernel.sharedBytes, kernel.occupancy,
+                 catalog.devices.front().efficiencyOf(kernel.name));
     }
   }
   if (withSolutions) {

@@ -1,49 +1,23 @@
 #include "python-free-tools/tune/fit.hpp"
 
-#include <algorithm>
+#include <Eigen/Cholesky>
 #include <cmath>
-#include <numeric>
 
 #include "clients/bench/request.hpp"
+#include "clients/common/parallel.hpp"
 #include "library/select/select.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {
 namespace {
 
-constexpr size_t kCount = kModelConstants.size();
-using Vector = std::array<double, kCount>;
-using Matrix = std::array<Vector, kCount>;
-
+constexpr Eigen::Index kConstants = kModelConstants.size();
 constexpr int kIterations = 20;
 constexpr double kNearBest = 0.1;      // In log time: how fast a plan's weight falls behind the best.
 constexpr double kCommonError = 0.85;  // The share forgiven of an error that all of a problem's plans have.
-constexpr double kPull = 1e-3;         // Towards the starting constants.
-
-double dot(const std::vector<double>& a, const std::vector<double>& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
-
-// Gauss-Jordan. The matrix is positive definite, so it needs no pivoting.
-Vector solve(Matrix matrix, Vector right) {
-  for (size_t pivot = 0; pivot < kCount; ++pivot) {
-    for (size_t row = 0; row < kCount; ++row) {
-      if (row == pivot) continue;
-      const double factor = matrix[row][pivot] / matrix[pivot][pivot];
-      for (size_t column = pivot; column < kCount; ++column)
-        matrix[row][column] -= factor * matrix[pivot][column];
-      right[row] -= factor * right[pivot];
-    }
-  }
-  for (size_t row = 0; row < kCount; ++row) right[row] /= matrix[row][row];
-  return right;
-}
-
-// The fit moves logarithms, which keeps every constant positive.
-ModelConstants scaled(ModelConstants constants, const Vector& logFactors) {
-  for (size_t i = 0; i < kCount; ++i) constants.*kModelConstants[i].value *= std::exp(logFactors[i]);
-  return constants;
-}
+// These pull towards the start. An efficiency rests on few plans, so it needs more evidence to move.
+constexpr double kPullOnConstants = 1e-3;
+constexpr double kPullOnEfficiencies = 0.3;
 
 Device deviceOf(const Catalog& catalog, const Measurement& first) {
   Device device = Device::of(first.target, first.computeUnits, catalog.logicFor(first.computeUnits));
@@ -56,6 +30,7 @@ Device deviceOf(const Catalog& catalog, const Measurement& first) {
 ModelFit::ModelFit(const Catalog& catalog, std::span<const Measurement> measurements)
     : catalog_(catalog), device_(deviceOf(catalog, measurements.front())) {
   const Selector selector(catalog, device_, {});
+  std::vector<double> logTimes;
   for (const Measurement& row : measurements) {
     if (row.target != catalog.target || row.computeUnits != device_.computeUnits) {
       fail(GEMMLT_STATUS_INVALID_VALUE,
@@ -68,126 +43,135 @@ ModelFit::ModelFit(const Catalog& catalog, std::span<const Measurement> measurem
     // It ran in slices, whose size the file does not record.
     if (plan.repacking && plan.workspaceBytes > kDefaultWorkspace) continue;
     if (problems_.empty() || problems_.back().problem != row.problem)
-      problems_.push_back({row.problem, plans_.size(), 0});
-    plans_.push_back({solution, plan.partition, std::log(row.microseconds)});
-    problems_.back().endPlan = plans_.size();
+      problems_.push_back({row.problem, std::ssize(plans_), 0});
+    plans_.push_back({solution, plan.partition});
+    logTimes.push_back(std::log(row.microseconds));
+    ++problems_.back().plans;
+    const std::string& kernel = catalog.kernelOf(*solution).name;
+    device_.logic.efficiencies.emplace(kernel, device_.logic.efficiencyOf(kernel));
   }
+  logTimes_ = Vector::Map(logTimes.data(), std::ssize(logTimes));
   if (plans_.empty())
     fail(GEMMLT_STATUS_INVALID_VALUE, "none of the measured solutions is in the {} catalog", catalog.target);
 }
 
-std::vector<double> ModelFit::predict(const ModelConstants& constants) const {
-  Device device = device_;
-  device.logic.model = constants;
-  std::vector<double> logTimes;
-  logTimes.reserve(plans_.size());
-  for (const auto& [problem, first, end] : problems_) {
-    for (size_t i = first; i < end; ++i) {
-      const CostModel model(problem, *plans_[i].solution, catalog_.kernelOf(*plans_[i].solution), device);
-      logTimes.push_back(std::log(model.estimate(plans_[i].partition).microseconds));
-    }
+// The fit moves logarithms, which keeps every constant positive.
+DeviceLogic ModelFit::logicAt(const Vector& point) const {
+  DeviceLogic logic = device_.logic;
+  for (Eigen::Index i = 0; i < kConstants; ++i) logic.model.*kModelConstants[i].value *= std::exp(point[i]);
+  // What all kernels have in common moves with matrix_efficiency, on which the pull is weak.
+  const double common = logic.model.matrixEfficiency / device_.logic.model.matrixEfficiency;
+  for (size_t kernel = 0; kernel < catalog_.kernels.size(); ++kernel) {
+    const auto found = logic.efficiencies.find(catalog_.kernels[kernel].name);
+    if (found != logic.efficiencies.end())
+      found->second *= common * std::exp(point[kConstants + static_cast<Eigen::Index>(kernel)]);
   }
+  return logic;
+}
+
+ModelFit::Vector ModelFit::predict(const DeviceLogic& logic) const {
+  Device device = device_;
+  device.logic = logic;
+  Vector logTimes(plans_.size());
+  parallelFor(std::ssize(problems_), [&](int64_t index) {
+    const auto& [problem, first, count] = problems_[index];
+    for (Eigen::Index i = first; i < first + count; ++i) {
+      const CostModel model(problem, *plans_[i].solution, catalog_.kernelOf(*plans_[i].solution), device);
+      logTimes[i] = std::log(model.estimate(plans_[i].partition).microseconds);
+    }
+  });
   return logTimes;
 }
 
 // A plan matters if it is near the best, or is thought to be. Each problem's weights add up to 1.
-std::vector<double> ModelFit::weigh(const std::vector<double>& predicted) const {
-  std::vector<double> weights(plans_.size());
-  for (const auto& [problem, first, end] : problems_) {
-    const double best =
-        std::ranges::min(std::span(plans_).subspan(first, end - first), {}, &TimedPlan::logTime).logTime;
-    const double bestPredicted = std::ranges::min(std::span(predicted).subspan(first, end - first));
-    double total = 0;
-    for (size_t i = first; i < end; ++i) {
-      weights[i] = std::exp(-std::min(plans_[i].logTime - best, predicted[i] - bestPredicted) / kNearBest);
-      total += weights[i];
-    }
-    for (size_t i = first; i < end; ++i) weights[i] /= total;
+ModelFit::Vector ModelFit::weigh(const Vector& predicted) const {
+  Vector weights(plans_.size());
+  for (const auto& [problem, first, count] : problems_) {
+    const auto behindBest = [&](const Vector& all) -> Eigen::ArrayXd {
+      return all.segment(first, count).array() - all.segment(first, count).minCoeff();
+    };
+    const Vector nearness = (-behindBest(logTimes_).min(behindBest(predicted)) / kNearBest).exp();
+    weights.segment(first, count) = nearness / nearness.sum();
   }
   return weights;
 }
 
-std::vector<double> ModelFit::residuals(const ModelConstants& constants,
-                                        const std::vector<double>& weights) const {
-  std::vector<double> errors = predict(constants);
-  for (const auto& [problem, first, end] : problems_) {
-    double common = 0;
-    for (size_t i = first; i < end; ++i) {
-      errors[i] -= plans_[i].logTime;
-      common += weights[i] * errors[i];
-    }
-    for (size_t i = first; i < end; ++i)
-      errors[i] = (errors[i] - kCommonError * common) * std::sqrt(weights[i]);
+// It is linear, so it serves for slopes too.
+ModelFit::Vector ModelFit::weighted(Vector errors, const Vector& weights) const {
+  for (const auto& [problem, first, count] : problems_) {
+    auto own = errors.segment(first, count);
+    own.array() -= kCommonError * own.dot(weights.segment(first, count));
   }
-  return errors;
+  return errors.cwiseProduct(weights.cwiseSqrt());
 }
 
-FitQuality ModelFit::quality(const ModelConstants& constants) const {
-  const std::vector<double> predicted = predict(constants);
-  const std::vector<double> weights = weigh(predicted);
-  double squares = 0;
+FitQuality ModelFit::quality(const DeviceLogic& logic) const {
+  const Vector predicted = predict(logic);
   double losses = 0;
   double worstLoss = 0;
-  for (const auto& [problem, first, end] : problems_) {
-    size_t chosen = first;
-    size_t best = first;
-    for (size_t i = first; i < end; ++i) {
-      squares += weights[i] * std::pow(predicted[i] - plans_[i].logTime, 2);
-      if (predicted[i] < predicted[chosen]) chosen = i;
-      if (plans_[i].logTime < plans_[best].logTime) best = i;
-    }
-    losses += plans_[chosen].logTime - plans_[best].logTime;
-    worstLoss = std::max(worstLoss, plans_[chosen].logTime - plans_[best].logTime);
+  for (const auto& [problem, first, count] : problems_) {
+    Eigen::Index chosen = 0;
+    predicted.segment(first, count).minCoeff(&chosen);
+    const double loss = logTimes_[first + chosen] - logTimes_.segment(first, count).minCoeff();
+    losses += loss;
+    worstLoss = std::max(worstLoss, loss);
   }
+  const double squares = weigh(predicted).dot((predicted - logTimes_).cwiseAbs2());
   const auto count = static_cast<double>(problems_.size());
   return {std::sqrt(squares / count), std::exp(-losses / count), std::exp(-worstLoss)};
 }
 
-// Levenberg-Marquardt, with the weights renewed at each step.
-ModelConstants ModelFit::fit(const ModelConstants& start) const {
+// This is Levenberg-Marquardt, with the weights renewed at each step.
+DeviceLogic ModelFit::fit() const {
   constexpr double kNudge = 1e-3;
-  Vector at{};
+  const Eigen::Index kernels = std::ssize(catalog_.kernels);
+  Vector at = Vector::Zero(kConstants + kernels);
+  Vector pull = Vector::Constant(at.size(), kPullOnEfficiencies);
+  pull.head(kConstants).fill(kPullOnConstants);
+  Eigen::MatrixXd slopes(logTimes_.size(), at.size());
   double damping = 1;
   for (int iteration = 0; iteration < kIterations; ++iteration) {
-    const std::vector<double> weights = weigh(predict(scaled(start, at)));
-    const auto residualsAt = [&](const Vector& point) { return residuals(scaled(start, point), weights); };
-    const auto costOf = [](const std::vector<double>& errors, const Vector& point) {
-      return dot(errors, errors) + kPull * std::inner_product(point.begin(), point.end(), point.begin(), 0.0);
-    };
-    const std::vector<double> errors = residualsAt(at);
-
-    std::array<std::vector<double>, kCount> slopes;
-    Matrix curvature{};
-    Vector downhill{};
-    for (size_t i = 0; i < kCount; ++i) {
+    const Vector predicted = predict(logicAt(at));
+    const Vector weights = weigh(predicted);
+    const auto slopeAlong = [&](Eigen::Index first, Eigen::Index count) -> Vector {
       Vector nudged = at;
-      nudged[i] += kNudge;
-      slopes[i] = residualsAt(nudged);
-      for (size_t row = 0; row < errors.size(); ++row)
-        slopes[i][row] = (slopes[i][row] - errors[row]) / kNudge;
-      for (size_t j = 0; j <= i; ++j) curvature[i][j] = curvature[j][i] = dot(slopes[i], slopes[j]);
-      downhill[i] = -dot(slopes[i], errors) - kPull * at[i];
-    }
+      nudged.segment(first, count).array() += kNudge;
+      return (predict(logicAt(nudged)) - predicted) / kNudge;
+    };
+    for (Eigen::Index i = 0; i < kConstants; ++i) slopes.col(i) = slopeAlong(i, 1);
+    // A plan depends on one efficiency, so one nudge gives the slopes of them all.
+    const Vector ofEfficiency = slopeAlong(kConstants, kernels);
+    slopes.rightCols(kernels).setZero();
+    for (Eigen::Index i = 0; i < slopes.rows(); ++i)
+      slopes(i, kConstants + plans_[i].solution->kernel) = ofEfficiency[i];
+    for (auto column : slopes.colwise()) column = weighted(column, weights);
 
+    const Vector errors = weighted(predicted - logTimes_, weights);
+    const Eigen::MatrixXd curvature = slopes.transpose() * slopes;
+    const Vector downhill = -(slopes.transpose() * errors) - pull.cwiseProduct(at);
     for (int attempt = 0; attempt < 8; ++attempt, damping *= 4) {
-      Matrix damped = curvature;
-      for (size_t i = 0; i < kCount; ++i) damped[i][i] += damping + kPull;
-      Vector next = solve(damped, downhill);
-      for (size_t i = 0; i < kCount; ++i) next[i] += at[i];
-      if (costOf(residualsAt(next), next) < costOf(errors, at)) {
+      Eigen::MatrixXd damped = curvature;
+      damped.diagonal().array() += pull.array() + damping;
+      const Vector next = at + damped.llt().solve(downhill);
+      const Vector nextErrors = weighted(predict(logicAt(next)) - logTimes_, weights);
+      if (nextErrors.squaredNorm() + pull.dot(next.cwiseAbs2()) <
+          errors.squaredNorm() + pull.dot(at.cwiseAbs2())) {
         at = next;
         damping /= 3;
         break;
       }
     }
   }
-  return scaled(start, at);
+  return logicAt(at);
 }
 
-std::string modelSection(const ModelConstants& constants, std::string_view source) {
+std::string modelSection(const DeviceLogic& logic, std::string_view source) {
   std::string text = fmt::format("model:\n  source: {}", source);
   for (const ModelConstant& constant : kModelConstants)
-    text += fmt::format("\n  {}: {:.4g}", constant.name, constants.*constant.value);
+    text += fmt::format("\n  {}: {:.4g}", constant.name, logic.model.*constant.value);
+  text += "\n  efficiency:";
+  for (const auto& [kernel, efficiency] : logic.efficiencies)
+    text += fmt::format("\n    {}: {:.3f}", kernel, efficiency);
   return text;
 }
 

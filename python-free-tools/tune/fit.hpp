@@ -1,6 +1,8 @@
 // Fits a device's cost-model constants to timed plans.
 #pragma once
 
+#include <Eigen/Core>
+
 #include "python-free-tools/tune/measurements.hpp"
 
 namespace gemmlt::clients {
@@ -21,33 +23,38 @@ class ModelFit {
   size_t problems() const { return problems_.size(); }
   size_t plans() const { return plans_.size(); }
 
-  FitQuality quality(const ModelConstants& constants) const;
+  FitQuality quality(const DeviceLogic& logic) const;
   // Constants that are 0 stay 0, and those that the measurements say nothing about stay near their start.
-  ModelConstants fit(const ModelConstants& start) const;
+  // Each kernel that was measured gets an efficiency of its own.
+  DeviceLogic fit() const;
 
  private:
   struct TimedPlan {
     const Solution* solution;
     Partition partition;
-    double logTime;
   };
   struct TimedProblem {
     Problem problem;
-    size_t firstPlan;
-    size_t endPlan;
+    Eigen::Index firstPlan;
+    Eigen::Index plans;
   };
 
-  std::vector<double> predict(const ModelConstants& constants) const;
-  std::vector<double> weigh(const std::vector<double>& predicted) const;
-  std::vector<double> residuals(const ModelConstants& constants, const std::vector<double>& weights) const;
+  // A vector has an entry for each plan, except that a point has the logarithms of the factors on the
+  // installed constants, followed by those on the kernels' efficiencies.
+  using Vector = Eigen::VectorXd;
+  DeviceLogic logicAt(const Vector& point) const;
+  Vector predict(const DeviceLogic& logic) const;
+  Vector weigh(const Vector& predicted) const;
+  Vector weighted(Vector errors, const Vector& weights) const;
 
   const Catalog& catalog_;
   Device device_;
   std::vector<TimedProblem> problems_;
   std::vector<TimedPlan> plans_;
+  Vector logTimes_;
 };
 
 // The `model:` section of a logic file.
-std::string modelSection(const ModelConstants& constants, std::string_view source);
+std::string modelSection(const DeviceLogic& logic, std::string_view source);
 
 }  // namespace gemmlt::clients

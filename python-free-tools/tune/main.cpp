@@ -106,15 +106,15 @@ ExitCode runFit(const Arguments& arguments) {
   if (measurements.empty()) fail(GEMMLT_STATUS_INVALID_VALUE, "{} has no measurements", arguments.fit);
   const Catalog catalog = loadCatalog(catalogRoot(), measurements.front().target);
   const ModelFit fit(catalog, measurements);
-  const auto report = [&](std::string_view which, const ModelConstants& constants) {
-    const FitQuality quality = fit.quality(constants);
+  const auto report = [&](std::string_view which, const DeviceLogic& logic) {
+    const FitQuality quality = fit.quality(logic);
     printLine(fmt::format("# {}: times off by {:.1f}%; first choice at {:.1f}% of the best, {:.1f}% at worst",
                           which, 100 * quality.timeError, 100 * quality.meanChoice,
                           100 * quality.worstChoice));
   };
   printLine(fmt::format("# For logic/{}.yaml", fit.logic().name));
-  report("Installed", fit.logic().model);
-  const ModelConstants fitted = fit.fit(fit.logic().model);
+  report("Installed", fit.logic());
+  const DeviceLogic fitted = fit.fit();
   report("Fitted", fitted);
   printLine(
       modelSection(fitted, fmt::format("fitted to {} plans of {} problems", fit.plans(), fit.problems())));

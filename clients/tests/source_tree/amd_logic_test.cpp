@@ -3,6 +3,7 @@
 
 #include "clients/tests/support.hpp"
 #include "python-free-tools/catalog/build.hpp"
+#include "python-free-tools/catalog/toolchain.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -33,11 +34,11 @@ using Kind = std::tuple<Operation, Scaling, std::string_view, std::string_view>;
 std::map<Kind, Offer> offersOf(std::string_view target) {
   std::map<Kind, Offer> offers;
   for (const Recipe& recipe : shippedRecipes(target)) {
-    if (recipe.kernel.stagingBytes != 0) continue;  // It takes only tiny matrices.
+    if (recipe.kernel.tilesWholeProducts()) continue;  // It takes only tiny matrices.
     const bool general = recipe.kernel.limits == KernelLimits{};
     for (const Solution& solution : recipe.solutions) {
       Offer& offer =
-          offers[{solution.operation, solution.scaling, nameOf(solution.types), nameOf(solution.layout)}];
+          offers[{solution.operation, solution.scaling(), nameOf(solution.types), nameOf(solution.layout)}];
       (general ? offer.general : solution.streamK ? offer.streamK : offer.tuned) = true;
     }
   }
@@ -139,11 +140,11 @@ TEST(AmdLogic, RefusesWhatCannotBeBuiltWithThePlaceAndTheCause) {
   EXPECT_TRUE(refusesKeys("gfx950", "types: F8*", "power of two from 128"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: F8N*, block_scales: true", "whose K is 128"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, block_scales: true", "needs FP8"));
-  EXPECT_TRUE(refusesKeys("gfx942", "types: SSX, split: true", "needs gfx950"));
+  EXPECT_TRUE(refusesKeys("gfx942", "types: SSX, split: true", "needs CDNA 4"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, convolution: true, layouts: [NN]", "layout TN"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, convolution: true, grouped: true", "neither"));
   EXPECT_TRUE(refusesKeys("gfx1201", "types: BBS, direct_to_lds: true", "needs CDNA"));
-  EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, direct_to_lds: true, layouts: [NN]", "needs gfx950"));
+  EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, direct_to_lds: true, layouts: [NN]", "needs CDNA 4"));
   EXPECT_TRUE(refuses("gfx942",
                       "types: BBS, tile: 96x64x32, waves: [2, 2], stages: 2, family: general, layouts: [NN]",
                       "divide its tile evenly"));
@@ -161,15 +162,19 @@ std::string reportOf(int scratch, int spills, int wavesPerSimd, int lds) {
 TEST(AmdLogic, TakesOccupancyFromTheCompilerAndRefusesSpills) {
   Kernel kernel =
       recipesOfLine("gfx942", "types: BBS, tile: 64x64x64, waves: [2, 1], stages: 1").at(0).kernel;
-  EXPECT_FALSE(kAmd.inspect(kernel, reportOf(0, 0, 2, 8192), {}));
+  const Target& target = targetNamed("gfx942");
+  const auto inspect = [&](std::string_view report) {
+    return toolchainOf(target)->inspect(kernel, target.architecture, report);
+  };
+  EXPECT_FALSE(inspect(reportOf(0, 0, 2, 8192)));
   EXPECT_EQ(kernel.occupancy, 4);
-  EXPECT_FALSE(kAmd.inspect(kernel, reportOf(0, 0, 2, 20000), {}));
+  EXPECT_FALSE(inspect(reportOf(0, 0, 2, 20000)));
   EXPECT_EQ(kernel.occupancy, 3);
   EXPECT_EQ(kernel.sharedBytes, 20000);
 
-  EXPECT_TRUE(kAmd.inspect(kernel, reportOf(16, 0, 2, 8192), {}));
-  EXPECT_TRUE(kAmd.inspect(kernel, reportOf(0, 3, 2, 8192), {}));
-  EXPECT_TRUE(mentions(refusalOf([&] { kAmd.inspect(kernel, "", {}); }), {"did not report"}));
+  EXPECT_TRUE(inspect(reportOf(16, 0, 2, 8192)));
+  EXPECT_TRUE(inspect(reportOf(0, 3, 2, 8192)));
+  EXPECT_TRUE(mentions(refusalOf([&] { inspect(""); }), {"did not report"}));
 }
 
 }  // namespace

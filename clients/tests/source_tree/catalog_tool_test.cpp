@@ -9,7 +9,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kLogic = R"(format: 1
+constexpr std::string_view kLogic = R"(format: 2
 name: card
 target: sm_90a
 hardware: {compute_units: 1, chiplets: 1, clock_ghz: 1, memory_gbps: 1, l2_mib: 1, flops_per_cycle: {BBS: 1}}
@@ -30,10 +30,10 @@ constexpr std::string_view kSecondTile = "      - {tile: 128x64x64}\n";
 constexpr std::string_view kCompiler = R"(#!/bin/sh
 [ "$1" = --version ] && exit
 echo >> calls
-cat kernels/hopper/gemm.cu
+cat kernels/nvidia/wgmma/gemm.cu
 for object; do :; done
 echo "$@" > "$object"
-! grep -q error kernels/hopper/gemm.cu
+! grep -q error kernels/nvidia/wgmma/gemm.cu
 )";
 
 std::string reportWith(int stack, int spills) {
@@ -48,7 +48,7 @@ class CatalogTool : public testing::Test {
   CatalogTool() {
     tree.write("logic/card.yaml", kLogic);
     tree.write("kernels/common/common.hpp", "");
-    tree.write("kernels/hopper/gemm.cu", reportWith(0, 0));
+    tree.write("kernels/nvidia/wgmma/gemm.cu", reportWith(0, 0));
     fs::permissions(tree.write("compiler", kCompiler), fs::perms::owner_all);
   }
 
@@ -94,8 +94,9 @@ TEST_F(CatalogTool, BuildsListsAndVerifies) {
 }
 
 TEST_F(CatalogTool, CompilesOnlyWhatChanged) {
-  tree.write("kernels/hopper/gemm.cu", reportWith(0, 0) + "#include \"kernels/hopper/loop.cuh\"\n");
-  tree.write("kernels/hopper/loop.cuh", "#include \"kernels/common/common.hpp\"\n");
+  tree.write("kernels/nvidia/wgmma/gemm.cu",
+             reportWith(0, 0) + "#include \"kernels/nvidia/wgmma/loop.cuh\"\n");
+  tree.write("kernels/nvidia/wgmma/loop.cuh", "#include \"kernels/common/common.hpp\"\n");
   constexpr size_t kSupportKernels = 4;
   EXPECT_EQ(compilesOfBuild(), 1 + kSupportKernels);
   EXPECT_EQ(compilesOfBuild(), 0U);
@@ -105,7 +106,7 @@ TEST_F(CatalogTool, CompilesOnlyWhatChanged) {
   EXPECT_EQ(compilesOfBuild(), 0U);
   tree.write("kernels/common/common.hpp", "// Changed.");
   EXPECT_EQ(compilesOfBuild(), 2U);
-  tree.write("kernels/hopper/unused.cuh", "");
+  tree.write("kernels/nvidia/wgmma/unused.cuh", "");
   EXPECT_EQ(compilesOfBuild(), 0U);
 
   tree.write("logic/card.yaml", kLogic);
@@ -125,7 +126,7 @@ TEST_F(CatalogTool, AnUnfitKernelFailsEveryBuildAndLeavesTheCatalogIntact) {
            {"", "did not report"},
            {"gemm.cu(1): warning: unused\n" + clean, "gave a warning"},
            {"gemm.cu(1): error: expected", "does not compile"}}) {
-    tree.write("kernels/hopper/gemm.cu", messages);
+    tree.write("kernels/nvidia/wgmma/gemm.cu", messages);
     for (int attempt = 0; attempt < 2; ++attempt) {
       EXPECT_EQ(build("--compiler ./compiler --werror"), 1);
       EXPECT_TRUE(mentions(output, {kKernel, cause, messages}));
@@ -135,9 +136,33 @@ TEST_F(CatalogTool, AnUnfitKernelFailsEveryBuildAndLeavesTheCatalogIntact) {
   EXPECT_EQ(tool("verify --root lib"), 0);
 }
 
+TEST_F(CatalogTool, RefusesArgumentsThatItWasNotBuiltWith) {
+  const std::string header = "kernels/nvidia/wgmma/arguments.hpp";
+  const std::string text = readFile(GEMMLT_SOURCE_DIR "/" + header, SIZE_MAX, GEMMLT_STATUS_INTERNAL_ERROR);
+  tree.write("kernels/nvidia/wgmma/gemm.cu", reportWith(0, 0) + "#include \"" + header + "\"\n");
+  tree.write(header, text);
+  EXPECT_EQ(build(), 0) << output;
+  tree.write(header, text + "struct Added {};\n");
+  EXPECT_EQ(build(), 1);
+  EXPECT_TRUE(mentions(output, {header, "build gemmlt again"}));
+}
+
+TEST_F(CatalogTool, RefusesATileWithNoLds) {
+  tree.write(
+      "logic/card.yaml",
+      "{format: 2, name: card, target: gfx942, model: {source: a test}, hardware: "
+      "{compute_units: 1, chiplets: 1, clock_ghz: 1, memory_gbps: 1, l2_mib: 1, flops_per_cycle: {D: 1}}, "
+      "kernels: [{family: transform3d, types: D, side: 1, general: true, waves: 1}]}");
+  tree.write("kernels/nvidia/wgmma/gemm.cu",
+             "ScratchSize [bytes/lane]: 0 SGPRs Spill: 0 VGPRs Spill: 0 "
+             "Occupancy [waves/SIMD]: 8 LDS Size [bytes/block]: 0\n");
+  EXPECT_EQ(tool("build gfx942 --source . --output lib --cache cache --compiler ./compiler"), 1);
+  EXPECT_TRUE(mentions(output, {"gfx942_transform3d_K1_GEN_W1", "uses no LDS"}));
+}
+
 TEST_F(CatalogTool, UnderstandsTheRealCompiler) {
   if (shell("nvcc --version") != 0) GTEST_SKIP() << "nvcc is not on PATH";
-  tree.write("kernels/hopper/gemm.cu", R"(extern "C" __global__ void GEMMLT_KERNEL_NAME(int* p) {
+  tree.write("kernels/nvidia/wgmma/gemm.cu", R"(extern "C" __global__ void GEMMLT_KERNEL_NAME(int* p) {
     volatile int onTheStack[1024];
     for (int i = 0; i < 1024; ++i) onTheStack[i] = p[i];
     *p = onTheStack[*p];

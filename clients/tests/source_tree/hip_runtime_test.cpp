@@ -17,9 +17,9 @@
 #include "kernels/common/arguments.hpp"
 #include "kernels/common/support/arguments.hpp"
 #include "kernels/common/tiny/arguments.hpp"
+#include "kernels/targets.hpp"
 #include "library/backend/hip/runtime.hpp"
 #include "library/catalog/catalog.hpp"
-#include "library/select/support_kernels.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -169,11 +169,11 @@ class Metadata {
 };
 
 size_t argumentBytesOf(const Kernel& kernel) {
-  if (kernel.family == familyOf(Support::repack)) return sizeof(support::RepackArguments);
-  if (kernel.family == familyOf(Support::matrixTransform)) return sizeof(support::TransformArguments);
-  if (kernel.family == familyOf(Support::biasGradient)) return sizeof(support::GradientArguments);
-  if (kernel.family == familyOf(Support::groupSetUp)) return sizeof(support::GroupArguments);
-  return kernel.stagingBytes != 0 ? sizeof(tiny::Arguments) : sizeof(GemmArguments);
+  if (kernel.arguments == ArgumentLayout::repack) return sizeof(support::RepackArguments);
+  if (kernel.arguments == ArgumentLayout::matrixTransform) return sizeof(support::TransformArguments);
+  if (kernel.arguments == ArgumentLayout::biasGradient) return sizeof(support::GradientArguments);
+  if (kernel.arguments == ArgumentLayout::groupSetUp) return sizeof(support::GroupArguments);
+  return kernel.tilesWholeProducts() ? sizeof(tiny::Arguments) : sizeof(GemmArguments);
 }
 
 void expectMetadataAgrees(const SharedLibrary& comgr, const Catalog& catalog, const Kernel& kernel) {
@@ -184,7 +184,7 @@ void expectMetadataAgrees(const SharedLibrary& comgr, const Catalog& catalog, co
   EXPECT_EQ(field(".name"), kernel.name);
   EXPECT_EQ(field(".kernarg_segment_size"), std::to_string(argumentBytesOf(kernel)));
   EXPECT_EQ(field(".max_flat_workgroup_size"), std::to_string(kernel.threads));
-  EXPECT_EQ(field(".wavefront_size"), std::to_string(kernel.threads / kernel.teams));
+  EXPECT_EQ(field(".wavefront_size"), std::to_string(findTarget(catalog.target)->architecture.waveSize));
   EXPECT_EQ(field(".group_segment_fixed_size"), std::to_string(kernel.sharedBytes));
   EXPECT_EQ(field(".private_segment_fixed_size"), "0");
 }

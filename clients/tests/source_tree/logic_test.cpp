@@ -8,7 +8,7 @@ namespace {
 
 using namespace catalog;
 
-const std::string kDevice = R"(format: 1
+const std::string kDevice = R"(format: 2
 name: card
 target: sm_90a
 hardware:
@@ -76,13 +76,27 @@ TEST_F(Logic, GivesTheDeviceAndKeepsDefaultConstants) {
 }
 
 TEST_F(Logic, TakesZeroForAConstantThatOnlySomePlansDivideBy) {
-  for (const char* name :
-       {"cache_share", "wide_efficiency", "general_load_bytes", "fixup_bytes", "fixup_cache_bytes"}) {
+  for (const char* name : {"half_miss_size", "general_load_bytes", "fixup_bytes", "fixup_cache_bytes"}) {
     const TargetLogic logic = read(replaced(kLogic, "launch_us: 7.25", fmt::format("{}: 0", name)));
     const auto* constant = std::ranges::find(kModelConstants, name, &ModelConstant::name);
     EXPECT_EQ(catalogOf(logic, recipesOf(logic)).devices.at(0).model.*constant->value, kRateRange.least)
         << name;
   }
+}
+
+TEST_F(Logic, AKernelHasItsOwnEfficiencyOrItsFamilysOrTheDevices) {
+  const std::string tuned = "sm_90a_MT128x128x64_MI64x128x16_PP_S3";
+  const std::string general = "sm_90a_MT64x64x64_MI64x64x16_GEN_WG1_S4";
+  const auto deviceWith = [&](const std::string& listed) {
+    const TargetLogic logic = read(replaced(kLogic, "launch_us: 7.25", "efficiency: " + listed));
+    return catalogOf(logic, recipesOf(logic)).devices.at(0);
+  };
+  EXPECT_EQ(deviceWith("{tma: 0.5}").efficiencyOf(tuned), 0.5);
+  EXPECT_EQ(deviceWith("{tma: 0.5}").efficiencyOf(general), ModelConstants{}.matrixEfficiency);
+  EXPECT_EQ(deviceWith("{" + tuned + ": 0.25, tma: 0.5}").efficiencyOf(tuned), 0.25);
+  EXPECT_EQ(deviceWith("{tma: 0.5, " + tuned + ": 0.25}").efficiencyOf(tuned), 0.25);
+  EXPECT_TRUE(mentions(refusalOf([&] { deviceWith("{tmb: 0.5}"); }),
+                       {"card.yaml:13", "'tmb'", "no family or kernel"}));
 }
 
 TEST_F(Logic, NamesOmitDefaultsAndTileLinesOverrideTheirFamily) {
@@ -121,8 +135,8 @@ TEST_F(Logic, MistakesGiveFileLineAndCause) {
     std::string_view cause;
   };
   for (const auto& [from, to, line, cause] : std::initializer_list<Mistake>{
-           {"format: 1", "format: 2\nnew_key: 1", 1, "this release reads format 1"},
-           {"format: 1\n", "", 1, "'format' is missing"},
+           {"format: 2", "format: 3\nnew_key: 1", 1, "this release reads formats 1 and 2"},
+           {"format: 2\n", "", 1, "'format' is missing"},
            {"chiplets", "chiplet", 6, "unknown key 'chiplet'"},
            {"chiplets: 2", "chiplets: 2.5", 6, "whole number from 1 to 100"},
            {"chiplets: 2", "chiplets:", 6, "chiplets has no value"},
@@ -132,6 +146,9 @@ TEST_F(Logic, MistakesGiveFileLineAndCause) {
            {"launch_us: 7.25", "matrix_efficiency: 0", 13, "from 1e-06 to"},
            {", BBS: 2048", "", 10, "lacks BBS"},
            {"launch_us", "lunch_us", 13, "unknown key 'lunch_us'"},
+           {"7.25", "-0.5", 13, "must be a number from 0 to"},
+           {"launch_us: 7.25", "efficiency: {tma: -1}", 13, "must be a number from 0 to"},
+           {"launch_us", "cache_share", 13, "unknown key 'cache_share'"},
            {"7.25", "nan", 13, "must be a number"},
            {"[BBS]", "[BBX]", 16, "is neither a type set"},
            {"[TN]", "[]", 17, "empty list"},
@@ -195,13 +212,22 @@ TEST_F(Logic, DevicesOfATargetShareOneKernelList) {
   EXPECT_TRUE(mentions(refusalOfText(kLogic), {"half.yaml:2", "also described", "card.yaml:2"}));
 }
 
-// A search found this target name, under which two solutions' names have the same hash.
+// A search found these two tiles, whose solutions' names have the same hash.
 TEST_F(Logic, CollidingIndicesAreRefused) {
-  folder.write("card.yaml",
-               replaced(replaced(kDevice, "sm_90a", "host1374200"), "HHS:", "HSS: 1, BSS: 1, HHS:") +
-                   "kernels: [{family: openblas, types: [HHS, HSS, BBS, BSS], layouts: [NN, NT, TN, TT]}]");
-  EXPECT_TRUE(mentions(refusalOf([&] { recipesOf(readLogic(folder.path(), "host1374200")); }),
-                       {"card.yaml:14", "BSS_TT", "has the same solution index as", "BSS_NN"}));
+  const std::string logic = kDevice +
+                            "kernels:\n"
+                            "  - {family: tma, types: BBS, layouts: NT, tile: 64x32x64,"
+                            " consumers: 1, stages: 9, clusters: 1x1x1, stream_k: true}\n"
+                            "  - {family: tma, types: HHS, layouts: TT, tile: 192x128x64,"
+                            " consumers: 3, stages: 2, clusters: 1x8x1, stream_k: true}\n";
+  EXPECT_TRUE(
+      mentions(refusalOfText(logic), {"card.yaml:16", "has the same solution index as", "card.yaml:15"}));
+}
+
+TEST_F(Logic, ATargetNeedsARow) {
+  folder.write("card.yaml", replaced(kLogic, "sm_90a", "sm_11"));
+  EXPECT_TRUE(mentions(refusalOf([&] { recipesOf(readLogic(folder.path(), "sm_11")); }),
+                       {"kernels/targets.hpp", "sm_11"}));
 }
 
 TEST(ShippedLogic, EveryTargetExpands) {

@@ -32,6 +32,7 @@ class Model : public ProgramTest {
     DeviceLogic logic = catalog.devices.front();
     logic.model.launchTime *= 3;
     logic.model.matrixEfficiency *= 0.6;
+    for (auto& [kernel, efficiency] : logic.efficiencies) efficiency *= 0.6;
     logic.model.cacheBytes *= 0.4;
     logic.model.fixupTime *= 4;
     const Selector selector(catalog, Device::of("other", logic.computeUnits, logic), {});
@@ -67,8 +68,8 @@ TEST_F(Model, TheShortSearchFindsWhatTheFullOneRanksFirst) {
 
 TEST_F(Model, TheFitRecoversAnotherDevicesTimes) {
   const clients::ModelFit fit(catalogs.front(), measureOtherDevice());
-  EXPECT_GT(fit.quality(fit.logic().model).timeError, 0.3);
-  const clients::FitQuality fitted = fit.quality(fit.fit(fit.logic().model));
+  EXPECT_GT(fit.quality(fit.logic()).timeError, 0.3);
+  const clients::FitQuality fitted = fit.quality(fit.fit());
   EXPECT_LT(fitted.timeError, 0.03);
   EXPECT_GT(fitted.meanChoice, 0.995);
 }

@@ -20,7 +20,7 @@ TEST(MxLogic, ServesEveryPairingAndOutput) {
           return std::ranges::count_if(recipes, [&](const Recipe& recipe) {
             return (recipe.kernel.limits == KernelLimits{}) == general &&
                    std::ranges::count_if(recipe.solutions, [&](const Solution& solution) {
-                     return solution.scaling == Scaling::mx && solution.types == types;
+                     return solution.scaling() == Scaling::mx && solution.types == types;
                    }) == 2;
           });
         };
@@ -68,7 +68,7 @@ TEST(MxLogic, RefusesWhatCannotBeBuilt) {
       return error.what();
     }
   };
-  EXPECT_TRUE(mentions(refusal("stream_k: true", "gfx942"), {"card.yaml:", "need gfx950"}));
+  EXPECT_TRUE(mentions(refusal("stream_k: true", "gfx942"), {"card.yaml:", "need CDNA 4"}));
   for (const auto& [line, words] : std::initializer_list<std::pair<const char*, const char*>>{
            {"types: [F8NBS]", "MX inputs are"},
            {"types: [F8F8S]", "output"},

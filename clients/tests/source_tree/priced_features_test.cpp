@@ -55,6 +55,19 @@ TEST(PricedFeatures, FastAccumulationSavesTimeOnlyOnHopper) {
   EXPECT_LT(hopper.of(fast), hopper.of(precise));
 }
 
+TEST(PricedFeatures, AnAuxOutputIsCheapOnlyWhereTheKernelStoresItLikeD) {
+  Problem likeD = problemOf(kBf16, 256);
+  likeD.activation = Activation::relu;
+  likeD.aux = true;
+  likeD.auxType = bf16;
+  Problem scaled = likeD;
+  scaled.scaleAux = true;
+  const Prices hopper("sm_90a");
+  EXPECT_LT(hopper.of(likeD), 0.7 * hopper.of(scaled));
+  const Prices amd("gfx950");
+  EXPECT_EQ(amd.of(likeD), amd.of(scaled));
+}
+
 TEST(PricedFeatures, AShortLastRowIsNoUnalignedOutputOnAmd) {
   const Problem whole = problemOf(kFp8, 128);
   Problem ragged = whole;

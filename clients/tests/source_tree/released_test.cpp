@@ -30,29 +30,33 @@ const std::set<std::string>& todaysNames(const std::string& target) {
   return names;
 }
 
-TEST(Released, LogicFilesAreReadAndTheirSolutionsKept) {
+// The counts are those that version 0.4.0 gives, which is the last to read format 1 as it is.
+TEST(Released, LogicFilesAreReadWhole) {
   struct Shipped {
     std::string_view version;
     std::string target;
-    int64_t sumOfIndices;
+    size_t solutions;
   };
-  const Shipped catalogs[]{{"0.1.0", "gfx90a", 227946642967},   {"0.1.0", "gfx942", 645252746285},
-                           {"0.1.0", "gfx950", 492071666032},   {"0.1.0", "gfx1201", 247563250534},
-                           {"0.1.0", "sm_90a", 1300518886475},  {"0.1.0", "host", 49812720153},
-                           {"0.2.0", "gfx90a", 463874142533},   {"0.2.0", "gfx942", 3324252235592},
-                           {"0.2.0", "gfx950", 3916426412305},  {"0.2.0", "gfx1200", 1813676771163},
-                           {"0.2.0", "gfx1201", 1820120567934}, {"0.2.0", "sm_90a", 4302143103168},
-                           {"0.2.0", "host", 1065110454406},    {"0.3.0", "sm_90a", 5139807033872}};
-  for (const auto& [version, target, sumOfIndices] : catalogs) {
-    int64_t sum = 0;
-    for (const Solution& solution : solutionsOf(kReleases / version, target)) {
-      // Its host lines now yield the other operations too.
-      if (version == "0.1.0" && solution.operation != Operation::matmul) continue;
-      sum += static_cast<int32_t>(solution.index);
-      EXPECT_TRUE(todaysNames(target).contains(solution.name)) << solution.name;
-    }
-    EXPECT_EQ(sum, sumOfIndices) << version << ' ' << target;
+  const Shipped catalogs[]{{"0.1.0", "gfx90a", 144},   {"0.1.0", "gfx942", 404},   {"0.1.0", "gfx950", 308},
+                           {"0.1.0", "gfx1201", 150},  {"0.1.0", "sm_90a", 808},   {"0.1.0", "host", 53},
+                           {"0.2.0", "gfx90a", 289},   {"0.2.0", "gfx942", 2057},  {"0.2.0", "gfx950", 2429},
+                           {"0.2.0", "gfx1200", 1123}, {"0.2.0", "gfx1201", 1123}, {"0.2.0", "sm_90a", 2675},
+                           {"0.2.0", "host", 660},     {"0.3.0", "sm_90a", 3195},  {"0.4.0", "gfx950", 2453},
+                           {"0.4.0", "sm_90a", 4571}};
+  for (const auto& [version, target, solutions] : catalogs) {
+    const TargetLogic logic = readLogic(kReleases / version, target);
+    EXPECT_EQ(catalogOf(logic, recipesOf(logic)).solutions.size(), solutions) << version << ' ' << target;
   }
+}
+
+TEST(Released, TheConstantsOfFormat1KeepTheirValues) {
+  const TargetLogic logic = readLogic(kReleases / "0.4.0", "sm_90a");
+  const DeviceLogic device = catalogOf(logic, recipesOf(logic)).devices.at(0);
+  EXPECT_EQ(device.model.halfMissSize, 2.033);
+  EXPECT_EQ(device.model.asyncCopyCycles, 0.07735);
+  EXPECT_EQ(device.efficiencyOf("sm_90a_MT256x128x32_FMA_W2x4_S4"), 1.162);
+  EXPECT_EQ(device.efficiencyOf("sm_90a_MT128x128x32_MI16x8x8_W2x4_S3"), 1.162);
+  EXPECT_EQ(device.efficiencyOf("sm_90a_MT128x256x64_MI64x256x16_S4"), 1.014);
 }
 
 // gemmlt-tune 0.2.0 wrote it, in the simulator.

@@ -32,7 +32,7 @@ class TinySelection : public testing::TestWithParam<const char*> {
     const Problem problem = clients::packedProblem(types, {}, shape.m, shape.n, shape.k, batch);
     const Solution* found = selector.rank(problem, kWorkspace, 1).front().plan.solution;
     EXPECT_EQ(found, selector.rank(problem, kWorkspace, 2).front().plan.solution) << "a floor hides the best";
-    return catalog.kernelOf(*found).stagingBytes != 0;
+    return catalog.kernelOf(*found).tilesWholeProducts();
   }
 
   const Catalog catalog = shippedCatalog(GetParam());
@@ -66,7 +66,7 @@ TEST_P(TinySelection, EveryTileFitsSharedMemory) {
   constexpr int64_t kSide = tiny::kMaxSide;
   for (const Solution& solution : catalog.solutions) {
     const Kernel& kernel = catalog.kernelOf(solution);
-    if (kernel.stagingBytes == 0 || solution.types.a != solution.types.output) continue;
+    if (!kernel.tilesWholeProducts() || solution.types.a != solution.types.output) continue;
     for (int64_t i = 0; i < kSide * kSide * (kSide + 1); ++i) {
       const Problem problem{.m = 1 + i % kSide,
                             .n = 1 + i / kSide % kSide,
@@ -81,8 +81,9 @@ TEST_P(TinySelection, EveryTileFitsSharedMemory) {
       const tiny::Footprint footprint = footprintOf(problem);
       const int64_t products = productsPerTile(problem, kernel);
       const int64_t sums = products * problem.m * problem.n + tiny::kBlockSide - 1;
-      ASSERT_LE(footprint.a.bytes(products) + footprint.b.bytes(products) + sums * footprint.sumBytes(),
-                kernel.stagingBytes)
+      ASSERT_LE(
+          footprint.a.bytes(products) + footprint.b.bytes(products) + sums * footprint.accumulatorBytes(),
+          kernel.stagingBytes)
           << solution.name << ", " << problem.m << "x" << problem.n << "x" << problem.k;
     }
   }

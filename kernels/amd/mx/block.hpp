@@ -1,4 +1,4 @@
-// The block layer of MX GEMM: a workgroup multiplies a span of K steps into one tile of sums.
+// The block layer of MX GEMM: a workgroup multiplies a span of K steps into one tile of accumulators.
 //
 // While one step is multiplied, `inFlight` more are on their way. Loads complete in order, so a wait for the
 // oldest step is a count of the loads that may remain. Registers that wait for a load cannot be moved, so
@@ -40,23 +40,23 @@ struct Operand {
 template <Shape kShape>
 class Block {
  public:
-  using Layout = SumLayout<float, kShape.tileM, kShape.tileN, kShape.wavesM, kShape.wavesN, kShape.side>;
-  using Sums = typename Layout::Sums;
+  using Layout = AccLayout<float, kShape.tileM, kShape.tileN, kShape.wavesM, kShape.wavesN, kShape.side>;
+  using Accumulators = typename Layout::Accumulators;
   static constexpr DataType kInput = kShape.a;
   static constexpr int kTileK = kShape.tileK;
   static constexpr int kSharedBytes = kShape.stages() * kShape.stageBytes();
   static constexpr bool kStreamK = kShape.streamK;
 
   GEMMLT_DEVICE static void multiply(const GemmArguments& gemm, const Span& span, std::byte* shared,
-                                     uint32_t thread, Sums& sums) {
-    if (kShape.general && span.lastDepth == 0) return clear(sums);  // There are no scales to read.
+                                     uint32_t thread, Accumulators& acc) {
+    if (kShape.general && span.lastDepth == 0) return clear(acc);  // There are no scales to read.
     const int64_t row = int64_t{span.tile.row} * kShape.tileM;
     const int64_t column = int64_t{span.tile.column} * kShape.tileN;
     const auto rows = static_cast<uint32_t>(lesser<int64_t>(gemm.m - row, kShape.tileM));
     const auto columns = static_cast<uint32_t>(lesser<int64_t>(gemm.n - column, kShape.tileN));
     const Source a{gemm, span, gemm.a, gemm.blockScalesA, gemm.typeA, gemm.swizzledA, row, rows};
     const Source b{gemm, span, gemm.b, gemm.blockScalesB, gemm.typeB, gemm.swizzledB, column, columns};
-    Block(a, b, shared, thread, sums).run();
+    Block(a, b, shared, thread, acc).run();
   }
 
  private:
@@ -74,7 +74,7 @@ class Block {
     constexpr int kHeldLoads = kLoads - kValueLoads + 4 * (A::Reader::kWrites + B::Reader::kWrites);
     constexpr int kAddresses = kLoads + 40;
     constexpr int kSpare =
-        256 - static_cast<int>(sizeof(Sums)) / kWordBytes - kInFlight * kHeldLoads - kAddresses;
+        256 - static_cast<int>(sizeof(Accumulators)) / kWordBytes - kInFlight * kHeldLoads - kAddresses;
     int blocks = kBlocksM;
     while (blocks % 2 == 0 && 2 * (blocks * bitsOf(kShape.a) + kBlocksN * bitsOf(kShape.b)) > kSpare)
       blocks /= 2;
@@ -99,17 +99,17 @@ class Block {
     typename B::Reader::Held b;
   };
 
-  GEMMLT_DEVICE Block(const Source& a, const Source& b, std::byte* shared, uint32_t thread, Sums& sums)
+  GEMMLT_DEVICE Block(const Source& a, const Source& b, std::byte* shared, uint32_t thread, Accumulators& acc)
       : a_(a, thread, Layout::firstRowOf(thread / kLanes)),
         b_(b, thread, Layout::firstColumnOf(thread / kLanes)),
         shared_(shared),
-        sums_(sums),
+        acc_(acc),
         left_(static_cast<int>(a.span.steps)) {}
 
   // Opaque, or each way into a loop sets them again.
-  GEMMLT_DEVICE static void clear(Sums& sums) {
+  GEMMLT_DEVICE static void clear(Accumulators& acc) {
     GEMMLT_UNROLL
-    for (auto& block : sums) block = opaque(typename Layout::BlockSums{});
+    for (auto& block : acc) block = opaque(typename Layout::AccFragment{});
   }
 
   GEMMLT_DEVICE void run() {
@@ -123,7 +123,7 @@ class Block {
       fetch(flying_[kSlot], (kSlot + 1) * kShape.stageBytes(), kSlot + 1);
     });
     keepMemoryOrder();
-    clear(sums_);
+    clear(acc_);
     land<kInFlight>(last);
     read(held_, 0);
     takeScales(held_, last);
@@ -236,10 +236,10 @@ class Block {
       constexpr int kSlice = kPhase / kBands;
       constexpr int kI = kPhase % kBands * kBandBlocks + kProduct % kBandBlocks;
       constexpr int kJ = kProduct / kBandBlocks;
-      auto& sums = sums_[kJ * kBlocksM + kI];
-      sums = multiplyScaled<kFormatA, kFormatB, A::Scales::byteOf(kI, kSlice), B::Scales::byteOf(kJ, kSlice)>(
+      auto& acc = acc_[kJ * kBlocksM + kI];
+      acc = multiplyScaled<kFormatA, kFormatB, A::Scales::byteOf(kI, kSlice), B::Scales::byteOf(kJ, kSlice)>(
           padded(held_.a[kI % kBandBlocks]), held_.scalesA.at[A::Scales::wordOf(kI, kSlice)],
-          padded(held_.b[kJ]), held_.scalesB.at[B::Scales::wordOf(kJ, kSlice)], sums);
+          padded(held_.b[kJ]), held_.scalesB.at[B::Scales::wordOf(kJ, kSlice)], acc);
     });
   }
 
@@ -267,7 +267,7 @@ class Block {
   A a_;
   B b_;
   std::byte* shared_;
-  Sums& sums_;
+  Accumulators& acc_;
   int left_;            // Steps, with the one in `stage_`.
   uint32_t stage_ = 0;  // In bytes.
   Step<> flying_[kInFlight];

@@ -6,8 +6,8 @@
 
 #include <utility>
 
+#include "kernels/amd/arch/wave.hpp"
 #include "kernels/amd/mx/shape.hpp"
-#include "kernels/amd/wave.hpp"
 
 namespace gemmlt::amd::mx {
 
@@ -34,20 +34,21 @@ GEMMLT_DEVICE void unrolled(const Visit& visit) {
 
 inline constexpr int kFormats = 5;
 
-// The instruction's number for E4M3, E5M2, E2M3, E3M2 or E2M1, which DataType has in that order with one gap.
+// The instruction's number for a type.
 GEMMLT_SHARED_CODE constexpr int formatOf(DataType type) {
-  return static_cast<int>(type) - static_cast<int>(DataType::e4m3) - (type > DataType::e5m2 ? 1 : 0);
+  using enum DataType;
+  return (type == e5m2) + 2 * (type == e2m3) + 3 * (type == e3m2) + 4 * (type == e2m1);
 }
 
 // The bytes say where the scales are in their words.
-template <int kFormatA, int kFormatB, int kByteA, int kByteB, class Sums>
-GEMMLT_DEVICE Sums multiplyScaled(Fragment<8> a, uint32_t scalesA, Fragment<8> b, uint32_t scalesB,
-                                  Sums sums) {
-  if constexpr (sizeof(Sums) == 4 * sizeof(float)) {
-    return __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(a, b, sums, kFormatA, kFormatB, kByteA, scalesA,
+template <int kFormatA, int kFormatB, int kByteA, int kByteB, class Accumulators>
+GEMMLT_DEVICE Accumulators multiplyScaled(Fragment<8> a, uint32_t scalesA, Fragment<8> b, uint32_t scalesB,
+                                          Accumulators acc) {
+  if constexpr (sizeof(Accumulators) == 4 * sizeof(float)) {
+    return __builtin_amdgcn_mfma_scale_f32_16x16x128_f8f6f4(a, b, acc, kFormatA, kFormatB, kByteA, scalesA,
                                                             kByteB, scalesB);
   } else {
-    return __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, sums, kFormatA, kFormatB, kByteA, scalesA,
+    return __builtin_amdgcn_mfma_scale_f32_32x32x64_f8f6f4(a, b, acc, kFormatA, kFormatB, kByteA, scalesA,
                                                            kByteB, scalesB);
   }
 }

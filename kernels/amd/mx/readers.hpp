@@ -5,7 +5,8 @@
 //   fetchLast(panel)           starts on the span's last step, with zeros past its depth
 //   fetchNext(panel, wanted)   starts on steps 0, 1, ... in turn, all whole; reads nothing unless `wanted`
 //   land(held, panel)          finishes a step
-// Rows past the operand's edge may be given any value, since they reach only sums that are not stored.
+// Rows past the operand's edge may be given any value, since they reach only accumulators that are not
+// stored.
 #pragma once
 
 #include "kernels/amd/mx/panel.hpp"

@@ -1,7 +1,7 @@
 // An MX kernel's compile-time parameters and what follows from them. gemmlt-catalog includes this too.
 #pragma once
 
-#include "kernels/amd/shape.hpp"
+#include "kernels/amd/arch/hardware.hpp"
 
 namespace gemmlt::amd::mx {
 

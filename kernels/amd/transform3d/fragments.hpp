@@ -1,11 +1,11 @@
 // One wave's part of the 3D transform, on f64 MFMA.
 //
 // Every product here is X^T Y, and X, Y and the result have one layout: item s of a lane is row
-// 4s + lane / 16 of column lane % 16. So one product's sums are the next one's operands as they lie.
+// 4s + lane / 16 of column lane % 16. So one product's accumulators are the next one's operands as they lie.
 // A side of 20 leaves four rows and four columns over, which go to the instruction with four 4x4 blocks.
 #pragma once
 
-#include "kernels/amd/instruction.hpp"
+#include "kernels/amd/arch/instruction.hpp"
 #include "kernels/common/arguments.hpp"
 #include "kernels/common/transform3d/shape.hpp"
 
@@ -84,18 +84,18 @@ class TransformFragments {
 
   // 16 columns of X^T Y.
   GEMMLT_DEVICE static Columns product(const Matrix& x, const Columns& y) {
-    Large::Sums sums{};
+    Large::Accumulators acc{};
     GEMMLT_UNROLL
     for (int step = 0; step < kSteps; ++step) {
       const auto chunkOf = [](double value) { return __builtin_bit_cast(Chunk, Vector<double, 2>(value)); };
       const Chunk a = chunkOf(x.body.at[step]);
       const Chunk b = chunkOf(y.at[step]);
-      sums = Large::multiply(&a, &b, 0, sums);
+      acc = Large::multiply(&a, &b, 0, acc);
     }
     Columns columns;
     GEMMLT_UNROLL
-    for (int step = 0; step < Large::kSums; ++step) columns.at[step] = sums[step];
-    if constexpr (kHasEdge) columns.at[Large::kSums] = smallProducts(x.edge, y);
+    for (int step = 0; step < Large::kLaneValues; ++step) columns.at[step] = acc[step];
+    if constexpr (kHasEdge) columns.at[Large::kLaneValues] = smallProducts(x.edge, y);
     return columns;
   }
 

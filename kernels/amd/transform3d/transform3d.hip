@@ -1,5 +1,5 @@
 // One kernel of the 3D transform. gemmlt-catalog defines GEMMLT_KERNEL_NAME and the members of its Shape.
-#include "kernels/amd/wave.hpp"
+#include "kernels/amd/arch/wave.hpp"
 #if GEMMLT_GENERAL
 #include "kernels/common/transform3d/fibres.hpp"
 #else

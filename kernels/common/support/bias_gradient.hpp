@@ -21,7 +21,7 @@ GEMMLT_DEVICE void loadAlong(const Lines& lines, int64_t line, int64_t depth, ui
     spacing = {offset >> bytes / 2, stepShift == 0 ? 1 : 16 << stepShift, inside};
   }
   const int bits = bitsOf(lines.type);
-  if (kCount == 4 && bits < 8) {
+  if (kCount == 4 && hasBits<1, 7>(lines.type)) {
     // Four elements are two or three whole bytes.
     const std::byte* bytes = lines.data + spacing.first * bits / 8;
     const uint32_t codes = static_cast<uint32_t>(bytes[0]) | static_cast<uint32_t>(bytes[1]) << 8 |
@@ -55,7 +55,7 @@ GEMMLT_DEVICE float addBlock(const GradientArguments& arguments, int64_t row, in
                              float block, float product) {
   const BlockScales& ofA = arguments.gemm.blockScalesA;
   const BlockScales& ofB = arguments.gemm.blockScalesB;
-  if (arguments.scaleKind >= Scale::mx) {
+  if (blockDepthOf(arguments.scaleKind) == 32) {
     const auto codeOf = [&](const BlockScales& scales, int64_t line) {
       return static_cast<int>(scales.data[scales.indexOf(line, depth >> 5, 0)]);
     };
@@ -83,7 +83,8 @@ GEMMLT_DEVICE float productAt(const GradientArguments& launch, int64_t row, int6
     for (int i = 0; i < kCount; ++i) block = multiplyAdd(a[i], b[i], block);
     const GradientArguments& arguments = readAnew(launch);
     const int64_t next = depth + kCount;
-    if ((next & (arguments.scaleKind >= Scale::mx ? 31 : 127)) != 0 && next < arguments.terms.depth) continue;
+    if ((next & (blockDepthOf(arguments.scaleKind) == 32 ? 31 : 127)) != 0 && next < arguments.terms.depth)
+      continue;
     product = arguments.scaleKind == Scale::none ? product + block
                                                  : addBlock(arguments, row, column, depth, block, product);
     block = 0;
@@ -98,7 +99,7 @@ GEMMLT_DEVICE float sumOfD(const GradientArguments& arguments, int64_t row, uint
   GEMMLT_ROLLED
   for (int64_t column = slice; column < arguments.b.count; column += 1 << sliceShift) {
     float value[1] = {productAt(arguments, row, column)};
-    FullEpilogue<float>(readAnew(arguments).gemm, 0).apply({row, column, 0, 0, 1}, value);
+    Epilogue<float>(readAnew(arguments).gemm, 0).apply({row, column, 0, 0, 1}, value);
     sum += value[0];
   }
   return sum;

@@ -160,7 +160,7 @@ class TileCopier {
   }
 
   GEMMLT_DEVICE void storeWidened(Chunk codes, Chunk* to) const {
-    const NarrowFormat format = NarrowFormat::ofByte(copy_.type);
+    const NarrowFormat format = NarrowFormat::of<8>(copy_.type);
     GEMMLT_ROLLED
     for (int half = 0; half < 2; ++half) {
       Chunk wide{};

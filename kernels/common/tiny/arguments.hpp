@@ -8,8 +8,9 @@
 namespace gemmlt::tiny {
 
 inline constexpr uint32_t kMaxSide = 32;
-inline constexpr uint32_t kBlockSide = 4;  // A thread holds this many rows and columns of sums.
+inline constexpr uint32_t kBlockSide = 4;  // A thread holds this many rows and columns of accumulators.
 inline constexpr uint32_t kChunkBytes = sizeof(Chunk);
+inline constexpr Features kRunFeatures{Feature::c};  // What a tile that is stored as one run can have.
 
 // A tile's matrices of A or B lie in shared memory as they are stored, but packed. A chunk of padding follows
 // whatever would otherwise make neighbouring threads start in one bank.
@@ -41,17 +42,17 @@ struct Staging {
   }
 };
 
-// Shared memory holds a tile's A, its B and its sums, which are packed like D.
+// Shared memory holds a tile's A, its B and its accumulators, which are packed like D.
 struct Footprint {
   Staging a;
   Staging b;
 
-  constexpr uint32_t sumBytes() const { return greater<uint32_t>(a.elementBytes, sizeof(float)); }
+  constexpr uint32_t accumulatorBytes() const { return greater<uint32_t>(a.elementBytes, sizeof(float)); }
   constexpr uint32_t productBytes() const {
-    return a.matrixBytes() + b.matrixBytes() + a.lines * b.lines * sumBytes();
+    return a.matrixBytes() + b.matrixBytes() + a.lines * b.lines * accumulatorBytes();
   }
   constexpr uint32_t productsIn(uint32_t bytes) const {
-    const uint32_t spare = 4 * kChunkBytes + kBlockSide * sumBytes();
+    const uint32_t spare = 4 * kChunkBytes + kBlockSide * accumulatorBytes();
     return (greater(bytes, spare) - spare) / greater(productBytes(), 1U);
   }
 };
@@ -84,7 +85,7 @@ struct Arguments {
   uint32_t tileProducts;
   Operand a;
   Operand b;
-  uint32_t firstByteOfSums;
+  uint32_t firstByteOfAcc;
   Divisor rowBlocks;
   Divisor columnBlocks;
   Divisor columns;

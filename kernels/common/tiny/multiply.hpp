@@ -1,34 +1,34 @@
-// Multiplies a tile out of shared memory and back into it. Each thread takes blocks of 4 x 4 sums. Every path
-// adds in the order of K, so all give the same bits.
+// Multiplies a tile out of shared memory and back into it. Each thread takes blocks of 4 x 4 accumulators.
+// Every path adds in the order of K, so all give the same bits.
 #pragma once
 
 #include "kernels/common/tiny/load.hpp"
 
 namespace gemmlt::tiny {
 
-// A tile's sums start as far into a quad as its D does in a batch without gaps.
-GEMMLT_DEVICE uint32_t skewOfSums(const Arguments& arguments, Tile tile) {
+// A tile's accumulators start as far into a vector as its D does in a batch without gaps.
+GEMMLT_DEVICE uint32_t skewOfAcc(const Arguments& arguments, Tile tile) {
   return tile.first * arguments.a.staging.lines * arguments.b.staging.lines % kBlockSide;
 }
 
 // 16-bit elements are read as words, which keeps them in one load and widens bf16 in one instruction.
 template <class Element>
-GEMMLT_DEVICE Quad<Sum> readQuad(const std::byte* from) {
-  if constexpr (std::is_same_v<Element, Sum>) {
-    return *reinterpret_cast<const Quad<Element>*>(from);
+GEMMLT_DEVICE Vector4<Acc> readVector(const std::byte* from) {
+  if constexpr (std::is_same_v<Element, Acc>) {
+    return *reinterpret_cast<const Vector4<Element>*>(from);
   } else {
     const auto words = *reinterpret_cast<const Packed<uint32_t, 2>*>(from);
-    Quad<Sum> quad;
+    Vector4<Acc> vector;
     GEMMLT_UNROLL
     for (uint32_t i = 0; i < kBlockSide; ++i) {
       const uint32_t word = words.at[i / 2];
       if constexpr (std::is_same_v<Element, BFloat16>) {
-        quad.at[i] = bitCast<float>(i % 2 == 0 ? word << 16 : word & 0xFFFF0000U);
+        vector.at[i] = bitCast<float>(i % 2 == 0 ? word << 16 : word & 0xFFFF0000U);
       } else {
-        quad.at[i] = static_cast<Sum>(bitCast<Element>(static_cast<uint16_t>(word >> i % 2 * 16)));
+        vector.at[i] = static_cast<Acc>(bitCast<Element>(static_cast<uint16_t>(word >> i % 2 * 16)));
       }
     }
-    return quad;
+    return vector;
   }
 }
 
@@ -40,14 +40,14 @@ class Multiplier {
         tile_(tile),
         a_(StagedOperand(arguments.a, arguments.gemm.a, tile, shared).firstStaged()),
         b_(StagedOperand(arguments.b, arguments.gemm.b, tile, shared).firstStaged()),
-        sums_(reinterpret_cast<Sum*>(shared + arguments.firstByteOfSums) + skewOfSums(arguments, tile)) {}
+        acc_(reinterpret_cast<Acc*>(shared + arguments.firstByteOfAcc) + skewOfAcc(arguments, tile)) {}
 
   GEMMLT_DEVICE void run() const {
     const bool alongA = arguments_.a.staging.alongK;
     const bool alongB = arguments_.b.staging.alongK;
     if (arguments_.inWholeBlocks) {
-      if (alongA) return alongB ? byQuads<true, true>() : byQuads<true, false>();
-      return alongB ? byQuads<false, true>() : byQuads<false, false>();
+      if (alongA) return alongB ? byVectors<true, true>() : byVectors<true, false>();
+      return alongB ? byVectors<false, true>() : byVectors<false, false>();
     }
     if (m() == 1) return n() == 1 ? byElements<1, 1>() : byElements<1, kBlockSide>();
     n() == 1 ? byElements<kBlockSide, 1>() : byElements<kBlockSide, kBlockSide>();
@@ -59,7 +59,7 @@ class Multiplier {
     uint32_t column;
     const std::byte* a;
     const std::byte* b;
-    Sum* sums;
+    Acc* acc;
   };
 
   GEMMLT_DEVICE uint32_t m() const { return arguments_.a.staging.lines; }
@@ -79,32 +79,32 @@ class Multiplier {
     const uint32_t column = across * kBlockSide;
     return {row, column, a_ + (product * arguments_.a.matrixPitch + down * arguments_.a.blockPitch),
             b_ + (product * arguments_.b.matrixPitch + across * arguments_.b.blockPitch),
-            sums_ + ((product * n() + column) * m() + row)};
+            acc_ + ((product * n() + column) * m() + row)};
   }
 
-  // Four lines by four of K, which are four quads whichever way the operand is stored.
+  // Four lines by four of K, which are four vectors whichever way the operand is stored.
   template <bool kAlongK>
   struct Square {
-    Quad<Sum> quads[kBlockSide];
+    Vector4<Acc> vectors[kBlockSide];
 
     GEMMLT_DEVICE Square(const std::byte*& next, const Operand& operand) {
       const size_t pitch = kAlongK ? operand.linePitch : operand.depthPitch;
       GEMMLT_UNROLL
-      for (uint32_t i = 0; i < kBlockSide; ++i) quads[i] = readQuad<Element>(next + i * pitch);
+      for (uint32_t i = 0; i < kBlockSide; ++i) vectors[i] = readVector<Element>(next + i * pitch);
       next += kBlockSide * (kAlongK ? sizeof(Element) : pitch);
     }
 
-    GEMMLT_DEVICE Sum at(uint32_t line, uint32_t depth) const {
-      return kAlongK ? quads[line].at[depth] : quads[depth].at[line];
+    GEMMLT_DEVICE Acc at(uint32_t line, uint32_t depth) const {
+      return kAlongK ? vectors[line].at[depth] : vectors[depth].at[line];
     }
   };
 
   template <bool kAlongA, bool kAlongB>
-  GEMMLT_DEVICE void byQuads() const {
+  GEMMLT_DEVICE void byVectors() const {
     GEMMLT_ROLLED
     for (uint32_t index = threadIndex(); index < blocks(); index += kThreads) {
       Block block = blockAt(index);
-      Quad<Sum> sums[kBlockSide] = {};
+      Vector4<Acc> acc[kBlockSide] = {};
       GEMMLT_ROLLED
       for (uint32_t depth = 0; depth < k(); depth += kBlockSide) {
         const Square<kAlongA> a(block.a, arguments_.a);
@@ -115,12 +115,12 @@ class Multiplier {
           for (uint32_t j = 0; j < kBlockSide; ++j) {
             GEMMLT_UNROLL
             for (uint32_t i = 0; i < kBlockSide; ++i)
-              sums[j].at[i] = multiplyAdd(a.at(i, step), b.at(j, step), sums[j].at[i]);
+              acc[j].at[i] = multiplyAdd(a.at(i, step), b.at(j, step), acc[j].at[i]);
           }
         }
       }
       GEMMLT_UNROLL
-      for (uint32_t j = 0; j < kBlockSide; ++j) writeQuad(block.sums + size_t{j * m()}, sums[j]);
+      for (uint32_t j = 0; j < kBlockSide; ++j) writeVector(block.acc + size_t{j * m()}, acc[j]);
     }
   }
 
@@ -135,10 +135,10 @@ class Multiplier {
         lines_[i] = first + size_t{lesser(i, operand.staging.lines - 1 - line) * operand.linePitch};
     }
 
-    GEMMLT_DEVICE void read(Sum (&values)[kLines]) {
+    GEMMLT_DEVICE void read(Acc (&values)[kLines]) {
       GEMMLT_UNROLL
       for (uint32_t i = 0; i < kLines; ++i) {
-        values[i] = static_cast<Sum>(*reinterpret_cast<const Element*>(lines_[i]));
+        values[i] = static_cast<Acc>(*reinterpret_cast<const Element*>(lines_[i]));
         lines_[i] += step_;
       }
     }
@@ -155,25 +155,25 @@ class Multiplier {
       const Block block = blockAt(index);
       Cursor<kRows> cursorOfA(arguments_.a, block.a, block.row);
       Cursor<kColumns> cursorOfB(arguments_.b, block.b, block.column);
-      Sum sums[kColumns][kRows] = {};
+      Acc acc[kColumns][kRows] = {};
       GEMMLT_ROLLED
       for (uint32_t depth = 0; depth < k(); ++depth) {
-        Sum a[kRows];
-        Sum b[kColumns];
+        Acc a[kRows];
+        Acc b[kColumns];
         cursorOfA.read(a);
         cursorOfB.read(b);
         GEMMLT_UNROLL
         for (uint32_t j = 0; j < kColumns; ++j) {
           GEMMLT_UNROLL
-          for (uint32_t i = 0; i < kRows; ++i) sums[j][i] = multiplyAdd(a[i], b[j], sums[j][i]);
+          for (uint32_t i = 0; i < kRows; ++i) acc[j][i] = multiplyAdd(a[i], b[j], acc[j][i]);
         }
       }
       GEMMLT_UNROLL
       for (uint32_t j = 0; j < kColumns; ++j) {
-        Sum* column = block.sums + size_t{j * m()};
+        Acc* column = block.acc + size_t{j * m()};
         GEMMLT_UNROLL
         for (uint32_t i = 0; i < kRows; ++i) {
-          if (block.row + i < m() && block.column + j < n()) column[i] = sums[j][i];
+          if (block.row + i < m() && block.column + j < n()) column[i] = acc[j][i];
         }
       }
     }
@@ -183,7 +183,7 @@ class Multiplier {
   Tile tile_;
   const std::byte* a_;
   const std::byte* b_;
-  Sum* sums_;
+  Acc* acc_;
 };
 
 GEMMLT_DEVICE void multiply(const Arguments& arguments, Tile tile, std::byte* shared) {

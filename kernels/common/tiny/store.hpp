@@ -1,4 +1,4 @@
-// Turns a tile's sums, which lie in shared memory, into D. Both ways give the same bits.
+// Turns a tile's accumulators, which lie in shared memory, into D. Both ways give the same bits.
 #pragma once
 
 #include "kernels/common/full_epilogue.hpp"
@@ -6,57 +6,57 @@
 
 namespace gemmlt::tiny {
 
-// The tile's part of D is one run, which goes out in aligned quads but for its ends.
+// The tile's part of D is one run, which goes out in aligned vectors but for its ends.
 template <class Output, bool kReadsC>
-GEMMLT_DEVICE void storeRun(const Arguments& arguments, Tile tile, const Sum* sums) {
+GEMMLT_DEVICE void storeRun(const Arguments& arguments, Tile tile, const Acc* acc) {
   const GemmArguments& gemm = arguments.gemm;
   const uint32_t size = arguments.a.staging.lines * arguments.b.staging.lines;
   const uint64_t start = uint64_t{tile.first} * size;
   const Output* c = kReadsC ? reinterpret_cast<const Output*>(gemm.c.data) + start : nullptr;
   Output* d = reinterpret_cast<Output*>(gemm.d.data) + start;
-  const auto finish = [alpha = gemm.alpha.as<Sum>(), beta = gemm.beta.as<Sum>()](Sum sum, Output old) {
-    return static_cast<Output>(kReadsC ? combine(alpha, sum, beta, static_cast<Sum>(old), noBias<Sum>())
-                                       : combine(alpha, sum, noBias<Sum>()));
+  const auto finish = [alpha = gemm.alpha.as<Acc>(), beta = gemm.beta.as<Acc>()](Acc sum, Output old) {
+    return static_cast<Output>(kReadsC ? combine(alpha, sum, beta, static_cast<Acc>(old), noBias<Acc>())
+                                       : combine(alpha, sum, noBias<Acc>()));
   };
 
   const uint32_t elements = tile.products * size;
-  const uint32_t head = lesser(-skewOfSums(arguments, tile) % kBlockSide, elements);
-  const uint32_t quads = (elements - head) / kBlockSide;
-  const auto* quadsOfSums = reinterpret_cast<const Quad<Sum>*>(sums + head);
-  auto* quadsOfD = reinterpret_cast<Quad<Output>*>(d + head);
+  const uint32_t head = lesser(-skewOfAcc(arguments, tile) % kBlockSide, elements);
+  const uint32_t vectors = (elements - head) / kBlockSide;
+  const auto* vectorsOfAcc = reinterpret_cast<const Vector4<Acc>*>(acc + head);
+  auto* vectorsOfD = reinterpret_cast<Vector4<Output>*>(d + head);
   constexpr uint32_t kInFlight = kReadsC ? 4 : 1;
   GEMMLT_ROLLED
-  for (uint32_t first = threadIndex(); first < quads; first += kInFlight * kThreads) {
-    Quad<Output> values[kInFlight] = {};
+  for (uint32_t first = threadIndex(); first < vectors; first += kInFlight * kThreads) {
+    Vector4<Output> values[kInFlight] = {};
     if constexpr (kReadsC) {
       GEMMLT_UNROLL
       for (uint32_t i = 0; i < kInFlight; ++i) {
-        const uint32_t quad = first + i * kThreads;
-        if (quad < quads) values[i] = reinterpret_cast<const Quad<Output>*>(c + head)[quad];
+        const uint32_t vector = first + i * kThreads;
+        if (vector < vectors) values[i] = reinterpret_cast<const Vector4<Output>*>(c + head)[vector];
       }
     }
     GEMMLT_UNROLL
     for (uint32_t i = 0; i < kInFlight; ++i) {
-      const uint32_t quad = first + i * kThreads;
-      if (quad >= quads) break;
-      const Quad<Sum> products = quadsOfSums[quad];
+      const uint32_t vector = first + i * kThreads;
+      if (vector >= vectors) break;
+      const Vector4<Acc> products = vectorsOfAcc[vector];
       GEMMLT_UNROLL
       for (uint32_t j = 0; j < kBlockSide; ++j) values[i].at[j] = finish(products.at[j], values[i].at[j]);
-      quadsOfD[quad] = values[i];
+      vectorsOfD[vector] = values[i];
     }
   }
-  const uint32_t element = threadIndex() < head ? threadIndex() : threadIndex() + quads * kBlockSide;
-  if (element < elements) d[element] = finish(sums[element], kReadsC ? c[element] : Output{});
+  const uint32_t element = threadIndex() < head ? threadIndex() : threadIndex() + vectors * kBlockSide;
+  if (element < elements) d[element] = finish(acc[element], kReadsC ? c[element] : Output{});
 }
 
 template <class Output>
-GEMMLT_DEVICE void storeRunAs(const Arguments& arguments, Tile tile, const Sum* sums) {
-  if (arguments.gemm.c.data != nullptr) return storeRun<Output, true>(arguments, tile, sums);
-  storeRun<Output, false>(arguments, tile, sums);
+GEMMLT_DEVICE void storeRunAs(const Arguments& arguments, Tile tile, const Acc* acc) {
+  if (arguments.gemm.c.data != nullptr) return storeRun<Output, true>(arguments, tile, acc);
+  storeRun<Output, false>(arguments, tile, acc);
 }
 
-// Any epilogue and any D, four rows at a time. Returns FullEpilogue::amaxBits.
-GEMMLT_DEVICE uint32_t storeStripes(const Arguments& launch, Tile tile, const Sum* sums) {
+// Any epilogue and any D, four rows at a time. Returns Epilogue::amaxBits.
+GEMMLT_DEVICE uint32_t storeStripes(const Arguments& launch, Tile tile, const Acc* acc) {
   const uint32_t stripes = tile.products * launch.columns.value * launch.rowBlocks.value;
   uint32_t amax = 0;
   GEMMLT_ROLLED
@@ -68,10 +68,10 @@ GEMMLT_DEVICE uint32_t storeStripes(const Arguments& launch, Tile tile, const Su
     const uint32_t row = (index - column * arguments.rowBlocks.value) * kBlockSide;
     const Stripe stripe{row, column - product * arguments.columns.value, 1, 0,
                         static_cast<int>(lesser(m - row, kBlockSide))};
-    Sum values[kBlockSide];
+    Acc values[kBlockSide];
     GEMMLT_UNROLL
-    for (uint32_t i = 0; i < kBlockSide; ++i) values[i] = sums[column * m + lesser(row + i, m - 1)];
-    FullEpilogue<Sum> epilogue(arguments.gemm, tile.first + product);
+    for (uint32_t i = 0; i < kBlockSide; ++i) values[i] = acc[column * m + lesser(row + i, m - 1)];
+    Epilogue<Acc> epilogue(arguments.gemm, tile.first + product);
     epilogue.apply(stripe, values);
     epilogue.store(stripe, values);
     amax = greater(amax, epilogue.amaxBits());
@@ -81,11 +81,10 @@ GEMMLT_DEVICE uint32_t storeStripes(const Arguments& launch, Tile tile, const Su
 
 // Returns the thread's share of amax.
 GEMMLT_DEVICE uint32_t store(const Arguments& arguments, Tile tile, const std::byte* shared) {
-  const Sum* sums =
-      reinterpret_cast<const Sum*>(shared + arguments.firstByteOfSums) + skewOfSums(arguments, tile);
-  if (!arguments.storesRun) return storeStripes(arguments, tile, sums);
-  withTypeOf(arguments.gemm.outputType,
-             [&](auto zero) { storeRunAs<decltype(zero)>(arguments, tile, sums); });
+  const Acc* acc =
+      reinterpret_cast<const Acc*>(shared + arguments.firstByteOfAcc) + skewOfAcc(arguments, tile);
+  if (!arguments.storesRun) return storeStripes(arguments, tile, acc);
+  withTypeOf(arguments.gemm.outputType, [&](auto zero) { storeRunAs<decltype(zero)>(arguments, tile, acc); });
   return 0;
 }
 

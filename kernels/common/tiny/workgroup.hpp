@@ -18,12 +18,12 @@ inline constexpr uint32_t kStagingBytes = GEMMLT_STAGING_BYTES;
 inline constexpr uint32_t kElementBytes = GEMMLT_ELEMENT_BYTES;
 inline constexpr uint32_t kChunkElements = kChunkBytes / kElementBytes;
 
-using Sum = std::conditional_t<kElementBytes == sizeof(double), double, float>;
+using Acc = std::conditional_t<kElementBytes == sizeof(double), double, float>;
 // An element of A or B, to code that only moves it.
-using Bits = std::conditional_t<kElementBytes == sizeof(uint16_t), uint16_t, Sum>;
+using Bits = std::conditional_t<kElementBytes == sizeof(uint16_t), uint16_t, Acc>;
 
 template <class Element>
-struct alignas(lesser<size_t>(kBlockSide * sizeof(Element), kChunkBytes)) Quad {
+struct alignas(lesser<size_t>(kBlockSide * sizeof(Element), kChunkBytes)) Vector4 {
   Element at[kBlockSide];
 };
 
@@ -34,7 +34,7 @@ GEMMLT_DEVICE void withTypeOf([[maybe_unused]] DataType type, const Use& use) {
     if (type == DataType::f16) return use(Half{});
     if (type == DataType::bf16) return use(BFloat16{});
   }
-  use(Sum{});
+  use(Acc{});
 }
 
 // The products of the batch that a workgroup has in hand.
@@ -102,9 +102,9 @@ GEMMLT_DEVICE void finishCopies() {
 }
 
 // To shared memory. nvcc would store the elements one by one, which meet in the same banks.
-GEMMLT_DEVICE void writeQuad(Sum* to, const Quad<Sum>& quad) {
+GEMMLT_DEVICE void writeVector(Acc* to, const Vector4<Acc>& vector) {
 #ifdef __CUDACC__
-  const auto chunks = bitCast<Packed<Chunk, sizeof(quad) / kChunkBytes>>(quad);
+  const auto chunks = bitCast<Packed<Chunk, sizeof(vector) / kChunkBytes>>(vector);
   auto address = static_cast<uint32_t>(__cvta_generic_to_shared(to));
   GEMMLT_UNROLL
   for (const Chunk& chunk : chunks.at) {
@@ -114,7 +114,7 @@ GEMMLT_DEVICE void writeQuad(Sum* to, const Quad<Sum>& quad) {
     address += kChunkBytes;
   }
 #else
-  *reinterpret_cast<Quad<Sum>*>(to) = quad;
+  *reinterpret_cast<Vector4<Acc>*>(to) = vector;
 #endif
 }
 

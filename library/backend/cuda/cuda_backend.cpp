@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <map>
 
+#include "kernels/nvidia/wgmma/launch.hpp"
+#include "kernels/targets.hpp"
 #include "library/backend/cuda/early_start.hpp"
-#include "library/backend/cuda/hopper_arguments.hpp"
 #include "library/backend/gpu_backend.hpp"
-#include "library/backend/tiny_arguments.hpp"
 #include "library/select/placement.hpp"
 #include "library/support/error.hpp"
 
@@ -48,12 +48,6 @@ std::string nameOf(const Driver& driver, DeviceId device) {
   std::array<char, 256> name{};
   driver.check(driver.deviceGetName(name.data(), name.size(), device), "name the device");
   return name.data();
-}
-
-// The others take a bare GemmArguments.
-bool takesTensorMaps(const Kernel& kernel) {
-  constexpr std::array<std::string_view, 3> kBare{"fma", "mma", "transform3d"};
-  return std::ranges::find(kBare, kernel.family) == kBare.end();
 }
 
 class CudaBackend final : public GpuBackend {
@@ -100,16 +94,15 @@ class CudaBackend final : public GpuBackend {
     const Solution& solution = *plan.solution;
     const Kernel& kernel = catalog().kernelOf(solution);
     const uint32_t workers = gemm.schedule.workers.value;
-    if (kernel.stagingBytes != 0)
-      return enqueue(solution.kernel, workers, tinyArguments(problem, kernel, gemm), stream);
-    if (!takesTensorMaps(kernel)) return enqueue(solution.kernel, workers, gemm, stream);
-    hopper::Arguments arguments = hopperArguments(driver_, problem, plan, kernel, gemm);
+    if (kernel.arguments != ArgumentLayout::tensorMaps)
+      return GpuBackend::enqueueGemm(problem, plan, gemm, stream);
+    nvidia::wgmma::Arguments arguments = nvidia::wgmma::argumentsOf(driver_, problem, plan, kernel, gemm);
     if (gemm.table.kernelData != nullptr && !gemm.table.handedOver)
-      enqueue(supportKernel(Support::groupMaps), gemm.table.count, arguments, stream);
+      enqueue(supportKernel(ArgumentLayout::groupMaps), gemm.table.count, arguments, stream);
     // Beside a repacking, workgroups would land at random, which costs more than an early start gains.
     const EarlyStart start(driver_, stream, !plan.repacking);
     if (!start.overlapsOwnKernel())
-      arguments.placement = placementOf(gemm.schedule, solution, kernel, pairsByGroup_);
+      arguments.placement = nvidia::wgmma::placementOf(gemm.schedule, solution, kernel, pairsByGroup_);
     enqueueClusters(solution.kernel, solution.cluster, workers, &arguments, start);
   }
 
@@ -165,7 +158,7 @@ class CudaBackend final : public GpuBackend {
     const int units = attributeOf(driver_, id, DeviceAttribute::computeUnits);
     Device device = Device::of(nameOf(driver_, id), units, catalog().logicFor(units));
     const auto kernel = std::ranges::max_element(catalog().kernels, {}, [](const Kernel& candidate) {
-      return candidate.family == "tma" ? candidate.sharedBytes : 0;
+      return std::pair(candidate.loadPath == LoadPath::tma, candidate.sharedBytes);
     });
     const Function function = functionOf(kernel - catalog().kernels.begin());
     for (int32_t size = 2; size <= kMaxClusterSize; size *= 2) {
@@ -194,8 +187,9 @@ std::optional<FoundDevice> find() {
   const DeviceId device = currentDevice(*driver);
   const int capability = 10 * attributeOf(*driver, device, DeviceAttribute::capabilityMajor) +
                          attributeOf(*driver, device, DeviceAttribute::capabilityMinor);
-  return FoundDevice{nameOf(*driver, device),
-                     fmt::format("sm_{}{}", capability, capability == 90 ? "a" : "")};
+  // A target with an `a` has the instructions of that capability alone.
+  const std::string name = fmt::format("sm_{}", capability);
+  return FoundDevice{nameOf(*driver, device), findTarget(name + 'a') != nullptr ? name + 'a' : name};
 }
 
 std::shared_ptr<Backend> open(const Catalog& catalog) {

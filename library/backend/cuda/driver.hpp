@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/hopper/arguments.hpp"
+#include "kernels/nvidia/ptx/hardware.hpp"
 #include "library/backend/gpu_runtime.hpp"
 #include "library/support/shared_library.hpp"
 
@@ -79,11 +79,11 @@ struct Driver {
   Result (*functionSetAttribute)(Function, FunctionAttribute, int) = library["cuFuncSetAttribute"];
   Result (*maxActiveClusters)(int*, Function, const LaunchConfig*) = library["cuOccupancyMaxActiveClusters"];
   Result (*launchKernel)(const LaunchConfig*, Function, void**, void**) = library["cuLaunchKernelEx"];
-  Result (*encodeTensorMap)(hopper::TensorMap*, TensorElement, uint32_t rank, const std::byte*,
+  Result (*encodeTensorMap)(nvidia::TensorMap*, TensorElement, uint32_t rank, const std::byte*,
                             const uint64_t* sizes, const uint64_t* strideBytes, const uint32_t* box,
                             const uint32_t* elementSteps, TensorInterleave, TensorSwizzle, TensorPromotion,
                             TensorFill) = library["cuTensorMapEncodeTiled"];
-  Result (*encodePixelMap)(hopper::TensorMap*, TensorElement, uint32_t rank, const std::byte*,
+  Result (*encodePixelMap)(nvidia::TensorMap*, TensorElement, uint32_t rank, const std::byte*,
                            const uint64_t* sizes, const uint64_t* strideBytes, const int* lowerCorner,
                            const int* upperCorner, uint32_t channels, uint32_t pixels,
                            const uint32_t* elementSteps, TensorInterleave, TensorSwizzle, TensorPromotion,

@@ -3,7 +3,6 @@
 
 #include "library/backend/gpu_backend.hpp"
 #include "library/backend/hip/runtime.hpp"
-#include "library/backend/tiny_arguments.hpp"
 
 namespace gemmlt::hip {
 namespace {
@@ -98,15 +97,6 @@ class HipBackend final : public GpuBackend {
     runtime_.check(runtime_.launchKernel(functionOf(kernel), workgroups, 1, 1,
                                          catalog().kernels[kernel].threads, 1, 1, 0, stream, nullptr, &block),
                    "launch a kernel");
-  }
-
-  void enqueueGemm(const Problem& problem, const Plan& plan, const GemmArguments& gemm,
-                   Stream stream) override {
-    const Kernel& kernel = catalog().kernelOf(*plan.solution);
-    const uint32_t workers = gemm.schedule.workers.value;
-    if (kernel.stagingBytes != 0)
-      return enqueue(plan.solution->kernel, workers, tinyArguments(problem, kernel, gemm), stream);
-    enqueue(plan.solution->kernel, workers, gemm, stream);
   }
 
   Function functionOf(uint32_t index) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <thread>
 
+#include "kernels/targets.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::hip {
@@ -54,7 +55,8 @@ std::string Runtime::targetOf(DeviceId device) const {
 int32_t Runtime::computeUnitsOf(DeviceId device) const {
   int count = 0;
   check(deviceGetAttribute(&count, DeviceAttribute::multiprocessors, device), "count the compute units");
-  return targetOf(device).starts_with("gfx12") ? 2 * count : count;  // There, HIP counts pairs.
+  const Target* target = findTarget(targetOf(device));
+  return target != nullptr ? count * target->architecture.unitsPerMultiprocessor : count;
 }
 
 const Runtime* loadRuntime() {

@@ -43,7 +43,7 @@ void finishBlock(const GemmArguments& gemm, Range rows, Range columns, int64_t b
                  std::vector<double>& rowSums) {
   // Integer sums are exact in f64. Going through 64 bits makes them wrap as a GPU's do.
   using Exact = std::conditional_t<std::is_integral_v<Sum>, int64_t, Sum>;
-  FullEpilogue<Sum> epilogue(gemm, batch);
+  Epilogue<Sum> epilogue(gemm, batch);
   for (int64_t column = columns.first; column < columns.end(); ++column) {
     forEachBlock(rows.count, kStripe, [&](Range part) {
       const Stripe stripe{rows.first + part.first, column, 1, 0, part.count};

@@ -15,7 +15,7 @@ struct Loop {
     EXPECT_EQ(tile.fault, "");
     counts = countMainLoop(tile.kernel);
     const gemmlt::Kernel& kernel = catalog.kernelOf(solution);
-    stepProducts = kernel.fragment.m * kernel.fragment.n * kernel.tile.k / kernel.instruction.volume();
+    stepProducts = kernel.waveTile.m * kernel.waveTile.n * kernel.tile.k / kernel.instruction.volume();
     steps = static_cast<double>(counts.instructions[Unit::matrix]) / stepProducts;
   }
 

@@ -26,7 +26,7 @@ class Shipped : public testing::TestWithParam<const char*> {
       const gemmlt::Kernel& kernel = catalog.kernelOf(solution);
       const bool repacked =
           solution.types.a != solution.types.b || (kernel.limits.alongK && nameOf(solution.layout) != "TN");
-      if (kernel.family == "tuned" && solution.scaling == Scaling::none && !repacked && wanted(solution) &&
+      if (kernel.family == "tuned" && solution.scaling() == Scaling::none && !repacked && wanted(solution) &&
           seen.insert(solution.kernel).second) {
         chosen.push_back(solution);
       }
@@ -159,7 +159,7 @@ TEST_P(Shipped, SplitsTf32WithNoSwapOrDotProduct) {
     const TileRun tile(gpu, catalog, solution, 1);
     SCOPED_TRACE(describeStatistics(tile.kernel));
     ASSERT_EQ(tile.fault, "");
-    const Extent3 fragment = catalog.kernelOf(solution).fragment;
+    const Extent3 fragment = catalog.kernelOf(solution).waveTile;
     EXPECT_EQ(std::ssize(tile.findInMainLoop("v_mfma_f32_16x16x32_bf16")), 3 * fragment.m * fragment.n / 256);
     EXPECT_TRUE(tile.find("v_swap").empty());
     EXPECT_TRUE(tile.find("v_dot2").empty());

@@ -27,7 +27,7 @@ TileRun::TileRun(const Gpu& gpu, const Catalog& catalog, const Solution& solutio
   arguments.b = {zeros(inputBytes * n * k), solution.layout.b == Transpose::yes ? n : k, 0};
   arguments.typeA = solution.types.a;
   arguments.typeB = solution.types.b;
-  if (solution.scaling == Scaling::mx) {
+  if (solution.scaling() == Scaling::mx) {
     arguments.blockScalesA = BlockScales::of(zeros(m * k / 32), Scale::mx, m, k, false);
     arguments.blockScalesB = BlockScales::of(zeros(n * k / 32), Scale::mx, n, k, false);
   }
@@ -35,7 +35,6 @@ TileRun::TileRun(const Gpu& gpu, const Catalog& catalog, const Solution& solutio
   arguments.convolution = ConvolutionView::of({tile.n, static_cast<int32_t>(k), one, one});
   arguments.d = {zeros(4 * m * n), m, 0};
   arguments.outputType = accumulatorOf(solution.types.math);
-  arguments.commonEpilogue = true;
   arguments.outputAlignment = 16;
   arguments.fixup = {zeros(4 * m * n * Schedule::slotsFor(workers, 1)),
                      reinterpret_cast<uint32_t*>(zeros(4096))};

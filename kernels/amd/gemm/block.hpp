@@ -1,0 +1,204 @@
+// The block layer: a workgroup multiplies a range of K steps into one tile of accumulators.
+//
+// Three things overlap. Global loads run a step ahead of LDS, in registers, or else straight into a second
+// stage. A step is cut into phases, and each phase's fragments are read from LDS during the phase before. So
+// a wave still has a phase to multiply when it passes a barrier, and the matrix cores need not wait for the
+// first reads behind it.
+#pragma once
+
+#include "kernels/amd/gemm/multiplier.hpp"
+#include "kernels/amd/grid/grid.hpp"
+
+namespace gemmlt::amd {
+
+// Operands gives the two readers; see operands.hpp and readers.hpp.
+template <Shape kShape, class Operands>
+class Block {
+  using ReaderA = decltype(Operands::readerOfA({}, {}, 0, 0));
+  using ReaderB = decltype(Operands::readerOfB({}, {}, 0, 0));
+  using PanelA = typename ReaderA::Panel;
+  using PanelB = typename ReaderB::Panel;
+  static constexpr int kLoads = ReaderA::kLoads + ReaderB::kLoads;
+  static constexpr int kStageBytes = PanelA::kBytes + PanelB::kBytes;
+  using Wave = Multiplier<kShape, PanelA, PanelB, kLoads>;
+
+ public:
+  using Layout = AccLayoutOf<kShape>;
+  static constexpr DataType kInput = kShape.input;
+  static constexpr int kTileK = kShape.tileK;
+  static constexpr int kSharedBytes = kShape.stages * kStageBytes;
+  static constexpr bool kStreamK = kShape.streamK;
+
+  GEMMLT_DEVICE static void multiply(const GemmArguments& arguments, const Span& span, std::byte* shared,
+                                     uint32_t thread, typename Layout::Accumulators& acc) {
+    Block block(arguments, span, shared, thread, acc);
+    block.start(span, acc);
+    if constexpr (isNarrowFloat(kInput)) {
+      // The formats are part of the instruction, so each pairing has a loop of its own. Three run no step: as
+      // branches of a switch they would need far more registers.
+      const auto isBf8 = [](DataType type) { return type == DataType::e5m2 || type == DataType::e5m2Fnuz; };
+      const int pairing = isBf8(arguments.typeA) + 2 * isBf8(arguments.typeB);
+      block.loop<0>(pairing == 0 ? span.steps : 0);
+      block.loop<1>(pairing == 1 ? span.steps : 0);
+      block.loop<2>(pairing == 2 ? span.steps : 0);
+      block.loop<3>(pairing == 3 ? span.steps : 0);
+    } else {
+      block.loop<0>(span.steps);
+    }
+    workgroupBarrier();
+  }
+
+ private:
+  GEMMLT_DEVICE Block(const GemmArguments& arguments, const Span& span, std::byte* shared, uint32_t thread,
+                      typename Layout::Accumulators& acc)
+      : shared_(shared),
+        a_(Operands::readerOfA(arguments, span.tile, span.firstK, thread)),
+        b_(Operands::readerOfB(arguments, span.tile, span.firstK, thread)),
+        wave_(shared, thread, acc) {}
+
+  // Only the last step can be short of k. It goes first, so that the loop needs no masks.
+  GEMMLT_DEVICE void start(const Span& span, typename Layout::Accumulators& acc) {
+    a_.fetchLast(span.steps - 1, span.lastDepth);
+    b_.fetchLast(span.steps - 1, span.lastDepth);
+    GEMMLT_UNROLL
+    for (auto& block : acc) block = 0;
+    workgroupBarrier();  // Until here, LDS belongs to the previous tile.
+    if constexpr (kShape.directToLds) {
+      if (span.steps > 1) fill(shared_ + kStageBytes);
+      deposit();
+    } else {
+      refill(a_, shared_, span.steps > 1);
+      refill(b_, shared_ + PanelA::kBytes, span.steps > 1);
+    }
+    wave_.aimAt(0);
+    workgroupBarrier();
+    wave_.template read<0>();
+    wave_.template advance<0>();
+    awaitLds();
+  }
+
+  template <int kPairing>
+  GEMMLT_DEVICE void loop(uint32_t steps) {
+    if constexpr (kShape.directToLds) {
+      // Its loads cannot be switched off, so the last two steps have a loop without them.
+      GEMMLT_ROLLED
+      for (uint32_t step = 2; step < steps; ++step) runPhasesFrom<kPairing, 0>(true);
+      GEMMLT_ROLLED
+      for (uint32_t left = lesser(steps, 2U); left > 0; --left) runPhasesFrom<kPairing, 0>(false);
+    } else {
+      GEMMLT_ROLLED
+      for (uint32_t left = steps; left > 0; --left) runPhasesFrom<kPairing, 0>(left > 2);
+    }
+  }
+
+  template <int kPairing, int kPhase>
+  GEMMLT_DEVICE void runPhasesFrom(bool fetches) {
+    constexpr int kProducts = Wave::kProducts;
+    constexpr int kNext = (kPhase + 1) % Wave::kPhases;
+    constexpr int kReads = Wave::readsOf(kNext);
+    constexpr bool kEndsStep = kNext == 0;
+    if constexpr (kShape.directToLds && kEndsStep) {
+      // Behind this barrier, one stage is full and the other has been read.
+      awaitLoadsOnly();
+      barrierInOrder();
+      wave_.aimAt(stage_ ^ kStageBytes);
+      wave_.template read<kNext>();
+      if (fetches) fill(shared_ + stage_);
+      stage_ ^= kStageBytes;
+      accumulate<kPairing, kPhase, 0, kProducts, kReads, 0, kLoads>();
+    } else if constexpr (kShape.stages == 2 && !kShape.directToLds) {
+      constexpr bool kRefillsA = kPhase == 0;
+      constexpr bool kRefillsB = kPhase == (Wave::kPhases - 1) / 2;
+      std::byte* other = shared_ + (stage_ ^ kStageBytes);
+      wave_.aimAt(stage_);
+      if constexpr (!kEndsStep) wave_.template read<kNext>();
+      if constexpr (kRefillsA) refill(a_, other, fetches);
+      if constexpr (kRefillsB) refill(b_, other + PanelA::kBytes, fetches);
+      if constexpr (kEndsStep) {
+        stage_ ^= kStageBytes;
+        barrierInOrder();
+        wave_.aimAt(stage_);
+        wave_.template read<kNext>();
+      }
+      accumulate<kPairing, kPhase, 0, kProducts, kReads,
+                 kRefillsA * ReaderA::kWrites + kRefillsB * ReaderB::kWrites,
+                 kRefillsA * ReaderA::kLoads + kRefillsB * ReaderB::kLoads>();
+    } else if constexpr (kEndsStep) {
+      // The only stage can be overwritten once every wave has read its last fragments.
+      barrierInOrder();
+      deposit();
+      accumulate<kPairing, kPhase, 0, kProducts / 2, 0, ReaderA::kWrites + ReaderB::kWrites, 0>();
+      barrierInOrder();
+      wave_.template read<kNext>();
+      a_.fetchNext(fetches);
+      b_.fetchNext(fetches);
+      accumulate<kPairing, kPhase, kProducts / 2, kProducts, kReads, 0, kLoads>();
+    } else {
+      wave_.template read<kNext>();
+      accumulate<kPairing, kPhase, 0, kProducts, kReads, 0, 0>();
+    }
+    wave_.template advance<kNext>();
+    kShape.directToLds ? awaitLdsOnly() : awaitLds();  // One wait, instead of one for each fragment.
+    if constexpr (!kEndsStep) runPhasesFrom<kPairing, kNext>(fetches);
+  }
+
+  GEMMLT_DEVICE static void barrierInOrder() {
+    workgroupBarrier();
+    keepOrder();
+  }
+
+  template <class Reader>
+  GEMMLT_DEVICE static void refill(Reader& reader, std::byte* panel, bool fetches) {
+    reader.deposit(panel);
+    reader.fetchNext(fetches);
+  }
+
+  GEMMLT_DEVICE void deposit() const {
+    a_.deposit(shared_);
+    b_.deposit(shared_ + PanelA::kBytes);
+  }
+
+  GEMMLT_DEVICE void fill(std::byte* stage) {
+    a_.fillNext(stage);
+    b_.fillNext(stage + PanelA::kBytes);
+  }
+
+  // Instructions [kFirst, kEnd) of a phase, with the memory instructions just before spread among them.
+  template <int kPairing, int kPhase, int kFirst, int kEnd, int kReads, int kWrites, int kLoads>
+  GEMMLT_DEVICE void accumulate() {
+    wave_.template accumulate<kPairing, kPhase, kFirst, kEnd>();
+    if constexpr (Instruction<kInput, kShape.products>::kOnMatrixCores && !kShape.general)
+      interleave<kEnd - kFirst, kReads, kWrites, kLoads>();
+    keepOrder();
+  }
+
+  // Reads go early, since the next phase waits for them. Writes and loads share the remaining gaps.
+  template <int kMatrix, int kReads, int kWrites, int kLoads>
+  GEMMLT_DEVICE static void interleave() {
+    constexpr int kReadGaps = lesser(kReads, kMatrix / 2);
+    constexpr int kMoveGaps = lesser(kLoads > 0 ? kLoads : kWrites, kMatrix - kReadGaps);
+    if constexpr (kReadGaps > 0) {
+      GEMMLT_UNROLL
+      for (int gap = 0; gap < kReadGaps; ++gap) {
+        issue<Unit::ldsRead, ceilDiv(kReads, kReadGaps)>();
+        issue<Unit::matrix, 1>();
+      }
+    }
+    if constexpr (kMoveGaps > 0) {
+      GEMMLT_UNROLL
+      for (int gap = 0; gap < kMoveGaps; ++gap) {
+        issue<Unit::ldsWrite, ceilDiv(kWrites, kMoveGaps)>();
+        issue<Unit::globalLoad, ceilDiv(kLoads, kMoveGaps)>();
+        issue<Unit::matrix, (kMatrix - kReadGaps) / kMoveGaps>();
+      }
+    }
+  }
+
+  std::byte* shared_;
+  ReaderA a_;
+  ReaderB b_;
+  Wave wave_;
+  uint32_t stage_ = 0;  // In bytes.
+};
+
+}  // namespace gemmlt::amd

@@ -1,0 +1,260 @@
+// One kernel per tile line, input type and layout. The pairing of FP8 types, the output type, stream-K and
+// grouping are chosen at launch, and so is a general kernel's layout.
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/amd/gemm/shape.hpp"
+#include "kernels/amd/grid/features.hpp"
+#include "python-free-tools/catalog/family.hpp"
+
+namespace gemmlt::catalog {
+namespace {
+
+using amd::Products;
+using amd::Shape;
+
+constexpr int kMaxWaves = 8;
+constexpr int kMinStepBytes = 64;
+constexpr Layout kAlongK{Transpose::yes, Transpose::no};
+
+bool isMixed(const TypeSet& types) { return bytesOf(types.a) != bytesOf(types.b); }
+
+DataType inputOf(const TypeSet& types) {
+  if (isMixed(types)) return DataType::f16;
+  return isNarrowFloat(types.a) ? DataType::e4m3 : types.a;
+}
+
+bool hasType(const Architecture& architecture, DataType type) {
+  if (isNarrowFloat(type))
+    return bitsOf(type) == 8 && architecture.fp8 == (isFnuz(type) ? Encoding::fnuz : Encoding::narrowFloat);
+  return type != DataType::f64 || architecture.f64Matrix;
+}
+
+Products productsOf(const LogicValue& line, const Target& target, const TypeSet& types, bool general) {
+  if (line.flag("block_scales")) {
+    if (inputOf(types) != DataType::e4m3) line.refuse("block_scales needs FP8 inputs, not {}", nameOf(types));
+    return Products::scaled;
+  }
+  if (line.flag("split")) {
+    if (!target.architecture.splitsF32 || types.math != Math::tf32 || general)
+      line.refuse("split needs CDNA 4, the tuned family and the type SSX");
+    return Products::split;
+  }
+  if (target.architecture.flushesSubnormals && bytesOf(types.a) == 2) return Products::boosted;
+  if (general && isMixed(types)) return Products::widened;
+  return types.math == Math::tf32 && target.architecture.xf32 ? Products::xf32 : Products::plain;
+}
+
+// The depth of the instruction that kernels/amd/arch/instruction.hpp uses; 1 for plain FMAs.
+int instructionK(const Shape& shape, const Target& target) {
+  const auto [fp8, i8, half, f32] = target.architecture.matrixDepth;
+  if (shape.products == Products::split || bytesOf(shape.input) == 2) return half;
+  if (bytesOf(shape.input) == 1) return isNarrowFloat(shape.input) ? fp8 : i8;
+  return shape.products == Products::xf32 ? 2 * f32 : f32;
+}
+
+// Whether the threads can share a step of both operands evenly, an element each at a time.
+bool dividesEvenly(const Shape& shape, bool alongKInA, bool alongKInB) {
+  const auto divides = [&](int rows, bool alongK) {
+    return shape.threads() % (alongK ? shape.tileK : rows) == 0 && rows * shape.tileK % shape.threads() == 0;
+  };
+  return divides(shape.tileM, alongKInA) && divides(shape.tileN, alongKInB);
+}
+
+void checkDirectToLds(const LogicValue& line, const Target& target, const Shape& shape) {
+  if (target.architecture.directToLdsBytes == 0 || shape.general || shape.convolution || shape.stages != 2 ||
+      shape.products == Products::split || shape.products == Products::scaled) {
+    line.refuse(
+        "direct_to_lds needs CDNA, the tuned family, 2 stages, and no convolution, split or block_scales");
+  }
+  const int stepBytes = shape.tileK * bytesOf(shape.input);
+  const int bytesAtOnce = shape.threads() * target.architecture.directToLdsBytes;
+  for (const auto& [rows, alongK] :
+       {std::pair(shape.tileM, shape.transposeA), std::pair(shape.tileN, !shape.transposeB)}) {
+    if (rows * stepBytes % bytesAtOnce != 0) {
+      line.refuse("the waves load {} rows at once; direct_to_lds needs that to divide M and N",
+                  static_cast<double>(bytesAtOnce) / stepBytes);
+    }
+    if (!alongK && (!target.architecture.transposingReads || bytesOf(shape.input) != 2 || rows < 64 ||
+                    !std::has_single_bit(static_cast<unsigned>(rows)))) {
+      line.refuse(
+          "outside TN, direct_to_lds needs CDNA 4, 16-bit inputs, and tile sides that are powers of two from "
+          "64");
+    }
+  }
+}
+
+void checkShape(const LogicValue& line, const Target& target, const TypeSet& types, const Shape& shape) {
+  const Extent3 tile{shape.tileM, shape.tileN, shape.tileK};
+  if (shape.waves() > kMaxWaves)
+    line.refuse("waves makes {} in all; the limit is {}", shape.waves(), kMaxWaves);
+  const int stepM = shape.wavesM * amd::kBlock;
+  const int stepN = shape.wavesN * amd::kBlock;
+  const int leastK = std::max(kMinStepBytes / bytesOf(shape.input), instructionK(shape, target));
+  if (tile.m % stepM != 0 || tile.n % stepN != 0 || tile.k < leastK ||
+      !std::has_single_bit(static_cast<unsigned>(tile.k))) {
+    line.refuse("tile is {}; M must be a multiple of {}, N of {}, and K for {} a power of two from {}",
+                nameOf(tile), stepM, stepN, nameOf(types), leastK);
+  }
+  const int ldsBytes = shape.stages * (tile.m + tile.n) * tile.k * bytesOf(shape.input);
+  if (const int available = target.architecture.sharedBytes; ldsBytes > available) {
+    line.refuse("{} stages of {} need {} bytes of LDS for {}; {} has {}", shape.stages, nameOf(tile),
+                ldsBytes, nameOf(types), target.name, available);
+  }
+  if (shape.general && !dividesEvenly(shape, shape.transposeA, !shape.transposeB))
+    line.refuse("the {} threads of a general kernel must divide its tile evenly", shape.threads());
+  if (shape.products == Products::scaled &&
+      (tile.k != amd::kScaledDepth || std::max(tile.m, tile.n) > shape.threads()))
+    line.refuse("block_scales needs a tile whose K is {}, with M and N up to its {} threads",
+                amd::kScaledDepth, shape.threads());
+  if (shape.convolution && (bytesOf(types.a) != 2 || isMixed(types) || !shape.transposeA || shape.transposeB))
+    line.refuse("convolution needs f16 or bf16 inputs and the layout TN");
+  if (shape.directToLds) checkDirectToLds(line, target, shape);
+}
+
+Shape shapeOf(const LogicValue& line, const Target& target, const TypeSet& types, Layout layout) {
+  if (!hasType(target.architecture, types.a) || !hasType(target.architecture, types.b))
+    line.at("types").refuse("types has {}, for which there are no {} kernels", nameOf(types), target.name);
+  const Extent3 tile = line.at("tile").extent();
+  const std::span<const LogicValue> waves = line.at("waves").list();
+  if (waves.size() != 2) line.at("waves").refuse("waves must give two counts, along m and n, such as [2, 4]");
+  const bool general = line.at("family").oneOf({"tuned", "general"}) == 1;
+  Shape shape{.input = inputOf(types),
+              .products = productsOf(line, target, types, general),
+              .convolution = line.flag("convolution"),
+              .general = general,
+              .anyLayout = false,
+              .transposeA = false,
+              .transposeB = false,
+              .tileM = tile.m,
+              .tileN = tile.n,
+              .tileK = tile.k,
+              .wavesM = waves[0].integer(1, kMaxWaves),
+              .wavesN = waves[1].integer(1, kMaxWaves),
+              .waveSize = target.architecture.waveSize,
+              .stages = line.at("stages").integer(1, 2),
+              .streamK = line.flag("stream_k"),
+              .directToLds = line.flag("direct_to_lds")};
+  shape.anyLayout = general && layoutsOf(line).size() > 1 && dividesEvenly(shape, true, true) &&
+                    dividesEvenly(shape, false, false);
+  const Layout compiled = shape.anyLayout || line.flag("repack") ? kAlongK : layout;
+  shape.transposeA = compiled.a == Transpose::yes;
+  shape.transposeB = compiled.b == Transpose::yes;
+  checkShape(line, target, types, shape);
+  return shape;
+}
+
+// Buffer loads work in whole words, and the offset of every line that a thread may name stays below
+// kOutsideBuffer. That includes the lines past a small tile, of threads that have nothing to load.
+KernelLimits limitsOf(const Shape& shape, bool repack) {
+  // A general reader steps through a bundle of pre-swizzled rows evenly.
+  if (shape.general)
+    return {.alongK = repack, .unswizzled = !std::has_single_bit(static_cast<unsigned>(shape.waves()))};
+  const int lines = std::max({shape.tileM, shape.tileN, shape.tileK}) + shape.threads() / 4;
+  return {.alignment = amd::kWordBytes,
+          .rowMultiple = ceilDiv(amd::kWordBytes, bytesOf(shape.input)),
+          .maxLdBytes = amd::kOutsideBuffer / lines,
+          .alongK = repack,
+          .oneType = shape.input == DataType::f16,
+          .stridedBatch = true,
+          .channelMultiple = shape.convolution ? amd::kChunkBytes / bytesOf(shape.input) : 1};
+}
+
+std::string parametersOf(const Kernel& kernel, const Shape& shape) {
+  std::string text = fmt::format("MT{}_MI{}", nameOf(kernel.tile), nameOf(kernel.instruction));
+  if (shape.general) text += "_GEN";
+  if (shape.wavesM != 2 || shape.wavesN != 4) text += fmt::format("_W{}x{}", shape.wavesM, shape.wavesN);
+  if (shape.stages != 1) text += fmt::format("_S{}", shape.stages);
+  if (shape.directToLds) text += "_DTL";
+  return text;
+}
+
+// As DataType spells it.
+std::string_view inputNameOf(const Shape& shape) {
+  switch (shape.input) {
+    case DataType::f16: return "f16";
+    case DataType::bf16: return "bf16";
+    case DataType::f64: return "f64";
+    case DataType::i8: return "i8";
+    case DataType::e4m3: return "e4m3";
+    default: return "f32";
+  }
+}
+
+std::string_view productsNameOf(const Shape& shape) {
+  constexpr std::array<std::string_view, 6> kNames{"plain", "xf32", "split", "widened", "scaled", "boosted"};
+  return kNames.at(static_cast<size_t>(shape.products));
+}
+
+std::string kernelNameOf(const Kernel& kernel, const Shape& shape, const Target& target) {
+  std::string inputs(isNarrowFloat(shape.input) ? "f8" : inputNameOf(shape));
+  if (shape.products != Products::plain)
+    inputs = shape.products == Products::xf32 ? "xf32" : fmt::format("{}_{}", inputs, productsNameOf(shape));
+  const Layout layout{static_cast<Transpose>(shape.transposeA), static_cast<Transpose>(shape.transposeB)};
+  return fmt::format("{}_{}_{}_{}{}", target.name, inputs, shape.anyLayout ? "any" : nameOf(layout),
+                     parametersOf(kernel, shape), shape.convolution ? "_CONV" : "");
+}
+
+std::string definitionOf(const Shape& shape) {
+  return fmt::format(
+      "-DGEMMLT_SHAPE=.input=DataType::{},.products=Products::{},.convolution={},.general={},.anyLayout={},"
+      ".transposeA={},.transposeB={},.tileM={},.tileN={},.tileK={},.wavesM={},.wavesN={},.waveSize={},"
+      ".stages={},.streamK={},.directToLds={}",
+      inputNameOf(shape), productsNameOf(shape), shape.convolution, shape.general, shape.anyLayout,
+      shape.transposeA, shape.transposeB, shape.tileM, shape.tileN, shape.tileK, shape.wavesM, shape.wavesN,
+      shape.waveSize, shape.stages, shape.streamK, shape.directToLds);
+}
+
+Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& types, Layout layout) {
+  const Shape shape = shapeOf(line, target, types, layout);
+  Recipe recipe;
+  Kernel& kernel = recipe.kernel;
+  kernel.tile = {shape.tileM, shape.tileN, shape.tileK};
+  kernel.instruction = {amd::kBlock, amd::kBlock, instructionK(shape, target)};
+  kernel.waveTile = {shape.tileM / shape.wavesM, shape.tileN / shape.wavesN, kernel.instruction.k};
+  kernel.threads = shape.threads();
+  kernel.stages = shape.stages + 1;
+  kernel.teams = shape.waves();
+  kernel.persistent = true;
+  kernel.loadPath = shape.general       ? LoadPath::elements
+                    : shape.directToLds ? LoadPath::directToLds
+                                        : LoadPath::vectors;
+  if (shape.products == Products::scaled) kernel.promotion = Promotion::always;
+  kernel.fastEpilogues = kernel.unalignedEpilogues = {amd::fastFeaturesOf(shape.input)};
+  kernel.rowSumParts = shape.wavesN;
+  kernel.limits = limitsOf(shape, line.flag("repack"));
+  kernel.name = kernelNameOf(kernel, shape, target);
+  recipe.source = "amd/gemm/gemm.hip";
+  recipe.flags = {definitionOf(shape)};
+
+  const std::string parameters = parametersOf(kernel, shape);
+  const auto add = [&](Operation operation, bool streamK) {
+    recipe.solutions.push_back(
+        specialised(makeSolution(target, types, layout, parameters, {}, streamK), operation,
+                    shape.products == Products::scaled ? Scaling::f32Per128 : Scaling::none));
+  };
+  const Operation operation = shape.convolution ? Operation::convolution : Operation::matmul;
+  add(operation, false);
+  if (shape.streamK) add(operation, true);
+  // Groups are never repacked.
+  const bool repacked = (kernel.limits.alongK && layout != kAlongK) || isMixed(types);
+  if (line.flag("grouped") && !repacked) add(Operation::grouped, false);
+  return recipe;
+}
+
+}  // namespace
+
+std::vector<Recipe> declareAmdGemm(const LogicValue& line, const Target& target) {
+  line.allowKeys({"family", "types", "layouts", "stream_k", "tile", "waves", "stages", "direct_to_lds",
+                  "repack", "grouped", "split", "block_scales", "convolution"});
+  if (line.flag("grouped") && (line.flag("convolution") || line.flag("block_scales")))
+    line.refuse("grouped goes with neither convolution nor block_scales");
+  std::vector<Recipe> recipes;
+  for (const TypeSet& types : typeSetsOf(line)) {
+    for (const Layout layout : layoutsOf(line)) recipes.push_back(recipeOf(line, target, types, layout));
+  }
+  return recipes;
+}
+
+}  // namespace gemmlt::catalog

@@ -1,0 +1,76 @@
+// A block layer that is right over the whole range of its inputs, where the fast instructions are not.
+//
+// gfx90a's 16-bit instructions flush subnormals, and the TF32 split has neither f32's subnormals nor its
+// largest values. Boosting the inputs cures the low end. All that goes wrong at the high end leaves a sum
+// that is not finite, and such a tile is multiplied again by the f32 instruction.
+#pragma once
+
+#include "kernels/amd/gemm/block.hpp"
+#include "kernels/amd/gemm/f32_block.hpp"
+
+namespace gemmlt::amd {
+
+template <Shape kShape, template <Shape> class Operands>
+class FullRangeBlock {
+  static constexpr Shape kPlainShape = [] {
+    Shape shape = kShape;
+    shape.products = Products::plain;
+    return shape;
+  }();
+  using Fast = Block<kShape, Operands<kShape>>;
+  using Exact = F32Block<typename Fast::Layout, Operands<kPlainShape>>;
+
+ public:
+  using Layout = typename Fast::Layout;
+  static constexpr DataType kInput = Fast::kInput;
+  static constexpr int kTileK = Fast::kTileK;
+  static constexpr int kSharedBytes = Fast::kSharedBytes;
+  static constexpr bool kStreamK = Fast::kStreamK;
+
+  GEMMLT_DEVICE static void multiply(const GemmArguments& arguments, const Span& span, std::byte* shared,
+                                     uint32_t thread, typename Layout::Accumulators& acc) {
+    Fast::multiply(arguments, span, shared, thread, acc);
+    constexpr float kFactor = kBoost<typename Instruction<kInput>::Element>;
+    GEMMLT_UNROLL
+    for (auto& block : acc) block = opaque(block * (1 / (kFactor * kFactor)));
+    if (anyInWorkgroup(!areFinite(*afresh(&arguments), span.tile, acc), shared))
+      Exact::multiply(*afresh(&arguments), span, shared, threadIndex(Layout::kThreads), acc);
+  }
+
+ private:
+  // Only those inside D count, or the padding of A and B would have a say in D's bits.
+  GEMMLT_DEVICE static bool areFinite(const GemmArguments& arguments, TilePosition tile,
+                                      const typename Layout::Accumulators& acc) {
+    const uint32_t thread = threadIndex(Layout::kThreads);
+    const uint32_t lane = thread % kWaveSize;
+    const WavePart part = WavePart::of<Layout>(arguments, tile, uniform(thread / kWaveSize));
+    const auto inside = [](int64_t count, uint32_t first) { return opaque(static_cast<int>(count - first)); };
+    const int rows = inside(part.rows, Layout::rowOfValue(lane, 0));
+    const int columns = inside(part.columns, lane % kBlock);
+    float probe = 0;  // Zero times a sum that is not finite makes it NaN.
+    GEMMLT_UNROLL
+    for (int row = 0; row < Layout::kBlocksM * Layout::kLaneValues; ++row) {
+      const int i = row / Layout::kLaneValues;
+      const int sum = row % Layout::kLaneValues;
+      float withRow = probe;
+      GEMMLT_UNROLL
+      for (int j = 0; j < Layout::kBlocksN; ++j)
+        withRow = multiplyAdd(j * kBlock < columns ? acc[j * Layout::kBlocksM + i][sum] : 0, 0.0F, withRow);
+      probe = opaque(static_cast<int>(i * kBlock + Layout::rowOfValue(0, sum)) < rows ? withRow : probe);
+    }
+    return probe == 0;
+  }
+
+  GEMMLT_DEVICE static bool anyInWorkgroup(bool holds, std::byte* shared) {
+    auto* ofWaves = reinterpret_cast<uint32_t*>(shared);
+    const uint32_t thread = threadIndex(Layout::kThreads);
+    const bool inWave = __builtin_amdgcn_ballot_w64(holds) != 0;
+    if (thread % kWaveSize == 0) ofWaves[thread / kWaveSize] = inWave;
+    workgroupBarrier();
+    const bool any = __builtin_amdgcn_ballot_w64(ofWaves[thread % Layout::kWaves] != 0) != 0;
+    workgroupBarrier();
+    return any;
+  }
+};
+
+}  // namespace gemmlt::amd

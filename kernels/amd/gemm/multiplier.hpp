@@ -1,0 +1,195 @@
+// One wave's side of the K loop: it reads fragments of two panels from LDS, and multiplies them into its
+// accumulators.
+//
+// A step is cut into phases. A phase is one slice of k for one band of the wave's blocks, or for half a band.
+#pragma once
+
+#include "kernels/amd/arch/instruction.hpp"
+#include "kernels/amd/grid/acc_layout.hpp"
+
+namespace gemmlt::amd {
+
+template <Shape kShape>
+using AccLayoutOf = AccLayout<typename Instruction<kShape.input, kShape.products>::Acc, kShape.tileM,
+                              kShape.tileN, kShape.wavesM, kShape.wavesN>;
+
+// kLoads counts the global loads of a thread in one step.
+template <Shape kShape, class PanelA, class PanelB, int kLoads>
+class Multiplier {
+  using Op = Instruction<kShape.input, kShape.products>;
+  using Layout = AccLayoutOf<kShape>;
+  using AccFragment = typename Layout::AccFragment;
+  static constexpr int kBlocksM = Layout::kBlocksM;
+  static constexpr int kBlocksN = Layout::kBlocksN;
+  static constexpr bool kScaled = kShape.products == Products::scaled;
+
+  // Wide fragments make a slice most of a step. Were a phase to span all the columns, it would still be using
+  // the registers that the next step's fragments need.
+  static constexpr int kHalves = Op::kLaneChunks > 1 && kBlocksN % 2 == 0 ? 2 : 1;
+  static constexpr int kHalfBlocks = kBlocksN / kHalves;
+
+  // Otherwise bands are as tall as 256 registers allow.
+  static constexpr int kBandBlocks = [] {
+    if (Op::kLaneChunks > 1) return kBlocksM % 2 == 0 ? kBlocksM / 2 : kBlocksM;
+    constexpr int kChunkRegisters = kChunkBytes / kWordBytes;
+    constexpr int kTransposed = kShape.directToLds ? 0 : !PanelA::kKContiguous + !PanelB::kKContiguous;
+    constexpr bool kUnpacks = kShape.products == Products::boosted && kShape.input == DataType::bf16;
+    constexpr int kSpare = 256 - static_cast<int>(sizeof(typename Layout::Accumulators)) / kWordBytes -
+                           kLoads * (kChunkRegisters + 1) - 20 - 28 * kTransposed - 8 * kUnpacks;
+    int blocks = kBlocksM;
+    while (blocks > 2 && blocks % 2 == 0 && 2 * (blocks + kBlocksN) * kChunkRegisters > kSpare) blocks /= 2;
+    return blocks;
+  }();
+  static constexpr int kBands = kBlocksM / kBandBlocks;
+  static constexpr int kChunksOfA = Op::kRowsOfA * Op::kLaneChunks;  // For one block.
+
+  // Only those that a phase has yet to use take registers.
+  struct Fragments {
+    Chunk a[kBlocksM][kChunksOfA];
+    Chunk b[kBlocksN][Op::kLaneChunks];
+    AccFragment scalesA[kBlocksM];
+    float scalesB[kBlocksN];
+  };
+
+  // A phase reads the fragments that it is the first of its slice to need.
+  struct Phase {
+    int firstChunk;
+    int top;  // In blocks.
+    int left;
+
+    constexpr explicit Phase(int phase)
+        : firstChunk(phase / (kBands * kHalves) * Op::kSliceChunks),
+          top(phase % kBands * kBandBlocks),
+          left(phase / kBands % kHalves * kHalfBlocks) {}
+    constexpr int newBlocksOfA() const { return left == 0 ? kBandBlocks : 0; }
+    constexpr int newBlocksOfB() const { return top == 0 ? kHalfBlocks : 0; }
+  };
+
+ public:
+  static constexpr int kPhases = PanelA::kChunks / Op::kSliceChunks * kBands * kHalves;
+  static constexpr int kProducts = Op::kParts * kBandBlocks * kHalfBlocks;  // Instructions in a phase.
+
+  static constexpr int readsOf(int phase) {
+    return Phase(phase).newBlocksOfA() * (kChunksOfA * PanelA::kChunkReads + kScaled) +
+           Phase(phase).newBlocksOfB() * (Op::kLaneChunks * PanelB::kChunkReads + kScaled);
+  }
+
+  GEMMLT_DEVICE Multiplier(const std::byte* shared, uint32_t thread, typename Layout::Accumulators& acc)
+      : shared_(shared), acc_(acc) {
+    const uint32_t lane = thread % kWaveSize;
+    const uint32_t wave = thread / kWaveSize;
+    rowOfA_ = Layout::firstRowOf(wave) + Op::firstRowOfA(lane);
+    rowOfB_ = Layout::firstColumnOf(wave) + lane % kBlock;
+    rowOfAcc_ = Layout::firstRowOf(wave) + Layout::rowOfValue(lane, 0);
+    chunk_ = Op::chunkOf(lane);
+  }
+
+  // Chooses the stage to read, by its offset.
+  GEMMLT_DEVICE void aimAt(uint32_t stage) {
+    if constexpr (kShape.directToLds) {
+      aimA_ = opaque(stage + PanelA::aimOf(rowOfA_, chunk_));
+      aimB_ = opaque(stage + PanelB::aimOf(rowOfB_, chunk_));
+    } else {
+      aimA_ = aimB_ = stage;
+    }
+  }
+
+  // Starts to read for a phase. Until `advance`, the fragments of the phase before can still be multiplied.
+  template <int kPhase>
+  GEMMLT_DEVICE void read() {
+    constexpr Phase kNext(kPhase);
+    const int chunks = kNext.firstChunk;
+    const std::byte* panelA = shared_ + aimA_;
+    const std::byte* panelB = shared_ + aimB_ + PanelA::kBytes;
+    GEMMLT_UNROLL
+    for (int i = kNext.top; i < kNext.top + kNext.newBlocksOfA(); ++i) {
+      const int rows = i * kBlock;
+      GEMMLT_UNROLL
+      for (int c = 0; c < kChunksOfA; ++c) {
+        next_.a[i][c] = chunkOf<PanelA>(panelA, rowOfA_, rows + c % Op::kRowsOfA,
+                                        chunks + c / Op::kRowsOfA * kLaneGroups);
+      }
+      if constexpr (kScaled) next_.scalesA[i] = scaleOf<PanelA, AccFragment>(panelA, rowOfAcc_ + rows);
+    }
+    GEMMLT_UNROLL
+    for (int j = kNext.left; j < kNext.left + kNext.newBlocksOfB(); ++j) {
+      GEMMLT_UNROLL
+      for (int c = 0; c < Op::kLaneChunks; ++c) {
+        next_.b[j][c] = chunkOf<PanelB>(panelB, rowOfB_, j * kBlock, chunks + c * kLaneGroups);
+      }
+      if constexpr (kScaled) next_.scalesB[j] = scaleOf<PanelB, float>(panelB, rowOfB_ + j * kBlock);
+    }
+  }
+
+  // Value by value: the compiler may take a copy of the whole through memory.
+  template <int kPhase>
+  GEMMLT_DEVICE void advance() {
+    constexpr Phase kNext(kPhase);
+    GEMMLT_UNROLL
+    for (int i = kNext.top; i < kNext.top + kNext.newBlocksOfA(); ++i) {
+      GEMMLT_UNROLL
+      for (int c = 0; c < kChunksOfA; ++c) held_.a[i][c] = next_.a[i][c];
+      if constexpr (kScaled) held_.scalesA[i] = next_.scalesA[i];
+    }
+    GEMMLT_UNROLL
+    for (int j = kNext.left; j < kNext.left + kNext.newBlocksOfB(); ++j) {
+      GEMMLT_UNROLL
+      for (int c = 0; c < Op::kLaneChunks; ++c) held_.b[j][c] = next_.b[j][c];
+      if constexpr (kScaled) held_.scalesB[j] = next_.scalesB[j];
+    }
+  }
+
+  // Instructions [kFirst, kEnd) of a phase.
+  template <int kPairing, int kPhase, int kFirst, int kEnd>
+  GEMMLT_DEVICE void accumulate() {
+    using Paired = Instruction<kShape.input, kShape.products, kPairing>;
+    constexpr Phase kNow(kPhase);
+    GEMMLT_UNROLL
+    for (int product = kFirst; product < kEnd; ++product) {
+      const int i = kNow.top + product % kBandBlocks;
+      const int j = kNow.left + product / kBandBlocks % kHalfBlocks;
+      const int part =
+          product / (kBandBlocks * kHalfBlocks);  // Outermost, so that neighbours are independent.
+      const bool last = part == Op::kParts - 1;
+      AccFragment& acc = acc_[j * kBlocksM + i];
+      if constexpr (kScaled) {
+        AccFragment& unscaled = unscaled_[product % (kBandBlocks * kHalfBlocks)];
+        unscaled = Paired::multiply(held_.a[i], held_.b[j], part, part == 0 ? AccFragment{} : unscaled);
+        if (last) acc = __builtin_elementwise_fma(unscaled, held_.scalesA[i] * held_.scalesB[j], acc);
+      } else {
+        acc = Paired::multiply(held_.a[i], held_.b[j], part, acc);
+      }
+      // Plain FMAs would sink to the end of the step, and keep all its fragments alive.
+      if (last && (kScaled || !Op::kOnMatrixCores)) acc = opaque(acc);
+    }
+  }
+
+ private:
+  template <class Panel>
+  GEMMLT_DEVICE Chunk chunkOf(const std::byte* panel, uint32_t row, int rows, int chunks) const {
+    if constexpr (kShape.directToLds) {
+      return Panel::read(panel, rows, chunks);
+    } else {
+      return *reinterpret_cast<const Chunk*>(Panel::placeOf(panel, row, chunk_, rows, chunks));
+    }
+  }
+
+  template <class Panel, class Scales>
+  GEMMLT_DEVICE static Scales scaleOf(const std::byte* panel, uint32_t row) {
+    return *reinterpret_cast<const Scales*>(panel + Panel::kScalesOffset + row * sizeof(float));
+  }
+
+  const std::byte* shared_;
+  typename Layout::Accumulators& acc_;
+  Fragments held_;
+  Fragments next_;
+  AccFragment unscaled_[kBandBlocks * kHalfBlocks];
+  uint32_t rowOfA_;
+  uint32_t rowOfB_;
+  uint32_t rowOfAcc_;
+  uint32_t chunk_;
+  uint32_t aimA_;  // The stage, and with directToLds this lane's place in a panel.
+  uint32_t aimB_;
+};
+
+}  // namespace gemmlt::amd

@@ -1,0 +1,88 @@
+// A and B as batches of matrices. Another addressing is another type with the same public members.
+#pragma once
+
+#include "kernels/amd/arch/instruction.hpp"
+#include "kernels/amd/gemm/direct_reader.hpp"
+#include "kernels/amd/gemm/element_reader.hpp"
+#include "kernels/amd/gemm/scale_reader.hpp"
+#include "kernels/common/arguments.hpp"
+
+namespace gemmlt::amd {
+
+template <Shape kShape>
+class StridedOperands {
+  using Element = typename Instruction<kShape.input, kShape.products>::Element;
+  static constexpr int kThreads = kShape.threads();
+  static constexpr bool kWidens = kShape.products == Products::widened;
+
+  // One of the two, as the arguments describe it.
+  struct Operand {
+    const MatrixRef<const std::byte>& matrix;
+    const BlockScales& scales;
+    int64_t rows;
+    DataType type;
+    bool alongK;
+    bool swizzled;
+  };
+
+  GEMMLT_DEVICE static Window windowOf(const GemmArguments& arguments, const Operand& operand, int64_t row,
+                                       int rows, uint32_t batch, int64_t k) {
+    const int bytes = kWidens && isNarrowFloat(operand.type) ? 1 : sizeof(Element);
+    const bool swizzled = operand.alongK && operand.swizzled;
+    const int64_t ldBytes = swizzled ? (arguments.k * bytes + 4 * kChunkBytes - 1) & -(4 * kChunkBytes)
+                                     : operand.matrix.ld * bytes;
+    const int64_t along = operand.alongK ? k * (swizzled ? kBundleRows : 1) : row;
+    const std::byte* base = operand.matrix.baseOf(batch, kShape.general && arguments.pointerArrays);
+    return {
+        .data = base + (along + batch * operand.matrix.stride) * bytes + (operand.alongK ? row : k) * ldBytes,
+        .ldBytes = ldBytes,
+        .rows = static_cast<uint32_t>(lesser<int64_t>(operand.rows - row, rows)),
+        .alongK = operand.alongK,
+        .swizzled = swizzled,
+        .elementBytes = bytes};
+  }
+
+  template <int kRows, bool kAlongK>
+  GEMMLT_DEVICE static auto readerOf(const Window& window, uint32_t thread) {
+    using Staged = Panel<Element, kRows, kShape.tileK, kAlongK, kShape.products>;
+    if constexpr (kShape.directToLds) {
+      return DirectReader<DirectPanel<Element, kRows, kShape.tileK, kAlongK>, kThreads>(window, thread);
+    } else if constexpr (kShape.general) {
+      return ElementReader<Staged, kThreads, kWidens>(window, thread);
+    } else if constexpr (kAlongK) {
+      return CopyingReader<Staged, kThreads>(window, thread);
+    } else {
+      return TransposingReader<Staged, kThreads>(window, thread);
+    }
+  }
+
+  template <int kRows, bool kAlongK>
+  GEMMLT_DEVICE static auto readerOf(const GemmArguments& arguments, Operand operand, uint32_t tile,
+                                     uint32_t batch, int64_t k, uint32_t thread) {
+    if (!kShape.anyLayout) operand.alongK = kAlongK;
+    const int64_t row = int64_t{tile} * kRows;
+    const Window window = windowOf(arguments, operand, row, kRows, batch, k);
+    auto reader = readerOf<kRows, kAlongK>(window, thread);
+    if constexpr (kShape.products == Products::scaled) {
+      return ScaleReader<decltype(reader), kThreads>(reader, operand.scales, row, window.rows, k, batch,
+                                                     thread);
+    } else {
+      return reader;
+    }
+  }
+
+ public:
+  GEMMLT_DEVICE static auto readerOfA(const GemmArguments& gemm, TilePosition tile, int64_t k,
+                                      uint32_t thread) {
+    const Operand a{gemm.a, gemm.blockScalesA, gemm.m, gemm.typeA, gemm.transposeA, gemm.swizzledA};
+    return readerOf<kShape.tileM, kShape.transposeA>(gemm, a, tile.row, tile.batch, k, thread);
+  }
+
+  GEMMLT_DEVICE static auto readerOfB(const GemmArguments& gemm, TilePosition tile, int64_t k,
+                                      uint32_t thread) {
+    const Operand b{gemm.b, gemm.blockScalesB, gemm.n, gemm.typeB, !gemm.transposeB, gemm.swizzledB};
+    return readerOf<kShape.tileN, !kShape.transposeB>(gemm, b, tile.column, tile.batch, k, thread);
+  }
+};
+
+}  // namespace gemmlt::amd

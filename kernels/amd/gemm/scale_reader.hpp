@@ -1,0 +1,62 @@
+// f32 block scales travel with their operand: a step is one block deep, and its panel ends with a scale for
+// each row.
+#pragma once
+
+#include "kernels/amd/arch/wave.hpp"
+#include "kernels/common/addressing.hpp"
+
+namespace gemmlt::amd {
+
+// Adds that to another reader. Every thread moves a scale, needed or not, so that the K loop has no branch.
+template <class Reader, int kThreads>
+class ScaleReader {
+ public:
+  struct Panel : Reader::Panel {
+    static constexpr int kScalesOffset = Reader::Panel::kBytes;
+    static constexpr int kBytes = kScalesOffset + kThreads * sizeof(float);
+  };
+  static constexpr int kLoads = Reader::kLoads + 1;
+  static constexpr int kWrites = Reader::kWrites + 1;
+  static_assert(Panel::kDepth == kScaledDepth && Panel::kRows <= kThreads);
+
+  // For `rows` rows from firstRow on.
+  GEMMLT_DEVICE ScaleReader(const Reader& reader, const BlockScales& scales, int64_t firstRow, uint32_t rows,
+                            int64_t k, uint32_t batch, uint32_t thread)
+      : reader_(reader), stepBytes_(scales.blockStride * sizeof(float)), thread_(thread) {
+    if (scales.swizzled) __builtin_unreachable();
+    const int64_t first = scales.indexOf(firstRow, k / kScaledDepth, batch);
+    data_ = scales.data + first * sizeof(float);
+    offset_ = (scales.indexOf(firstRow + lesser(thread, rows - 1), k / kScaledDepth, batch) - first) *
+              sizeof(float);
+  }
+
+  GEMMLT_DEVICE void fetchLast(uint32_t step, uint32_t depth) {
+    reader_.fetchLast(step, depth);
+    fetch(data_ + step * stepBytes_, depth != 0);
+  }
+
+  GEMMLT_DEVICE void fetchNext(bool wanted) {
+    reader_.fetchNext(wanted);
+    fetch(data_, wanted);
+    data_ += stepBytes_;
+  }
+
+  GEMMLT_DEVICE void deposit(std::byte* panel) const {
+    reader_.deposit(panel);
+    reinterpret_cast<uint32_t*>(panel + Panel::kScalesOffset)[thread_] = held_;
+  }
+
+ private:
+  GEMMLT_DEVICE void fetch(const std::byte* base, bool wanted) {
+    held_ = __builtin_amdgcn_raw_buffer_load_b32(bufferOf(base, wanted ? kOutsideBuffer : 0), offset_, 0, 0);
+  }
+
+  Reader reader_;
+  const std::byte* data_;
+  int64_t stepBytes_;
+  uint32_t thread_;
+  uint32_t offset_;
+  uint32_t held_;
+};
+
+}  // namespace gemmlt::amd

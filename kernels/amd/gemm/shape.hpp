@@ -1,0 +1,42 @@
+// An AMD kernel's compile-time parameters and what follows from them. gemmlt-catalog includes this too.
+#pragma once
+
+#include "kernels/amd/arch/hardware.hpp"
+
+namespace gemmlt::amd {
+
+inline constexpr int kScaledDepth = 128;  // The values of k that share an f32 block scale.
+
+enum class Products {
+  plain,
+  xf32,     // Of f32 inputs, by gfx942's instruction of reduced precision.
+  split,    // Of f32 inputs, by three bf16 products.
+  widened,  // Of f16 inputs, either of which may be stored as FP8.
+  scaled,   // Of FP8 inputs, with block scales.
+  boosted   // Of 16-bit inputs times a power of two, as gfx90a flushes subnormals; see FullRangeBlock.
+};
+
+struct Shape {
+  DataType input;  // e4m3 stands for every pairing of the target's two 8-bit floats.
+  Products products;
+  bool convolution;
+  bool general;    // Reads its operands element by element, so it demands nothing of them.
+  bool anyLayout;  // Takes the transposes from its arguments, and not from the next two.
+  bool transposeA;
+  bool transposeB;
+  int tileM;
+  int tileN;
+  int tileK;
+  int wavesM;
+  int wavesN;
+  int waveSize;
+  int stages;  // K steps held in LDS: 1 or 2. One more is on its way, in registers.
+  bool streamK;
+  bool directToLds;  // Loads bypass the registers, so the step on its way has one of the stages.
+
+  constexpr bool boosts() const { return products == Products::boosted || products == Products::split; }
+  constexpr int waves() const { return wavesM * wavesN; }
+  constexpr int threads() const { return waves() * waveSize; }
+};
+
+}  // namespace gemmlt::amd

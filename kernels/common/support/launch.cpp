@@ -1,0 +1,204 @@
+#include "kernels/common/support/launch.hpp"
+
+#include <cmath>
+
+#include "kernels/common/support/group_rules.hpp"
+#include "library/select/rules.hpp"
+#include "library/support/error.hpp"
+
+namespace gemmlt {
+namespace {
+
+using support::Copy;
+using support::kChunkBytes;
+using support::Lines;
+
+uint32_t workgroupsFor(int64_t tiles) { return static_cast<uint32_t>(lesser(tiles, kMaxGrid)); }
+
+// A or B of a Problem.
+struct Side {
+  DataType type;
+  Strides strides;
+  Transpose transpose;
+  int64_t rows;
+  int64_t columns;
+  bool swizzled;
+
+  static Side a(const Problem& p) {
+    return {p.types.a, p.a, p.layout.a, p.rowsOfA(), p.columnsOfA(), p.swizzledA};
+  }
+  static Side b(const Problem& p) {
+    return {p.types.b, p.b, p.layout.b, p.rowsOfB(), p.columnsOfB(), p.swizzledB};
+  }
+};
+
+// The widest tile, up to 1 KiB, that wastes at most an eighth of its threads on lines of that many chunks.
+uint32_t widthShiftFor(int64_t chunks) {
+  uint32_t shift = 6;
+  while (shift > 2 && roundUp(chunks, int64_t{1} << shift) > chunks + chunks / 8) --shift;
+  return shift;
+}
+
+Copy copyOf(const Problem& problem, const Side& from, const std::byte* source, const Side& to,
+            std::byte* target) {
+  const int64_t bytes = bytesOf(from.type);
+  const int64_t wideBytes = bytesOf(to.type);
+  const bool transposes = from.transpose != to.transpose;
+  // The tiles cover the copy's padding too.
+  const int64_t chunks = ceilDiv((transposes ? from.rows : to.strides.ld) * bytes, kChunkBytes);
+  const uint32_t widthShift = transposes ? Copy::kTransposedWidthShift : widthShiftFor(chunks);
+  const int64_t across = ceilDiv(chunks, int64_t{1} << widthShift);
+  const int64_t down = ceilDiv(transposes ? to.strides.ld : from.columns,
+                               support::kThreads * Copy::kLinesPerThread >> widthShift);
+  const int64_t matrices = to.strides.batch == 0 ? 1 : problem.batch;
+  return {.from = {source, from.strides.ld * bytes, matrices == 1 ? 0 : from.strides.batch * bytes},
+          .to = {target, to.strides.ld * wideBytes, to.strides.batch * wideBytes},
+          .lines = from.columns,
+          .lineBytes = from.rows * bytes,
+          .tilesAcross = Divisor::of(across),
+          .matrixTiles = Divisor::of(across * down),
+          .tiles = static_cast<uint32_t>(across * down * matrices),
+          .widthShift = widthShift,
+          .type = from.type,
+          .pointerArray = problem.pointerArrays,
+          .swizzled = from.swizzled,
+          .transposes = transposes,
+          .widens = wideBytes != bytes};
+}
+
+Lines linesOf(const Side& side, const std::byte* data, bool alongK) {
+  if (alongK) return {data, side.columns, side.rows, side.strides.ld, 1, side.type, side.swizzled};
+  return {data, side.rows, side.columns, 1, side.strides.ld, side.type, false};
+}
+
+support::GradientArguments sumsOf(const Lines& terms, const Problem& problem, const Operands& operands) {
+  support::GradientArguments arguments{};
+  arguments.terms = terms;
+  arguments.sums = operands.biasGradient;
+  arguments.sumType = problem.biasType;
+  // Few lines are cut into more slices, to fill a GPU. The shape alone decides, as the bits depend on it.
+  constexpr int64_t kWorkgroupsWanted = 128;
+  constexpr uint32_t kMinLineShift = 3;
+  arguments.lineShift = support::GradientArguments::kMaxLineShift;
+  while (arguments.lineShift > kMinLineShift && terms.count >> arguments.lineShift < kWorkgroupsWanted)
+    --arguments.lineShift;
+  arguments.workgroups = workgroupsFor(ceilDiv(terms.count, int64_t{1} << arguments.lineShift));
+  return arguments;
+}
+
+support::GroupTiling tilingOf(const Plan& plan, const Catalog& catalog, const Device& device) {
+  const Solution& solution = *plan.solution;
+  const Kernel& kernel = catalog.kernelOf(solution);
+  const double bandRows = Tiling::squareRows(tilesInFlight(plan, kernel, device), solution, kernel.tile);
+  return {.tileM = Divisor::of(kernel.tile.m * solution.cluster.m),
+          .tileN = Divisor::of(kernel.tile.n * solution.cluster.n),
+          .tileK = Divisor::of(kernel.tile.k),
+          .bandRows = Divisor::of(greater(std::lround(bandRows), 1L))};
+}
+
+support::GroupRules rulesOf(const Problem& problem, const GroupArrays& arrays, const Plan& plan,
+                            const std::optional<Plan>& general, const Catalog& catalog,
+                            const Device& device) {
+  const KernelLimits& limits = catalog.kernelOf(*plan.solution).limits;
+  const int bytes = bytesOf(problem.types.a);  // And of B.
+  const auto given = [](const auto* array, const std::byte* shared) {
+    return array != nullptr || shared != nullptr;
+  };
+  return {
+      .maxSize = lesser(limits.maxSize, kMaxCount),
+      .maxTiles = static_cast<uint32_t>((kMaxCount - kMaxGrid) / problem.batch),
+      .planned = {.maxLd = limits.maxLdBytes / bytes,
+                  .alignment = static_cast<uint32_t>(greater(limits.alignment, limits.rowMultiple * bytes))},
+      .plannedTiling = tilingOf(plan, catalog, device),
+      .generalTiling = tilingOf(general.value_or(plan), catalog, device),
+      .handsOver = general.has_value(),
+      .marksRefused = problem.groupsOnDevice && arrays.status == nullptr,
+      .readsC = given(arrays.c, arrays.shared.c),
+      .addsBias = given(arrays.bias, arrays.shared.bias),
+      .scalesA = given(arrays.scaleA, arrays.shared.scaleA),
+      .scalesB = given(arrays.scaleB, arrays.shared.scaleB)};
+}
+
+}  // namespace
+
+support::RepackArguments repackArguments(const Problem& problem, const Operands& operands,
+                                         const Problem& seen, std::byte* copyOfA, std::byte* copyOfB) {
+  support::RepackArguments arguments{};
+  auto& [a, b] = arguments.copies;
+  if (copyOfA != nullptr) a = copyOf(problem, Side::a(problem), operands.a, Side::a(seen), copyOfA);
+  if (copyOfB != nullptr) b = copyOf(problem, Side::b(problem), operands.b, Side::b(seen), copyOfB);
+  arguments.workgroups = workgroupsFor(int64_t{a.tiles} + b.tiles);
+  return arguments;
+}
+
+support::TransformArguments transformArguments(const MatrixTransform& transform) {
+  constexpr int kSide = support::TransformArguments::kTileSide;
+  const int64_t rows = ceilDiv(transform.rows, kSide);
+  const int64_t columns = ceilDiv(transform.columns, kSide);
+  if (rows > kMaxCount / columns / transform.batch) {
+    fail(GEMMLT_STATUS_NOT_SUPPORTED, "C is {} matrices of {} x {}, but may have at most {} tiles of {} x {}",
+         transform.batch, transform.rows, transform.columns, kMaxCount, kSide, kSide);
+  }
+  const int64_t tiles = rows * columns * transform.batch;
+  return {transform, Divisor::of(rows), Divisor::of(rows * columns), static_cast<uint32_t>(tiles),
+          workgroupsFor(tiles)};
+}
+
+support::TransformArguments zeroingArguments(std::span<std::byte> words) {
+  MatrixTransform fill{};
+  fill.rows = static_cast<int64_t>(words.size() / sizeof(int32_t));
+  fill.columns = fill.batch = 1;
+  fill.c = {words.data(), 1, fill.rows, 0, DataType::i32, 0};
+  fill.arithmetic = DataType::i32;
+  return transformArguments(fill);
+}
+
+support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands) {
+  const Lines a = linesOf(Side::a(problem), operands.a, problem.layout.a == Transpose::yes);
+  const Lines b = linesOf(Side::b(problem), operands.b, problem.layout.b == Transpose::no);
+  support::GradientArguments arguments = sumsOf(problem.bias == Bias::gradientOfB ? b : a, problem, operands);
+  if (problem.bias == Bias::gradientOfD) {
+    arguments.recomputes = true;
+    arguments.scaleKind = problem.scaling() == Scaling::none ? Scale::none : problem.scaleA;
+    arguments.b = b;
+    arguments.gemm = argumentsOf(problem, operands);
+  }
+  return arguments;
+}
+
+support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands,
+                                             const Kernel& kernel, const float* rowSums) {
+  return sumsOf({reinterpret_cast<const std::byte*>(rowSums), problem.m, rowSumPartsOf(problem, kernel), 1,
+                 problem.m, DataType::f32, false},
+                problem, operands);
+}
+
+support::GroupArguments groupArguments(const Problem& problem, const GroupArrays& arrays, const Plan& plan,
+                                       const std::optional<Plan>& general, const Catalog& catalog,
+                                       const Device& device, const GemmArguments& launch) {
+  support::GroupArguments arguments{};
+  arguments.launch = launch;
+  arguments.launch.extras.scaleA.rowStep = problem.scaleA == Scale::vector ? 1 : 0;
+  arguments.launch.extras.scaleB.columnStep = problem.scaleB == Scale::vector ? 1 : 0;
+  arguments.rules = rulesOf(problem, arrays, plan, general, catalog, device);
+  arguments.end = problem.batch;
+  arguments.onDevice = problem.groupsOnDevice;
+  if (problem.groupsOnDevice) {
+    arguments.arrays = arrays;
+    return arguments;
+  }
+  for (uint32_t index = 0; index < problem.batch; ++index) {
+    const Group group = arrays.at(index);
+    if (!support::tilesOf(group, launch, arguments.rules).refused) continue;
+    const support::GroupRules& rules = arguments.rules;
+    fail(GEMMLT_STATUS_NOT_SUPPORTED,
+         "group {} has m = {}, n = {}, k = {}, lda = {} and ldb = {}, but {} takes sizes up to {}, lda and "
+         "ldb "
+         "up to {} and {} tiles in a group",
+         index, group.m, group.n, group.k, group.lda, group.ldb, plan.solution->name, rules.maxSize,
+         rules.planned.maxLd, rules.maxTiles);
+  }
+  return arguments;
+}
+
+}  // namespace gemmlt

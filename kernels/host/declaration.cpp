@@ -1,0 +1,46 @@
+// The host's solutions call OpenBLAS, so there is nothing to compile.
+#include "python-free-tools/catalog/family.hpp"
+
+namespace gemmlt::catalog {
+namespace {
+
+// The host has every operation and scaling that exists for these types and this layout.
+void addKinds(const Solution& plain, std::vector<Solution>& solutions) {
+  const TypeSet& types = plain.types;
+  const bool wholeBytes = bitsOf(types.a) >= 8 && bitsOf(types.b) >= 8;
+  const bool narrow = isNarrowFloat(types.a) && isNarrowFloat(types.b);
+  const bool halves = bitsOf(types.a) == 16 && bitsOf(types.b) == 16;
+  const bool alongK = plain.layout == Layout{Transpose::yes, Transpose::no};
+  if (wholeBytes) solutions.push_back(plain);
+  if (halves || (narrow && wholeBytes)) solutions.push_back(specialised(plain, Operation::grouped));
+  if (halves && alongK) solutions.push_back(specialised(plain, Operation::convolution));
+  if (types.math == Math::f64 && plain.layout == Layout{})
+    solutions.push_back(specialised(plain, Operation::transform3d));
+  if (narrow && wholeBytes) solutions.push_back(specialised(plain, Operation::matmul, Scaling::f32Per128));
+  if (narrow && alongK && !isFnuz(types.a) && !isNarrowFloat(types.output))
+    solutions.push_back(specialised(plain, Operation::matmul, Scaling::mx));
+}
+
+}  // namespace
+
+std::vector<Recipe> declareOpenBlas(const LogicValue& line, const Target& target) {
+  line.allowKeys({"family", "types", "layouts"});
+
+  Recipe recipe;
+  recipe.kernel.name = fmt::format("{}_OpenBLAS", target.name);
+  recipe.kernel.arguments = ArgumentLayout::none;
+  // OpenBLAS does its own blocking; this is only the unit in which selection counts work.
+  recipe.kernel.tile = {64, 64, 64};
+  recipe.kernel.threads = 1;
+  recipe.kernel.fastEpilogues =
+      recipe.kernel.unalignedEpilogues = {{Feature::bias, Feature::c, Feature::activation}};
+  recipe.kernel.persistent = true;
+  for (const TypeSet& types : typeSetsOf(line)) {
+    for (const Layout layout : layoutsOf(line)) {
+      addKinds(makeSolution(target, types, layout, "OpenBLAS"), recipe.solutions);
+    }
+  }
+  return {recipe};
+}
+
+}  // namespace gemmlt::catalog

@@ -1,0 +1,187 @@
+// Block layer: fills the stages from operands of any alignment and size, in the layout that TMA would give.
+#pragma once
+
+#include "kernels/nvidia/wgmma/workgroup.cuh"
+
+namespace gemmlt::nvidia::wgmma {
+
+// The loader is bound by its instructions, so plain f16 and bf16 have copies of it with no other case in
+// them. An interior step lies wholly inside both operands.
+enum class Case : uint8_t { plainInterior, plain, any };
+
+// 64 swizzled rows on their way to shared memory. A thread moves 16 words of them: one word of every fourth
+// row, or, where it transposes, every second word of one row, so that a warp always reads neighbours.
+class BlockInFlight {
+ public:
+  // `line` is a row of op(A) or a column of op(B), of `lines`. `matrix` has no pointer array.
+  template <Case kCase>
+  GEMMLT_DEVICE void load(const MatrixRef<const std::byte>& matrix, DataType type, Major major, int64_t line,
+                          int64_t lines, int64_t depth, int64_t k, uint32_t batch) {
+    const bool alongK = major == Major::k;
+    const int64_t row = alongK ? depth : line;
+    const int64_t column = alongK ? line : depth;
+    const int64_t rows = (alongK ? k : lines) - row;
+    const auto columns =
+        static_cast<int>(greater<int64_t>(0, lesser<int64_t>((alongK ? lines : k) - column, kRowBytes)));
+    const int64_t first = matrix.indexOf(row, column, batch);
+    transposes_ = kInput != Input::half && !alongK;
+    widens_ = kInput == Input::half && kCase == Case::any && type == DataType::e4m3;
+    if (widens_)
+      return read<kCase>(reinterpret_cast<const uint8_t*>(matrix.data) + first, matrix.ld, rows, columns);
+    read<kCase>(reinterpret_cast<const Element*>(matrix.data) + first, matrix.ld, rows, columns);
+  }
+
+  // A convolution's B.
+  GEMMLT_DEVICE void gather(const GemmArguments& gemm, uint32_t column, uint32_t depth) {
+    const ConvolutionView& view = gemm.convolution;
+    transposes_ = widens_ = false;
+    ConvolutionView::Tap taps[kPerWord];
+    const Element* sources[kPerWord];
+    GEMMLT_UNROLL
+    for (int part = 0; part < kPerWord; ++part) {
+      const uint32_t row = depth + lane() * kPerWord + part;
+      taps[part] = view.tapOf(row);
+      sources[part] =
+          row < gemm.k ? reinterpret_cast<const Element*>(gemm.b.data) + view.indexOf(taps[part]) : nullptr;
+    }
+    // Lane i finds the window of the warp's word i.
+    const uint32_t myColumn = lesser<uint32_t>(column + warp() + lane() % kWords * kWarps, gemm.n - 1);
+    const ConvolutionView::Window mine = view.windowOf(myColumn);
+    const int64_t myIndex = view.indexOf(mine);
+    GEMMLT_UNROLL
+    for (int word = 0; word < kWords; ++word) {
+      const ConvolutionView::Window window{0, __shfl_sync(~0U, mine.y, word), __shfl_sync(~0U, mine.x, word)};
+      const int64_t index = __shfl_sync(~0U, myIndex, word);
+      GEMMLT_UNROLL
+      for (int part = 0; part < kPerWord; ++part)
+        keep(word, part,
+             sources[part] != nullptr && view.inImage(window, taps[part]) ? sources[part][index] : 0);
+    }
+  }
+
+  GEMMLT_DEVICE void store(Shared block) const {
+    GEMMLT_UNROLL
+    for (int word = 0; word < kWords; ++word) {
+      const uint32_t row = transposes_ ? threadIdx.x % 64 : warp() + word * kWarps;
+      const uint32_t place = transposes_ ? threadIdx.x / 64 + word * 2 : lane();
+      storeShared(block + swizzled(row, place / 4) + place % 4 * 4, wordOf(word));
+    }
+  }
+
+ private:
+  using Element = std::conditional_t<kElementBytes == 1, uint8_t,
+                                     std::conditional_t<kElementBytes == 2, uint16_t, uint32_t>>;
+  static constexpr int kWords = kInstructionRows / kWarps;
+  static constexpr int kPerWord = 4 / kElementBytes;
+  // Halves are joined only when stored, so that nothing waits for their loads. Bytes would take too many
+  // registers.
+  static constexpr int kKept = kInput == Input::half ? 2 : 1;
+
+  GEMMLT_DEVICE static uint32_t warp() { return threadIdx.x / 32; }
+  GEMMLT_DEVICE static uint32_t lane() { return threadIdx.x % 32; }
+
+  // `rows` and `columns` count what is inside the matrix as stored.
+  template <Case kCase, class Stored>
+  GEMMLT_DEVICE void read(const Stored* corner, int64_t ld, int64_t rows, int columns) {
+    const int row = transposes_ ? threadIdx.x % 64 : lane() * kPerWord;
+    const int column = transposes_ ? threadIdx.x / 64 * kPerWord : warp();
+    const int columnsPerWord = transposes_ ? 2 * kPerWord : kWarps;
+    const Stored* element = corner + row + column * ld;
+    // A pointer from an array could point anywhere, for all the compiler knows.
+    __builtin_assume(__isGlobal(element));
+    int left[kPerWord];
+    GEMMLT_UNROLL
+    for (int part = 0; part < kPerWord; ++part)
+      left[part] = row + (transposes_ ? 0 : part) < rows ? columns - column - (transposes_ ? part : 0) : 0;
+    GEMMLT_UNROLL
+    for (int word = 0; word < kWords; ++word, element += columnsPerWord * ld) {
+      GEMMLT_UNROLL
+      for (int part = 0; part < kPerWord; ++part) {
+        const bool inside = kCase == Case::plainInterior || word * columnsPerWord < left[part];
+        keep(word, part, inside ? element[transposes_ ? part * ld : part] : 0);
+      }
+    }
+  }
+
+  GEMMLT_DEVICE void keep(int word, int part, uint32_t element) {
+    uint32_t& kept = kept_[word][part % kKept];
+    kept = part < kKept ? element : kept | element << 8 * part;
+  }
+
+  GEMMLT_DEVICE uint32_t wordOf(int word) const {
+    uint32_t bits = kept_[word][0];
+    if constexpr (kInput == Input::tf32)
+      asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(bits) : "f"(bitCast<float>(bits)));
+    if constexpr (kInput == Input::half) {
+      bits = __byte_perm(bits, kept_[word][kKept - 1], widens_ ? 0x40 : 0x5410);
+      if (widens_) asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(bits) : "h"(static_cast<uint16_t>(bits)));
+    }
+    return bits;
+  }
+
+  uint32_t kept_[kWords][kKept];
+  bool transposes_;
+  bool widens_;  // From FP8, beside an f16 operand.
+};
+
+class GeneralLoader {
+ public:
+  GEMMLT_DEVICE GeneralLoader(const GemmArguments& gemm, const Transfers& /*tma*/, const Cluster& /*cluster*/,
+                              const Assignment& tile)
+      : gemm_(gemm), tile_(tile) {}
+
+  GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
+    if constexpr (kShape.convolves) return copy<Case::plain>(shared, ring, step);
+    if constexpr (kInput == Input::half) {
+      if (gemm_.typeA == gemm_.typeB && !gemm_.pointerArrays) {
+        const bool interior = tile_.row + kShape.tileM <= gemm_.m && tile_.column + kShape.tileN <= gemm_.n &&
+                              (int64_t{step} + 1) * kTileK <= gemm_.k;
+        if (interior) return copy<Case::plainInterior>(shared, ring, step);
+        return copy<Case::plain>(shared, ring, step);
+      }
+    }
+    copy<Case::any>(shared, ring, step);
+  }
+
+ private:
+  static constexpr int kBlocksOfA = kShape.tileM / kInstructionRows;
+  static constexpr int kBlocksOfB = kShape.tileN / kInstructionRows;
+  static_assert(kShape.tma || kShape.tileN % kInstructionRows == 0);
+
+  GEMMLT_DEVICE MatrixRef<const std::byte> direct(const MatrixRef<const std::byte>& matrix) const {
+    return {matrix.baseOf(tile_.batch, gemm_.pointerArrays), matrix.ld, matrix.stride};
+  }
+
+  // The loads start before the wait, so registers act as one more stage.
+  template <Case kCase>
+  GEMMLT_DEVICE void copy(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
+    const int64_t k = int64_t{step} * kTileK;
+    const MatrixRef<const std::byte> a = kCase != Case::any ? gemm_.a : direct(gemm_.a);
+    const MatrixRef<const std::byte> b = kCase != Case::any ? gemm_.b : direct(gemm_.b);
+    BlockInFlight blocks[kBlocksOfA + kBlocksOfB];
+    GEMMLT_UNROLL
+    for (int i = 0; i < kBlocksOfA; ++i)
+      blocks[i].load<kCase>(a, gemm_.typeA, majorOfA(gemm_), tile_.row + i * kInstructionRows, gemm_.m, k,
+                            gemm_.k, tile_.batch);
+    GEMMLT_UNROLL
+    for (int i = 0; i < kBlocksOfB; ++i) {
+      const int64_t column = tile_.column + i * kInstructionRows;
+      if constexpr (kShape.convolves) {
+        blocks[kBlocksOfA + i].gather(gemm_, column, k);
+      } else {
+        blocks[kBlocksOfA + i].load<kCase>(b, gemm_.typeB, majorOfB(gemm_), column, gemm_.n, k, gemm_.k,
+                                           tile_.batch);
+      }
+    }
+    shared.empty(ring.stage).wait(ring.phase ^ 1);
+    GEMMLT_UNROLL
+    for (int i = 0; i < kBlocksOfA + kBlocksOfB; ++i) blocks[i].store(shared.a(ring.stage) + i * kBlockBytes);
+    fenceForAsyncReaders();
+    shared.full(ring.stage).arrive();
+  }
+
+  const GemmArguments& gemm_;
+  Assignment tile_;
+};
+
+}  // namespace gemmlt::nvidia::wgmma

@@ -1,0 +1,89 @@
+// Makes each group's tensor maps from the host's patterns, as only the device may know the sizes and
+// addresses. A workgroup takes a group, and a thread a map.
+#include "kernels/nvidia/ptx/ptx.cuh"
+#include "kernels/nvidia/wgmma/arguments.hpp"
+
+namespace gemmlt::nvidia::wgmma {
+
+struct Matrix {
+  const std::byte* data;
+  int64_t rows;
+  int64_t columns;
+  int64_t ldBytes;
+  uint32_t boxWidth;
+  uint32_t boxLines;
+};
+
+GEMMLT_DEVICE void describe(TensorMap& map, const TensorMap& pattern, const Matrix& matrix) {
+  if (matrix.data == nullptr || matrix.rows == 0 || matrix.columns == 0) return;
+  map = pattern;
+  asm volatile(
+      "tensormap.replace.tile.global_address.global.b1024.b64 [%0], %1;\n"
+      "tensormap.replace.tile.global_dim.global.b1024.b32 [%0], 0, %2;\n"
+      "tensormap.replace.tile.global_dim.global.b1024.b32 [%0], 1, %3;\n"
+      "tensormap.replace.tile.global_stride.global.b1024.b64 [%0], 0, %4;\n"
+      "tensormap.replace.tile.box_dim.global.b1024.b32 [%0], 1, %5;\n"
+      "tensormap.replace.tile.box_dim.global.b1024.b32 [%0], 0, %6;\n"
+      "fence.proxy.tensormap::generic.release.gpu;"
+      :
+      : "l"(__cvta_generic_to_global(&map)), "l"(matrix.data), "r"(static_cast<uint32_t>(matrix.rows)),
+        "r"(static_cast<uint32_t>(matrix.columns)), "l"(matrix.ldBytes), "r"(matrix.boxLines),
+        "r"(matrix.boxWidth)
+      : "memory");
+}
+
+// Threads 0 to 5 take the maps in the order of Transfers.
+GEMMLT_DEVICE Matrix matrixOf(uint32_t map, const GemmArguments& gemm, const BoxLines& lines, bool stores) {
+  if (map >= 4) {
+    const int bytes = bytesOf(gemm.outputType);
+    const std::byte* data = map == 4 ? gemm.c.data : gemm.d.data;
+    return {stores ? data : nullptr,
+            gemm.m,
+            gemm.n,
+            (map == 4 ? gemm.c.ld : gemm.d.ld) * bytes,
+            static_cast<uint32_t>(kRowBytes / bytes),
+            lines.d};
+  }
+
+  const bool ofA = map < 2;
+  const int bytes = bytesOf(gemm.typeA);
+  const MatrixRef<const std::byte>& operand = ofA ? gemm.a : gemm.b;
+  const Major major = ofA ? majorOfA(gemm) : majorOfB(gemm);
+  const int64_t size = ofA ? gemm.m : gemm.n;
+  const uint32_t width = kRowBytes / bytes;
+  const uint32_t boxLines = ofA ? lines.a : lines.b;
+  if (boxLines == 0) return {};
+  const auto side = [&](uint32_t whole) {
+    return map % 2 == 0 ? whole : edgeBoxSide(major, size, whole, bytes);
+  };
+  if (major == Major::mn) return {operand.data, size, gemm.k, operand.ld * bytes, side(width), boxLines};
+  return {operand.data, gemm.k, size, operand.ld * bytes, width, side(boxLines)};
+}
+
+extern "C" __global__ void GEMMLT_KERNEL_NAME(const __grid_constant__ Arguments launch) {
+  constexpr uint32_t kMaps = offsetof(Transfers, policyA) / sizeof(TensorMap);
+  admitNextKernel();
+  waitForPreviousKernel();
+  const GroupTable& table = launch.gemm.table;
+  if (threadIdx.x > kMaps) return;
+
+  Transfers& tma = reinterpret_cast<Transfers*>(table.kernelData)[blockIdx.x];
+  // A group with no tiles may have been handed over to the general kernel, which then needs no map.
+  if (table.firstTiles[blockIdx.x] == table.firstTiles[blockIdx.x + 1]) {
+    if (threadIdx.x == kMaps) tma.path = StorePath::rolled;
+    return;
+  }
+  const GemmArguments& gemm = table.groups[blockIdx.x];
+  const StorePath path = storePathOf(gemm, launch.unrolledEpilogues);
+  if (threadIdx.x == kMaps) {
+    tma.policyA = policyFor(gemm, gemm.a, gemm.schedule.order.columns == 1);
+    tma.policyB = policyFor(gemm, gemm.b, gemm.schedule.order.rows == 1);
+    tma.path = path;
+  } else {
+    describe(reinterpret_cast<TensorMap*>(&tma)[threadIdx.x],
+             reinterpret_cast<const TensorMap*>(&launch.tma)[threadIdx.x],
+             matrixOf(threadIdx.x, gemm, launch.boxLines, path == StorePath::tma));
+  }
+}
+
+}  // namespace gemmlt::nvidia::wgmma

@@ -1,0 +1,34 @@
+// The kernel being compiled. gemmlt-catalog defines its parameters from a line of the logic file.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/nvidia/wgmma/arguments.hpp"
+
+namespace gemmlt::nvidia::wgmma {
+
+inline constexpr Shape kShape{Input::GEMMLT_INPUT, GEMMLT_TMA,       GEMMLT_TILE_M,    GEMMLT_TILE_N,
+                              GEMMLT_CONSUMERS,    GEMMLT_PING_PONG, GEMMLT_STAGES,    GEMMLT_BLOCK_SCALED,
+                              GEMMLT_GROUPED,      GEMMLT_CONVOLVES, GEMMLT_EXCHANGED, GEMMLT_NARROWEST};
+inline constexpr Input kInput = kShape.input;
+inline constexpr int kElementBytes = elementBytesOf(kInput);
+inline constexpr int kTileK = kShape.tileK();
+inline constexpr int kWidth = kShape.width();
+inline constexpr bool kExchanged = kShape.exchanged;
+
+inline constexpr bool kOnlyAlongK = kElementBytes == 1 || kShape.convolves;  // In shared memory.
+
+using Acc = std::conditional_t<kInput == Input::i8, int32_t, float>;
+
+// Calls visit with a zero of D's element type, for the outputs that the common epilogues have.
+template <class Visit>
+GEMMLT_DEVICE void withOutputType(DataType type, const Visit& visit) {
+  if constexpr (kInput == Input::half || kInput == Input::fp8) {
+    if (type == DataType::bf16) [[likely]]
+      return visit(BFloat16{});
+    if (type == DataType::f16) return visit(Half{});
+  }
+  visit(Acc{});
+}
+
+}  // namespace gemmlt::nvidia::wgmma

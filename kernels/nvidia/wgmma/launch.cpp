@@ -1,0 +1,209 @@
+#include "kernels/nvidia/wgmma/launch.hpp"
+
+namespace gemmlt::nvidia::wgmma {
+namespace {
+
+using namespace cuda;
+
+struct Tensor {
+  const std::byte* data;
+  int elementBytes;
+  int64_t rows;
+  int64_t columns;
+  int64_t batch;
+  int64_t ld;
+  int64_t stride;
+  bool rounded = false;  // To TF32 on the way; wgmma would cut the bits off.
+  TensorPromotion promotion = TensorPromotion::bytes128;
+
+  TensorElement element() const {
+    if (elementBytes == 4) return rounded ? TensorElement::roundedToTf32 : TensorElement::bits32;
+    return elementBytes == 2 ? TensorElement::bits16 : TensorElement::bits8;
+  }
+};
+
+// A box has `lines` rows in shared memory, each a swizzle of `width` elements, of which TMA fills `filled`.
+struct Box {
+  uint32_t width;
+  uint32_t lines;
+  uint32_t filled = width;
+
+  bool operator==(const Box&) const = default;
+
+  static Box ofWholeRows(int elementBytes, uint32_t lines) {
+    return {static_cast<uint32_t>(kRowBytes / elementBytes), lines};
+  }
+};
+
+TensorMap encode(const Driver& driver, const Tensor& tensor, const Box& box) {
+  // Kernels ask for batch 0 of a matrix that the batch shares.
+  const bool batched = tensor.batch > 1 && tensor.stride != 0;
+  const std::array<uint64_t, 3> sizes{static_cast<uint64_t>(tensor.rows),
+                                      static_cast<uint64_t>(tensor.columns),
+                                      static_cast<uint64_t>(batched ? tensor.batch : 1)};
+  const std::array<uint64_t, 2> strideBytes{
+      static_cast<uint64_t>(tensor.ld * tensor.elementBytes),
+      static_cast<uint64_t>((batched ? tensor.stride : tensor.ld) * tensor.elementBytes)};
+  const std::array<uint32_t, 3> boxSizes{box.filled, box.lines, 1};
+  const uint32_t rowBytes = box.width * tensor.elementBytes;
+  const TensorSwizzle swizzle = rowBytes == 128  ? TensorSwizzle::bytes128
+                                : rowBytes == 64 ? TensorSwizzle::bytes64
+                                                 : TensorSwizzle::bytes32;
+  constexpr std::array<uint32_t, 3> kEveryElement{1, 1, 1};
+  TensorMap map;
+  driver.check(driver.encodeTensorMap(&map, tensor.element(), sizes.size(), tensor.data, sizes.data(),
+                                      strideBytes.data(), boxSizes.data(), kEveryElement.data(),
+                                      TensorInterleave::none, swizzle, tensor.promotion, TensorFill::zeros),
+               "describe a matrix to TMA");
+  return map;
+}
+
+OperandMaps encodeOperand(const Driver& driver, const Tensor& tensor, Major major, int tileSide,
+                          uint32_t lines) {
+  Box whole = Box::ofWholeRows(tensor.elementBytes, lines);
+  if (major == Major::mn)
+    whole = {static_cast<uint32_t>(boxWidthAcrossK(tileSide, tensor.elementBytes)), lines};
+  const Box edge =
+      major == Major::k
+          ? Box{whole.width, edgeBoxSide(major, tensor.columns, lines, tensor.elementBytes)}
+          : Box{whole.width, lines, edgeBoxSide(major, tensor.rows, whole.width, tensor.elementBytes)};
+  const TensorMap map = encode(driver, tensor, whole);
+  return {map, edge == whole ? map : encode(driver, tensor, edge)};
+}
+
+// Memory serves 256 bytes of a row much faster than two halves that come a step apart. But where rows
+// straddle those, L2 would fetch far more than is read.
+TensorPromotion promotionFor(const MatrixRef<const std::byte>& matrix, Major major, int elementBytes) {
+  constexpr uintptr_t kRunBytes = 256;
+  const uintptr_t starts =
+      reinterpret_cast<uintptr_t>(matrix.data) | (matrix.ld | matrix.stride) * elementBytes;
+  return major == Major::k && starts % kRunBytes == 0 ? TensorPromotion::bytes256 : TensorPromotion::bytes128;
+}
+
+// The corners bound the windows' first taps.
+OperandMaps encodePixels(const Driver& driver, const std::byte* input, const Convolution& shape,
+                         uint32_t pixels) {
+  constexpr uint32_t kElementBytes = elementBytesOf(Input::half);
+  const auto wide = [](int32_t size) { return static_cast<uint64_t>(size); };
+  const std::array sizes{wide(shape.channels), wide(shape.x.input), wide(shape.y.input), wide(shape.images)};
+  const uint64_t pixelBytes = sizes[0] * kElementBytes;
+  const std::array strideBytes{pixelBytes, pixelBytes * sizes[1], pixelBytes * sizes[1] * sizes[2]};
+  const auto overhang = [](const ConvolutionAxis& axis) {
+    return axis.padAfter - (axis.filter - 1) * axis.dilation;
+  };
+  const std::array lowerCorner{-shape.x.padBefore, -shape.y.padBefore};
+  const std::array upperCorner{overhang(shape.x), overhang(shape.y)};
+  const std::array<uint32_t, 4> steps{1, static_cast<uint32_t>(shape.x.stride),
+                                      static_cast<uint32_t>(shape.y.stride), 1};
+  TensorMap map;
+  driver.check(driver.encodePixelMap(&map, TensorElement::bits16, sizes.size(), input, sizes.data(),
+                                     strideBytes.data(), lowerCorner.data(), upperCorner.data(),
+                                     kRowBytes / kElementBytes, pixels, steps.data(), TensorInterleave::none,
+                                     TensorSwizzle::bytes128, TensorPromotion::bytes128, TensorFill::zeros),
+               "describe a convolution's input to TMA");
+  return {map, map};
+}
+
+// Workgroups that share an operand each load a part of its box.
+BoxLines boxLinesOf(const GemmArguments& gemm, const Solution& solution, const Kernel& kernel,
+                    const Extent3& tile) {
+  const auto lines = [&](Major major, int side, int sharers) {
+    return kernel.loadPath == LoadPath::tma
+               ? static_cast<uint32_t>((major == Major::k ? side : kernel.tile.k) / sharers)
+               : 0;
+  };
+  return {lines(majorOfA(gemm), tile.m, solution.cluster.n),
+          lines(majorOfB(gemm), tile.n, solution.cluster.m),
+          static_cast<uint32_t>(groupBoxWidth(kernel.storeBufferBytes, kernel.tile.n))};
+}
+
+// The device replaces all but the element type and the swizzle.
+void encodePatterns(const Driver& driver, const GemmArguments& gemm, Transfers& tma) {
+  const auto pattern = [&](DataType type, bool rounded) {
+    return encode(driver,
+                  {gemm.table.kernelData, bytesOf(type), kFullAlignment, 1, 1, kFullAlignment, 0, rounded},
+                  Box::ofWholeRows(bytesOf(type), 1));
+  };
+  tma.a.whole = tma.a.edge = tma.b.whole = tma.b.edge = pattern(gemm.typeA, true);
+  tma.c = tma.d = pattern(gemm.outputType, false);
+}
+
+}  // namespace
+
+WorkerTable placementOf(const Schedule& schedule, const Solution& solution, const Kernel& kernel,
+                        std::span<const uint32_t> pairsByGroup) {
+  WorkerTable table{};
+  const uint32_t workers = schedule.workers.value;
+  if (solution.cluster.volume() != 2 || solution.cluster.k != 1 || kernel.occupancy != 1 ||
+      schedule.streamedTiles != 0 ||
+      workers > std::min<size_t>(pairsByGroup.size(), WorkerTable::kCapacity)) {
+    return table;
+  }
+  for (const uint32_t cluster : pairsByGroup) {
+    if (cluster < workers) table.workers[cluster] = static_cast<uint8_t>(table.count++);
+  }
+  return table;
+}
+
+Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& plan, const Kernel& kernel,
+                      const GemmArguments& gemm) {
+  const Extent3 tile = Tiling::of(problem, plan, kernel).tile;
+  Arguments arguments{.tma = {},
+                      .fit = {},
+                      .gemm = gemm,
+                      .boxLines = boxLinesOf(gemm, *plan.solution, kernel, tile),
+                      .unrolledEpilogues = kernel.fastEpilogues,
+                      .placement = {}};
+  TileFit& fit = arguments.fit;
+  fit.width = kernel.exchanged ? tile.m : tile.n;
+  Transfers& tma = arguments.tma;
+  const BoxLines& lines = arguments.boxLines;
+  if (problem.operation == Operation::grouped) {
+    encodePatterns(driver, gemm, tma);
+    return arguments;
+  }
+
+  if (lines.a != 0) {
+    const auto operand = [&](const MatrixRef<const std::byte>& matrix, Major major, int64_t size,
+                             int tileSide, uint32_t boxLines) {
+      const bool alongK = major == Major::k;
+      return encodeOperand(
+          driver,
+          {matrix.data, bytesOf(gemm.typeA), alongK ? gemm.k : size, alongK ? size : gemm.k, problem.batch,
+           matrix.ld, matrix.stride, true, promotionFor(matrix, major, bytesOf(gemm.typeA))},
+          major, tileSide, boxLines);
+    };
+    tma.a = operand(gemm.a, majorOfA(gemm), gemm.m, kernel.tile.m, lines.a);
+    tma.b = problem.operation == Operation::convolution
+                ? encodePixels(driver, gemm.b.data, problem.convolution, lines.b)
+                : operand(gemm.b, majorOfB(gemm), gemm.n, kernel.tile.n, lines.b);
+    // In a single round all readers keep step. The smaller operand has many, of which some fall behind, and
+    // every tap of a convolution reads its input again.
+    const Schedule& schedule = gemm.schedule;
+    const bool oneRound =
+        schedule.workers.value % schedule.tiles == 0 && problem.operation == Operation::matmul;
+    tma.policyA = policyFor(gemm, gemm.a, schedule.order.columns == 1 || (oneRound && gemm.m >= gemm.n));
+    tma.policyB = policyFor(gemm, gemm.b, schedule.order.rows == 1 || (oneRound && gemm.m < gemm.n));
+  }
+  tma.path = storePathOf(gemm, kernel.fastEpilogues);
+  if (tma.path == StorePath::tma) {
+    const int bytes = bytesOf(gemm.outputType);
+    const auto whole = static_cast<uint32_t>(storeBoxWidth(kernel.storeBufferBytes, bytes, kernel.width()));
+    const uint32_t rest = fit.width % whole;
+    const auto output = [&](const auto& matrix, uint32_t width) {
+      const auto pitch = static_cast<uint32_t>(bufferColumns(kernel.storeBufferBytes, bytes));
+      return encode(driver, {matrix.data, bytes, gemm.m, gemm.n, problem.batch, matrix.ld, matrix.stride},
+                    kernel.exchanged ? Box{pitch, kInstructionRows, width} : Box::ofWholeRows(bytes, width));
+    };
+    tma.d = output(gemm.d, whole);
+    fit.restOfD = rest == 0 ? tma.d : output(gemm.d, rest);
+    if (gemm.c.data != nullptr) tma.c = output(gemm.c, whole);
+    if (gemm.extras.aux.data != nullptr) {
+      tma.c = output(gemm.extras.aux, whole);
+      if (rest != 0) fit.restOfAux = output(gemm.extras.aux, rest);
+    }
+  }
+  return arguments;
+}
+
+}  // namespace gemmlt::nvidia::wgmma

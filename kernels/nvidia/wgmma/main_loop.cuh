@@ -1,0 +1,210 @@
+// Block layer: a consumer's loop over K.
+#pragma once
+
+#include "kernels/nvidia/wgmma/promotion.cuh"
+
+namespace gemmlt::nvidia::wgmma {
+
+// What a consumer remembers of the ring from tile to tile.
+struct RingState {
+  RingPosition position;
+  uint32_t turn = 0;  // Its parity.
+};
+
+class MainLoop {
+ public:
+  GEMMLT_DEVICE MainLoop(const SharedMemory& shared, const Cluster& cluster, const Consumer& consumer,
+                         RingState& state)
+      : shared_(shared),
+        consumer_(consumer),
+        release_(shared, cluster, consumer),
+        ring_(state.position),
+        turn_(state.turn) {}
+
+  // The loop is a few instructions, so one kernel holds a copy for each type, layout and width. Those are the
+  // launch's, which every group shares.
+  GEMMLT_DEVICE void run(const GemmArguments& launch, const Assignment& tile, Accumulators& acc) {
+    if constexpr (kShape.pingPong) {
+      shared_.turn(consumer_.index).wait(turn_ ^ (consumer_.index == 0 ? 1 : 0));
+      turn_ ^= 1;
+    }
+    pin(acc);
+    runFrom<kWidth>(launch, tile, acc);
+    pin(acc);
+  }
+
+ private:
+  static constexpr int kSlices = kRowBytes / kSliceBytes;
+  // The ring must hold these steps and the one that a waiting consumer has not released.
+  static constexpr int kLag = lesser(3, kShape.stages - 1);
+
+  // Of wgmma's A and B.
+  GEMMLT_DEVICE static bool highLiesAlongK(const GemmArguments& launch) {
+    return kOnlyAlongK || (kExchanged ? majorOfB(launch) : majorOfA(launch)) == Major::k;
+  }
+  GEMMLT_DEVICE static bool mmaBLiesAlongK(const GemmArguments& launch) {
+    return (kExchanged ? majorOfA(launch) : majorOfB(launch)) == Major::k;
+  }
+
+  template <int kColumns, Input kKind = kInput>
+  GEMMLT_DEVICE void runFrom(const GemmArguments& launch, const Assignment& tile, Accumulators& acc) {
+    if constexpr (kColumns > kShape.narrowest) {
+      if (tile.width < kColumns) return runFrom<kColumns - kShape.widthStep()>(launch, tile, acc);
+    }
+    if constexpr (kKind == Input::half) {
+      if (launch.typeA == DataType::bf16) return runHalf<kColumns, DataType::bf16>(launch, tile.steps, acc);
+      runHalf<kColumns, DataType::f16>(launch, tile.steps, acc);
+    } else if constexpr (kKind == Input::fp8) {
+      if ((kExchanged ? launch.typeB : launch.typeA) == DataType::e4m3)
+        return runFp8<kColumns, DataType::e4m3>(launch, tile, acc);
+      runFp8<kColumns, DataType::e5m2>(launch, tile, acc);
+    } else if constexpr (kKind == Input::i8) {
+      multiply<InstructionAlongK<kColumns, DataType::i8>>(tile.steps, acc);
+    } else if (kShape.tma && !kExchanged && !highLiesAlongK(launch)) {
+      multiplyTransposing<kColumns>(tile.steps, acc);
+    } else {
+      multiply<InstructionAlongK<kColumns, DataType::f32>>(tile.steps, acc);
+    }
+  }
+
+  template <int kColumns, DataType kType>
+  GEMMLT_DEVICE void runHalf(const GemmArguments& launch, uint32_t steps, Accumulators& acc) {
+    const bool alongK = highLiesAlongK(launch);
+    if constexpr (!kOnlyAlongK && kColumns == kWidth && kShape.takesWidthAcrossK()) {
+      if (!mmaBLiesAlongK(launch)) {
+        if (alongK) return multiply<HalfInstruction<kColumns, kType, Major::k, Major::mn>>(steps, acc);
+        return multiply<HalfInstruction<kColumns, kType, Major::mn, Major::mn>>(steps, acc);
+      }
+    }
+    if (alongK) return multiply<HalfInstruction<kColumns, kType, Major::k, Major::k>>(steps, acc);
+    multiply<HalfInstruction<kColumns, kType, Major::mn, Major::k>>(steps, acc);
+  }
+
+  template <int kColumns, DataType kA>
+  GEMMLT_DEVICE void runFp8(const GemmArguments& launch, const Assignment& tile, Accumulators& acc) {
+    const auto with = [&]<class Instruction>(Instruction) {
+      if (!kShape.blockScaled && launch.fastAccumulate) return multiply<Instruction>(tile.steps, acc);
+      multiplyAndPromote<kColumns, Instruction>(Promotion(launch, tile, consumer_), tile.steps, acc);
+    };
+    if ((kExchanged ? launch.typeA : launch.typeB) == DataType::e4m3)
+      return with(InstructionAlongK<kColumns, kA, DataType::e4m3>{});
+    with(InstructionAlongK<kColumns, kA, DataType::e5m2>{});
+  }
+
+  // One step's multiplies stay in flight while the next are issued, so each stage is released a step late.
+  // Consumers that share a tile take its last kLag steps in turn, so that one stores while the next
+  // multiplies.
+  template <class Instruction>
+  GEMMLT_DEVICE void multiply(uint32_t steps, Accumulators& acc) {
+    const bool staggers = kTeams > 1 && steps > kShape.stages;
+    const uint32_t pause = staggers && consumer_.index > 0 ? steps - kLag : steps;
+    uint32_t previous = 0;
+    GEMMLT_ROLLED
+    for (uint32_t step = 0; step < steps; ++step) {
+      if (kTeams > 1 && step == pause) shared_.turn(consumer_.index).wait(turn_);
+      const typename Instruction::A a(rowsOfA());
+      const typename Instruction::B b(shared_.mmaB(ring_.stage));
+      shared_.full(ring_.stage).wait(ring_.phase);
+      beginMultiplies();
+      GEMMLT_UNROLL
+      for (int slice = 0; slice < kSlices; ++slice) {
+        GEMMLT_UNROLL
+        for (int block = 0; block < kBlocks; ++block)
+          Instruction::start(acc + block * kBlockFragments, a.describe(block, slice), b.describe(0, slice));
+      }
+      commitMultiplies();
+      waitForMultiplies<1>();
+      if (step > 0) release_(previous);
+      previous = ring_.stage;
+      ring_.advance();
+    }
+    passTurn();
+    if (staggers) {
+      shared_.turn(consumer_.index + 1).arriveIf(consumer_.lane == 0 && consumer_.index + 1 < kTeams);
+      turn_ ^= 1;
+    }
+    waitForMultiplies<0>();
+    if (steps > 0) release_(previous);
+  }
+
+  // TF32 wgmma cannot read an A that lies across K, but it takes A from registers too.
+  template <int kColumns>
+  GEMMLT_DEVICE void multiplyTransposing(uint32_t steps, Accumulators& acc) {
+    GEMMLT_ROLLED
+    for (uint32_t step = 0; step < steps; ++step) {
+      const Operand<Major::k> b(shared_.mmaB(ring_.stage));
+      shared_.full(ring_.stage).wait(ring_.phase);
+      uint32_t a[kSlices * kBlocks][4];
+      GEMMLT_UNROLL
+      for (int i = 0; i < 4 * kSlices * kBlocks; ++i) {
+        const uint32_t row = consumer_.row(i / 4 % kBlocks * 2 + i % 2);
+        const uint32_t k = consumer_.lane % 4 + i / 2 % 2 * 4;
+        a[i / 4][i % 4] =
+            loadShared(shared_.mmaA(ring_.stage) + row / kTileK * kSquareBytes +
+                       swizzled(k, row % kTileK / 4) + row % 4 * 4 + i / 4 / kBlocks * 8 * kRowBytes);
+      }
+      beginMultiplies();
+      GEMMLT_UNROLL
+      for (int i = 0; i < kSlices * kBlocks; ++i)
+        startFromRegisters<kColumns>(acc + i % kBlocks * kBlockFragments, a[i], b.describe(0, i / kBlocks));
+      commitMultiplies();
+      waitForMultiplies<0>();
+      release_(ring_.stage);
+      ring_.advance();
+    }
+    passTurn();
+  }
+
+  // While this consumer promotes, the other one has the tensor cores. To keep that gap short, the next step
+  // is made ready before the wait.
+  template <int kColumns, class Instruction>
+  GEMMLT_DEVICE void multiplyAndPromote(Promotion promotion, uint32_t steps, Accumulators& acc) {
+    Fragment product[kColumns / kFragmentColumns]{};
+    typename Instruction::A a(rowsOfA());
+    typename Instruction::B b(shared_.mmaB(ring_.stage));
+    if (steps > 0) shared_.full(ring_.stage).wait(ring_.phase);
+    GEMMLT_ROLLED
+    for (uint32_t step = 0; step < steps; ++step) {
+      const uint32_t stage = ring_.stage;
+      promotion.beginStep(step + 1 == steps);
+      GEMMLT_UNROLL
+      for (int block = 0; block < kBlocks; ++block) {
+        pin(product);
+        beginMultiplies();
+        Instruction::template start<false>(product, a.describe(block, 0), b.describe(0, 0));
+        GEMMLT_UNROLL
+        for (int slice = 1; slice < kSlices; ++slice)
+          Instruction::start(product, a.describe(block, slice), b.describe(0, slice));
+        commitMultiplies();
+        promotion.prepare(block);
+        if (block == kBlocks - 1) {
+          ring_.advance();
+          a = typename Instruction::A(rowsOfA());
+          b = typename Instruction::B(shared_.mmaB(ring_.stage));
+          if (step + 1 < steps) shared_.full(ring_.stage).wait(ring_.phase);
+        }
+        waitForMultiplies<0>();
+        pin(product);
+        if (block == kBlocks - 1) release_(stage);
+        promotion.add(block, product, acc);
+      }
+    }
+    passTurn();
+  }
+
+  GEMMLT_DEVICE Shared rowsOfA() const {
+    return shared_.mmaA(ring_.stage) + consumer_.team() * kBlocks * kBlockBytes;
+  }
+
+  GEMMLT_DEVICE void passTurn() const {
+    if (kShape.pingPong) shared_.turn(consumer_.index ^ 1).arriveIf(consumer_.lane == 0);
+  }
+
+  SharedMemory shared_;
+  Consumer consumer_;
+  StageRelease release_;
+  RingPosition& ring_;
+  uint32_t& turn_;
+};
+
+}  // namespace gemmlt::nvidia::wgmma

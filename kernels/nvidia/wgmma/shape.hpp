@@ -1,0 +1,132 @@
+// A Hopper kernel's compile-time parameters and what follows from them. gemmlt-catalog includes this too.
+#pragma once
+
+#include "kernels/common/epilogue.hpp"
+#include "kernels/nvidia/ptx/hardware.hpp"
+
+namespace gemmlt::nvidia::wgmma {
+
+inline constexpr int kInstructionRows = 64;
+inline constexpr int kSliceBytes = 32;  // Of K, in one instruction.
+inline constexpr int kChunkBytes = 16;  // The least that TMA moves.
+inline constexpr int kRowParts = 2;     // Threads that share a row of a tile.
+
+inline constexpr int kSmSharedBytes = 228 * 1024;
+inline constexpr int kBarrierBytes = 512;
+inline constexpr int kHalfSmAccumulatorBytes = 32 * 1024;
+inline constexpr int kMaxConsumers = 3;
+inline constexpr int kMaxBufferBytes = 8192;  // Of one of the buffers through which D is stored.
+
+// TMA's coordinates are signed 32-bit, and ours run past the edge by up to a cluster of tiles.
+inline constexpr int64_t kMaxTmaSize = (int64_t{1} << 31) - 2048;
+inline constexpr int64_t kMaxTmaStrideBytes = (int64_t{1} << 40) - 1;
+
+// What a buffer holds of the width of a 64-row block.
+GEMMLT_SHARED_CODE constexpr int bufferColumns(int bufferBytes, int elementBytes) {
+  return bufferBytes / kInstructionRows / elementBytes;
+}
+
+GEMMLT_SHARED_CODE constexpr int storeBoxWidth(int bufferBytes, int elementBytes, int tileWidth) {
+  return lesser(bufferColumns(bufferBytes, elementBytes), tileWidth);
+}
+
+// A grouped kernel's boxes divide the tile, so that a group needs no map for a rest.
+GEMMLT_SHARED_CODE constexpr int groupBoxWidth(int bufferBytes, int tileWidth) {
+  return storeBoxWidth(bufferBytes, sizeof(float), tileWidth & -tileWidth);
+}
+
+// Of an operand that lies across K, in elements: a row of the widest swizzle that divides the tile's side.
+GEMMLT_SHARED_CODE constexpr int boxWidthAcrossK(int side, int elementBytes) {
+  return lesser(side & -side, kRowBytes / elementBytes);
+}
+
+// The types that one kernel chooses among at run time.
+enum class Input : uint8_t { half, fp8, i8, tf32 };
+
+constexpr int elementBytesOf(Input input) {
+  if (input == Input::tf32) return 4;
+  return input == Input::half ? 2 : 1;
+}
+
+// A tile's height is the side on wgmma's 64 rows, and its width the side on wgmma's N. They are m and n, or
+// n and m where the operands are exchanged.
+struct Shape {
+  Input input;
+  bool tma;  // Otherwise threads load the operands, from any address.
+  int tileM;
+  int tileN;
+  int consumers;  // Warpgroups that multiply.
+  bool pingPong;  // Each consumer takes whole tiles in turn, instead of a slice of every tile.
+  int stages;
+  bool blockScaled;
+  bool grouped;
+  bool convolves;
+  bool exchanged;
+  int narrowest;  // A launch may use any width from this one up, if the operand on that side lies along K.
+
+  constexpr int height() const { return exchanged ? tileN : tileM; }
+  constexpr int width() const { return exchanged ? tileM : tileN; }
+  constexpr int widthStep() const { return elementBytesOf(input) == 1 ? 16 : 8; }
+  constexpr int tileK() const { return kRowBytes / elementBytesOf(input); }
+  constexpr int threads() const { return (consumers + 1) * kWarpgroupThreads; }
+  constexpr int teams() const { return pingPong ? 1 : consumers; }
+  constexpr int consumerRows() const { return height() / teams(); }
+  constexpr int stageBytes() const { return (tileM + tileN) * kRowBytes; }
+
+  // Such an operand needs a swizzle, of which the narrowest is 32 bytes. Groups get only the widest.
+  constexpr bool takesWidthAcrossK() const { return width() % (grouped ? tileK() : 16) == 0; }
+
+  // Groups and convolutions seldom have an aux output or an unaligned D, and have no registers to spare.
+  constexpr bool plain() const { return !grouped && !convolves; }
+  constexpr bool storesAux() const { return input == Input::half && plain(); }
+  // Selection gives an unaligned D to a tile that is not exchanged.
+  constexpr bool storesUnaligned() const { return plain() && !exchanged; }
+
+  // FP8 comes with scales as a rule.
+  constexpr Features withScales(Features features) const {
+    return features.add(Feature::scalarScales, input == Input::fp8)
+        .add(Feature::vectorScales, input == Input::fp8);
+  }
+  // Those of TmaStore.
+  constexpr Epilogues unrolledEpilogues() const {
+    using enum Feature;
+    return {withScales({bias, activation}), {bias, c}, Features{bias, activation}.add(aux, storesAux())};
+  }
+  // Those of RolledStore's fast loop.
+  constexpr Epilogues rolledEpilogues() const {
+    return {storesUnaligned() ? withScales({Feature::bias, Feature::c, Feature::activation}) : Features{}};
+  }
+
+  constexpr int accumulatorBytes() const { return consumerRows() * width() * 4; }  // Of one consumer.
+
+  // Each consumer's way out to D: what the stages leave, from 2 to 4 buffers, or else two of half the size.
+  constexpr int stagingBytes() const {
+    return greater(1, lesser(4, buffersLeft(occupancy()))) * kMaxBufferBytes;
+  }
+  constexpr int bufferBytes() const { return lesser(kMaxBufferBytes, stagingBytes() / 2); }
+
+  // Where K is split within a cluster, accumulators that the staging area cannot hold arrive in the stages.
+  constexpr bool gathersInStages() const { return accumulatorBytes() > stagingBytes(); }
+  constexpr int gatherBytes() const { return gathersInStages() ? stages * stageBytes() : stagingBytes(); }
+  // Each consumer's accumulators go to another workgroup of the first two.
+  constexpr bool canSplitKInCluster() const {
+    return teams() <= 2 && accumulatorBytes() <= gatherBytes() &&
+           (!gathersInStages() || (tma && !pingPong && !grouped));
+  }
+
+  constexpr int sharedBytes() const {
+    return stages * stageBytes() + consumers * stagingBytes() + kBarrierBytes;
+  }
+
+  // Two consumers take all the registers, as does one with a large tile.
+  constexpr int occupancy() const {
+    return consumers == 1 && accumulatorBytes() <= kHalfSmAccumulatorBytes && buffersLeft(2) >= 2 ? 2 : 1;
+  }
+
+  constexpr int buffersLeft(int workgroups) const {
+    return (kSmSharedBytes / workgroups - kReservedSharedBytes - kBarrierBytes - stages * stageBytes()) /
+           consumers / kMaxBufferBytes;
+  }
+};
+
+}  // namespace gemmlt::nvidia::wgmma

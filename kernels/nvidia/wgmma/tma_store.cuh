@@ -1,0 +1,292 @@
+// Grid layer: the unrolled epilogue. It finishes the accumulators in registers, lays them out in a ring of
+// buffers as D lies in memory, and leaves the rest to TMA, so the stores drain during the next tile. Where D
+// is not aligned for that, the threads empty the buffers themselves.
+#pragma once
+
+#include "kernels/nvidia/wgmma/fragment_mover.cuh"
+#include "kernels/nvidia/wgmma/shifted_copy.cuh"
+
+namespace gemmlt::nvidia::wgmma {
+
+inline constexpr bool kShifts = kShape.storesUnaligned();
+
+GEMMLT_DEVICE bool isUnrolled(StorePath path) {
+  return kShifts ? path != StorePath::rolled : path == StorePath::tma;
+}
+
+// The bias of a thread's two rows in each block. If the operands are exchanged, each lane of a warp holds
+// that of every 32nd row of the tile.
+struct TileBias {
+  static constexpr int kCount = kExchanged ? ceilDiv(kWidth, 32) : 2 * kBlocks;
+  Acc v[kCount];
+
+  GEMMLT_DEVICE static TileBias load(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
+                                     const Consumer& consumer) {
+    TileBias bias{};
+    if (!isUnrolled(tma.path)) return bias;
+    GEMMLT_UNROLL
+    for (int i = 0; i < kCount; ++i)
+      bias.v[i] = biasOf(gemm, tile.row + (kExchanged ? i * 32 + consumer.lane : consumer.row(i)));
+    return bias;
+  }
+
+  // For sum i of a fragment.
+  GEMMLT_DEVICE Acc of(const Consumer& consumer, int block, int fragment, int i) const {
+    if constexpr (!kExchanged) return v[block * 2 + i / 2];
+    return __shfl_sync(~0U, v[fragment / 4],
+                       static_cast<int>(fragment % 4 * kFragmentColumns + consumer.lane % 4 * 2 + i % 2));
+  }
+};
+
+class TmaStore {
+ public:
+  GEMMLT_DEVICE TmaStore(const GemmArguments& gemm, const Transfers& tma, const TileFit& fit,
+                         const SharedMemory& shared, const Consumer& consumer, const TileBias& bias,
+                         StagingState& staging)
+      : gemm_(gemm),
+        tma_(tma),
+        fit_(fit),
+        shared_(shared),
+        consumer_(consumer),
+        bias_(bias),
+        staging_(staging) {}
+
+  // Brings scales and an exchanged tile's bias into L1, and C into L2.
+  GEMMLT_DEVICE static void prefetch(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
+                                     const Consumer& consumer) {
+    const auto fetch = [](const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); };
+    const Point point =
+        pointOf(tile, consumer.team() * kConsumerRows + consumer.thread(), consumer.thread() * 2);
+    if constexpr (kInput == Input::fp8) {
+      if (gemm.extras.scaleA.data != nullptr) fetch(scaleAt(gemm, gemm.extras.scaleA, point));
+      if (gemm.extras.scaleB.data != nullptr) fetch(scaleAt(gemm, gemm.extras.scaleB, point));
+    }
+    if (kExchanged && gemm.bias != nullptr && point.row < gemm.m)
+      fetch(gemm.bias + point.row * bytesOf(gemm.biasType));
+    if (!consumer.leads()) return;
+    if constexpr (kShape.grouped) acquireMap(tma.d);
+    if (gemm.c.data == nullptr) return;
+    if constexpr (kShape.grouped) acquireMap(tma.c);
+    const int bytes = bytesOf(gemm.outputType);
+    GEMMLT_ROLLED
+    for (uint32_t down = 0; down < kConsumerRows; down += boxHeight(bytes)) {
+      GEMMLT_ROLLED
+      for (uint32_t across = 0; across < kWidth; across += boxWidth(bytes))
+        prefetchBox(tma.c, originOf(tile, gemm.c, consumer.team() * kConsumerRows + down, across));
+    }
+  }
+
+  // Each branch covers a whole pass over the accumulators. With C there is no activation on this path. The
+  // hints keep the plain store's code in one run, which a cold launch fetches faster.
+  GEMMLT_DEVICE void store(const Assignment& tile, Accumulators& acc) {
+    if (gemm_.c.data != nullptr) [[unlikely]]
+      return storeAsOutput<Way::withC>(tile, acc);
+    const auto alpha = gemm_.alpha.as<Acc>();
+    if (kInput == Input::fp8 && gemm_.features.hasAny({Feature::scalarScales, Feature::vectorScales})) {
+      scale(tile, acc);
+    } else if (alpha != 1 || gemm_.bias != nullptr) [[unlikely]] {
+      forEach(acc, [&](Acc& t, int block, int fragment, int i) {
+        t = combine(alpha, t, bias_.of(consumer_, block, fragment, i));
+      });
+    }
+    if (kStoresAux && gemm_.extras.aux.data != nullptr) [[unlikely]]
+      storeAsOutput<Way::aux>(tile, acc);
+    if (gemm_.activation != Activation::none) [[unlikely]] {
+      activateFast<Acc>(gemm_.activation,
+                        [&](const auto& update) { forEach(acc, [&](Acc& t, int, int, int) { update(t); }); });
+    }
+    if (kShifts && tma_.path == StorePath::shifted) [[unlikely]]
+      return storeAsOutput<Way::shifted>(tile, acc);
+    storeAsOutput<Way::plain>(tile, acc);
+  }
+
+  // Shared memory must outlive the stores that read it.
+  GEMMLT_DEVICE static void finish(const Consumer& consumer) {
+    if (consumer.leads()) waitForStores<0>();
+  }
+
+ private:
+  static constexpr int kBuffers = kStagingBytes / kBufferBytes;
+  static constexpr bool kStoresAux = kShape.storesAux();
+
+  // Each has code of its own, as a jump over another's would cost a cold launch a trip to memory.
+  enum class Way : uint8_t { plain, withC, aux, shifted };
+
+  // An element of D.
+  struct Point {
+    Index row;
+    Index column;
+  };
+
+  // `down` runs along the tile's height, and `across` along its width.
+  GEMMLT_DEVICE static Point pointOf(const Assignment& tile, uint32_t down, uint32_t across) {
+    return {tile.row + (kExchanged ? across : down), tile.column + (kExchanged ? down : across)};
+  }
+
+  template <class Byte>
+  GEMMLT_DEVICE static BoxOrigin originOf(const Assignment& tile, const MatrixRef<Byte>& matrix,
+                                          uint32_t down, uint32_t across) {
+    const Point point = pointOf(tile, down, across);
+    return {static_cast<uint32_t>(point.row), static_cast<uint32_t>(point.column), tile.batchIn(matrix)};
+  }
+
+  GEMMLT_DEVICE static constexpr int boxHeight(int elementBytes) {
+    return kExchanged || elementBytes == 2 ? kInstructionRows : kInstructionRows / 2;
+  }
+  GEMMLT_DEVICE static constexpr int boxWidth(int elementBytes) {
+    return kShape.grouped ? groupBoxWidth(kBufferBytes, kWidth)
+                          : storeBoxWidth(kBufferBytes, elementBytes == 2 ? 2 : 4, kWidth);
+  }
+
+  template <class Update>
+  GEMMLT_DEVICE static void forEach(Accumulators& acc, const Update& update) {
+    GEMMLT_UNROLL
+    for (int fragment = 0; fragment < kBlockFragments; ++fragment) {
+      GEMMLT_UNROLL
+      for (int i = 0; i < 4 * kBlocks; ++i)
+        update(acc[i / 4 * kBlockFragments + fragment].v[i % 4], i / 4, fragment, i % 4);
+    }
+  }
+
+  GEMMLT_DEVICE static const Acc* scaleAt(const GemmArguments& gemm, const Factor& scale, Point point) {
+    return reinterpret_cast<const Acc*>(scale.data) + lesser<Index>(point.row, gemm.m - 1) * scale.rowStep +
+           lesser<Index>(point.column, gemm.n - 1) * scale.columnStep;
+  }
+
+  // A vector of A's scales runs along the rows, and one of B's along the columns. A's takes alpha first.
+  GEMMLT_DEVICE void scale(const Assignment& tile, Accumulators& acc) const {
+    const auto factorAt = [&](bool ofA, Point point) {
+      const Factor& scale = ofA ? gemm_.extras.scaleA : gemm_.extras.scaleB;
+      const Acc value = scale.data != nullptr ? *scaleAt(gemm_, scale, point) : 1;
+      return ofA ? gemm_.alpha.as<Acc>() * value : value;
+    };
+    Acc rows[2 * kBlocks];
+    GEMMLT_UNROLL
+    for (int i = 0; i < 2 * kBlocks; ++i) rows[i] = factorAt(!kExchanged, pointOf(tile, consumer_.row(i), 0));
+    GEMMLT_UNROLL
+    for (int i = 0; i < 2 * kBlockFragments; ++i) {
+      const Acc column =
+          factorAt(kExchanged, pointOf(tile, 0, i / 2 * kFragmentColumns + consumer_.lane % 4 * 2 + i % 2));
+      GEMMLT_UNROLL
+      for (int row = 0; row < 2 * kBlocks; ++row) {
+        const int place = row % 2 * 2 + i % 2;
+        Acc& sum = acc[row / 2 * kBlockFragments + i / 2].v[place];
+        sum = combine(rows[row] * column, sum, bias_.of(consumer_, row / 2, i / 2, place));
+      }
+    }
+  }
+
+  template <Way kWay>
+  GEMMLT_DEVICE void storeAsOutput(const Assignment& tile, const Accumulators& acc) {
+    withOutputType(gemm_.outputType, [&]<class Element>(Element) {
+      if constexpr (kWay < Way::aux || sizeof(Element) == 2) storeAs<Element, kWay>(tile, acc);
+    });
+  }
+
+  // A part of a block that one buffer holds.
+  struct Subtile {
+    uint32_t down;
+    uint32_t across;
+    uint32_t width;
+    Shared buffer;
+  };
+
+  // Only in a grouped kernel is a box narrower than a buffer.
+  template <class Element, class Copy>
+  GEMMLT_DEVICE static void forEachBox(const Subtile& subtile, const Copy& copy) {
+    GEMMLT_UNROLL
+    for (int down = 0; down < kInstructionRows; down += boxHeight(sizeof(Element))) {
+      GEMMLT_ROLLED
+      for (uint32_t across = 0; across < (kShape.grouped ? subtile.width : 1);
+           across += boxWidth(sizeof(Element))) {
+        copy(subtile.down + down, subtile.across + across,
+             subtile.buffer + down * kBufferBytes / kInstructionRows + across * kRowBytes);
+      }
+    }
+  }
+
+  template <class Element, Way kWay>
+  GEMMLT_DEVICE void storeAs(const Assignment& tile, const Accumulators& acc) {
+    constexpr bool kAddsC = kWay == Way::withC;
+    constexpr int kColumns = bufferColumns(kBufferBytes, sizeof(Element));
+    const FragmentMover<Element> mover(consumer_);
+    GEMMLT_UNROLL
+    for (int block = 0; block < kBlocks; ++block) {
+      GEMMLT_UNROLL
+      for (int across = 0; across < kWidth; across += kColumns) {
+        if (across >= kShape.narrowest && across >= tile.width) continue;
+        const int most = lesser(kColumns, kWidth - across);
+        const Subtile subtile{
+            consumer_.team() * kConsumerRows + block * kInstructionRows, static_cast<uint32_t>(across),
+            across + most <= kShape.narrowest ? most : lesser<uint32_t>(most, tile.width - across),
+            shared_.staging(consumer_.index) + staging_.buffer * kBufferBytes};
+        staging_.buffer = staging_.buffer + 1 == kBuffers ? 0 : staging_.buffer + 1;
+
+        if constexpr (kAddsC) loadC<Element>(tile, subtile);
+        GEMMLT_UNROLL
+        for (int place = 0; place < kColumns / kFragmentColumns; ++place) {
+          if (place * kFragmentColumns >= most) continue;
+          const int index = across / kFragmentColumns + place;
+          Fragment fragment = acc[block * kBlockFragments + index];
+          if constexpr (kAddsC) {
+            const Fragment c = mover.load(subtile.buffer, place);
+            GEMMLT_UNROLL
+            for (int i = 0; i < 4; ++i) {
+              fragment.v[i] = combine(gemm_.alpha.as<Acc>(), fragment.v[i], gemm_.beta.as<Acc>(), c.v[i],
+                                      bias_.of(consumer_, block, index, i));
+            }
+          }
+          mover.store(subtile.buffer, place, fragment);
+        }
+
+        // One barrier says both that this buffer is written and that the next is free.
+        fenceForAsyncReaders();
+        if (consumer_.leads()) waitForStores<kBuffers - 2>();
+        consumer_.sync();
+        if constexpr (kWay == Way::shifted) {
+          copyShifted(gemm_, Consumer::current(), subtile.buffer, tile.row + subtile.down,
+                      tile.column + across, tile.batch, most, static_cast<int>(subtile.width));
+        } else if (consumer_.leads()) {
+          send<Element>(tile, subtile, kWay == Way::aux);
+        }
+        __syncwarp();
+      }
+    }
+  }
+
+  // A box must not reach into the next tile.
+  template <class Element>
+  GEMMLT_DEVICE void send(const Assignment& tile, const Subtile& subtile, bool toAux) const {
+    const bool whole = kShape.grouped || subtile.width == boxWidth(sizeof(Element));
+    const TensorMap& map = toAux ? (whole ? tma_.c : fit_.restOfAux) : (whole ? tma_.d : fit_.restOfD);
+    forEachBox<Element>(subtile, [&](uint32_t down, uint32_t across, Shared from) {
+      storeBox(map, from, originOf(tile, gemm_.d, down, across));
+    });
+    commitStores();
+  }
+
+  // What a whole box brings from the next tile is not stored.
+  template <class Element>
+  GEMMLT_DEVICE void loadC(const Assignment& tile, const Subtile& subtile) {
+    const Barrier arrived = shared_.stagingFull(consumer_.index);
+    if (consumer_.leads()) {
+      arrived.arriveExpecting((kShape.grouped ? subtile.width : boxWidth(sizeof(Element))) *
+                              kInstructionRows * sizeof(Element));
+      forEachBox<Element>(subtile, [&](uint32_t down, uint32_t across, Shared to) {
+        loadBox(tma_.c, originOf(tile, gemm_.c, down, across), to, arrived, CachePolicy::normal);
+      });
+    }
+    arrived.wait(staging_.round);
+    staging_.round ^= 1;
+  }
+
+  const GemmArguments& gemm_;
+  const Transfers& tma_;
+  const TileFit& fit_;
+  SharedMemory shared_;
+  Consumer consumer_;
+  TileBias bias_;
+  StagingState& staging_;
+};
+
+}  // namespace gemmlt::nvidia::wgmma

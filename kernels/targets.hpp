@@ -1,0 +1,79 @@
+// The targets that catalogs are built for. Nothing else in the library or its tools knows a target by name.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "kernels/common/formats.hpp"
+
+namespace gemmlt {
+
+enum class Vendor : uint8_t { host, amd, nvidia };
+
+// What families and back ends ask of a target. Each family refuses a tile line that needs something it lacks.
+struct Architecture {
+  std::string_view name;  // Kernels are compiled with GEMMLT_<name> defined, to choose their instructions.
+  Vendor vendor;
+  int waveSize = 1;
+  int simds = 1;        // In a compute unit.
+  int sharedBytes = 0;  // Likewise.
+  int ldsBanks = 32;
+  int unitsPerMultiprocessor = 1;    // HIP counts RDNA's compute units in pairs.
+  std::optional<Encoding> fp8{};     // The encoding of its 8-bit floats.
+  std::array<int, 4> matrixDepth{};  // The K of AMD's matrix instruction for FP8, i8, 16-bit and f32 inputs.
+  int directToLdsBytes = 0;          // What a lane loads straight into LDS at once.
+  bool f64Matrix = false;
+  bool wgmma = false;
+  bool xf32 = false;
+  bool mx = false;
+  bool splitsF32 = false;          // Three bf16 products are faster than one of f32.
+  bool transposingReads = false;   // An LDS read can transpose 16-bit elements.
+  bool flushesSubnormals = false;  // Its matrix instructions do so for 16-bit inputs.
+  bool packedFmaFault = false;     // A packed FMA under op_sel sometimes gives a wrong result.
+};
+
+// clang-format off
+inline constexpr Architecture kCpu{.name = "CPU", .vendor = Vendor::host};
+inline constexpr Architecture kCdna2{
+    .name = "CDNA2", .vendor = Vendor::amd, .waveSize = 64, .simds = 4, .sharedBytes = 64 << 10,
+    .matrixDepth = {0, 16, 16, 4}, .directToLdsBytes = 4, .f64Matrix = true, .flushesSubnormals = true};
+inline constexpr Architecture kCdna3{
+    .name = "CDNA3", .vendor = Vendor::amd, .waveSize = 64, .simds = 4, .sharedBytes = 64 << 10,
+    .fp8 = Encoding::fnuz, .matrixDepth = {32, 32, 16, 4}, .directToLdsBytes = 4, .f64Matrix = true, .xf32 = true};
+inline constexpr Architecture kCdna4{
+    .name = "CDNA4", .vendor = Vendor::amd, .waveSize = 64, .simds = 4, .sharedBytes = 160 << 10, .ldsBanks = 64,
+    .fp8 = Encoding::narrowFloat, .matrixDepth = {128, 64, 32, 4}, .directToLdsBytes = 16, .f64Matrix = true,
+    .mx = true, .splitsF32 = true, .transposingReads = true, .packedFmaFault = true};
+inline constexpr Architecture kRdna4{
+    .name = "RDNA4", .vendor = Vendor::amd, .waveSize = 32, .simds = 2, .sharedBytes = 64 << 10,
+    .unitsPerMultiprocessor = 2, .fp8 = Encoding::narrowFloat, .matrixDepth = {16, 16, 16, 1}};
+inline constexpr Architecture kHopper{
+    .name = "HOPPER", .vendor = Vendor::nvidia, .waveSize = 32, .simds = 4, .sharedBytes = 228 << 10,
+    .fp8 = Encoding::narrowFloat, .f64Matrix = true, .wgmma = true};
+
+struct Target {
+  std::string_view name;  // As the kernel compiler spells it.
+  Architecture architecture;
+};
+
+inline constexpr Target kTargets[]{
+    {"host", kCpu},
+    {"gfx90a", kCdna2},
+    {"gfx942", kCdna3},
+    {"gfx950", kCdna4},
+    {"gfx1200", kRdna4},
+    {"gfx1201", kRdna4},
+    {"sm_90a", kHopper},
+};
+// clang-format on
+
+// It is null for a name that no row has.
+constexpr const Target* findTarget(std::string_view name) {
+  for (const Target& target : kTargets) {
+    if (target.name == name) return &target;
+  }
+  return nullptr;
+}
+
+}  // namespace gemmlt

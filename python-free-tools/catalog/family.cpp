@@ -1,0 +1,72 @@
+#include "python-free-tools/catalog/family.hpp"
+
+namespace gemmlt::catalog {
+
+namespace {
+
+// `name` is what a tile line calls it. One folder may serve two names, such as a tuned loader and a general
+// one.
+struct Family {
+  std::string_view name;
+  EnumSet<Vendor> vendors;
+  Declaration* declare;
+};
+
+constexpr Family kFamilies[]{{"tma", {Vendor::nvidia}, declareWgmma},
+                             {"general", {Vendor::nvidia}, declareWgmma},
+                             {"fma", {Vendor::nvidia}, declareMmaSync},
+                             {"mma", {Vendor::nvidia}, declareMmaSync},
+                             {"tuned", {Vendor::amd}, declareAmdGemm},
+                             {"general", {Vendor::amd}, declareAmdGemm},
+                             {"mx", {Vendor::amd}, declareMx},
+                             {"mx_general", {Vendor::amd}, declareMx},
+                             {"transform3d", {Vendor::nvidia, Vendor::amd}, declareTransform3d},
+                             {"tiny", {Vendor::nvidia, Vendor::amd}, declareTiny},
+                             {"openblas", {Vendor::host}, declareOpenBlas}};
+
+}  // namespace
+
+const Target& targetNamed(std::string_view name) {
+  if (const Target* target = findTarget(name)) return *target;
+  fail(GEMMLT_STATUS_INVALID_VALUE, "kernels/targets.hpp has no row for the target {}", printable(name));
+}
+
+std::vector<Recipe> declare(const LogicValue& line, const Target& target) {
+  std::vector<std::string_view> names;
+  std::vector<Declaration*> declarations;
+  for (const Family& family : kFamilies) {
+    if (!family.vendors.has(target.architecture.vendor)) continue;
+    names.push_back(family.name);
+    declarations.push_back(family.declare);
+  }
+  const size_t chosen = line.at("family").oneOf(names);
+  std::vector<Recipe> recipes = declarations[chosen](line, target);
+  for (Recipe& recipe : recipes) {
+    if (recipe.kernel.family.empty()) recipe.kernel.family = names[chosen];
+  }
+  return recipes;
+}
+
+std::string nameOf(Extent3 extent) { return fmt::format("{}x{}x{}", extent.m, extent.n, extent.k); }
+
+Solution makeSolution(const Target& target, TypeSet types, Layout layout, std::string_view parameters,
+                      Extent3 cluster, bool streamK) {
+  std::string name = fmt::format("{}_{}_{}_{}", target.name, nameOf(types), nameOf(layout), parameters);
+  if (cluster != Extent3{}) name += "_CL" + nameOf(cluster);
+  if (streamK) name += "_SK";
+  return {.name = std::move(name), .types = types, .layout = layout, .cluster = cluster, .streamK = streamK};
+}
+
+Solution specialised(Solution solution, Operation operation, Scaling scaling) {
+  constexpr std::array<std::string_view, 3> kScalings{"", "_BS128", "_MX"};
+  constexpr std::array<std::string_view, 4> kOperations{"", "_GG", "_CONV", "_T3D"};
+  solution.name.append(kScalings.at(static_cast<size_t>(scaling)))
+      .append(kOperations.at(static_cast<size_t>(operation)));
+  solution.operation = operation;
+  if (scaling == Scaling::f32Per128)
+    solution.scalesOfA = solution.scalesOfB = {Scale::vector128, Scale::block128};
+  if (scaling == Scaling::mx) solution.scalesOfA = solution.scalesOfB = {Scale::mx, Scale::mxSwizzled};
+  return solution;
+}
+
+}  // namespace gemmlt::catalog

@@ -5,6 +5,7 @@
 
 #include "clients/common/operations.hpp"
 #include "clients/tests/features.hpp"
+#include "clients/tests/inspect.hpp"
 #include "clients/tests/operation_support.hpp"
 #include "clients/tests/refusals.hpp"
 
@@ -83,28 +84,15 @@ Trial withEpilogue(Trial trial, Activation activation, Bias bias, bool aux) {
 
 // Runs the trial, and holds each of those outputs to its values, rounded to its type.
 void expectOutputs(const Trial& trial, const std::map<Part, ValueAt>& outputs, double tolerance = 0) {
-  SCOPED_TRACE(trial.solution->name);
-  Lane lane;
-  TrialMemory memory(trial, lane);
-  const clients::Descriptors descriptors(trial, memory.addresses(), trial.workspaceLimit);
-  const auto offer = descriptors.forced(handle(), static_cast<int32_t>(trial.solution->index));
-  clients::check(
-      descriptors.matmul(handle(), memory.prepare(offer.workspaceSize), &offer.algo, lane.queue.stream()));
-  for (const auto& [part, valueAt] : outputs) {
-    const Storage storage = trial.matmuls().front().storage(part);
-    ASSERT_GT(storage.elements(), 0);
-    std::vector<std::byte> bytes(storage.bytes());
-    lane.queue.download(bytes, memory.addresses()[part]);
-    for (int64_t column = 0; column < storage.columns; ++column) {
-      for (int64_t row = 0; row < storage.rows; ++row) {
-        const double actual =
-            clients::loadElement(bytes.data(), storage.type, storage.offset(row, column, 0));
-        const double right = clients::roundTo(storage.type, valueAt(row, column));
-        const bool near = std::isfinite(right) && std::abs(actual - right) <= tolerance * std::abs(right);
-        ASSERT_TRUE(actual == right || near || (std::isnan(actual) && std::isnan(right)))
-            << fmt::format("{} at {}, {} is {}, not {}", nameOf(part), row, column, actual, right);
-      }
-    }
+  for (const auto& output : outputs) {
+    const Part part = output.first;
+    const DataType type = trial.matmuls().front().storage(part).type;
+    inspect(trial, part, [&](double actual, int64_t row, int64_t column) {
+      const double right = clients::roundTo(type, output.second(row, column));
+      const bool near = std::isfinite(right) && std::abs(actual - right) <= tolerance * std::abs(right);
+      ASSERT_TRUE(actual == right || near || (std::isnan(actual) && std::isnan(right)))
+          << fmt::format("{} at {}, {} is {}, not {}", nameOf(part), row, column, actual, right);
+    });
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "clients/tests/cases.hpp"
+#include "clients/tests/inspect.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -41,23 +42,6 @@ class Tf32Split : public testing::Test {
     return trial;
   }
 
-  // For results that are not the reference's: shows `check` each element of D, with its row and column.
-  static void inspect(const Trial& trial, const std::function<void(double, int64_t, int64_t)>& check) {
-    SCOPED_TRACE(trial.solution->name);
-    Lane lane;
-    TrialMemory memory(trial, lane);
-    const clients::Descriptors descriptors(trial, memory.addresses(), trial.workspaceLimit);
-    const auto offer = descriptors.forced(handle(), static_cast<int32_t>(trial.solution->index));
-    clients::check(
-        descriptors.matmul(handle(), memory.prepare(offer.workspaceSize), &offer.algo, lane.queue.stream()));
-    std::vector<std::byte> d(trial.d().bytes());
-    lane.queue.download(d, memory.addresses().d);
-    for (int64_t column = 0; column < kSide; ++column) {
-      for (int64_t row = 0; row < kSide; ++row)
-        check(clients::loadElement(d.data(), DataType::f32, trial.d().offset(row, column, 0)), row, column);
-    }
-  }
-
   static int64_t drawn(Part part, int64_t line, int64_t k, int bits) {
     return clients::Random((line * kDepth + k) * 2 + (part == Part::b)).below(int64_t{1} << bits);
   }
@@ -86,7 +70,7 @@ TEST_F(Tf32Split, KeepsFourteenBitsOfAProduct) {
     return k == 0 ? 1 + std::ldexp(drawn(part, line, k, 23), -23) : 0;
   };
   for (const Solution* solution : solutions) {
-    inspect(productOf(*solution, valueAt), [&](double value, int64_t row, int64_t column) {
+    inspect(productOf(*solution, valueAt), Part::d, [&](double value, int64_t row, int64_t column) {
       const double exact = valueAt(Part::a, row, 0) * valueAt(Part::b, column, 0);
       EXPECT_NEAR(value, exact, 0x1p-14 * exact);
     });
@@ -100,7 +84,7 @@ TEST_F(Tf32Split, KeepsFourteenBitsOfTheLeastNormalInputs) {
                   : 0;
   };
   for (const Solution* solution : solutions) {
-    inspect(productOf(*solution, valueAt), [&](double value, int64_t row, int64_t column) {
+    inspect(productOf(*solution, valueAt), Part::d, [&](double value, int64_t row, int64_t column) {
       const double exact = valueAt(Part::a, row, 0) * valueAt(Part::b, column, 0);
       EXPECT_NEAR(value, exact, 0x1p-14 * exact);
     });

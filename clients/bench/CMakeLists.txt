@@ -1,9 +1,8 @@
-# The readers and the timing, which the tuner and the tests use too.
+# The modes are a library, so that the tests can link them.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(gemmlt_benchmark STATIC ${sources})
-target_include_directories(gemmlt_benchmark SYSTEM PRIVATE ${GEMMLT_FCCP_INCLUDE_DIR})
-target_link_libraries(gemmlt_benchmark PUBLIC gemmlt_clients PRIVATE gemmlt_yaml ${GEMMLT_POPT_ARCHIVE})
+target_link_libraries(gemmlt_benchmark PUBLIC gemmlt_workloads)
 
 add_executable(gemmlt-bench main.cpp)
 target_link_libraries(gemmlt-bench PRIVATE gemmlt_benchmark CLI11::CLI11)

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "clients/bench/modes.hpp"
-#include "clients/bench/selection.hpp"
 #include "library/support/settings.hpp"
 
 namespace gemmlt::clients {

@@ -3,8 +3,7 @@
 #include <cmath>
 
 #include "clients/bench/modes.hpp"
-#include "clients/bench/operations.hpp"
-#include "clients/bench/selection.hpp"
+#include "clients/workloads/operations.hpp"
 #include "library/support/error.hpp"
 #include "library/support/settings.hpp"
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "clients/bench/matmul_workload.hpp"
 #include "clients/bench/modes.hpp"
+#include "clients/workloads/matmul_workload.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {

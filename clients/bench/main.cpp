@@ -2,11 +2,10 @@
 #include <fstream>
 #include <iomanip>
 
-#include "clients/bench/input.hpp"
-#include "clients/bench/matmul_request.hpp"
 #include "clients/bench/modes.hpp"
-#include "clients/bench/selection.hpp"
-#include "clients/bench/text.hpp"
+#include "clients/workloads/input.hpp"
+#include "clients/workloads/matmul_request.hpp"
+#include "clients/workloads/text.hpp"
 #include "library/support/error.hpp"
 #include "library/support/file.hpp"
 #include "library/support/settings.hpp"
@@ -121,17 +120,13 @@ ExitCode run(const Arguments& arguments) {
     return ExitCode::success;
   }
   std::vector<Request> requests = requestsOf(arguments);
-  const auto explainAll = [&](const Selector& selector) {
-    adaptToTarget(requests, selector.catalog().target);
-    return forEachRequest(requests, [&](const Request& request) { explain(selector, request); });
-  };
-  if (!arguments.gpu.empty()) return explainAll(*NamedGpu(arguments.gpu).selector);
+  if (!arguments.gpu.empty()) return explainForGpu(arguments.gpu, requests);
   requireChartFile(arguments.plot);
   if (!arguments.explain && arguments.compare.empty())
     requireTuningFile(settings().tuningFile, "HIPBLASLT_TUNING_FILE");
 
   Rig rig(arguments.device);
-  if (arguments.explain) return explainAll(selectorOf(rig));
+  if (arguments.explain) return explain(selectorOf(rig), requests);
   adaptToTarget(requests, currentTarget());
   const bool hasPeer = !arguments.compare.empty() && arguments.compare != "methods";
   const Peers peers = openPeers(arguments.compare, rig, requests);

@@ -1,10 +1,11 @@
 // What gemmlt-bench can do with its requests.
 #pragma once
 
-#include "clients/bench/console.hpp"
-#include "clients/bench/lt_peer.hpp"
 #include "clients/bench/plot.hpp"
-#include "clients/bench/timing.hpp"
+#include "clients/workloads/console.hpp"
+#include "clients/workloads/lt_peer.hpp"
+#include "clients/workloads/selection.hpp"
+#include "clients/workloads/timing.hpp"
 
 namespace gemmlt::clients {
 
@@ -17,6 +18,11 @@ ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> 
 
 // TENSILE_SOLUTION_SELECTION_METHOD unset, against 0 and 2.
 ExitCode compareMethods(Rig& rig, std::span<const Request> requests, const Method& method, Results& results);
+
+// Prints the ranked candidates, and why the other solutions are not among them.
+ExitCode explain(const Selector& selector, std::span<Request> requests);
+// The device need not be present. It goes by the name of its logic file.
+ExitCode explainForGpu(std::string_view name, std::span<Request> requests);
 
 // The host's time in heuristic and matmul calls. The peer may be null.
 ExitCode measureHostCosts(Rig& rig, const LtPeer* peer, std::span<const Request> requests);

@@ -8,7 +8,7 @@
 #include <map>
 #include <utility>
 
-#include "clients/bench/text.hpp"
+#include "clients/workloads/text.hpp"
 
 namespace gemmlt::clients {
 namespace {

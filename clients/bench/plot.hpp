@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "clients/bench/request.hpp"
+#include "clients/workloads/request.hpp"
 
 namespace gemmlt::clients {
 

@@ -25,7 +25,7 @@ endfunction()
 add_fuzzer(index)
 add_fuzzer(logic SEEDS logic clients/fuzz/seeds/logic)
 add_fuzzer(tuning SEEDS clients/fuzz/seeds/tuning)
-add_fuzzer(bench LIBRARIES gemmlt_benchmark SEEDS clients/fuzz/seeds/bench)
+add_fuzzer(bench LIBRARIES gemmlt_workloads SEEDS clients/fuzz/seeds/bench)
 if(GEMMLT_FUZZ)
   target_link_options(gemmlt PRIVATE LINKER:-z,undefs)  # Clang leaves the sanitizers' runtime to the program.
 endif()

@@ -1,8 +1,8 @@
 // Logs, CSV and YAML. A matmul that is read must read back from its CSV row, and be safe to select for.
-#include "clients/bench/input.hpp"
-#include "clients/bench/matmul_request.hpp"
-#include "clients/bench/selection.hpp"
 #include "clients/fuzz/harness.hpp"
+#include "clients/workloads/input.hpp"
+#include "clients/workloads/matmul_request.hpp"
+#include "clients/workloads/selection.hpp"
 
 using namespace gemmlt;
 using namespace gemmlt::clients;

@@ -1,7 +1,7 @@
 // A row that is read must be written back as itself, and its grid and split must be safe to plan with.
 #include "clients/fuzz/harness.hpp"
-#include "library/select/tuning_row.hpp"
 #include "library/support/text.hpp"
+#include "library/tuning/tuning_row.hpp"
 
 using namespace gemmlt;
 

@@ -14,7 +14,7 @@ const Scenario kPrintSettings("print settings", [] {
   const SelectionSettings& selection = s.selection;
   fmt::print("mask={} file={} preload={} override={} tuning={} workspace={} db={:#x} index={}\n", s.logMask,
              s.logFile, s.preloadKernels, s.tuningOverrideFile, s.tuningFile, s.tuningMaxWorkspace,
-             s.tensileDb, static_cast<int32_t>(s.solutionIndex.value_or(SolutionIndex{})));
+             s.tensileDb, s.solutionIndex.value_or(0));
   fmt::print("method={} grid={} rule={} units={} multiplier={}\n", static_cast<int>(selection.method),
              selection.fixedGrid, static_cast<int>(selection.gridRule), selection.maxComputeUnits,
              selection.gridMultiplier);

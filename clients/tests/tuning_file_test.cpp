@@ -1,4 +1,4 @@
-#include "library/select/tuning_file.hpp"
+#include "library/tuning/tuning_file.hpp"
 
 #include <thread>
 
@@ -223,6 +223,7 @@ TEST_F(TuningFiles, AMatchingRowComesFirstAndStaleOnesAreReported) {
   const ChildOutput unusable = runChild(kListOffers, variables);
   EXPECT_EQ(offersIn(unusable).front().name, usual.front().name);
   EXPECT_EQ(linesWith(unusable.err, path + ":2: ").size(), 1U) << unusable.err;
+  EXPECT_EQ(linesWith(unusable.err, "no solution gone").size(), 1U) << "Saving must keep that row.";
 }
 
 TEST_F(TuningFiles, AnUnusableFileCostsOneWarning) {

@@ -1,5 +1,5 @@
-# Each script uses gemmlt as a user would, in a temporary folder.
-set(scripts install interface)
+# Each script but `layers` uses gemmlt as a user would, in a temporary folder.
+set(scripts install interface layers)
 if(EXISTS /etc/debian_version)
   list(APPEND scripts packages)
 endif()

@@ -3,6 +3,7 @@
 #include "library/api/validate.hpp"
 #include "library/support/error.hpp"
 #include "library/support/settings.hpp"
+#include "library/tuning/stored_solutions.hpp"
 
 namespace gemmlt {
 
@@ -10,7 +11,7 @@ Planner::Planner(const Catalog& catalog, const Device& device)
     : selector_(catalog, device, settings().selection), tuning_(catalog, device) {}
 
 const Solution& Planner::solutionAt(SolutionIndex index) const {
-  const Solution* solution = catalog().find(index);
+  const Solution* solution = findStored(catalog(), index);
   if (solution == nullptr) {
     fail(GEMMLT_STATUS_INVALID_VALUE, "the solution index is {}, but the {} catalog has no such solution",
          static_cast<int32_t>(index), catalog().target);
@@ -29,13 +30,13 @@ Plan Planner::planWithin(const Problem& problem, const Solution& solution, Parti
 }
 
 std::optional<Plan> Planner::prescribed(const Problem& problem, size_t workspaceLimit) const {
-  if (const std::optional<SolutionIndex> index = settings().solutionIndex) {
+  if (const std::optional<int32_t> index = settings().solutionIndex) {
     try {
-      return planWithin(problem, solutionAt(*index), {}, workspaceLimit);
+      return planWithin(problem, solutionAt(SolutionIndex{*index}), {}, workspaceLimit);
     } catch (const Error& error) {
-      log::warnOnce("solution index",
-                    fmt::format("TENSILE_SOLUTION_INDEX={} is ignored where it cannot run: {}",
-                                static_cast<int32_t>(*index), error.what()));
+      log::warnOnce(
+          "solution index",
+          fmt::format("TENSILE_SOLUTION_INDEX={} is ignored where it cannot run: {}", *index, error.what()));
     }
   }
   if (const TuningRow* row = tuning_.find(problem)) {

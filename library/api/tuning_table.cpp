@@ -3,6 +3,7 @@
 #include "library/log/log.hpp"
 #include "library/support/error.hpp"
 #include "library/support/settings.hpp"
+#include "library/tuning/stored_solutions.hpp"
 
 namespace gemmlt {
 namespace {
@@ -33,8 +34,7 @@ TuningTable::TuningTable(const Catalog& catalog, const Device& device) {
   size_t skipped = 0;
   for (const TuningRow& row : overrides()) {
     const bool foreign = row.target != catalog.target || row.computeUnits != device.computeUnits;
-    const Solution* solution = catalog.find(indexOfName(row.solution));
-    if (!foreign && solution != nullptr && solution->name == row.solution) {
+    if (!foreign && findStored(catalog, row.solution) != nullptr) {
       rows_[row.problem] = &row;
     } else if (++skipped <= kMaxReports) {
       reportSkipped(row,

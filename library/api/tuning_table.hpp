@@ -3,8 +3,8 @@
 
 #include <unordered_map>
 
-#include "library/select/tuning_file.hpp"
 #include "library/support/hash.hpp"
+#include "library/tuning/tuning_file.hpp"
 
 namespace gemmlt {
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "kernels/targets.hpp"
 #include "library/api/enum_names.hpp"
 #include "library/api/validate.hpp"
 #include "library/problem/epilogues.hpp"
@@ -190,7 +191,8 @@ DataType defaultBiasType(const TypeSet& types) {
 }
 
 void checkTarget(const Catalog& catalog, const Problem& problem) {
-  if ((problem.swizzledA || problem.swizzledB) && catalog.target.starts_with("sm_")) {
+  const Target* target = problem.swizzledA || problem.swizzledB ? findTarget(catalog.target) : nullptr;
+  if (target != nullptr && target->architecture.vendor == Vendor::nvidia) {
     fail(kUnsupported, "an operand has a COL16_4R* order, but {} takes only ORDER_COL and ORDER_ROW",
          catalog.target);
   }

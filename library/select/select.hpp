@@ -7,31 +7,11 @@
 #include <vector>
 
 #include "library/select/cost_model.hpp"
+#include "library/support/selection_settings.hpp"
 
 namespace gemmlt {
 
 class Kinds;
-
-// TENSILE_SOLUTION_SELECTION_METHOD: unset, 0 and 2.
-enum class SelectionMethod : uint8_t { any, dataParallel, streamK };
-
-// TENSILE_STREAMK_DYNAMIC_GRID, by its numbers. 3, 5 and 6 all ask for a cost model.
-enum class GridRule : uint8_t {
-  allUnits = 0,
-  shrinkToTiles = 1,
-  evenShares = 2,
-  dataParallel = 4,
-  model = 6
-};
-
-struct SelectionSettings {
-  SelectionMethod method = SelectionMethod::any;
-  // These four apply to stream-K solutions; 0 is unset.
-  int32_t fixedGrid = 0;
-  GridRule gridRule = GridRule::model;
-  int32_t maxComputeUnits = 0;
-  int32_t gridMultiplier = 0;
-};
 
 struct Candidate {
   Plan plan;

@@ -9,10 +9,11 @@ inline constexpr size_t kMiB = size_t{1} << 20;
 
 // A fuzzer's inputs are small, and must still get past the limits in milliseconds.
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-inline constexpr size_t kThousand = 4;
+inline constexpr bool kFuzzing = true;
 #else
-inline constexpr size_t kThousand = 1000;
+inline constexpr bool kFuzzing = false;
 #endif
+inline constexpr size_t kThousand = kFuzzing ? 4 : 1000;
 
 inline constexpr size_t kIndexBytes = 8 * kMiB;
 inline constexpr size_t kCodeObjectBytes = 64 * kMiB;
@@ -31,8 +32,7 @@ inline constexpr size_t kMeasurements = 4000 * kThousand;
 
 // Of one log, CSV or YAML file.
 inline constexpr size_t kProblems = 500 * kThousand;
-inline constexpr size_t kGroups = 256 * kProblems;  // Over all of its problems.
-inline constexpr size_t kGroupsOfAProblem = 1 << 16;
+inline constexpr size_t kGroupsOfAProblem = kFuzzing ? 256 : 1 << 16;
 
 // Of a logic file, or of the bench's YAML with all that it includes.
 inline constexpr size_t kYamlBytes = 4 * kMiB;

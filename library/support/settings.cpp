@@ -142,10 +142,8 @@ Settings Settings::fromEnvironment() {
           .value_or(result.tuningMaxWorkspace);
 
   result.selection = readSelection(read);
-  if (const auto index = read.number(variable("TENSILE_SOLUTION_INDEX"), int64_t{1} << 30,
-                                     std::numeric_limits<int32_t>::max())) {
-    result.solutionIndex = static_cast<SolutionIndex>(*index);
-  }
+  result.solutionIndex =
+      read.number(variable("TENSILE_SOLUTION_INDEX"), int64_t{1} << 30, std::numeric_limits<int32_t>::max());
   reportWithoutEffect(read);
   return result;
 }

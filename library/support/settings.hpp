@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "library/select/select.hpp"
+#include "library/support/selection_settings.hpp"
 
 namespace gemmlt {
 
@@ -27,7 +27,7 @@ struct Settings {
   size_t tuningMaxWorkspace = size_t{128} << 20;  // Likewise.
 
   SelectionSettings selection;
-  std::optional<SolutionIndex> solutionIndex;
+  std::optional<int32_t> solutionIndex;
 
   // One for each value that cannot be used. The library prints them, so a tool that loads it need not.
   std::vector<std::string> warnings;

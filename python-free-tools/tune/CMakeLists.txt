@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(gemmlt_tuner STATIC ${sources})
-target_link_libraries(gemmlt_tuner PUBLIC gemmlt_benchmark Eigen3::Eigen)
+target_link_libraries(gemmlt_tuner PUBLIC gemmlt_workloads Eigen3::Eigen)
 
 add_executable(gemmlt-tune main.cpp)
 target_link_libraries(gemmlt-tune PRIVATE gemmlt_tuner CLI11::CLI11)

@@ -3,8 +3,8 @@
 #include <Eigen/Cholesky>
 #include <cmath>
 
-#include "clients/bench/request.hpp"
 #include "clients/common/parallel.hpp"
+#include "clients/workloads/request.hpp"
 #include "library/select/select.hpp"
 #include "library/support/error.hpp"
 

@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
 
-#include "clients/bench/input.hpp"
-#include "clients/bench/matmul_request.hpp"
+#include "clients/workloads/input.hpp"
+#include "clients/workloads/matmul_request.hpp"
 #include "library/support/error.hpp"
 #include "library/support/limits.hpp"
 #include "library/support/settings.hpp"

@@ -4,14 +4,14 @@
 #include <unordered_map>
 #include <utility>
 
-#include "clients/bench/table.hpp"
-#include "clients/bench/text.hpp"
 #include "clients/common/case.hpp"
-#include "library/select/tuning_file.hpp"
+#include "clients/workloads/table.hpp"
+#include "clients/workloads/text.hpp"
 #include "library/support/error.hpp"
 #include "library/support/file.hpp"
 #include "library/support/hash.hpp"
 #include "library/support/limits.hpp"
+#include "library/tuning/tuning_file.hpp"
 
 namespace gemmlt::clients {
 namespace {

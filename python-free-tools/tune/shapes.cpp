@@ -3,8 +3,8 @@
 #include <bit>
 #include <cmath>
 
-#include "clients/bench/text.hpp"
 #include "clients/common/case.hpp"
+#include "clients/workloads/text.hpp"
 #include "library/support/error.hpp"
 #include "python-free-tools/tune/measurements.hpp"
 

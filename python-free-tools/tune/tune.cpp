@@ -3,9 +3,9 @@
 #include <numeric>
 #include <set>
 
-#include "clients/bench/matmul_workload.hpp"
-#include "library/select/tuning_file.hpp"
+#include "clients/workloads/matmul_workload.hpp"
 #include "library/support/error.hpp"
+#include "library/tuning/tuning_file.hpp"
 #include "python-free-tools/tune/measurements.hpp"
 
 namespace gemmlt::clients {

@@ -3,10 +3,10 @@
 
 #include <filesystem>
 
-#include "clients/bench/console.hpp"
-#include "clients/bench/function.hpp"
-#include "clients/bench/selection.hpp"
-#include "clients/bench/timing.hpp"
+#include "clients/workloads/console.hpp"
+#include "clients/workloads/function.hpp"
+#include "clients/workloads/selection.hpp"
+#include "clients/workloads/timing.hpp"
 
 namespace gemmlt::clients {
 

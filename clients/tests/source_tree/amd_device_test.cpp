@@ -1,5 +1,6 @@
 // AMD cards that differ from what the logic files describe, or from IEEE arithmetic.
 #include "clients/tests/source_tree/program_test.hpp"
+#include "library/catalog/catalog.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -14,6 +15,17 @@ TEST_F(AmdDevice, APartitionedCardRunsWithItsOwnCount) {
   EXPECT_TRUE(mentions(output, {"gfx942, 38 compute units"}));
   EXPECT_EQ(run(bench + " -v -i 1 -j 0"), 0) << output;
   EXPECT_TRUE(mentions(output, {"--grid 38"}));
+}
+
+TEST_F(AmdDevice, ALogRunsARenamedSolutionAndGoesOnPastARemovedOne) {
+  const auto lineFor = [](std::string_view name) {
+    return fmt::format("gemmlt-bench -r bf16_r --transA T -m 32 -n 32 -k 128 --solution_index {}\n",
+                       static_cast<int32_t>(indexOfName(name)));
+  };
+  folder.write("log", lineFor("gone") + lineFor("gfx942_BBS_TN_MT32x32x128_MI16x16x16_W2x2_S2"));
+  EXPECT_EQ(simulate("gemmlt-bench --yaml log -v --print_kernel_info"), 2) << output;
+  EXPECT_TRUE(
+      mentions(output, {"log:1", "no such solution", "MT32x32x128_MI16x16x16_W2x2_S2_DTL", "passed"}));
 }
 
 TEST_F(AmdDevice, ACardWithoutACatalogFailsTheBench) {

@@ -1,10 +1,10 @@
 // Each feature through the bench, the library's logs and the tuner.
 #include <numeric>
 
-#include "clients/bench/input.hpp"
-#include "clients/bench/matmul_request.hpp"
 #include "clients/tests/source_tree/program_test.hpp"
-#include "library/select/tuning_file.hpp"
+#include "clients/workloads/input.hpp"
+#include "clients/workloads/matmul_request.hpp"
+#include "library/tuning/tuning_file.hpp"
 
 namespace gemmlt::clients {
 namespace {

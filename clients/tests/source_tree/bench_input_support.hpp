@@ -1,7 +1,7 @@
 #pragma once
 
-#include "clients/bench/input.hpp"
 #include "clients/tests/support.hpp"
+#include "clients/workloads/input.hpp"
 
 namespace gemmlt::clients {
 

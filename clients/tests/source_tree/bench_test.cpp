@@ -1,6 +1,6 @@
 #include "clients/bench/plot.hpp"
-#include "clients/bench/timing.hpp"
 #include "clients/tests/source_tree/program_test.hpp"
+#include "clients/workloads/timing.hpp"
 
 namespace gemmlt::clients {
 namespace {

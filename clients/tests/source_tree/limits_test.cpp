@@ -3,7 +3,7 @@
 
 #include "clients/tests/source_tree/bench_input_support.hpp"
 #include "clients/tests/source_tree/program_test.hpp"
-#include "library/select/tuning_file.hpp"
+#include "library/tuning/tuning_file.hpp"
 #include "python-free-tools/catalog/logic.hpp"
 
 namespace gemmlt::clients {
@@ -49,8 +49,6 @@ TEST(Limits, TestsMultiplyOnlySoFar) {
   EXPECT_TRUE(mentions(refusalOfText("Tests:\n- {M: 1..2000000000}"), {"in:2", "500000 values"}));
   EXPECT_TRUE(mentions(refusalOfText("Tests:\n- {M: 1..700, N: 1..700, ldc: " + repeated("1 ", 1000) + "}"),
                        {"in:1", "256 MiB"}));
-  EXPECT_TRUE(
-      mentions(refusalOfText("Tests:\n- {M: 1..2000, grouped_gemm: 65536}"), {"in:2", "128000000 groups"}));
   EXPECT_TRUE(mentions(refusalOfText("Tests:\n" + repeated("- M: 1\n", 600'000)), {"4 MiB"}));
   EXPECT_TRUE(mentions(refusalOfText(repeated("# ...\n", 1'500'000) + "Tests:\n- M: 1\n"), {"4 MiB"}));
 }

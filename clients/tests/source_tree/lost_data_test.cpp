@@ -2,7 +2,7 @@
 #include <fstream>
 
 #include "clients/tests/source_tree/program_test.hpp"
-#include "library/select/tuning_file.hpp"
+#include "library/tuning/tuning_file.hpp"
 
 namespace gemmlt::clients {
 namespace {

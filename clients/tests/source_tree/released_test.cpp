@@ -1,10 +1,8 @@
 // Tuning files and logs name solutions, and users keep logic files of their own. released/ has each
 // release's files, which never change.
-#include <map>
-#include <set>
-
 #include "clients/tests/support.hpp"
-#include "library/select/tuning_file.hpp"
+#include "library/tuning/stored_solutions.hpp"
+#include "library/tuning/tuning_file.hpp"
 #include "python-free-tools/catalog/build.hpp"
 
 namespace gemmlt::test {
@@ -14,20 +12,9 @@ using namespace catalog;
 
 const std::filesystem::path kReleases = GEMMLT_SOURCE_DIR "/clients/tests/source_tree/released";
 
-std::vector<Solution> solutionsOf(const std::filesystem::path& logic, std::string_view target) {
-  std::vector<Solution> all;
-  for (const Recipe& recipe : recipesOf(readLogic(logic, target)))
-    all.insert(all.end(), recipe.solutions.begin(), recipe.solutions.end());
-  return all;
-}
-
-const std::set<std::string>& todaysNames(const std::string& target) {
-  static std::map<std::string, std::set<std::string>> byTarget;
-  std::set<std::string>& names = byTarget[target];
-  if (!names.empty()) return names;
-  for (const Solution& solution : solutionsOf(GEMMLT_SOURCE_DIR "/logic", target))
-    names.insert(solution.name);
-  return names;
+Catalog catalogFrom(const std::filesystem::path& folder, std::string_view target) {
+  const TargetLogic logic = readLogic(folder, target);
+  return catalogOf(logic, recipesOf(logic));
 }
 
 // The counts are those that version 0.4.0 gives, which is the last to read format 1 as it is.
@@ -43,15 +30,13 @@ TEST(Released, LogicFilesAreReadWhole) {
                            {"0.2.0", "gfx1200", 1123}, {"0.2.0", "gfx1201", 1123}, {"0.2.0", "sm_90a", 2675},
                            {"0.2.0", "host", 660},     {"0.3.0", "sm_90a", 3195},  {"0.4.0", "gfx950", 2453},
                            {"0.4.0", "sm_90a", 4571}};
-  for (const auto& [version, target, solutions] : catalogs) {
-    const TargetLogic logic = readLogic(kReleases / version, target);
-    EXPECT_EQ(catalogOf(logic, recipesOf(logic)).solutions.size(), solutions) << version << ' ' << target;
-  }
+  for (const auto& [version, target, solutions] : catalogs)
+    EXPECT_EQ(catalogFrom(kReleases / version, target).solutions.size(), solutions)
+        << version << ' ' << target;
 }
 
 TEST(Released, TheConstantsOfFormat1KeepTheirValues) {
-  const TargetLogic logic = readLogic(kReleases / "0.4.0", "sm_90a");
-  const DeviceLogic device = catalogOf(logic, recipesOf(logic)).devices.at(0);
+  const DeviceLogic device = catalogFrom(kReleases / "0.4.0", "sm_90a").devices.at(0);
   EXPECT_EQ(device.model.halfMissSize, 2.033);
   EXPECT_EQ(device.model.asyncCopyCycles, 0.07735);
   EXPECT_EQ(device.efficiencyOf("sm_90a_MT256x128x32_FMA_W2x4_S4"), 1.162);
@@ -65,10 +50,16 @@ TEST(Released, AVersion1TuningFileIsReadWhole) {
   const TuningFile file = readTuningFile(path);
   EXPECT_EQ(file.complaints, std::vector<std::string>{});
   const TemporaryFolder folder;
+  const Catalog today = catalogFrom(GEMMLT_SOURCE_DIR "/logic", "gfx942");
+  std::vector<std::string> renamed;
   for (const TuningRow& row : file.rows) {
-    EXPECT_TRUE(todaysNames(row.target).contains(row.solution)) << row.solution;
+    const Solution* solution = findStored(today, row.solution);
+    ASSERT_NE(solution, nullptr) << row.solution;
+    EXPECT_EQ(findStored(today, indexOfName(row.solution)), solution) << "A log has the index alone.";
+    if (solution->name != row.solution) renamed.push_back(solution->name);
     saveTuningRow(folder.path() / "copy", row);
   }
+  EXPECT_EQ(renamed, std::vector<std::string>{"gfx942_BBS_TN_MT32x32x128_MI16x16x16_W2x2_S2_DTL_GG"});
   EXPECT_EQ(folder.read("copy"), readFile(path, SIZE_MAX, GEMMLT_STATUS_INTERNAL_ERROR));
 }
 

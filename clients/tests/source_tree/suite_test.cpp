@@ -1,6 +1,6 @@
 // gemmlt-test as a program: its options, and the bench lines that it prints.
-#include "clients/bench/matmul_workload.hpp"
 #include "clients/tests/source_tree/program_test.hpp"
+#include "clients/workloads/matmul_workload.hpp"
 
 namespace gemmlt::test {
 namespace {

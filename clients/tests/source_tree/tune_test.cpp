@@ -3,7 +3,7 @@
 
 #include "clients/common/matmul.hpp"
 #include "clients/tests/source_tree/program_test.hpp"
-#include "library/select/tuning_file.hpp"
+#include "library/tuning/tuning_file.hpp"
 #include "python-free-tools/tune/measurements.hpp"
 #include "python-free-tools/tune/shapes.hpp"
 

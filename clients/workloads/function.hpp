@@ -1,0 +1,57 @@
+// What --function and --compare choose among.
+#pragma once
+
+#include <set>
+
+#include "clients/workloads/field_reader.hpp"
+#include "clients/workloads/timing.hpp"
+#include "library/support/shared_library.hpp"
+
+namespace gemmlt::clients {
+
+struct Function {
+  std::string_view name;
+  std::string_view suite;           // What --compare runs when it is given no problem.
+  std::span<const Option> options;  // Beyond the common ones.
+  // Sets the request's matmul, label, flops and bytes.
+  void (*read)(FieldReader& fields, Request& request);
+  std::unique_ptr<Workload> (*load)(Rig& rig, const Request& request, const DataDefaults& defaults);
+};
+
+// The first is the default.
+std::span<const Function* const> functions();
+
+inline std::unique_ptr<Workload> load(Rig& rig, const Request& request, const DataDefaults& defaults) {
+  return request.function->load(rig, request, defaults);
+}
+
+// Another way to do one operation, usually a library that is loaded at run time.
+class Peer {
+ public:
+  virtual ~Peer() = default;
+
+  virtual std::string title() const = 0;  // With its version.
+  // Its first `count` choices, in its order, on a workload of its operation. NOT_SUPPORTED if it has none.
+  virtual std::vector<Contender> contenders(Workload& workload, int count) const = 0;
+};
+
+// For a peer's constructor. Each fails with a sentence.
+void requireBackend(const Rig& rig, gemmltBackend_t backend, std::string_view title);
+SharedLibrary openPeerLibrary(std::initializer_list<const char*> files);
+
+struct PeerKind {
+  std::string_view name;  // For --compare.
+  Operation operation;
+  // Fails if it is not installed, or is not for the rig's device.
+  std::unique_ptr<Peer> (*open)(Rig& rig);
+};
+
+std::set<std::string> peerNames();
+
+// Those of one name that the requests need.
+using Peers = std::map<Operation, std::unique_ptr<Peer>>;
+Peers openPeers(std::string_view name, Rig& rig, std::span<const Request> requests);
+// Its first eight choices. NOT_SUPPORTED if there is no peer for the workload.
+std::vector<Contender> peerContenders(const Peers& peers, Workload& workload);
+
+}  // namespace gemmlt::clients

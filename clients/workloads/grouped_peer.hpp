@@ -1,0 +1,10 @@
+// cuBLAS's cublasGemmGroupedBatchedEx, loaded at run time to be compared with.
+#pragma once
+
+#include "clients/workloads/function.hpp"
+
+namespace gemmlt::clients {
+
+std::unique_ptr<Peer> openGroupedCublas(Rig& rig);
+
+}  // namespace gemmlt::clients

@@ -1,0 +1,319 @@
+#include "clients/workloads/matmul_request.hpp"
+
+#include <cmath>
+
+#include "clients/workloads/text.hpp"
+#include "kernels/targets.hpp"
+#include "library/api/validate.hpp"
+#include "library/problem/epilogues.hpp"
+#include "library/problem/transposed.hpp"
+#include "library/support/error.hpp"
+#include "library/support/limits.hpp"
+
+namespace gemmlt::clients {
+namespace {
+
+constexpr int64_t kDefaultSize = 128;
+
+const Vocabulary<Math> kMaths{{kMathNames.begin(), kMathNames.end()},
+                              {{"s,c_f32_r,f16_r,c_f16_r,f32_f16_r,c_f32_fast_f16_r", Math::f32},
+                               {"x,c_xf32_r,f32_bf16_r,c_f32_fast_bf16_r", Math::tf32},
+                               {"d,c_f64_r", Math::f64},
+                               {"i,c_i32_r", Math::i32}}};
+const Vocabulary<Transpose> kTransposes{{kTransposeNames.begin(), kTransposeNames.end()},
+                                        {{"C", Transpose::yes}}};
+const Vocabulary<Scale> kScales{{kScaleNumbers.begin(), kScaleNumbers.end()},
+                                {{"false", Scale::none}, {"true", Scale::scalar}},
+                                "4,5,6,7,8"};
+const Vocabulary<Bias> kBiasSources{
+    {{"a", Bias::gradientOfA}, {"b", Bias::gradientOfB}, {"d", Bias::gradientOfD}}};
+const Vocabulary<bool> kBatchModes{{{"0", false}, {"1", true}},
+                                   {{"strided", false}, {"pointer_array", true}}};
+
+// Reads the problem as its caller sees it, and at the end turns it into the one that runs.
+class MatmulReader {
+ public:
+  MatmulReader(FieldReader& fields, Request& request) : in_(fields), request_(request) {}
+
+  void read() {
+    rowOrderD_ = in_.toggle("row_order_d");
+    request_.cEqualsD = in_.toggle("c_equal_d");
+    readLayout();
+    readScales();
+    readTypes();
+    readEpilogue();
+    readScalars();
+    p_.computeUnitTarget = static_cast<int32_t>(in_.integer("sm_count_target", 0, kMaxInt32).value_or(0));
+    const std::vector<Problem> groups = readGroups();
+    if (groups.empty()) p_ = sized(0);
+    if (rowOrderD_) {
+      transpose(p_);
+      std::swap(matmul_.rowOrderA, matmul_.rowOrderB);
+    }
+    if (!groups.empty()) setGroups(groups);
+    setMatmul(request_, matmul_);
+  }
+
+ private:
+  void readLayout() {
+    matmul_.rowOrderA = in_.toggle("row_order_a");
+    matmul_.rowOrderB = in_.toggle("row_order_b");
+    const auto asStored = [&](std::string_view key, bool rowOrder) {
+      const Transpose given = in_.choice(key, kTransposes).value_or(Transpose::no);
+      return rowOrder ? flipped(given) : given;
+    };
+    p_.layout = {asStored("transA", matmul_.rowOrderA), asStored("transB", matmul_.rowOrderB)};
+    p_.swizzledA = in_.toggle("swizzleA");
+    p_.swizzledB = in_.toggle("swizzleB");
+    if ((p_.swizzledA && matmul_.rowOrderA) || (p_.swizzledB && matmul_.rowOrderB))
+      fail(GEMMLT_STATUS_INVALID_VALUE, "an operand cannot be both swizzled and in row order");
+    p_.batch = in_.integer("batch_count", 1, kMaxInt32).value_or(1);
+    p_.pointerArrays = in_.choice("batch_mode", kBatchModes).value_or(false);
+  }
+
+  void readScales() {
+    p_.scaleA = in_.choice("scaleA", kScales).value_or(Scale::none);
+    p_.scaleB = in_.choice("scaleB", kScales).value_or(Scale::none);
+    p_.scaleC = in_.toggle("scaleC");
+    p_.scaleD = in_.toggle("scaleD");
+    p_.amax = in_.toggle("amaxD");
+  }
+
+  void readTypes() {
+    const DataType precision = in_.type("precision").value_or(DataType::f16);
+    const DataType a = in_.type("a_type").value_or(precision);
+    const DataType b = in_.type("b_type").value_or(precision);
+    const bool mx = p_.scaling() == Scaling::mx || bitsOf(precision) < 8;
+    const DataType usual = precision == DataType::i8        ? DataType::i32
+                           : mx && isNarrowFloat(precision) ? DataType::bf16
+                                                            : precision;
+    const auto d = in_.type("d_type");
+    const DataType c = in_.type("c_type").value_or(d.value_or(usual));
+    const Math natural = a == DataType::f64 ? Math::f64 : a == DataType::i8 ? Math::i32 : Math::f32;
+    TypeSet& types = p_.types = {a, b, c, in_.choice("compute_type", kMaths).value_or(natural)};
+    if (types.math == Math::tf32 && a != DataType::f32) types.math = Math::f32;
+    if (d.value_or(c) != c || nameOf(types).empty()) {
+      in_.lacks(fmt::format("the combination of A {}, B {}, C {}, D {} and compute type {}", benchName(a),
+                            benchName(b), benchName(c), benchName(d.value_or(c)), benchName(types.math)));
+    }
+    const auto scale = in_.type("scale_type");
+    if (scale && scale != accumulatorOf(types.math)) {
+      in_.lacks(
+          fmt::format("--scale_type {} with compute type {}", benchName(*scale), benchName(types.math)));
+    }
+    request_.computeInputs = {in_.type("compute_input_typeA"), in_.type("compute_input_typeB")};
+    request_.namesEncoding = std::ranges::any_of(in_.fields().all(), [](const auto& field) {
+      return listed("f8_ocp_r,bf8_ocp_r", field.second.last);
+    });
+    p_.fastAccumulate = in_.toggle("fast_accum") && isNarrowFloat(a) && isNarrowFloat(b);
+  }
+
+  void readEpilogue() {
+    p_.activation = in_.activation();
+    p_.bias = in_.toggle("bias_vector") ? Bias::perRow : Bias::none;
+    p_.aux = in_.toggle("use_e");
+    if (in_.toggle("gradient")) readGradient();
+    if (p_.aux && findEpilogue(p_.activation, Bias::none, true) == nullptr)
+      in_.lacks(fmt::format("--use_e with --activation_type {}", benchName(p_.activation)));
+    p_.biasType =
+        p_.bias == Bias::none ? p_.types.output : in_.type("bias_type").value_or(defaultBiasType(p_.types));
+    if (p_.aux) p_.auxType = in_.type("aux_type").value_or(p_.types.output);
+    p_.scaleAux = in_.toggle("scaleE") && p_.aux;
+    if (p_.activation != Activation::clamp) return;
+    matmul_.clampLow = static_cast<float>(in_.real("activation_arg1", 0));
+    matmul_.clampHigh = static_cast<float>(in_.real("activation_arg2", HUGE_VAL));
+  }
+
+  void readGradient() {
+    if (p_.bias != Bias::none) p_.bias = in_.choice("bias_source", kBiasSources).value_or(Bias::gradientOfD);
+    const bool ofOperand = p_.bias == Bias::gradientOfA || p_.bias == Bias::gradientOfB;
+    if (p_.activation == Activation::gelu && !ofOperand) {
+      p_.activation = Activation::geluGradient;
+      p_.aux = true;
+    } else if (p_.activation != Activation::none || p_.bias == Bias::gradientOfD) {
+      in_.lacks(fmt::format("--gradient with --activation_type {} and --bias_source {}",
+                            benchName(p_.activation), ofOperand ? "a or b" : "d"));
+    }
+  }
+
+  void readScalars() {
+    if (in_.toggle("device_scalar_alpha")) p_.scalars = Scalars::device;
+    if (in_.toggle("scaleAlpha_vector")) p_.scalars = Scalars::alphaVector;
+    const auto scalar = [&](std::string_view key, double absent) {
+      const double value = in_.real(key, absent);
+      if (p_.types.math == Math::i32 && value != roundTo(DataType::i32, value))
+        in_.reject(key, "a 32-bit integer when the compute type is i32_r");
+      return value;
+    };
+    matmul_.alpha = scalar("alpha", 1);
+    matmul_.beta = scalar("beta", 0);
+  }
+
+  // The group's own value, or the one for all.
+  std::optional<int64_t> size(const std::string& key, int64_t least, size_t group) {
+    if (groupCount_ == 0) return in_.integer(key, least, kMaxSize);
+    const auto [found, isNew] = lists_.try_emplace(key);
+    std::vector<int64_t>& values = found->second;
+    if (isNew) values = in_.integers(key, least, kMaxSize);
+    if (values.size() > 1 && values.size() != groupCount_) {
+      fail(GEMMLT_STATUS_INVALID_VALUE, "{} has {} values, but there are {} groups", findOption(key)->flag(),
+           values.size(), groupCount_);
+    }
+    return values.empty() ? std::nullopt : std::optional(values[group % values.size()]);
+  }
+
+  Strides stridesOf(char matrix, Storage storage, size_t group) {
+    const bool asGiven = in_.toggle("any_stride");
+    const auto givenLd = size(fmt::format("ld{}", matrix), -1, group);
+    const bool broadcast = asGiven && matrix == 'c' && givenLd == 0;
+    const int64_t least = bitsOf(storage.type) < 8 ? 4 : 1;  // Whole bytes.
+    const int64_t ld =
+        broadcast ? 0 : std::max({storage.swizzled ? 0 : givenLd.value_or(0), storage.rows, least});
+    const auto span = [&](int64_t step, int64_t count) {
+      if (count != 0 && step > kMaxSize / count) {
+        fail(GEMMLT_STATUS_INVALID_VALUE, "matrix {} would span more than {} elements", matrix, kMaxSize);
+      }
+      return step * count;
+    };
+    int64_t packed = std::max(span(ld, storage.columns), broadcast ? storage.rows : 0);
+    if (storage.swizzled) packed = storage.elements();
+    int64_t stride = in_.integer(fmt::format("stride_{}", matrix), -1, kMaxSize).value_or(-1);
+    if (stride < 0 || !asGiven) stride = std::max(stride, packed);
+    span(std::max(stride, p_.pointerArrays || groupCount_ > 0 ? packed : 0),
+         p_.batch + static_cast<int64_t>(groupCount_));
+    return {ld, p_.pointerArrays && matrix != 'e' ? 0 : stride};
+  }
+
+  Problem sized(size_t group) {
+    Problem p = p_;
+    p.m = size("m", 0, group).value_or(kDefaultSize);
+    p.n = uneven_.empty() ? size("n", 0, group).value_or(kDefaultSize) : uneven_[group];
+    p.k = size("k", 0, group).value_or(kDefaultSize);
+    p.a = stridesOf('a', {p.types.a, p.rowsOfA(), p.columnsOfA(), 1, {}, 0, p.swizzledA}, group);
+    p.b = stridesOf('b', {p.types.b, p.rowsOfB(), p.columnsOfB(), 1, {}, 0, p.swizzledB}, group);
+    const Storage d{p.types.output, rowOrderD_ ? p.n : p.m, rowOrderD_ ? p.m : p.n};
+    p.c = stridesOf('c', d, group);
+    p.d = stridesOf('d', d, group);
+    if (request_.cEqualsD) p.c = p.d;
+    if (p.aux) p.auxStrides = stridesOf('e', d, group);
+    // To the API, an aux stride of 0 means packed.
+    if (p.aux && p.auxStrides.batch == 0) p.auxStrides.batch = p.auxStrides.ld * d.columns;
+    return p;
+  }
+
+  // None unless it is grouped.
+  std::vector<Problem> readGroups() {
+    groupCount_ = groupCountOf(in_.fields());
+    const auto seed = in_.integer("uneven_n", 0, kMaxSize);
+    if (groupCount_ == 0) {
+      if (seed || in_.fields().find("group_count") != nullptr)
+        fail(GEMMLT_STATUS_INVALID_VALUE, "--group_count and --uneven_n need --grouped_gemm");
+      return {};
+    }
+    if (p_.batch != 1 || p_.pointerArrays) in_.lacks("--grouped_gemm with a batch");
+    if (seed) {
+      if (in_.integers("n", 0, kMaxInt32).size() > 1)
+        in_.reject("n", "given once, as the mean for --uneven_n");
+      uneven_ =
+          unevenCounts(static_cast<int64_t>(groupCount_), size("n", 0, 0).value_or(kDefaultSize), *seed);
+    }
+    std::vector<Problem> groups;
+    groups.reserve(groupCount_);
+    while (groups.size() < groupCount_) groups.push_back(sized(groups.size()));
+    checkMeans(groups);
+    return groups;
+  }
+
+  // The typical group has the mean of each size, so it can be far larger than any one of them.
+  static void checkMeans(std::span<const Problem> groups) {
+    const auto count = static_cast<double>(groups.size());
+    const auto mean = [&](int64_t Problem::* size) {
+      double sum = 0;
+      for (const Problem& group : groups) sum += static_cast<double>(group.*size + kFullAlignment);
+      return sum / count;
+    };
+    const double m = mean(&Problem::m);
+    const double n = mean(&Problem::n);
+    const double k = mean(&Problem::k);
+    if (std::max({m * n, m * k, n * k}) * count > 0x1p58)
+      fail(GEMMLT_STATUS_INVALID_VALUE, "groups of the mean size would span more than 2^58 elements");
+  }
+
+  void setGroups(std::span<const Problem> groups) {
+    const int64_t alignment = in_.integer("group_alignment", 1, kMaxInt32).value_or(kFullAlignment);
+    if (!std::has_single_bit<uint64_t>(alignment) || alignment < bytesOf(p_.types.a))
+      in_.reject("group_alignment", "a power of two, and at least the bytes of an element");
+    std::vector<GroupShape> shapes;
+    for (Problem p : groups) {
+      if (rowOrderD_) transpose(p);
+      shapes.push_back(
+          {p.m, p.n, p.k, p.a.ld, p.b.ld, p.c.ld, p.d.ld, alignment % kFullAlignment / bytesOf(p.types.a)});
+    }
+    p_.groupsOnDevice = in_.toggle("use_user_args");
+    matmul_.setGroups(shapes);
+  }
+
+  FieldReader& in_;
+  Request& request_;
+  MatmulCase matmul_;
+  Problem& p_ = matmul_.problem;
+  bool rowOrderD_ = false;
+  size_t groupCount_ = 0;
+  std::map<std::string, std::vector<int64_t>> lists_;
+  std::vector<int64_t> uneven_;
+};
+
+}  // namespace
+
+size_t groupCountOf(const Fields& fields) {
+  const std::string* text = fields.find("grouped_gemm");
+  if (text == nullptr) return 0;
+  FieldReader in(fields);
+  // In hipBLASLt's YAML, grouped_gemm is their number.
+  size_t count = parseNumber<int64_t>(*text) ? *in.integer("grouped_gemm", 0, limits::kGroupsOfAProblem)
+                                             : +in.toggle("grouped_gemm");
+  if (count == 1) {
+    for (const char* key : {"m", "n", "k"}) count = std::max(count, in.integers(key, 0, kMaxSize).size());
+  }
+  if (count > limits::kGroupsOfAProblem)
+    fail(GEMMLT_STATUS_INVALID_VALUE, "a problem is limited to {} groups", limits::kGroupsOfAProblem);
+  return count == 0 ? 0 : in.integer("group_count", 1, limits::kGroupsOfAProblem).value_or(count);
+}
+
+void readMatmul(FieldReader& fields, Request& request) { MatmulReader(fields, request).read(); }
+
+void adaptToTarget(std::span<Request> requests, std::string_view target) {
+  if (const Target* row = findTarget(target); row == nullptr || row->architecture.fp8 != Encoding::fnuz)
+    return;
+  const auto adapt = [](DataType& type) {
+    if (type == DataType::e4m3) type = DataType::e4m3Fnuz;
+    if (type == DataType::e5m2) type = DataType::e5m2Fnuz;
+  };
+  for (Request& request : requests) {
+    Problem& p = request.matmul.problem;
+    if (request.namesEncoding || p.scaling() == Scaling::mx || !request.isMatmul()) continue;
+    for (DataType* type : {&p.types.a, &p.types.b, &p.types.output, &p.biasType, &p.auxType}) adapt(*type);
+    for (std::optional<DataType>& type : request.computeInputs) {
+      if (type) adapt(*type);
+    }
+    request.label = labelOf(p);
+  }
+}
+
+std::vector<int64_t> unevenCounts(int64_t groups, int64_t mean, uint64_t seed) {
+  constexpr double kEmptyShare = 0.1;
+  Random random(seed);
+  std::vector<double> ends(groups);
+  double total = 0;
+  for (double& end : ends) end = total += std::max(0.0, -std::log(1 - random.uniform()) - kEmptyShare);
+  std::vector<int64_t> counts;
+  int64_t given = 0;
+  for (const double end : ends) {
+    counts.push_back(total == 0 ? mean
+                                : std::llround(end / total * static_cast<double>(groups * mean)) - given);
+    given += counts.back();
+  }
+  return counts;
+}
+
+}  // namespace gemmlt::clients

@@ -1,0 +1,36 @@
+// The options of --function matmul, which includes grouped matmuls.
+#pragma once
+
+#include "clients/workloads/field_reader.hpp"
+#include "clients/workloads/record.hpp"
+#include "clients/workloads/request.hpp"
+
+namespace gemmlt::clients {
+
+// hipblaslt-bench's numbers, which are not the API's, and ours from 2000.
+inline constexpr auto kScaleNumbers = std::to_array<Named<Scale>>({{"0", Scale::none},
+                                                                   {"1", Scale::scalar},
+                                                                   {"2", Scale::vector},
+                                                                   {"3", Scale::mx},
+                                                                   {"1001", Scale::mxSwizzled},
+                                                                   {"2004", Scale::vector128},
+                                                                   {"2005", Scale::block128}});
+
+void readMatmul(FieldReader& fields, Request& request);
+// 0 unless it is grouped.
+size_t groupCountOf(const Fields& fields);
+
+// Sets the request's matmul, and its label, flops and bytes to match.
+void setMatmul(Request& request, MatmulCase matmul);
+
+// Makes f8_r and bf8_r mean the encoding of a catalog's target.
+void adaptToTarget(std::span<Request> requests, std::string_view target);
+
+// hipblaslt-bench's columns, and one for each further feature that is in use.
+void describeMatmul(const Request& request, Record& record);
+
+// Counts with this mean, spread as tokens are over experts: a few have several times the mean, and about a
+// tenth have none.
+std::vector<int64_t> unevenCounts(int64_t groups, int64_t mean, uint64_t seed);
+
+}  // namespace gemmlt::clients

@@ -1,0 +1,191 @@
+#include "library/tuning/tuning_file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <fstream>
+#include <map>
+
+#include "library/support/error.hpp"
+#include "library/support/file.hpp"
+#include "library/support/limits.hpp"
+#include "library/support/text.hpp"
+#include "library/tuning/tuning_row.hpp"
+
+namespace gemmlt {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFormat = "gemmlt-tuning";
+constexpr int kVersion = 1;
+constexpr size_t kMaxComplaints = 20;
+constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
+constexpr gemmltStatus_t kUnwritten = GEMMLT_STATUS_EXECUTION_FAILED;
+
+std::string_view contentOf(std::string_view line) {
+  line = withoutByteOrderMark(line);
+  return trimmed(takeUntil(line, "#"));
+}
+
+void checkHeader(const fs::path& path, size_t line, std::string_view content) {
+  if (content.find('\0') != content.npos)
+    fail(kInvalid, "{}:{}: this is not UTF-8 text", path.native(), line);
+  if (content.starts_with("Git Version") || content.find("solution_index,") != content.npos) {
+    fail(kInvalid,
+         "{}:{}: this is a hipBLASLt tuning file, whose solutions gemmlt does not have; give it to "
+         "gemmlt-tune, which tunes its problems again",
+         path.native(), line);
+  }
+  const bool named = equalIgnoringCase(takeUntil(content, kBlanks), kFormat);
+  const std::optional<int> version = parseNumber<int>(trimmed(content));
+  if (!named || !version) {
+    fail(kInvalid, "{}:{}: a tuning file starts with the line '{} {}'", path.native(), line, kFormat,
+         kVersion);
+  }
+  if (*version != kVersion) {
+    fail(kInvalid, "{}:{}: the format is version {}, but this release reads version {}", path.native(), line,
+         *version, kVersion);
+  }
+}
+
+// Comes first, as a row that cannot be read takes far longer than counting it.
+void checkRowCount(const fs::path& path, std::string_view text) {
+  for (size_t rows = 0; !text.empty();) {
+    if (!contentOf(takeLine(text)).empty() && rows++ > limits::kTuningRows)
+      fail(kInvalid, "{}: a tuning file is limited to {} rows", path.native(), limits::kTuningRows);
+  }
+}
+
+template <class Visit>
+void parse(const fs::path& path, std::string_view text, std::vector<std::string>& complaints,
+           const Visit& visit) {
+  checkRowCount(path, text);
+  bool hasHeader = false;
+  size_t unreadable = 0;
+  for (size_t number = 1; !text.empty(); ++number) {
+    const std::string_view content = contentOf(takeLine(text));
+    if (content.empty()) continue;
+    // Files that were joined with cat have several.
+    if (!hasHeader || equalIgnoringCase(content.substr(0, kFormat.size()), kFormat)) {
+      checkHeader(path, number, content);
+      hasHeader = true;
+      continue;
+    }
+    try {
+      TuningRow row = parseTuningRow(content);
+      row.line = number;
+      visit(std::move(row), content);
+    } catch (const Error& error) {
+      if (++unreadable > kMaxComplaints) continue;
+      complaints.push_back(fmt::format("{}:{}: {}", path.native(), number, printable(error.what())));
+    }
+  }
+  if (unreadable > kMaxComplaints) {
+    complaints.push_back(
+        fmt::format("{}: {} more rows cannot be read", path.native(), unreadable - kMaxComplaints));
+  }
+}
+
+// Reads no further than the header. False for a file that is absent, or has only blanks and comments.
+bool startsWithHeader(const fs::path& path) {
+  std::ifstream file(path);
+  size_t number = 0;
+  for (std::string lines; std::getline(file, lines);) {
+    lines += '\n';
+    for (std::string_view rest = lines; !rest.empty();) {
+      const std::string_view content = contentOf(takeLine(rest));
+      ++number;
+      if (content.empty()) continue;
+      checkHeader(path, number, content);
+      return true;
+    }
+  }
+  return false;
+}
+
+// Tuners on several GPUs may share a file. The lock is on the folder, as the file itself gets replaced.
+class FolderLock {
+ public:
+  explicit FolderLock(const fs::path& file)
+      : folder_(open(targetOf(file).parent_path().c_str(), O_RDONLY | O_CLOEXEC)) {
+    flock(folder_.descriptor(), LOCK_EX);
+  }
+
+ private:
+  OpenFile folder_;
+};
+
+std::string deviceAndProblemOf(TuningRow row) {
+  return formatTuningRow({std::move(row.target), row.computeUnits, tuningKeyOf(row.problem), {}, {}});
+}
+
+}  // namespace
+
+Problem tuningKeyOf(Problem problem) {
+  problem.pointerAlignment = kFullAlignment;
+  if (problem.batch == 1) problem.a.batch = problem.b.batch = problem.c.batch = problem.d.batch = 0;
+  if (problem.bias == Bias::none) problem.biasType = accumulatorOf(problem.types.math);
+  if (!problem.aux) problem.auxType = DataType::f32;
+  if (!problem.aux || problem.batch == 1) problem.auxStrides = {problem.aux ? problem.auxStrides.ld : 0, 0};
+  return problem;
+}
+
+TuningFile parseTuningFile(std::string_view text, const fs::path& path) {
+  TuningFile file;
+  parse(path, text, file.complaints,
+        [&](TuningRow row, std::string_view /*content*/) { file.rows.push_back(std::move(row)); });
+  return file;
+}
+
+TuningFile readTuningFile(const fs::path& path) {
+  return parseTuningFile(readFile(path, limits::kTuningBytes, kInvalid), path);
+}
+
+void saveTuningRow(const fs::path& path, const TuningRow& row) {
+  const FolderLock lock(path);
+  const std::string line = formatTuningRow(row) + '\n';
+  std::error_code absent;
+  if (const size_t size = file_size(path, absent); !absent && size + line.size() >= limits::kTuningBytes) {
+    fail(kInvalid, "{} is full: a tuning file is limited to {} MiB", path.native(),
+         limits::kTuningBytes / limits::kMiB);
+  }
+  const bool hasHeader = !absent && startsWithHeader(path);
+  appendLines(path, hasHeader ? line : fmt::format("{} {}\n{}", kFormat, kVersion, line), kUnwritten);
+}
+
+void removeReplacedRows(const fs::path& path, std::span<const TuningRow> saved) {
+  if (saved.empty()) return;
+  const FolderLock lock(path);
+  const std::string text = readFile(path, limits::kTuningBytes, kInvalid);
+  std::map<std::string, size_t> firstLines;
+  for (const TuningRow& row : saved) firstLines[deviceAndProblemOf(row)] = 0;
+  std::map<size_t, std::string_view> newContents;  // By line.
+  std::vector<std::string> complaints;
+  parse(path, text, complaints, [&](const TuningRow& row, std::string_view content) {
+    const auto first = firstLines.find(deviceAndProblemOf(row));
+    if (first == firstLines.end()) return;
+    if (first->second == 0) {
+      first->second = row.line;
+    } else {
+      newContents[first->second] = content;
+      newContents[row.line] = {};
+    }
+  });
+  if (newContents.empty()) return;
+
+  std::string kept;
+  size_t number = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view start = rest;
+    const std::string_view content = contentOf(takeLine(rest));
+    std::string line(start.substr(0, start.size() - rest.size()));
+    const auto found = newContents.find(++number);
+    if (found != newContents.end())
+      line.replace(content.data() - start.data(), content.size(), found->second);
+    if (found == newContents.end() || !trimmed(line).empty()) kept += line;
+  }
+  replaceFile(path, kept, kUnwritten);
+}
+
+}  // namespace gemmlt

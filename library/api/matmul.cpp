@@ -1,4 +1,5 @@
 // The calls of one matmul.
+#include "kernels/common/support/arguments.hpp"
 #include "library/api/enum_names.hpp"
 #include "library/api/guard.hpp"
 #include "library/api/launch.hpp"
@@ -22,6 +23,14 @@ void sumOperand(Handle& handle, Problem problem, Operands operands) {
   (problem.bias == Bias::gradientOfA ? problem.n : problem.m) = 0;
   operands.extras.amax = nullptr;
   handle.backend->launch(problem, {}, operands, handle.caller);
+}
+
+void checkBatch(Handle& handle, const Problem& problem, const Operands& operands) {
+  if (const auto refusal = handle.backend->takeRefusal(handle.caller)) {
+    log::warnOnce(*refusal);  // A drop-in hands a failed call over, so its caller sees no status.
+    fail(GEMMLT_STATUS_EXECUTION_FAILED, "{}; this call has done nothing", *refusal);
+  }
+  handle.backend->checkBatch(batchOf(problem, operands), operands.stream, handle.caller);
 }
 
 void finishEmpty(Handle& handle, const Problem& problem, const Operands& operands) {
@@ -82,6 +91,7 @@ gemmltStatus_t gemmltMatmul(gemmltHandle_t handle, gemmltMatmulDesc_t desc, cons
     if (isEmpty(problem)) return finishEmpty(owner, problem, sideOperandsOf(problem, *desc, pointers));
     Operands operands = operandsOf(problem, *desc, pointers);
     checkOverlap(problem, operands);
+    if (problem.pointerArrays) checkBatch(owner, problem, operands);
     if (log::enabled(log::kTrace)) [[unlikely]] {
       log::write(log::kTrace, kMatmul,
                  "A={} Adesc={} B={} Bdesc={} C={} Cdesc={} D={} Ddesc={} computeDesc={} workSpace={} "

@@ -1,5 +1,8 @@
 #include "library/api/matmul_regions.hpp"
 
+#include <algorithm>
+
+#include "kernels/common/support/arguments.hpp"
 #include "library/api/validate.hpp"
 
 namespace gemmlt {
@@ -78,6 +81,52 @@ void MatmulRegions::addFactors(const Problem& p, const Operands& operands) {
   MatmulRegions regions(problem, operands);
   regions.addWritten(Region::ofWorkspace(operands.workspace));
   refuseOverlaps(regions.written(), regions.read());
+}
+
+support::Batch batchOf(const Problem& problem, const Operands& operands) {
+  support::Batch batch{};
+  const auto add = [&](const Region& region, bool written) {
+    if (region.extent == 0) return;
+    const uint64_t extent = region.run + (region.columns.count - 1) * region.columns.stride;
+    const bool solid = extent == region.run || region.columns.stride == region.run;
+    batch.operands[batch.count++] = {nullptr,
+                                     region.first,
+                                     region.matrices.stride,
+                                     solid ? extent : region.run,
+                                     solid ? extent : region.columns.stride,
+                                     extent,
+                                     static_cast<uint32_t>(region.matrices.count),
+                                     written,
+                                     false};
+  };
+  // Taken for a strided batch, it has the matrices' shapes, at the addresses of their arrays.
+  Problem strided = problem;
+  strided.pointerArrays = false;
+  const MatmulRegions shapes(strided, {.a = operands.a,
+                                       .b = operands.b,
+                                       .c = operands.c,
+                                       .d = operands.d,
+                                       .alpha = {},
+                                       .beta = {},
+                                       .workspace = {}});
+  add(shapes.written().front(), true);
+  for (const Region& region : shapes.read()) add(region, false);
+  batch.pointed = batch.count;
+  for (support::BatchOperand& operand : std::span(batch.operands, batch.pointed))
+    operand.pointers = std::bit_cast<const uint64_t*>(operand.first);
+  if (operands.c != nullptr && operands.c != operands.d)
+    batch.operands[batch.pointed - 1].mayBeD = problem.n == 1 || problem.c.ld == problem.d.ld;
+
+  const MatmulRegions regions(problem, operands);
+  add(regions.written().front(), false);  // The array of D is only read.
+  for (const Region& region : regions.written().subspan(1)) add(region, true);
+  for (const Region& region : regions.read()) add(region, false);
+  add(Region::ofWorkspace(operands.workspace), true);
+  // Small chunks fill a GPU, and large ones make less work of a shuffled batch.
+  constexpr uint32_t kWorkgroupsWanted = 512;
+  batch.chunk = std::clamp<uint32_t>(std::bit_ceil(batch.operands[0].count / kWorkgroupsWanted),
+                                     support::kThreads, support::Batch::kMaxChunk);
+  return batch;
 }
 
 }  // namespace gemmlt

@@ -5,6 +5,10 @@
 
 namespace gemmlt {
 
+namespace support {
+struct Batch;
+}
+
 // The workspace is left out, as the groups of a grouped matmul share it. Of a pointer-array batch, only the
 // arrays are known.
 class MatmulRegions {
@@ -33,5 +37,8 @@ class MatmulRegions {
 
 // Refuses a matmul that writes to another of its operands. C may be D.
 void checkOverlap(const Problem& problem, const Operands& operands);
+
+// What the back end needs to do the same behind the arrays of a pointer-array batch.
+support::Batch batchOf(const Problem& problem, const Operands& operands);
 
 }  // namespace gemmlt

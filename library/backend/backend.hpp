@@ -11,6 +11,10 @@
 
 namespace gemmlt {
 
+namespace support {
+struct Batch;
+}
+
 // Tells apart the handles that share a back end.
 enum class Caller : uint32_t {};
 
@@ -26,8 +30,10 @@ class Backend {
   virtual void launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) = 0;
   // Enqueues it. C is not empty.
   virtual void transform(const MatrixTransform& transform, Stream stream) = 0;
-  // Describes a group that the device has refused since the last time, in a launch of the caller's that had
-  // no status pointer.
+  // Looks for overlaps behind the arrays of a pointer-array batch, in stream order.
+  virtual void checkBatch(const support::Batch& batch, Stream stream, Caller caller) = 0;
+  // Describes an overlap or a refused group that the device has found since the last time, in a launch of the
+  // caller's that had no status pointer.
   virtual std::optional<std::string> takeRefusal(Caller /*caller*/) { return std::nullopt; }
 };
 

@@ -26,6 +26,7 @@ std::optional<std::string> takeRefusalFrom(int32_t& word) {
   // Reading first keeps the usual call from writing to memory that all threads share.
   const int32_t taken = status.load(std::memory_order_relaxed) == 0 ? 0 : status.exchange(0);
   if (taken == 0) return std::nullopt;
+  if (taken < 0) return "the results of an earlier matmul may be wrong, as " + describeOverlap(taken);
   return fmt::format(
       "an earlier grouped matmul with no STATUS_POINTER did not compute group {}, which has a size, a "
       "leading dimension or a pointer that breaks a rule",
@@ -190,8 +191,7 @@ void GpuBackend::launchGroups(const Problem& problem, const Plan& plan, const Op
   GemmArguments gemm = gemmOf(problem, plan, operands, workspace);
   const std::optional<Plan> general = generalPlanBehind(problem, plan);
   if (general) load(general->solution->kernel);
-  GroupArguments arguments =
-      groupArguments(problem, *operands.groups, plan, general, catalog_, device(), gemm);
+  GroupArguments arguments = groupArguments(problem, operands, plan, general, catalog_, device(), gemm);
   arguments.handedOverTiles = general ? workspace.handedOverTiles : nullptr;
   arguments.unreported = refusals_.onDevice + wordOf(caller);
   for (; arguments.first < gemm.table.count; arguments.first = arguments.end) {
@@ -201,7 +201,13 @@ void GpuBackend::launchGroups(const Problem& problem, const Plan& plan, const Op
         arguments.listed[group - arguments.first] = operands.groups->at(group);
     }
     const uint32_t writers = ceilDiv(arguments.end - arguments.first, GroupArguments::kRecordsPerWorkgroup);
-    enqueue(supportKernel(ArgumentLayout::groupSetUp), 1 + writers, arguments, operands.stream);
+    enqueue(supportKernel(ArgumentLayout::groupSetUp), 2 + writers, arguments, operands.stream);
+  }
+  // These take a launch of their own, as they may write the status only after it has been cleared.
+  if (arguments.onDevice && arguments.end > support::kThreads) {
+    arguments.job = support::GroupJob::checkLaterDs;
+    enqueue(supportKernel(ArgumentLayout::groupSetUp), (arguments.end - 1) / support::kThreads, arguments,
+            operands.stream);
   }
   enqueueGemm(problem, plan, gemm, operands.stream);
   if (!general) return;
@@ -210,6 +216,15 @@ void GpuBackend::launchGroups(const Problem& problem, const Plan& plan, const Op
   gemm.table.firstTiles = workspace.handedOverTiles;
   gemm.table.handedOver = true;
   continueWriting(true, [&] { enqueueGemm(problem, *general, gemm, operands.stream); });
+}
+
+void GpuBackend::checkBatch(const support::Batch& batch, Stream stream, Caller caller) {
+  support::GroupArguments arguments{};
+  arguments.job = support::GroupJob::checkBatch;
+  arguments.batch = batch;
+  arguments.unreported = refusals_.onDevice + wordOf(caller);
+  enqueue(supportKernel(ArgumentLayout::groupSetUp), ceilDiv(batch.operands[0].count, batch.chunk), arguments,
+          stream);
 }
 
 std::optional<std::string> GpuBackend::takeRefusal(Caller caller) {

@@ -6,11 +6,12 @@
 
 namespace gemmlt {
 
-// A runtime's back end overrides launch and transform to make its device current, and then calls these.
+// A runtime's back end overrides those that enqueue, to make its device current, and then calls these.
 class GpuBackend : public Backend {
  public:
   void launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) override;
   void transform(const MatrixTransform& transform, Stream stream) override;
+  void checkBatch(const support::Batch& batch, Stream stream, Caller caller) override;
   std::optional<std::string> takeRefusal(Caller caller) override;
 
  protected:

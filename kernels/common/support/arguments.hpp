@@ -4,6 +4,7 @@
 #include "kernels/common/arguments.hpp"
 #include "kernels/common/groups.hpp"
 #include "kernels/common/matrix_transform.hpp"
+#include "kernels/common/support/group_overlap.hpp"
 
 namespace gemmlt::support {
 
@@ -107,7 +108,55 @@ struct GroupRules {
   }
 };
 
-// Fills the table's entries from `first` to `end`. Workgroup 0 counts tiles, and the others write records.
+// What a launch of groups on the device touches besides the groups' operands.
+struct SharedRuns {
+  static constexpr uint32_t kOutputs = 2;
+  static constexpr uint32_t kInputs = 16;
+
+  ColumnRuns outputs[kOutputs];
+  ColumnRuns inputs[kInputs];
+};
+
+// Matrices of one shape, in bytes. They are behind an array of pointers, or else `stride` apart.
+struct BatchOperand {
+  const uint64_t* pointers;
+  uint64_t first;
+  uint64_t stride;
+  uint64_t run;
+  uint64_t pitch;
+  uint64_t extent;
+  uint32_t count;
+  bool written;
+  bool mayBeD;
+
+  GEMMLT_SHARED_CODE ColumnRuns at(uint64_t address) const { return {address, run, pitch, address + extent}; }
+};
+
+// All that a pointer-array batch touches. The first `pointed` operands are behind its arrays, and D leads.
+struct Batch {
+  static constexpr uint32_t kMaxChunk = 1024;
+  static constexpr uint32_t kMark = 1U << 30;  // Tells an entry's number from a group's.
+
+  BatchOperand operands[21];
+  uint32_t count;
+  uint32_t pointed;
+  uint32_t chunk;  // A workgroup's entries, a power of two.
+
+  GEMMLT_SHARED_CODE static int32_t statusOf(uint32_t entry) {
+    return static_cast<int32_t>(~(entry | kMark));
+  }
+};
+
+// The work that needs to read arrays in device memory.
+enum class GroupJob : uint8_t {
+  // Fills the table's entries from `first` to `end`. Workgroup 0 counts tiles, 1 checks the groups against
+  // the
+  // first kThreads Ds, and the others write records.
+  fillTable,
+  checkLaterDs,
+  checkBatch
+};
+
 struct GroupArguments {
   static constexpr uint32_t kRecordsPerWorkgroup = 8;
   static constexpr uint32_t kMaxListed = 26;  // Keeps the arguments within 4 KiB.
@@ -119,8 +168,13 @@ struct GroupArguments {
   uint32_t* handedOverTiles;  // The general kernel's firstTiles, if rules.handsOver.
   int32_t* unreported;        // In host memory. With no status pointer, it gets any status but 0.
   bool onDevice;
-  GroupArrays arrays;        // If onDevice.
-  Group listed[kMaxListed];  // Otherwise.
+  GroupJob job;
+  GroupArrays arrays;  // If onDevice.
+  union {
+    Group listed[kMaxListed];  // Unless onDevice.
+    SharedRuns shared;         // If onDevice.
+    Batch batch;               // For checkBatch, which needs only this and `unreported`.
+  };
 };
 static_assert(sizeof(GroupArguments) <= 4096);
 

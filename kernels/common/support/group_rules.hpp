@@ -98,10 +98,15 @@ GEMMLT_SHARED_CODE ColumnRuns runsOf(GroupInput input, const Group& group, const
       .runs(all(multiplies, ofA ? rules.scalesA : rules.scalesB));
 }
 
+GEMMLT_SHARED_CODE ColumnRuns outputOf(const Group& group, const GemmArguments& launch,
+                                       const GroupRules& rules) {
+  return GroupMatrix{group.d, group.m, group.n, group.ldd, launch.outputType}.runs(
+      all(lesser(group.m, group.n) > 0, greater(group.m, group.n) <= rules.maxSize));
+}
+
 // A D that overlaps an input cannot take even the NaN that marks a refusal.
 GEMMLT_SHARED_CODE bool hasOutput(const Group& group, const GemmArguments& launch, const GroupRules& rules) {
-  const ColumnRuns d = GroupMatrix{group.d, group.m, group.n, group.ldd, launch.outputType}.runs(
-      greater(group.m, group.n) <= rules.maxSize);
+  const ColumnRuns d = outputOf(group, launch, rules);
   bool writable = d.end != 0;
   GEMMLT_ROLLED
   for (uint32_t input = 0; input < static_cast<uint32_t>(GroupInput::count); ++input)

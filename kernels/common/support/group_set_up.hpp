@@ -1,8 +1,7 @@
 // Fills the GroupTable of a grouped launch.
 #pragma once
 
-#include "kernels/common/support/group_rules.hpp"
-#include "kernels/common/support/workgroup.hpp"
+#include "kernels/common/support/overlap_check.hpp"
 
 namespace gemmlt::support {
 
@@ -11,18 +10,15 @@ GEMMLT_DEVICE Group groupAt(const GroupArguments& arguments, uint32_t index) {
   return arguments.arrays.at(index);
 }
 
-// A running sum of the tiles, and the first group that is refused, over kThreads groups at a time.
+// A running sum of the tiles, over kThreads groups at a time.
 GEMMLT_DEVICE void countTiles(const GroupArguments& arguments) {
-  constexpr uint32_t kNone = ~0U;
-  struct alignas(16) Tally {
+  struct alignas(8) Tally {
     uint32_t tiles;
     uint32_t handedOver;
-    uint32_t refused;
 
     GEMMLT_DEVICE void add(Tally other) {
       tiles += other.tiles;
       handedOver += other.handedOver;
-      refused = lesser(refused, other.refused);
     }
   };
   constexpr uint32_t kRun = 16;
@@ -32,7 +28,7 @@ GEMMLT_DEVICE void countTiles(const GroupArguments& arguments) {
 
   const uint32_t thread = threadIndex();
   auto* firstTiles = const_cast<uint32_t*>(arguments.launch.table.firstTiles);
-  Tally earlier{arguments.first == 0 ? 0 : firstTiles[arguments.first], 0, kNone};
+  Tally earlier{arguments.first == 0 ? 0 : firstTiles[arguments.first], 0};
   GEMMLT_ROLLED
   for (uint32_t first = arguments.first; first < arguments.end; first += kThreads) {
     const uint32_t index = first + thread;
@@ -42,10 +38,9 @@ GEMMLT_DEVICE void countTiles(const GroupArguments& arguments) {
       const GroupArguments& anew = readAnew(arguments);
       tiles = tilesOf(group, anew.launch, anew.rules);
     }
-    ofGroups[thread] = {tiles.handedOver ? 0 : tiles.count(), tiles.handedOver ? tiles.count() : 0,
-                        tiles.refused ? index : kNone};
+    ofGroups[thread] = {tiles.handedOver ? 0 : tiles.count(), tiles.handedOver ? tiles.count() : 0};
     barrier();
-    Tally upToMine{0, 0, kNone};
+    Tally upToMine{0, 0};
     GEMMLT_ROLLED
     for (uint32_t i = thread / kRun * kRun; i <= thread; ++i) upToMine.add(ofGroups[i]);
     if (thread % kRun == kRun - 1) ofRuns[thread / kRun] = upToMine;
@@ -67,12 +62,6 @@ GEMMLT_DEVICE void countTiles(const GroupArguments& arguments) {
   if (thread != 0) return;
   if (arguments.first == 0) firstTiles[0] = 0;
   if (arguments.handedOverTiles != nullptr) arguments.handedOverTiles[0] = 0;
-  const auto status = static_cast<int32_t>(earlier.refused + 1);
-  if (arguments.arrays.status != nullptr) {
-    *arguments.arrays.status = status;
-  } else if (status != 0) {
-    *arguments.unreported = status;
-  }
 }
 
 GEMMLT_DEVICE void writeSchedule(Schedule& schedule, int64_t k, GroupTiles tiles, const GroupTiling& tiling) {
@@ -133,8 +122,13 @@ GEMMLT_DEVICE void writeRecords(const GroupArguments& arguments, uint32_t first)
 }
 
 GEMMLT_DEVICE void run(const GroupArguments& arguments) {
-  if (workgroupIndex() == 0) return countTiles(arguments);
-  writeRecords(arguments, arguments.first + (workgroupIndex() - 1) * GroupArguments::kRecordsPerWorkgroup);
+  if (arguments.job == GroupJob::checkBatch) return checkBatch(arguments);
+  const uint32_t workgroup = workgroupIndex();
+  const bool fills = arguments.job == GroupJob::fillTable;
+  if (fills && workgroup == 0) return countTiles(arguments);
+  if (fills && workgroup > 1)
+    return writeRecords(arguments, arguments.first + (workgroup - 2) * GroupArguments::kRecordsPerWorkgroup);
+  if (arguments.onDevice) checkGroups(arguments, fills ? 0 : (workgroup + 1) * kThreads);
 }
 
 }  // namespace gemmlt::support

@@ -173,20 +173,47 @@ support::GradientArguments gradientArguments(const Problem& problem, const Opera
                 problem, operands);
 }
 
-support::GroupArguments groupArguments(const Problem& problem, const GroupArrays& arrays, const Plan& plan,
-                                       const std::optional<Plan>& general, const Catalog& catalog,
-                                       const Device& device, const GemmArguments& launch) {
+support::GroupArguments checkedGroupsOf(const Problem& problem, const Operands& operands,
+                                        const GemmArguments& launch) {
   support::GroupArguments arguments{};
   arguments.launch = launch;
   arguments.launch.extras.scaleA.rowStep = problem.scaleA == Scale::vector ? 1 : 0;
   arguments.launch.extras.scaleB.columnStep = problem.scaleB == Scale::vector ? 1 : 0;
-  arguments.rules = rulesOf(problem, arrays, plan, general, catalog, device);
   arguments.end = problem.batch;
   arguments.onDevice = problem.groupsOnDevice;
-  if (problem.groupsOnDevice) {
-    arguments.arrays = arrays;
-    return arguments;
-  }
+  if (!problem.groupsOnDevice) return arguments;
+
+  const auto runOf = [](const void* data, uint64_t bytes) {
+    const uint64_t first = reinterpret_cast<uintptr_t>(data);
+    return support::ColumnRuns{first, bytes, bytes, data == nullptr ? 0 : first + bytes};
+  };
+  const auto array = [&](const auto* entries) {
+    return runOf(static_cast<const void*>(entries), problem.batch * sizeof(int64_t));
+  };
+  const GroupArrays& g = arguments.arrays = *operands.groups;
+  arguments.shared = {
+      {runOf(operands.workspace.data(), lesser<uint64_t>(operands.workspace.size(), INT64_MAX)),
+       runOf(g.status, sizeof(int32_t))},
+      {array(g.m), array(g.n), array(g.k), array(g.lda), array(g.ldb), array(g.ldc), array(g.ldd), array(g.a),
+       array(g.b), array(g.c), array(g.d), array(g.bias), array(g.scaleA), array(g.scaleB),
+       runOf(operands.extras.alpha.data, sizeof(float)), runOf(operands.extras.beta, sizeof(float))}};
+  return arguments;
+}
+
+std::string describeOverlap(int32_t status) {
+  const uint32_t number = ~static_cast<uint32_t>(status);
+  return fmt::format("{} {} overlaps an output, or its D overlaps another operand",
+                     (number & support::Batch::kMark) != 0 ? "batch entry" : "group",
+                     number & ~support::Batch::kMark);
+}
+
+support::GroupArguments groupArguments(const Problem& problem, const Operands& operands, const Plan& plan,
+                                       const std::optional<Plan>& general, const Catalog& catalog,
+                                       const Device& device, const GemmArguments& launch) {
+  const GroupArrays& arrays = *operands.groups;
+  support::GroupArguments arguments = checkedGroupsOf(problem, operands, launch);
+  arguments.rules = rulesOf(problem, arrays, plan, general, catalog, device);
+  if (problem.groupsOnDevice) return arguments;
   for (uint32_t index = 0; index < problem.batch; ++index) {
     const Group group = arrays.at(index);
     if (!support::tilesOf(group, launch, arguments.rules).refused) continue;

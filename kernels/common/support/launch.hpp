@@ -21,9 +21,15 @@ support::GradientArguments gradientArguments(const Problem& problem, const Opera
 support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands,
                                              const Kernel& kernel, const float* rowSums);
 
+// What groups on the device are checked with, apart from their rules.
+support::GroupArguments checkedGroupsOf(const Problem& problem, const Operands& operands,
+                                        const GemmArguments& launch);
+// What a negative status means.
+std::string describeOverlap(int32_t status);
+
 // For all groups, of which `general` takes those that `plan` cannot. NOT_SUPPORTED if one that is listed on
 // the host is beyond the kernel's limits.
-support::GroupArguments groupArguments(const Problem& problem, const GroupArrays& arrays, const Plan& plan,
+support::GroupArguments groupArguments(const Problem& problem, const Operands& operands, const Plan& plan,
                                        const std::optional<Plan>& general, const Catalog& catalog,
                                        const Device& device, const GemmArguments& launch);
 

@@ -79,6 +79,11 @@ class CudaBackend final : public GpuBackend {
     GpuBackend::transform(transform, stream);
   }
 
+  void checkBatch(const support::Batch& batch, Stream stream, Caller caller) override {
+    const CurrentContext current(driver_, context_);
+    GpuBackend::checkBatch(batch, stream, caller);
+  }
+
  private:
   using Attributes = std::array<LaunchAttribute, 2>;
 

@@ -87,6 +87,11 @@ class HipBackend final : public GpuBackend {
     GpuBackend::transform(transform, stream);
   }
 
+  void checkBatch(const support::Batch& batch, Stream stream, Caller caller) override {
+    const CurrentDevice current(runtime_, id_);
+    GpuBackend::checkBatch(batch, stream, caller);
+  }
+
  private:
   void load(uint32_t kernel) override { functionOf(kernel); }
 

@@ -1,5 +1,6 @@
 // A grouped matmul, one group after another.
-#include "kernels/common/support/group_rules.hpp"
+#include "kernels/common/support/group_verdict.hpp"
+#include "kernels/common/support/launch.hpp"
 #include "library/backend/host/operations.hpp"
 #include "library/select/rules.hpp"
 #include "library/support/error.hpp"
@@ -52,24 +53,39 @@ support::GroupRules rulesOf(const Problem& problem, const GroupArrays& groups) {
           .scalesB = groups.b != nullptr && problem.scaleB != Scale::none};
 }
 
+int32_t statusOfGroups(const support::GroupArguments& arguments) {
+  using support::GroupOutputs;
+  GroupOutputs outputs{};
+  uint32_t worst = 0;
+  for (uint32_t first = 0; first < arguments.end; first += support::kThreads) {
+    for (uint32_t place = 0; place < support::kThreads; ++place) outputs.fill(arguments, first, place, true);
+    for (uint32_t run = 0; run < GroupOutputs::kRuns; ++run) outputs.bound(run);
+    for (uint32_t task = 0; task < GroupOutputs::tasksOf(arguments.end); ++task)
+      worst = greater(worst, outputs.verdictOf(arguments, first, task, true));
+  }
+  return support::statusOf(worst);
+}
+
 }  // namespace
 
 void multiplyGroups(const Blas& blas, const Problem& problem, const Operands& operands) {
   const GroupArrays& groups = *operands.groups;
-  const GemmArguments launch = argumentsOf(problem, operands);
-  const support::GroupRules rules = rulesOf(problem, groups);
-  int32_t status = 0;
-  for (int32_t index = 0; index < problem.batch; ++index) {
+  support::GroupArguments checked = checkedGroupsOf(problem, operands, argumentsOf(problem, operands));
+  checked.rules = rulesOf(problem, groups);
+  const int32_t status = problem.groupsOnDevice ? statusOfGroups(checked) : 0;
+  for (int32_t index = 0; status >= 0 && index < problem.batch; ++index) {
     const Group given = groups.at(index);
-    const support::GroupTiles tiles =
-        problem.groupsOnDevice ? support::tilesOf(given, launch, rules) : support::GroupTiles{1, 1};
-    if (tiles.refused && status == 0) status = index + 1;
+    const support::GroupTiles tiles = problem.groupsOnDevice
+                                          ? support::tilesOf(given, checked.launch, checked.rules)
+                                          : support::GroupTiles{1, 1};
     const Group group = support::computedPartOf(given, tiles);
     const Problem own = problemOf(group, problem);
     multiply(blas, own, operandsOf(group, tiles, own, operands));
   }
   if (groups.status != nullptr) {
     *groups.status = status;
+  } else if (status < 0) {
+    fail(GEMMLT_STATUS_INVALID_VALUE, "{}", describeOverlap(status));
   } else if (status != 0) {
     fail(
         GEMMLT_STATUS_EXECUTION_FAILED,

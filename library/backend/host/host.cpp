@@ -1,7 +1,12 @@
 // The host back end. Everything runs before the call returns.
+#include <algorithm>
+
+#include "kernels/common/support/batch_overlap.hpp"
+#include "kernels/common/support/launch.hpp"
 #include "library/backend/backend.hpp"
 #include "library/backend/host/blas_memory.hpp"
 #include "library/backend/host/operations.hpp"
+#include "library/support/error.hpp"
 
 namespace gemmlt::host {
 namespace {
@@ -24,6 +29,18 @@ class HostBackend final : public Backend {
   }
 
   void transform(const MatrixTransform& transform, Stream /*stream*/) override { transformMatrix(transform); }
+
+  void checkBatch(const support::Batch& batch, Stream /*stream*/, Caller /*caller*/) override {
+    const uint32_t count = batch.operands[0].count;
+    std::vector<support::Entry> ds(count);
+    for (uint32_t index = 0; index < count; ++index) ds[index] = {batch.operands[0].pointers[index], index};
+    std::ranges::sort(ds, {}, &support::Entry::address);
+    for (uint32_t index = 0; index < count; ++index) {
+      if (greater(checkEntry(batch, index, 0, ds, count), checkEntryWithTheRest(batch, index)) ==
+          support::Found::overlap)
+        fail(GEMMLT_STATUS_INVALID_VALUE, "{}", describeOverlap(support::Batch::statusOf(index)));
+    }
+  }
 
  private:
   Device device_;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "python-free-tools/sim/hip/runtime.hpp"
+#include "python-free-tools/sim/machine/visibility.hpp"
 
 namespace gemmlt::sim {
 namespace {
@@ -138,6 +139,8 @@ GEMMLT_HIP_API Status hipMemcpyDtoDAsync(void* to, const void* from, size_t byte
 
 // As on ROCm 7.0, a memset that is captured from now on replays another pattern than its own.
 GEMMLT_HIP_API void gemmltSimSpoilCapturedMemsets(bool spoils) { spoilsCapturedFills = spoils; }
+
+GEMMLT_HIP_API void gemmltSimAllowRaces(bool allows) { gemmlt::sim::Visibility::allowsRaces = allows; }
 
 GEMMLT_HIP_API Status hipMemset(void* to, int value, size_t bytes) {
   return fill(to, value, bytes, nullptr, true);

@@ -63,7 +63,7 @@ void Visibility::checkStore(const View& view, Use use, StoreTag tag, uint64_t ad
     if (known == knowledge.end()) return false;
     return store.number <= (store.needsWriteBack ? known->second.writtenBack : known->second.completed);
   };
-  if (covers(use == Use::cachedRead ? view.acquired_ : view.observed_)) return;
+  if (covers(use == Use::cachedRead ? view.acquired_ : view.observed_) || allowsRaces) return;
 
   const char* missing = sameWorkgroup ? "barrier" : "device-scope release";
   stop(FaultKind::unsynchronised,

@@ -6,6 +6,7 @@
 // (acquire).
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <span>
 #include <vector>
@@ -58,6 +59,8 @@ class View {
 class Visibility {
  public:
   enum class Use { cachedRead, coherentRead, write };
+
+  static inline std::atomic<bool> allowsRaces = false;
 
   explicit Visibility(Memory& memory) : memory_(memory), firstTag_(memory.nextTag) {}
 

@@ -16,7 +16,7 @@ GEMMLT_DEVICE uint32_t placeInLine(uint32_t line, uint32_t byte) {
 
 // From the place of an element of a buffer's first fragment to that of the same element of another.
 template <class Element>
-GEMMLT_DEVICE Shared placeOfQuad(Shared first, int fragment) {
+GEMMLT_DEVICE Shared placeOfFragment(Shared first, int fragment) {
   if constexpr (kExchanged) return {first.address ^ fragment * kFragmentColumns * uint32_t{sizeof(Element)}};
   return first + fragment * kFragmentColumns * kRowBytes;
 }
@@ -30,7 +30,7 @@ class FragmentMover {
                            : swizzled(consumer.lane % 8, 2 * consumer.warp + consumer.lane / 8 % 2)) {}
 
   GEMMLT_DEVICE void store(Shared buffer, int place, const Fragment& fragment) const {
-    const uint32_t to = placeOfQuad<Element>(buffer + offset_, place).address;
+    const uint32_t to = placeOfFragment<Element>(buffer + offset_, place).address;
     const uint32_t top = pack(fragment.v[0], fragment.v[1]);
     const uint32_t bottom = pack(fragment.v[2], fragment.v[3]);
     if constexpr (kExchanged) {
@@ -44,7 +44,7 @@ class FragmentMover {
   }
 
   GEMMLT_DEVICE Fragment load(Shared buffer, int place) const {
-    const uint32_t from = placeOfQuad<Element>(buffer + offset_, place).address;
+    const uint32_t from = placeOfFragment<Element>(buffer + offset_, place).address;
     uint32_t top;
     uint32_t bottom;
     if constexpr (kExchanged) {
@@ -108,9 +108,9 @@ class FragmentMover<Acc> {
  private:
   GEMMLT_DEVICE Shared placeOf(Shared buffer, int place, int i) const {
     if constexpr (kExchanged)
-      return placeOfQuad<Acc>(buffer + offsets_[0], place) + i % 2 * 4 +
+      return placeOfFragment<Acc>(buffer + offsets_[0], place) + i % 2 * 4 +
              i / 2 * 8 * (kBufferBytes / kInstructionRows);
-    return placeOfQuad<Acc>(buffer + offsets_[i], place);
+    return placeOfFragment<Acc>(buffer + offsets_[i], place);
   }
 
   uint32_t offsets_[4];

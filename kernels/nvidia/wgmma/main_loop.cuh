@@ -39,7 +39,7 @@ class MainLoop {
   static constexpr int kLag = lesser(3, kShape.stages - 1);
 
   // Of wgmma's A and B.
-  GEMMLT_DEVICE static bool highLiesAlongK(const GemmArguments& launch) {
+  GEMMLT_DEVICE static bool mmaALiesAlongK(const GemmArguments& launch) {
     return kOnlyAlongK || (kExchanged ? majorOfB(launch) : majorOfA(launch)) == Major::k;
   }
   GEMMLT_DEVICE static bool mmaBLiesAlongK(const GemmArguments& launch) {
@@ -60,7 +60,7 @@ class MainLoop {
       runFp8<kColumns, DataType::e5m2>(launch, tile, acc);
     } else if constexpr (kKind == Input::i8) {
       multiply<InstructionAlongK<kColumns, DataType::i8>>(tile.steps, acc);
-    } else if (kShape.tma && !kExchanged && !highLiesAlongK(launch)) {
+    } else if (kShape.tma && !kExchanged && !mmaALiesAlongK(launch)) {
       multiplyTransposing<kColumns>(tile.steps, acc);
     } else {
       multiply<InstructionAlongK<kColumns, DataType::f32>>(tile.steps, acc);
@@ -69,7 +69,7 @@ class MainLoop {
 
   template <int kColumns, DataType kType>
   GEMMLT_DEVICE void runHalf(const GemmArguments& launch, uint32_t steps, Accumulators& acc) {
-    const bool alongK = highLiesAlongK(launch);
+    const bool alongK = mmaALiesAlongK(launch);
     if constexpr (!kOnlyAlongK && kColumns == kWidth && kShape.takesWidthAcrossK()) {
       if (!mmaBLiesAlongK(launch)) {
         if (alongK) return multiply<HalfInstruction<kColumns, kType, Major::k, Major::mn>>(steps, acc);

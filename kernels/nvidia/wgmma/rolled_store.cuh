@@ -44,12 +44,12 @@ class RolledStore {
       lesser(kExchanged ? lesser(kFragments, 8) : kFragments, kStagingBytes / kFragmentBytes);
   // A stripe has this many fragments. A scheduler has only this warp to run, so it needs independent work, as
   // far as the accumulators leave registers for that.
-  static constexpr int kSpareRegisters = (kShape.consumers < 3 ? 240 : 160) - 4 * kFragments;
-  static constexpr int kGroup =
-      kExchanged ? 1
-                 : lesser(kBlockFragments & -kBlockFragments, kSpareRegisters >= 96 ? (kFull ? 2 : 4)
-                                                              : !kFull && kSpareRegisters >= 48 ? 2
-                                                                                                : 1);
+  static constexpr int kMostInGroup = kShape.spareRegisters() >= 96   ? 4
+                                      : kShape.spareRegisters() >= 48 ? 2
+                                                                      : 1;
+  static constexpr int kGroup = kExchanged ? 1
+                                           : lesser(kBlockFragments & -kBlockFragments,
+                                                    kFull ? greater(kMostInGroup / 2, 1) : kMostInGroup);
   static constexpr int kCount = kGroup * kFragmentColumns / kRowParts;
 
   // A slot has each thread's fragment as it is, by pair of columns and then by upper row. The XOR spreads

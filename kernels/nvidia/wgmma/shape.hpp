@@ -87,16 +87,20 @@ struct Shape {
     return features.add(Feature::scalarScales, input == Input::fp8)
         .add(Feature::vectorScales, input == Input::fp8);
   }
-  // Those of TmaStore.
+  // These go through TmaStore.
   constexpr Epilogues unrolledEpilogues() const {
     using enum Feature;
     return {withScales({bias, activation}), {bias, c}, Features{bias, activation}.add(aux, storesAux())};
   }
-  // Those of RolledStore's fast loop.
+  // These go through RolledStore's fast loop. It hides the latency of C only with registers to spare.
   constexpr Epilogues rolledEpilogues() const {
-    return {storesUnaligned() ? withScales({Feature::bias, Feature::c, Feature::activation}) : Features{}};
+    if (!storesUnaligned()) return {};
+    return {withScales({Feature::bias, Feature::activation}).add(Feature::c, spareRegisters() >= 64)};
   }
 
+  constexpr int spareRegisters() const {
+    return (consumers < 3 ? 240 : 160) - consumerRows() * width() / kWarpgroupThreads;
+  }
   constexpr int accumulatorBytes() const { return consumerRows() * width() * 4; }  // Of one consumer.
 
   // Each consumer's way out to D: what the stages leave, from 2 to 4 buffers, or else two of half the size.

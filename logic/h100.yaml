@@ -5,7 +5,7 @@ hardware:
   compute_units: 132
   unit_groups: [8, 16, 16, 16, 16, 16, 18, 18]
   chiplets: 1
-  clock_ghz: 1.755
+  clock_ghz: 1.98
   memory_gbps: 3350
   l2_mib: 50
   flops_per_cycle: {HHS: 4096, HSS: 4096, BBS: 4096, BSS: 4096, HF8*: 4096, F8H*: 4096, SSX: 2048, I8*: 8192,
@@ -16,18 +16,18 @@ model:
   cluster_launch_us: 0.0006131
   neighbour_launch_us: 0.1036
   lone_launch_us: 0.2612
-  matrix_efficiency: 1.014
+  matrix_efficiency: 0.8988
   busy_slowdown: 0.05912
-  step_cycles: 208.2
-  operand_read_cycles: 0.009351
+  step_cycles: 234.9
+  operand_read_cycles: 0.01055
   load_latency_us: 0.906
-  unit_load_bytes: 92.68
-  general_load_bytes: 9.414
+  unit_load_bytes: 82.15
+  general_load_bytes: 8.344
   general_byte_cost: 1.18
   general_contention: 0.1643
   load_line_cost: 0.02124
   load_sector_cost: 0.2893
-  cache_bytes: 46.74
+  cache_bytes: 41.43
   cache_line_cost: 0.2349
   cache_sector_cost: 0.4523
   unicast_line_cost: 0.1518
@@ -46,25 +46,25 @@ model:
   write_cost: 1.388
   write_sector_cost: 0.5015
   tile_us: 0.8364
-  store_bytes: 36.16
-  direct_store_cycles: 0.3438
-  gelu_cycles: 0.125
+  store_bytes: 32.05
+  direct_store_cycles: 0.3879
+  gelu_cycles: 0.141
   exposed_tile_share: 0.6543
   cluster_sum_us: 0.2205
-  cluster_sum_cycles: 0.04849
+  cluster_sum_cycles: 0.05471
   fixup_us: 1.479
   stream_us: 0.6934
   fixup_round_us: 0.0516
-  fixup_bytes: 69.47
-  fixup_cache_bytes: 20.34
-  power_matrix: 0.7846
+  fixup_bytes: 61.58
+  fixup_cache_bytes: 18.03
+  power_matrix: 0.8852
   power_operand_read: 0.2299
   power_cache: 0.00766
   support_us: 2.384
   repack_cost: 0.9784
-  async_copy_cycles: 0.07735
+  async_copy_cycles: 0.08727
   promotion_cost: 0.002746
-  full_epilogue_cycles: 1.443
+  full_epilogue_cycles: 1.628
   first_step_us: 0.2193
   team_cost: 0.01638
   lockstep_cost: 0.006594
@@ -73,10 +73,10 @@ model:
   merge_gain: 0.4314
   shallow_read_cost: 0.2635
   crowded_read_cost: 0.0183
-  team_store_cycles: 0.04831
+  team_store_cycles: 0.0545
   tile_gap_us: 0.2674
-  transposing_cycles: 100
-  efficiency: {fma: 1.162, mma: 1.162}
+  transposing_cycles: 112.8
+  efficiency: {fma: 1.03, mma: 1.03}
 kernels:
   - family: tma
     types: [HHS, HSS, BBS, BSS]
@@ -84,27 +84,29 @@ kernels:
     stream_k: true
     consumers: 2
     tiles:
-      - {tile: 128x256x64, narrowest: 232, stages: 4, clusters: [2x1x1, 1x2x1, 1x1x2]}
+      - {tile: 128x256x64, narrowest: 232, stages: 4, clusters: [2x1x1, 1x2x1, 4x1x1, 1x1x2]}
       - {tile: 128x224x64, narrowest: 200, stages: 4, clusters: [2x1x1, 1x2x1, 1x1x2]}
-      - {tile: 128x192x64, narrowest: 168, stages: 4, clusters: [2x1x1, 1x2x1, 2x2x1, 1x1x2]}
-      - {tile: 128x160x64, narrowest: 152, stages: 5, clusters: [2x1x1, 1x2x1, 4x1x1, 2x2x1, 1x1x2]}
+      - {tile: 128x192x64, narrowest: 168, stages: 4, clusters: [2x1x1, 1x2x1, 4x1x1, 2x2x1, 1x1x2]}
+      - {tile: 128x160x64, narrowest: 152, stages: 5, clusters: [2x1x1, 1x2x1, 4x1x1, 1x4x1, 2x2x1, 1x1x2]}
       - {tile: 128x144x64, narrowest: 136, stages: 5, clusters: [2x1x1, 1x2x1, 1x1x2], layouts: [NN, TN]}
       - {tile: 128x128x64, narrowest: 120, stages: 6, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2]}
       - {tile: 128x112x64, narrowest: 104, stages: 6, clusters: [1x2x1, 1x1x2], layouts: [NN, TN]}
       - {tile: 128x96x64, narrowest: 72, stages: 6, clusters: [1x2x1, 2x2x1, 1x1x2]}
       - {tile: 128x64x64, narrowest: 40, stages: 8, clusters: [1x1x1, 2x1x1, 1x2x1, 1x2x2, 1x4x1, 4x1x1]}
+      - {tile: 256x160x64, narrowest: 136, stages: 4, clusters: [1x2x1, 2x1x1]}
       - {tile: 256x128x64, narrowest: 88, stages: 4, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2]}
       - {tile: 128x208x64, narrowest: 200, stages: 4, ping_pong: true, clusters: [2x1x1], layouts: [NN, TN]}
       - {tile: 128x192x64, narrowest: 168, stages: 4, ping_pong: true, clusters: [2x1x1, 1x2x1]}
       - {tile: 128x128x64, narrowest: 104, stages: 6, ping_pong: true, clusters: [1x1x1, 1x2x1, 2x1x1, 2x2x1]}
       - {tile: 192x128x64, narrowest: 104, stages: 4, ping_pong: true, clusters: [1x2x1]}
       - {tile: 192x192x64, narrowest: 168, stages: 4, consumers: 3, clusters: [2x1x1, 1x2x1]}
-      - {tile: 192x192x64, stages: 3, consumers: 3, clusters: [2x1x1, 1x2x1]}
       - {tile: 192x128x64, narrowest: 104, stages: 4, consumers: 3, clusters: [2x2x1, 1x2x1, 2x1x1]}
       - {tile: 192x96x64, narrowest: 56, stages: 5, consumers: 3, clusters: [1x2x1, 2x2x1]}
       - {tile: 256x128x64, exchanged: true, narrowest: 200, stages: 4, clusters: [2x1x1, 1x2x1, 1x1x2]}
-      - {tile: 192x128x64, exchanged: true, narrowest: 136, stages: 5, clusters: [2x1x1, 1x2x1, 1x1x2]}
-      - {tile: 128x128x64, exchanged: true, narrowest: 72, stages: 6, clusters: [2x1x1, 1x2x1, 1x1x2]}
+      - {tile: 192x128x64, exchanged: true, narrowest: 136, stages: 5, clusters: [1x1x1, 2x1x1, 1x2x1, 1x1x2]}
+      - {tile: 96x128x64, exchanged: true, narrowest: 56, stages: 7, clusters: [2x1x1, 1x2x1]}
+      - {tile: 144x128x64, exchanged: true, narrowest: 136, stages: 6, clusters: [2x1x1, 1x2x1]}
+      - {tile: 128x128x64, exchanged: true, narrowest: 104, stages: 6, clusters: [2x1x1, 1x2x1, 1x1x2]}
       - {tile: 160x256x64, exchanged: true, narrowest: 104, stages: 4, clusters: [2x1x1, 1x2x1]}
       - {tile: 192x128x64, exchanged: true, narrowest: 136, stages: 4, ping_pong: true, clusters: [2x1x1, 1x2x1]}
       - {tile: 128x192x64, exchanged: true, narrowest: 72, stages: 5, consumers: 3, clusters: [2x1x1, 1x2x1]}
@@ -115,8 +117,8 @@ kernels:
     consumers: 1
     tiles:
       - {tile: 192x80x64, stages: 6, clusters: [1x2x1], layouts: [NN, TN], stream_k: false}
-      - {tile: 64x128x64, stages: 8, clusters: [1x1x1, 1x2x1]}
-      - {tile: 64x128x64, stages: 8, clusters: [4x1x1], stream_k: false}
+      - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [1x1x1, 1x2x1, 2x1x1]}
+      - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [4x1x1], stream_k: false}
       - {tile: 64x128x64, stages: 4, stream_k: false}
       - {tile: 64x64x64, exchanged: true, narrowest: 40, stages: 12, clusters: [1x1x1, 1x2x1, 2x1x1], stream_k: false}
       - {tile: 64x96x64, stages: 10, clusters: [1x2x1, 4x1x1], stream_k: false}

@@ -36,7 +36,7 @@ kernels:
       - {tile: 128x16x128, waves: [4, 1], stages: 1}
       - {tile: 16x128x128, waves: [1, 4], stages: 1}
       - {tile: 32x16x256, waves: [2, 1], stages: 1, layouts: [TN]}
-      # Only in these do direct loads, of 4 bytes, shorten the loop. They were released without _DTL in their names.
+      # Only in these do direct loads, of 4 bytes, shorten the loop.
       - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true}
       - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true}
   - family: tuned

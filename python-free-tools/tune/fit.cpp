@@ -7,6 +7,7 @@
 #include "clients/workloads/request.hpp"
 #include "library/select/select.hpp"
 #include "library/support/error.hpp"
+#include "library/tuning/stored_solutions.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -37,7 +38,7 @@ ModelFit::ModelFit(const Catalog& catalog, std::span<const Measurement> measurem
            "the measurements are of two devices: {} with {} compute units, and {} with {}", catalog.target,
            device_.computeUnits, row.target, row.computeUnits);
     }
-    const Solution* solution = catalog.find(indexOfName(row.solution));
+    const Solution* solution = findStored(catalog, row.solution);
     if (solution == nullptr) continue;
     const Plan plan = selector.planFor(row.problem, *solution, row.partition, SIZE_MAX).plan;
     // It ran in slices, whose size the file does not record.

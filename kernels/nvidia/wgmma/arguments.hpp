@@ -64,6 +64,7 @@ struct Arguments {
   GemmArguments gemm;
   BoxLines boxLines;
   Epilogues unrolledEpilogues;
+  bool prefetches;  // It pays only while the previous kernel still runs; otherwise it delays the first loads.
   WorkerTable placement;  // Only where no tile is streamed.
 };
 

@@ -14,7 +14,7 @@ class ClusterSum {
         consumer_(consumer),
         senders_(kShape.canSplitKInCluster() ? cluster.size.k - 1 : 0) {}
 
-  // For a producer, after each tile. It passes an empty phase of stages, which the consumers release only
+  // For a producer, after each tile. It passes an empty round of stages, which the consumers release only
   // when they have gathered the accumulators there.
   GEMMLT_DEVICE static void lendStages(const SharedMemory& shared, RingPosition& ring) {
     const int stages = kInStages && Cluster::current().size.k > 1 ? kShape.stages : 0;

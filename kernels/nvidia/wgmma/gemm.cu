@@ -13,7 +13,7 @@
 namespace gemmlt::nvidia::wgmma {
 
 // A TMA producer needs few registers, and hands the rest to the consumers, which have none to spare if they
-// are several or share the unit with another workgroup.
+// are several or share the SM with another workgroup.
 inline constexpr int kThreads = kShape.threads();
 inline constexpr int kOccupancy = kShape.occupancy();
 inline constexpr bool kMovesRegisters = kShape.tma && (kShape.consumers > 1 || kOccupancy > 1);
@@ -34,7 +34,9 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
     if (kShape.grouped && tile.steps == 0) continue;
     const Loader loader(queue.gemm(launch), queue.tma(launch), cluster, tile);
     if (!started) {
-      if constexpr (!kShape.grouped && requires { loader.prefetch(tile); }) loader.prefetch(tile);
+      if constexpr (!kShape.grouped && requires { loader.prefetch(tile); }) {
+        if (launch.prefetches) loader.prefetch(tile);
+      }
       Cluster::wait();
     }
     started = true;

@@ -20,7 +20,7 @@ inline constexpr bool kOnlyAlongK = kElementBytes == 1 || kShape.convolves;  // 
 
 using Acc = std::conditional_t<kInput == Input::i8, int32_t, float>;
 
-// Calls visit with a zero of D's element type, for the outputs that the common epilogues have.
+// Calls visit with a zero of D's element type, for the outputs that the fast epilogues have.
 template <class Visit>
 GEMMLT_DEVICE void withOutputType(DataType type, const Visit& visit) {
   if constexpr (kInput == Input::half || kInput == Input::fp8) {

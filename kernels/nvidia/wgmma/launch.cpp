@@ -153,6 +153,7 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
                       .gemm = gemm,
                       .boxLines = boxLinesOf(gemm, *plan.solution, kernel, tile),
                       .unrolledEpilogues = kernel.fastEpilogues,
+                      .prefetches = false,
                       .placement = {}};
   TileFit& fit = arguments.fit;
   fit.width = kernel.exchanged ? tile.m : tile.n;

@@ -48,7 +48,8 @@ class ScaledPromotion {
     if (!last) loadNext();
   }
 
-  // While the block's product is under way, so that only one operation per sum is left for afterwards.
+  // While the block's product is under way, so that only one operation per accumulator is left for
+  // afterwards.
   GEMMLT_DEVICE void prepare(int block) {
     GEMMLT_UNROLL
     for (int i = 0; i < 2 * kBlockFragments; ++i) {

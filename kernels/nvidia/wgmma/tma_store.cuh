@@ -30,7 +30,7 @@ struct TileBias {
     return bias;
   }
 
-  // For sum i of a fragment.
+  // It is for accumulator i of a fragment.
   GEMMLT_DEVICE Acc of(const Consumer& consumer, int block, int fragment, int i) const {
     if constexpr (!kExchanged) return v[block * 2 + i / 2];
     return __shfl_sync(~0U, v[fragment / 4],

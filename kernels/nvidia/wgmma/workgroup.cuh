@@ -161,7 +161,7 @@ struct Assignment {
   }
 };
 
-// The bias of a row, for the common epilogues.
+// This is the bias of a row, for the unrolled epilogue.
 GEMMLT_DEVICE Acc biasOf(const GemmArguments& gemm, Index row) {
   if (gemm.bias == nullptr || row >= gemm.m) return noBias<Acc>();
   if constexpr (kInput == Input::i8) return reinterpret_cast<const Acc*>(gemm.bias)[row];

@@ -106,6 +106,7 @@ class CudaBackend final : public GpuBackend {
       enqueue(supportKernel(ArgumentLayout::groupMaps), gemm.table.count, arguments, stream);
     // Beside a repacking, workgroups would land at random, which costs more than an early start gains.
     const EarlyStart start(driver_, stream, !plan.repacking);
+    arguments.prefetches = start.overlapsOwnKernel();
     if (!start.overlapsOwnKernel())
       arguments.placement = nvidia::wgmma::placementOf(gemm.schedule, solution, kernel, pairsByGroup_);
     enqueueClusters(solution.kernel, solution.cluster, workers, &arguments, start);

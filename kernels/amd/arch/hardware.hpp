@@ -7,7 +7,7 @@ namespace gemmlt::amd {
 
 inline constexpr int kBlock = 16;       // Every instruction fills a square of D with this side.
 inline constexpr int kChunkBytes = 16;  // What a lane moves at once, from global memory and from LDS.
-inline constexpr int kWordBytes = 4;    // The unit of a buffer load's alignment and range check.
+inline constexpr int kWordBytes = 4;    // A buffer load is aligned to words, and range-checked by them.
 // No buffer is this long, so a load at this offset touches nothing and gives zeros.
 inline constexpr uint32_t kOutsideBuffer = 0x80000000;
 

@@ -1,7 +1,9 @@
 // What the kernels need of the hardware besides arithmetic: vectors, barriers and scheduling hints.
 #pragma once
 
-#include "kernels/amd/gemm/shape.hpp"
+#include <utility>
+
+#include "kernels/amd/arch/hardware.hpp"
 
 namespace gemmlt::amd {
 
@@ -38,9 +40,12 @@ GEMMLT_DEVICE const T* afresh(const T* address) {
   return (const T*)__builtin_align_down(constant, kWordBytes);
 }
 
-template <class Arguments>
-GEMMLT_DEVICE const Arguments& kernelArguments() {
-  return *afresh((const Arguments*)__builtin_amdgcn_kernarg_segment_ptr());
+// Calls visit.operator()<i>() for each i below kCount, since an instruction's modifiers must be constants.
+template <int kCount, class Visit>
+GEMMLT_DEVICE void unrolled(const Visit& visit) {
+  [&]<int... kAt>(std::integer_sequence<int, kAt...>) {
+    (visit.template operator()<kAt>(), ...);
+  }(std::make_integer_sequence<int, kCount>{});
 }
 
 // Moves a value that all lanes share to a scalar register.
@@ -56,20 +61,40 @@ GEMMLT_DEVICE __amdgpu_buffer_rsrc_t bufferOf(const std::byte* base, uint32_t by
   return __builtin_amdgcn_make_buffer_rsrc(const_cast<std::byte*>(base), 0, bytes, kRaw);
 }
 
+// CDNA's load that bypasses the registers. The lanes' bytes land side by side from `to` on. The hardware adds
+// kImmediate to both addresses, and only the one in LDS is corrected here.
+template <int kBytes, int kImmediate>
+GEMMLT_DEVICE void loadToLds(const __amdgpu_buffer_rsrc_t& buffer, uint32_t offset, uint32_t scalarOffset,
+                             std::byte* to) {
+  auto* lds = (__attribute__((address_space(3))) void*)(to - kImmediate);  // No named cast can do this.
+  // The builtin takes no size that depends on a template's parameter.
+  if constexpr (kBytes == 4)
+    __builtin_amdgcn_raw_ptr_buffer_load_lds(buffer, lds, 4, offset, scalarOffset, kImmediate, 0);
+#ifdef GEMMLT_CDNA4
+  if constexpr (kBytes == 12)
+    __builtin_amdgcn_raw_ptr_buffer_load_lds(buffer, lds, 12, offset, scalarOffset, kImmediate, 0);
+  if constexpr (kBytes == 16)
+    __builtin_amdgcn_raw_ptr_buffer_load_lds(buffer, lds, 16, offset, scalarOffset, kImmediate, 0);
+#endif
+}
+
 // Waits for this wave's LDS accesses. Its global loads stay in flight.
 GEMMLT_DEVICE void awaitLds() { __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local"); }
 
-// The same, for the end of a loop that starts with a barrier. On RDNA 4, clang drops the wait of that
+// The same, for a loop that starts with a barrier. On RDNA 4, clang drops the wait of that
 // barrier's fence when it has nothing to wait for the first time round.
-GEMMLT_DEVICE void awaitLdsBeforeLooping() {
+GEMMLT_DEVICE void awaitLdsOfLastRound() {
 #ifdef GEMMLT_RDNA4
   asm volatile("s_wait_dscnt 0" ::: "memory");
 #endif
 }
 
 // CDNA's two counters, for a kernel whose loads fill LDS. Whether a fence waits for those loads is up to the
-// compiler.
-GEMMLT_DEVICE void awaitLoadsOnly() { __builtin_amdgcn_s_waitcnt(0x0F70); }
+// compiler. Loads complete in order, so the latest kRemaining can stay in flight.
+template <int kRemaining = 0>
+GEMMLT_DEVICE void awaitLoadsOnly() {
+  __builtin_amdgcn_s_waitcnt(0x0F70 | kRemaining % 16 | kRemaining / 16 << 14);
+}
 GEMMLT_DEVICE void awaitLdsOnly() { __builtin_amdgcn_s_waitcnt(0xC07F); }
 
 GEMMLT_DEVICE void workgroupBarrier() {
@@ -87,24 +112,49 @@ GEMMLT_DEVICE void waveBarrier() {
 // The compiler moves no instruction across this point.
 GEMMLT_DEVICE void keepOrder() { __builtin_amdgcn_sched_barrier(0); }
 
-enum class Unit : uint32_t { matrix = 0x8, globalLoad = 0x20, ldsRead = 0x100, ldsWrite = 0x200 };
+enum class Kind : uint32_t { matrix = 0x8, globalLoad = 0x20, ldsRead = 0x100, ldsWrite = 0x200 };
 
-// Asks the compiler to issue that many of a unit's instructions next. It is a hint, and changes no result.
-template <Unit kUnit, int kCount>
+// Asks the compiler to issue that many instructions of one kind next. It is a hint, and changes no result.
+template <Kind kKind, int kCount>
 GEMMLT_DEVICE void issue() {
-  if constexpr (kCount > 0) __builtin_amdgcn_sched_group_barrier(static_cast<uint32_t>(kUnit), kCount, 0);
+  if constexpr (kCount > 0) __builtin_amdgcn_sched_group_barrier(static_cast<uint32_t>(kKind), kCount, 0);
 }
 
-// The Team of joinPartials. Each wave joins its own piece of a tile, so the fix-up needs no barrier.
+// Spreads the memory instructions of a K loop's phase among its matrix instructions. Reads go early, since
+// the next phase waits for them. Writes and loads share the remaining gaps.
+template <int kMatrix, int kReads, int kWrites, int kLoads>
+GEMMLT_DEVICE void interleave() {
+  constexpr int kReadGaps = lesser(kReads, kMatrix / 2);
+  constexpr int kMoveGaps = lesser(kLoads > 0 ? kLoads : kWrites, kMatrix - kReadGaps);
+  if constexpr (kReadGaps > 0) {
+    GEMMLT_UNROLL
+    for (int gap = 0; gap < kReadGaps; ++gap) {
+      issue<Kind::ldsRead, ceilDiv(kReads, kReadGaps)>();
+      issue<Kind::matrix, 1>();
+    }
+  }
+  if constexpr (kMoveGaps > 0) {
+    GEMMLT_UNROLL
+    for (int gap = 0; gap < kMoveGaps; ++gap) {
+      issue<Kind::ldsWrite, ceilDiv(kWrites, kMoveGaps)>();
+      issue<Kind::globalLoad, ceilDiv(kLoads, kMoveGaps)>();
+      issue<Kind::matrix, (kMatrix - kReadGaps) / kMoveGaps>();
+    }
+  }
+}
+
+// One of a workgroup's kWaves waves, as the grid layer sees it; see kernels/common/grid/layout.hpp.
 template <int kWaves>
-struct WaveTeam {
+struct Wave {
   static constexpr int kThreads = kWaveSize;
+  static constexpr int kStripeBytes = 16;
   uint32_t lane;
   uint32_t wave;
 
   GEMMLT_DEVICE uint32_t thread() const { return lane; }
   GEMMLT_DEVICE uint32_t index() const { return wave; }
   GEMMLT_DEVICE uint32_t count() const { return kWaves; }
+  GEMMLT_DEVICE static void sync() { waveBarrier(); }
 
   GEMMLT_DEVICE uint32_t peek(uint32_t* counter) const {
     const uint32_t arrived = __scoped_atomic_load_n(counter, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
@@ -131,6 +181,30 @@ struct WaveTeam {
   template <class T>
   GEMMLT_DEVICE void store(T* to, T value) const {
     *to = value;
+  }
+
+  // Without the asm, the compiler splits them into elements, to share code with the unaligned path.
+  template <class T>
+  GEMMLT_DEVICE static T loadVector(const void* from) {
+    const T value = *static_cast<const T*>(from);
+    asm volatile("" ::: "memory");
+    return value;
+  }
+  template <class T>
+  GEMMLT_DEVICE static void storeVector(void* to, const T& value) {
+    *static_cast<T*>(to) = value;
+    asm volatile("" ::: "memory");
+  }
+
+  GEMMLT_DEVICE static void raise(uint32_t* maximum, uint32_t value) {
+    if (value != 0) __scoped_atomic_fetch_max(maximum, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+  }
+
+  GEMMLT_DEVICE static auto opaque(auto value) { return amd::opaque(value); }
+  GEMMLT_DEVICE static auto afresh(const auto* address) { return amd::afresh(address); }
+  GEMMLT_DEVICE static uint32_t opaqueUniform(uint32_t value) {
+    asm("" : "+s"(value));
+    return value;
   }
 };
 

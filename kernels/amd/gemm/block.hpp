@@ -6,8 +6,8 @@
 // first reads behind it.
 #pragma once
 
+#include "kernels/amd/common/worker.hpp"
 #include "kernels/amd/gemm/multiplier.hpp"
-#include "kernels/amd/grid/grid.hpp"
 
 namespace gemmlt::amd {
 
@@ -20,20 +20,17 @@ class Block {
   using PanelB = typename ReaderB::Panel;
   static constexpr int kLoads = ReaderA::kLoads + ReaderB::kLoads;
   static constexpr int kStageBytes = PanelA::kBytes + PanelB::kBytes;
-  using Wave = Multiplier<kShape, PanelA, PanelB, kLoads>;
+  using WaveLoop = Multiplier<kShape, PanelA, PanelB, kLoads>;
 
  public:
   using Layout = AccLayoutOf<kShape>;
-  static constexpr DataType kInput = kShape.input;
-  static constexpr int kTileK = kShape.tileK;
   static constexpr int kSharedBytes = kShape.stages * kStageBytes;
-  static constexpr bool kStreamK = kShape.streamK;
 
   GEMMLT_DEVICE static void multiply(const GemmArguments& arguments, const Span& span, std::byte* shared,
                                      uint32_t thread, typename Layout::Accumulators& acc) {
     Block block(arguments, span, shared, thread, acc);
     block.start(span, acc);
-    if constexpr (isNarrowFloat(kInput)) {
+    if constexpr (isNarrowFloat(kShape.input)) {
       // The formats are part of the instruction, so each pairing has a loop of its own. Three run no step: as
       // branches of a switch they would need far more registers.
       const auto isBf8 = [](DataType type) { return type == DataType::e5m2 || type == DataType::e5m2Fnuz; };
@@ -93,9 +90,9 @@ class Block {
 
   template <int kPairing, int kPhase>
   GEMMLT_DEVICE void runPhasesFrom(bool fetches) {
-    constexpr int kProducts = Wave::kProducts;
-    constexpr int kNext = (kPhase + 1) % Wave::kPhases;
-    constexpr int kReads = Wave::readsOf(kNext);
+    constexpr int kProducts = WaveLoop::kProducts;
+    constexpr int kNext = (kPhase + 1) % WaveLoop::kPhases;
+    constexpr int kReads = WaveLoop::readsOf(kNext);
     constexpr bool kEndsStep = kNext == 0;
     if constexpr (kShape.directToLds && kEndsStep) {
       // Behind this barrier, one stage is full and the other has been read.
@@ -108,7 +105,7 @@ class Block {
       accumulate<kPairing, kPhase, 0, kProducts, kReads, 0, kLoads>();
     } else if constexpr (kShape.stages == 2 && !kShape.directToLds) {
       constexpr bool kRefillsA = kPhase == 0;
-      constexpr bool kRefillsB = kPhase == (Wave::kPhases - 1) / 2;
+      constexpr bool kRefillsB = kPhase == (WaveLoop::kPhases - 1) / 2;
       std::byte* other = shared_ + (stage_ ^ kStageBytes);
       wave_.aimAt(stage_);
       if constexpr (!kEndsStep) wave_.template read<kNext>();
@@ -167,37 +164,15 @@ class Block {
   template <int kPairing, int kPhase, int kFirst, int kEnd, int kReads, int kWrites, int kLoads>
   GEMMLT_DEVICE void accumulate() {
     wave_.template accumulate<kPairing, kPhase, kFirst, kEnd>();
-    if constexpr (Instruction<kInput, kShape.products>::kOnMatrixCores && !kShape.general)
+    if constexpr (Instruction<kShape.input, kShape.products>::kOnMatrixCores && !kShape.general)
       interleave<kEnd - kFirst, kReads, kWrites, kLoads>();
     keepOrder();
-  }
-
-  // Reads go early, since the next phase waits for them. Writes and loads share the remaining gaps.
-  template <int kMatrix, int kReads, int kWrites, int kLoads>
-  GEMMLT_DEVICE static void interleave() {
-    constexpr int kReadGaps = lesser(kReads, kMatrix / 2);
-    constexpr int kMoveGaps = lesser(kLoads > 0 ? kLoads : kWrites, kMatrix - kReadGaps);
-    if constexpr (kReadGaps > 0) {
-      GEMMLT_UNROLL
-      for (int gap = 0; gap < kReadGaps; ++gap) {
-        issue<Unit::ldsRead, ceilDiv(kReads, kReadGaps)>();
-        issue<Unit::matrix, 1>();
-      }
-    }
-    if constexpr (kMoveGaps > 0) {
-      GEMMLT_UNROLL
-      for (int gap = 0; gap < kMoveGaps; ++gap) {
-        issue<Unit::ldsWrite, ceilDiv(kWrites, kMoveGaps)>();
-        issue<Unit::globalLoad, ceilDiv(kLoads, kMoveGaps)>();
-        issue<Unit::matrix, (kMatrix - kReadGaps) / kMoveGaps>();
-      }
-    }
   }
 
   std::byte* shared_;
   ReaderA a_;
   ReaderB b_;
-  Wave wave_;
+  WaveLoop wave_;
   uint32_t stage_ = 0;  // In bytes.
 };
 

@@ -8,7 +8,7 @@
 namespace gemmlt::amd {
 
 // Each makes the least input a normal f16 or bf16, or with the split a whole bf16. The square of 2^16 also
-// keeps every sum that an f32 can hold from being subnormal.
+// keeps every accumulator that an f32 can hold from being subnormal.
 template <class Element>
 inline constexpr float kBoost = std::is_same_v<Element, Half> ? 0x1p10F : 0x1p16F;
 

@@ -8,24 +8,24 @@ namespace gemmlt::amd {
 // What is read in place of the padding, so that no load needs a branch or a mask.
 [[maybe_unused]] static constexpr Chunk kPadding{};
 
-// A thread moves Units, which are chunks or single elements, all at one k and so at one tap of the filter.
-template <class PanelType, int kThreads, class Unit>
-class WindowReader {
-  static constexpr int kUnitElements = sizeof(Unit) / PanelType::kElementBytes;
-  static constexpr int kUnitsDeep = PanelType::kDepth / kUnitElements;
-  static constexpr int kRowsAtOnce = kThreads / kUnitsDeep;
+// An Access is a chunk or a single element. All of a thread's are at one k, and so at one tap of the filter.
+template <class PanelType, int kThreads, class Access>
+class Im2colReader {
+  static constexpr int kAccessElements = sizeof(Access) / PanelType::kElementBytes;
+  static constexpr int kAccessesDeep = PanelType::kDepth / kAccessElements;
+  static constexpr int kRowsAtOnce = kThreads / kAccessesDeep;
 
  public:
   using Panel = PanelType;
   static constexpr int kLoads = Panel::kRows / kRowsAtOnce;
   static constexpr int kWrites = kLoads;
-  static_assert(kLoads * kThreads == Panel::kRows * kUnitsDeep);
+  static_assert(kLoads * kThreads == Panel::kRows * kAccessesDeep);
 
-  GEMMLT_DEVICE WindowReader(const GemmArguments& arguments, uint32_t firstColumn, uint32_t firstK,
+  GEMMLT_DEVICE Im2colReader(const GemmArguments& arguments, uint32_t firstColumn, uint32_t firstK,
                              uint32_t thread)
       : view_(arguments.convolution),
-        row_(thread / kUnitsDeep),
-        along_(thread % kUnitsDeep * kUnitElements),
+        row_(thread / kAccessesDeep),
+        along_(thread % kAccessesDeep * kAccessElements),
         k_(firstK + along_) {
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i) {
@@ -47,14 +47,15 @@ class WindowReader {
   GEMMLT_DEVICE void deposit(std::byte* panel) const {
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i) {
-      Panel::put(panel + Panel::offsetOfElement(row_, along_, i * kRowsAtOnce), static_cast<Unit>(held_[i]));
+      Panel::put(panel + Panel::offsetOfElement(row_, along_, i * kRowsAtOnce),
+                 static_cast<Access>(held_[i]));
     }
   }
 
  private:
   GEMMLT_DEVICE void fetch(uint32_t k, bool exists) {
     using Stored =
-        __attribute__((address_space(1), aligned(lesser<int>(sizeof(Unit), kWordBytes)))) const Unit;
+        __attribute__((address_space(1), aligned(lesser<int>(sizeof(Access), kWordBytes)))) const Access;
     ConvolutionView::Tap tap = view_.tapOf(k);
     const int64_t offset = view_.indexOf(tap) * Panel::kElementBytes;
     if (!exists) tap.y = INT32_MIN;  // Outside the image from every window.
@@ -72,13 +73,13 @@ class WindowReader {
   uint32_t k_;
   ConvolutionView::Window windows_[kLoads];
   uintptr_t corners_[kLoads];
-  decltype(+Unit{}) held_[kLoads];
+  decltype(+Access{}) held_[kLoads];
 };
 
 template <Shape kShape>
 struct ConvolutionOperands : StridedOperands<kShape> {
   using Element = typename Instruction<kShape.input>::Element;
-  using Reader = WindowReader<Panel<Element, kShape.tileN, kShape.tileK, true, kShape.products>,
+  using Reader = Im2colReader<Panel<Element, kShape.tileN, kShape.tileK, true, kShape.products>,
                               kShape.threads(), std::conditional_t<kShape.general, uint16_t, Chunk>>;
 
   GEMMLT_DEVICE static Reader readerOfB(const GemmArguments& arguments, TilePosition tile, int64_t k,

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/amd/common/features.hpp"
 #include "kernels/amd/gemm/shape.hpp"
-#include "kernels/amd/grid/features.hpp"
 #include "python-free-tools/catalog/family.hpp"
 
 namespace gemmlt::catalog {

@@ -27,7 +27,7 @@ struct Origin {
 template <class Element, int kRows, int kDepth, bool kKContiguous>
 struct DirectPanel;
 
-// A slab is four chunks of each of eight rows, and the slabs of those rows follow each other. Half the rows
+// An atom is four chunks of each of eight rows, and the atoms of those rows follow each other. Half the rows
 // have their two pairs of chunks exchanged, which frees the reads of bank conflicts.
 template <class Element, int kRows, int kDepth>
 struct DirectPanel<Element, kRows, kDepth, true> : PanelSize<Element, kRows, kDepth, true> {
@@ -35,14 +35,14 @@ struct DirectPanel<Element, kRows, kDepth, true> : PanelSize<Element, kRows, kDe
 
   GEMMLT_DEVICE static Origin originOf(uint32_t place) {
     const uint32_t index = place / kChunkBytes;
-    const uint32_t row = index / 32 / kSlabsDeep * 8 + index / 4 % 8;
-    const uint32_t chunk = index / 32 % kSlabsDeep * 4 + (index % 4 ^ exchangeOf(row));
+    const uint32_t row = index / 32 / kAtomsDeep * 8 + index / 4 % 8;
+    const uint32_t chunk = index / 32 % kAtomsDeep * 4 + (index % 4 ^ exchangeOf(row));
     return {row, chunk * kChunkBytes + place % kChunkBytes};
   }
 
   GEMMLT_DEVICE static uint32_t aimOf(uint32_t row, uint32_t chunk) {
-    const uint32_t slab = row / 8 * kSlabsDeep + chunk / 4;
-    return (slab * 32 + row % 8 * 4 + (chunk % 4 ^ exchangeOf(row))) * kChunkBytes;
+    const uint32_t atom = row / 8 * kAtomsDeep + chunk / 4;
+    return (atom * 32 + row % 8 * 4 + (chunk % 4 ^ exchangeOf(row))) * kChunkBytes;
   }
 
   GEMMLT_DEVICE static Chunk read(const std::byte* __restrict__ aimed, int rows, int chunks) {
@@ -50,7 +50,7 @@ struct DirectPanel<Element, kRows, kDepth, true> : PanelSize<Element, kRows, kDe
   }
 
  private:
-  static constexpr int kSlabsDeep = DirectPanel::kChunks / 4;
+  static constexpr int kAtomsDeep = DirectPanel::kChunks / 4;
 
   // gfx950 has twice the banks, and serves other lanes together.
   GEMMLT_DEVICE static uint32_t exchangeOf(uint32_t row) {
@@ -171,16 +171,12 @@ class DirectReader {
 #endif
   }
 
-  template <int kLoad = 0>
   GEMMLT_DEVICE void fill(std::byte* panel, const __amdgpu_buffer_rsrc_t& buffer,
                           uint32_t scalarOffset) const {
-    constexpr int kImmediate = immediateOf(kLoad);
-    // No named cast changes the address space.
-    auto* to =
-        (__attribute__((address_space(3))) void*)(panel + share_ + (kLoad * Panel::kLoadPitch - kImmediate));
-    __builtin_amdgcn_raw_ptr_buffer_load_lds(buffer, to, kDirectBytes, sources_[kLoad], scalarOffset,
-                                             kImmediate, 0);
-    if constexpr (kLoad + 1 < kLoads) fill<kLoad + 1>(panel, buffer, scalarOffset);
+    unrolled<kLoads>([&]<int kLoad> {
+      loadToLds<kDirectBytes, immediateOf(kLoad)>(buffer, sources_[kLoad], scalarOffset,
+                                                  panel + share_ + kLoad * Panel::kLoadPitch);
+    });
   }
 
   Window window_;

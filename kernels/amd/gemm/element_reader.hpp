@@ -64,7 +64,7 @@ class ElementReader {
     };
     const uint32_t alongK = k_ < depth ? loadsTo(row_, window_.rows, kRowsAtOnce) : 0;
     const uint32_t acrossK = row_ < window_.rows ? loadsTo(k_, depth, kDepthAtOnce) : 0;
-    // Opaque, or the K loop keeps an address and a condition for every load.
+    // These are opaque, or the K loop would keep an address and a condition for every load.
     from += opaque(offset_);
     const int loads = opaque(window_.alongK ? alongK : acrossK);
     isNarrow() ? fetchEach<uint8_t>(from, loads) : fetchEach<Bits>(from, loads);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/amd/arch/instruction.hpp"
-#include "kernels/amd/grid/grid.hpp"
+#include "kernels/amd/common/worker.hpp"
 
 namespace gemmlt::amd {
 

@@ -1,8 +1,8 @@
 // A block layer that is right over the whole range of its inputs, where the fast instructions are not.
 //
 // gfx90a's 16-bit instructions flush subnormals, and the TF32 split has neither f32's subnormals nor its
-// largest values. Boosting the inputs cures the low end. All that goes wrong at the high end leaves a sum
-// that is not finite, and such a tile is multiplied again by the f32 instruction.
+// largest values. Boosting the inputs cures the low end. All that goes wrong at the high end leaves an
+// accumulator that is not finite, and such a tile is multiplied again by the f32 instruction.
 #pragma once
 
 #include "kernels/amd/gemm/block.hpp"
@@ -22,15 +22,12 @@ class FullRangeBlock {
 
  public:
   using Layout = typename Fast::Layout;
-  static constexpr DataType kInput = Fast::kInput;
-  static constexpr int kTileK = Fast::kTileK;
   static constexpr int kSharedBytes = Fast::kSharedBytes;
-  static constexpr bool kStreamK = Fast::kStreamK;
 
   GEMMLT_DEVICE static void multiply(const GemmArguments& arguments, const Span& span, std::byte* shared,
                                      uint32_t thread, typename Layout::Accumulators& acc) {
     Fast::multiply(arguments, span, shared, thread, acc);
-    constexpr float kFactor = kBoost<typename Instruction<kInput>::Element>;
+    constexpr float kFactor = kBoost<typename Instruction<kShape.input>::Element>;
     GEMMLT_UNROLL
     for (auto& block : acc) block = opaque(block * (1 / (kFactor * kFactor)));
     if (anyInWorkgroup(!areFinite(*afresh(&arguments), span.tile, acc), shared))
@@ -43,20 +40,20 @@ class FullRangeBlock {
                                       const typename Layout::Accumulators& acc) {
     const uint32_t thread = threadIndex(Layout::kThreads);
     const uint32_t lane = thread % kWaveSize;
-    const WavePart part = WavePart::of<Layout>(arguments, tile, uniform(thread / kWaveSize));
+    const grid::WavePart part = Layout::partOf(arguments, tile, uniform(thread / kWaveSize));
     const auto inside = [](int64_t count, uint32_t first) { return opaque(static_cast<int>(count - first)); };
     const int rows = inside(part.rows, Layout::rowOfValue(lane, 0));
     const int columns = inside(part.columns, lane % kBlock);
-    float probe = 0;  // Zero times a sum that is not finite makes it NaN.
+    float probe = 0;  // Zero times an accumulator that is not finite makes it NaN.
     GEMMLT_UNROLL
     for (int row = 0; row < Layout::kBlocksM * Layout::kLaneValues; ++row) {
       const int i = row / Layout::kLaneValues;
-      const int sum = row % Layout::kLaneValues;
+      const int value = row % Layout::kLaneValues;
       float withRow = probe;
       GEMMLT_UNROLL
       for (int j = 0; j < Layout::kBlocksN; ++j)
-        withRow = multiplyAdd(j * kBlock < columns ? acc[j * Layout::kBlocksM + i][sum] : 0, 0.0F, withRow);
-      probe = opaque(static_cast<int>(i * kBlock + Layout::rowOfValue(0, sum)) < rows ? withRow : probe);
+        withRow = multiplyAdd(j * kBlock < columns ? acc[j * Layout::kBlocksM + i][value] : 0, 0.0F, withRow);
+      probe = opaque(static_cast<int>(i * kBlock + Layout::rowOfValue(0, value)) < rows ? withRow : probe);
     }
     return probe == 0;
   }

@@ -15,7 +15,7 @@ using Multiplying =
 extern "C" __attribute__((global, amdgpu_flat_work_group_size(kShape.threads(), kShape.threads()),
                           amdgpu_waves_per_eu(2))) void
 GEMMLT_KERNEL_NAME(GemmArguments) {
-  Grid<Multiplying>::run();
+  Worker<Multiplying, kShape.input, kShape.tileK, kShape.streamK>::run();
 }
 
 }  // namespace gemmlt::amd

@@ -1,11 +1,11 @@
-// One wave's side of the K loop: it reads fragments of two panels from LDS, and multiplies them into its
-// accumulators.
+// One wave's side of the K loop: it reads fragments of two panels from LDS, and multiplies them.
 //
 // A step is cut into phases. A phase is one slice of k for one band of the wave's blocks, or for half a band.
 #pragma once
 
 #include "kernels/amd/arch/instruction.hpp"
-#include "kernels/amd/grid/acc_layout.hpp"
+#include "kernels/amd/common/acc_layout.hpp"
+#include "kernels/amd/gemm/shape.hpp"
 
 namespace gemmlt::amd {
 
@@ -23,8 +23,8 @@ class Multiplier {
   static constexpr int kBlocksN = Layout::kBlocksN;
   static constexpr bool kScaled = kShape.products == Products::scaled;
 
-  // Wide fragments make a slice most of a step. Were a phase to span all the columns, it would still be using
-  // the registers that the next step's fragments need.
+  // Fragments of several chunks make a slice most of a step. Were a phase to span all the columns, it would
+  // still be using the registers that the next step's fragments need.
   static constexpr int kHalves = Op::kLaneChunks > 1 && kBlocksN % 2 == 0 ? 2 : 1;
   static constexpr int kHalfBlocks = kBlocksN / kHalves;
 
@@ -121,7 +121,7 @@ class Multiplier {
     }
   }
 
-  // Value by value: the compiler may take a copy of the whole through memory.
+  // It copies value by value, since the compiler may take a copy of the whole through memory.
   template <int kPhase>
   GEMMLT_DEVICE void advance() {
     constexpr Phase kNext(kPhase);
@@ -148,8 +148,8 @@ class Multiplier {
     for (int product = kFirst; product < kEnd; ++product) {
       const int i = kNow.top + product % kBandBlocks;
       const int j = kNow.left + product / kBandBlocks % kHalfBlocks;
-      const int part =
-          product / (kBandBlocks * kHalfBlocks);  // Outermost, so that neighbours are independent.
+      // Parts are outermost, so that neighbouring instructions are independent.
+      const int part = product / (kBandBlocks * kHalfBlocks);
       const bool last = part == Op::kParts - 1;
       AccFragment& acc = acc_[j * kBlocksM + i];
       if constexpr (kScaled) {

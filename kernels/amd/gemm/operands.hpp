@@ -5,6 +5,7 @@
 #include "kernels/amd/gemm/direct_reader.hpp"
 #include "kernels/amd/gemm/element_reader.hpp"
 #include "kernels/amd/gemm/scale_reader.hpp"
+#include "kernels/amd/gemm/shape.hpp"
 #include "kernels/common/arguments.hpp"
 
 namespace gemmlt::amd {

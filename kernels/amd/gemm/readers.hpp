@@ -6,8 +6,7 @@
 //   fetchNext(wanted)         loads steps 0, 1, ... in turn, all whole; touches no memory unless `wanted`
 //   deposit(panel)            writes what was last loaded
 // With directToLds, it calls fillNext instead of fetchNext; see direct_reader.hpp.
-// Rows past the operand's edge may be given any value, since they reach only accumulators that are not
-// stored.
+// Rows past the operand's edge may be given any value, since their products are not stored.
 #pragma once
 
 #include "kernels/amd/gemm/panel.hpp"

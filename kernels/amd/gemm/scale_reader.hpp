@@ -2,6 +2,7 @@
 // each row.
 #pragma once
 
+#include "kernels/amd/arch/products.hpp"
 #include "kernels/amd/arch/wave.hpp"
 #include "kernels/common/addressing.hpp"
 

@@ -1,4 +1,4 @@
-// The rows of one tile in a strided or pre-swizzled matrix, from the first k that a worker accumulators.
+// The rows of one tile in a strided or pre-swizzled matrix, from the first k that a worker multiplies.
 #pragma once
 
 #include "kernels/amd/arch/wave.hpp"
@@ -35,8 +35,8 @@ struct Window {
   GEMMLT_DEVICE uint32_t bytesTo(uint32_t depth) const {
     const uint32_t last = alongK ? offsetOf(rows - 1, depth * elementBytes - 1)
                                  : (depth - 1) * static_cast<uint32_t>(ldBytes) + rows * elementBytes - 1;
-    return (last | (kWordBytes - 1)) +
-           1;  // A line that ends inside a word has been repacked, with zeros after it.
+    // A line that ends inside a word has been repacked, with zeros after it.
+    return (last | (kWordBytes - 1)) + 1;
   }
 
   // Along K, one buffer of this size serves that many whole steps, and the scalar offset chooses among them.

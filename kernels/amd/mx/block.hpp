@@ -42,10 +42,7 @@ class Block {
  public:
   using Layout = AccLayout<float, kShape.tileM, kShape.tileN, kShape.wavesM, kShape.wavesN, kShape.side>;
   using Accumulators = typename Layout::Accumulators;
-  static constexpr DataType kInput = kShape.a;
-  static constexpr int kTileK = kShape.tileK;
   static constexpr int kSharedBytes = kShape.stages() * kShape.stageBytes();
-  static constexpr bool kStreamK = kShape.streamK;
 
   GEMMLT_DEVICE static void multiply(const GemmArguments& gemm, const Span& span, std::byte* shared,
                                      uint32_t thread, Accumulators& acc) {
@@ -106,7 +103,7 @@ class Block {
         acc_(acc),
         left_(static_cast<int>(a.span.steps)) {}
 
-  // Opaque, or each way into a loop sets them again.
+  // The zeros are opaque, or each way into a loop would set them again.
   GEMMLT_DEVICE static void clear(Accumulators& acc) {
     GEMMLT_UNROLL
     for (auto& block : acc) block = opaque(typename Layout::AccFragment{});
@@ -160,7 +157,8 @@ class Block {
         read(next, kNext);
       }
       accumulate<kPhase>();
-      if constexpr (!kShape.general) interleave<kReads, kNext == 0 && kFetches ? kLoads : 0>();
+      if constexpr (!kShape.general)
+        interleave<kBandBlocks * kBlocksN, kReads, 0, kNext == 0 && kFetches ? kLoads : 0>();
       keepMemoryOrder();
       if constexpr (kNext == 0 && !kScalesTravel) {
         fetchScales(following, left_ > 1);
@@ -186,9 +184,7 @@ class Block {
   // Behind this, the step is in `stage_` for all waves, and they have all read the one before.
   template <int kLaterSteps>
   GEMMLT_DEVICE void land(const auto& step) {
-    constexpr int kRemaining = lesser(kLaterSteps * kLoads, 63);
-    if constexpr (kShape.directToLds)
-      __builtin_amdgcn_s_waitcnt(0x0F70 | kRemaining % 16 | kRemaining / 16 << 14);
+    if constexpr (kShape.directToLds) awaitLoadsOnly<lesser(kLaterSteps * kLoads, 63)>();
     std::byte* stage = shared_ + stage_;
     a_.scales.land(step.scalesA, stage + A::kScalesStart);
     b_.scales.land(step.scalesB, stage + B::kScalesStart);
@@ -240,21 +236,6 @@ class Block {
       acc = multiplyScaled<kFormatA, kFormatB, A::Scales::byteOf(kI, kSlice), B::Scales::byteOf(kJ, kSlice)>(
           padded(held_.a[kI % kBandBlocks]), held_.scalesA.at[A::Scales::wordOf(kI, kSlice)],
           padded(held_.b[kJ]), held_.scalesB.at[B::Scales::wordOf(kJ, kSlice)], acc);
-    });
-  }
-
-  // Reads go among the first half of a phase's products, since the next phase waits for them, and loads among
-  // the second.
-  template <int kReads, int kPhaseLoads>
-  GEMMLT_DEVICE static void interleave() {
-    constexpr int kGaps = ceilDiv(kBandBlocks * kBlocksN, 2);
-    unrolled<2 * kGaps>([]<int kGap> {
-      if constexpr (kGap < kGaps) {
-        issue<Unit::ldsRead, ceilDiv(kReads, kGaps)>();
-      } else {
-        issue<Unit::globalLoad, ceilDiv(kPhaseLoads, kGaps)>();
-      }
-      issue<Unit::matrix, 1>();
     });
   }
 

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "kernels/amd/grid/features.hpp"
+#include "kernels/amd/common/features.hpp"
 #include "kernels/amd/mx/shape.hpp"
 #include "python-free-tools/catalog/family.hpp"
 

@@ -8,7 +8,7 @@ constexpr Shape kShape{GEMMLT_SHAPE};
 extern "C" __attribute__((global, amdgpu_flat_work_group_size(kShape.threads(), kShape.threads()),
                           amdgpu_waves_per_eu(2))) void
 GEMMLT_KERNEL_NAME(GemmArguments) {
-  Grid<Block<kShape>>::run();
+  Worker<Block<kShape>, kShape.a, kShape.tileK, kShape.streamK>::run();
 }
 
 }  // namespace gemmlt::amd::mx

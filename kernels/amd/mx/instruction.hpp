@@ -4,8 +4,6 @@
 // and 32 values: that block if they have 4 or 6 bits, or else run g of 16 in each half of the slice.
 #pragma once
 
-#include <utility>
-
 #include "kernels/amd/arch/wave.hpp"
 #include "kernels/amd/mx/shape.hpp"
 
@@ -22,14 +20,6 @@ GEMMLT_DEVICE Fragment<8> padded(Fragment<kBits> fragment) {
   GEMMLT_UNROLL
   for (int i = 0; i < kBits; ++i) all[i] = fragment[i];
   return all;
-}
-
-// Calls visit.operator()<i>() for each i below kCount, since an instruction's modifiers must be constants.
-template <int kCount, class Visit>
-GEMMLT_DEVICE void unrolled(const Visit& visit) {
-  [&]<int... kAt>(std::integer_sequence<int, kAt...>) {
-    (visit.template operator()<kAt>(), ...);
-  }(std::make_integer_sequence<int, kCount>{});
 }
 
 inline constexpr int kFormats = 5;

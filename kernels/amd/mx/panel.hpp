@@ -1,7 +1,7 @@
 // One K step of A or B as it lies in LDS, and where it comes from. "Rows" are rows of op(A) or columns of B.
 #pragma once
 
-#include "kernels/amd/grid/grid.hpp"
+#include "kernels/amd/common/worker.hpp"
 #include "kernels/amd/mx/instruction.hpp"
 
 namespace gemmlt::amd::mx {

@@ -5,8 +5,7 @@
 //   fetchLast(panel)           starts on the span's last step, with zeros past its depth
 //   fetchNext(panel, wanted)   starts on steps 0, 1, ... in turn, all whole; reads nothing unless `wanted`
 //   land(held, panel)          finishes a step
-// Rows past the operand's edge may be given any value, since they reach only accumulators that are not
-// stored.
+// Rows past the operand's edge may be given any value, since their products are not stored.
 #pragma once
 
 #include "kernels/amd/mx/panel.hpp"
@@ -73,14 +72,8 @@ class ChunkReader {
       constexpr int kImmediate = immediateOf(kLoad);
       const uint32_t offset = offsets[kLoad];
       if constexpr (kShape.directToLds) {
-        // No named cast changes the address space.
-        auto* to = (__attribute__((address_space(3))) void*)(panel + (share_ + kLoad * kLanes) * kChunkBytes -
-                                                             kImmediate);
-        if constexpr (Panel::kFilledBytes == 12) {
-          __builtin_amdgcn_raw_ptr_buffer_load_lds(buffer, to, 12, offset, step, kImmediate, 0);
-        } else {
-          __builtin_amdgcn_raw_ptr_buffer_load_lds(buffer, to, 16, offset, step, kImmediate, 0);
-        }
+        loadToLds<Panel::kFilledBytes, kImmediate>(buffer, offset, step,
+                                                   panel + (share_ + kLoad * kLanes) * kChunkBytes);
       } else if constexpr (Panel::kFilledBytes == 12) {
         held.chunks[kLoad] = __builtin_amdgcn_raw_buffer_load_b96(buffer, offset + kImmediate, step, 0);
       } else {

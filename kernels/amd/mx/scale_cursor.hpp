@@ -1,4 +1,4 @@
-// Walks a tile's scales along K. Both layouts are accumulators of strides, so no branch tells them apart.
+// Walks a tile's scales along K. Both layouts are sums of strides, so no branch tells them apart.
 #pragma once
 
 #include <type_traits>

@@ -149,7 +149,7 @@ class SwizzledScales {
     return words;
   }
 
-  // A branch on the layout would cut the loop in pieces, so an exchange that is not needed changes nothing.
+  // A branch on the layout would split the loop, so an exchange that is not needed changes nothing.
   GEMMLT_DEVICE Words take(const Held& held, const std::byte*) const {
     Words words{};
     GEMMLT_UNROLL

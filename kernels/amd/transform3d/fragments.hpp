@@ -51,7 +51,7 @@ class TransformFragments {
     write<kSide>(product(half, b_.body), to + column_);
   }
 
-  GEMMLT_DEVICE void transformStrip(const double* from, double* to) const {
+  GEMMLT_DEVICE void transformSubtile(const double* from, double* to) const {
     write<kSide * kSide>(product(b_, read<kShape.slabPitch()>(from + column_)), to + column_);
   }
 
@@ -75,11 +75,11 @@ class TransformFragments {
   // Lane 16p + 4g + q gets element [p][q] of block g, the product of x's and y's columns in lanes 4g to 4g
   // + 3.
   GEMMLT_DEVICE static double smallProducts(const Columns& x, const Columns& y) {
-    double sum = 0;
+    double acc = 0;
     GEMMLT_UNROLL
     for (int step = 0; step < kSteps; ++step)
-      sum = __builtin_amdgcn_mfma_f64_4x4x4f64(x.at[step], y.at[step], sum, 0, 0, 0);
-    return sum;
+      acc = __builtin_amdgcn_mfma_f64_4x4x4f64(x.at[step], y.at[step], acc, 0, 0, 0);
+    return acc;
   }
 
   // 16 columns of X^T Y.

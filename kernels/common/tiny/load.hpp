@@ -57,19 +57,19 @@ class StagedOperand {
     });
   }
 
-  template <class Unit>
+  template <class Access>
   GEMMLT_DEVICE void gather(uint32_t elements, bool pointerArray) const {
-    constexpr uint32_t kUnitElements = sizeof(Unit) / kElementBytes;
-    startCopies<Unit>(elements / kUnitElements, [&](uint32_t unit) {
-      const uint32_t element = unit * kUnitElements;
+    constexpr uint32_t kAccessElements = sizeof(Access) / kElementBytes;
+    startCopies<Access>(elements / kAccessElements, [&](uint32_t access) {
+      const uint32_t element = access * kAccessElements;
       const uint32_t product = operand_.elements.divide(element);
       const uint32_t inMatrix = element - product * operand_.elements.value;
       const uint32_t column = operand_.rows.divide(inMatrix);
       const uint32_t batch = tile_.first + product;
       const Bits* from = reinterpret_cast<const Bits*>(matrix_.baseOf(batch, pointerArray)) +
                          matrix_.indexOf(inMatrix - column * operand_.rows.value, column, batch);
-      return Move<Unit>{reinterpret_cast<const Unit*>(from),
-                        reinterpret_cast<Unit*>(staged_ + padded(element))};
+      return Move<Access>{reinterpret_cast<const Access*>(from),
+                          reinterpret_cast<Access*>(staged_ + padded(element))};
     });
   }
 

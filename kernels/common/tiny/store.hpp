@@ -14,9 +14,9 @@ GEMMLT_DEVICE void storeRun(const Arguments& arguments, Tile tile, const Acc* ac
   const uint64_t start = uint64_t{tile.first} * size;
   const Output* c = kReadsC ? reinterpret_cast<const Output*>(gemm.c.data) + start : nullptr;
   Output* d = reinterpret_cast<Output*>(gemm.d.data) + start;
-  const auto finish = [alpha = gemm.alpha.as<Acc>(), beta = gemm.beta.as<Acc>()](Acc sum, Output old) {
-    return static_cast<Output>(kReadsC ? combine(alpha, sum, beta, static_cast<Acc>(old), noBias<Acc>())
-                                       : combine(alpha, sum, noBias<Acc>()));
+  const auto finish = [alpha = gemm.alpha.as<Acc>(), beta = gemm.beta.as<Acc>()](Acc product, Output old) {
+    return static_cast<Output>(kReadsC ? combine(alpha, product, beta, static_cast<Acc>(old), noBias<Acc>())
+                                       : combine(alpha, product, noBias<Acc>()));
   };
 
   const uint32_t elements = tile.products * size;

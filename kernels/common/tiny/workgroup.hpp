@@ -50,25 +50,26 @@ using WholeChunk = uint32_t __attribute__((vector_size(kChunkBytes)));
 using WholeChunk = Chunk;
 #endif
 
-template <class Unit>
+template <class Access>
 struct Move {
-  const Unit* from;  // In global memory.
-  Unit* to;          // In shared memory.
+  const Access* from;  // In global memory.
+  Access* to;          // In shared memory.
 };
 
 // Starts `moveOf(i)` for every i below count, shared out over the workgroup. finishCopies ends them.
-template <class Unit, class MoveOf>
+template <class Access, class MoveOf>
 GEMMLT_DEVICE void startCopies(uint32_t count, const MoveOf& moveOf) {
 #ifdef __CUDACC__
-  if constexpr (sizeof(Unit) >= sizeof(uint32_t)) {
+  if constexpr (sizeof(Access) >= sizeof(uint32_t)) {
     GEMMLT_ROLLED
     for (uint32_t i = threadIndex(); i < count; i += kThreads) {
-      const Move<Unit> move = moveOf(i);
+      const Move<Access> move = moveOf(i);
       const auto to = static_cast<uint32_t>(__cvta_generic_to_shared(move.to));
-      if constexpr (sizeof(Unit) == kChunkBytes) {
+      if constexpr (sizeof(Access) == kChunkBytes) {
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(move.from) : "memory");
       } else {
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(move.from), "n"(sizeof(Unit))
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(move.from),
+                     "n"(sizeof(Access))
                      : "memory");
       }
     }
@@ -79,17 +80,17 @@ GEMMLT_DEVICE void startCopies(uint32_t count, const MoveOf& moveOf) {
   constexpr uint32_t kInFlight = 4;
   GEMMLT_ROLLED
   for (uint32_t first = threadIndex(); first < count; first += kInFlight * kThreads) {
-    Unit units[kInFlight];
-    Unit* to[kInFlight];
+    Access held[kInFlight];
+    Access* to[kInFlight];
     GEMMLT_UNROLL
     for (uint32_t i = 0; i < kInFlight; ++i) {
-      const Move<Unit> move = moveOf(lesser(first + i * kThreads, count - 1));
-      units[i] = *move.from;
+      const Move<Access> move = moveOf(lesser(first + i * kThreads, count - 1));
+      held[i] = *move.from;
       to[i] = move.to;
     }
     GEMMLT_UNROLL
     for (uint32_t i = 0; i < kInFlight; ++i) {
-      if (first + i * kThreads < count) *to[i] = units[i];
+      if (first + i * kThreads < count) *to[i] = held[i];
     }
   }
 }

@@ -101,10 +101,10 @@ class Fibres {
       }
       GEMMLT_ROLLED
       for (uint32_t column = 0; column < side_; ++column) {
-        double sum = 0;
+        double acc = 0;
         GEMMLT_UNROLL
-        for (uint32_t e = 0; e < kShape.side; ++e) sum += fibre[e] * matrix_[column * kMatrixPitch + e];
-        target[column * to.step] = sum;
+        for (uint32_t e = 0; e < kShape.side; ++e) acc += fibre[e] * matrix_[column * kMatrixPitch + e];
+        target[column * to.step] = acc;
       }
     }
     workgroup_.syncShared();

@@ -6,7 +6,7 @@
 namespace gemmlt::transform3d {
 
 inline constexpr int kMaxSide = 32;
-inline constexpr int kStripColumns = 16;
+inline constexpr int kSubtileColumns = 16;
 
 struct Shape {
   int side;      // The only one that it takes; if general, the largest.

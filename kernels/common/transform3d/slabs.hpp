@@ -1,8 +1,8 @@
 // The 3D transform on matrix cores. A workgroup takes a tensor at a time, reads it once and writes it once.
 //
 // Each wave takes slabs S = A[i,:,:] from memory straight into operand registers, and leaves U[i] = B^T S B
-// in shared memory. After that corner turn, waves take strips of columns of R = B^T U, where U and R are K x
-// K^2.
+// in shared memory. After that corner turn, waves take subtiles, of 16 columns each, of R = B^T U, where U
+// and R are K x K^2.
 #pragma once
 
 #include "kernels/common/arguments.hpp"
@@ -42,8 +42,8 @@ GEMMLT_DEVICE void transformBySlabs(const GemmArguments& arguments, const Workgr
 
     double* output = reinterpret_cast<double*>(arguments.d.data) + tensor * arguments.d.stride;
     GEMMLT_ROLLED
-    for (uint32_t column = wave * kStripColumns; column < kSide * kSide; column += kWaves * kStripColumns)
-      fragments.transformStrip(turn + column, output + column);
+    for (uint32_t column = wave * kSubtileColumns; column < kSide * kSide; column += kWaves * kSubtileColumns)
+      fragments.transformSubtile(turn + column, output + column);
     workgroup.syncShared();
   }
 }

@@ -22,8 +22,8 @@ Shape shapeOf(const LogicValue& line, const Target& target, bool fma) {
   // Registers move between whole warpgroups.
   if (shape.warps() != 4 && shape.warps() != 8)
     line.refuse("warps_m times warps_n is {}; it must be 4 or 8", shape.warps());
-  const int rowStep = shape.warpsM * kSlabRows;
-  const int columnStep = shape.warpsN * kSlabColumns;
+  const int rowStep = shape.warpsM * kBlockRows;
+  const int columnStep = shape.warpsN * kBlockColumns;
   if (tile.m % rowStep != 0 || tile.n % columnStep != 0 || (tile.k != 16 && tile.k != 32)) {
     line.refuse("tile is {}; M must be a multiple of {} and N of {}, and K 16 or 32", nameOf(tile), rowStep,
                 columnStep);

@@ -1,6 +1,5 @@
-// Block layer for f32: each lane accumulators outer products with plain FMAs. Every other instruction takes
-// an FMA's issue slot, so a lane reads 4 lines at once and its accumulators are as many as the registers
-// hold.
+// Block layer for f32: each lane adds up outer products with plain FMAs. Every other instruction takes
+// an FMA's issue slot, so a lane reads 4 lines at once and has as many accumulators as its registers hold.
 #pragma once
 
 #include "kernels/nvidia/mma_sync/workgroup.cuh"
@@ -25,14 +24,15 @@ class Fma {
     return (depth * (kLines + kFmaPadding) + line) * sizeof(Element);
   }
 
-  // Swapping neighbours puts a sum in the other register bank than its element of A.
-  GEMMLT_DEVICE static Element& at(Accumulators& acc, int row, int column) {
+  // Swapping neighbours puts an accumulator in the other register bank than its element of A.
+  template <class Acc>
+  GEMMLT_DEVICE static auto& at(Acc& acc, int row, int column) {
     return acc[(column * kLaneRows + row) / kChunkElements].v[(row % kChunkElements) ^ 1];
   }
 
-  GEMMLT_DEVICE Fma(const GemmArguments& /*gemm*/, const Consumer& consumer)
-      : row_(consumer.firstRow() + down(consumer.lane) * kRowRun),
-        column_(consumer.firstColumn() + across(consumer.lane) * kColumnRun) {}
+  GEMMLT_DEVICE Fma(const GemmArguments& /*gemm*/, Warp<kWarps> warp)
+      : row_(Tiling::firstRowOf(warp.wave) + down(warp.lane) * kRowRun),
+        column_(Tiling::firstColumnOf(warp.wave) + across(warp.lane) * kColumnRun) {}
 
   GEMMLT_DEVICE void run(Ring& ring, uint32_t steps, Accumulators& acc) const {
     GEMMLT_ROLLED
@@ -58,8 +58,7 @@ class Fma {
   }
 
  private:
-  // With many accumulators, a longer loop tempts ptxas to move them between registers, into conflicting
-  // banks.
+  // With many accumulators, a longer loop tempts ptxas to move them into conflicting register banks.
   static constexpr int kUnrolled = kLaneValues > 64 ? 2 : 8;
 
   struct Fragments {
@@ -69,10 +68,10 @@ class Fma {
     GEMMLT_DEVICE void read(Shared a, Shared b, int depth) {
       GEMMLT_UNROLL
       for (int i = 0; i < kLaneRows / kRowRun; ++i)
-        rows[i] = *pointerTo<Run<kRowRun>>(a + placeOf<kShape.tileM>(i * kSlabRows, depth, false));
+        rows[i] = *pointerTo<Run<kRowRun>>(a + placeOf<kShape.tileM>(i * kBlockRows, depth, false));
       GEMMLT_UNROLL
       for (int i = 0; i < kLaneColumns / kColumnRun; ++i)
-        columns[i] = *pointerTo<Run<kColumnRun>>(b + placeOf<kShape.tileN>(i * kSlabColumns, depth, false));
+        columns[i] = *pointerTo<Run<kColumnRun>>(b + placeOf<kShape.tileN>(i * kBlockColumns, depth, false));
     }
 
     // Down and up in turn, so that each FMA shares an operand with the one before.
@@ -82,9 +81,9 @@ class Fma {
         GEMMLT_UNROLL
         for (int i = 0; i < kLaneRows; ++i) {
           const int row = column % 2 == 0 ? i : kLaneRows - 1 - i;
-          Element& sum = at(acc, row, column);
-          sum = multiplyAdd(rows[row / kRowRun].v[row % kRowRun],
-                            columns[column / kColumnRun].v[column % kColumnRun], sum);
+          Element& value = at(acc, row, column);
+          value = multiplyAdd(rows[row / kRowRun].v[row % kRowRun],
+                              columns[column / kColumnRun].v[column % kColumnRun], value);
         }
       }
     }

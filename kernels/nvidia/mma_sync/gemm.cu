@@ -1,48 +1,9 @@
-// Grid layer: the persistent f32 and f64 GEMM. Warpgroup 0 fills a ring of stages; the other warps multiply
+// The persistent f32 and f64 GEMM. Warpgroup 0 fills a ring of stages; the other warps multiply
 // out of it and store, each at its own pace. Both sides walk the same list of work.
+#include "kernels/common/grid/tile_loop.hpp"
 #include "kernels/nvidia/mma_sync/loader.cuh"
-#include "kernels/nvidia/mma_sync/store.cuh"
 
 namespace gemmlt::nvidia::mma_sync {
-
-// A warp as the Team of joinPartials. __syncwarp extends the first lane's release and acquire to the others.
-struct WarpTeam {
-  static constexpr int kThreads = 32;
-  Consumer consumer;
-
-  GEMMLT_DEVICE uint32_t thread() const { return consumer.lane; }
-  GEMMLT_DEVICE uint32_t index() const { return consumer.warp; }
-  GEMMLT_DEVICE static uint32_t count() { return kWarps; }
-
-  GEMMLT_DEVICE uint32_t peek(const uint32_t* counter) const {
-    uint32_t value = 0;
-    if (thread() == 0)
-      asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
-    __syncwarp();
-    return uniform(value);
-  }
-
-  GEMMLT_DEVICE uint32_t arrive(uint32_t* counter) const {
-    uint32_t value = 0;
-    __syncwarp();
-    if (thread() == 0)
-      asm volatile("atom.acq_rel.gpu.global.add.u32 %0, [%1], 1;" : "=r"(value) : "l"(counter) : "memory");
-    __syncwarp();
-    return uniform(value);
-  }
-
-  GEMMLT_DEVICE void reset(uint32_t* counter) const {
-    if (thread() == 0) __stcg(counter, 0);
-  }
-
-  using Native = std::conditional_t<kShape.elementBytes == 4, float4, double2>;
-  GEMMLT_DEVICE static Chunk load(const Chunk* from) {
-    return bitCast<Chunk>(__ldcg(reinterpret_cast<const Native*>(from)));
-  }
-  GEMMLT_DEVICE static void store(Chunk* to, const Chunk& chunk) {
-    __stcg(reinterpret_cast<Native*>(to), bitCast<Native>(chunk));
-  }
-};
 
 GEMMLT_DEVICE void produce(const GemmArguments& gemm, Ring ring) {
   Work work;
@@ -72,22 +33,28 @@ GEMMLT_DEVICE void produce(const GemmArguments& gemm, Ring ring) {
   waitForCopies();
 }
 
-GEMMLT_DEVICE void consume(const GemmArguments& gemm, Ring ring) {
-  Work work;
-  WorkQueue queue(gemm.schedule, blockIdx.x);
-  waitForPreviousKernel();
-  while (queue.pop(gemm.schedule, work)) {
-    Accumulators acc{};
-    Multiplier(gemm, Consumer::current()).run(ring, work.steps, acc);
+// The multiplying warps' side, for the common tile loop.
+struct Block {
+  using Layout = AccLayout;
+  static constexpr DataType kInput = kShape.elementBytes == 4 ? DataType::f32 : DataType::f64;
+  static constexpr Features kFastFeatures = mma_sync::kFastFeatures;
+  static constexpr bool kStreamK = true;
+  static constexpr bool kGrouped = false;
+  Ring ring;
 
-    const Consumer consumer = Consumer::current();
-    if (gemm.schedule.isPartial(work) &&
-        !joinPartials(WarpTeam{consumer}, gemm.schedule, gemm.fixup, blockIdx.x, work.tile, acc)) {
-      continue;
-    }
-    Store(gemm, consumer, gemm.schedule.order.locate(work.tile)).store(ring, acc);
+  GEMMLT_DEVICE void multiply(const GemmArguments& gemm, const Work& work, Accumulators& acc) {
+    GEMMLT_UNROLL
+    for (Chunk& chunk : acc) chunk = {};
+    Multiplier(gemm, currentWave()).run(ring, work.steps, acc);
   }
-}
+  // The first shuffle tells the compiler that a warp agrees. Both keep it from computing every address that
+  // depends on the thread once, up front, in registers that the accumulators need.
+  GEMMLT_DEVICE static Warp<kWarps> currentWave() {
+    return {uniform((threadIdx.x - kLoaderThreads) / 32), __shfl_sync(~0U, threadIdx.x, threadIdx.x) % 32};
+  }
+  GEMMLT_DEVICE std::byte* staging(uint32_t warp) const { return pointerTo<std::byte>(ring.staging(warp)); }
+};
+static_assert(grid::TileLoop<Block>::kStagingBytes == kStagingBytes);
 
 inline constexpr int kThreads = kShape.threads();
 inline constexpr int kOccupancy = kShape.occupancy;
@@ -119,7 +86,8 @@ extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL
     produce(gemm, ring);
   } else {
     if constexpr (kMovesRegisters) growRegisters<kConsumerRegisters>();
-    consume(gemm, ring);
+    waitForPreviousKernel();
+    grid::TileLoop<Block>::run(gemm, blockIdx.x, {ring});
   }
 }
 

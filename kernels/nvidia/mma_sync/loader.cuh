@@ -97,7 +97,7 @@ class Loader {
     copyAll(rows - firstRow, columns - firstColumn);
   }
 
-  // Volatile, or the compiler would hold the addresses of every way of copying in registers.
+  // It is volatile, or the compiler would hold the addresses of every way of copying in registers.
   GEMMLT_DEVICE static uint32_t loaderThread() {
     uint32_t thread;
     asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));

@@ -26,13 +26,14 @@ class Mma {
     return ((square * kSide + outer) * kSide + (inner ^ outer % 4 * 4)) * sizeof(Element);
   }
 
-  GEMMLT_DEVICE static Element& at(Accumulators& acc, int row, int column) {
+  template <class Acc>
+  GEMMLT_DEVICE static auto& at(Acc& acc, int row, int column) {
     return acc[column / 2 * kLaneRows + row].v[column % 2];
   }
 
-  GEMMLT_DEVICE Mma(const GemmArguments& gemm, const Consumer& consumer)
-      : a_(consumer.firstRow(), consumer.lane, gemm.transposeA),
-        b_(consumer.firstColumn(), consumer.lane, !gemm.transposeB) {}
+  GEMMLT_DEVICE Mma(const GemmArguments& gemm, Warp<kWarps> warp)
+      : a_(Tiling::firstRowOf(warp.wave), warp.lane, gemm.transposeA),
+        b_(Tiling::firstColumnOf(warp.wave), warp.lane, !gemm.transposeB) {}
 
   // The warps of a scheduler keep in step, so neither would hide the other's wait at the start of a stage.
   // Reads therefore run one block of 16 rows ahead, into the next stage.
@@ -76,8 +77,14 @@ class Mma {
   template <int kLines>
   class Reader {
    public:
-    GEMMLT_DEVICE Reader(uint32_t firstLine, uint32_t lane, bool alongK)
-        : first_(placeOf<kLines>(firstLine + down(lane), across(lane), alongK)), alongK_(alongK) {}
+    // The shuffles change nothing. Without them, the compiler works the places out again in every step.
+    GEMMLT_DEVICE Reader(uint32_t firstLine, uint32_t lane, bool alongK) {
+      const uint32_t first = placeOf<kLines>(firstLine + down(lane), across(lane), alongK);
+      GEMMLT_UNROLL
+      for (int i = 0; i < 8; ++i)
+        inFirstSquare_[i % 2][i / 2] =
+            __shfl_sync(~0U, first ^ placeOf<kLines>(i % 2 * 8, i / 2 * 4, alongK), lane);
+    }
 
     template <int kCount>
     GEMMLT_DEVICE void read(Shared panel, int firstLine, int firstDepth,
@@ -87,17 +94,15 @@ class Mma {
         GEMMLT_UNROLL
         for (int j = 0; j < kInstructionDepth / 4; ++j) {
           const int depth = firstDepth + 4 * j;
-          const uint32_t inFirstSquare = first_ ^ placeOf<kLines>(i % 2 * 8, depth % kSide, alongK_);
           fragments[i][j] =
-              *pointerTo<double>(panel + inFirstSquare +
+              *pointerTo<double>(panel + inFirstSquare_[i % 2][depth % kSide / 4] +
                                  placeOf<kLines>(firstLine + i / 2 * kSide, depth / kSide * kSide, false));
         }
       }
     }
 
    private:
-    uint32_t first_;
-    bool alongK_;
+    uint32_t inFirstSquare_[2][4];  // For each 8 lines and 4 depths.
   };
 
   GEMMLT_DEVICE static void add(const Fragment& upperA, const Fragment& lowerA, const Fragment& b,

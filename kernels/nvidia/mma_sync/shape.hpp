@@ -9,10 +9,9 @@ namespace gemmlt::nvidia::mma_sync {
 inline constexpr int kLoaderThreads = 128;
 inline constexpr Features kFastFeatures{Feature::bias, Feature::c, Feature::activation};
 
-// A warp's accumulators are made of slabs, and its lanes stand 8 down and 4 across each.
-inline constexpr int kSlabRows = 32;
-inline constexpr int kSlabColumns = 16;
-inline constexpr int kSlabStagingElements = (kSlabRows + 2) * kSlabColumns;
+// A warp's accumulators are made of blocks, and its lanes stand 8 down and 4 across each.
+inline constexpr int kBlockRows = 32;
+inline constexpr int kBlockColumns = 16;
 
 // Added to each row of an f32 panel, to spread a transposition's writes over the banks.
 inline constexpr int kFmaPadding = 4;
@@ -35,7 +34,8 @@ struct Shape {
     return (lines + (elementBytes == 4 ? kFmaPadding : 0)) * tileK * elementBytes;
   }
   constexpr int stageBytes() const { return panelBytes(tileM) + panelBytes(tileN); }
-  constexpr int stagingBytes() const { return kSlabStagingElements * elementBytes; }  // Of one warp.
+  // Each warp has room for one block, with a chunk of padding after each column.
+  constexpr int stagingBytes() const { return (kBlockRows * elementBytes + 16) * kBlockColumns; }
   // Each stage has two barriers.
   constexpr int sharedBytes() const { return stages * (stageBytes() + 16) + warps() * stagingBytes(); }
 };

@@ -3,8 +3,9 @@
 
 #include <type_traits>
 
+#include "kernels/common/grid/layout.hpp"
 #include "kernels/nvidia/mma_sync/shape.hpp"
-#include "kernels/nvidia/ptx/ptx.cuh"
+#include "kernels/nvidia/ptx/warp.cuh"
 
 namespace gemmlt::nvidia::mma_sync {
 
@@ -43,13 +44,15 @@ struct alignas(kCount * sizeof(Element)) Run {
 
 inline constexpr int kChunkElements = 16 / sizeof(Element);
 using Chunk = Run<kChunkElements>;
+using Tiling = grid::TileLayout<Warp, Element, kShape.tileM, kShape.tileN, kShape.warpsM, kShape.warpsN,
+                                kBlockRows, kBlockColumns>;
 using Accumulators = Chunk[kLaneValues / kChunkElements];
 
 // The stages, then each warp's staging area, then the barriers. An instance is a place in the ring of stages,
 // which both sides carry from tile to tile.
 class Ring {
  public:
-  // Through a shuffle, or the compiler reads a slow special register at each use of the address.
+  // The address passes through a shuffle, or the compiler would read a slow special register at each use.
   GEMMLT_DEVICE explicit Ring(const std::byte* memory)
       : base_{uniform(static_cast<uint32_t>(__cvta_generic_to_shared(memory)))} {}
 
@@ -87,21 +90,5 @@ template <class T>
 GEMMLT_DEVICE T* pointerTo(Shared at) {
   return static_cast<T*>(__cvta_shared_to_generic(at.address));
 }
-
-// A thread of a warp that multiplies.
-struct Consumer {
-  uint32_t warp;
-  uint32_t lane;
-
-  // The first shuffle tells the compiler that a warp agrees. Both keep it from computing every address that
-  // depends on the thread once, up front, in registers that the accumulators need.
-  GEMMLT_DEVICE static Consumer current() {
-    return {uniform((threadIdx.x - kLoaderThreads) / 32), __shfl_sync(~0U, threadIdx.x, threadIdx.x) % 32};
-  }
-
-  GEMMLT_DEVICE uint32_t partOfN() const { return warp / kShape.warpsM; }
-  GEMMLT_DEVICE uint32_t firstRow() const { return warp % kShape.warpsM * kWarpRows; }
-  GEMMLT_DEVICE uint32_t firstColumn() const { return partOfN() * kWarpColumns; }
-};
 
 }  // namespace gemmlt::nvidia::mma_sync

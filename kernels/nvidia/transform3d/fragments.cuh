@@ -37,8 +37,7 @@ class TransformFragments {
         pairedStores_(arguments.outputAlignment == sizeof(double2)),
         b_(loadColumn(reinterpret_cast<const double*>(arguments.b.data), line_)) {}
 
-  // Its columns are interleaved, so that the first product's accumulators are the second's operands as they
-  // lie.
+  // Its columns are interleaved, so that the first product's results are the second's operands as they lie.
   GEMMLT_DEVICE Matrix load(const double* slab) const { return loadColumn(slab, line_ / 2 + line_ % 2 * 4); }
 
   GEMMLT_DEVICE void transformSlab(const Matrix& slab, double* to) const {
@@ -70,7 +69,7 @@ class TransformFragments {
   }
 
   // As its transpose, which fills the instruction's 16 rows. A lane's two rows are neighbours in memory.
-  GEMMLT_DEVICE void transformStrip(const double* from, double* to) const {
+  GEMMLT_DEVICE void transformSubtile(const double* from, double* to) const {
     Accumulators acc[kBlocks];
     GEMMLT_UNROLL
     for (int step = 0; step < kSteps; ++step) {

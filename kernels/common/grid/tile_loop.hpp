@@ -1,0 +1,73 @@
+// The grid layer: a worker takes its share of tiles and K ranges, joins partial accumulators, and writes D.
+// Each wave does so for its own part of a tile, so nothing here needs a barrier.
+//
+// The block layer is any type with
+//   Layout                     see layout.hpp
+//   kInput                     the type of A, which tells what types D can have
+//   kFastFeatures              what the fast writer is to have, which the family must declare too
+//   kStreamK, kGrouped         whether a launch may split K, and whether it may have groups
+//   multiply(gemm, work, acc)  sets the accumulators
+//   currentWave()              the caller's Layout::Wave
+//   staging(wave)              kStagingBytes of shared memory, for that wave's writers
+#pragma once
+
+#include "kernels/common/grid/fast_writer.hpp"
+#include "kernels/common/grid/full_writer.hpp"
+
+namespace gemmlt::grid {
+
+template <class Block>
+class TileLoop {
+  using Layout = typename Block::Layout;
+  using Wave = typename Layout::Wave;
+  using Accumulators = typename Layout::Accumulators;
+  using Fast = FastWriter<Layout, Block::kInput, Block::kFastFeatures>;
+  using Full = FullWriter<Layout, Block::kInput>;
+
+ public:
+  static constexpr int kStagingBytes = greater(Fast::kStagingBytes, Full::kStagingBytes);
+
+  GEMMLT_DEVICE static void run(const GemmArguments& launch, uint32_t worker, Block block) {
+    WorkQueue tiles(Wave::afresh(&launch)->schedule, worker);
+    GroupQueue groups(worker);
+    Work work;
+    while (const GemmArguments* gemm = pop(*Wave::afresh(&launch), tiles, groups, work)) {
+      Accumulators acc;
+      block.multiply(*Wave::afresh(Block::kGrouped ? gemm : &launch), work, acc);
+      finish(*Wave::afresh(Block::kGrouped ? gemm : &launch), worker, work, block, acc);
+    }
+  }
+
+ private:
+  // Returns the next work's arguments, which are the launch's or a group's, or null at the end.
+  GEMMLT_DEVICE static const GemmArguments* pop(const GemmArguments& launch, WorkQueue& tiles,
+                                                GroupQueue& groups, Work& work) {
+    if (!Block::kGrouped || launch.table.groups == nullptr)
+      return tiles.pop(launch.schedule, work) ? &launch : nullptr;
+    GemmArguments grouped = launch;
+    grouped.table.groups = Wave::afresh(grouped.table.groups);
+    grouped.table.firstTiles = Wave::afresh(grouped.table.firstTiles);
+    return groups.pop(grouped, work) ? grouped.table.groups + groups.group() : nullptr;
+  }
+
+  GEMMLT_DEVICE static void finish(const GemmArguments& gemm, uint32_t worker, const Work& work,
+                                   const Block& block, Accumulators& acc) {
+    const Wave wave = Block::currentWave();
+    if constexpr (Block::kStreamK) {
+      // A lane moves a chunk at a time, so that each store and load of a wave is contiguous.
+      auto& chunks = reinterpret_cast<typename Layout::AccChunk(&)[sizeof(acc) / kChunkBytes]>(acc);
+      if (gemm.schedule.isPartial(work) &&
+          !joinPartials(wave, gemm.schedule, gemm.fixup, worker, work.tile, chunks))
+        return;
+    }
+    const TilePosition tile = gemm.schedule.order.locate(work.tile);
+    std::byte* staging = block.staging(wave.wave);
+    if (Fast::serves(gemm, tile, wave.wave)) {
+      Fast(gemm, staging, wave).write(tile, acc);
+    } else {
+      Full(gemm, staging, wave).write(tile, acc);
+    }
+  }
+};
+
+}  // namespace gemmlt::grid

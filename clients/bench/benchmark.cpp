@@ -31,7 +31,7 @@ Record recordOf(const Workload& workload, double microseconds) {
   Record record;
   if (request.printFunction || request.function != functions().front())
     record("function", request.function->name);
-  workload.describe(record);
+  request.function->describe(request, record);
   if (request.splitK != 0) record("splitK", request.splitK);
   record("rotating_buffer", workload.rotatingMib())("flush", 0)("use_gpu_timer", request.gpuTimer ? 1 : 0);
   // The column says GB/s, and hipblaslt-bench puts GiB/s in it.
@@ -71,8 +71,7 @@ double runOne(Rig& rig, Request request, std::vector<TuningRow>& saved) {
   const bool tuning = !tuningFile.empty();
   if (tuning) request.workspaceLimit = std::min(request.workspaceLimit, settings().tuningMaxWorkspace);
   const Defaults defaults(rig.runtime, tuning);
-  const auto loaded = load(rig, request, {Initialization::uniform, defaults.rotatingMib});
-  Workload& workload = *loaded;
+  Workload workload(rig, request, {Initialization::uniform, defaults.rotatingMib});
   std::vector<Contender> contenders = workload.contenders(defaults.solutions);
   printLine(
       fmt::format("Is supported {} / Total solutions: {}", contenders.size(), workload.solutionsTried()));

@@ -107,8 +107,7 @@ ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> 
   printLine("Peer: " + titles);
   printHeader(results, method);
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    const auto loaded = load(rig, request, {Initialization::normal, method.rotatingMib});
-    Workload& workload = *loaded;
+    Workload workload(rig, request, {Initialization::normal, method.rotatingMib});
     std::vector<Contender> all = workload.contenders(1);
     const size_t count = all.size();
     std::exception_ptr refusal;
@@ -170,8 +169,7 @@ ExitCode compareMethods(Rig& rig, std::span<const Request> requests, const Metho
   results.series = {"default", "method 0", "method 2"};
   printHeader(results, method);
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    const auto loaded = load(rig, request, {Initialization::normal, method.rotatingMib});
-    Workload& workload = *loaded;
+    Workload workload(rig, request, {Initialization::normal, method.rotatingMib});
     std::vector<Contender> contenders;
     for (const Selector& selector : selectors) {
       contenders.push_back(contenderOf(

@@ -1,6 +1,5 @@
 #include "clients/bench/modes.hpp"
 #include "clients/workloads/matmul_request.hpp"
-#include "clients/workloads/matmul_workload.hpp"
 #include "library/support/error.hpp"
 #include "library/support/settings.hpp"
 

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "clients/bench/modes.hpp"
-#include "clients/workloads/matmul_workload.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {
@@ -24,7 +23,7 @@ struct Costs {
     return stopwatch.microseconds() / calls;
   }
 
-  void measureHeuristic(const MatmulWorkload& workload) {
+  void measureHeuristic(const Workload& workload) {
     constexpr int kNeighbours = 8;
     constexpr int kRepeats = 200;
     const Request& request = workload.request();
@@ -66,7 +65,7 @@ ExitCode measureHostCosts(Rig& rig, const LtPeer* peer, std::span<const Request>
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
     if (request.operation() != Operation::matmul)
       fail(GEMMLT_STATUS_NOT_SUPPORTED, "--host_costs is for plain matmuls");
-    MatmulWorkload workload(rig, request, {Initialization::zero, 0});
+    Workload workload(rig, request, {Initialization::zero, 0});
     for (Costs& costs : libraries) costs.measureHeuristic(workload);
     libraries.front().measureEnqueue(workload, workload.contenders(1).front());
     if (peer != nullptr) libraries.back().measureEnqueue(workload, peer->contenders(workload, 1).front());

@@ -2,7 +2,6 @@
 #include <set>
 
 #include "clients/workloads/console.hpp"
-#include "clients/workloads/matmul_workload.hpp"
 #include "clients/workloads/operations.hpp"
 #include "library/support/error.hpp"
 
@@ -55,7 +54,7 @@ class CudnnPeer final : public Peer {
       if (ranking.status != 0 || !seen.insert(ranking.algorithm).second || std::ssize(contenders) == count)
         continue;
       try {
-        contenders.push_back(contender(dynamic_cast<MatmulWorkload&>(workload), layer, ranking.algorithm));
+        contenders.push_back(contender(workload, layer, ranking.algorithm));
       } catch (const Error& error) {
         noteOnce(fmt::format("{}: cuDNN algorithm {} is left out: {}", request.label, ranking.algorithm,
                              error.what()));
@@ -110,7 +109,7 @@ class CudnnPeer final : public Peer {
     return layer;
   }
 
-  Contender contender(MatmulWorkload& workload, const Layer& layer, int algorithm) const {
+  Contender contender(Workload& workload, const Layer& layer, int algorithm) const {
     size_t bytes = 0;
     call("cudnnGetConvolutionForwardWorkspaceSize", handle_.get(), layer.input.get(), layer.filters.get(),
          layer.convolution.get(), layer.output.get(), algorithm, &bytes);

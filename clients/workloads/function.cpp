@@ -1,18 +1,26 @@
 #include "clients/workloads/function.hpp"
 
-#include "clients/workloads/grouped_peer.hpp"
 #include "clients/workloads/lt_peer.hpp"
-#include "clients/workloads/matmul_workload.hpp"
+#include "clients/workloads/matmul_request.hpp"
 #include "clients/workloads/operations.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {
 namespace {
 
+constexpr Function kMatmulFunction{"matmul", "speed", {}, readMatmul, describeMatmul};
+
 constexpr const Function* kFunctions[] = {
     &kMatmulFunction,
     &kConvolutionFunction,
     &kTransformFunction,
+};
+
+struct PeerKind {
+  std::string_view name;  // For --compare.
+  Operation operation;
+  // Fails if it is not installed, or is not for the rig's device.
+  std::unique_ptr<Peer> (*open)(Rig& rig);
 };
 
 constexpr PeerKind kPeerKinds[] = {

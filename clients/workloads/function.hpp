@@ -4,6 +4,7 @@
 #include <set>
 
 #include "clients/workloads/field_reader.hpp"
+#include "clients/workloads/record.hpp"
 #include "clients/workloads/timing.hpp"
 #include "library/support/shared_library.hpp"
 
@@ -15,15 +16,12 @@ struct Function {
   std::span<const Option> options;  // Beyond the common ones.
   // Sets the request's matmul, label, flops and bytes.
   void (*read)(FieldReader& fields, Request& request);
-  std::unique_ptr<Workload> (*load)(Rig& rig, const Request& request, const DataDefaults& defaults);
+  // Adds the columns that tell the problem.
+  void (*describe)(const Request& request, Record& record);
 };
 
 // The first is the default.
 std::span<const Function* const> functions();
-
-inline std::unique_ptr<Workload> load(Rig& rig, const Request& request, const DataDefaults& defaults) {
-  return request.function->load(rig, request, defaults);
-}
 
 // Another way to do one operation, usually a library that is loaded at run time.
 class Peer {
@@ -38,13 +36,6 @@ class Peer {
 // For a peer's constructor. Each fails with a sentence.
 void requireBackend(const Rig& rig, gemmltBackend_t backend, std::string_view title);
 SharedLibrary openPeerLibrary(std::initializer_list<const char*> files);
-
-struct PeerKind {
-  std::string_view name;  // For --compare.
-  Operation operation;
-  // Fails if it is not installed, or is not for the rig's device.
-  std::unique_ptr<Peer> (*open)(Rig& rig);
-};
 
 std::set<std::string> peerNames();
 

@@ -1,6 +1,5 @@
-#include "clients/workloads/grouped_peer.hpp"
-
-#include "clients/workloads/matmul_workload.hpp"
+// cuBLAS's cublasGemmGroupedBatchedEx, loaded at run time to be compared with.
+#include "clients/workloads/operations.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {
@@ -36,7 +35,7 @@ struct Arrays {
 };
 
 // For each copy of the operands, the arrays of A, B and D, in device memory.
-Buffer pointersOf(const MatmulWorkload& workload, std::span<const MatmulCase> groups) {
+Buffer pointersOf(const Workload& workload, std::span<const MatmulCase> groups) {
   std::vector<const std::byte*> pointers;
   for (size_t copy = 0; copy < workload.copies(); ++copy) {
     const MatmulMemory memory = workload.memory(copy);
@@ -76,8 +75,7 @@ class GroupedCublas : public Peer {
     std::erase_if(groups, [](const MatmulCase& group) { return group.d().elements() == 0; });
     call("cublasSetWorkspace_v2", handle_.get(), workload.workspace().data(), workload.workspace().size());
     const auto launch = [this, arrays = Arrays(groups), types = p.types,
-                         pointers =
-                             pointersOf(dynamic_cast<const MatmulWorkload&>(workload), groups)](size_t copy) {
+                         pointers = pointersOf(workload, groups)](size_t copy) {
       const size_t count = arrays.m.size();
       const auto array = [&](size_t position) {
         return pointers.get() + (3 * copy + position) * count * sizeof(void*);

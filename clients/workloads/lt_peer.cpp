@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "clients/workloads/console.hpp"
-#include "clients/workloads/matmul_workload.hpp"
 #include "library/support/error.hpp"
 #include "library/support/shared_library.hpp"
 
@@ -75,11 +74,9 @@ LtLibrary LtLibrary::ofGemmlt(const std::string& file) {
   return {apiOf(table), handleOf(table)};
 }
 
-LtApi LtPeer::load(std::string_view name) { return apiOf(tableOf(name)); }
-
 LtPeer::LtPeer(std::string_view name, const Rig& rig) : table_(tableOf(name)) {
   requireBackend(rig, table_.backend, table_.title);
-  api_ = load(name);
+  api_ = apiOf(table_);
   handle_ = handleOf(table_);
   int version = 0;
   if (table_.backend == GEMMLT_BACKEND_CUDA) {
@@ -99,16 +96,15 @@ std::vector<Contender> LtPeer::contenders(Workload& workload, int count) const {
       (problem.scaling() == Scaling::mx || (problem.aux && problem.activation == Activation::relu))) {
     fail(GEMMLT_STATUS_NOT_SUPPORTED, "cuBLASLt has other layouts for MX scales and for ReLU's aux matrix");
   }
-  const auto& matmul = dynamic_cast<const MatmulWorkload&>(workload);
   return contendersFor(workload, request.matmul, count, 0,
-                       [&matmul](size_t copy, const Call& call) { call(matmul.memory(copy)); });
+                       [&workload](size_t copy, const Call& call) { call(workload.memory(copy)); });
 }
 
 std::vector<Contender> LtPeer::contendersFor(Workload& workload, const MatmulCase& matmul, int count,
                                              size_t ownBytes, const Launch& launch) const {
   const Request& request = workload.request();
-  const auto descriptors = std::make_shared<const Descriptors>(
-      matmul, dynamic_cast<const MatmulWorkload&>(workload).memory(0), request.workspaceLimit, api_);
+  const auto descriptors =
+      std::make_shared<const Descriptors>(matmul, workload.memory(0), request.workspaceLimit, api_);
   constexpr size_t kTail = sizeof(gemmltMatmulHeuristicResult_t) - sizeof(gemmltMatmulAlgo_t);
   const size_t resultBytes = table_.algoBytes + kTail;
   const auto results = std::make_shared<std::vector<std::byte>>(count * resultBytes);

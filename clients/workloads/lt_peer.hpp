@@ -21,9 +21,6 @@ class LtPeer : public Peer {
   // `name` is "cublaslt" or "hipblaslt". Fails if it is not installed, or is not for the rig's device.
   LtPeer(std::string_view name, const Rig& rig);
 
-  // Its calls, which need no device until a handle is made.
-  static LtApi load(std::string_view name);
-
   const LtApi& api() const { return api_; }
   const Handle& handle() const { return handle_; }
 

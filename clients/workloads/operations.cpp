@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "clients/common/operations.hpp"
-#include "clients/workloads/matmul_workload.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -98,43 +97,31 @@ void readTransform(FieldReader& in, Request& request) {
   request.label = fmt::format("f64 {0}x{0}x{0} b{1}", side, p.batch);
 }
 
-// Both are cases like a matmul's, and differ only in their columns.
-class OperationWorkload final : public MatmulWorkload {
- public:
-  using MatmulWorkload::MatmulWorkload;
-
-  void describe(Record& record) const override {
-    const MatmulCase& described = request().matmul;
-    const Problem& p = described.problem;
-    if (isConvolution(p)) {
-      const ConvolutionGeometry geometry = ConvolutionGeometry::of(p);
-      for (const GeometryField& field : kGeometryFields) record(field.key, geometry.*field.value);
-      // clang-format off
-      record("alpha", described.alpha)("beta", described.beta)
-            ("precision", benchName(p.types.a))("d_type", benchName(p.types.output))
-            ("activation_type", benchName(p.activation))
-            ("bias_vector", +(p.bias != Bias::none))("bias_type", benchName(p.biasType));
-      // clang-format on
-    } else {
-      record("side", p.k)("batch_count", p.batch)("stride_a", p.a.batch)("stride_d", p.d.batch);
-    }
-    if (p.activation == Activation::clamp)
-      record("activation_arg1", described.clampLow)("activation_arg2", described.clampHigh);
-    if (p.computeUnitTarget != 0) record("sm_count_target", p.computeUnitTarget);
+void describeOperation(const Request& request, Record& record) {
+  const MatmulCase& described = request.matmul;
+  const Problem& p = described.problem;
+  if (isConvolution(p)) {
+    const ConvolutionGeometry geometry = ConvolutionGeometry::of(p);
+    for (const GeometryField& field : kGeometryFields) record(field.key, geometry.*field.value);
+    // clang-format off
+    record("alpha", described.alpha)("beta", described.beta)
+          ("precision", benchName(p.types.a))("d_type", benchName(p.types.output))
+          ("activation_type", benchName(p.activation))
+          ("bias_vector", +(p.bias != Bias::none))("bias_type", benchName(p.biasType));
+    // clang-format on
+  } else {
+    record("side", p.k)("batch_count", p.batch)("stride_a", p.a.batch)("stride_d", p.d.batch);
   }
-
- private:
-  std::vector<gemmltMatmulHeuristicResult_t> listAll() const override { return heuristic(kAllSolutions); }
-};
-
-std::unique_ptr<Workload> loadOperation(Rig& rig, const Request& request, const DataDefaults& defaults) {
-  return std::make_unique<OperationWorkload>(rig, request, defaults);
+  if (p.activation == Activation::clamp)
+    record("activation_arg1", described.clampLow)("activation_arg2", described.clampHigh);
+  if (p.computeUnitTarget != 0) record("sm_count_target", p.computeUnitTarget);
 }
 
 }  // namespace
 
-const Function kConvolutionFunction{"conv", "resnet50", kConvolutionOptions, readConvolution, loadOperation};
+const Function kConvolutionFunction{"conv", "resnet50", kConvolutionOptions, readConvolution,
+                                    describeOperation};
 const Function kTransformFunction{"transform3d", "transform3d", kTransformOptions, readTransform,
-                                  loadOperation};
+                                  describeOperation};
 
 }  // namespace gemmlt::clients

@@ -1,4 +1,4 @@
-// --function conv and --function transform3d, and what they are compared with.
+// --function conv and --function transform3d, and the peers of all operations but the plain matmul.
 #pragma once
 
 #include "clients/workloads/function.hpp"
@@ -8,6 +8,7 @@ namespace gemmlt::clients {
 extern const Function kConvolutionFunction;
 extern const Function kTransformFunction;
 
+std::unique_ptr<Peer> openGroupedCublas(Rig& rig);
 std::unique_ptr<Peer> openCudnn(Rig& rig);
 // The 3D transform as three batched matmuls.
 std::unique_ptr<Peer> openCublasltTransform(Rig& rig);

@@ -1,6 +1,5 @@
 #include "clients/workloads/selection.hpp"
 
-#include "clients/workloads/matmul_workload.hpp"
 #include "library/api/validate.hpp"
 #include "library/backend/backend.hpp"
 #include "library/support/error.hpp"

@@ -1,6 +1,5 @@
 // What the fused 3D transform is held against: three batched matmuls, and a copy of the same bytes.
 #include "clients/workloads/lt_peer.hpp"
-#include "clients/workloads/matmul_workload.hpp"
 #include "clients/workloads/operations.hpp"
 #include "library/support/error.hpp"
 
@@ -21,16 +20,13 @@ class ThreeMatmuls final : public LtPeer {
     pass.problem.a.batch = 0;
     pass.problem.b.batch = pass.problem.c.batch = pass.problem.d.batch = p.d.batch;
     const size_t between = roundUp(pass.d().bytes(), 1024);
-    const auto& transform = dynamic_cast<const MatmulWorkload&>(workload);
 
-    return contendersFor(workload, pass, count, between,
-                         [&transform, between](size_t copy, const Call& call) {
-                           const MatmulMemory given = transform.memory(copy);
-                           const std::array path{given.a, given.d, given.workspace.data(), given.d};
-                           for (size_t step = 1; step < path.size(); ++step)
-                             call({{given.b, path.at(step - 1), path.at(step), path.at(step)},
-                                   given.workspace.subspan(between)});
-                         });
+    return contendersFor(workload, pass, count, between, [&workload, between](size_t copy, const Call& call) {
+      const MatmulMemory given = workload.memory(copy);
+      const std::array path{given.a, given.d, given.workspace.data(), given.d};
+      for (size_t step = 1; step < path.size(); ++step)
+        call({{given.b, path.at(step - 1), path.at(step), path.at(step)}, given.workspace.subspan(between)});
+    });
   }
 };
 
@@ -45,15 +41,14 @@ std::unique_ptr<Peer> openHipblasltTransform(Rig& rig) {
 
 // The runtime's copy is a fifth slower at some sizes and distances. Pieces that trade places change both.
 std::vector<Contender> plainCopies(Workload& workload) {
-  const auto& transform = dynamic_cast<const MatmulWorkload&>(workload);
-  const auto inPieces = [&transform](size_t pieces) -> Contender {
-    return {.name = "plain copy", .launch = [&transform, pieces](size_t copy) {
-              const MatmulMemory memory = transform.memory(copy);
-              const auto bytes = static_cast<size_t>(transform.request().bytes / 2);
+  const auto inPieces = [&workload](size_t pieces) -> Contender {
+    return {.name = "plain copy", .launch = [&workload, pieces](size_t copy) {
+              const MatmulMemory memory = workload.memory(copy);
+              const auto bytes = static_cast<size_t>(workload.request().bytes / 2);
               const size_t step = roundUp(ceilDiv(bytes, pieces), 1024);
               for (size_t done = 0; done < bytes; done += step) {
                 const size_t size = std::min(step, bytes - done);
-                transform.rig().queue.copy(memory.d + done, memory.a + (bytes - done - size), size);
+                workload.rig().queue.copy(memory.d + done, memory.a + (bytes - done - size), size);
               }
             }};
   };

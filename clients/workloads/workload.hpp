@@ -7,28 +7,15 @@
 #include "clients/common/matmul.hpp"
 #include "clients/common/reference.hpp"
 #include "clients/common/runtime.hpp"
-#include "clients/workloads/record.hpp"
 #include "clients/workloads/request.hpp"
 
 namespace gemmlt::clients {
 
-// The elements after which an input repeats. They are distinct primes, so that no tile, row or matrix repeats
-// another.
-enum class Period : uint32_t {
-  none = 0,  // Of an output.
-  a = 1'048'573,
-  b = 1'048'571,
-  c = 1'048'559,
-  aux = 1'048'549,
-  bias = 65'521,
-  alpha = 65'519,
-  beta = 65'497,
-  scaleA = 65'479,
-  scaleB = 65'449,
-  scaleC = 65'447,
-  scaleD = 65'437,
-  scaleAux = 65'423
-};
+inline constexpr std::string_view kOneByOne =
+    "the workspace is too small for one launch, so each group runs on a solution of its own";
+
+// What the library makes of a request, or its refusal. It needs no device.
+Problem apiProblemOf(const Request& request);
 
 // A device, with the memory and the data that one problem after another reuses.
 class Rig {
@@ -55,8 +42,8 @@ class Rig {
 
   Arena operands_;
   Arena workspace_;
-  std::map<size_t, std::vector<std::byte>> downloads_;  // By Slot::number.
-  std::map<std::tuple<Period, DataType, Initialization, uint64_t>, std::vector<std::byte>> pools_;
+  Parts<std::vector<std::byte>> downloads_;
+  std::map<std::tuple<Part, DataType, Initialization, uint64_t>, std::vector<std::byte>> pools_;
 };
 
 // One way of running a workload.
@@ -76,19 +63,12 @@ struct DataDefaults {
   int64_t rotatingMib;
 };
 
-// A buffer's place in every copy of the operands.
-struct Slot {
-  size_t number = 0;
-  size_t offset = 0;
-  size_t bytes = 0;
-  std::span<const std::byte> values;  // It starts out as their repetition. Empty for an output.
-};
-
 // A rig holds one at a time, and all contenders are made before any is timed.
 class Workload {
  public:
+  // Gigabytes are filled by copies on the device.
+  Workload(Rig& rig, const Request& request, const DataDefaults& defaults);
   Workload(const Workload&) = delete;
-  virtual ~Workload() = default;
 
   Rig& rig() const { return rig_; }
   const Request& request() const { return request_; }
@@ -104,56 +84,48 @@ class Workload {
   // Each call gives the next copy of the operands.
   size_t rotate() { return nextCopy_++ % copies_; }
   size_t copies() const { return copies_; }
-  std::byte* address(const Slot& slot, size_t copy = 0) const {
-    return first_ + copy * copyBytes_ + slot.offset;
-  }
+  // Only the matrices rotate, since descriptors hold the addresses of the rest.
+  MatmulMemory memory(size_t copy) const;
   // It may move while contenders are being made, so ask for it at each launch.
   std::span<std::byte> workspace() const { return workspace_; }
   void reserveWorkspace(size_t bytes);
 
-  // The columns that tell the problem.
-  virtual void describe(Record& record) const = 0;
   // Computes what `check` compares with, once, and gives the operations that took.
-  virtual double computeReference() = 0;
+  double computeReference();
   // Runs it once more, into outputs that were spoilt.
-  virtual Verdict check(const Contender& contender) = 0;
-
- protected:
-  Workload(Rig& rig, const Request& request, const DataDefaults& defaults);
-
-  // These three throw the library's refusal.
-  virtual std::vector<gemmltMatmulHeuristicResult_t> heuristic(int count) const = 0;
-  virtual gemmltMatmulHeuristicResult_t forced(int32_t solutionIndex, int32_t grid, int32_t splitK) const = 0;
-  virtual void launch(const gemmltMatmulAlgo_t& algo, size_t copy) const = 0;
-  // Unchecked, where the API can list them.
-  virtual std::vector<gemmltMatmulHeuristicResult_t> listAll() const { return {}; }
-  virtual Accuracy accuracy() const { return Accuracy::accumulated; }
-
-  // A constructor adds its buffers, and then allocates. Gigabytes are filled by copies on the device.
-  Slot addInput(const Filling& filling, int64_t elements, Period period);
-  Slot addInput(DataType type, int64_t elements, Period period) {
-    return addInput({type, initialization_}, elements, period);
-  }
-  Slot addBuffer(size_t bytes, std::span<const std::byte> values = {});
-  // The next buffer starts that much after an aligned address.
-  void skip(size_t bytes) { copyBytes_ += bytes; }
-  void allocate();
-
-  Initialization initialization() const { return initialization_; }
-  // Puts back its values, or else fills it with NaN.
-  void reset(const Slot& slot, size_t copy) const;
-  // Valid until the next call for that slot.
-  std::span<const std::byte> download(const Slot& slot, size_t copy) const;
+  Verdict check(const Contender& contender);
 
  private:
-  Contender contender(const gemmltMatmulHeuristicResult_t& result);
+  // A part's place in every copy of the operands.
+  struct Slot {
+    size_t offset = 0;
+    size_t bytes = 0;
+    std::span<const std::byte> values;  // It starts out as their repetition. Empty for an output.
+  };
+
+  std::span<const std::byte> valuesOf(Part part);
+  Slot add(Part part);
+  std::byte* address(Part part, size_t copy) const;
   void repeat(std::byte* device, size_t filled, size_t total) const;
+  // Puts back its values, or else fills it with NaN.
+  void reset(Part part, size_t copy) const;
+  // Valid until the next call for that part.
+  const std::byte* download(Part part, size_t copy) const;
+
+  // It throws the library's refusal.
+  std::vector<gemmltMatmulHeuristicResult_t> heuristic(int count) const;
+  // Unchecked, where the API can list them.
+  std::vector<gemmltMatmulHeuristicResult_t> listAll() const;
+  Contender contender(const gemmltMatmulHeuristicResult_t& result);
 
   Rig& rig_;
   const Request& request_;
+  const MatmulCase& matmul_;
   Initialization initialization_;
   int64_t rotatingMib_;
-  std::vector<Slot> slots_;
+  Parts<Slot> slots_;
+  std::optional<Descriptors> descriptors_;
+  std::optional<Reference> reference_;
   std::byte* first_ = nullptr;
   std::span<std::byte> workspace_;
   size_t copyBytes_ = 0;

@@ -6,9 +6,10 @@
 
 namespace gemmlt {
 
-// A runtime's back end overrides those that enqueue, to make its device current, and then calls these.
+// Its calls need the device to be current, which OnItsDevice sees to.
 class GpuBackend : public Backend {
  public:
+  void preloadKernels() override;
   void launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) override;
   void transform(const MatrixTransform& transform, Stream stream) override;
   void checkBatch(const support::Batch& batch, Stream stream, Caller caller) override;
@@ -54,6 +55,31 @@ class GpuBackend : public Backend {
   MappedWords refusals_;  // One for each caller. See GroupArguments::unreported.
   std::vector<const Solution*> generalGrouped_;
   std::array<std::optional<uint32_t>, static_cast<size_t>(ArgumentLayout::count)> supportKernels_;
+};
+
+// Completes a runtime's back end, whose makeCurrent() gives a guard. The calling thread may have another
+// device.
+template <class Base>
+class OnItsDevice final : public Base {
+ public:
+  using Base::Base;
+
+  void preloadKernels() override {
+    const auto current = Base::makeCurrent();
+    Base::preloadKernels();
+  }
+  void launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) override {
+    const auto current = Base::makeCurrent();
+    Base::launch(problem, plan, operands, caller);
+  }
+  void transform(const MatrixTransform& transform, Stream stream) override {
+    const auto current = Base::makeCurrent();
+    Base::transform(transform, stream);
+  }
+  void checkBatch(const support::Batch& batch, Stream stream, Caller caller) override {
+    const auto current = Base::makeCurrent();
+    Base::checkBatch(batch, stream, caller);
+  }
 };
 
 }  // namespace gemmlt

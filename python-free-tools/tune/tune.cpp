@@ -3,7 +3,6 @@
 #include <numeric>
 #include <set>
 
-#include "clients/workloads/matmul_workload.hpp"
 #include "library/support/error.hpp"
 #include "library/tuning/tuning_file.hpp"
 #include "python-free-tools/tune/measurements.hpp"
@@ -148,8 +147,7 @@ ExitCode tune(Rig& rig, std::span<const Request> requests, const Effort& effort,
   std::vector<TuningRow> saved;
   Report report;
   const ExitCode code = forEachRequest(distinct(requests), [&](const Request& request) {
-    const auto loaded = load(rig, request, {Initialization::normal, Method::on(rig.runtime).rotatingMib});
-    Workload& workload = *loaded;
+    Workload workload(rig, request, {Initialization::normal, Method::on(rig.runtime).rotatingMib});
     const std::vector<Contender> all = timePlans(workload, effort, kRounds, kBudget);
     const Contender* best = nullptr;
     std::optional<std::pair<const Contender*, Verdict>> wrong;
@@ -179,8 +177,7 @@ ExitCode measure(Rig& rig, std::span<const Request> requests, const Effort& effo
   startMeasurements(measurementsFile);
   Report report;
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    const auto loaded = load(rig, request, {Initialization::normal, Method::on(rig.runtime).rotatingMib});
-    Workload& workload = *loaded;
+    Workload workload(rig, request, {Initialization::normal, Method::on(rig.runtime).rotatingMib});
     const std::vector<Contender> all = timePlans(workload, effort, kRounds, kBudget);
     const Contender& best = *std::min_element(
         all.begin(), all.end(), [](const auto& a, const auto& b) { return a.microseconds < b.microseconds; });
@@ -213,23 +210,23 @@ ExitCode survey(Rig& rig, std::span<const Request> requests, const Effort& effor
       "  place choice         us  predicted   ratio  grid split  solution");
   return forEachRequest(requests, [&](const Request& request) {
     const Method method = Method::on(rig.runtime, effort.timing);
-    const auto workload = load(rig, request, {Initialization::normal, method.rotatingMib});
-    std::vector<Candidate> plans = plansOf(*workload, effort);
+    Workload workload(rig, request, {Initialization::normal, method.rotatingMib});
+    std::vector<Candidate> plans = plansOf(workload, effort);
     std::sort(plans.begin() + 1, plans.end(),
               [](const auto& a, const auto& b) { return a.estimate.microseconds < b.estimate.microseconds; });
-    std::vector<Contender> all = contendersOf(*workload, plans);
+    std::vector<Contender> all = contendersOf(workload, plans);
     std::string ofPeer;
     try {
-      if (!peers.empty()) std::ranges::move(peerContenders(peers, *workload), std::back_inserter(all));
+      if (!peers.empty()) std::ranges::move(peerContenders(peers, workload), std::back_inserter(all));
     } catch (const Error& error) {
       ofPeer = fmt::format("; {}", error.what());
     }
-    timeWithin(*workload, all, method, effort, kRounds, kBudget);
+    timeWithin(workload, all, method, effort, kRounds, kBudget);
     const auto theirs = std::span(all).subspan(plans.size());
     const double peerFirst = theirs.empty() ? 0 : theirs.front().microseconds;
     if (!theirs.empty())
       ofPeer = fmt::format("; peer first {:.2f} us, best {:.2f}", peerFirst,
-                           fastestRight(*workload, theirs).microseconds);
+                           fastestRight(workload, theirs).microseconds);
     printLine(fmt::format("{}: {} plans{}", request.label, plans.size(), ofPeer));
 
     std::vector<size_t> order(plans.size());
@@ -240,7 +237,7 @@ ExitCode survey(Rig& rig, std::span<const Request> requests, const Effort& effor
       const size_t choice = order[place];
       if (place >= shown && choice != 0) continue;
       const Contender& contender = all[choice];
-      const Verdict verdict = workload->check(contender);
+      const Verdict verdict = workload.check(contender);
       if (verdict.mismatch) wrong.emplace(&contender, verdict);
       printLine(fmt::format(kRow, verdict.mismatch ? "WRONG" : std::to_string(place + 1), choice + 1,
                             contender.microseconds, plans[choice].estimate.microseconds,

@@ -1,18 +1,13 @@
 // What the AMD logic files build, and what gemmlt-catalog says about a tile line that it cannot build.
 #include <algorithm>
 
-#include "clients/tests/support.hpp"
-#include "python-free-tools/catalog/build.hpp"
+#include "clients/tests/source_tree/logic_support.hpp"
 #include "python-free-tools/catalog/toolchain.hpp"
 
 namespace gemmlt::test {
 namespace {
 
 using namespace catalog;
-
-std::vector<Recipe> shippedRecipes(std::string_view target) {
-  return recipesOf(readLogic(GEMMLT_SOURCE_DIR "/logic", target));
-}
 
 bool hasKernelsFor(std::string_view target, const TypeSet& types) {
   return std::ranges::all_of(std::array{types.a, types.b}, [&](DataType type) {
@@ -33,7 +28,7 @@ using Kind = std::tuple<Operation, Scaling, std::string_view, std::string_view>;
 
 std::map<Kind, Offer> offersOf(std::string_view target) {
   std::map<Kind, Offer> offers;
-  for (const Recipe& recipe : shippedRecipes(target)) {
+  for (const Recipe& recipe : recipesOf(readLogic(kShippedLogic, target))) {
     if (recipe.kernel.tilesWholeProducts()) continue;  // It takes only tiny matrices.
     const bool general = recipe.kernel.limits == KernelLimits{};
     for (const Solution& solution : recipe.solutions) {
@@ -73,19 +68,7 @@ TEST(AmdLogic, HasAGeneralAndATunedKernelForEveryKindOfProblem) {
 }
 
 std::vector<Recipe> recipesOfLine(std::string_view target, std::string_view line) {
-  const TemporaryFolder folder;
-  folder.write("card.yaml", fmt::format(R"(format: 1
-name: card
-target: {}
-hardware:
-  {{compute_units: 8, chiplets: 1, clock_ghz: 1, memory_gbps: 1, l2_mib: 1,
-   flops_per_cycle: {{BBS: 1, BSS: 1, S: 1, SSX: 1, D: 1, I8II: 1, F8*: 1, F8N*: 1, B8NF8N*: 1}}}}
-model: {{source: a test}}
-kernels:
-  - {{family: tuned, layouts: [TN], tiles: [{{{}}}]}}
-)",
-                                        target, line));
-  return recipesOf(readLogic(folder.path(), target));
+  return recipesOfEntry(target, fmt::format("family: tuned, layouts: [TN], tiles: [{{{}}}]", line));
 }
 
 TEST(AmdLogic, BuildsOneKernelForBothOutputTypesAndBothSchedules) {

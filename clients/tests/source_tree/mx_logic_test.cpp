@@ -1,8 +1,7 @@
 // What logic/mi355x.yaml builds for MX, and what gemmlt-catalog says about an MX line that it cannot build.
 #include <algorithm>
 
-#include "clients/tests/support.hpp"
-#include "python-free-tools/catalog/build.hpp"
+#include "clients/tests/source_tree/logic_support.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -11,7 +10,7 @@ using namespace catalog;
 using enum DataType;
 
 TEST(MxLogic, ServesEveryPairingAndOutput) {
-  const std::vector<Recipe> recipes = recipesOf(readLogic(GEMMLT_SOURCE_DIR "/logic", "gfx950"));
+  const std::vector<Recipe> recipes = recipesOf(readLogic(kShippedLogic, "gfx950"));
   for (const DataType a : {e4m3, e5m2, e2m3, e3m2, e2m1}) {
     for (const DataType b : {e4m3, e5m2, e2m3, e3m2, e2m1}) {
       for (const DataType output : {f32, f16, bf16}) {
@@ -33,20 +32,10 @@ TEST(MxLogic, ServesEveryPairingAndOutput) {
 }
 
 std::vector<Recipe> recipesOfLine(std::string_view line, std::string_view target = "gfx950") {
-  const TemporaryFolder folder;
-  folder.write("card.yaml", fmt::format(R"(format: 1
-name: card
-target: {}
-hardware:
-  {{compute_units: 8, chiplets: 1, clock_ghz: 1, memory_gbps: 1, l2_mib: 1,
-   flops_per_cycle: {{F8*: 1, F8F4*: 1, F8N*: 1}}}}
-model: {{source: a test}}
-kernels:
-  - {{family: mx, types: [F8*], tile: 128x128x128, waves: [2, 2], instruction: 16x16x128,
-     prefetch_in_flight: 1, tiles: [{{{}}}]}}
-)",
-                                        target, line));
-  return recipesOf(readLogic(folder.path(), target));
+  constexpr std::string_view kDefaults =
+      "family: mx, types: [F8*], tile: 128x128x128, waves: [2, 2], instruction: 16x16x128, "
+      "prefetch_in_flight: 1";
+  return recipesOfEntry(target, fmt::format("{}, tiles: [{{{}}}]", kDefaults, line));
 }
 
 TEST(MxLogic, NamesEveryParameter) {
@@ -60,13 +49,8 @@ TEST(MxLogic, NamesEveryParameter) {
 }
 
 TEST(MxLogic, RefusesWhatCannotBeBuilt) {
-  const auto refusal = [](std::string_view line, std::string_view target = "gfx950") -> std::string {
-    try {
-      recipesOfLine(line, target);
-      return "";
-    } catch (const std::exception& error) {
-      return error.what();
-    }
+  const auto refusal = [](std::string_view line, std::string_view target = "gfx950") {
+    return refusalOf([&] { recipesOfLine(line, target); });
   };
   EXPECT_TRUE(mentions(refusal("stream_k: true", "gfx942"), {"card.yaml:", "need CDNA 4"}));
   for (const auto& [line, words] : std::initializer_list<std::pair<const char*, const char*>>{

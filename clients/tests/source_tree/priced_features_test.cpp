@@ -1,8 +1,7 @@
 // The cost model charges for a feature only on the targets whose kernels do more work for it.
 #include "clients/common/case.hpp"
-#include "clients/tests/support.hpp"
+#include "clients/tests/source_tree/logic_support.hpp"
 #include "library/select/select.hpp"
-#include "python-free-tools/catalog/build.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -18,10 +17,7 @@ Problem problemOf(TypeSet types, int64_t k) {
 
 class Prices {
  public:
-  explicit Prices(std::string_view target) {
-    const catalog::TargetLogic logic = catalog::readLogic(GEMMLT_SOURCE_DIR "/logic", target);
-    catalog_ = catalog::catalogOf(logic, catalog::recipesOf(logic));
-  }
+  explicit Prices(std::string_view target) : catalog_(catalogFrom(kShippedLogic, target)) {}
 
   double of(const Problem& problem) const {
     const DeviceLogic& logic = catalog_.devices.front();

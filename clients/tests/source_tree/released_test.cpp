@@ -1,9 +1,8 @@
 // Tuning files and logs name solutions, and users keep logic files of their own. released/ has each
 // release's files, which never change.
-#include "clients/tests/support.hpp"
+#include "clients/tests/source_tree/logic_support.hpp"
 #include "library/tuning/stored_solutions.hpp"
 #include "library/tuning/tuning_file.hpp"
-#include "python-free-tools/catalog/build.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -11,11 +10,6 @@ namespace {
 using namespace catalog;
 
 const std::filesystem::path kReleases = GEMMLT_SOURCE_DIR "/clients/tests/source_tree/released";
-
-Catalog catalogFrom(const std::filesystem::path& folder, std::string_view target) {
-  const TargetLogic logic = readLogic(folder, target);
-  return catalogOf(logic, recipesOf(logic));
-}
 
 // The counts are those that version 0.4.0 gives, which is the last to read format 1 as it is.
 TEST(Released, LogicFilesAreReadWhole) {
@@ -50,7 +44,7 @@ TEST(Released, AVersion1TuningFileIsReadWhole) {
   const TuningFile file = readTuningFile(path);
   EXPECT_EQ(file.complaints, std::vector<std::string>{});
   const TemporaryFolder folder;
-  const Catalog today = catalogFrom(GEMMLT_SOURCE_DIR "/logic", "gfx942");
+  const Catalog today = catalogFrom(kShippedLogic, "gfx942");
   std::vector<std::string> renamed;
   for (const TuningRow& row : file.rows) {
     const Solution* solution = findStored(today, row.solution);

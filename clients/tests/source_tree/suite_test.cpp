@@ -1,6 +1,6 @@
 // gemmlt-test as a program: its options, and the bench lines that it prints.
 #include "clients/tests/source_tree/program_test.hpp"
-#include "clients/workloads/matmul_workload.hpp"
+#include "clients/workloads/workload.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -48,7 +48,7 @@ TEST(BenchOffsets, MoveEachPointer) {
   const clients::Request request = clients::resolve(fields);
   clients::Rig rig;
   const clients::MatmulMemory at =
-      clients::MatmulWorkload(rig, request, {clients::Initialization::zero, 0}).memory(0);
+      clients::Workload(rig, request, {clients::Initialization::zero, 0}).memory(0);
   std::vector<uintptr_t> bytes;
   // In row order, the caller's A is the case's B.
   for (const std::byte* address :

@@ -1,9 +1,8 @@
 // Where the shipped logic chooses the kernel for tiny matrices, and which of its lines are refused.
 #include "clients/common/case.hpp"
-#include "clients/tests/support.hpp"
+#include "clients/tests/source_tree/logic_support.hpp"
 #include "library/select/select.hpp"
 #include "library/select/tiny_tiling.hpp"
-#include "python-free-tools/catalog/build.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -15,11 +14,6 @@ constexpr TypeSet kF32{f32, f32, f32, Math::f32};
 constexpr TypeSet kTf32{f32, f32, f32, Math::tf32};
 constexpr TypeSet kF64{f64, f64, f64, Math::f64};
 constexpr size_t kWorkspace = size_t{32} << 20;
-
-Catalog shippedCatalog(std::string_view target) {
-  const catalog::TargetLogic logic = catalog::readLogic(GEMMLT_SOURCE_DIR "/logic", target);
-  return catalog::catalogOf(logic, catalog::recipesOf(logic));
-}
 
 class TinySelection : public testing::TestWithParam<const char*> {
  protected:
@@ -35,7 +29,7 @@ class TinySelection : public testing::TestWithParam<const char*> {
     return catalog.kernelOf(*found).tilesWholeProducts();
   }
 
-  const Catalog catalog = shippedCatalog(GetParam());
+  const Catalog catalog = catalogFrom(kShippedLogic, GetParam());
   const DeviceLogic& logic = catalog.devices.front();
   const Selector selector{catalog, Device::of(logic.name, logic.computeUnits, logic), {}};
 };
@@ -97,18 +91,8 @@ TEST(TinyLogic, RefusesWhatTheKernelCannotBe) {
            {"types: [HHS, S], staging_kib: 26, occupancy: 8", "a tiny kernel takes"},
            {"types: [D], staging_kib: 24, occupancy: 4", "does not hold one product"},
            {"types: [S], staging_kib: 32, occupancy: 8", "a workgroup may have"}}) {
-    const TemporaryFolder folder;
-    folder.write("card.yaml", fmt::format(R"(format: 1
-name: card
-target: sm_90a
-hardware: {{compute_units: 1, chiplets: 1, clock_ghz: 1, memory_gbps: 1, l2_mib: 1,
-           flops_per_cycle: {{HHS: 1, S: 1, D: 1}}}}
-model: {{source: none}}
-kernels: [{{family: tiny, layouts: [NN], waves: 4, {}}}]
-)",
-                                          line));
-    EXPECT_TRUE(mentions(refusalOf([&] { catalog::recipesOf(catalog::readLogic(folder.path(), "sm_90a")); }),
-                         {cause}));
+    const std::string entry = fmt::format("family: tiny, layouts: [NN], waves: 4, {}", line);
+    EXPECT_TRUE(mentions(refusalOf([&] { recipesOfEntry("sm_90a", entry); }), {cause}));
   }
 }
 

@@ -50,7 +50,7 @@ std::string nameOf(const Driver& driver, DeviceId device) {
   return name.data();
 }
 
-class CudaBackend final : public GpuBackend {
+class CudaBackend : public GpuBackend {
  public:
   // With the context current and the capture mode relaxed.
   CudaBackend(const Driver& driver, Context context, const Catalog& catalog)
@@ -64,25 +64,8 @@ class CudaBackend final : public GpuBackend {
 
   const Device& device() const override { return device_; }
 
-  void preloadKernels() override {
-    const CurrentContext current(driver_, context_);
-    for (uint32_t kernel = 0; kernel < catalog().kernels.size(); ++kernel) functionOf(kernel);
-  }
-
-  void launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) override {
-    const CurrentContext current(driver_, context_);
-    GpuBackend::launch(problem, plan, operands, caller);
-  }
-
-  void transform(const MatrixTransform& transform, Stream stream) override {
-    const CurrentContext current(driver_, context_);
-    GpuBackend::transform(transform, stream);
-  }
-
-  void checkBatch(const support::Batch& batch, Stream stream, Caller caller) override {
-    const CurrentContext current(driver_, context_);
-    GpuBackend::checkBatch(batch, stream, caller);
-  }
+ protected:
+  CurrentContext makeCurrent() const { return {driver_, context_}; }
 
  private:
   using Attributes = std::array<LaunchAttribute, 2>;
@@ -214,7 +197,7 @@ std::shared_ptr<Backend> open(const Catalog& catalog) {
   driver.check(driver.contextGetId(context, &id), "identify the context");
   const std::scoped_lock lock(mutex);
   std::shared_ptr<Backend>& backend = (*kBackends)[{id, &catalog}];
-  if (!backend) backend = std::make_shared<CudaBackend>(driver, context, catalog);
+  if (!backend) backend = std::make_shared<OnItsDevice<CudaBackend>>(driver, context, catalog);
   return backend;
 }
 

@@ -57,7 +57,7 @@ class ResetWitness {
   uint64_t id_ = 0;
 };
 
-class HipBackend final : public GpuBackend {
+class HipBackend : public GpuBackend {
  public:
   // With the capture mode relaxed.
   HipBackend(const Runtime& runtime, DeviceId id, const Catalog& catalog)
@@ -72,25 +72,8 @@ class HipBackend final : public GpuBackend {
 
   const Device& device() const override { return device_; }
 
-  void preloadKernels() override {
-    const CurrentDevice current(runtime_, id_);
-    for (uint32_t kernel = 0; kernel < catalog().kernels.size(); ++kernel) functionOf(kernel);
-  }
-
-  void launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) override {
-    const CurrentDevice current(runtime_, id_);
-    GpuBackend::launch(problem, plan, operands, caller);
-  }
-
-  void transform(const MatrixTransform& transform, Stream stream) override {
-    const CurrentDevice current(runtime_, id_);
-    GpuBackend::transform(transform, stream);
-  }
-
-  void checkBatch(const support::Batch& batch, Stream stream, Caller caller) override {
-    const CurrentDevice current(runtime_, id_);
-    GpuBackend::checkBatch(batch, stream, caller);
-  }
+ protected:
+  CurrentDevice makeCurrent() const { return {runtime_, id_}; }
 
  private:
   void load(uint32_t kernel) override { functionOf(kernel); }
@@ -153,7 +136,8 @@ std::shared_ptr<Backend> open(const Catalog& catalog) {
   const RelaxedCapture relaxed(runtime);
   if (opened.empty() || opened.back().witness.sawReset()) {
     ResetWitness witness(runtime);
-    opened.push_back({std::move(witness), std::make_shared<HipBackend>(runtime, device, catalog)});
+    opened.push_back(
+        {std::move(witness), std::make_shared<OnItsDevice<HipBackend>>(runtime, device, catalog)});
   }
   return opened.back().backend;
 }

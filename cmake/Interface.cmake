@@ -2,7 +2,8 @@
 file(GLOB interface_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/kernels/common/*.hpp ${PROJECT_SOURCE_DIR}/kernels/*/*/arguments.hpp
      ${PROJECT_SOURCE_DIR}/kernels/*/*/shape.hpp ${PROJECT_SOURCE_DIR}/kernels/*/*/hardware.hpp
-     ${PROJECT_SOURCE_DIR}/library/catalog/*.hpp ${PROJECT_SOURCE_DIR}/library/catalog/index.cpp)
+     ${PROJECT_SOURCE_DIR}/library/catalog/*.hpp ${PROJECT_SOURCE_DIR}/library/catalog/*.def
+     ${PROJECT_SOURCE_DIR}/library/catalog/index.cpp)
 set(rows)
 foreach(path IN LISTS interface_files)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path})

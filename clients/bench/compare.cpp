@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "clients/bench/modes.hpp"
 #include "clients/workloads/operations.hpp"
 #include "library/support/error.hpp"

@@ -1,5 +1,6 @@
 #include "clients/bench/modes.hpp"
 #include "clients/workloads/matmul_request.hpp"
+#include "library/select/kinds.hpp"
 #include "library/support/error.hpp"
 #include "library/support/settings.hpp"
 
@@ -35,8 +36,7 @@ void explainOne(const Selector& selector, const Request& request) {
   for (const Solution& solution : selector.catalog().solutions) {
     const auto reason = selector.whyNotRanked(problem, solution, request.workspaceLimit);
     if (!reason) continue;
-    if (solution.types != problem.types || solution.layout != problem.layout ||
-        solution.operation != problem.operation || !solution.takesScales(problem)) {
+    if (solution.types != problem.types || otherKind(problem, solution)) {
       ++otherKinds;
     } else {
       byReason[*reason].push_back(solution.name);
@@ -73,7 +73,7 @@ ExitCode explainForGpu(std::string_view name, std::span<Request> requests) {
           requests);
     }
   }
-  fail(GEMMLT_STATUS_INVALID_VALUE, "--gpu is '{}', but the catalogs in {} are for: {}", name, root.string(),
+  fail(kInvalid, "--gpu is '{}', but the catalogs in {} are for: {}", name, root.string(),
        fmt::to_string(fmt::join(names, ", ")));
 }
 

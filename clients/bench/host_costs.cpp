@@ -63,8 +63,7 @@ ExitCode measureHostCosts(Rig& rig, const LtPeer* peer, std::span<const Request>
   std::vector<Costs> libraries{{"gemmlt", rig.handle, {}}};
   if (peer != nullptr) libraries.push_back({peer->title(), peer->handle(), peer->api()});
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    if (request.operation() != Operation::matmul)
-      fail(GEMMLT_STATUS_NOT_SUPPORTED, "--host_costs is for plain matmuls");
+    if (request.operation() != Operation::matmul) fail(kUnsupported, "--host_costs is for plain matmuls");
     Workload workload(rig, request, {Initialization::zero, 0});
     for (Costs& costs : libraries) costs.measureHeuristic(workload);
     libraries.front().measureEnqueue(workload, workload.contenders(1).front());

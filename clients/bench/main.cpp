@@ -111,7 +111,7 @@ void requireChartFile(const std::string& path) {
   std::string start;
   std::ifstream(path) >> std::setw(6) >> start;
   if (!start.empty() && !start.starts_with("<svg") && !start.starts_with("<?xml"))
-    fail(GEMMLT_STATUS_INVALID_VALUE, "--plot is {}, which holds something other than a chart", path);
+    fail(kInvalid, "--plot is {}, which holds something other than a chart", path);
 }
 
 ExitCode run(const Arguments& arguments) {

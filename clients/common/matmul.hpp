@@ -74,7 +74,7 @@ struct LtApi {
   decltype(&gemmltMatmul) matmul = gemmltMatmul;
 };
 
-class OperationCalls;
+struct OperationCalls;
 
 // Everything that the API needs to be told about a case.
 struct Descriptors {
@@ -113,8 +113,7 @@ struct Descriptors {
 
   // By the addresses of A, B, C and D, since a bench goes round the same few again and again.
   std::shared_ptr<std::map<std::array<std::byte*, 4>, std::vector<int64_t>>> hostTables_;
-  std::shared_ptr<const OperationCalls>
-      operation_;  // Replaces the descriptors of a matmul, unless it is null.
+  std::shared_ptr<const OperationCalls> operation_;  // If set, it replaces a matmul's descriptors.
 };
 
 // In row order, it describes the transpose.

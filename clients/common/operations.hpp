@@ -1,6 +1,8 @@
 // The descriptors of the convolution and of the 3D transform, behind the calls that Descriptors makes.
 #pragma once
 
+#include <functional>
+
 #include "clients/common/matmul.hpp"
 #include "library/problem/operations.hpp"
 
@@ -8,19 +10,15 @@ namespace gemmlt::clients {
 
 // In a convolution's case, A is the filters and B the input. In a transform's, A is the input and B the
 // matrix.
-class OperationCalls {
- public:
-  // Null for a matmul.
+struct OperationCalls {
+  using Result = gemmltMatmulHeuristicResult_t;
+  std::function<gemmltStatus_t(gemmltHandle_t, gemmltMatmulPreference_t, int count, Result*, int* found)>
+      heuristic;
+  std::function<gemmltStatus_t(gemmltHandle_t, const gemmltMatmulAlgo_t*, Result*)> checkAlgo;
+  std::function<gemmltStatus_t(gemmltHandle_t, const MatmulMemory&, const gemmltMatmulAlgo_t*, Stream)> run;
+
+  // It is null for a matmul.
   static std::shared_ptr<const OperationCalls> of(const MatmulCase& described, const MatmulMemory& memory);
-
-  virtual ~OperationCalls() = default;
-
-  virtual gemmltStatus_t heuristic(gemmltHandle_t handle, gemmltMatmulPreference_t preference, int count,
-                                   gemmltMatmulHeuristicResult_t* results, int* found) const = 0;
-  virtual gemmltStatus_t checkAlgo(gemmltHandle_t handle, const gemmltMatmulAlgo_t* algo,
-                                   gemmltMatmulHeuristicResult_t* result) const = 0;
-  virtual gemmltStatus_t run(gemmltHandle_t handle, const MatmulMemory& memory,
-                             const gemmltMatmulAlgo_t* algo, Stream stream) const = 0;
 };
 
 // With a bias, if it gets one, of the output's type.

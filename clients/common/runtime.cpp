@@ -105,7 +105,7 @@ const GpuCalls& callsOf(gemmltBackend_t backend) {
 Runtime::Runtime(gemmltBackend_t backend, std::optional<int> ordinal)
     : backend_(backend), device_(ordinal.value_or(0)) {
   if (backend == GEMMLT_BACKEND_HOST) {
-    if (device_ != 0) fail(GEMMLT_STATUS_INVALID_VALUE, "there is no device {}: no GPU is in use", device_);
+    if (device_ != 0) fail(kInvalid, "there is no device {}: no GPU is in use", device_);
     return;
   }
   gpu_ = &callsOf(backend);

@@ -14,9 +14,6 @@ namespace {
 using clients::attributeOf;
 using Result = gemmltMatmulHeuristicResult_t;
 
-constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
-constexpr gemmltStatus_t kUnsupported = GEMMLT_STATUS_NOT_SUPPORTED;
-
 int32_t indexOf(const Result& result) { return attributeOf(result.algo, GEMMLT_ALGO_SOLUTION_INDEX); }
 
 void set(gemmltMatmulAlgo_t& algo, gemmltMatmulAlgoAttribute_t attribute, int32_t value) {

@@ -35,7 +35,7 @@ log::Record problemOf(const Trial& trial) {
   record.mention("use_user_args", trial.problem.groupsOnDevice);
   if (trial.grouped() && trial.groups.front().skew != 0)
     record.flag("group_alignment", trial.groups.front().skew * bytesOf(problem.types.a));
-  record.flag("activation_type", log::activationOf(problem));
+  record.flag("activation_type", benchName(problem.activation));
   if (problem.computeUnitTarget != 0) record.flag("sm_count_target", problem.computeUnitTarget);
   record.mention("any_stride", true);
   return record;

@@ -1,6 +1,5 @@
 // Overlaps behind arrays in device memory, which only the back end can see.
 #include <algorithm>
-#include <numeric>
 #include <random>
 #include <set>
 

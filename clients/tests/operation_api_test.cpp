@@ -6,8 +6,6 @@
 namespace gemmlt::test {
 namespace {
 
-constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
-constexpr gemmltStatus_t kUnsupported = GEMMLT_STATUS_NOT_SUPPORTED;
 constexpr int64_t kHuge = INT32_MAX;
 
 // One buffer of zeros with room for every operand, which a refused call must leave as it is.

@@ -6,8 +6,6 @@
 namespace gemmlt::test {
 
 inline constexpr gemmltStatus_t kOk = GEMMLT_STATUS_SUCCESS;
-inline constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
-inline constexpr gemmltStatus_t kUnsupported = GEMMLT_STATUS_NOT_SUPPORTED;
 
 template <class T>
 void set(const std::shared_ptr<gemmltMatrixLayoutOpaque>& layout, gemmltMatrixLayoutAttribute_t attribute,

@@ -11,8 +11,6 @@
 namespace gemmlt::clients {
 namespace {
 
-constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
-
 // Word processors turn hyphens into dashes, and Markdown marks flags as bold.
 std::string plainWord(std::string_view word) {
   if (word.starts_with("**")) word.remove_prefix(2);

@@ -51,7 +51,7 @@ void printLine(std::string_view line) { print(stdout, line); }
 void requireWritable(const std::filesystem::path& path, std::string_view option) {
   if (path.empty()) return;
   const auto refuse = [&](std::string_view cause) {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "{} is {}, which cannot be written: {}", option, path.string(), cause);
+    fail(kInvalid, "{} is {}, which cannot be written: {}", option, path.string(), cause);
   };
   std::error_code error;
   if (exists(path, error) && !is_regular_file(path, error)) refuse("it is not a plain file");

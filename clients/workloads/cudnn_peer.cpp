@@ -60,7 +60,7 @@ class CudnnPeer final : public Peer {
                              error.what()));
       }
     }
-    if (contenders.empty()) fail(GEMMLT_STATUS_NOT_SUPPORTED, "cuDNN has no algorithm");
+    if (contenders.empty()) fail(kUnsupported, "cuDNN has no algorithm");
     return contenders;
   }
 
@@ -77,7 +77,7 @@ class CudnnPeer final : public Peer {
     const int status = function(arguments...);
     if (status == 0) return;
     const char* (*textOf)(int) = library_["cudnnGetErrorString"];
-    fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} returned {}", name, textOf(status));
+    fail(kUnsupported, "{} returned {}", name, textOf(status));
   }
 
   Object create(const std::string& kind) const {
@@ -91,9 +91,9 @@ class CudnnPeer final : public Peer {
     const Problem& problem = matmul.problem;
     const auto& [images, channels, y, x] = problem.convolution;
     if (y.padBefore != y.padAfter || x.padBefore != x.padAfter)
-      fail(GEMMLT_STATUS_NOT_SUPPORTED, "cuDNN pads opposite sides alike");
+      fail(kUnsupported, "cuDNN pads opposite sides alike");
     if (problem.bias != Bias::none || problem.activation != Activation::none || matmul.beta != 0)
-      fail(GEMMLT_STATUS_NOT_SUPPORTED, "cuDNN is compared without a bias, an activation or a residual");
+      fail(kUnsupported, "cuDNN is compared without a bias, an activation or a residual");
     const int filters = static_cast<int>(problem.m);
     const int type = typeNumber(problem.types.a);
     Layer layer{create("TensorDescriptor"), create("FilterDescriptor"), create("ConvolutionDescriptor"),
@@ -114,7 +114,7 @@ class CudnnPeer final : public Peer {
     call("cudnnGetConvolutionForwardWorkspaceSize", handle_.get(), layer.input.get(), layer.filters.get(),
          layer.convolution.get(), layer.output.get(), algorithm, &bytes);
     if (bytes > workload.request().workspaceLimit)
-      fail(GEMMLT_STATUS_NOT_SUPPORTED, "it needs {} bytes of workspace", bytes);
+      fail(kUnsupported, "it needs {} bytes of workspace", bytes);
     workload.reserveWorkspace(bytes);
     const auto launch = [this, &workload, layer, algorithm](size_t copy) {
       const MatmulMemory memory = workload.memory(copy);

@@ -68,8 +68,7 @@ Activation FieldReader::activation() {
 }
 
 void FieldReader::reject(std::string_view key, std::string_view rule) const {
-  fail(GEMMLT_STATUS_INVALID_VALUE, "{} is '{:.60}', but must be {}", findOption(key)->flag(),
-       *fields_.find(key), rule);
+  fail(kInvalid, "{} is '{:.60}', but must be {}", findOption(key)->flag(), *fields_.find(key), rule);
 }
 
 void FieldReader::lacks(std::string what) {

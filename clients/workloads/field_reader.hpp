@@ -45,15 +45,12 @@ class FieldReader {
   std::optional<T> choice(std::string_view key, const Vocabulary<T>& vocabulary) {
     const std::string* text = fields_.find(key);
     if (text == nullptr || isUnsetType(key, *text)) return std::nullopt;
-    std::vector<std::string_view> valid;
-    for (const auto& [name, value] : vocabulary.names) {
-      if (equalIgnoringCase(name, *text)) return value;
-      valid.push_back(name);
-    }
+    if (const auto* row = findNamed(vocabulary.names, *text)) return row->value;
     for (const auto& [names, value] : vocabulary.aliases) {
       if (listed(names, *text)) return value;
     }
-    if (!listed(vocabulary.missing, *text)) reject(key, fmt::format("one of {}", fmt::join(valid, ", ")));
+    if (!listed(vocabulary.missing, *text))
+      reject(key, fmt::format("one of {}", fmt::join(namesIn(vocabulary.names), ", ")));
     lacks(fmt::format("{} {}", findOption(key)->flag(), *text));
     return std::nullopt;
   }

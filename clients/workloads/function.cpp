@@ -55,14 +55,13 @@ Peers openPeers(std::string_view name, Rig& rig, std::span<const Request> reques
 std::vector<Contender> peerContenders(const Peers& peers, Workload& workload) {
   constexpr int kChoices = 8;
   const auto found = peers.find(workload.request().operation());
-  if (found == peers.end()) fail(GEMMLT_STATUS_NOT_SUPPORTED, "the peer has no such operation");
+  if (found == peers.end()) fail(kUnsupported, "the peer has no such operation");
   return found->second->contenders(workload, kChoices);
 }
 
 void requireBackend(const Rig& rig, gemmltBackend_t backend, std::string_view title) {
   if (rig.runtime.backend() == backend) return;
-  fail(GEMMLT_STATUS_INVALID_VALUE, "{} cannot run on this device, which is '{}'", title,
-       rig.runtime.deviceName());
+  fail(kInvalid, "{} cannot run on this device, which is '{}'", title, rig.runtime.deviceName());
 }
 
 SharedLibrary openPeerLibrary(std::initializer_list<const char*> files) {

@@ -14,7 +14,7 @@ struct Arrays {
 
   explicit Arrays(std::span<const MatmulCase> groups) {
     const auto add = [](std::vector<int>& array, int64_t value) {
-      if (value > kMaxInt32) fail(GEMMLT_STATUS_NOT_SUPPORTED, "cuBLAS takes sizes below 2^31");
+      if (value > kMaxInt32) fail(kUnsupported, "cuBLAS takes sizes below 2^31");
       array.push_back(static_cast<int>(value));
     };
     for (const MatmulCase& group : groups) {
@@ -69,7 +69,7 @@ class GroupedCublas : public Peer {
     const Problem& p = matmul.problem;
     if (p.bias != Bias::none || p.activation != Activation::none || p.scaleA != Scale::none ||
         p.scaleB != Scale::none || (matmul.beta != 0 && !workload.request().cEqualsD)) {
-      fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} has no bias, activation or scale, and its C is its D", title());
+      fail(kUnsupported, "{} has no bias, activation or scale, and its C is its D", title());
     }
     std::vector<MatmulCase> groups = matmul.matmuls();
     std::erase_if(groups, [](const MatmulCase& group) { return group.d().elements() == 0; });
@@ -95,7 +95,7 @@ class GroupedCublas : public Peer {
   void call(const char* name, Arguments... arguments) const {
     int (*function)(Arguments...) = library_[name];
     if (const int status = function(arguments...); status != 0)
-      fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} returned status {}", name, status);
+      fail(kUnsupported, "{} returned status {}", name, status);
   }
 
   SharedLibrary library_;

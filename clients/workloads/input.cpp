@@ -14,7 +14,7 @@ namespace {
 std::vector<Request> requestsIn(LineReader&& lines, const Fields& overrides) {
   const auto problems = isYaml(lines.ahead()) ? readYaml(lines) : readLog(lines);
   if (problems->size() == 0) {
-    fail(GEMMLT_STATUS_INVALID_VALUE,
+    fail(kInvalid,
          "{} has no bench line, profile record, Tests: entry, or CSV header with the columns m and transA",
          lines.path().string());
   }
@@ -53,7 +53,7 @@ void keepGroups(std::vector<Request>& requests, const std::vector<std::string>& 
   for (const Request& request : requests) present.insert(request.group);
   for (const std::string& group : groups) {
     if (!present.contains(group)) {
-      fail(GEMMLT_STATUS_INVALID_VALUE, "there is no group '{}'; the groups are: {}", group,
+      fail(kInvalid, "there is no group '{}'; the groups are: {}", group,
            fmt::to_string(fmt::join(present, ", ")));
     }
   }

@@ -11,8 +11,6 @@
 namespace gemmlt::clients {
 namespace {
 
-constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
-
 std::string asPlainText(std::string_view text) {
   std::string plain;
   while (!text.empty()) {

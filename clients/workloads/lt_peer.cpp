@@ -36,7 +36,7 @@ const PeerTable& tableOf(std::string_view name) { return name == "cublaslt" ? kC
 // Whatever a peer refuses leaves nothing to compare, and is no fault of ours.
 void checkPeer(gemmltStatus_t status) {
   if (status == GEMMLT_STATUS_SUCCESS) return;
-  fail(GEMMLT_STATUS_NOT_SUPPORTED, "the other library returned status {}", static_cast<int>(status));
+  fail(kUnsupported, "the other library returned status {}", static_cast<int>(status));
 }
 
 LtApi apiOf(const PeerTable& table) {
@@ -94,7 +94,7 @@ std::vector<Contender> LtPeer::contenders(Workload& workload, int count) const {
   const Problem& problem = request.matmul.problem;
   if (table_.backend == GEMMLT_BACKEND_CUDA &&
       (problem.scaling() == Scaling::mx || (problem.aux && problem.activation == Activation::relu))) {
-    fail(GEMMLT_STATUS_NOT_SUPPORTED, "cuBLASLt has other layouts for MX scales and for ReLU's aux matrix");
+    fail(kUnsupported, "cuBLASLt has other layouts for MX scales and for ReLU's aux matrix");
   }
   return contendersFor(workload, request.matmul, count, 0,
                        [&workload](size_t copy, const Call& call) { call(workload.memory(copy)); });
@@ -131,7 +131,7 @@ std::vector<Contender> LtPeer::contendersFor(Workload& workload, const MatmulCas
       noteOnce(fmt::format("{}: {} is left out: {}", request.label, contender.name, error.what()));
     }
   }
-  if (contenders.empty()) fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} has no solution", table_.title);
+  if (contenders.empty()) fail(kUnsupported, "{} has no solution", table_.title);
   return contenders;
 }
 

@@ -5,7 +5,6 @@
 #include "clients/workloads/text.hpp"
 #include "kernels/targets.hpp"
 #include "library/api/validate.hpp"
-#include "library/problem/epilogues.hpp"
 #include "library/problem/transposed.hpp"
 #include "library/support/error.hpp"
 #include "library/support/limits.hpp"
@@ -66,7 +65,7 @@ class MatmulReader {
     p_.swizzledA = in_.toggle("swizzleA");
     p_.swizzledB = in_.toggle("swizzleB");
     if ((p_.swizzledA && matmul_.rowOrderA) || (p_.swizzledB && matmul_.rowOrderB))
-      fail(GEMMLT_STATUS_INVALID_VALUE, "an operand cannot be both swizzled and in row order");
+      fail(kInvalid, "an operand cannot be both swizzled and in row order");
     p_.batch = in_.integer("batch_count", 1, kMaxInt32).value_or(1);
     p_.pointerArrays = in_.choice("batch_mode", kBatchModes).value_or(false);
   }
@@ -156,8 +155,8 @@ class MatmulReader {
     std::vector<int64_t>& values = found->second;
     if (isNew) values = in_.integers(key, least, kMaxSize);
     if (values.size() > 1 && values.size() != groupCount_) {
-      fail(GEMMLT_STATUS_INVALID_VALUE, "{} has {} values, but there are {} groups", findOption(key)->flag(),
-           values.size(), groupCount_);
+      fail(kInvalid, "{} has {} values, but there are {} groups", findOption(key)->flag(), values.size(),
+           groupCount_);
     }
     return values.empty() ? std::nullopt : std::optional(values[group % values.size()]);
   }
@@ -171,7 +170,7 @@ class MatmulReader {
         broadcast ? 0 : std::max({storage.swizzled ? 0 : givenLd.value_or(0), storage.rows, least});
     const auto span = [&](int64_t step, int64_t count) {
       if (count != 0 && step > kMaxSize / count) {
-        fail(GEMMLT_STATUS_INVALID_VALUE, "matrix {} would span more than {} elements", matrix, kMaxSize);
+        fail(kInvalid, "matrix {} would span more than {} elements", matrix, kMaxSize);
       }
       return step * count;
     };
@@ -207,7 +206,7 @@ class MatmulReader {
     const auto seed = in_.integer("uneven_n", 0, kMaxSize);
     if (groupCount_ == 0) {
       if (seed || in_.fields().find("group_count") != nullptr)
-        fail(GEMMLT_STATUS_INVALID_VALUE, "--group_count and --uneven_n need --grouped_gemm");
+        fail(kInvalid, "--group_count and --uneven_n need --grouped_gemm");
       return {};
     }
     if (p_.batch != 1 || p_.pointerArrays) in_.lacks("--grouped_gemm with a batch");
@@ -236,7 +235,7 @@ class MatmulReader {
     const double n = mean(&Problem::n);
     const double k = mean(&Problem::k);
     if (std::max({m * n, m * k, n * k}) * count > 0x1p58)
-      fail(GEMMLT_STATUS_INVALID_VALUE, "groups of the mean size would span more than 2^58 elements");
+      fail(kInvalid, "groups of the mean size would span more than 2^58 elements");
   }
 
   void setGroups(std::span<const Problem> groups) {
@@ -276,7 +275,7 @@ size_t groupCountOf(const Fields& fields) {
     for (const char* key : {"m", "n", "k"}) count = std::max(count, in.integers(key, 0, kMaxSize).size());
   }
   if (count > limits::kGroupsOfAProblem)
-    fail(GEMMLT_STATUS_INVALID_VALUE, "a problem is limited to {} groups", limits::kGroupsOfAProblem);
+    fail(kInvalid, "a problem is limited to {} groups", limits::kGroupsOfAProblem);
   return count == 0 ? 0 : in.integer("group_count", 1, limits::kGroupsOfAProblem).value_or(count);
 }
 

@@ -7,15 +7,6 @@
 
 namespace gemmlt::clients {
 
-// hipblaslt-bench's numbers, which are not the API's, and ours from 2000.
-inline constexpr auto kScaleNumbers = std::to_array<Named<Scale>>({{"0", Scale::none},
-                                                                   {"1", Scale::scalar},
-                                                                   {"2", Scale::vector},
-                                                                   {"3", Scale::mx},
-                                                                   {"1001", Scale::mxSwizzled},
-                                                                   {"2004", Scale::vector128},
-                                                                   {"2005", Scale::block128}});
-
 void readMatmul(FieldReader& fields, Request& request);
 // 0 unless it is grouped.
 size_t groupCountOf(const Fields& fields);

@@ -168,7 +168,7 @@ const Option* findOption(std::string_view name) {
 
 void Fields::set(std::string_view name, std::string_view value) {
   const Option* option = findOption(name);
-  if (option == nullptr) fail(GEMMLT_STATUS_INVALID_VALUE, "'{:.60}' is not a known option", name);
+  if (option == nullptr) fail(kInvalid, "'{:.60}' is not a known option", name);
   // Of hipBLASLt's three kinds of check, any one asks for ours.
   if (name.ends_with("_check") && (value == "0" || value == "false")) return;
   values_[option->key()] = {std::string(value), std::string(value)};

@@ -7,7 +7,6 @@
 #include "clients/workloads/console.hpp"
 #include "clients/workloads/function.hpp"
 #include "clients/workloads/matmul_request.hpp"
-#include "library/problem/epilogues.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::clients {
@@ -56,8 +55,8 @@ class Resolver : FieldReader {
       const bool isOfGroup = isSize || listed("lde,stride_a,stride_b,stride_c,stride_d,stride_e", key);
       if (option.help.empty() || listed(kOfTheRun, key) || (isOfGroup && groupCountOf(fields()) > 0))
         continue;
-      fail(GEMMLT_STATUS_INVALID_VALUE, "{} is given twice, as '{:.60}'; give one value{}", option.flag(),
-           value.all, isSize ? ", or add --grouped_gemm for a group of each" : "");
+      fail(kInvalid, "{} is given twice, as '{:.60}'; give one value{}", option.flag(), value.all,
+           isSize ? ", or add --grouped_gemm for a group of each" : "");
     }
   }
 
@@ -72,7 +71,7 @@ class Resolver : FieldReader {
     }
     matmul.offsets.workspace = integer("offset_workspace", 0, kMaxOffset).value_or(0);
     if (request_.cEqualsD && matmul.offsets.c != matmul.offsets.d)
-      fail(GEMMLT_STATUS_INVALID_VALUE, "with --c_equal_d, --offset_c and --offset_d must be equal");
+      fail(kInvalid, "with --c_equal_d, --offset_c and --offset_d must be equal");
   }
 
   void readSelection() {
@@ -91,7 +90,7 @@ class Resolver : FieldReader {
     if (method == AlgoMethod::index) {
       // hipBLASLt's YAML gives the method by its number, and may leave the index out.
       if (!index && *fields().find("algo_method") != "2")
-        fail(GEMMLT_STATUS_INVALID_VALUE, "--algo_method index needs --solution_index");
+        fail(kInvalid, "--algo_method index needs --solution_index");
       constexpr int64_t kFirstIndex = 1 << 30;
       if (index < kFirstIndex) {
         return noteOnce(
@@ -147,11 +146,5 @@ class Resolver : FieldReader {
 }  // namespace
 
 Request resolve(const Fields& fields) { return Resolver(fields).resolve(); }
-
-std::string_view benchName(DataType type) { return nameIn(kDataTypeNames, type); }
-std::string_view benchName(Math math) { return nameIn(kMathNames, math); }
-std::string_view benchName(Activation activation) {
-  return nameIn(kActivationNames, activation == Activation::geluGradient ? Activation::gelu : activation);
-}
 
 }  // namespace gemmlt::clients

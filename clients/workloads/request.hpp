@@ -7,6 +7,7 @@
 #include "clients/common/data.hpp"
 #include "clients/common/matmul.hpp"
 #include "clients/workloads/options.hpp"
+#include "library/problem/epilogues.hpp"
 #include "library/problem/operations.hpp"
 
 namespace gemmlt::clients {
@@ -59,9 +60,5 @@ struct Request {
 Request resolve(const Fields& fields);
 
 std::string labelOf(const Problem& problem);
-// As hipblaslt-bench spells them.
-std::string_view benchName(DataType type);
-std::string_view benchName(Math math);
-std::string_view benchName(Activation activation);
 
 }  // namespace gemmlt::clients

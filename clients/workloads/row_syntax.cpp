@@ -6,8 +6,6 @@
 namespace gemmlt::clients {
 namespace {
 
-constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
-
 // An empty value leaves the default, which a size of the product lacks.
 void setCell(Fields& fields, std::string_view name, std::string_view value) {
   const Option* option = findOption(name);

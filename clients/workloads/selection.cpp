@@ -39,7 +39,7 @@ std::filesystem::path catalogRoot() {
 Problem selectionProblem(const Selector& selector, const Request& request) {
   const Problem problem = request.isMatmul() ? apiProblemOf(request) : request.matmul.problem;
   checkTarget(selector.catalog(), problem);
-  if (isEmpty(problem)) fail(GEMMLT_STATUS_NOT_SUPPORTED, "D is empty, so nothing is chosen");
+  if (isEmpty(problem)) fail(kUnsupported, "D is empty, so nothing is chosen");
   return problem;
 }
 

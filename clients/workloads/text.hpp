@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "library/support/text.hpp"
 
 namespace gemmlt::clients {

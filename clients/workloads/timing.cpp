@@ -88,8 +88,7 @@ const std::map<std::string, Timing>& timingNames() {
 Method Method::on(const Runtime& runtime, Timing timing) {
   if (timing != Timing::backToBack) {
     if (runtime.backend() != GEMMLT_BACKEND_CUDA)
-      fail(GEMMLT_STATUS_NOT_SUPPORTED, "the in-model timing needs an NVIDIA GPU, and this is {}",
-           runtime.deviceName());
+      fail(kUnsupported, "the in-model timing needs an NVIDIA GPU, and this is {}", runtime.deviceName());
     return {.timing = timing, .rounds = 11};
   }
   if (runtime.isHardware()) return {};

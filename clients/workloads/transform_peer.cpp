@@ -15,7 +15,7 @@ class ThreeMatmuls final : public LtPeer {
   // Each call sums over the first index and makes the new one the last. The second writes to the workspace.
   std::vector<Contender> contenders(Workload& workload, int count) const override {
     const Problem& p = workload.request().matmul.problem;
-    if (p.a != p.d) fail(GEMMLT_STATUS_NOT_SUPPORTED, "the three calls need one stride for input and output");
+    if (p.a != p.d) fail(kUnsupported, "the three calls need one stride for input and output");
     MatmulCase pass{packedProblem(p.types, {Transpose::no, Transpose::yes}, p.k, p.k * p.k, p.k, p.batch)};
     pass.problem.a.batch = 0;
     pass.problem.b.batch = pass.problem.c.batch = pass.problem.d.batch = p.d.batch;

@@ -237,8 +237,8 @@ std::vector<Contender> Workload::contenders(int count) {
     }
   }
   if (found.empty()) {
-    fail(GEMMLT_STATUS_NOT_SUPPORTED, "no solution takes --splitk {} --grid {}: {}", request_.splitK,
-         request_.grid, refusal);
+    fail(kUnsupported, "no solution takes --splitk {} --grid {}: {}", request_.splitK, request_.grid,
+         refusal);
   }
   return found;
 }

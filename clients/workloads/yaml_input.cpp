@@ -103,8 +103,8 @@ class Tests final : public ProblemList {
   void splice(LineReader& lines) {
     bytes_ += lines.ahead().size();
     if (bytes_ > limits::kYamlBytes || files_.size() > limits::kYamlIncludes) {
-      fail(GEMMLT_STATUS_INVALID_VALUE, "{}: YAML is limited to {} MiB and {} includes",
-           lines.path().string(), limits::kYamlBytes / limits::kMiB, limits::kYamlIncludes);
+      fail(kInvalid, "{}: YAML is limited to {} MiB and {} includes", lines.path().string(),
+           limits::kYamlBytes / limits::kMiB, limits::kYamlIncludes);
     }
     const size_t file = files_.size();
     files_.push_back(lines.path().string());
@@ -142,7 +142,7 @@ class Tests final : public ProblemList {
   }
 
   [[noreturn]] void reject(int line, const std::string& cause) const {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "{}: {}", placeOf(line), printable(cause));
+    fail(kInvalid, "{}: {}", placeOf(line), printable(cause));
   }
 
   void addDocument(const YamlNode& root) {

@@ -72,6 +72,19 @@ GEMMLT_DEVICE T combine(T alpha, T product, T beta, T c, T bias) {
   return multiplyAdd(T{1}, multiplyAdd(alpha, product, multiplyAdd(beta, c, noBias<T>())), bias);
 }
 
+// Calls `use` with a zero of that type, which is Acc or a 16-bit float, so that no loop branches on it.
+template <class Acc, bool kMayBeHalf, bool kMayBeBFloat = kMayBeHalf, class Use>
+GEMMLT_DEVICE void withType([[maybe_unused]] DataType type, const Use& use) {
+  if constexpr (kMayBeBFloat) {
+    if (type == DataType::bf16) [[likely]]
+      return use(BFloat16{});
+  }
+  if constexpr (kMayBeHalf) {
+    if (type == DataType::f16) return use(Half{});
+  }
+  use(Acc{});
+}
+
 // An f32, f16 or bf16 element whose type is known only at run time.
 GEMMLT_DEVICE float loadFloat(const std::byte* base, DataType type, int64_t index) {
   if (type == DataType::f32) return reinterpret_cast<const float*>(base)[index];

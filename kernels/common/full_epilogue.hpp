@@ -66,12 +66,6 @@ class Epilogue {
   static constexpr bool kFull = kFeatures.has(Feature::other);
   static constexpr bool kScales = kFeatures.hasAny({Feature::scalarScales, Feature::vectorScales});
 
-  template <int kCount, class Update>
-  GEMMLT_DEVICE static void each(const Update& update) {
-    GEMMLT_UNROLL
-    for (int i = 0; i < kCount; ++i) update(i);
-  }
-
   template <class Byte>
   GEMMLT_DEVICE Spacing spacingIn(const MatrixRef<Byte>& matrix, const Stripe& stripe) const {
     return stripe.in(1, matrix.ld, batch_ * matrix.stride);

@@ -32,4 +32,14 @@ struct MatrixTransform {
   const std::byte* deviceBeta;
 };
 
+// With neither A nor B, a transform writes zeros.
+inline MatrixTransform zeroingOf(void* values, int64_t count, DataType type) {
+  MatrixTransform fill{};
+  fill.rows = count;
+  fill.columns = fill.batch = 1;
+  fill.c = {static_cast<std::byte*>(values), 1, count, 0, type, 0};
+  fill.arithmetic = type == DataType::i32 ? type : DataType::f32;
+  return fill;
+}
+
 }  // namespace gemmlt

@@ -46,4 +46,10 @@ GEMMLT_SHARED_CODE To bitCast(const From& from) {
   return to;
 }
 
+template <int kCount, class Visit>
+GEMMLT_DEVICE void each(const Visit& visit) {
+  GEMMLT_UNROLL
+  for (int i = 0; i < kCount; ++i) visit(i);
+}
+
 }  // namespace gemmlt

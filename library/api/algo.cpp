@@ -71,44 +71,41 @@ gemmltStatus_t gemmltMatmulAlgoGetAll(gemmltHandle_t handle, gemmltGemmType_t ge
                                       gemmltDataType_t typeC, gemmltDataType_t typeD,
                                       gemmltComputeType_t computeType, int capacity,
                                       gemmltMatmulHeuristicResult_t results[], int* algoCount) {
-  log::write(
-      log::kApi, __func__,
-      "handle={} gemmType={} opA={} opB={} typeA={} typeB={} typeC={} typeD={} computeType={} capacity={}",
-      handle, gemmType, opA, opB, typeA, typeB, typeC, typeD, computeType, capacity);
-  return guarded(__func__, [&] {
-    const Catalog& catalog = checked(handle).planner.catalog();
-    Problem kind;
-    if (known(gemmType, "gemmType") == GEMMLT_GROUPED_GEMM) kind.operation = Operation::grouped;
-    kind.layout = {transposeOf(known(opA, "opA")), transposeOf(known(opB, "opB"))};
-    kind.types = typesOf(known(computeType, "computeType"), known(typeA, "typeA"), known(typeB, "typeB"),
-                         known(typeC, "typeC"), known(typeD, "typeD"));
-    if (capacity < 0) fail(kInvalid, "capacity is {}, but must not be negative", capacity);
-    if (capacity > 0) notNull(results, "results");
-    notNull(algoCount, "algoCount");
+  return guarded(GEMMLT_CALL(handle, gemmType, opA, opB, typeA, typeB, typeC, typeD, computeType, capacity),
+                 [&] {
+                   const Catalog& catalog = checked(handle).planner.catalog();
+                   Problem kind;
+                   if (known(gemmType, "gemmType") == GEMMLT_GROUPED_GEMM)
+                     kind.operation = Operation::grouped;
+                   kind.layout = {transposeOf(known(opA, "opA")), transposeOf(known(opB, "opB"))};
+                   kind.types = typesOf(known(computeType, "computeType"), known(typeA, "typeA"),
+                                        known(typeB, "typeB"), known(typeC, "typeC"), known(typeD, "typeD"));
+                   if (capacity < 0) fail(kInvalid, "capacity is {}, but must not be negative", capacity);
+                   if (capacity > 0) notNull(results, "results");
+                   notNull(algoCount, "algoCount");
 
-    int count = 0;
-    for (const Solution& solution : catalog.solutions) {
-      kind.scaleA = solution.scalesOfA.first();
-      kind.scaleB = solution.scalesOfB.first();
-      if (otherKind(kind, solution)) continue;
-      Plan open;
-      open.solution = &solution;
-      if (count < capacity) results[count] = Algo{}.resultOf(open, SIZE_MAX);
-      ++count;
-    }
-    if (count == 0) {
-      kind.scaleA = kind.scaleB = Scale::none;
-      checkTarget(catalog, kind);
-      fail(kUnsupported, "the {} catalog has no solution for {}", catalog.target,
-           whatIsMissing(kind, catalog));
-    }
-    *algoCount = count;
-  });
+                   int count = 0;
+                   for (const Solution& solution : catalog.solutions) {
+                     kind.scaleA = solution.scalesOfA.first();
+                     kind.scaleB = solution.scalesOfB.first();
+                     if (otherKind(kind, solution)) continue;
+                     Plan open;
+                     open.solution = &solution;
+                     if (count < capacity) results[count] = Algo{}.resultOf(open, SIZE_MAX);
+                     ++count;
+                   }
+                   if (count == 0) {
+                     kind.scaleA = kind.scaleB = Scale::none;
+                     checkTarget(catalog, kind);
+                     fail(kUnsupported, "the {} catalog has no solution for {}", catalog.target,
+                          whatIsMissing(kind, catalog));
+                   }
+                   *algoCount = count;
+                 });
 }
 
 gemmltStatus_t gemmltMatmulAlgoInit(gemmltHandle_t handle, int solutionIndex, gemmltMatmulAlgo_t* algo) {
-  log::write(log::kApi, __func__, "handle={} solutionIndex={} algo={}", handle, solutionIndex, algo);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(handle, solutionIndex, algo), [&] {
     const Solution& solution = checked(handle).planner.solutionAt(SolutionIndex{solutionIndex});
     Algo{.index = solution.index}.storeIn(*notNull(algo, "algo"));
     algo->max_workspace_bytes = SIZE_MAX;
@@ -117,9 +114,7 @@ gemmltStatus_t gemmltMatmulAlgoInit(gemmltHandle_t handle, int solutionIndex, ge
 
 gemmltStatus_t gemmltMatmulAlgoSetAttribute(gemmltMatmulAlgo_t* algo, gemmltMatmulAlgoAttribute_t attribute,
                                             const void* buffer, size_t sizeInBytes) {
-  log::write(log::kApi, __func__, "algo={} attribute={} buffer={} sizeInBytes={}", algo, attribute, buffer,
-             sizeInBytes);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(algo, attribute, buffer, sizeInBytes), [&] {
     Algo contents = Algo::from(*notNull(algo, "algo"));
     // The grid and the split that were planned for one solution mean nothing to another.
     if (attribute == GEMMLT_ALGO_SOLUTION_INDEX && contents.fingerprint != 0)
@@ -128,7 +123,7 @@ gemmltStatus_t gemmltMatmulAlgoSetAttribute(gemmltMatmulAlgo_t* algo, gemmltMatm
     visitField(contents, attribute, [&](const char* name, int32_t& field, int32_t most) {
       SetField{buffer, sizeInBytes}(name, field);
       if (field < 0 || field > most) {
-        fail(GEMMLT_STATUS_INVALID_VALUE, "{} is {}, but must be from 0 to {}", name, field, most);
+        fail(kInvalid, "{} is {}, but must be from 0 to {}", name, field, most);
       }
     });
     contents.storeIn(*algo);
@@ -138,9 +133,7 @@ gemmltStatus_t gemmltMatmulAlgoSetAttribute(gemmltMatmulAlgo_t* algo, gemmltMatm
 gemmltStatus_t gemmltMatmulAlgoGetAttribute(const gemmltMatmulAlgo_t* algo,
                                             gemmltMatmulAlgoAttribute_t attribute, void* buffer,
                                             size_t sizeInBytes, size_t* sizeWritten) {
-  log::write(log::kApi, __func__, "algo={} attribute={} buffer={} sizeInBytes={}", algo, attribute, buffer,
-             sizeInBytes);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(algo, attribute, buffer, sizeInBytes), [&] {
     Algo contents = Algo::from(*notNull(algo, "algo"));
     visitField(contents, attribute, [&](const char* name, int32_t field, int32_t /*most*/) {
       GetField{buffer, sizeInBytes, sizeWritten}(name, field);
@@ -150,14 +143,13 @@ gemmltStatus_t gemmltMatmulAlgoGetAttribute(const gemmltMatmulAlgo_t* algo,
 
 gemmltStatus_t gemmltMatmulAlgoGetSolutionName(gemmltHandle_t handle, const gemmltMatmulAlgo_t* algo,
                                                const char** name) {
-  log::write(log::kApi, __func__, "handle={} algo={} name={}", handle, algo, name);
-  return guarded(__func__, [&] { *notNull(name, "name") = solutionOf(handle, algo).name.c_str(); });
+  return guarded(GEMMLT_CALL(handle, algo, name),
+                 [&] { *notNull(name, "name") = solutionOf(handle, algo).name.c_str(); });
 }
 
 gemmltStatus_t gemmltMatmulAlgoGetKernelName(gemmltHandle_t handle, const gemmltMatmulAlgo_t* algo,
                                              const char** name) {
-  log::write(log::kApi, __func__, "handle={} algo={} name={}", handle, algo, name);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(handle, algo, name), [&] {
     const Solution& solution = solutionOf(handle, algo);
     *notNull(name, "name") = handle->planner.catalog().kernelOf(solution).name.c_str();
   });

@@ -1,5 +1,4 @@
-// Copies attributes between a caller's buffer and a field. An object lists its fields once, for both
-// directions.
+// The bodies of every SetAttribute, GetAttribute and Destroy. An object lists its fields once.
 #pragma once
 
 #include <cstring>
@@ -7,12 +6,16 @@
 #include "library/api/enum_names.hpp"
 #include "library/api/guard.hpp"
 
+// One case of a visitField. A message calls the attribute by the end of its name.
+#define GEMMLT_FIELD(object, name, field) \
+  case GEMMLT_##object##_##name: return visit(#name, field)
+
 namespace gemmlt {
 
 inline void checkBuffer(const char* attribute, const void* buffer, size_t size, size_t needed) {
   notNull(buffer, "buffer");
   if (size < needed) {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "sizeInBytes is {}, but {} takes {} bytes", size, attribute, needed);
+    fail(kInvalid, "sizeInBytes is {}, but {} takes {} bytes", size, attribute, needed);
   }
 }
 
@@ -45,5 +48,20 @@ struct GetField {
     if (sizeWritten != nullptr) *sizeWritten = sizeof(T);
   }
 };
+
+// Each descriptor has a visitField(descriptor, attribute, visit) in this namespace, which `access` leads to.
+template <class Descriptor, class Attribute, class Access>
+gemmltStatus_t accessField(const char* function, const char* name, Descriptor* descriptor,
+                           Attribute attribute, const Access& access) {
+  log::write(log::kApi, function, "{}={} attribute={} buffer={} sizeInBytes={}", name, descriptor, attribute,
+             access.buffer, access.size);
+  return guarded(function, [&] { visitField(*notNull(descriptor, name), attribute, access); });
+}
+
+template <class Descriptor>
+gemmltStatus_t destroy(const char* function, const char* name, Descriptor* descriptor) {
+  log::write(log::kApi, function, "{}={}", name, descriptor);
+  return guarded(function, [&] { delete notNull(descriptor, name); });
+}
 
 }  // namespace gemmlt

@@ -1,5 +1,5 @@
 // The calls of a forward convolution.
-#include "library/api/descriptor_access.hpp"
+#include "library/api/attributes.hpp"
 #include "library/api/operation_calls.hpp"
 #include "library/api/overlap.hpp"
 #include "library/api/validate.hpp"
@@ -40,16 +40,14 @@ void visitField(ConvolutionDesc& desc, gemmltConvolutionDescAttribute_t attribut
       return visitOutputSide("OUTPUT_HEIGHT", desc, &Convolution::y, visit);
     case GEMMLT_CONVOLUTION_DESC_OUTPUT_WIDTH:
       return visitOutputSide("OUTPUT_WIDTH", desc, &Convolution::x, visit);
-    case GEMMLT_CONVOLUTION_DESC_DATA_TYPE: return visit("DATA_TYPE", desc.type);
-    case GEMMLT_CONVOLUTION_DESC_OUTPUT_DATA_TYPE: return visit("OUTPUT_DATA_TYPE", desc.outputType);
-    case GEMMLT_CONVOLUTION_DESC_EPILOGUE: return visit("EPILOGUE", matmul.epilogue);
-    case GEMMLT_CONVOLUTION_DESC_BIAS_POINTER: return visit("BIAS_POINTER", matmul.bias);
-    case GEMMLT_CONVOLUTION_DESC_BIAS_DATA_TYPE: return visit("BIAS_DATA_TYPE", matmul.biasType);
-    case GEMMLT_CONVOLUTION_DESC_EPILOGUE_ACT_ARG0:
-      return visit("EPILOGUE_ACT_ARG0", matmul.activationArgument0);
-    case GEMMLT_CONVOLUTION_DESC_EPILOGUE_ACT_ARG1:
-      return visit("EPILOGUE_ACT_ARG1", matmul.activationArgument1);
-    case GEMMLT_CONVOLUTION_DESC_SM_COUNT_TARGET: return visit("SM_COUNT_TARGET", matmul.computeUnitTarget);
+      GEMMLT_FIELD(CONVOLUTION_DESC, DATA_TYPE, desc.type);
+      GEMMLT_FIELD(CONVOLUTION_DESC, OUTPUT_DATA_TYPE, desc.outputType);
+      GEMMLT_FIELD(CONVOLUTION_DESC, EPILOGUE, matmul.epilogue);
+      GEMMLT_FIELD(CONVOLUTION_DESC, BIAS_POINTER, matmul.bias);
+      GEMMLT_FIELD(CONVOLUTION_DESC, BIAS_DATA_TYPE, matmul.biasType);
+      GEMMLT_FIELD(CONVOLUTION_DESC, EPILOGUE_ACT_ARG0, matmul.activationArgument0);
+      GEMMLT_FIELD(CONVOLUTION_DESC, EPILOGUE_ACT_ARG1, matmul.activationArgument1);
+      GEMMLT_FIELD(CONVOLUTION_DESC, SM_COUNT_TARGET, matmul.computeUnitTarget);
     default: failUnknown(attribute, "attribute");
   }
 }
@@ -106,15 +104,12 @@ using namespace gemmlt;
 gemmltStatus_t gemmltConvolutionDescCreate(gemmltConvolutionDesc_t* desc, gemmltDataType_t type,
                                            int64_t images, int64_t height, int64_t width, int64_t channels,
                                            int64_t filters, int64_t filterHeight, int64_t filterWidth) {
-  log::write(
-      log::kApi, __func__,
-      "desc={} type={} images={} height={} width={} channels={} filters={} filterHeight={} filterWidth={}",
-      desc, type, images, height, width, channels, filters, filterHeight, filterWidth);
-  return guarded(__func__, [&] {
-    notNull(desc, "desc");
-    *desc = new ConvolutionDesc{known(type, "type"),
-                                {images, height, width, channels, filters, filterHeight, filterWidth}};
-  });
+  return guarded(
+      GEMMLT_CALL(desc, type, images, height, width, channels, filters, filterHeight, filterWidth), [&] {
+        notNull(desc, "desc");
+        *desc = new ConvolutionDesc{known(type, "type"),
+                                    {images, height, width, channels, filters, filterHeight, filterWidth}};
+      });
 }
 
 gemmltStatus_t gemmltConvolutionDescDestroy(gemmltConvolutionDesc_t desc) {
@@ -151,19 +146,14 @@ gemmltStatus_t gemmltConvolution(gemmltHandle_t handle, gemmltConvolutionDesc_t 
                                  const void* input, const void* filters, const void* beta,
                                  const void* residual, void* output, const gemmltMatmulAlgo_t* algo,
                                  void* workspace, size_t workspaceSizeInBytes, void* stream) {
-  const char* function = __func__;
-  log::write(
-      log::kApi, function,
-      "handle={} desc={} alpha={} input={} filters={} beta={} residual={} output={} algo={} workspace={} "
-      "workspaceSizeInBytes={} stream={}",
-      handle, desc, alpha, input, filters, beta, residual, output, algo, workspace, workspaceSizeInBytes,
-      stream);
-  return guarded(function, [&] {
-    Handle& owner = checked(handle);
-    const Problem problem = problemOf(desc);
-    Operands operands =
-        operandsOf(problem, *desc,
-                   {alpha, filters, input, beta, residual, output, workspace, workspaceSizeInBytes, stream});
-    run(function, owner, problem, operands, algo);
-  });
+  return guarded(GEMMLT_CALL(handle, desc, alpha, input, filters, beta, residual, output, algo, workspace,
+                             workspaceSizeInBytes, stream),
+                 [&] {
+                   Handle& owner = checked(handle);
+                   const Problem problem = problemOf(desc);
+                   Operands operands = operandsOf(problem, *desc,
+                                                  {alpha, filters, input, beta, residual, output, workspace,
+                                                   workspaceSizeInBytes, stream});
+                   run("gemmltConvolution", owner, problem, operands, algo);
+                 });
 }

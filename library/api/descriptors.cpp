@@ -1,20 +1,20 @@
 #include "library/api/descriptors.hpp"
 
-#include "library/api/descriptor_access.hpp"
+#include "library/api/attributes.hpp"
 
 namespace gemmlt {
 
 template <class Visit>
 void visitField(MatrixLayout& layout, gemmltMatrixLayoutAttribute_t attribute, const Visit& visit) {
   switch (attribute) {
-    case GEMMLT_MATRIX_LAYOUT_BATCH_COUNT: return visit("BATCH_COUNT", layout.batchCount);
-    case GEMMLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET: return visit("STRIDED_BATCH_OFFSET", layout.batchStride);
-    case GEMMLT_MATRIX_LAYOUT_TYPE: return visit("TYPE", layout.type);
-    case GEMMLT_MATRIX_LAYOUT_ORDER: return visit("ORDER", layout.order);
-    case GEMMLT_MATRIX_LAYOUT_ROWS: return visit("ROWS", layout.rows);
-    case GEMMLT_MATRIX_LAYOUT_COLS: return visit("COLS", layout.columns);
-    case GEMMLT_MATRIX_LAYOUT_LD: return visit("LD", layout.ld);
-    case GEMMLT_MATRIX_LAYOUT_BATCH_MODE: return visit("BATCH_MODE", layout.batchMode);
+    GEMMLT_FIELD(MATRIX_LAYOUT, BATCH_COUNT, layout.batchCount);
+    GEMMLT_FIELD(MATRIX_LAYOUT, STRIDED_BATCH_OFFSET, layout.batchStride);
+    GEMMLT_FIELD(MATRIX_LAYOUT, TYPE, layout.type);
+    GEMMLT_FIELD(MATRIX_LAYOUT, ORDER, layout.order);
+    GEMMLT_FIELD(MATRIX_LAYOUT, ROWS, layout.rows);
+    GEMMLT_FIELD(MATRIX_LAYOUT, COLS, layout.columns);
+    GEMMLT_FIELD(MATRIX_LAYOUT, LD, layout.ld);
+    GEMMLT_FIELD(MATRIX_LAYOUT, BATCH_MODE, layout.batchMode);
   }
   failUnknown(attribute, "attribute");
 }
@@ -22,36 +22,30 @@ void visitField(MatrixLayout& layout, gemmltMatrixLayoutAttribute_t attribute, c
 template <class Visit>
 void visitField(MatmulDesc& desc, gemmltMatmulDescAttributes_t attribute, const Visit& visit) {
   switch (attribute) {
-    case GEMMLT_MATMUL_DESC_TRANSA: return visit("TRANSA", desc.transA);
-    case GEMMLT_MATMUL_DESC_TRANSB: return visit("TRANSB", desc.transB);
-    case GEMMLT_MATMUL_DESC_EPILOGUE: return visit("EPILOGUE", desc.epilogue);
-    case GEMMLT_MATMUL_DESC_BIAS_POINTER: return visit("BIAS_POINTER", desc.bias);
-    case GEMMLT_MATMUL_DESC_BIAS_DATA_TYPE: return visit("BIAS_DATA_TYPE", desc.biasType);
-    case GEMMLT_MATMUL_DESC_A_SCALE_POINTER: return visit("A_SCALE_POINTER", desc.scaleA);
-    case GEMMLT_MATMUL_DESC_B_SCALE_POINTER: return visit("B_SCALE_POINTER", desc.scaleB);
-    case GEMMLT_MATMUL_DESC_C_SCALE_POINTER: return visit("C_SCALE_POINTER", desc.scaleC);
-    case GEMMLT_MATMUL_DESC_D_SCALE_POINTER: return visit("D_SCALE_POINTER", desc.scaleD);
-    case GEMMLT_MATMUL_DESC_EPILOGUE_AUX_SCALE_POINTER:
-      return visit("EPILOGUE_AUX_SCALE_POINTER", desc.scaleAux);
-    case GEMMLT_MATMUL_DESC_EPILOGUE_AUX_POINTER: return visit("EPILOGUE_AUX_POINTER", desc.aux);
-    case GEMMLT_MATMUL_DESC_EPILOGUE_AUX_LD: return visit("EPILOGUE_AUX_LD", desc.auxLd);
-    case GEMMLT_MATMUL_DESC_EPILOGUE_AUX_BATCH_STRIDE:
-      return visit("EPILOGUE_AUX_BATCH_STRIDE", desc.auxBatchStride);
-    case GEMMLT_MATMUL_DESC_POINTER_MODE: return visit("POINTER_MODE", desc.pointerMode);
-    case GEMMLT_MATMUL_DESC_AMAX_D_POINTER: return visit("AMAX_D_POINTER", desc.amaxD);
-    case GEMMLT_MATMUL_DESC_EPILOGUE_AUX_DATA_TYPE: return visit("EPILOGUE_AUX_DATA_TYPE", desc.auxType);
-    case GEMMLT_MATMUL_DESC_A_SCALE_MODE: return visit("A_SCALE_MODE", desc.scaleModeA);
-    case GEMMLT_MATMUL_DESC_B_SCALE_MODE: return visit("B_SCALE_MODE", desc.scaleModeB);
-    case GEMMLT_MATMUL_DESC_SM_COUNT_TARGET: return visit("SM_COUNT_TARGET", desc.computeUnitTarget);
-    case GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_A_EXT:
-      return visit("COMPUTE_INPUT_TYPE_A_EXT", desc.computeInputA);
-    case GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT:
-      return visit("COMPUTE_INPUT_TYPE_B_EXT", desc.computeInputB);
-    case GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT:
-      return visit("EPILOGUE_ACT_ARG0_EXT", desc.activationArgument0);
-    case GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT:
-      return visit("EPILOGUE_ACT_ARG1_EXT", desc.activationArgument1);
-    case GEMMLT_MATMUL_DESC_FAST_ACCUM: return visit("FAST_ACCUM", desc.fastAccumulate);
+    GEMMLT_FIELD(MATMUL_DESC, TRANSA, desc.transA);
+    GEMMLT_FIELD(MATMUL_DESC, TRANSB, desc.transB);
+    GEMMLT_FIELD(MATMUL_DESC, EPILOGUE, desc.epilogue);
+    GEMMLT_FIELD(MATMUL_DESC, BIAS_POINTER, desc.bias);
+    GEMMLT_FIELD(MATMUL_DESC, BIAS_DATA_TYPE, desc.biasType);
+    GEMMLT_FIELD(MATMUL_DESC, A_SCALE_POINTER, desc.scaleA);
+    GEMMLT_FIELD(MATMUL_DESC, B_SCALE_POINTER, desc.scaleB);
+    GEMMLT_FIELD(MATMUL_DESC, C_SCALE_POINTER, desc.scaleC);
+    GEMMLT_FIELD(MATMUL_DESC, D_SCALE_POINTER, desc.scaleD);
+    GEMMLT_FIELD(MATMUL_DESC, EPILOGUE_AUX_SCALE_POINTER, desc.scaleAux);
+    GEMMLT_FIELD(MATMUL_DESC, EPILOGUE_AUX_POINTER, desc.aux);
+    GEMMLT_FIELD(MATMUL_DESC, EPILOGUE_AUX_LD, desc.auxLd);
+    GEMMLT_FIELD(MATMUL_DESC, EPILOGUE_AUX_BATCH_STRIDE, desc.auxBatchStride);
+    GEMMLT_FIELD(MATMUL_DESC, POINTER_MODE, desc.pointerMode);
+    GEMMLT_FIELD(MATMUL_DESC, AMAX_D_POINTER, desc.amaxD);
+    GEMMLT_FIELD(MATMUL_DESC, EPILOGUE_AUX_DATA_TYPE, desc.auxType);
+    GEMMLT_FIELD(MATMUL_DESC, A_SCALE_MODE, desc.scaleModeA);
+    GEMMLT_FIELD(MATMUL_DESC, B_SCALE_MODE, desc.scaleModeB);
+    GEMMLT_FIELD(MATMUL_DESC, SM_COUNT_TARGET, desc.computeUnitTarget);
+    GEMMLT_FIELD(MATMUL_DESC, COMPUTE_INPUT_TYPE_A_EXT, desc.computeInputA);
+    GEMMLT_FIELD(MATMUL_DESC, COMPUTE_INPUT_TYPE_B_EXT, desc.computeInputB);
+    GEMMLT_FIELD(MATMUL_DESC, EPILOGUE_ACT_ARG0_EXT, desc.activationArgument0);
+    GEMMLT_FIELD(MATMUL_DESC, EPILOGUE_ACT_ARG1_EXT, desc.activationArgument1);
+    GEMMLT_FIELD(MATMUL_DESC, FAST_ACCUM, desc.fastAccumulate);
   }
   failUnknown(attribute, "attribute");
 }
@@ -59,10 +53,9 @@ void visitField(MatmulDesc& desc, gemmltMatmulDescAttributes_t attribute, const 
 template <class Visit>
 void visitField(Preference& preference, gemmltMatmulPreferenceAttributes_t attribute, const Visit& visit) {
   switch (attribute) {
-    case GEMMLT_MATMUL_PREF_SEARCH_MODE: return visit("SEARCH_MODE", preference.searchMode);
-    case GEMMLT_MATMUL_PREF_MAX_WORKSPACE_BYTES:
-      return visit("MAX_WORKSPACE_BYTES", preference.maxWorkspaceBytes);
-    case GEMMLT_MATMUL_PREF_SM_COUNT_TARGET: return visit("SM_COUNT_TARGET", preference.computeUnitTarget);
+    GEMMLT_FIELD(MATMUL_PREF, SEARCH_MODE, preference.searchMode);
+    GEMMLT_FIELD(MATMUL_PREF, MAX_WORKSPACE_BYTES, preference.maxWorkspaceBytes);
+    GEMMLT_FIELD(MATMUL_PREF, SM_COUNT_TARGET, preference.computeUnitTarget);
   }
   failUnknown(attribute, "attribute");
 }
@@ -73,8 +66,7 @@ using namespace gemmlt;
 
 gemmltStatus_t gemmltMatrixLayoutCreate(gemmltMatrixLayout_t* layout, gemmltDataType_t type, uint64_t rows,
                                         uint64_t cols, int64_t ld) {
-  log::write(log::kApi, __func__, "layout={} type={} rows={} cols={} ld={}", layout, type, rows, cols, ld);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(layout, type, rows, cols, ld), [&] {
     notNull(layout, "layout");
     *layout = new MatrixLayout{.type = known(type, "type"), .rows = rows, .columns = cols, .ld = ld};
   });
@@ -82,8 +74,7 @@ gemmltStatus_t gemmltMatrixLayoutCreate(gemmltMatrixLayout_t* layout, gemmltData
 
 gemmltStatus_t gemmltMatmulDescCreate(gemmltMatmulDesc_t* desc, gemmltComputeType_t computeType,
                                       gemmltDataType_t scaleType) {
-  log::write(log::kApi, __func__, "desc={} computeType={} scaleType={}", desc, computeType, scaleType);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(desc, computeType, scaleType), [&] {
     notNull(desc, "desc");
     *desc = new MatmulDesc{.computeType = known(computeType, "computeType"),
                            .scaleType = known(scaleType, "scaleType")};
@@ -91,8 +82,7 @@ gemmltStatus_t gemmltMatmulDescCreate(gemmltMatmulDesc_t* desc, gemmltComputeTyp
 }
 
 gemmltStatus_t gemmltMatmulPreferenceCreate(gemmltMatmulPreference_t* preference) {
-  log::write(log::kApi, __func__, "preference={}", preference);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(preference), [&] {
     notNull(preference, "preference");
     *preference = new Preference;
   });

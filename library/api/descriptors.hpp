@@ -3,8 +3,6 @@
 
 #include <gemmlt/gemmlt.h>
 
-#include <string>
-
 #include "kernels/common/groups.hpp"
 
 struct gemmltMatrixLayoutOpaque {

@@ -27,8 +27,7 @@ std::string describe(const MatmulDesc& desc);
 
 template <class Enum>
 [[noreturn]] void failUnknown(Enum value, const char* name) {
-  fail(GEMMLT_STATUS_INVALID_VALUE, "{} is {}, which is not a value of its enum", name,
-       static_cast<int>(value));
+  fail(kInvalid, "{} is {}, which is not a value of its enum", name, static_cast<int>(value));
 }
 
 template <class Enum>

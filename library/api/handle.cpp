@@ -36,31 +36,28 @@ void create(const char* function, gemmltHandle_t* result, std::optional<gemmltBa
 using namespace gemmlt;
 
 gemmltStatus_t gemmltCreate(gemmltHandle_t* handle) {
-  log::write(log::kApi, __func__, "handle={}", handle);
-  return guarded(__func__, [&] { create("gemmltCreate", handle, settings().backend); });
+  return guarded(GEMMLT_CALL(handle), [&] { create("gemmltCreate", handle, settings().backend); });
 }
 
 gemmltStatus_t gemmltCreateOn(gemmltHandle_t* handle, gemmltBackend_t backend) {
-  log::write(log::kApi, __func__, "handle={} backend={}", handle, backend);
-  return guarded(__func__, [&] { create("gemmltCreateOn", handle, known(backend, "backend")); });
+  return guarded(GEMMLT_CALL(handle, backend),
+                 [&] { create("gemmltCreateOn", handle, known(backend, "backend")); });
 }
 
 gemmltStatus_t gemmltDestroy(gemmltHandle_t handle) {
-  log::write(log::kApi, __func__, "handle={}", handle);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(handle), [&] {
     const std::unique_ptr<Handle> owner(&checked(handle));
     if (const auto refusal = owner->backend->takeRefusal(owner->caller)) log::warnOnce(*refusal);
   });
 }
 
 gemmltStatus_t gemmltGetBackend(gemmltHandle_t handle, gemmltBackend_t* backend) {
-  log::write(log::kApi, __func__, "handle={} backend={}", handle, backend);
-  return guarded(__func__, [&] { *notNull(backend, "backend") = checked(handle).backendId; });
+  return guarded(GEMMLT_CALL(handle, backend),
+                 [&] { *notNull(backend, "backend") = checked(handle).backendId; });
 }
 
 gemmltStatus_t gemmltGetVersion(gemmltHandle_t handle, int* version) {
-  log::write(log::kApi, __func__, "handle={} version={}", handle, version);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(handle, version), [&] {
     checked(handle);
     *notNull(version, "version") =
         GEMMLT_VERSION_MAJOR * 100000 + GEMMLT_VERSION_MINOR * 100 + GEMMLT_VERSION_PATCH;
@@ -68,16 +65,14 @@ gemmltStatus_t gemmltGetVersion(gemmltHandle_t handle, int* version) {
 }
 
 gemmltStatus_t gemmltGetGitRevision(gemmltHandle_t handle, char* revision) {
-  log::write(log::kApi, __func__, "handle={} revision={}", handle, revision);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(handle, revision), [&] {
     checked(handle);
     std::snprintf(notNull(revision, "revision"), 64, "%s", kGitRevision);
   });
 }
 
 gemmltStatus_t gemmltGetArchName(char** name) {
-  log::write(log::kApi, __func__, "name={}", name);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(name), [&] {
     notNull(name, "name");
     char* copy = strdup(chooseBackend(settings().backend).catalog->target.c_str());
     if (copy == nullptr) throw std::bad_alloc();

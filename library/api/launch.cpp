@@ -109,13 +109,4 @@ void dropProduct(Problem& problem, Operands& operands) {
   operands.alpha = {};
 }
 
-void zero(Handle& handle, void* values, int64_t count, DataType type, Stream stream) {
-  MatrixTransform fill{};
-  fill.rows = count;
-  fill.columns = fill.batch = 1;
-  fill.c = {static_cast<std::byte*>(values), 1, count, 0, type, 0};
-  fill.arithmetic = type == DataType::i32 ? type : DataType::f32;
-  handle.backend->transform(fill, stream);
-}
-
 }  // namespace gemmlt

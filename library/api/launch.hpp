@@ -41,7 +41,4 @@ void run(const char* function, Handle& handle, const Problem& problem, Operands&
 void record(const Handle& handle, const Problem& problem, const Plan& plan, const Operands& operands);
 void dropProduct(Problem& problem, Operands& operands);
 
-// Enqueues the zeroing of a vector.
-void zero(Handle& handle, void* values, int64_t count, DataType type, Stream stream);
-
 }  // namespace gemmlt

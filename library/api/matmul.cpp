@@ -35,10 +35,11 @@ void checkBatch(Handle& handle, const Problem& problem, const Operands& operands
 
 void finishEmpty(Handle& handle, const Problem& problem, const Operands& operands) {
   checkOverlap(problem, operands);
-  if (problem.amax) zero(handle, operands.extras.amax, 1, DataType::f32, operands.stream);
+  if (problem.amax)
+    handle.backend->transform(zeroingOf(operands.extras.amax, 1, DataType::f32), operands.stream);
   if (operands.biasGradient == nullptr) return;
   if (sumsOperand(problem)) return sumOperand(handle, problem, operands);
-  zero(handle, operands.biasGradient, problem.m, problem.biasType, operands.stream);
+  handle.backend->transform(zeroingOf(operands.biasGradient, problem.m, problem.biasType), operands.stream);
 }
 
 }  // namespace
@@ -51,24 +52,19 @@ gemmltStatus_t gemmltMatmulAlgoGetHeuristic(gemmltHandle_t handle, gemmltMatmulD
                                             gemmltMatrixLayout_t cLayout, gemmltMatrixLayout_t dLayout,
                                             gemmltMatmulPreference_t preference, int requestedAlgoCount,
                                             gemmltMatmulHeuristicResult_t results[], int* returnAlgoCount) {
-  log::write(
-      log::kApi, kHeuristic,
-      "handle={} desc={} aLayout={} bLayout={} cLayout={} dLayout={} preference={} requestedAlgoCount={}",
-      handle, desc, aLayout, bLayout, cLayout, dLayout, preference, requestedAlgoCount);
-  return guarded(kHeuristic, [&] {
-    Handle& owner = checked(handle);
-    offerAlgos(kHeuristic, owner, {.problem = problemOf(desc, aLayout, bLayout, cLayout, dLayout)},
-               {preference, requestedAlgoCount, results, returnAlgoCount});
-  });
+  return guarded(
+      GEMMLT_CALL(handle, desc, aLayout, bLayout, cLayout, dLayout, preference, requestedAlgoCount), [&] {
+        Handle& owner = checked(handle);
+        offerAlgos(kHeuristic, owner, {.problem = problemOf(desc, aLayout, bLayout, cLayout, dLayout)},
+                   {preference, requestedAlgoCount, results, returnAlgoCount});
+      });
 }
 
 gemmltStatus_t gemmltMatmulAlgoCheck(gemmltHandle_t handle, gemmltMatmulDesc_t desc,
                                      gemmltMatrixLayout_t aLayout, gemmltMatrixLayout_t bLayout,
                                      gemmltMatrixLayout_t cLayout, gemmltMatrixLayout_t dLayout,
                                      const gemmltMatmulAlgo_t* algo, gemmltMatmulHeuristicResult_t* result) {
-  log::write(log::kApi, __func__, "handle={} desc={} aLayout={} bLayout={} cLayout={} dLayout={} algo={}",
-             handle, desc, aLayout, bLayout, cLayout, dLayout, algo);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(handle, desc, aLayout, bLayout, cLayout, dLayout, algo), [&] {
     Handle& owner = checked(handle);
     checkAlgo(owner, problemOf(desc, aLayout, bLayout, cLayout, dLayout), algo, result);
   });
@@ -79,37 +75,36 @@ gemmltStatus_t gemmltMatmul(gemmltHandle_t handle, gemmltMatmulDesc_t desc, cons
                             const void* beta, const void* c, gemmltMatrixLayout_t cLayout, void* d,
                             gemmltMatrixLayout_t dLayout, const gemmltMatmulAlgo_t* algo, void* workspace,
                             size_t workspaceSizeInBytes, void* stream) {
-  log::write(log::kApi, kMatmul,
-             "handle={} desc={} alpha={} a={} aLayout={} b={} bLayout={} beta={} c={} cLayout={} d={} "
-             "dLayout={} algo={} workspace={} workspaceSizeInBytes={} stream={}",
-             handle, desc, alpha, a, aLayout, b, bLayout, beta, c, cLayout, d, dLayout, algo, workspace,
-             workspaceSizeInBytes, stream);
-  return guarded(kMatmul, [&] {
-    Handle& owner = checked(handle);
-    const Problem problem = problemOf(desc, aLayout, bLayout, cLayout, dLayout);
-    const MatmulPointers pointers{alpha, a, b, beta, c, d, workspace, workspaceSizeInBytes, stream};
-    if (isEmpty(problem)) return finishEmpty(owner, problem, sideOperandsOf(problem, *desc, pointers));
-    Operands operands = operandsOf(problem, *desc, pointers);
-    checkOverlap(problem, operands);
-    if (problem.pointerArrays) checkBatch(owner, problem, operands);
-    if (log::enabled(log::kTrace)) [[unlikely]] {
-      log::write(log::kTrace, kMatmul,
-                 "A={} Adesc={} B={} Bdesc={} C={} Cdesc={} D={} Ddesc={} computeDesc={} workSpace={} "
-                 "workSpaceSizeInBytes={} alpha={} beta={} stream={}",
-                 a, describe(*aLayout), b, describe(*bLayout), c, describe(*cLayout), d, describe(*dLayout),
-                 describe(*desc), workspace, workspaceSizeInBytes,
-                 log::textOf(operands.alpha, problem.types.math),
-                 log::textOf(operands.beta, problem.types.math), stream);
-    }
-    if (operands.a != nullptr || !sumsOperand(problem)) return run(kMatmul, owner, problem, operands, algo);
+  return guarded(
+      GEMMLT_CALL(handle, desc, alpha, a, aLayout, b, bLayout, beta, c, cLayout, d, dLayout, algo, workspace,
+                  workspaceSizeInBytes, stream),
+      [&] {
+        Handle& owner = checked(handle);
+        const Problem problem = problemOf(desc, aLayout, bLayout, cLayout, dLayout);
+        const MatmulPointers pointers{alpha, a, b, beta, c, d, workspace, workspaceSizeInBytes, stream};
+        if (isEmpty(problem)) return finishEmpty(owner, problem, sideOperandsOf(problem, *desc, pointers));
+        Operands operands = operandsOf(problem, *desc, pointers);
+        checkOverlap(problem, operands);
+        if (problem.pointerArrays) checkBatch(owner, problem, operands);
+        if (log::enabled(log::kTrace)) [[unlikely]] {
+          log::write(log::kTrace, kMatmul,
+                     "A={} Adesc={} B={} Bdesc={} C={} Cdesc={} D={} Ddesc={} computeDesc={} workSpace={} "
+                     "workSpaceSizeInBytes={} alpha={} beta={} stream={}",
+                     a, describe(*aLayout), b, describe(*bLayout), c, describe(*cLayout), d,
+                     describe(*dLayout), describe(*desc), workspace, workspaceSizeInBytes,
+                     log::textOf(operands.alpha, problem.types.math),
+                     log::textOf(operands.beta, problem.types.math), stream);
+        }
+        if (operands.a != nullptr || !sumsOperand(problem))
+          return run(kMatmul, owner, problem, operands, algo);
 
-    // The gradient does not depend on alpha, but a matmul without a product sums nothing.
-    const Operands summed = sideOperandsOf(problem, *desc, pointers);
-    Operands both = operands;
-    both.a = summed.a;
-    both.b = summed.b;
-    checkOverlap(problem, both);
-    run(kMatmul, owner, problem, operands, algo);
-    continueWriting(true, [&] { sumOperand(owner, problem, summed); });
-  });
+        // The gradient does not depend on alpha, but a matmul without a product sums nothing.
+        const Operands summed = sideOperandsOf(problem, *desc, pointers);
+        Operands both = operands;
+        both.a = summed.a;
+        both.b = summed.b;
+        checkOverlap(problem, both);
+        run(kMatmul, owner, problem, operands, algo);
+        continueWriting(true, [&] { sumOperand(owner, problem, summed); });
+      });
 }

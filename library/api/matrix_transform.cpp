@@ -1,7 +1,7 @@
 // gemmltMatrixTransform, and its descriptor.
 #include <cmath>
 
-#include "library/api/descriptor_access.hpp"
+#include "library/api/attributes.hpp"
 #include "library/api/handle.hpp"
 #include "library/api/overlap.hpp"
 #include "library/api/validate.hpp"
@@ -20,10 +20,10 @@ using TransformDesc = gemmltMatrixTransformDescOpaque;
 template <class Visit>
 void visitField(TransformDesc& desc, gemmltMatrixTransformDescAttributes_t attribute, const Visit& visit) {
   switch (attribute) {
-    case GEMMLT_MATRIX_TRANSFORM_DESC_SCALE_TYPE: return visit("SCALE_TYPE", desc.scaleType);
-    case GEMMLT_MATRIX_TRANSFORM_DESC_POINTER_MODE: return visit("POINTER_MODE", desc.pointerMode);
-    case GEMMLT_MATRIX_TRANSFORM_DESC_TRANSA: return visit("TRANSA", desc.transA);
-    case GEMMLT_MATRIX_TRANSFORM_DESC_TRANSB: return visit("TRANSB", desc.transB);
+    GEMMLT_FIELD(MATRIX_TRANSFORM_DESC, SCALE_TYPE, desc.scaleType);
+    GEMMLT_FIELD(MATRIX_TRANSFORM_DESC, POINTER_MODE, desc.pointerMode);
+    GEMMLT_FIELD(MATRIX_TRANSFORM_DESC, TRANSA, desc.transA);
+    GEMMLT_FIELD(MATRIX_TRANSFORM_DESC, TRANSB, desc.transB);
   }
   failUnknown(attribute, "attribute");
 }
@@ -126,8 +126,7 @@ using namespace gemmlt;
 
 gemmltStatus_t gemmltMatrixTransformDescCreate(gemmltMatrixTransformDesc_t* desc,
                                                gemmltDataType_t scaleType) {
-  log::write(log::kApi, __func__, "desc={} scaleType={}", desc, scaleType);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(desc, scaleType), [&] {
     notNull(desc, "desc");
     *desc = new TransformDesc{.scaleType = known(scaleType, "scaleType")};
   });
@@ -153,10 +152,7 @@ gemmltStatus_t gemmltMatrixTransform(gemmltHandle_t handle, gemmltMatrixTransfor
                                      const void* alpha, const void* a, gemmltMatrixLayout_t aLayout,
                                      const void* beta, const void* b, gemmltMatrixLayout_t bLayout, void* c,
                                      gemmltMatrixLayout_t cLayout, void* stream) {
-  log::write(log::kApi, __func__,
-             "handle={} desc={} alpha={} a={} aLayout={} beta={} b={} bLayout={} c={} cLayout={} stream={}",
-             handle, desc, alpha, a, aLayout, beta, b, bLayout, c, cLayout, stream);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(handle, desc, alpha, a, aLayout, beta, b, bLayout, c, cLayout, stream), [&] {
     Backend& backend = *checked(handle).backend;
     MatrixTransform transform{};
     transform.arithmetic = arithmeticOf(notNull(cLayout, "cLayout")->type, "C");

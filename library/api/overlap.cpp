@@ -92,8 +92,8 @@ bool shareAByte(const Region& one, const Region& other) {
 }
 
 void failForOverlap(const Region& written, const Region& other) {
-  fail(GEMMLT_STATUS_INVALID_VALUE, "{} is {}, but must not overlap {}, which is {}", nameOf(written),
-       rangeOf(written), nameOf(other), rangeOf(other));
+  fail(kInvalid, "{} is {}, but must not overlap {}, which is {}", nameOf(written), rangeOf(written),
+       nameOf(other), rangeOf(other));
 }
 
 void refuseOverlapsAmongMany(std::span<Region> written, std::span<const Region> read) {

@@ -13,7 +13,7 @@ Planner::Planner(const Catalog& catalog, const Device& device)
 const Solution& Planner::solutionAt(SolutionIndex index) const {
   const Solution* solution = findStored(catalog(), index);
   if (solution == nullptr) {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "the solution index is {}, but the {} catalog has no such solution",
+    fail(kInvalid, "the solution index is {}, but the {} catalog has no such solution",
          static_cast<int32_t>(index), catalog().target);
   }
   return *solution;
@@ -23,8 +23,8 @@ Plan Planner::planWithin(const Problem& problem, const Solution& solution, Parti
                          size_t workspaceLimit) const {
   const Plan plan = selector_.planFor(problem, solution, partition, workspaceLimit).plan;
   if (plan.workspaceBytes > workspaceLimit) {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "the workspace is {} bytes, but {} with grid {} and split {} needs {}",
-         workspaceLimit, solution.name, plan.partition.grid, plan.partition.splitK, plan.workspaceBytes);
+    fail(kInvalid, "the workspace is {} bytes, but {} with grid {} and split {} needs {}", workspaceLimit,
+         solution.name, plan.partition.grid, plan.partition.splitK, plan.workspaceBytes);
   }
   return plan;
 }

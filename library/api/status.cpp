@@ -1,11 +1,14 @@
-#include <array>
+#include <algorithm>
 #include <cstdio>
 
 #include "library/api/enum_names.hpp"
 #include "library/api/guard.hpp"
+#include "library/support/text.hpp"
 
 namespace gemmlt {
 namespace {
+
+using namespace std::literals;
 
 // Not a string: it must work when memory has run out.
 thread_local std::array<char, 2048> lastError;
@@ -17,6 +20,14 @@ gemmltStatus_t statusOf(const std::exception& failure) {
 }
 
 }  // namespace
+
+std::array<char, 512> patternOf(std::string_view names) noexcept {
+  std::array<char, 512> pattern{};
+  char* next = pattern.data();
+  while (!names.empty())
+    next = std::ranges::copy("={}"sv, std::ranges::copy(takeUntil(names, ","), next).out).out;
+  return pattern;
+}
 
 gemmltStatus_t recordFailure(const char* function, const std::exception& failure) noexcept {
   const gemmltStatus_t status = statusOf(failure);

@@ -1,5 +1,5 @@
 // The calls of the 3D transform.
-#include "library/api/descriptor_access.hpp"
+#include "library/api/attributes.hpp"
 #include "library/api/operation_calls.hpp"
 #include "library/api/overlap.hpp"
 #include "library/api/validate.hpp"
@@ -18,12 +18,12 @@ using Transform3dDesc = gemmltTransform3dDescOpaque;
 template <class Visit>
 void visitField(Transform3dDesc& desc, gemmltTransform3dDescAttribute_t attribute, const Visit& visit) {
   switch (attribute) {
-    case GEMMLT_TRANSFORM3D_DESC_SIDE: return visit("SIDE", desc.geometry.side);
-    case GEMMLT_TRANSFORM3D_DESC_COUNT: return visit("COUNT", desc.geometry.count);
-    case GEMMLT_TRANSFORM3D_DESC_INPUT_STRIDE: return visit("INPUT_STRIDE", desc.geometry.inputStride);
-    case GEMMLT_TRANSFORM3D_DESC_OUTPUT_STRIDE: return visit("OUTPUT_STRIDE", desc.geometry.outputStride);
-    case GEMMLT_TRANSFORM3D_DESC_DATA_TYPE: return visit("DATA_TYPE", desc.type);
-    case GEMMLT_TRANSFORM3D_DESC_SM_COUNT_TARGET: return visit("SM_COUNT_TARGET", desc.computeUnitTarget);
+    GEMMLT_FIELD(TRANSFORM3D_DESC, SIDE, desc.geometry.side);
+    GEMMLT_FIELD(TRANSFORM3D_DESC, COUNT, desc.geometry.count);
+    GEMMLT_FIELD(TRANSFORM3D_DESC, INPUT_STRIDE, desc.geometry.inputStride);
+    GEMMLT_FIELD(TRANSFORM3D_DESC, OUTPUT_STRIDE, desc.geometry.outputStride);
+    GEMMLT_FIELD(TRANSFORM3D_DESC, DATA_TYPE, desc.type);
+    GEMMLT_FIELD(TRANSFORM3D_DESC, SM_COUNT_TARGET, desc.computeUnitTarget);
   }
   failUnknown(attribute, "attribute");
 }
@@ -67,8 +67,7 @@ using namespace gemmlt;
 
 gemmltStatus_t gemmltTransform3dDescCreate(gemmltTransform3dDesc_t* desc, gemmltDataType_t type, int64_t side,
                                            int64_t count) {
-  log::write(log::kApi, __func__, "desc={} type={} side={} count={}", desc, type, side, count);
-  return guarded(__func__, [&] {
+  return guarded(GEMMLT_CALL(desc, type, side, count), [&] {
     notNull(desc, "desc");
     *desc = new Transform3dDesc{known(type, "type"), {side, count}};
   });
@@ -107,16 +106,12 @@ gemmltStatus_t gemmltTransform3dAlgoCheck(gemmltHandle_t handle, gemmltTransform
 gemmltStatus_t gemmltTransform3d(gemmltHandle_t handle, gemmltTransform3dDesc_t desc, const void* input,
                                  const void* matrix, void* output, const gemmltMatmulAlgo_t* algo,
                                  void* workspace, size_t workspaceSizeInBytes, void* stream) {
-  const char* function = __func__;
-  log::write(
-      log::kApi, function,
-      "handle={} desc={} input={} matrix={} output={} algo={} workspace={} workspaceSizeInBytes={} stream={}",
-      handle, desc, input, matrix, output, algo, workspace, workspaceSizeInBytes, stream);
-  return guarded(function, [&] {
-    Handle& owner = checked(handle);
-    const Problem problem = problemOf(desc);
-    Operands operands = operandsOf(
-        problem, {nullptr, input, matrix, nullptr, nullptr, output, workspace, workspaceSizeInBytes, stream});
-    run(function, owner, problem, operands, algo);
-  });
+  return guarded(
+      GEMMLT_CALL(handle, desc, input, matrix, output, algo, workspace, workspaceSizeInBytes, stream), [&] {
+        Handle& owner = checked(handle);
+        const Problem problem = problemOf(desc);
+        Operands operands = operandsOf(problem, {nullptr, input, matrix, nullptr, nullptr, output, workspace,
+                                                 workspaceSizeInBytes, stream});
+        run("gemmltTransform3d", owner, problem, operands, algo);
+      });
 }

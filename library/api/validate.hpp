@@ -6,9 +6,6 @@
 
 namespace gemmlt {
 
-inline constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
-inline constexpr gemmltStatus_t kUnsupported = GEMMLT_STATUS_NOT_SUPPORTED;
-
 inline DataType typeOf(gemmltDataType_t type) { return static_cast<DataType>(type); }
 std::string_view apiName(DataType type);
 inline Transpose transposeOf(gemmltOperation_t operation) {

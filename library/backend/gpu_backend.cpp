@@ -6,7 +6,6 @@
 
 #include "kernels/common/support/launch.hpp"
 #include "kernels/common/tiny/launch.hpp"
-#include "library/backend/gpu_slices.hpp"
 #include "library/log/log.hpp"
 #include "library/select/slices.hpp"
 #include "library/support/partial_write.hpp"
@@ -76,6 +75,10 @@ uint32_t GpuBackend::supportKernel(ArgumentLayout support) const {
   return *kernel;
 }
 
+void GpuBackend::preloadKernels() {
+  for (uint32_t kernel = 0; kernel < catalog_.kernels.size(); ++kernel) load(kernel);
+}
+
 void GpuBackend::launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) {
   // A lost code object should fail the call before anything is written.
   if (plan.solution != nullptr) load(plan.solution->kernel);
@@ -119,8 +122,7 @@ void GpuBackend::enqueueGemm(const Problem& problem, const Plan& plan, const Gem
 }
 
 void GpuBackend::enqueueZeros(std::span<std::byte> words, Stream stream) {
-  const auto arguments = zeroingArguments(words);
-  enqueue(supportKernel(ArgumentLayout::matrixTransform), arguments.workgroups, arguments, stream);
+  GpuBackend::transform(zeroingOf(words.data(), std::ssize(words) / 4, DataType::i32), stream);
 }
 
 void GpuBackend::launchRepacked(const Problem& problem, const Plan& plan, const Operands& operands,

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include "library/support/shared_library.hpp"
+
 namespace gemmlt::compat {
 
 // The real library's status, and its objects.
@@ -19,13 +21,7 @@ struct RealLibrary {
   using Set = Status(Descriptor, int attribute, const void* buffer, size_t size);
   using Destroy = Status(Descriptor);
 
-  struct Symbol {
-    void* address;
-    template <class Function>
-    operator Function*() const {
-      return reinterpret_cast<Function*>(address);
-    }
-  };
+  using Symbol = SharedLibrary::Symbol;
   // By its name after the vendor's prefix.
   Symbol operator[](const char* name) const;
 

@@ -13,7 +13,7 @@ std::string benchCommand(const Problem& p, const Record& record, const Plan& pla
       record.flags, static_cast<int32_t>(plan.solution->index), plan.partition.splitK, plan.partition.grid);
   if (p.computeUnitTarget != 0) line += fmt::format(" --sm_count_target {}", p.computeUnitTarget);
   return line + fmt::format(" --activation_type {} --any_stride --rotating 0 --cold_iters 0 --iters 0",
-                            activationOf(p));
+                            benchName(p.activation));
 }
 
 // The two forms differ only in where and how they name the solution.
@@ -25,7 +25,7 @@ void countInProfiles(const Problem& p, Record record, const Plan& plan, const Ke
                   plan.partition.splitK, plan.partition.grid);
   const std::string rest =
       fmt::format("activation_type: {}, flush: false, any_stride: true, rotating: 0, cold_iters: 0, iters: 0",
-                  activationOf(p));
+                  benchName(p.activation));
 
   if (enabled(kProfile)) countInProfile(fmt::format("{}, algo_method: 2, {}, {}", problem, solution, rest));
   if (enabled(kExtendedProfile)) {

@@ -2,20 +2,11 @@
 
 #include <vector>
 
-#include "library/problem/epilogues.hpp"
 #include "library/problem/operations.hpp"
 #include "library/problem/transposed.hpp"
 
 namespace gemmlt::log {
 namespace {
-
-std::string_view typeName(DataType type) { return nameIn(kDataTypeNames, type); }
-
-// hipblaslt-bench's numbers, and 2000 more than the API's for the modes that it lacks.
-int numberOf(Scale scale) {
-  constexpr std::array kNumbers{0, 1, 2, 2004, 2005, 3, 1001};
-  return kNumbers.at(static_cast<size_t>(scale));
-}
 
 // As the caller gave them.
 std::vector<Group> groupsOf(const Problem& p, GroupArrays arrays) {
@@ -73,8 +64,8 @@ void addClampLimits(Record& record, const Problem& p, const Extras& extras) {
 }
 
 void addFeatures(Record& record, const Problem& p, const Extras& extras) {
-  record.value("scaleA", numberOf(p.scaleA));
-  record.value("scaleB", numberOf(p.scaleB));
+  record.value("scaleA", nameIn(kScaleNumbers, p.scaleA));
+  record.value("scaleB", nameIn(kScaleNumbers, p.scaleB));
   record.toggle("scaleC", p.scaleC ? 1 : 0);
   record.toggle("scaleD", p.scaleD ? 1 : 0);
   record.mention("scaleE", p.scaleAux);
@@ -94,16 +85,16 @@ void addFeatures(Record& record, const Problem& p, const Extras& extras) {
 }
 
 void addTypes(Record& record, const Problem& p) {
-  record.value("a_type", typeName(p.types.a));
-  record.value("b_type", typeName(p.types.b));
-  record.value("c_type", typeName(p.types.output));
-  record.value("d_type", typeName(p.types.output));
-  record.value("scale_type", typeName(accumulatorOf(p.types.math)));
-  record.value("bias_type", typeName(p.biasType));
-  if (p.aux) record.flag("aux_type", typeName(p.auxType));
-  record.key("aux_type", typeName(p.aux ? p.auxType : p.types.output));
-  record.flag("compute_type", nameIn(kMathNames, p.types.math));
-  record.key("compute_type", fmt::format("c_{}", nameIn(kMathNames, p.types.math)));
+  record.value("a_type", benchName(p.types.a));
+  record.value("b_type", benchName(p.types.b));
+  record.value("c_type", benchName(p.types.output));
+  record.value("d_type", benchName(p.types.output));
+  record.value("scale_type", benchName(accumulatorOf(p.types.math)));
+  record.value("bias_type", benchName(p.biasType));
+  if (p.aux) record.flag("aux_type", benchName(p.auxType));
+  record.key("aux_type", benchName(p.aux ? p.auxType : p.types.output));
+  record.flag("compute_type", benchName(p.types.math));
+  record.key("compute_type", fmt::format("c_{}", benchName(p.types.math)));
 }
 
 Record recordOfConvolution(const Problem& p, const Operands& operands) {
@@ -113,10 +104,10 @@ Record recordOfConvolution(const Problem& p, const Operands& operands) {
   for (const GeometryField& field : kGeometryFields) record.value(field.key, geometry.*field.value);
   record.value("alpha", textOf(operands.alpha, p.types.math));
   record.value("beta", textOf(operands.beta, p.types.math));
-  record.value("precision", typeName(p.types.a));
-  record.value("d_type", typeName(p.types.output));
+  record.value("precision", benchName(p.types.a));
+  record.value("d_type", benchName(p.types.output));
   record.mention("bias_vector", p.bias != Bias::none);
-  if (p.bias != Bias::none) record.value("bias_type", typeName(p.biasType));
+  if (p.bias != Bias::none) record.value("bias_type", benchName(p.biasType));
   addClampLimits(record, p, operands.extras);
   return record;
 }
@@ -136,10 +127,6 @@ Record recordOfTransform(const Problem& p) {
 std::string textOf(Scalar scalar, Math math) {
   if (math == Math::i32) return fmt::to_string(scalar.as<int32_t>());
   return math == Math::f64 ? fmt::to_string(scalar.as<double>()) : fmt::to_string(scalar.as<float>());
-}
-
-std::string_view activationOf(const Problem& p) {
-  return nameIn(kActivationNames, p.activation == Activation::geluGradient ? Activation::gelu : p.activation);
 }
 
 Record recordOf(const Problem& problem, const Operands& operands) {

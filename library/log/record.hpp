@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "library/problem/problem.hpp"
+#include "library/problem/epilogues.hpp"
 
 namespace gemmlt::log {
 
@@ -45,9 +45,6 @@ struct Record {
 
 // alpha or beta, with the digits to read back exactly.
 std::string textOf(Scalar scalar, Math math);
-
-// DGELU is GELU's gradient.
-std::string_view activationOf(const Problem& p);
 
 // All but the solution, the compute units and the activation's name.
 Record recordOf(const Problem& problem, const Operands& operands);

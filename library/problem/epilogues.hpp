@@ -19,6 +19,10 @@ inline constexpr auto kActivationNames = std::to_array<Named<Activation>>({
     {"dgelu", Activation::geluGradient},
 });
 
+inline std::string_view benchName(Activation activation) {
+  return nameIn(kActivationNames, activation == Activation::geluGradient ? Activation::gelu : activation);
+}
+
 inline std::vector<Named<Activation>> forwardActivations() {
   std::vector names(kActivationNames.begin(), kActivationNames.end());
   std::erase_if(names, [](const auto& named) { return named.value == Activation::geluGradient; });

@@ -34,7 +34,19 @@ inline constexpr auto kDataTypeNames = [] {
 inline constexpr auto kMathNames = std::to_array<Named<Math>>(
     {{"f32_r", Math::f32}, {"xf32_r", Math::tf32}, {"f64_r", Math::f64}, {"i32_r", Math::i32}});
 
+// hipblaslt-bench's numbers, which are not the API's, and ours from 2000.
+inline constexpr auto kScaleNumbers = std::to_array<Named<Scale>>({{"0", Scale::none},
+                                                                   {"1", Scale::scalar},
+                                                                   {"2", Scale::vector},
+                                                                   {"3", Scale::mx},
+                                                                   {"1001", Scale::mxSwizzled},
+                                                                   {"2004", Scale::vector128},
+                                                                   {"2005", Scale::block128}});
+
 inline constexpr auto kTransposeNames =
     std::to_array<Named<Transpose>>({{"N", Transpose::no}, {"T", Transpose::yes}});
+
+inline std::string_view benchName(DataType type) { return nameIn(kDataTypeNames, type); }
+inline std::string_view benchName(Math math) { return nameIn(kMathNames, math); }
 
 }  // namespace gemmlt

@@ -6,7 +6,6 @@
 namespace gemmlt {
 namespace {
 
-constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
 constexpr int64_t kMaxCount = INT32_MAX;
 constexpr int64_t kMaxElements = INT64_MAX / sizeof(double);
 

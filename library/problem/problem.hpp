@@ -36,8 +36,8 @@ struct Strides {
 
 // Which kernels can run a problem.
 //   grouped      `batch` counts the groups, and the sizes and leading dimensions are those of a typical one.
-//   convolution  See Convolution. One that reads every pixel once, unpadded, is a matmul that keeps its
-//   geometry. transform3d  A and D are `batch` tensors, B is one matrix, and m, n and k are all their side.
+//   convolution  See Convolution. One that reads every pixel once, unpadded, is a matmul.
+//   transform3d  A and D are `batch` tensors, B is one matrix, and m, n and k are all their side.
 enum class Operation : uint32_t { matmul, grouped, convolution, transform3d };
 
 // The gradients are outputs: the sums of op(A)'s rows, of op(B)'s columns, or of D's rows.
@@ -61,6 +61,16 @@ inline constexpr uint32_t kFullAlignment = 16;
 inline uint32_t alignmentOf(const std::byte* pointer) {
   return 1U << std::countr_zero(reinterpret_cast<uintptr_t>(pointer) | kFullAlignment);
 }
+
+// A or B, as it lies in memory.
+struct StoredOperand {
+  DataType type;
+  Strides strides;
+  int64_t rows;
+  int64_t columns;
+  bool alongK;
+  bool swizzled;
+};
 
 // Everything that selection may depend on. It has no padding, so its bytes can be hashed.
 struct Problem {
@@ -115,6 +125,12 @@ struct Problem {
   int64_t columnsOfA() const { return layout.a == Transpose::yes ? m : k; }
   int64_t rowsOfB() const { return layout.b == Transpose::yes ? n : k; }
   int64_t columnsOfB() const { return layout.b == Transpose::yes ? k : n; }
+  StoredOperand storedA() const {
+    return {types.a, a, rowsOfA(), columnsOfA(), layout.a == Transpose::yes, swizzledA};
+  }
+  StoredOperand storedB() const {
+    return {types.b, b, rowsOfB(), columnsOfB(), layout.b == Transpose::no, swizzledB};
+  }
 };
 static_assert(std::has_unique_object_representations_v<Problem>);
 

@@ -1,7 +1,6 @@
 #include "library/select/base_costs.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace gemmlt {
 namespace {

@@ -2,9 +2,25 @@
 // each out once, not for every pair. Times are in microseconds.
 #pragma once
 
+#include <cmath>
+
 #include "library/select/plan.hpp"
 
 namespace gemmlt {
+
+inline double fourth(double x) { return (x * x) * (x * x); }
+
+// Resources work side by side, but two that are both near their limit get in each other's way: those that
+// queue more than those that only cap a rate.
+template <class... Times>
+inline double queued(Times... times) {
+  return std::sqrt(std::sqrt((fourth(times) + ...)));
+}
+
+template <class... Times>
+inline double capped(Times... times) {
+  return std::sqrt(queued((times * times)...));
+}
 
 // Of A or B, whose size is m or n.
 struct OperandCosts {

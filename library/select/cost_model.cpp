@@ -1,9 +1,7 @@
 #include "library/select/cost_model.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include "library/select/smooth_maximum.hpp"
 #include "library/select/tiny_tiling.hpp"
 
 namespace gemmlt {

@@ -7,37 +7,24 @@
 namespace gemmlt {
 namespace {
 
-// A or B.
-struct Stored {
-  DataType type;
-  DataType otherType;
-  int64_t ld;
-  int64_t batchStride;  // 0 without a batch.
-  int64_t rows;
-  bool alongK;
-  bool swizzled;
-};
-
-Stored storedOf(const Problem& p, Operand operand) {
-  const int64_t batched = p.batch > 1 && p.operation != Operation::grouped ? 1 : 0;
-  if (operand == Operand::a) {
-    return {p.types.a,  p.types.b, p.a.ld, p.a.batch * batched, p.rowsOfA(), p.layout.a == Transpose::yes,
-            p.swizzledA};
-  }
+// Only a batch has a batch stride.
+StoredOperand storedOf(const Problem& p, Operand operand) {
   // A convolution's B has no lines in memory; channelMultiple speaks for it.
-  if (p.operation == Operation::convolution) return {p.types.b, p.types.a, 0, 0, 0, true, false};
-  return {p.types.b,  p.types.a, p.b.ld, p.b.batch * batched, p.rowsOfB(), p.layout.b == Transpose::no,
-          p.swizzledB};
+  if (operand == Operand::b && p.operation == Operation::convolution)
+    return {p.types.b, {}, 0, 0, true, false};
+  StoredOperand stored = operand == Operand::a ? p.storedA() : p.storedB();
+  if (p.batch == 1 || p.operation == Operation::grouped) stored.strides.batch = 0;
+  return stored;
 }
 
-Breach checkReach(const Stored& stored, const KernelLimits& limits) {
+Breach checkReach(const StoredOperand& stored, const KernelLimits& limits) {
   const auto exceeds = [&](int64_t elements, int64_t bytes) {
     return bytes != std::numeric_limits<int64_t>::max() &&
            static_cast<__int128_t>(elements) * bitsOf(stored.type) > static_cast<__int128_t>(bytes) * 8;
   };
-  if (exceeds(stored.ld, limits.maxLdBytes))
+  if (exceeds(stored.strides.ld, limits.maxLdBytes))
     return {"it needs lda and ldb to be at most {} bytes", limits.maxLdBytes};
-  if (exceeds(stored.batchStride, limits.maxStrideBytes))
+  if (exceeds(stored.strides.batch, limits.maxStrideBytes))
     return {"it needs the batch strides of A and B to be at most {} bytes", limits.maxStrideBytes};
   return {};
 }
@@ -60,11 +47,12 @@ Breach checkConvolution(const Convolution& shape, const KernelLimits& limits) {
 std::string Breach::sentence() const { return fmt::format(fmt::runtime(rule), limit); }
 
 Breach checkOperand(const Problem& problem, Operand operand, uint32_t alignment, const KernelLimits& limits) {
-  const Stored stored = storedOf(problem, operand);
+  const StoredOperand stored = storedOf(problem, operand);
   const bool read = problem.k > 0 || problem.operation == Operation::grouped;
   if (read && limits.alongK && !stored.alongK && (operand != Operand::a || !limits.transposesA))
     return {limits.transposesA ? "it needs B not to be transposed" : "it needs A transposed and B not"};
-  if (read && limits.oneType && bytesOf(stored.type) < bytesOf(stored.otherType))
+  if (read && limits.oneType &&
+      bytesOf(stored.type) < greater(bytesOf(problem.types.a), bytesOf(problem.types.b)))
     return {"it needs A and B to have one type"};
   if (limits.unswizzled && stored.swizzled) return {"it takes no pre-swizzled operand"};
   if (limits.stridedBatch && problem.pointerArrays) return {"it takes no pointer arrays"};
@@ -79,9 +67,9 @@ Breach checkOperand(const Problem& problem, Operand operand, uint32_t alignment,
   const auto misaligned = [&](int64_t elements) {
     return (static_cast<uint64_t>(elements) * bits & (8 * limits.alignment - 1)) != 0;
   };
-  if (!stored.swizzled && misaligned(stored.ld))
+  if (!stored.swizzled && misaligned(stored.strides.ld))
     return {"it needs lda and ldb to be multiples of {} bytes", limits.alignment};
-  if (misaligned(stored.batchStride))
+  if (misaligned(stored.strides.batch))
     return {"it needs the batch strides of A and B to be multiples of {} bytes", limits.alignment};
   if (static_cast<int32_t>(alignment) < limits.alignment)
     return {"it needs A and B to be aligned to {} bytes", limits.alignment};
@@ -100,8 +88,8 @@ Breach checkLimits(const Problem& problem, const KernelLimits& limits, Repacking
       if (const Breach breach = checkOperand(problem, operand, problem.pointerAlignment, limits))
         return breach;
     }
-    const Stored stored = copied ? storedOf(Repacked::of(problem, limits, repacking).problem, operand)
-                                 : storedOf(problem, operand);
+    const StoredOperand stored = copied ? storedOf(Repacked::of(problem, limits, repacking).problem, operand)
+                                        : storedOf(problem, operand);
     if (const Breach breach = checkReach(stored, limits)) return breach;
   }
   return problem.operation == Operation::convolution ? checkConvolution(problem.convolution, limits)

@@ -1,7 +1,6 @@
 #include "library/select/select.hpp"
 
 #include <algorithm>
-#include <span>
 #include <utility>
 
 #include "library/select/kinds.hpp"
@@ -158,16 +157,15 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
 void Selector::refuse(const Problem& problem, size_t workspaceLimit) const {
   const std::vector<Twins>& list = kinds_->solutionsFor(problem, *catalog_, device_);
   if (list.empty()) {
-    fail(GEMMLT_STATUS_NOT_SUPPORTED, "the {} catalog has no solution for {}", catalog_->target,
+    fail(kUnsupported, "the {} catalog has no solution for {}", catalog_->target,
          whatIsMissing(problem, *catalog_));
   }
   const Solution& solution = std::ranges::min_element(list, {}, [](const Twins& twins) {
                                return std::tuple(twins.kernel->limits.alignment,
                                                  -twins.kernel->limits.maxSize, -twins.kernel->tile.volume());
                              })->any();
-  fail(GEMMLT_STATUS_NOT_SUPPORTED, "no {} solution can run {}; of {}, {}", catalog_->target,
-       describe(problem), solution.name,
-       obstacle(problem, solution, workspaceLimit).value_or("the settings rule it out"));
+  fail(kUnsupported, "no {} solution can run {}; of {}, {}", catalog_->target, describe(problem),
+       solution.name, obstacle(problem, solution, workspaceLimit).value_or("the settings rule it out"));
 }
 
 std::vector<Candidate> Selector::rank(const Problem& problem, size_t workspaceLimit, size_t count) const {
@@ -190,7 +188,7 @@ std::vector<Candidate> Selector::rank(const Problem& problem, size_t workspaceLi
 Candidate Selector::planFor(const Problem& problem, const Solution& solution, Partition request,
                             size_t workspaceLimit) const {
   if (const auto reason = obstacle(problem, solution, workspaceLimit)) {
-    fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} cannot run {}: {}", solution.name, describe(problem), *reason);
+    fail(kUnsupported, "{} cannot run {}: {}", solution.name, describe(problem), *reason);
   }
   const CostModel model(problem, solution, catalog_->kernelOf(solution), device_);
   const Repacking repacking = repackingFor(problem, model.kernel().limits);
@@ -205,8 +203,8 @@ Candidate Selector::planFor(const Problem& problem, const Solution& solution, Pa
                                   partition.splitK);
   }
   if (const Breach breach = checkPartition(solution, model.tiling(), partition)) {
-    fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} cannot run {} with grid {} and split {}: {}", solution.name,
-         describe(problem), request.grid, request.splitK, breach.sentence());
+    fail(kUnsupported, "{} cannot run {} with grid {} and split {}: {}", solution.name, describe(problem),
+         request.grid, request.splitK, breach.sentence());
   }
   const auto within = [&](size_t keptLimit, size_t limit) {
     return evaluate(model, solution, keptWithin(problem, model.kernel(), repacking, keptLimit), partition,

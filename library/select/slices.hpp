@@ -20,6 +20,9 @@ struct Slice {
 // The copies that differ from slice to slice. The others are made once.
 Repacking slicedCopies(const Problem& whole, Repacking repacking, Slicing::Side side);
 
+// The operands of the slice that starts at `first` along that side.
+Operands operandsFrom(const Problem& whole, Operands operands, Slicing::Side side, int64_t first);
+
 // The ways to slice one solution. It keeps references to its arguments.
 struct Slicer {
   const Problem& problem;

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "library/select/cost_model.hpp"
-#include "library/select/smooth_maximum.hpp"
 #include "library/select/tiny_tiling.hpp"
 
 namespace gemmlt {

@@ -8,6 +8,9 @@
 
 namespace gemmlt {
 
+inline constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
+inline constexpr gemmltStatus_t kUnsupported = GEMMLT_STATUS_NOT_SUPPORTED;
+
 // A failure on its way to the C API, which returns the status and keeps the sentence for gemmltGetLastError.
 class Error : public std::runtime_error {
  public:

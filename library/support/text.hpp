@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gemmlt {
 
@@ -56,6 +57,19 @@ std::optional<T> parseNumber(std::string_view text, Base... base) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return value;
+}
+
+// The row of a table that has this name, in any case, or null.
+const auto* findNamed(const auto& table, std::string_view name) {
+  const auto found =
+      std::ranges::find_if(table, [&](const auto& row) { return equalIgnoringCase(row.name, name); });
+  return found != std::ranges::end(table) ? &*found : nullptr;
+}
+
+std::vector<std::string_view> namesIn(const auto& table) {
+  std::vector<std::string_view> names(std::size(table));
+  std::ranges::transform(table, names.begin(), [](const auto& row) { return row.name; });
+  return names;
 }
 
 }  // namespace gemmlt

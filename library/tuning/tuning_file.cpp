@@ -20,7 +20,6 @@ namespace fs = std::filesystem;
 constexpr std::string_view kFormat = "gemmlt-tuning";
 constexpr int kVersion = 1;
 constexpr size_t kMaxComplaints = 20;
-constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
 constexpr gemmltStatus_t kUnwritten = GEMMLT_STATUS_EXECUTION_FAILED;
 
 std::string_view contentOf(std::string_view line) {

@@ -11,8 +11,6 @@
 namespace gemmlt {
 namespace {
 
-constexpr gemmltStatus_t kInvalid = GEMMLT_STATUS_INVALID_VALUE;
-
 // The key=value pairs of one row. Each is taken once, so what is left over is unknown.
 class Fields {
  public:
@@ -50,14 +48,9 @@ class Fields {
   template <class Table>
   const auto& oneOf(const std::string& key, const Table& table) {
     const std::string_view value = text(key);
-    for (const auto& entry : table) {
-      if (equalIgnoringCase(entry.name, value)) return entry;
-    }
-    std::vector<std::string_view> names;
-    names.reserve(table.size());
-    for (const auto& entry : table) names.push_back(entry.name);
+    if (const auto* row = findNamed(table, value)) return *row;
     fail(kInvalid, "{} is '{:.60}', but must be one of {}", key, value,
-         fmt::to_string(fmt::join(names, ", ")));
+         fmt::to_string(fmt::join(namesIn(table), ", ")));
   }
 
   void expectNoMore() const {

@@ -10,9 +10,8 @@ struct BuildOptions {
   std::filesystem::path source;  // Holds kernels/.
   std::filesystem::path logic;
   std::filesystem::path output;  // The catalog goes into output/<target>.
-  std::filesystem::path
-      cache;             // Code objects and compiler messages wait in cache/<target> for the next build.
-  std::string compiler;  // If it is empty, the toolchain's is used.
+  std::filesystem::path cache;   // What was compiled waits in cache/<target> for the next build.
+  std::string compiler;          // If it is empty, the toolchain's is used.
   unsigned jobs = 1;
   bool warningsAreErrors = false;
 };

@@ -28,7 +28,7 @@ constexpr Family kFamilies[]{{"tma", {Vendor::nvidia}, declareWgmma},
 
 const Target& targetNamed(std::string_view name) {
   if (const Target* target = findTarget(name)) return *target;
-  fail(GEMMLT_STATUS_INVALID_VALUE, "kernels/targets.hpp has no row for the target {}", printable(name));
+  fail(kInvalid, "kernels/targets.hpp has no row for the target {}", printable(name));
 }
 
 std::vector<Recipe> declare(const LogicValue& line, const Target& target) {

@@ -11,13 +11,6 @@ namespace {
 // The documents of a folder, by device name.
 using LogicFiles = std::map<std::string, LogicValue>;
 
-template <class Table>
-std::vector<std::string_view> namesIn(const Table& table) {
-  std::vector<std::string_view> names(table.size());
-  std::ranges::transform(table, names.begin(), &Table::value_type::name);
-  return names;
-}
-
 // A type set's name, or inputs and a star for every output that they have: F8B8*.
 std::vector<NamedTypeSet> typeSetsCalled(const LogicValue& place, std::string_view word) {
   std::vector<NamedTypeSet> sets;
@@ -159,7 +152,7 @@ TargetLogic logicOf(std::span<const LogicValue> documents, std::string_view targ
     requireRates(file, logic.devices.back(), logic.tileLines);
   }
   if (logic.devices.empty()) {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "no logic file has the target {}; their targets are: {}", target,
+    fail(kInvalid, "no logic file has the target {}; their targets are: {}", target,
          printable(joined(targets)));
   }
   return logic;
@@ -168,7 +161,7 @@ TargetLogic logicOf(std::span<const LogicValue> documents, std::string_view targ
 TargetLogic readLogic(const std::filesystem::path& folder, std::string_view target) {
   std::error_code error;
   const std::set<std::filesystem::path> paths(std::filesystem::directory_iterator(folder, error), {});
-  if (error) fail(GEMMLT_STATUS_INVALID_VALUE, "cannot list {}: {}", folder.string(), error.message());
+  if (error) fail(kInvalid, "cannot list {}: {}", folder.string(), error.message());
 
   std::vector<LogicValue> documents;
   for (const std::filesystem::path& path : paths) {
@@ -176,7 +169,7 @@ TargetLogic readLogic(const std::filesystem::path& folder, std::string_view targ
     if (path.extension() == ".yaml" && !path.filename().string().starts_with('.'))
       documents.push_back(LogicValue::load(path));
   }
-  if (documents.empty()) fail(GEMMLT_STATUS_INVALID_VALUE, "{} holds no .yaml file", folder.string());
+  if (documents.empty()) fail(kInvalid, "{} holds no .yaml file", folder.string());
   return logicOf(documents, target);
 }
 

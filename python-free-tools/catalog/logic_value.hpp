@@ -56,7 +56,7 @@ class LogicValue {
 
   template <class... Args>
   [[noreturn]] void refuse(fmt::format_string<const Args&...> pattern, const Args&... arguments) const {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "{}: {}", place(), printable(fmt::format(pattern, arguments...)));
+    fail(kInvalid, "{}: {}", place(), printable(fmt::format(pattern, arguments...)));
   }
 
  private:

@@ -48,7 +48,8 @@ std::optional<std::string> inspectHsaco(Kernel& kernel, const Architecture& arch
 
 std::vector<std::string> nvccFlags(const Target& target) {
   const std::string_view capability = target.name.substr(target.name.find('_'));
-  return {"-std=c++20",
+  return {"-x=cu",  // A source that serves both vendors ends in .hip.
+          "-std=c++20",
           "-O3",
           "-cubin",
           "-gencode",

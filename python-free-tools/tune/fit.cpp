@@ -34,9 +34,8 @@ ModelFit::ModelFit(const Catalog& catalog, std::span<const Measurement> measurem
   std::vector<double> logTimes;
   for (const Measurement& row : measurements) {
     if (row.target != catalog.target || row.computeUnits != device_.computeUnits) {
-      fail(GEMMLT_STATUS_INVALID_VALUE,
-           "the measurements are of two devices: {} with {} compute units, and {} with {}", catalog.target,
-           device_.computeUnits, row.target, row.computeUnits);
+      fail(kInvalid, "the measurements are of two devices: {} with {} compute units, and {} with {}",
+           catalog.target, device_.computeUnits, row.target, row.computeUnits);
     }
     const Solution* solution = findStored(catalog, row.solution);
     if (solution == nullptr) continue;
@@ -52,8 +51,7 @@ ModelFit::ModelFit(const Catalog& catalog, std::span<const Measurement> measurem
     device_.logic.efficiencies.emplace(kernel, device_.logic.efficiencyOf(kernel));
   }
   logTimes_ = Vector::Map(logTimes.data(), std::ssize(logTimes));
-  if (plans_.empty())
-    fail(GEMMLT_STATUS_INVALID_VALUE, "none of the measured solutions is in the {} catalog", catalog.target);
+  if (plans_.empty()) fail(kInvalid, "none of the measured solutions is in the {} catalog", catalog.target);
 }
 
 // The fit moves logarithms, which keeps every constant positive.

@@ -103,7 +103,7 @@ void declare(CLI::App& app, Arguments& arguments) {
 
 ExitCode runFit(const Arguments& arguments) {
   const std::vector<Measurement> measurements = readMeasurements(arguments.fit);
-  if (measurements.empty()) fail(GEMMLT_STATUS_INVALID_VALUE, "{} has no measurements", arguments.fit);
+  if (measurements.empty()) fail(kInvalid, "{} has no measurements", arguments.fit);
   const Catalog catalog = loadCatalog(catalogRoot(), measurements.front().target);
   const ModelFit fit(catalog, measurements);
   const auto report = [&](std::string_view which, const DeviceLogic& logic) {
@@ -137,8 +137,8 @@ ExitCode runSample(const Arguments& arguments) {
   rig.printBanner();
   const double maxGflop = arguments.maxGflop.value_or(rig.runtime.isHardware() ? 400 : 0.02);
   if (2 * arguments.minGflop > maxGflop) {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "--min_gflop is {}, but must be at most half of --max_gflop, {}",
-         arguments.minGflop, maxGflop);
+    fail(kInvalid, "--min_gflop is {}, but must be at most half of --max_gflop, {}", arguments.minGflop,
+         maxGflop);
   }
   const Sizes sizes{1e9 * maxGflop, 1e9 * arguments.minGflop, arguments.roundSizes, arguments.layers};
   std::vector<Request> requests;
@@ -153,10 +153,9 @@ ExitCode runSample(const Arguments& arguments) {
 ExitCode runTune(const Arguments& arguments) {
   std::vector<std::string> inputs = arguments.inputs;
   if (!arguments.suite.empty()) inputs.push_back(suitePath(arguments.suite));
-  if (inputs.empty()) fail(GEMMLT_STATUS_INVALID_VALUE, "name a log to tune, or give --sample");
+  if (inputs.empty()) fail(kInvalid, "name a log to tune, or give --sample");
   const bool saves = arguments.survey == 0;
-  if (saves && arguments.output.empty())
-    fail(GEMMLT_STATUS_INVALID_VALUE, "name the tuning file to write, with -o");
+  if (saves && arguments.output.empty()) fail(kInvalid, "name the tuning file to write, with -o");
   if (saves) requireTuningFile(arguments.output, "-o");
   Fields overrides;
   overrides.set("workspace", std::to_string(arguments.workspace));

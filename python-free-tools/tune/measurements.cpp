@@ -32,15 +32,14 @@ template <class T>
 T numberOf(std::string_view cell, std::string_view column, T least) {
   const auto value = parseNumber<T>(withoutPointZero(cell));
   if (!value || !(*value >= least && *value <= std::numeric_limits<int32_t>::max())) {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "{} is '{:.40}', but must be a number from {} to 2^31", column, cell,
-         least);
+    fail(kInvalid, "{} is '{:.40}', but must be a number from {} to 2^31", column, cell, least);
   }
   return *value;
 }
 
 TypeSet typesOf(std::string_view cell) {
-  if (const auto types = typeSetNamed(cell)) return *types;
-  fail(GEMMLT_STATUS_INVALID_VALUE, "types is '{:.40}', which is no type set, such as BBS", cell);
+  if (const NamedTypeSet* named = findNamed(allTypeSets(), cell)) return named->types;
+  fail(kInvalid, "types is '{:.40}', which is no type set, such as BBS", cell);
 }
 
 Layout layoutOf(std::string_view cell) {
@@ -49,7 +48,7 @@ Layout layoutOf(std::string_view cell) {
       if (equalIgnoringCase(nameOf(Layout{a, b}), cell)) return {a, b};
     }
   }
-  fail(GEMMLT_STATUS_INVALID_VALUE, "layout is '{:.40}', but must be NN, NT, TN or TT", cell);
+  fail(kInvalid, "layout is '{:.40}', but must be NN, NT, TN or TT", cell);
 }
 
 Measurement parseRow(const Table& table, std::string_view line) {
@@ -57,14 +56,13 @@ Measurement parseRow(const Table& table, std::string_view line) {
   const auto cell = [&](std::string_view name) -> const std::string& {
     const std::string column = folded(name);
     if (const auto count = std::ranges::count(table.columns, column); count != 1)
-      fail(GEMMLT_STATUS_INVALID_VALUE, "the header has {} columns named {}, but needs one", count, name);
+      fail(kInvalid, "the header has {} columns named {}, but needs one", count, name);
     return cells[std::ranges::find(table.columns, column) - table.columns.begin()];
   };
   const auto number = [&](std::string_view name, auto least) { return numberOf(cell(name), name, least); };
   const auto [m, n, k, batch] =
       std::array{number("m", 1), number("n", 1), number("k", 1), number("batch", 1)};
-  if (1.0 * m * n * k * batch > 0x1p60)
-    fail(GEMMLT_STATUS_INVALID_VALUE, "m x n x k x batch must be at most 2^60");
+  if (1.0 * m * n * k * batch > 0x1p60) fail(kInvalid, "m x n x k x batch must be at most 2^60");
   Measurement row{
       .target = cell("target"),
       .computeUnits = number("compute_units", 1),
@@ -76,7 +74,7 @@ Measurement parseRow(const Table& table, std::string_view line) {
                          [](unsigned char letter) { return std::tolower(letter); });
   const auto units = split(cell("units_in_clusters"), ' ');
   if (units.size() != kMaxClusterSize)
-    fail(GEMMLT_STATUS_INVALID_VALUE, "units_in_clusters must hold {} numbers", kMaxClusterSize);
+    fail(kInvalid, "units_in_clusters must hold {} numbers", kMaxClusterSize);
   for (size_t size = 1; size <= units.size(); ++size)
     row.unitsInClusters[size] = numberOf(units[size - 1], "units_in_clusters", 0);
   return row;
@@ -120,13 +118,6 @@ std::shared_ptr<const Table> forEachRow(LineReader& lines, const std::function<v
 }
 
 }  // namespace
-
-std::optional<TypeSet> typeSetNamed(std::string_view name) {
-  for (const NamedTypeSet& named : allTypeSets()) {
-    if (equalIgnoringCase(named.name, name)) return named.types;
-  }
-  return std::nullopt;
-}
 
 std::vector<Measurement> readMeasurements(const std::filesystem::path& path) {
   LineReader lines(path);

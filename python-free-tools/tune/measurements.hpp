@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,9 +19,6 @@ struct Measurement {
   Partition partition;
   double microseconds = 0;
 };
-
-// In any case.
-std::optional<TypeSet> typeSetNamed(std::string_view name);
 
 // The rows of one problem follow each other. A failure names the line and the cause.
 std::vector<Measurement> readMeasurements(const std::filesystem::path& path);

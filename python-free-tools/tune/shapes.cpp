@@ -6,7 +6,6 @@
 #include "clients/common/case.hpp"
 #include "clients/workloads/text.hpp"
 #include "library/support/error.hpp"
-#include "python-free-tools/tune/measurements.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -86,20 +85,20 @@ std::vector<TypeShare> parseTypeShares(std::span<const std::string> words) {
   std::vector<TypeShare> shares;
   for (const std::string& word : words) {
     const auto parts = split(word, ':');
-    const std::optional<TypeSet> types = typeSetNamed(parts.front());
+    const NamedTypeSet* named = findNamed(allTypeSets(), parts.front());
     const double weight = parts.size() == 1 ? 1 : parseNumber<double>(parts[1]).value_or(0);
-    if (!types || parts.size() > 2 || !std::isnormal(weight) || weight < 0 || weight > kMaxWeight) {
-      fail(GEMMLT_STATUS_INVALID_VALUE,
+    if (named == nullptr || parts.size() > 2 || !std::isnormal(weight) || weight < 0 || weight > kMaxWeight) {
+      fail(kInvalid,
            "--types has '{:.40}', but takes type sets, each perhaps with a positive weight, such as "
            "BBS:2,F8BS,I8II,SSX,S,D",
            printable(word));
     }
-    shares.push_back({*types, weight});
+    shares.push_back({named->types, weight});
   }
   return shares;
 }
 
-std::vector<Problem> sampleShapes(size_t count, uint64_t seed, std::span<const TypeShare> shares,
+std::vector<Problem> sampleShapes(size_t count, uint64_t seed, const std::vector<TypeShare>& shares,
                                   Sizes sizes) {
   constexpr size_t kMaxBytes = size_t{1} << 30;
   Random random(seed);
@@ -108,8 +107,7 @@ std::vector<Problem> sampleShapes(size_t count, uint64_t seed, std::span<const T
   for (Problem& problem : problems) {
     const TypeSet types = pick(ofTypes, shares);
     if (bitsOf(types.a) < 8 || bitsOf(types.b) < 8)
-      fail(GEMMLT_STATUS_NOT_SUPPORTED, "{} needs MX scales, which a sampled problem does not have",
-           nameOf(types));
+      fail(kUnsupported, "{} needs MX scales, which a sampled problem does not have", nameOf(types));
     const double slowdown = bytesOf(types.a) >= 4 && types.math != Math::tf32 ? 8 : 1;
     MatmulCase matmul;
     do {

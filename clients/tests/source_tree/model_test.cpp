@@ -1,5 +1,4 @@
 // The cost model on the shipped catalogs: the search over it, and the fit of its constants.
-#include <cmath>
 
 #include "clients/tests/source_tree/program_test.hpp"
 #include "library/select/select.hpp"
@@ -37,7 +36,7 @@ class Model : public ProgramTest {
     logic.model.fixupTime *= 4;
     const Selector selector(catalog, Device::of("other", logic.computeUnits, logic), {});
     std::vector<clients::Measurement> rows;
-    for (const Problem& problem : clients::sampleShapes(60, 1, kTypes, 4e11)) {
+    for (const Problem& problem : clients::sampleShapes(60, 1, {{kTypes}}, {4e11})) {
       for (const auto& [plan, estimate] : selector.rank(problem, kWorkspace, 12)) {
         rows.push_back({catalog.target, logic.computeUnits, selector.device().unitsInClusters, problem,
                         plan.solution->name, plan.partition, estimate.microseconds});
@@ -54,7 +53,7 @@ TEST_F(Model, TheShortSearchFindsWhatTheFullOneRanksFirst) {
     for (const DeviceLogic& logic : catalog.devices) {
       const Selector selector(catalog, Device::of(logic.name, logic.computeUnits, logic), {});
       int turn = 0;
-      for (Problem problem : clients::sampleShapes(1000, 7, kTypes, 1e13)) {
+      for (Problem problem : clients::sampleShapes(1000, 7, {{kTypes}}, {1e13})) {
         problem.computeUnitTarget = ++turn % 5 == 0 ? 1 + turn % logic.computeUnits : 0;
         const size_t workspace = kWorkspace >> turn % 3 * 5;
         const Plan found = selector.rank(problem, workspace, 1).front().plan;

@@ -49,7 +49,7 @@ TEST_F(Tune, AppendsMeasurementsThatReadBack) {
       << output;
   const auto rows = readMeasurements(folder.path() / "times");
   ASSERT_EQ(rows.size(), 4);
-  EXPECT_EQ(rows[3].problem, tuningKeyOf(sampleShapes(2, 5, kBbs, 2e7)[1]));
+  EXPECT_EQ(rows[3].problem, tuningKeyOf(sampleShapes(2, 5, {{kBbs}}, {2e7})[1]));
   EXPECT_EQ(rows[3].target, "host");
   EXPECT_EQ(rows[3].unitsInClusters[1], rows[3].computeUnits);
   const auto damaged =
@@ -125,7 +125,7 @@ TEST(SampleShapes, AreBoundedAndOfAllKinds) {
   int batched = 0;
   int unaligned = 0;
   std::set<std::string_view> layouts;
-  for (const Problem& problem : sampleShapes(400, 1, kBbs, 4e11)) {
+  for (const Problem& problem : sampleShapes(400, 1, {{kBbs}}, {4e11})) {
     EXPECT_LE(MatmulCase{problem}.flops(), 4e11);
     fewColumns += problem.n <= 32 ? 1 : 0;
     batched += problem.batch > 1 ? 1 : 0;
@@ -138,8 +138,7 @@ TEST(SampleShapes, AreBoundedAndOfAllKinds) {
 
 TEST(SampleShapes, CanBeLayersAtAnyCountOfTokens) {
   int odd = 0;
-  for (const Problem& problem :
-       sampleShapes(50, 1, std::array{TypeShare{kBbs}}, {.maxFlops = 4e11, .layers = true})) {
+  for (const Problem& problem : sampleShapes(50, 1, {{kBbs}}, {.maxFlops = 4e11, .layers = true})) {
     EXPECT_EQ(nameOf(problem.layout), "TN");
     EXPECT_EQ((problem.m | problem.k) % 256, 0);
     odd += static_cast<int>(problem.n % 2);
@@ -157,7 +156,7 @@ TEST_F(Tune, RefusesTheInModelTimingWithoutAnNvidiaGpu) {
 
 TEST(SampleShapes, CanBeLargeAndRound) {
   const Sizes sizes{.maxFlops = 4e11, .minFlops = 1e11, .round = true};
-  for (const Problem& problem : sampleShapes(50, 1, std::array{TypeShare{kBbs}}, sizes)) {
+  for (const Problem& problem : sampleShapes(50, 1, {{kBbs}}, sizes)) {
     EXPECT_GE(MatmulCase{problem}.flops(), sizes.minFlops);
     for (const int64_t size : {problem.m, problem.n, problem.k}) EXPECT_LT(size / (size & -size), 8) << size;
   }

@@ -6,7 +6,6 @@
 // so the sum has the same terms.
 #pragma once
 
-#include "kernels/amd/arch/products.hpp"
 #include "kernels/amd/arch/wave.hpp"
 
 namespace gemmlt::amd {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/amd/arch/hardware.hpp"
+#include "kernels/common/workgroup.hpp"
 
 namespace gemmlt::amd {
 
@@ -96,12 +97,6 @@ GEMMLT_DEVICE void awaitLoadsOnly() {
   __builtin_amdgcn_s_waitcnt(0x0F70 | kRemaining % 16 | kRemaining / 16 << 14);
 }
 GEMMLT_DEVICE void awaitLdsOnly() { __builtin_amdgcn_s_waitcnt(0xC07F); }
-
-GEMMLT_DEVICE void workgroupBarrier() {
-  awaitLds();
-  __builtin_amdgcn_s_barrier();
-  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
-}
 
 // A wave's LDS accesses happen in order, so this binds only the compiler.
 GEMMLT_DEVICE void waveBarrier() {

@@ -7,7 +7,6 @@
 #pragma once
 
 #include "kernels/amd/common/acc_layout.hpp"
-#include "kernels/amd/common/features.hpp"
 #include "kernels/common/grid/tile_loop.hpp"
 
 namespace gemmlt::amd {

@@ -42,7 +42,7 @@ class Block {
     } else {
       block.loop<0>(span.steps);
     }
-    workgroupBarrier();
+    barrier();
   }
 
  private:
@@ -59,7 +59,7 @@ class Block {
     b_.fetchLast(span.steps - 1, span.lastDepth);
     GEMMLT_UNROLL
     for (auto& block : acc) block = 0;
-    workgroupBarrier();  // Until here, LDS belongs to the previous tile.
+    barrier();  // Until here, LDS belongs to the previous tile.
     if constexpr (kShape.directToLds) {
       if (span.steps > 1) fill(shared_ + kStageBytes);
       deposit();
@@ -68,7 +68,7 @@ class Block {
       refill(b_, shared_ + PanelA::kBytes, span.steps > 1);
     }
     wave_.aimAt(0);
-    workgroupBarrier();
+    barrier();
     wave_.template read<0>();
     wave_.template advance<0>();
     awaitLds();
@@ -140,7 +140,7 @@ class Block {
   }
 
   GEMMLT_DEVICE static void barrierInOrder() {
-    workgroupBarrier();
+    barrier();
     keepOrder();
   }
 

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/amd/common/features.hpp"
+#include "kernels/amd/common/declaration.hpp"
 #include "kernels/amd/gemm/shape.hpp"
-#include "python-free-tools/catalog/family.hpp"
+#include "library/problem/names.hpp"
 
 namespace gemmlt::catalog {
 namespace {
@@ -14,7 +14,6 @@ namespace {
 using amd::Products;
 using amd::Shape;
 
-constexpr int kMaxWaves = 8;
 constexpr int kMinStepBytes = 64;
 constexpr Layout kAlongK{Transpose::yes, Transpose::no};
 
@@ -87,8 +86,6 @@ void checkDirectToLds(const LogicValue& line, const Target& target, const Shape&
 
 void checkShape(const LogicValue& line, const Target& target, const TypeSet& types, const Shape& shape) {
   const Extent3 tile{shape.tileM, shape.tileN, shape.tileK};
-  if (shape.waves() > kMaxWaves)
-    line.refuse("waves makes {} in all; the limit is {}", shape.waves(), kMaxWaves);
   const int stepM = shape.wavesM * amd::kBlock;
   const int stepN = shape.wavesN * amd::kBlock;
   const int leastK = std::max(kMinStepBytes / bytesOf(shape.input), instructionK(shape, target));
@@ -117,8 +114,7 @@ Shape shapeOf(const LogicValue& line, const Target& target, const TypeSet& types
   if (!hasType(target.architecture, types.a) || !hasType(target.architecture, types.b))
     line.at("types").refuse("types has {}, for which there are no {} kernels", nameOf(types), target.name);
   const Extent3 tile = line.at("tile").extent();
-  const std::span<const LogicValue> waves = line.at("waves").list();
-  if (waves.size() != 2) line.at("waves").refuse("waves must give two counts, along m and n, such as [2, 4]");
+  const auto [wavesM, wavesN] = wavesOf(line);
   const bool general = line.at("family").oneOf({"tuned", "general"}) == 1;
   Shape shape{.input = inputOf(types),
               .products = productsOf(line, target, types, general),
@@ -130,8 +126,8 @@ Shape shapeOf(const LogicValue& line, const Target& target, const TypeSet& types
               .tileM = tile.m,
               .tileN = tile.n,
               .tileK = tile.k,
-              .wavesM = waves[0].integer(1, kMaxWaves),
-              .wavesN = waves[1].integer(1, kMaxWaves),
+              .wavesM = wavesM,
+              .wavesN = wavesN,
               .waveSize = target.architecture.waveSize,
               .stages = line.at("stages").integer(1, 2),
               .streamK = line.flag("stream_k"),
@@ -162,24 +158,10 @@ KernelLimits limitsOf(const Shape& shape, bool repack) {
 }
 
 std::string parametersOf(const Kernel& kernel, const Shape& shape) {
-  std::string text = fmt::format("MT{}_MI{}", nameOf(kernel.tile), nameOf(kernel.instruction));
-  if (shape.general) text += "_GEN";
-  if (shape.wavesM != 2 || shape.wavesN != 4) text += fmt::format("_W{}x{}", shape.wavesM, shape.wavesN);
+  std::string text = amdParametersOf(kernel, shape);
   if (shape.stages != 1) text += fmt::format("_S{}", shape.stages);
   if (shape.directToLds) text += "_DTL";
   return text;
-}
-
-// As DataType spells it.
-std::string_view inputNameOf(const Shape& shape) {
-  switch (shape.input) {
-    case DataType::f16: return "f16";
-    case DataType::bf16: return "bf16";
-    case DataType::f64: return "f64";
-    case DataType::i8: return "i8";
-    case DataType::e4m3: return "e4m3";
-    default: return "f32";
-  }
 }
 
 std::string_view productsNameOf(const Shape& shape) {
@@ -188,7 +170,8 @@ std::string_view productsNameOf(const Shape& shape) {
 }
 
 std::string kernelNameOf(const Kernel& kernel, const Shape& shape, const Target& target) {
-  std::string inputs(isNarrowFloat(shape.input) ? "f8" : inputNameOf(shape));
+  const std::string_view type = nameIn(kDataTypeNames, shape.input);
+  std::string inputs(isNarrowFloat(shape.input) ? "f8" : type.substr(0, type.find('_')));
   if (shape.products != Products::plain)
     inputs = shape.products == Products::xf32 ? "xf32" : fmt::format("{}_{}", inputs, productsNameOf(shape));
   const Layout layout{static_cast<Transpose>(shape.transposeA), static_cast<Transpose>(shape.transposeB)};
@@ -198,10 +181,10 @@ std::string kernelNameOf(const Kernel& kernel, const Shape& shape, const Target&
 
 std::string definitionOf(const Shape& shape) {
   return fmt::format(
-      "-DGEMMLT_SHAPE=.input=DataType::{},.products=Products::{},.convolution={},.general={},.anyLayout={},"
+      "-DGEMMLT_SHAPE=.input=DataType({}),.products=Products::{},.convolution={},.general={},.anyLayout={},"
       ".transposeA={},.transposeB={},.tileM={},.tileN={},.tileK={},.wavesM={},.wavesN={},.waveSize={},"
       ".stages={},.streamK={},.directToLds={}",
-      inputNameOf(shape), productsNameOf(shape), shape.convolution, shape.general, shape.anyLayout,
+      static_cast<int>(shape.input), productsNameOf(shape), shape.convolution, shape.general, shape.anyLayout,
       shape.transposeA, shape.transposeB, shape.tileM, shape.tileN, shape.tileK, shape.wavesM, shape.wavesN,
       shape.waveSize, shape.stages, shape.streamK, shape.directToLds);
 }
@@ -209,20 +192,10 @@ std::string definitionOf(const Shape& shape) {
 Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& types, Layout layout) {
   const Shape shape = shapeOf(line, target, types, layout);
   Recipe recipe;
-  Kernel& kernel = recipe.kernel;
-  kernel.tile = {shape.tileM, shape.tileN, shape.tileK};
-  kernel.instruction = {amd::kBlock, amd::kBlock, instructionK(shape, target)};
-  kernel.waveTile = {shape.tileM / shape.wavesM, shape.tileN / shape.wavesN, kernel.instruction.k};
-  kernel.threads = shape.threads();
+  Kernel& kernel = recipe.kernel =
+      amdKernelOf(shape, shape.input, {amd::kBlock, amd::kBlock, instructionK(shape, target)});
   kernel.stages = shape.stages + 1;
-  kernel.teams = shape.waves();
-  kernel.persistent = true;
-  kernel.loadPath = shape.general       ? LoadPath::elements
-                    : shape.directToLds ? LoadPath::directToLds
-                                        : LoadPath::vectors;
   if (shape.products == Products::scaled) kernel.promotion = Promotion::always;
-  kernel.fastEpilogues = kernel.unalignedEpilogues = {amd::fastFeaturesOf(shape.input)};
-  kernel.rowSumParts = shape.wavesN;
   kernel.limits = limitsOf(shape, line.flag("repack"));
   kernel.name = kernelNameOf(kernel, shape, target);
   recipe.source = "amd/gemm/gemm.hip";

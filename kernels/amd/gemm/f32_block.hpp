@@ -21,16 +21,16 @@ class F32Block {
     b.fetchLast(span.steps - 1, span.lastDepth);
     GEMMLT_UNROLL
     for (auto& block : acc) block = 0;
-    workgroupBarrier();
+    barrier();
     GEMMLT_ROLLED
     for (uint32_t left = span.steps; left > 0; --left) {
       a.deposit(shared);
       b.deposit(shared + PanelA::kBytes);
       a.fetchNext(left > 1);
       b.fetchNext(left > 1);
-      workgroupBarrier();
+      barrier();
       addStep(shared, acc);
-      workgroupBarrier();
+      barrier();
     }
   }
 

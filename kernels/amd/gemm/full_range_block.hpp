@@ -63,9 +63,9 @@ class FullRangeBlock {
     const uint32_t thread = threadIndex(Layout::kThreads);
     const bool inWave = __builtin_amdgcn_ballot_w64(holds) != 0;
     if (thread % kWaveSize == 0) ofWaves[thread / kWaveSize] = inWave;
-    workgroupBarrier();
+    barrier();
     const bool any = __builtin_amdgcn_ballot_w64(ofWaves[thread % Layout::kWaves] != 0) != 0;
-    workgroupBarrier();
+    barrier();
     return any;
   }
 };

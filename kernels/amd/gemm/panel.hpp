@@ -1,7 +1,6 @@
 // One K step of one operand, as it lies in LDS. "Rows" are rows of op(A) or columns of op(B).
 #pragma once
 
-#include "kernels/amd/arch/products.hpp"
 #include "kernels/amd/gemm/boost.hpp"
 
 namespace gemmlt::amd {

@@ -2,7 +2,6 @@
 // each row.
 #pragma once
 
-#include "kernels/amd/arch/products.hpp"
 #include "kernels/amd/arch/wave.hpp"
 #include "kernels/common/addressing.hpp"
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/amd/arch/hardware.hpp"
-#include "kernels/amd/arch/products.hpp"
 
 namespace gemmlt::amd {
 

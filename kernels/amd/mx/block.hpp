@@ -110,7 +110,7 @@ class Block {
   }
 
   GEMMLT_DEVICE void run() {
-    workgroupBarrier();  // Until here, LDS belongs to the previous tile.
+    barrier();  // Until here, LDS belongs to the previous tile.
     // Only the last step can be short of k. It goes first, so that the loop needs no masks.
     const Step<decltype(a_.scales.fetchLast()), decltype(b_.scales.fetchLast())> last{
         a_.scales.fetchLast(), b_.scales.fetchLast(), a_.reader.fetchLast(shared_),
@@ -134,7 +134,7 @@ class Block {
       unrolled<kInFlight - 1>([&]<int kSlot> { flying_[kSlot] = flying_[kSlot + 1]; });
     }
     awaitLoadsOnly();  // Those past the end write zeros.
-    workgroupBarrier();
+    barrier();
   }
 
   // `following` arrives during this step's last phase, and then makes room for a new one.

@@ -2,16 +2,14 @@
 
 #include <bit>
 
-#include "kernels/amd/common/features.hpp"
+#include "kernels/amd/common/declaration.hpp"
 #include "kernels/amd/mx/shape.hpp"
-#include "python-free-tools/catalog/family.hpp"
 
 namespace gemmlt::catalog {
 namespace {
 
 using amd::mx::Shape;
 
-constexpr int kMaxWaves = 8;
 constexpr int kMaxInFlight = 4;
 constexpr Layout kTn{Transpose::yes, Transpose::no};
 constexpr Extent3 kSmallInstruction{16, 16, 128};
@@ -30,8 +28,6 @@ void checkFeatures(const LogicValue& line, const Shape& shape) {
 
 void checkTile(const LogicValue& line, const Target& target, const Shape& shape, const TypeSet& types) {
   const std::string tile = nameOf(Extent3{shape.tileM, shape.tileN, shape.tileK});
-  if (shape.wavesM * shape.wavesN > kMaxWaves)
-    line.refuse("waves makes {} in all; the limit is {}", shape.wavesM * shape.wavesN, kMaxWaves);
   const int rows = shape.swizzleScale ? 32 : shape.side;
   if (shape.tileM % (shape.wavesM * rows) != 0 || shape.tileN % (shape.wavesN * rows) != 0 ||
       shape.tileK < 128 || !std::has_single_bit(static_cast<unsigned>(shape.tileK))) {
@@ -54,8 +50,7 @@ Shape shapeOf(const LogicValue& line, const Target& target, const TypeSet& types
                 nameOf(kLargeInstruction));
   }
   const Extent3 tile = line.at("tile").extent();
-  const std::span<const LogicValue> waves = line.at("waves").list();
-  if (waves.size() != 2) line.at("waves").refuse("waves must give two counts, along m and n, such as [2, 4]");
+  const auto [wavesM, wavesN] = wavesOf(line);
   const bool general = line.at("family").oneOf({"mx", "mx_general"}) == 1;
   const Shape shape{.a = general ? DataType::e4m3 : types.a,
                     .b = general ? DataType::e4m3 : types.b,
@@ -63,8 +58,8 @@ Shape shapeOf(const LogicValue& line, const Target& target, const TypeSet& types
                     .tileM = tile.m,
                     .tileN = tile.n,
                     .tileK = tile.k,
-                    .wavesM = waves[0].integer(1, kMaxWaves),
-                    .wavesN = waves[1].integer(1, kMaxWaves),
+                    .wavesM = wavesM,
+                    .wavesN = wavesN,
                     .side = instruction.m,
                     .directToLds = line.flag("direct_to_lds"),
                     .swizzleScale = line.flag("swizzle_scale"),
@@ -87,9 +82,7 @@ KernelLimits limitsOf(const Shape& shape) {
 }
 
 std::string parametersOf(const Kernel& kernel, const Shape& shape) {
-  std::string text = fmt::format("MT{}_MI{}", nameOf(kernel.tile), nameOf(kernel.instruction));
-  if (shape.general) text += "_GEN";
-  if (shape.wavesM != 2 || shape.wavesN != 4) text += fmt::format("_W{}x{}", shape.wavesM, shape.wavesN);
+  std::string text = amdParametersOf(kernel, shape);
   if (shape.directToLds) text += "_DTL";
   if (shape.swizzleScale) text += "_SS";
   if (shape.prefetchScale) text += "_PS";
@@ -100,19 +93,8 @@ std::string parametersOf(const Kernel& kernel, const Shape& shape) {
 Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& types) {
   const Shape shape = shapeOf(line, target, types);
   Recipe recipe;
-  Kernel& kernel = recipe.kernel;
-  kernel.tile = {shape.tileM, shape.tileN, shape.tileK};
-  kernel.instruction = {shape.side, shape.side, shape.sliceK()};
-  kernel.waveTile = {shape.tileM / shape.wavesM, shape.tileN / shape.wavesN, shape.sliceK()};
-  kernel.threads = shape.threads();
+  Kernel& kernel = recipe.kernel = amdKernelOf(shape, shape.a, {shape.side, shape.side, shape.sliceK()});
   kernel.stages = shape.inFlight + 1;
-  kernel.teams = shape.wavesM * shape.wavesN;
-  kernel.persistent = true;
-  kernel.loadPath = shape.general       ? LoadPath::elements
-                    : shape.directToLds ? LoadPath::directToLds
-                                        : LoadPath::vectors;
-  kernel.fastEpilogues = kernel.unalignedEpilogues = {amd::fastFeaturesOf(shape.a)};
-  kernel.rowSumParts = shape.wavesN;
   kernel.limits = limitsOf(shape);
   const std::string parameters = parametersOf(kernel, shape);
   const std::string formats = shape.general ? "" : fmt::format("{}{}", letterOf(types.a), letterOf(types.b));

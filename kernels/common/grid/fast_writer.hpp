@@ -57,12 +57,6 @@ class FastWriter {
   };
   using Values = Run<Acc>;
 
-  template <int kCount, class Visit>
-  GEMMLT_DEVICE static void each(const Visit& visit) {
-    GEMMLT_UNROLL
-    for (int i = 0; i < kCount; ++i) visit(i);
-  }
-
   // A lane finishes its runs in a row of blocks together, so that their loads of C overlap.
   GEMMLT_DEVICE void writeFromRegisters(const WavePart& part, uint32_t batch, int i,
                                         const Accumulators& acc) const {
@@ -158,7 +152,7 @@ class FastWriter {
       eachValue([&](Acc& t, int, int i) { t = combine(alphas.at[i], t, bias.at[i]); });
     } else {
       Values c[kRuns];
-      withOutputType([&](auto zero) {
+      withType<Acc, kMayBeHalf, kMayBeBFloat>(gemm_.outputType, [&](auto zero) {
         each<kRuns>([&](int run) {
           c[run] = load<decltype(zero)>(indexOfC + columnOf(run) * gemm_.c.ld, inside, vectorised);
         });
@@ -169,22 +163,11 @@ class FastWriter {
     }
     activateFast<Acc>(gemm_.activation,
                       [&](const auto& update) { eachValue([&](Acc& t, int, int) { update(t); }); });
-    withOutputType([&](auto zero) {
+    withType<Acc, kMayBeHalf, kMayBeBFloat>(gemm_.outputType, [&](auto zero) {
       each<kRuns>([&](int run) {
         store(as<decltype(zero)>(runs[run]), indexOfD + columnOf(run) * gemm_.d.ld, inside, vectorised);
       });
     });
-  }
-
-  template <class Use>
-  GEMMLT_DEVICE void withOutputType(const Use& use) const {
-    if constexpr (kMayBeHalf) {
-      if (gemm_.outputType == DataType::f16) return use(Half{});
-    }
-    if constexpr (kMayBeBFloat) {
-      if (gemm_.outputType == DataType::bf16) return use(BFloat16{});
-    }
-    use(Acc{});
   }
 
   template <class Stored>

@@ -150,8 +150,7 @@ struct Batch {
 // The work that needs to read arrays in device memory.
 enum class GroupJob : uint8_t {
   // Fills the table's entries from `first` to `end`. Workgroup 0 counts tiles, 1 checks the groups against
-  // the
-  // first kThreads Ds, and the others write records.
+  // the first kThreads Ds, and the others write records.
   fillTable,
   checkLaterDs,
   checkBatch

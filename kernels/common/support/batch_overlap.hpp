@@ -1,8 +1,8 @@
 // Whether an entry of a pointer-array batch overlaps another operand. It compiles for the host too.
 #pragma once
 
+#include "kernels/common/read_anew.hpp"
 #include "kernels/common/support/arguments.hpp"
-#include "kernels/common/support/read_anew.hpp"
 
 namespace gemmlt::support {
 

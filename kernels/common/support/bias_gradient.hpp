@@ -3,7 +3,8 @@
 #pragma once
 
 #include "kernels/common/full_epilogue.hpp"
-#include "kernels/common/support/workgroup.hpp"
+#include "kernels/common/support/arguments.hpp"
+#include "kernels/common/workgroup.hpp"
 
 namespace gemmlt::support {
 

@@ -24,8 +24,7 @@ std::vector<Recipe> supportRecipes(const Target& target) {
     kernel.family = "support";
     kernel.arguments = entry.layout;
     kernel.threads = entry.threads;
-    recipe.source =
-        target.architecture.vendor == Vendor::amd ? "common/support/entry.hip" : "common/support/entry.cu";
+    recipe.source = "common/support/entry.hip";
     recipe.flags = {fmt::format("-DGEMMLT_ARGUMENTS={}", entry.type),
                     fmt::format("-DGEMMLT_THREADS={}", entry.threads)};
   }

@@ -1,12 +1,12 @@
-// One support kernel for AMD. gemmlt-catalog defines its name, its arguments' type and its threads.
-#include "kernels/common/support/kernels.hpp"
+// One support kernel, for either vendor. Each is an overload of run(), and gemmlt-catalog chooses among them
+// by defining the type of the arguments.
+#include "kernels/common/support/bias_gradient.hpp"
+#include "kernels/common/support/group_set_up.hpp"
+#include "kernels/common/support/repack.hpp"
+#include "kernels/common/support/transform.hpp"
 
 namespace gemmlt::support {
 
-extern "C" __attribute__((global, amdgpu_flat_work_group_size(GEMMLT_THREADS, GEMMLT_THREADS))) void
-GEMMLT_KERNEL_NAME(GEMMLT_ARGUMENTS) {
-  // By its name, the parameter would be copied to scratch.
-  run(*(const GEMMLT_ARGUMENTS*)__builtin_amdgcn_kernarg_segment_ptr());
-}
+GEMMLT_ENTRY(GEMMLT_ARGUMENTS, GEMMLT_THREADS)
 
 }  // namespace gemmlt::support

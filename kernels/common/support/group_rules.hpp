@@ -1,9 +1,9 @@
 // Checks one group of a grouped launch, picks its kernel and counts its tiles. It compiles for the host too.
 #pragma once
 
+#include "kernels/common/read_anew.hpp"
 #include "kernels/common/support/arguments.hpp"
 #include "kernels/common/support/group_overlap.hpp"
-#include "kernels/common/support/read_anew.hpp"
 
 namespace gemmlt::support {
 

@@ -15,23 +15,6 @@ using support::Lines;
 
 uint32_t workgroupsFor(int64_t tiles) { return static_cast<uint32_t>(lesser(tiles, kMaxGrid)); }
 
-// A or B of a Problem.
-struct Side {
-  DataType type;
-  Strides strides;
-  Transpose transpose;
-  int64_t rows;
-  int64_t columns;
-  bool swizzled;
-
-  static Side a(const Problem& p) {
-    return {p.types.a, p.a, p.layout.a, p.rowsOfA(), p.columnsOfA(), p.swizzledA};
-  }
-  static Side b(const Problem& p) {
-    return {p.types.b, p.b, p.layout.b, p.rowsOfB(), p.columnsOfB(), p.swizzledB};
-  }
-};
-
 // The widest tile, up to 1 KiB, that wastes at most an eighth of its threads on lines of that many chunks.
 uint32_t widthShiftFor(int64_t chunks) {
   uint32_t shift = 6;
@@ -39,11 +22,11 @@ uint32_t widthShiftFor(int64_t chunks) {
   return shift;
 }
 
-Copy copyOf(const Problem& problem, const Side& from, const std::byte* source, const Side& to,
-            std::byte* target) {
+Copy copyOf(const Problem& problem, const StoredOperand& from, const std::byte* source,
+            const StoredOperand& to, std::byte* target) {
   const int64_t bytes = bytesOf(from.type);
   const int64_t wideBytes = bytesOf(to.type);
-  const bool transposes = from.transpose != to.transpose;
+  const bool transposes = from.alongK != to.alongK;
   // The tiles cover the copy's padding too.
   const int64_t chunks = ceilDiv((transposes ? from.rows : to.strides.ld) * bytes, kChunkBytes);
   const uint32_t widthShift = transposes ? Copy::kTransposedWidthShift : widthShiftFor(chunks);
@@ -66,8 +49,8 @@ Copy copyOf(const Problem& problem, const Side& from, const std::byte* source, c
           .widens = wideBytes != bytes};
 }
 
-Lines linesOf(const Side& side, const std::byte* data, bool alongK) {
-  if (alongK) return {data, side.columns, side.rows, side.strides.ld, 1, side.type, side.swizzled};
+Lines linesOf(const StoredOperand& side, const std::byte* data) {
+  if (side.alongK) return {data, side.columns, side.rows, side.strides.ld, 1, side.type, side.swizzled};
   return {data, side.rows, side.columns, 1, side.strides.ld, side.type, false};
 }
 
@@ -125,8 +108,8 @@ support::RepackArguments repackArguments(const Problem& problem, const Operands&
                                          const Problem& seen, std::byte* copyOfA, std::byte* copyOfB) {
   support::RepackArguments arguments{};
   auto& [a, b] = arguments.copies;
-  if (copyOfA != nullptr) a = copyOf(problem, Side::a(problem), operands.a, Side::a(seen), copyOfA);
-  if (copyOfB != nullptr) b = copyOf(problem, Side::b(problem), operands.b, Side::b(seen), copyOfB);
+  if (copyOfA != nullptr) a = copyOf(problem, problem.storedA(), operands.a, seen.storedA(), copyOfA);
+  if (copyOfB != nullptr) b = copyOf(problem, problem.storedB(), operands.b, seen.storedB(), copyOfB);
   arguments.workgroups = workgroupsFor(int64_t{a.tiles} + b.tiles);
   return arguments;
 }
@@ -136,7 +119,7 @@ support::TransformArguments transformArguments(const MatrixTransform& transform)
   const int64_t rows = ceilDiv(transform.rows, kSide);
   const int64_t columns = ceilDiv(transform.columns, kSide);
   if (rows > kMaxCount / columns / transform.batch) {
-    fail(GEMMLT_STATUS_NOT_SUPPORTED, "C is {} matrices of {} x {}, but may have at most {} tiles of {} x {}",
+    fail(kUnsupported, "C is {} matrices of {} x {}, but may have at most {} tiles of {} x {}",
          transform.batch, transform.rows, transform.columns, kMaxCount, kSide, kSide);
   }
   const int64_t tiles = rows * columns * transform.batch;
@@ -144,18 +127,9 @@ support::TransformArguments transformArguments(const MatrixTransform& transform)
           workgroupsFor(tiles)};
 }
 
-support::TransformArguments zeroingArguments(std::span<std::byte> words) {
-  MatrixTransform fill{};
-  fill.rows = static_cast<int64_t>(words.size() / sizeof(int32_t));
-  fill.columns = fill.batch = 1;
-  fill.c = {words.data(), 1, fill.rows, 0, DataType::i32, 0};
-  fill.arithmetic = DataType::i32;
-  return transformArguments(fill);
-}
-
 support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands) {
-  const Lines a = linesOf(Side::a(problem), operands.a, problem.layout.a == Transpose::yes);
-  const Lines b = linesOf(Side::b(problem), operands.b, problem.layout.b == Transpose::no);
+  const Lines a = linesOf(problem.storedA(), operands.a);
+  const Lines b = linesOf(problem.storedB(), operands.b);
   support::GradientArguments arguments = sumsOf(problem.bias == Bias::gradientOfB ? b : a, problem, operands);
   if (problem.bias == Bias::gradientOfD) {
     arguments.recomputes = true;
@@ -218,10 +192,9 @@ support::GroupArguments groupArguments(const Problem& problem, const Operands& o
     const Group group = arrays.at(index);
     if (!support::tilesOf(group, launch, arguments.rules).refused) continue;
     const support::GroupRules& rules = arguments.rules;
-    fail(GEMMLT_STATUS_NOT_SUPPORTED,
+    fail(kUnsupported,
          "group {} has m = {}, n = {}, k = {}, lda = {} and ldb = {}, but {} takes sizes up to {}, lda and "
-         "ldb "
-         "up to {} and {} tiles in a group",
+         "ldb up to {} and {} tiles in a group",
          index, group.m, group.n, group.k, group.lda, group.ldb, plan.solution->name, rules.maxSize,
          rules.planned.maxLd, rules.maxTiles);
   }

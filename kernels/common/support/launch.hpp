@@ -13,7 +13,6 @@ support::RepackArguments repackArguments(const Problem& problem, const Operands&
                                          const Problem& seen, std::byte* copyOfA, std::byte* copyOfB);
 
 support::TransformArguments transformArguments(const MatrixTransform& transform);
-support::TransformArguments zeroingArguments(std::span<std::byte> words);
 
 // From the operands alone. For D, that works it out again.
 support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands);

@@ -3,7 +3,7 @@
 
 #include "kernels/common/support/batch_overlap.hpp"
 #include "kernels/common/support/group_verdict.hpp"
-#include "kernels/common/support/workgroup.hpp"
+#include "kernels/common/workgroup.hpp"
 
 namespace gemmlt::support {
 

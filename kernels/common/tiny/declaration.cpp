@@ -65,7 +65,7 @@ std::vector<Recipe> declareTiny(const LogicValue& line, const Target& target) {
   const std::string parameters = fmt::format("TINY_W{}_L{}", waves, kernel.stagingBytes / 1024);
   kernel.name = fmt::format("{}_b{}_{}", target.name, 8 * elementBytes, parameters);
 
-  recipe.source = cuda ? "common/tiny/entry.cu" : "common/tiny/entry.hip";
+  recipe.source = "common/tiny/entry.hip";
   recipe.flags = {fmt::format("-DGEMMLT_ELEMENT_BYTES={}", elementBytes),
                   fmt::format("-DGEMMLT_THREADS={}", kernel.threads),
                   fmt::format("-DGEMMLT_STAGING_BYTES={}", kernel.stagingBytes),

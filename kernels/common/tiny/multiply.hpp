@@ -187,7 +187,7 @@ class Multiplier {
 };
 
 GEMMLT_DEVICE void multiply(const Arguments& arguments, Tile tile, std::byte* shared) {
-  withTypeOf(arguments.gemm.typeA, [&](auto zero) {
+  withType<Acc, kElementBytes == 2>(arguments.gemm.typeA, [&](auto zero) {
     if constexpr (sizeof(zero) == kElementBytes) Multiplier<decltype(zero)>(arguments, tile, shared).run();
   });
 }

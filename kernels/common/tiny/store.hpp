@@ -84,7 +84,8 @@ GEMMLT_DEVICE uint32_t store(const Arguments& arguments, Tile tile, const std::b
   const Acc* acc =
       reinterpret_cast<const Acc*>(shared + arguments.firstByteOfAcc) + skewOfAcc(arguments, tile);
   if (!arguments.storesRun) return storeStripes(arguments, tile, acc);
-  withTypeOf(arguments.gemm.outputType, [&](auto zero) { storeRunAs<decltype(zero)>(arguments, tile, acc); });
+  withType<Acc, kElementBytes == 2>(arguments.gemm.outputType,
+                                    [&](auto zero) { storeRunAs<decltype(zero)>(arguments, tile, acc); });
   return 0;
 }
 

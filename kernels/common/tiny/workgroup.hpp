@@ -3,15 +3,10 @@
 
 #include <type_traits>
 
-#include "kernels/common/support/workgroup.hpp"
 #include "kernels/common/tiny/arguments.hpp"
+#include "kernels/common/workgroup.hpp"
 
 namespace gemmlt::tiny {
-
-using support::barrier;
-using support::readAnew;
-using support::threadIndex;
-using support::workgroupIndex;
 
 inline constexpr uint32_t kThreads = GEMMLT_THREADS;
 inline constexpr uint32_t kStagingBytes = GEMMLT_STAGING_BYTES;
@@ -26,16 +21,6 @@ template <class Element>
 struct alignas(lesser<size_t>(kBlockSide * sizeof(Element), kChunkBytes)) Vector4 {
   Element at[kBlockSide];
 };
-
-// Calls `use` with a value of a type that this kernel reads or writes, so that no loop branches on it.
-template <class Use>
-GEMMLT_DEVICE void withTypeOf([[maybe_unused]] DataType type, const Use& use) {
-  if constexpr (kElementBytes == sizeof(Half)) {
-    if (type == DataType::f16) return use(Half{});
-    if (type == DataType::bf16) return use(BFloat16{});
-  }
-  use(Acc{});
-}
 
 // The products of the batch that a workgroup has in hand.
 struct Tile {

@@ -54,9 +54,11 @@ std::vector<Recipe> declareTransform3d(const LogicValue& line, const Target& tar
       fmt::format("K{}_{}_W{}", side, shape.general ? "GEN" : "MI" + nameOf(kernel.instruction), waves);
   kernel.name = fmt::format("{}_transform3d_{}", target.name, parameters);
 
-  recipe.source = cuda ? "nvidia/transform3d/transform3d.cu" : "amd/transform3d/transform3d.hip";
-  recipe.flags = {fmt::format("-DGEMMLT_SIDE={}", side), fmt::format("-DGEMMLT_GENERAL={}", shape.general),
+  recipe.source = "common/transform3d/entry.hip";
+  recipe.flags = {fmt::format("-DGEMMLT_SIDE={}", side),
+                  fmt::format("-DGEMMLT_GENERAL={}", shape.general),
                   fmt::format("-DGEMMLT_THREADS={}", shape.threads),
+                  fmt::format("-DGEMMLT_WAVE_SIZE={}", waveSize),
                   fmt::format("-DGEMMLT_OCCUPANCY={}", kernel.occupancy),
                   fmt::format("-DGEMMLT_SLAB_PADDING={}", shape.slabPadding)};
   recipe.solutions.push_back(

@@ -4,10 +4,11 @@
 
 #include "kernels/common/arguments.hpp"
 #include "kernels/common/transform3d/shape.hpp"
+#include "kernels/common/workgroup.hpp"
 
 namespace gemmlt::transform3d {
 
-template <Shape kShape, class Workgroup>
+template <Shape kShape>
 class Fibres {
   static constexpr uint32_t kMatrixPitch = kShape.matrixPitch();
   static constexpr uint32_t kSlabsHeld = kShape.slabsHeld();
@@ -22,9 +23,8 @@ class Fibres {
   };
 
  public:
-  GEMMLT_DEVICE Fibres(const GemmArguments& arguments, const Workgroup& workgroup, double* shared)
+  GEMMLT_DEVICE Fibres(const GemmArguments& arguments, double* shared)
       : arguments_(arguments),
-        workgroup_(workgroup),
         side_(static_cast<uint32_t>(arguments.k)),
         reciprocal_(ceilDiv(1U << kReciprocalBits, side_)),
         matrix_(shared),
@@ -33,7 +33,7 @@ class Fibres {
   GEMMLT_DEVICE void run() const {
     loadMatrix();
     Work work;
-    for (WorkQueue queue(arguments_.schedule, workgroup_.worker()); queue.pop(arguments_.schedule, work);) {
+    for (WorkQueue queue(arguments_.schedule, workgroupIndex()); queue.pop(arguments_.schedule, work);) {
       transform(reinterpret_cast<const double*>(arguments_.a.data) + work.tile * arguments_.a.stride,
                 reinterpret_cast<double*>(arguments_.d.data) + work.tile * arguments_.d.stride);
     }
@@ -47,11 +47,11 @@ class Fibres {
   // Transposed, and padded with zeros.
   GEMMLT_DEVICE void loadMatrix() const {
     const auto* matrix = reinterpret_cast<const double*>(arguments_.b.data);
-    for (uint32_t at = workgroup_.thread(); at < side_ * kMatrixPitch; at += kShape.threads) {
+    for (uint32_t at = threadIndex(); at < side_ * kMatrixPitch; at += kShape.threads) {
       const uint32_t row = at % kMatrixPitch;
       matrix_[at] = row < side_ ? matrix[row * side_ + at / kMatrixPitch] : 0;
     }
-    workgroup_.syncShared();
+    barrier();
   }
 
   GEMMLT_DEVICE void transform(const double* input, double* output) const {
@@ -68,7 +68,7 @@ class Fibres {
       pass(side_, inputAlongI, {slabs_, rowPitch, 1, slabPitch});
     } else {
       pass(side_, inputAlongI, {output, side_, 1, area});
-      workgroup_.syncGlobal();
+      barrierForStores();
     }
     GEMMLT_ROLLED
     for (uint32_t first = 0; first < side_; first += kSlabsHeld) {
@@ -76,23 +76,23 @@ class Fibres {
       double* part = output + first * area;
       pass(slabs, kHeld ? alongJ : View<double>{part, area, 1, side_}, alongJ);
       pass(slabs, alongK, alongK);
-      for (uint32_t at = workgroup_.thread(); at < slabs * area; at += kShape.threads)
+      for (uint32_t at = threadIndex(); at < slabs * area; at += kShape.threads)
         part[at] = slabs_[at + rowOf(at) * (rowPitch - side_)];
-      workgroup_.syncShared();
+      barrier();
     }
   }
 
   template <class Element>
   GEMMLT_DEVICE void pass(uint32_t outers, const View<Element>& from, const View<double>& to) const {
     GEMMLT_ROLLED
-    for (uint32_t index = workgroup_.thread(); index < outers * side_; index += kShape.threads) {
+    for (uint32_t index = threadIndex(); index < outers * side_; index += kShape.threads) {
       const uint32_t outer = rowOf(index);
       const uint32_t inner = index - outer * side_;
       const double* source = from.data + (outer * from.outerStep + inner * from.innerStep);
       double* target = to.data + (outer * to.outerStep + inner * to.innerStep);
 
       // Past the side, the last element is read again and dropped, which needs no branch.
-      const uint32_t last = Workgroup::unhoisted(side_ - 1);
+      const uint32_t last = unhoisted(side_ - 1);
       double fibre[kShape.side];
       GEMMLT_UNROLL
       for (uint32_t e = 0; e < kShape.side; ++e) {
@@ -107,11 +107,10 @@ class Fibres {
         target[column * to.step] = acc;
       }
     }
-    workgroup_.syncShared();
+    barrier();
   }
 
   const GemmArguments& arguments_;
-  Workgroup workgroup_;
   uint32_t side_;
   uint32_t reciprocal_;
   double* matrix_;

@@ -7,22 +7,22 @@
 
 #include "kernels/common/arguments.hpp"
 #include "kernels/common/transform3d/shape.hpp"
+#include "kernels/common/workgroup.hpp"
 
 namespace gemmlt::transform3d {
 
 // Fragments is one wave's arithmetic, which holds B in its registers.
-template <Shape kShape, class Fragments, class Workgroup>
-GEMMLT_DEVICE void transformBySlabs(const GemmArguments& arguments, const Workgroup& workgroup,
-                                    double* turn) {
+template <Shape kShape, class Fragments, uint32_t kWaveSize>
+GEMMLT_DEVICE void transformBySlabs(const GemmArguments& arguments, double* turn) {
   constexpr uint32_t kSide = kShape.side;
-  constexpr uint32_t kWaves = kShape.threads / Workgroup::kWaveSize;
+  constexpr uint32_t kWaves = kShape.threads / kWaveSize;
   constexpr uint32_t kPitch = kShape.slabPitch();
   const auto* input = reinterpret_cast<const double*>(arguments.a.data);
-  const uint32_t wave = workgroup.wave();
-  const Fragments fragments(arguments, workgroup.thread() % Workgroup::kWaveSize);
+  const uint32_t wave = waveIndex(kWaveSize);
+  const Fragments fragments(arguments, threadIndex() % kWaveSize);
 
   Work work;
-  WorkQueue queue(arguments.schedule, workgroup.worker());
+  WorkQueue queue(arguments.schedule, workgroupIndex());
   if (!queue.pop(arguments.schedule, work)) return;
   auto next = fragments.load(input + work.tile * arguments.a.stride + wave * kSide * kSide);
   for (bool more = true; more;) {
@@ -38,13 +38,13 @@ GEMMLT_DEVICE void transformBySlabs(const GemmArguments& arguments, const Workgr
                             (last ? wave : slab + kWaves) * kSide * kSide);
       fragments.transformSlab(current, turn + slab * kPitch);
     }
-    workgroup.syncShared();
+    barrier();
 
     double* output = reinterpret_cast<double*>(arguments.d.data) + tensor * arguments.d.stride;
     GEMMLT_ROLLED
     for (uint32_t column = wave * kSubtileColumns; column < kSide * kSide; column += kWaves * kSubtileColumns)
       fragments.transformSubtile(turn + column, output + column);
-    workgroup.syncShared();
+    barrier();
   }
 }
 

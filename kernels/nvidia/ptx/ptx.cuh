@@ -82,6 +82,19 @@ GEMMLT_DEVICE void storeIf(bool wanted, Value* to, const Value& value) {
   }
 }
 
+// These two read a counter in global memory, if `wanted`. The second also adds one to it.
+GEMMLT_DEVICE uint32_t acquireIf(bool wanted, const uint32_t* counter) {
+  uint32_t value = 0;
+  if (wanted) asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
+  return value;
+}
+GEMMLT_DEVICE uint32_t countIf(bool wanted, uint32_t* counter) {
+  uint32_t old = 0;
+  if (wanted)
+    asm volatile("atom.acq_rel.gpu.global.add.u32 %0, [%1], 1;" : "=r"(old) : "l"(counter) : "memory");
+  return old;
+}
+
 // Tells the compiler that the warp agrees.
 GEMMLT_DEVICE uint32_t uniform(uint32_t value) { return __shfl_sync(~0U, value, 0); }
 

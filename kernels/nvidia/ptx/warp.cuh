@@ -21,18 +21,14 @@ struct Warp {
 
   // In these two, sync extends the first lane's release and acquire to the others.
   GEMMLT_DEVICE uint32_t peek(const uint32_t* counter) const {
-    uint32_t value = 0;
-    if (lane == 0)
-      asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
+    const uint32_t value = acquireIf(lane == 0, counter);
     sync();
     return uniform(value);
   }
 
   GEMMLT_DEVICE uint32_t arrive(uint32_t* counter) const {
-    uint32_t value = 0;
     sync();
-    if (lane == 0)
-      asm volatile("atom.acq_rel.gpu.global.add.u32 %0, [%1], 1;" : "=r"(value) : "l"(counter) : "memory");
+    const uint32_t value = countIf(lane == 0, counter);
     sync();
     return uniform(value);
   }

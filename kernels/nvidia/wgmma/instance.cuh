@@ -20,15 +20,4 @@ inline constexpr bool kOnlyAlongK = kElementBytes == 1 || kShape.convolves;  // 
 
 using Acc = std::conditional_t<kInput == Input::i8, int32_t, float>;
 
-// Calls visit with a zero of D's element type, for the outputs that the fast epilogues have.
-template <class Visit>
-GEMMLT_DEVICE void withOutputType(DataType type, const Visit& visit) {
-  if constexpr (kInput == Input::half || kInput == Input::fp8) {
-    if (type == DataType::bf16) [[likely]]
-      return visit(BFloat16{});
-    if (type == DataType::f16) return visit(Half{});
-  }
-  visit(Acc{});
-}
-
 }  // namespace gemmlt::nvidia::wgmma

@@ -23,18 +23,12 @@ class WarpgroupTeam {
 
   // A barrier extends the first thread's release and acquire to the others.
   GEMMLT_DEVICE uint32_t peek(const uint32_t* counter) const {
-    uint32_t value = 0;
-    if (thread() == 0)
-      asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(counter) : "memory");
-    return tellAll(value, mailbox_);
+    return tellAll(acquireIf(thread() == 0, counter), mailbox_);
   }
 
   GEMMLT_DEVICE uint32_t arrive(uint32_t* counter) const {
-    uint32_t value = 0;
     consumer_.sync();
-    if (thread() == 0)
-      asm volatile("atom.acq_rel.gpu.global.add.u32 %0, [%1], 1;" : "=r"(value) : "l"(counter) : "memory");
-    return tellAll(value, mailbox_ + 4);
+    return tellAll(countIf(thread() == 0, counter), mailbox_ + 4);
   }
 
   GEMMLT_DEVICE void reset(uint32_t* counter) const {

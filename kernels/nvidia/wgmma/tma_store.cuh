@@ -178,9 +178,10 @@ class TmaStore {
 
   template <Way kWay>
   GEMMLT_DEVICE void storeAsOutput(const Assignment& tile, const Accumulators& acc) {
-    withOutputType(gemm_.outputType, [&]<class Element>(Element) {
-      if constexpr (kWay < Way::aux || sizeof(Element) == 2) storeAs<Element, kWay>(tile, acc);
-    });
+    withType<Acc, kInput == Input::half || kInput == Input::fp8>(
+        gemm_.outputType, [&]<class Element>(Element) {
+          if constexpr (kWay < Way::aux || sizeof(Element) == 2) storeAs<Element, kWay>(tile, acc);
+        });
   }
 
   // A part of a block that one buffer holds.

@@ -85,7 +85,7 @@ void multiplyGroups(const Blas& blas, const Problem& problem, const Operands& op
   if (groups.status != nullptr) {
     *groups.status = status;
   } else if (status < 0) {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "{}", describeOverlap(status));
+    fail(kInvalid, "{}", describeOverlap(status));
   } else if (status != 0) {
     fail(
         GEMMLT_STATUS_EXECUTION_FAILED,

@@ -38,7 +38,7 @@ class HostBackend final : public Backend {
     for (uint32_t index = 0; index < count; ++index) {
       if (greater(checkEntry(batch, index, 0, ds, count), checkEntryWithTheRest(batch, index)) ==
           support::Found::overlap)
-        fail(GEMMLT_STATUS_INVALID_VALUE, "{}", describeOverlap(support::Batch::statusOf(index)));
+        fail(kInvalid, "{}", describeOverlap(support::Batch::statusOf(index)));
     }
   }
 

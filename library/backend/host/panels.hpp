@@ -30,13 +30,10 @@ struct Panels {
   std::function<void(Range lines, Range depths, int64_t batch, Real* to)> load;
 };
 
-// These apply MX scales, and no others.
+// These apply MX scales, and no others. `gemm` must outlive the result.
 template <class Real>
 Panels<Real> panelsOfA(const Problem& problem, const GemmArguments& gemm);
 template <class Real>
 Panels<Real> panelsOfB(const Problem& problem, const GemmArguments& gemm);
-// The B of a convolution. It keeps a reference to `gemm`.
-template <class Real>
-Panels<Real> panelsOfImages(const GemmArguments& gemm);
 
 }  // namespace gemmlt::host

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #define GEMMLT_VERSION_MAJOR 0
-#define GEMMLT_VERSION_MINOR 4
+#define GEMMLT_VERSION_MINOR 5
 #define GEMMLT_VERSION_PATCH 0
 
 #define GEMMLT_API __attribute__((visibility("default")))
@@ -198,7 +198,8 @@ typedef GEMMLT_ENUM {
    * and their rows as stored are multiples of. A group that is less aligned runs more slowly. */
   GEMMLT_GROUPED_DESC_ALIGNMENT = 2012,
   /* int32_t* in device memory. For arrays on the device: a group that breaks a rule is skipped, and this gets 0, or
-   * 1 + the number of the first such group. If it is null, that group's D gets NaN and a later call fails. */
+   * 1 + the number of the first such group, or -1 - the number of one that overlaps. If it is null, a skipped
+   * group's D gets NaN and a later call fails. */
   GEMMLT_GROUPED_DESC_STATUS_POINTER = 2013
 } gemmltGroupedDescAttribute_t;
 

@@ -147,7 +147,7 @@ class Builder final : public YAML::EventHandler {
 
 YamlTree::YamlTree(const std::string& text, const std::function<std::string(int)>& placeOf) {
   const auto refuse = [&](int line, std::string_view cause) {
-    fail(GEMMLT_STATUS_INVALID_VALUE, "{}: {}", placeOf(line), printable(cause));
+    fail(kInvalid, "{}: {}", placeOf(line), printable(cause));
   };
   Builder builder(nodes_);
   try {

@@ -1,10 +1,8 @@
 #include "python-free-tools/sim/machine/launch.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 #include <random>
-#include <utility>
 
 #include "kernels/common/portable.hpp"
 #include "python-free-tools/sim/machine/fault.hpp"

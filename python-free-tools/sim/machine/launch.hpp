@@ -1,8 +1,6 @@
 // Runs a kernel's waves to the end, in a shuffled order.
 #pragma once
 
-#include <span>
-
 #include "python-free-tools/sim/machine/kernel.hpp"
 
 namespace gemmlt::sim {

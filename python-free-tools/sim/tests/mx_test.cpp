@@ -1,6 +1,5 @@
 // Each feature of the MX kernels does its work: the table in docs/mx.md, and the same of every shipped
 // kernel.
-#include <algorithm>
 #include <set>
 
 #include "python-free-tools/sim/tests/tile_run.hpp"

@@ -2,7 +2,7 @@
 
 #include "kernels/common/portable.hpp"
 
-namespace gemmlt::support {
+namespace gemmlt {
 
 // The same arguments, of which the compiler now knows nothing. It would otherwise load them all ahead of a
 // loop, into more scalar registers than an AMD GPU has.
@@ -18,4 +18,4 @@ GEMMLT_SHARED_CODE const Arguments& readAnew(const Arguments& arguments) {
 #endif
 }
 
-}  // namespace gemmlt::support
+}  // namespace gemmlt

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "clients/fuzz/harness.hpp"
+#include "library/support/error.hpp"
 #include "library/support/file.hpp"
 
 using namespace gemmlt;

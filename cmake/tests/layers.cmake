@@ -8,7 +8,7 @@ list(LENGTH layers top)
 
 # Sets `layer` and `rank`. A family's host code belongs to what it is compiled into.
 function(place path)
-  if(path MATCHES "^kernels/.*/declaration\\.cpp$")
+  if(path MATCHES "^kernels/.*/declaration\\.[ch]pp$")
     set(layer python-free-tools/catalog)
   elseif(path MATCHES "^kernels/.*/launch\\.[ch]pp$")
     set(layer library/backend)

@@ -141,6 +141,8 @@ const OpcodeTable<Opcode> kOpcodes{
   op("fmac_f32", [](float c, float a, float b) { return std::fma(a, b, c); }, kReadsDestination),
   op("cvt_f32_u32", [](U32 a) { return static_cast<float>(a); }),
   op("cvt_u32_f32", [](float a) { return truncateTo<U32>(a); }),
+  op<reciprocal>("rcp_f32"),
+  op("trunc_f32", [](float a) { return std::trunc(a); }),
 };
 
 // By the type that follows s_cmp_lt_ and the like; with a k in front for s_cmpk_.
@@ -181,8 +183,9 @@ Instruction bindOperands(const Opcode& opcode, const std::vector<Operand>& opera
 }  // namespace
 
 Decoded decodeScalar(Syntax& syntax) {
-  if (!syntax.mnemonic.starts_with("s_")) return std::nullopt;
-  std::string name(syntax.mnemonic.substr(2));
+  // gfx12's v_s_ opcodes borrow the vector unit for scalar operands.
+  if (!syntax.mnemonic.starts_with("s_") && !syntax.mnemonic.starts_with("v_s_")) return std::nullopt;
+  std::string name(syntax.mnemonic.substr(syntax.mnemonic.find("s_") + 2));
   if (const Opcode* opcode = kOpcodes.find(name)) return bindOperands(*opcode, syntax.operands);
 
   // s_and_saveexec d, a keeps EXEC in d, and does s_and exec, a, exec.

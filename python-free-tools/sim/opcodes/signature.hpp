@@ -4,6 +4,7 @@
 // flag, and a Flagged result sets it along with the destination.
 #pragma once
 
+#include <cmath>
 #include <limits>
 #include <unordered_map>
 
@@ -119,6 +120,12 @@ Integer truncateTo(double value) {
          : value >= Limits::max() ? Limits::max()
                                   : static_cast<Integer>(value);
 }
+
+// The transcendental unit reads and writes subnormals as zero.
+inline float flushed(float a) {
+  return std::abs(a) < std::numeric_limits<float>::min() ? std::copysign(0.0F, a) : a;
+}
+inline float reciprocal(float a) { return flushed(1 / flushed(a)); }
 
 inline U32 reverseBits(U32 value) {
   value = (value & 0x55555555) << 1 | (value >> 1 & 0x55555555);

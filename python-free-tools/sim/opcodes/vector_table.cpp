@@ -42,11 +42,6 @@ U32 pack(U16 low, U16 high) { return low | U32{high} << 16; }
 Flagged<U32> add(U32 a, U32 b, bool carry) { return {a + b + carry, U64{a} + b + carry > UINT32_MAX}; }
 Flagged<U32> subtract(U32 a, U32 b, bool borrow) { return {a - b - borrow, U64{b} + borrow > a}; }
 
-// The transcendental unit reads and writes subnormals as zero.
-float flushed(float a) {
-  return std::abs(a) < std::numeric_limits<float>::min() ? std::copysign(0.0F, a) : a;
-}
-
 // The product is rounded, which the explicit fma keeps the compiler from undoing.
 float unfusedMultiplyAdd(float a, float b, float c) {
   return flushed(flushed(std::fma(flushed(a), flushed(b), -0.0F)) + flushed(c));
@@ -219,7 +214,7 @@ const OpcodeTable<VectorOpcode> kOpcodes{
   op<unfusedMultiplyAdd>("mad_f32 madak_f32 madmk_f32"),
   op<unfusedMultiplyAdd>("mac_f32", kReadsDestination),
   op("fma_mixlo_f16 fma_mixhi_f16", [](float a, float b, float c) { return static_cast<F16>(std::fma(a, b, c)); }),
-  op("rcp_f32 rcp_iflag_f32", [](float a) { return flushed(1 / flushed(a)); }),
+  op<reciprocal>("rcp_f32 rcp_iflag_f32"),
   op("exp_f32", [](float a) { return flushed(std::exp2(a)); }),
   op("add_f64", [](double a, double b) { return a + b; }),
   op("mul_f64", [](double a, double b) { return a * b; }),

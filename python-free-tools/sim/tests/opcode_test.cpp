@@ -36,6 +36,7 @@ TEST(Opcodes, Scalar) {
       {"s_cmpk_eq_i32 s0, 0xffff", {kAll}, kUntouched, true},
       {"s_cmpk_eq_u32 s0, 0xffff", {kAll}, kUntouched, false},
       {"s_andn2_saveexec_b64 s[8:9], s[0:1]", {1, 1}, UINT64_MAX, false},
+      {"v_s_rcp_f32 s8, s0", {0x40800000}, 0x3E800000, false, gfx12},
   };
   for (const Example& example : examples) {
     Bench bench(example.architecture);

@@ -14,7 +14,7 @@ if(NOT GEMMLT_LLVM_HEADERS OR NOT GEMMLT_LLVM_LIBRARY)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS machine/*.cpp opcodes/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS machine/*.cpp opcodes/*.cpp timing/*.cpp)
 add_library(gemmlt_sim STATIC ${sources})
 target_include_directories(gemmlt_sim SYSTEM PRIVATE ${GEMMLT_LLVM_HEADERS})
 target_link_libraries(gemmlt_sim PUBLIC gemmlt_options PRIVATE ${GEMMLT_LLVM_LIBRARY})

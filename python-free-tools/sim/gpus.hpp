@@ -52,5 +52,6 @@ inline constexpr const char* kSeedVariable = "GEMMLT_SIM_SEED";
 inline constexpr const char* kResidentVariable = "GEMMLT_SIM_RESIDENT";
 inline constexpr const char* kComputeUnitsVariable = "GEMMLT_SIM_COMPUTE_UNITS";
 inline constexpr const char* kStatisticsVariable = "GEMMLT_SIM_STATISTICS";
+inline constexpr const char* kTimingVariable = "GEMMLT_SIM_TIMING";
 
 }  // namespace gemmlt::sim

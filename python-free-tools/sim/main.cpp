@@ -48,6 +48,7 @@ int main(int argc, char** argv) try {
   std::string resident = "4";
   int computeUnits = 0;
   std::string statistics;
+  bool timing = false;
   app.add_option("--gpu", gpu, "The GPU")->required()->transform(CLI::IsMember(names, CLI::ignore_case));
   app.add_option("--seed", seed, "Chooses the order of waves and workgroups")->capture_default_str();
   app.add_option("--resident", resident, "How many workgroups run at once, or all")
@@ -57,6 +58,8 @@ int main(int argc, char** argv) try {
       ->check(CLI::Range(1, 4096));
   app.add_option("--statistics", statistics,
                  "Writes each kernel's instruction counts to this file; - is stderr");
+  app.add_flag("--timing", timing,
+               "Prints how busy each kernel's main loop keeps the matrix pipe, by a model");
   app.footer("The options are followed by -- and then the program with its arguments.");
   char** const separator = std::find(argv, argv + argc, std::string_view("--"));
   CLI11_PARSE(app, static_cast<int>(separator - argv), argv);
@@ -69,6 +72,7 @@ int main(int argc, char** argv) try {
   setenv(kResidentVariable, resident.c_str(), 1);
   setenv(kComputeUnitsVariable, computeUnits == 0 ? "" : std::to_string(computeUnits).c_str(), 1);
   setenv(kStatisticsVariable, prepareStatistics(statistics).c_str(), 1);
+  setenv(kTimingVariable, timing ? "1" : "", 1);
 
   execvp(separator[1], separator + 1);
   failWithErrno(std::string("cannot run ") + separator[1]);

@@ -8,6 +8,7 @@
 
 #include "python-free-tools/sim/machine/fault.hpp"
 #include "python-free-tools/sim/machine/statistics.hpp"
+#include "python-free-tools/sim/timing/main_loop.hpp"
 
 namespace gemmlt::sim {
 namespace {
@@ -59,6 +60,7 @@ Runtime::Runtime() : statisticsPath_(variable(kStatisticsVariable)) {
     readNumber(kResidentVariable, 1U, options.residentWorkgroups);
   }
   options.countsBankConflicts = !statisticsPath_.empty();
+  options.traces = !variable(kTimingVariable).empty();
 }
 
 Status Runtime::call(const std::function<void(Runtime&)>& body) {
@@ -161,6 +163,10 @@ void Runtime::unload(CodeObject* module) {
 }
 
 void Runtime::reportStatistics(CodeObject& module) const {
+  if (options.traces) {
+    for (const auto& [name, kernel] : module.kernels())
+      std::fputs(timing::describeTiming(kernel).c_str(), stderr);
+  }
   if (statisticsPath_.empty()) return;
   std::FILE* file = statisticsPath_ == "-" ? stderr : std::fopen(statisticsPath_.c_str(), "a");
   if (file == nullptr) return std::perror(("gemmlt-sim: " + statisticsPath_).c_str());
@@ -172,6 +178,7 @@ void Runtime::finish() {
   const std::lock_guard guard(lock);
   for (CodeObject& module : modules) reportStatistics(module);
   statisticsPath_.clear();
+  options.traces = false;
   if (faults_ == 0) return;
   print(compose("{} {} with seed {}", faults_, faults_ == 1 ? "fault" : "faults", options.seed));
   std::fflush(nullptr);

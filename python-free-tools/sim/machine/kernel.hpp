@@ -48,6 +48,9 @@ struct Kernel {
   // One for each four bytes of code; null where nothing has run.
   std::vector<std::unique_ptr<Site>> sites;
   uint64_t launches = 0;
+  // Of the traced workgroup that ran the most matrix instructions.
+  Trace trace;
+  uint64_t tracedProducts = 0;
 
   uint32_t argumentBytes() const {
     return arguments.empty() ? 0 : arguments.back().offset + arguments.back().bytes;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <utility>
 
 #include "kernels/common/portable.hpp"
 #include "python-free-tools/sim/machine/fault.hpp"
@@ -15,6 +16,8 @@ using State = Wave::State;
 constexpr uint32_t kLongestTurn = 2048;
 // Far more instructions than any wave of a working kernel runs between two plain accesses to memory.
 constexpr uint64_t kLongestSpin = 1 << 18;
+// A wave has been twice round its main loop long before this many instructions.
+constexpr size_t kLongestTrace = 1 << 15;
 
 uint64_t volumeOf(const std::array<uint32_t, 3>& size) { return uint64_t{size[0]} * size[1] * size[2]; }
 
@@ -27,6 +30,7 @@ struct Workgroup {
     std::unique_ptr<Wave> wave;
     uint64_t usefulStepsSeen = 0;
     uint64_t spin = 0;
+    std::vector<Executed> trace;
   };
 
   Lds lds;
@@ -46,6 +50,7 @@ class Runner {
         // The compiler widens scalar loads past the last argument.
         arguments_(memory, roundUp(launch.arguments.size(), 64U)),
         random_(options.seed + kernel.launches),
+        traceLength_(options.traces ? kLongestTrace : 0),
         waiting_(volumeOf(launch.grid)),
         workgroups_(std::min<size_t>(options.residentWorkgroups, waiting_.size())) {
     std::copy(launch.arguments.begin(), launch.arguments.end(),
@@ -65,6 +70,7 @@ class Runner {
     while (!resident.empty()) {
       Workgroup*& workgroup = resident[random_() % resident.size()];
       if (advance(*workgroup)) continue;
+      keepTrace(*workgroup);
       if (waiting_.empty()) {
         workgroup = resident.back();
         resident.pop_back();
@@ -75,6 +81,15 @@ class Runner {
   }
 
  private:
+  void keepTrace(Workgroup& workgroup) {
+    Trace trace;
+    for (Workgroup::Member& member : workgroup.members) trace.push_back(std::exchange(member.trace, {}));
+    const uint64_t products = workgroup.members.front().wave->products;
+    if (traceLength_ == 0 || products <= kernel_.tracedProducts) return;
+    kernel_.trace = std::move(trace);
+    kernel_.tracedProducts = products;
+  }
+
   void startNext(Workgroup& workgroup) {
     const uint32_t index = waiting_.back();
     waiting_.pop_back();
@@ -135,7 +150,7 @@ class Runner {
     try {
       const uint32_t turn = 1 + random_() % kLongestTurn;
       uint32_t steps = 0;
-      for (; steps < turn && wave.state == State::running; ++steps) step(wave);
+      for (; steps < turn && wave.state == State::running; ++steps) step(wave, member.trace);
       if (wave.state == State::yielding) wave.state = State::running;
 
       member.spin = member.usefulStepsSeen == device_.usefulSteps ? member.spin + steps : 0;
@@ -153,7 +168,7 @@ class Runner {
     }
   }
 
-  void step(Wave& wave) {
+  void step(Wave& wave, std::vector<Executed>& trace) {
     wave.pc = wave.nextPc;
     Site& site = kernel_.siteAt(wave.pc);
     const Instruction& instruction = site.instruction;
@@ -164,6 +179,7 @@ class Runner {
     }
     wave.nextPc += site.bytes;
     wave.tally = &site.tally;
+    wave.executed = trace.size() < traceLength_ ? &trace.emplace_back(Executed{wave.pc / 4}) : nullptr;
     instruction.execute(wave);
     ++site.executions;
     wave.products += multiplies;
@@ -180,6 +196,7 @@ class Runner {
   Device device_;
   ScopedAllocation arguments_;
   std::mt19937_64 random_;
+  size_t traceLength_;
   std::vector<uint32_t> waiting_;
   std::vector<Workgroup> workgroups_;
 };

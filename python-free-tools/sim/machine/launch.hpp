@@ -16,6 +16,7 @@ struct RunOptions {
   uint64_t seed = 1;
   uint32_t residentWorkgroups = 4;
   bool countsBankConflicts = false;
+  bool traces = false;
 };
 
 // Faults if the launch disagrees with the kernel's metadata or the hardware's limits.

@@ -129,7 +129,7 @@ std::string describe(const char* scope, const char* pass, Counts counts) {
 
 Counts countKernel(const Kernel& kernel) { return count(kernel, executedSites(kernel)); }
 
-Counts countMainLoop(const Kernel& kernel) {
+std::vector<uint32_t> findMainLoop(const Kernel& kernel) {
   Sites hottest;
   std::pair<uint64_t, uint64_t> mostWork;
   std::vector<bool> inInnerLoop(kernel.sites.size());
@@ -145,8 +145,10 @@ Counts countMainLoop(const Kernel& kernel) {
     mostWork = work;
     hottest = loop;
   }
-  return count(kernel, hottest);
+  return hottest;
 }
+
+Counts countMainLoop(const Kernel& kernel) { return count(kernel, findMainLoop(kernel)); }
 
 std::string describeStatistics(const Kernel& kernel) {
   const Counts whole = countKernel(kernel);

@@ -31,7 +31,8 @@ struct Counts {
 
 Counts countKernel(const Kernel& kernel);
 // The loop that, inner loops aside, ran the most matrix instructions, or failing those the most vector ones.
-// It has no passes if nothing ran twice.
+// These are its indices into Kernel::sites, header first. It has none, and no passes, if nothing ran twice.
+std::vector<uint32_t> findMainLoop(const Kernel& kernel);
 Counts countMainLoop(const Kernel& kernel);
 
 std::string describeStatistics(const Kernel& kernel);

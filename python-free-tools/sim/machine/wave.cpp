@@ -23,6 +23,7 @@ void Wave::reset(WaveName name, int vgprs, int agprs) {
   setScalar(reg::kExec, 2, allLanes());
   scc = name.wave % 2 == 0;
   pc = nextPc = 0;
+  products = 0;
   state = State::running;
   view = View(name);
   locks_.fill(0);

@@ -6,6 +6,7 @@
 
 #include "python-free-tools/sim/gpus.hpp"
 #include "python-free-tools/sim/machine/lds.hpp"
+#include "python-free-tools/sim/machine/trace.hpp"
 #include "python-free-tools/sim/machine/visibility.hpp"
 
 namespace gemmlt::sim {
@@ -109,8 +110,9 @@ class Wave {
   uint32_t nextPc;
   State state;
   View view;
-  Tally* tally = nullptr;  // The running instruction's.
-  uint64_t products = 0;   // Matrix instructions so far.
+  Tally* tally = nullptr;        // The running instruction's.
+  Executed* executed = nullptr;  // The same, while it is traced.
+  uint64_t products = 0;         // Matrix instructions so far.
   uint64_t waitStates = 0;
 
  private:

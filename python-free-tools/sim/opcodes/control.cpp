@@ -22,29 +22,7 @@ const OpcodeTable<Branch> kBranches{
     {"s_cbranch_execnz", [](const Wave& wave) { return wave.exec() != 0; }},
 };
 
-// How many operations each queue may keep.
-using Allowances = std::array<uint32_t, 4>;
 constexpr uint32_t kAny = UINT32_MAX;
-
-std::optional<Allowances> allowancesOf(Syntax& syntax) {
-  const std::string_view name = syntax.mnemonic;
-  if (syntax.architecture != Architecture::gfx12) {
-    if (name != "s_waitcnt") return std::nullopt;
-    syntax.requireOperands(0);
-    syntax.take("expcnt");
-    const uint32_t memory = syntax.takeNumber("vmcnt").value_or(kAny);
-    const uint32_t shared = syntax.takeNumber("lgkmcnt").value_or(kAny);
-    return Allowances{memory, kAny, shared, shared};
-  }
-  const uint32_t count = syntax.operands.empty() ? 0 : syntax.operands[0].value;
-  if (name == "s_wait_loadcnt") return Allowances{count, kAny, kAny, kAny};
-  if (name == "s_wait_storecnt") return Allowances{kAny, count, kAny, kAny};
-  if (name == "s_wait_dscnt") return Allowances{kAny, kAny, count, kAny};
-  if (name == "s_wait_kmcnt") return Allowances{kAny, kAny, kAny, count};
-  if (name == "s_wait_loadcnt_dscnt") return Allowances{count >> 8, kAny, count & 63, kAny};
-  if (name == "s_wait_storecnt_dscnt") return Allowances{kAny, count >> 8, count & 63, kAny};
-  return std::nullopt;
-}
 
 Instruction waitFor(Allowances allowances) {
   // Scalar loads return in any order, so only a wait for all of them says anything about one.
@@ -70,6 +48,26 @@ Decoded decodeBarrier(const Syntax& syntax) {
 }
 
 }  // namespace
+
+std::optional<Allowances> allowancesOf(Syntax& syntax) {
+  const std::string_view name = syntax.mnemonic;
+  if (syntax.architecture != Architecture::gfx12) {
+    if (name != "s_waitcnt") return std::nullopt;
+    syntax.requireOperands(0);
+    syntax.take("expcnt");
+    const uint32_t memory = syntax.takeNumber("vmcnt").value_or(kAny);
+    const uint32_t shared = syntax.takeNumber("lgkmcnt").value_or(kAny);
+    return Allowances{memory, kAny, shared, shared};
+  }
+  const uint32_t count = syntax.operands.empty() ? 0 : syntax.operands[0].value;
+  if (name == "s_wait_loadcnt") return Allowances{count, kAny, kAny, kAny};
+  if (name == "s_wait_storecnt") return Allowances{kAny, count, kAny, kAny};
+  if (name == "s_wait_dscnt") return Allowances{kAny, kAny, count, kAny};
+  if (name == "s_wait_kmcnt") return Allowances{kAny, kAny, kAny, count};
+  if (name == "s_wait_loadcnt_dscnt") return Allowances{count >> 8, kAny, count & 63, kAny};
+  if (name == "s_wait_storecnt_dscnt") return Allowances{kAny, count >> 8, count & 63, kAny};
+  return std::nullopt;
+}
 
 Decoded decodeControl(Syntax& syntax) {
   const std::string_view name = syntax.mnemonic;

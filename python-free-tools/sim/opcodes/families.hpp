@@ -11,6 +11,10 @@ namespace gemmlt::sim {
 
 using Decoded = std::optional<Instruction>;
 
+// How many operations each Queue may keep. Only a wait for memory has any.
+using Allowances = std::array<uint32_t, 4>;
+std::optional<Allowances> allowancesOf(Syntax& syntax);
+
 Decoded decodeControl(Syntax& syntax);
 Decoded decodeScalar(Syntax& syntax);
 Decoded decodeVector(Syntax& syntax);

@@ -1,6 +1,7 @@
 // Loads, stores, atomics and fences of device memory.
 #include <algorithm>
 #include <cstring>
+#include <set>
 #include <utility>
 
 #include "python-free-tools/sim/opcodes/addressing.hpp"
@@ -44,12 +45,25 @@ Queue storeQueue(const Wave& wave) {
   return wave.device.architecture == Architecture::gfx12 ? Queue::store : Queue::load;
 }
 
+void traceLines(const Wave& wave, const Addresses& addresses, int bytes) {
+  const int run = kLineBytes / static_cast<int>(std::bit_ceil(static_cast<unsigned>(bytes)));
+  std::set<std::pair<int, uint64_t>> seen;
+  forEachLane(wave.exec(), [&](int lane) {
+    if (addresses.bytes[lane] == 0) return;
+    for (const uint64_t byte : {addresses.start[lane], addresses.start[lane] + bytes - 1}) {
+      if (seen.emplace(lane / run, byte / kLineBytes).second)
+        wave.executed->lines.push_back(byte / kLineBytes);
+    }
+  });
+}
+
 // The lanes' bytes on the host, checked. A lane that is partly or wholly outside its buffer gets a stand-in.
 class Access {
  public:
   Access(const Operation& operation, Wave& wave, Use use, StoreTag tag = 0)
       : bytes_(operation.transfer.bytes) {
     operation.addressing.locate(wave, bytes_, addresses);
+    if (wave.executed != nullptr) traceLines(wave, addresses, bytes_);
     Device& device = wave.device;
     const bool atomic = operation.isAtomic();
     bool reachesMemory = false;

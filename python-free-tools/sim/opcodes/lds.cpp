@@ -19,8 +19,9 @@ struct BankRule {
 };
 
 // Only what has been measured and published.
-constexpr std::array<BankRule, 4> kBankRules{{
+constexpr std::array<BankRule, 5> kBankRules{{
     {Architecture::gfx942, Kind::read, 16, 32, {0x00F0000F, 0x000F00F0, 0xF0000F00, 0x0F00F000}},
+    {Architecture::gfx942, Kind::read, 8, 32, {0x0000FFFF, 0xFFFF0000}},
     {Architecture::gfx942, Kind::write, 16, 32, {0x000000FF, 0x0000FF00, 0x00FF0000, 0xFF000000}},
     {Architecture::gfx950, Kind::read, 16, 64, {0x0FF0F00F, 0xF00F0FF0}},
     {Architecture::gfx950, Kind::read, 8, 64, {0xFFFFFFFF}},
@@ -33,26 +34,44 @@ const BankRule* findBankRule(Architecture architecture, Kind kind, int bytes) {
   return nullptr;
 }
 
+// Where none is known, the timing model takes runs of neighbouring lanes that could cover all banks.
+BankRule likelyBankRule(Architecture architecture, Kind kind, int bytes) {
+  const auto padded = static_cast<int>(std::bit_ceil(static_cast<unsigned>(bytes)));
+  if (const BankRule* known = findBankRule(architecture, kind, padded)) return *known;
+  BankRule rule{
+      architecture, kind, bytes, architecture == Architecture::gfx950 && kind == Kind::read ? 64U : 32U, {}};
+  const int run = 128 / std::max(padded, 4);
+  for (int first = 0; first < 32; first += run)
+    rule.phases.at(first / run) = ((uint64_t{1} << run) - 1) << first;
+  return rule;
+}
+
+struct BankCycles {
+  int all = 0;
+  int extra = 0;
+};
+
 // A phase takes as many cycles as its busiest bank has distinct words.
-uint32_t extraCycles(const BankRule& rule, const LdsAccess& access) {
-  uint32_t extra = 0;
+BankCycles cyclesOf(const BankRule& rule, const LdsAccess& access) {
+  BankCycles total;
   for (const int half : {0, 32}) {
     for (const LaneMask phase : rule.phases) {
       std::vector<uint32_t> words;
-      std::array<uint32_t, 64> load{};
-      uint32_t cycles = 1;
+      std::array<int, 64> load{};
+      int cycles = 0;
       forEachLane(access.lanes & phase << half, [&](int lane) {
-        for (uint32_t word = access.addresses[lane] / 4; word < (access.addresses[lane] + rule.bytes) / 4;
+        for (uint32_t word = access.addresses[lane] / 4; 4 * word < access.addresses[lane] + access.bytes;
              ++word) {
           if (std::find(words.begin(), words.end(), word) != words.end()) continue;
           words.push_back(word);
           cycles = std::max(cycles, ++load[word % rule.banks]);
         }
       });
-      extra += cycles - 1;
+      total.all += cycles;
+      total.extra += std::max(cycles - 1, 0);
     }
   }
-  return extra;
+  return total;
 }
 
 // The `2` forms access two places for each lane.
@@ -64,7 +83,8 @@ struct Operation {
   std::array<uint32_t, 2> offsets;
   std::array<int, 2> data;
   RegisterRange result;
-  const BankRule* bankRule;
+  BankRule bankRule;
+  bool hasKnownBanks;
   int transposedBits;  // Of an item, in a transposing read; otherwise 0.
 };
 
@@ -105,9 +125,9 @@ void execute(const Operation& operation, Wave& wave) {
       places[lane] = reinterpret_cast<std::byte*>(start + access.addresses[lane]);
     }
     wave.accessLds(pending, access);
-    if (operation.bankRule != nullptr && wave.device.countsBankConflicts) {
-      wave.tally->bankConflicts += extraCycles(*operation.bankRule, access);
-    }
+    if (operation.hasKnownBanks && wave.device.countsBankConflicts)
+      wave.tally->bankConflicts += cyclesOf(operation.bankRule, access).extra;
+    if (wave.executed != nullptr) wave.executed->ldsCycles += cyclesOf(operation.bankRule, access).all;
     if (operation.kind == Kind::read) {
       operation.transfer.load(wave, operation.data[part], access.lanes, places);
       if (operation.transposedBits != 0) transpose(wave, operation.data[part], operation.transposedBits);
@@ -145,13 +165,14 @@ Decoded decodeLds(Syntax& syntax) {
                                                transfer->bytes * (strided ? 64 : 1);
   }
   if (reads) operation.result = syntax.operands[0].range();
-  if (parts == 1 && transposedBits == 0)
-    operation.bankRule = findBankRule(syntax.architecture, operation.kind, transfer->bytes);
+  operation.bankRule = likelyBankRule(syntax.architecture, operation.kind, transfer->bytes);
+  operation.hasKnownBanks = parts == 1 && transposedBits == 0 &&
+                            findBankRule(syntax.architecture, operation.kind, transfer->bytes) != nullptr;
   return Instruction{.unit = reads ? Unit::ldsRead : Unit::ldsWrite,
                      .execute = [operation](Wave& wave) { execute(operation, wave); },
                      .result = operation.result,
                      .laneBytes = transfer->bytes,
-                     .hasKnownBanks = operation.bankRule != nullptr};
+                     .hasKnownBanks = operation.hasKnownBanks};
 }
 
 }  // namespace gemmlt::sim

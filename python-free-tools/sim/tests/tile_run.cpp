@@ -42,7 +42,7 @@ TileRun::TileRun(const Gpu& gpu, const Catalog& catalog, const Solution& solutio
   const auto bytes = std::as_bytes(std::span(&arguments, 1));
   try {
     run(kernel, {{workers, 1, 1}, {kernel.threads, 1, 1}, 0, {bytes.begin(), bytes.end()}}, memory,
-        {.countsBankConflicts = true});
+        {.countsBankConflicts = true, .traces = removed.empty()});
   } catch (const Fault& caught) {
     fault = caught.what();
   }

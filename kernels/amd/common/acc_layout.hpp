@@ -12,13 +12,15 @@ struct AccLayout : grid::TileLayout<Wave, Acc, kTileM, kTileN, kWavesM, kWavesN,
   using AccFragment = Vector<Acc, AccLayout::kLaneValues>;
   using Accumulators = AccFragment[AccLayout::kBlocksM * AccLayout::kBlocksN];  // Column by column.
   using AccChunk = Vector<Acc, kChunkBytes / sizeof(Acc)>;
+  static constexpr int kAtATime = sizeof(Acc) == 8 ? 1 : kWaveSize == 32 ? 8 : 4;
+  static constexpr int kRegisterRun = kAtATime == 1 ? 0 : kAtATime;
+  static constexpr bool kOneColumn = true;
 
   GEMMLT_DEVICE static Acc valueOf(const Accumulators& acc, int i, int j, int value) {
     return acc[j * AccLayout::kBlocksM + i][value];
   }
   // A block's rows go round the groups of lanes, a few at a time.
   GEMMLT_DEVICE static uint32_t rowOfValue(uint32_t lane, int value) {
-    constexpr int kAtATime = sizeof(Acc) == 8 ? 1 : kWaveSize == 32 ? 8 : 4;
     return (value / kAtATime * (kWaveSize / kSide) + lane / kSide) * kAtATime + value % kAtATime;
   }
   GEMMLT_DEVICE static uint32_t columnOfLane(uint32_t lane) { return lane % kSide; }

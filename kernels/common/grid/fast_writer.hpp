@@ -1,49 +1,64 @@
-// Writes a wave's accumulators under the common epilogues, 16 bytes at a time where C and D are aligned for
-// that. A lane works on runs, which are a few rows of one column. It does not use Epilogue, which would load
-// the bias and the scales again for every run, and C by elements.
+// Writes a wave's accumulators under the common epilogues: from registers where a lane's values lie in runs,
+// and otherwise through shared memory.
 #pragma once
 
-#include "kernels/common/elements.hpp"
+#include "kernels/common/grid/run_epilogue.hpp"
 #include "kernels/common/grid/subtiles.hpp"
 
 namespace gemmlt::grid {
 
-// Of kInput it matters only which outputs it can have.
-template <class Layout, DataType kInput, Features kFeatures>
-class FastWriter {
+template <class Layout>
+inline constexpr bool kUnrollsRuns = Layout::kRegisterRun != 0 && !Layout::kOneColumn;
+
+// A rolled loop has a copy of the arguments, so that it finds them in registers.
+template <class Layout, DataType kInput, Features kFeatures,
+          class Runs = RunEpilogue<
+              Layout, kInput, kFeatures,
+              std::conditional_t<kUnrollsRuns<Layout>, const GemmArguments&, const GemmArguments>>>
+class FastWriter : Runs {
   using Acc = typename Layout::Acc;
   using Wave = typename Layout::Wave;
   using Accumulators = typename Layout::Accumulators;
   using Staged = Subtiles<Layout>;
+  using Values = typename Runs::Values;
+  using Runs::gemm_;
+  static constexpr int kRun = Runs::kRun;
+  static constexpr int kRunsOfBlock = Layout::kLaneValues / kRun;
   static constexpr bool kFromRegisters = Layout::kRegisterRun != 0;
-  static constexpr bool kScales = std::is_same_v<Acc, float> && kFeatures.has(Feature::scalarScales);
+  static constexpr bool kUnrolled = kUnrollsRuns<Layout>;
   static constexpr bool kVectorScales = kFeatures.has(Feature::vectorScales);
-  static constexpr bool kMayBeHalf = kInput == DataType::f16 || isNarrowFloat(kInput);
-  static constexpr bool kMayBeBFloat = kInput == DataType::bf16 || isNarrowFloat(kInput);
-  static constexpr int kRun =
-      kFromRegisters ? Layout::kRegisterRun : kChunkBytes / (kMayBeHalf || kMayBeBFloat ? 2 : sizeof(Acc));
+
+  struct OfRows {
+    Values alphas;
+    Values bias;
+  };
 
  public:
   static_assert(kFromRegisters || Layout::kRowStep == 1);
-  static constexpr int kStagingBytes = kFromRegisters ? 0 : Staged::kBytes;
+  static constexpr int kStagingBytes = kUnrolled ? 0
+                                       : kFromRegisters
+                                           ? Layout::kBlocksM * Layout::kBlockRows / kRun * sizeof(OfRows)
+                                           : Staged::kBytes;
 
-  // From registers it is unrolled, so it leaves edges and unaligned outputs to the full writer.
+  // Where it is unrolled, it leaves edges and unaligned outputs to the full writer.
   GEMMLT_DEVICE static bool serves(const GemmArguments& gemm, TilePosition tile, uint32_t wave) {
     constexpr Features kFast = kFeatures;
     const WavePart part = Layout::partOf(gemm, tile, wave);
     return kFast.hasAll(gemm.needs()) &&
-           (!kFromRegisters || ((Layout::kRowStep > 1 || gemm.outputAlignment == kChunkBytes) &&
-                                part.rows == Layout::kBlocksM * Layout::kBlockRows &&
-                                part.columns == Layout::kBlocksN * Layout::kBlockColumns));
+           (!kUnrolled || ((Layout::kRowStep > 1 || gemm.outputAlignment == kChunkBytes) &&
+                           part.rows == Layout::kBlocksM * Layout::kBlockRows &&
+                           part.columns == Layout::kBlocksN * Layout::kBlockColumns));
   }
 
   GEMMLT_DEVICE FastWriter(const GemmArguments& gemm, std::byte* staging, Wave wave)
-      : gemm_(gemm), subtiles_(staging, wave.lane), wave_(wave) {}
+      : Runs(gemm), staging_(staging), wave_(wave) {}
 
   GEMMLT_DEVICE void write(TilePosition tile, const Accumulators& acc) const {
     const WavePart part = Layout::partOf(gemm_, tile, wave_.wave);
-    if constexpr (kFromRegisters) {
-      each<Layout::kBlocksM>([&](int i) { writeFromRegisters(part, tile.batch, i, acc); });
+    if constexpr (kUnrolled) {
+      each<Layout::kBlocksM>([&](int i) { writeRowOfBlocks(part, tile.batch, i, acc); });
+    } else if constexpr (kFromRegisters) {
+      if (part.rows > 0 && part.columns > 0) writeRowsOfRuns(part, tile.batch, acc);
     } else {
       GEMMLT_ROLLED
       for (int top = 0; top < part.rows; top += Staged::kRows) writeStaged(part, tile.batch, top, acc);
@@ -51,15 +66,9 @@ class FastWriter {
   }
 
  private:
-  template <class T>
-  struct alignas(kChunkBytes) Run {
-    T at[kRun];
-  };
-  using Values = Run<Acc>;
-
   // A lane finishes its runs in a row of blocks together, so that their loads of C overlap.
-  GEMMLT_DEVICE void writeFromRegisters(const WavePart& part, uint32_t batch, int i,
-                                        const Accumulators& acc) const {
+  GEMMLT_DEVICE void writeRowOfBlocks(const WavePart& part, uint32_t batch, int i,
+                                      const Accumulators& acc) const {
     static_assert(!kVectorScales);
     const int64_t row = part.firstRow + i * Layout::kBlockRows + Layout::rowOfValue(wave_.lane, 0);
     const int64_t column = part.firstColumn + Layout::columnOfLane(wave_.lane);
@@ -68,8 +77,62 @@ class FastWriter {
       runs[at / kRun].at[at % kRun] =
           Layout::valueOf(acc, i, at / Layout::kLaneValues, at % Layout::kLaneValues);
     });
-    finish(runs, alphasOf(row, kRun), biasOf(row, kRun), gemm_.c.indexOf(row, column, batch),
-           gemm_.d.indexOf(row, column, batch), kRun, Layout::kRowStep == 1);
+    const Values alphas = this->alphasOf(row, kRun);
+    this->finish(runs, [&](int) { return alphas; }, this->biasOf(row, kRun),
+                 gemm_.c.indexOf(row, column, batch), gemm_.d.indexOf(row, column, batch),
+                 {kRun, Runs::kAllColumns, Layout::kRowStep == 1});
+  }
+
+  // The same in a rolled loop, for one run of each column of blocks at a time. A wait for a load would also
+  // wait for the stores before it, so the bias and the scales are loaded first.
+  GEMMLT_DEVICE void writeRowsOfRuns(const WavePart& part, uint32_t batch, const Accumulators& acc) const {
+    const int myColumn = Layout::columnOfLane(wave_.lane);
+    const int columns = part.columns - myColumn;
+    Acc columnScales[Layout::kBlocksN];
+    each<Layout::kBlocksN>([&](int j) {
+      columnScales[j] = this->scaleOfColumn(part.firstColumn +
+                                            lesser(myColumn + j * Layout::kBlockColumns, part.columns - 1));
+    });
+    auto* ofRows = reinterpret_cast<OfRows*>(staging_);
+    Wave::sync();
+    for (int top = wave_.lane * kRun; top < part.rows; top += Wave::kThreads * kRun) {
+      const int rows = lesser(part.rows - top, kRun);
+      ofRows[top / kRun] = {this->alphasOf(part.firstRow + top, rows),
+                            this->biasOf(part.firstRow + top, rows)};
+    }
+    Wave::sync();
+    if constexpr (kVectorScales)
+      each<Layout::kBlocksN>([&](int j) { columnScales[j] = Wave::opaque(columnScales[j]); });
+
+    GEMMLT_ROLLED
+    for (int nth = 0; nth / kRunsOfBlock * Layout::kBlockRows < part.rows; ++nth) {
+      Values runs[Layout::kBlocksN];
+      takeRuns(acc, nth, runs);
+      const int myRow =
+          nth / kRunsOfBlock * Layout::kBlockRows + Layout::rowOfValue(wave_.lane, nth % kRunsOfBlock * kRun);
+      const int rows = lesser(part.rows - myRow, kRun);
+      if (rows <= 0 || columns <= 0) continue;
+      const OfRows mine = ofRows[myRow / kRun];
+      const auto indexIn = [&](const auto& matrix) {
+        return Wave::opaque(matrix.indexOf(part.firstRow + myRow, part.firstColumn + myColumn, batch));
+      };
+      this->finish(runs, [&](int j) { return this->scaled(mine.alphas, columnScales[j]); }, mine.bias,
+                   indexIn(gemm_.c), indexIn(gemm_.d),
+                   {rows, columns, gemm_.outputAlignment == kChunkBytes && rows == kRun});
+    }
+  }
+
+  // Registers cannot be indexed, so each run has moves of its own; see Subtiles::stage.
+  GEMMLT_DEVICE static void takeRuns(const Accumulators& acc, int nth, Values (&runs)[Layout::kBlocksN]) {
+    static_assert(Layout::kBlocksM * kRunsOfBlock <= 32);
+    const uint32_t chosen = Wave::opaqueUniform(1U << nth);
+    each<Layout::kBlocksM * kRunsOfBlock>([&](int run) {
+      if (run != 0 && (chosen >> run & 1) == 0) return;
+      each<Layout::kBlocksN * kRun>([&](int at) {
+        runs[at / kRun].at[at % kRun] = Wave::opaque(
+            Layout::valueOf(acc, run / kRunsOfBlock, at / kRun, run % kRunsOfBlock * kRun + at % kRun));
+      });
+    });
   }
 
   // A lane keeps to the same rows all across a row of subtiles, so it loads their bias and scales once.
@@ -77,126 +140,32 @@ class FastWriter {
                                  const Accumulators& acc) const {
     constexpr int kLanesPerColumn = Staged::kRows / kRun;
     constexpr int kColumnsAtOnce = lesser(Wave::kThreads / kLanesPerColumn, Staged::kColumns);
+    const Staged subtiles(staging_, wave_.lane);
     const int myRow = wave_.lane % kLanesPerColumn * kRun;
     const int myColumn = wave_.lane / kLanesPerColumn;
     const int64_t row = part.firstRow + top + myRow;
     const int inside = myColumn < Staged::kColumns ? lesser(part.rows - top - myRow, kRun) : 0;
-    const Values alphas = alphasOf(row, inside);
-    const Values bias = biasOf(row, inside);
+    const Values alphas = this->alphasOf(row, inside);
+    const Values bias = this->biasOf(row, inside);
     int64_t indexOfC = gemm_.c.indexOf(row, part.firstColumn + myColumn, batch);
     int64_t indexOfD = gemm_.d.indexOf(row, part.firstColumn + myColumn, batch);
     GEMMLT_ROLLED
     for (int left = 0; left < part.columns; left += kColumnsAtOnce) {
-      if (left % Staged::kColumns == 0) subtiles_.stage(acc, top, left);
+      if (left % Staged::kColumns == 0) subtiles.stage(acc, top, left);
       if (inside > 0 && left + myColumn < part.columns) {
         Values run[]{
-            *reinterpret_cast<const Values*>(subtiles_.at(myRow, left % Staged::kColumns + myColumn))};
+            *reinterpret_cast<const Values*>(subtiles.at(myRow, left % Staged::kColumns + myColumn))};
+        const Values inColumn = this->scaled(alphas, this->scaleOfColumn(part.firstColumn + left + myColumn));
         // The indices are opaque, or the loop would keep an address for every element.
-        finish(run, inColumn(alphas, part.firstColumn + left + myColumn), bias, Wave::opaque(indexOfC),
-               Wave::opaque(indexOfD), inside, gemm_.outputAlignment == kChunkBytes && inside == kRun);
+        this->finish(run, [&](int) { return inColumn; }, bias, Wave::opaque(indexOfC), Wave::opaque(indexOfD),
+                     {inside, Runs::kAllColumns, gemm_.outputAlignment == kChunkBytes && inside == kRun});
       }
       indexOfC += kColumnsAtOnce * gemm_.c.ld;
       indexOfD += kColumnsAtOnce * gemm_.d.ld;
     }
   }
 
-  GEMMLT_DEVICE Values biasOf(int64_t row, int inside) const {
-    Values bias;
-    each<kRun>([&](int i) { bias.at[i] = noBias<Acc>(); });
-    if (gemm_.bias == nullptr || inside <= 0) return bias;
-    loadElements<false>(gemm_.bias, gemm_.biasType, {row, Layout::kRowStep, inside}, bias.at);
-    // This waits for the loads now. A wait inside the loop over columns would also wait for its stores.
-    each<kRun>([&](int i) { bias.at[i] = Wave::opaque(bias.at[i]); });
-    return bias;
-  }
-
-  // (alpha * scaleA) * scaleB, as Epilogue rounds it. A vector of B's is left for inColumn.
-  GEMMLT_DEVICE Values alphasOf(int64_t row, int inside) const {
-    Values alphas;
-    each<kRun>([&](int i) { alphas.at[i] = gemm_.alpha.template as<Acc>(); });
-    const auto scaleBy = [&](const Factor& scale) {
-      if (!kScales || scale.data == nullptr || (kVectorScales && scale.columnStep != 0)) return;
-      if (!kVectorScales || scale.rowStep == 0) {
-        const Acc factor = *Wave::afresh(reinterpret_cast<const Acc*>(scale.data));
-        each<kRun>([&](int i) { alphas.at[i] *= factor; });
-      } else if (inside > 0) {
-        Values factors;
-        loadAs<Acc>(scale.data, {row, 1, inside}, factors.at);
-        each<kRun>([&](int i) { alphas.at[i] *= factors.at[i]; });
-      }
-    };
-    scaleBy(gemm_.extras.scaleA);
-    scaleBy(gemm_.extras.scaleB);
-    return alphas;
-  }
-
-  GEMMLT_DEVICE Values inColumn(Values alphas, int64_t column) const {
-    const Factor& scale = gemm_.extras.scaleB;
-    if (kVectorScales && scale.data != nullptr && scale.columnStep != 0)
-      each<kRun>([&](int i) { alphas.at[i] *= reinterpret_cast<const Acc*>(scale.data)[column]; });
-    return alphas;
-  }
-
-  // The indices are those of the first run. Of each run's rows, the first `inside` exist.
-  template <int kRuns>
-  GEMMLT_DEVICE void finish(Values (&runs)[kRuns], const Values& alphas, const Values& bias, int64_t indexOfC,
-                            int64_t indexOfD, int inside, bool vectorised) const {
-    const auto eachValue = [&](const auto& visit) {
-      each<kRuns * kRun>([&](int at) { visit(runs[at / kRun].at[at % kRun], at / kRun, at % kRun); });
-    };
-    const auto columnOf = [](int run) {
-      return run * kRun / Layout::kLaneValues * Layout::kBlockColumns +
-             Layout::columnOfValue(run * kRun % Layout::kLaneValues);
-    };
-    if (gemm_.c.data == nullptr) {
-      eachValue([&](Acc& t, int, int i) { t = combine(alphas.at[i], t, bias.at[i]); });
-    } else {
-      Values c[kRuns];
-      withType<Acc, kMayBeHalf, kMayBeBFloat>(gemm_.outputType, [&](auto zero) {
-        each<kRuns>([&](int run) {
-          c[run] = load<decltype(zero)>(indexOfC + columnOf(run) * gemm_.c.ld, inside, vectorised);
-        });
-      });
-      eachValue([&](Acc& t, int run, int i) {
-        t = combine(alphas.at[i], t, gemm_.beta.template as<Acc>(), c[run].at[i], bias.at[i]);
-      });
-    }
-    activateFast<Acc>(gemm_.activation,
-                      [&](const auto& update) { eachValue([&](Acc& t, int, int) { update(t); }); });
-    withType<Acc, kMayBeHalf, kMayBeBFloat>(gemm_.outputType, [&](auto zero) {
-      each<kRuns>([&](int run) {
-        store(as<decltype(zero)>(runs[run]), indexOfD + columnOf(run) * gemm_.d.ld, inside, vectorised);
-      });
-    });
-  }
-
-  template <class Stored>
-  GEMMLT_DEVICE Values load(int64_t index, uint32_t inside, bool vectorised) const {
-    const Stored* from = reinterpret_cast<const Stored*>(gemm_.c.data) + index;
-    if (vectorised) return as<Acc>(Wave::template loadVector<Run<Stored>>(from));
-    Run<Stored> run;
-    each<kRun>([&](uint32_t i) { run.at[i] = from[lesser(i, inside - 1) * Layout::kRowStep]; });
-    return as<Acc>(run);
-  }
-
-  template <class Stored>
-  GEMMLT_DEVICE void store(const Run<Stored>& run, int64_t index, uint32_t inside, bool vectorised) const {
-    Stored* to = reinterpret_cast<Stored*>(gemm_.d.data) + index;
-    if (vectorised) return Wave::storeVector(to, run);
-    GEMMLT_UNROLL
-    for (uint32_t i = 0; i < kRun && i < inside; ++i) to[i * Layout::kRowStep] = run.at[i];
-  }
-
-  template <class To, class From>
-  GEMMLT_DEVICE static Run<To> as(const Run<From>& from) {
-    Run<To> run;
-    each<kRun>([&](int i) { run.at[i] = static_cast<To>(from.at[i]); });
-    return run;
-  }
-
-  // The rolled loop has a copy, so that it finds them in registers.
-  std::conditional_t<kFromRegisters, const GemmArguments&, const GemmArguments> gemm_;
-  Staged subtiles_;
+  std::byte* staging_;
   Wave wave_;
 };
 

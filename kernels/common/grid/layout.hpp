@@ -46,6 +46,8 @@ struct TileLayout {
   // column, kRowStep apart. The fast writer then leaves shared memory out.
   static constexpr int kRegisterRun = 0;
   static constexpr int kRowStep = 1;
+  // A lane's values in a block all lie in one column, so a rolled loop can go down its runs.
+  static constexpr bool kOneColumn = false;
 
   GEMMLT_DEVICE static uint32_t firstRowOf(uint32_t wave) { return wave % kWavesM * kBlocksM * kRows; }
   GEMMLT_DEVICE static uint32_t firstColumnOf(uint32_t wave) { return wave / kWavesM * kBlocksN * kColumns; }

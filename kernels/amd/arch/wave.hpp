@@ -107,6 +107,25 @@ GEMMLT_DEVICE void waveBarrier() {
 // The compiler moves no instruction across this point.
 GEMMLT_DEVICE void keepOrder() { __builtin_amdgcn_sched_barrier(0); }
 
+// Nor any access to memory, at any stage of compiling. Counted waits rely on that.
+GEMMLT_DEVICE void keepMemoryOrder() {
+  asm volatile("" ::: "memory");
+  keepOrder();
+}
+
+// A barrier that waits for no access. The usual one's fence might wait for all the loads that fill LDS.
+GEMMLT_DEVICE void barrierOnly() {
+  keepMemoryOrder();
+  __builtin_amdgcn_s_barrier();
+  keepMemoryOrder();
+}
+
+// Without __restrict__, the compiler makes each access to LDS wait for all the loads that fill other stages.
+template <class T>
+GEMMLT_DEVICE T readBesideFills(const std::byte* __restrict__ from) {
+  return *reinterpret_cast<const T*>(from);
+}
+
 enum class Kind : uint32_t { matrix = 0x8, globalLoad = 0x20, ldsRead = 0x100, ldsWrite = 0x200 };
 
 // Asks the compiler to issue that many instructions of one kind next. It is a hint, and changes no result.

@@ -8,6 +8,7 @@
 
 #include "kernels/amd/common/worker.hpp"
 #include "kernels/amd/gemm/multiplier.hpp"
+#include "kernels/amd/gemm/pairing.hpp"
 
 namespace gemmlt::amd {
 
@@ -30,18 +31,11 @@ class Block {
                                      uint32_t thread, typename Layout::Accumulators& acc) {
     Block block(arguments, span, shared, thread, acc);
     block.start(span, acc);
-    if constexpr (isNarrowFloat(kShape.input)) {
-      // The formats are part of the instruction, so each pairing has a loop of its own. Three run no step: as
-      // branches of a switch they would need far more registers.
-      const auto isBf8 = [](DataType type) { return type == DataType::e5m2 || type == DataType::e5m2Fnuz; };
-      const int pairing = isBf8(arguments.typeA) + 2 * isBf8(arguments.typeB);
-      block.loop<0>(pairing == 0 ? span.steps : 0);
-      block.loop<1>(pairing == 1 ? span.steps : 0);
-      block.loop<2>(pairing == 2 ? span.steps : 0);
-      block.loop<3>(pairing == 3 ? span.steps : 0);
-    } else {
-      block.loop<0>(span.steps);
-    }
+    forPairing<kShape>(arguments, span.steps, [&]<int kPairing>(uint32_t steps) {
+      GEMMLT_ROLLED
+      for (uint32_t left = steps; left > 0; --left) block.runPhasesFrom<kPairing, 0>(left > 2);
+    });
+    if constexpr (kShape.directToLds) awaitLoadsOnly();  // Those past the end write zeros.
     barrier();
   }
 
@@ -51,7 +45,8 @@ class Block {
       : shared_(shared),
         a_(Operands::readerOfA(arguments, span.tile, span.firstK, thread)),
         b_(Operands::readerOfB(arguments, span.tile, span.firstK, thread)),
-        wave_(shared, thread, acc) {}
+        wave_(viewOfA<kShape>(a_, shared, thread), viewOfB<kShape>(b_, shared + PanelA::kBytes, thread),
+              acc) {}
 
   // Only the last step can be short of k. It goes first, so that the loop needs no masks.
   GEMMLT_DEVICE void start(const Span& span, typename Layout::Accumulators& acc) {
@@ -61,31 +56,16 @@ class Block {
     for (auto& block : acc) block = 0;
     barrier();  // Until here, LDS belongs to the previous tile.
     if constexpr (kShape.directToLds) {
-      if (span.steps > 1) fill(shared_ + kStageBytes);
+      fill(shared_ + kStageBytes, span.steps > 1);
       deposit();
     } else {
       refill(a_, shared_, span.steps > 1);
       refill(b_, shared_ + PanelA::kBytes, span.steps > 1);
     }
-    wave_.aimAt(0);
     barrier();
     wave_.template read<0>();
     wave_.template advance<0>();
     awaitLds();
-  }
-
-  template <int kPairing>
-  GEMMLT_DEVICE void loop(uint32_t steps) {
-    if constexpr (kShape.directToLds) {
-      // Its loads cannot be switched off, so the last two steps have a loop without them.
-      GEMMLT_ROLLED
-      for (uint32_t step = 2; step < steps; ++step) runPhasesFrom<kPairing, 0>(true);
-      GEMMLT_ROLLED
-      for (uint32_t left = lesser(steps, 2U); left > 0; --left) runPhasesFrom<kPairing, 0>(false);
-    } else {
-      GEMMLT_ROLLED
-      for (uint32_t left = steps; left > 0; --left) runPhasesFrom<kPairing, 0>(left > 2);
-    }
   }
 
   template <int kPairing, int kPhase>
@@ -98,23 +78,21 @@ class Block {
       // Behind this barrier, one stage is full and the other has been read.
       awaitLoadsOnly();
       barrierInOrder();
-      wave_.aimAt(stage_ ^ kStageBytes);
+      std::byte* finished = shared_ + stage_;
+      changeStage();
       wave_.template read<kNext>();
-      if (fetches) fill(shared_ + stage_);
-      stage_ ^= kStageBytes;
+      fill(finished, fetches);
       accumulate<kPairing, kPhase, 0, kProducts, kReads, 0, kLoads>();
     } else if constexpr (kShape.stages == 2 && !kShape.directToLds) {
       constexpr bool kRefillsA = kPhase == 0;
       constexpr bool kRefillsB = kPhase == (WaveLoop::kPhases - 1) / 2;
       std::byte* other = shared_ + (stage_ ^ kStageBytes);
-      wave_.aimAt(stage_);
       if constexpr (!kEndsStep) wave_.template read<kNext>();
       if constexpr (kRefillsA) refill(a_, other, fetches);
       if constexpr (kRefillsB) refill(b_, other + PanelA::kBytes, fetches);
       if constexpr (kEndsStep) {
-        stage_ ^= kStageBytes;
         barrierInOrder();
-        wave_.aimAt(stage_);
+        changeStage();
         wave_.template read<kNext>();
       }
       accumulate<kPairing, kPhase, 0, kProducts, kReads,
@@ -139,6 +117,11 @@ class Block {
     if constexpr (!kEndsStep) runPhasesFrom<kPairing, kNext>(fetches);
   }
 
+  GEMMLT_DEVICE void changeStage() {
+    wave_.moveBy(kStageBytes - 2 * static_cast<int>(stage_));
+    stage_ ^= kStageBytes;
+  }
+
   GEMMLT_DEVICE static void barrierInOrder() {
     barrier();
     keepOrder();
@@ -155,9 +138,9 @@ class Block {
     b_.deposit(shared_ + PanelA::kBytes);
   }
 
-  GEMMLT_DEVICE void fill(std::byte* stage) {
-    a_.fillNext(stage);
-    b_.fillNext(stage + PanelA::kBytes);
+  GEMMLT_DEVICE void fill(std::byte* stage, bool wanted) {
+    a_.fillNext(stage, wanted);
+    b_.fillNext(stage + PanelA::kBytes, wanted);
   }
 
   // Instructions [kFirst, kEnd) of a phase, with the memory instructions just before spread among them.

@@ -63,9 +63,8 @@ bool dividesEvenly(const Shape& shape, bool alongKInA, bool alongKInB) {
 
 void checkDirectToLds(const LogicValue& line, const Target& target, const Shape& shape) {
   if (target.architecture.directToLdsBytes == 0 || shape.general || shape.convolution || shape.stages != 2 ||
-      shape.products == Products::split || shape.products == Products::scaled) {
-    line.refuse(
-        "direct_to_lds needs CDNA, the tuned family, 2 stages, and no convolution, split or block_scales");
+      shape.products == Products::split) {
+    line.refuse("direct_to_lds needs CDNA, the tuned family, 2 stages, and no convolution or split");
   }
   const int stepBytes = shape.tileK * bytesOf(shape.input);
   const int bytesAtOnce = shape.threads() * target.architecture.directToLdsBytes;
@@ -200,6 +199,9 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   kernel.name = kernelNameOf(kernel, shape, target);
   recipe.source = "amd/gemm/gemm.hip";
   recipe.flags = {definitionOf(shape)};
+  // Packed f32 arithmetic cannot run beside a matrix instruction.
+  if (shape.products == Products::scaled && target.architecture.waveSize == 64)
+    recipe.flags.insert(recipe.flags.end(), {"-Xclang", "-target-feature", "-Xclang", "-packed-fp32-ops"});
 
   const std::string parameters = parametersOf(kernel, shape);
   const auto add = [&](Operation operation, bool streamK) {

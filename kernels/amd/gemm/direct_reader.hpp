@@ -20,87 +20,105 @@ struct Origin {
 
 // Besides its size, each has
 //   kLoadPitch                    the distance between the bytes of two loads
-//   originOf(place)               what the loads bring as their byte `place`
-//   aimOf(row, chunk)             a lane's address, from which all its fragments lie at fixed distances
-//   read(aimed, rows, chunks)     a fragment, for multiples of 16 rows and 4 chunks
-// Without __restrict__, the compiler makes each read wait for the loads that fill the other stage.
+//   originOf(place, swizzled)     what the loads bring as their byte `place`
+//   aimOf(row, chunk, swizzled)   a lane's address for one of the first kAims slices of four chunks
+//   read(aims, rows, chunks)      a fragment at a fixed distance from those, for multiples of 16 rows and 4
+//   chunks
+// Neighbouring lanes load whole cache lines.
 template <class Element, int kRows, int kDepth, bool kKContiguous>
 struct DirectPanel;
 
-// An atom is four chunks of each of eight rows, and the atoms of those rows follow each other. Half the rows
-// have their two pairs of chunks exchanged, which frees the reads of bank conflicts.
+// An atom is up to eight chunks of each of 16 rows, and the atoms of those rows follow each other. A
+// pre-swizzled operand stays as it is stored. In any other, an XOR exchanges each row's chunks, which frees
+// the reads of bank conflicts.
 template <class Element, int kRows, int kDepth>
 struct DirectPanel<Element, kRows, kDepth, true> : PanelSize<Element, kRows, kDepth, true> {
   static constexpr int kLoadPitch = kWaveSize * kDirectBytes;
+  static constexpr int kAims = lesser(DirectPanel::kChunks / 4, 2);
 
-  GEMMLT_DEVICE static Origin originOf(uint32_t place) {
-    const uint32_t index = place / kChunkBytes;
-    const uint32_t row = index / 32 / kAtomsDeep * 8 + index / 4 % 8;
-    const uint32_t chunk = index / 32 % kAtomsDeep * 4 + (index % 4 ^ exchangeOf(row));
-    return {row, chunk * kChunkBytes + place % kChunkBytes};
+  GEMMLT_DEVICE static Origin originOf(uint32_t place, bool swizzled) {
+    const uint32_t atom = place / kAtomBytes;
+    const uint32_t index = place % kAtomBytes / kChunkBytes;
+    const uint32_t row = swizzled ? index % kBlock : index / kAtomChunks;
+    const uint32_t chunk = swizzled ? index / kBlock : index % kAtomChunks ^ exchangeOf(row);
+    return {atom / kAtomsDeep * kBlock + row,
+            (atom % kAtomsDeep * kAtomChunks + chunk) * kChunkBytes + place % kChunkBytes};
   }
 
-  GEMMLT_DEVICE static uint32_t aimOf(uint32_t row, uint32_t chunk) {
-    const uint32_t atom = row / 8 * kAtomsDeep + chunk / 4;
-    return (atom * 32 + row % 8 * 4 + (chunk % 4 ^ exchangeOf(row))) * kChunkBytes;
+  GEMMLT_DEVICE static uint32_t aimOf(uint32_t row, uint32_t chunk, bool swizzled) {
+    const uint32_t index =
+        swizzled ? chunk * kBlock + row % kBlock : row % kBlock * kAtomChunks + (chunk ^ exchangeOf(row));
+    return row / kBlock * kAtomsDeep * kAtomBytes + index * kChunkBytes;
   }
 
-  GEMMLT_DEVICE static Chunk read(const std::byte* __restrict__ aimed, int rows, int chunks) {
-    return *reinterpret_cast<const Chunk*>(aimed + aimOf(rows, chunks));
+  GEMMLT_DEVICE static Chunk read(const std::byte* const* aims, int rows, int chunks) {
+    return readBesideFills<Chunk>(aims[chunks / 4 % kAims] +
+                                  (rows / kBlock * kAtomsDeep + chunks / kAtomChunks) * kAtomBytes);
   }
 
  private:
-  static constexpr int kAtomsDeep = DirectPanel::kChunks / 4;
+  static constexpr int kAtomChunks = 4 * kAims;
+  static constexpr int kAtomBytes = kBlock * kAtomChunks * kChunkBytes;
+  static constexpr int kAtomsDeep = DirectPanel::kChunks / kAtomChunks;
 
   // gfx950 has twice the banks, and serves other lanes together.
   GEMMLT_DEVICE static uint32_t exchangeOf(uint32_t row) {
-    return row / (kDirectBytes == kChunkBytes ? 8 : 2) % 2 * 2;
+    constexpr bool kCdna4 = kDirectBytes == kChunkBytes;
+    return kAtomChunks == 4 ? row / (kCdna4 ? 8 : 2) % 2 * 2 : row / (kCdna4 ? 2 : 1) % 8;
   }
 };
 
 #ifdef GEMMLT_CDNA4
-// 16-bit elements stay as they are stored, and the reads transpose them. A load brings a chunk of k for 64
-// rows, as two halves of 32 rows. The gap after it sends the next chunk's reads to the other banks.
+// 16-bit elements stay as they are stored, and the reads transpose them. A load brings 64 rows of every
+// eighth k. The gap after it sends the next k to other banks.
 template <class Element, int kRows, int kDepth>
 struct DirectPanel<Element, kRows, kDepth, false> : PanelSize<Element, kRows, kDepth, false> {
   static constexpr int kLoadPitch = kWaveSize * kDirectBytes + 32;
   static constexpr int kBytes = kRows / 64 * DirectPanel::kChunks * kLoadPitch;
   static constexpr int kChunkReads = 2;
+  static constexpr int kAims = 1;
 
-  GEMMLT_DEVICE static Origin originOf(uint32_t place) {
-    const uint32_t load = place / 1024;
-    return {load % DirectPanel::kChunks * 8 + place / 64 % 8,
-            load / DirectPanel::kChunks * 128 + place / 512 % 2 * 64 + place % 64};
+  GEMMLT_DEVICE static Origin originOf(uint32_t place, bool) {
+    const uint32_t load = place / 1024 % DirectPanel::kChunks;
+    return {load / kApart * 64 + load % kApart + place / 128 % 8 * kApart,
+            place / 1024 / DirectPanel::kChunks * 128 + place % 128};
   }
 
   // The 16 lanes of a group name four rows each at four k, and each receives those k of its own row.
-  GEMMLT_DEVICE static uint32_t aimOf(uint32_t row, uint32_t chunk) {
+  GEMMLT_DEVICE static uint32_t aimOf(uint32_t row, uint32_t chunk, bool) {
     return offsetOf(row / kBlock * kBlock + row % 4 * 4, chunk * 8 + row % kBlock / 4);
   }
 
-  GEMMLT_DEVICE static Chunk read(const std::byte* __restrict__ aimed, int rows, int chunks) {
-    using Half = __attribute__((address_space(3))) Vector<int16_t, 4>;  // No named cast can give this.
-    const auto first = __builtin_amdgcn_ds_read_tr16_b64_v4i16((Half*)(aimed + offsetOf(rows, chunks * 8)));
-    const auto second =
-        __builtin_amdgcn_ds_read_tr16_b64_v4i16((Half*)(aimed + offsetOf(rows, chunks * 8 + 4)));
+  GEMMLT_DEVICE static Chunk read(const std::byte* const* aims, int rows, int chunks) {
+    const auto first = readTransposed(aims[0] + offsetOf(rows, chunks * 8));
+    const auto second = readTransposed(aims[0] + offsetOf(rows, chunks * 8 + 4));
     return __builtin_bit_cast(Chunk, __builtin_shufflevector(first, second, 0, 1, 2, 3, 4, 5, 6, 7));
   }
 
  private:
+  static constexpr int kApart = lesser(DirectPanel::kChunks, 8);
+
   GEMMLT_DEVICE static uint32_t offsetOf(uint32_t row, uint32_t k) {
-    return (row / 64 * DirectPanel::kChunks + k / 8) * kLoadPitch + row / 32 % 2 * 512 + k % 8 * 64 +
-           row % 32 * 2;
+    return (row / 64 * DirectPanel::kChunks + k / 64 * 8 + k % kApart) * kLoadPitch + k % 64 / kApart * 128 +
+           row % 64 * 2;
+  }
+
+  // See readBesideFills for the __restrict__. No named cast changes the address space.
+  GEMMLT_DEVICE static auto readTransposed(const std::byte* __restrict__ from) {
+    return __builtin_amdgcn_ds_read_tr16_b64_v4i16(
+        (__attribute__((address_space(3))) Vector<int16_t, 4>*)from);
   }
 };
 #endif
 
-// The last step may need masks, so it still passes through registers. For the others, fillNext(panel) takes
-// the place of fetchNext and deposit; awaitLoadsOnly completes it.
+// The last step may need masks, so it still passes through registers. For the others, fillNext takes the
+// place of fetchNext and deposit; awaitLoadsOnly completes it.
 template <class PanelType, int kThreads>
 class DirectReader {
  public:
   using Panel = PanelType;
   static constexpr int kLoads = Panel::kRows * Panel::kChunks * kChunkBytes / (kThreads * kDirectBytes);
+  static constexpr int kWrites = kLoads;  // Of the last step.
 
   GEMMLT_DEVICE DirectReader(const Window& window, uint32_t thread)
       : window_(window), thread_(thread), share_(uniform(thread / kWaveSize) * kLoads * Panel::kLoadPitch) {
@@ -123,10 +141,8 @@ class DirectReader {
       if (Panel::kKContiguous)
         held_[i] = clearedFrom(depth * Panel::kElementBytes, originOf(i).byte, held_[i]);
     }
-    if constexpr (Panel::kKContiguous) {
-      buffer_ = bufferOf(window_.data, kLead + window_.bytesOfSteps(step, Panel::kDepth));
-      asm volatile("" : "+s"(buffer_));  // Or the K loop rebuilds parts of it.
-    }
+    wholeBytes_ =
+        Panel::kKContiguous ? kLead + window_.bytesOfSteps(step, Panel::kDepth) : bytesTo(Panel::kDepth);
   }
 
   GEMMLT_DEVICE void deposit(std::byte* panel) const {
@@ -137,15 +153,20 @@ class DirectReader {
     }
   }
 
-  GEMMLT_DEVICE void fillNext(std::byte* panel) {
-    if constexpr (Panel::kKContiguous) {
-      fill(panel, buffer_, filled_);
-      filled_ += stepBytes();
-    } else {
-      fill(panel, bufferOf(window_.data, bytesTo(Panel::kDepth)), 0);
-      window_.data += stepBytes();
-    }
+  // Loads [kFirst, kEnd) of a step. Unless they are wanted, they bring zeros.
+  template <int kFirst = 0, int kEnd = kLoads>
+  GEMMLT_DEVICE void fillNext(std::byte* panel, bool wanted) {
+    const auto buffer = bufferOf(window_.data, wanted ? wholeBytes_ : 0);
+    unrolled<kEnd - kFirst>([&]<int kAt> {
+      constexpr int kLoad = kFirst + kAt;
+      loadToLds<kDirectBytes, immediateOf(kLoad)>(buffer, sources_[kLoad], filled_,
+                                                  panel + share_ + kLoad * Panel::kLoadPitch);
+    });
+    if constexpr (kEnd == kLoads && Panel::kKContiguous) filled_ += stepBytes();
+    if constexpr (kEnd == kLoads && !Panel::kKContiguous) window_.data += stepBytes();
   }
+
+  GEMMLT_DEVICE bool isSwizzled() const { return window_.swizzled; }
 
  private:
   using Words = Vector<uint32_t, kDirectBytes / kWordBytes>;
@@ -157,8 +178,9 @@ class DirectReader {
   static constexpr int kLead = (kSharing - 1) * Panel::kLoadPitch;
 
   GEMMLT_DEVICE Origin originOf(int load) const {
-    return Panel::originOf(((thread_ / kWaveSize * kLoads + load) * kWaveSize + thread_ % kWaveSize) *
-                           kDirectBytes);
+    return Panel::originOf(
+        ((thread_ / kWaveSize * kLoads + load) * kWaveSize + thread_ % kWaveSize) * kDirectBytes,
+        window_.swizzled);
   }
   GEMMLT_DEVICE uint32_t stepBytes() const { return window_.stepBytes(Panel::kDepth); }
   GEMMLT_DEVICE uint32_t bytesTo(uint32_t depth) const { return kLead + window_.bytesTo(depth); }
@@ -171,21 +193,13 @@ class DirectReader {
 #endif
   }
 
-  GEMMLT_DEVICE void fill(std::byte* panel, const __amdgpu_buffer_rsrc_t& buffer,
-                          uint32_t scalarOffset) const {
-    unrolled<kLoads>([&]<int kLoad> {
-      loadToLds<kDirectBytes, immediateOf(kLoad)>(buffer, sources_[kLoad], scalarOffset,
-                                                  panel + share_ + kLoad * Panel::kLoadPitch);
-    });
-  }
-
   Window window_;
   uint32_t thread_;
   uint32_t share_;  // Where this wave's part of the panel starts.
   uint32_t sources_[kLoads];
   Words held_[kLoads];
   uint32_t filled_ = 0;  // Bytes of each row.
-  __amdgpu_buffer_rsrc_t buffer_;
+  uint32_t wholeBytes_;
 };
 
 }  // namespace gemmlt::amd

@@ -5,19 +5,19 @@
 // accumulator that is not finite, and such a tile is multiplied again by the f32 instruction.
 #pragma once
 
-#include "kernels/amd/gemm/block.hpp"
+#include "kernels/amd/gemm/boost.hpp"
 #include "kernels/amd/gemm/f32_block.hpp"
+#include "kernels/amd/gemm/shape.hpp"
 
 namespace gemmlt::amd {
 
-template <Shape kShape, template <Shape> class Operands>
+template <Shape kShape, class Fast, template <Shape> class Operands>
 class FullRangeBlock {
   static constexpr Shape kPlainShape = [] {
     Shape shape = kShape;
     shape.products = Products::plain;
     return shape;
   }();
-  using Fast = Block<kShape, Operands<kShape>>;
   using Exact = F32Block<typename Fast::Layout, Operands<kPlainShape>>;
 
  public:

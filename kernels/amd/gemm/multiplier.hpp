@@ -3,15 +3,9 @@
 // A step is cut into phases. A phase is one slice of k for one band of the wave's blocks, or for half a band.
 #pragma once
 
-#include "kernels/amd/arch/instruction.hpp"
-#include "kernels/amd/common/acc_layout.hpp"
-#include "kernels/amd/gemm/shape.hpp"
+#include "kernels/amd/gemm/panel_view.hpp"
 
 namespace gemmlt::amd {
-
-template <Shape kShape>
-using AccLayoutOf = AccLayout<typename Instruction<kShape.input, kShape.products>::Acc, kShape.tileM,
-                              kShape.tileN, kShape.wavesM, kShape.wavesN>;
 
 // kLoads counts the global loads of a thread in one step.
 template <Shape kShape, class PanelA, class PanelB, int kLoads>
@@ -74,24 +68,14 @@ class Multiplier {
            Phase(phase).newBlocksOfB() * (Op::kLaneChunks * PanelB::kChunkReads + kScaled);
   }
 
-  GEMMLT_DEVICE Multiplier(const std::byte* shared, uint32_t thread, typename Layout::Accumulators& acc)
-      : shared_(shared), acc_(acc) {
-    const uint32_t lane = thread % kWaveSize;
-    const uint32_t wave = thread / kWaveSize;
-    rowOfA_ = Layout::firstRowOf(wave) + Op::firstRowOfA(lane);
-    rowOfB_ = Layout::firstColumnOf(wave) + lane % kBlock;
-    rowOfAcc_ = Layout::firstRowOf(wave) + Layout::rowOfValue(lane, 0);
-    chunk_ = Op::chunkOf(lane);
-  }
+  GEMMLT_DEVICE Multiplier(const PanelView<kShape, PanelA>& a, const PanelView<kShape, PanelB>& b,
+                           typename Layout::Accumulators& acc)
+      : a_(a), b_(b), acc_(acc) {}
 
-  // Chooses the stage to read, by its offset.
-  GEMMLT_DEVICE void aimAt(uint32_t stage) {
-    if constexpr (kShape.directToLds) {
-      aimA_ = opaque(stage + PanelA::aimOf(rowOfA_, chunk_));
-      aimB_ = opaque(stage + PanelB::aimOf(rowOfB_, chunk_));
-    } else {
-      aimA_ = aimB_ = stage;
-    }
+  // Goes on to the stage that lies that many bytes further.
+  GEMMLT_DEVICE void moveBy(int bytes) {
+    a_.moveBy(bytes);
+    b_.moveBy(bytes);
   }
 
   // Starts to read for a phase. Until `advance`, the fragments of the phase before can still be multiplied.
@@ -99,25 +83,22 @@ class Multiplier {
   GEMMLT_DEVICE void read() {
     constexpr Phase kNext(kPhase);
     const int chunks = kNext.firstChunk;
-    const std::byte* panelA = shared_ + aimA_;
-    const std::byte* panelB = shared_ + aimB_ + PanelA::kBytes;
     GEMMLT_UNROLL
     for (int i = kNext.top; i < kNext.top + kNext.newBlocksOfA(); ++i) {
       const int rows = i * kBlock;
       GEMMLT_UNROLL
       for (int c = 0; c < kChunksOfA; ++c) {
-        next_.a[i][c] = chunkOf<PanelA>(panelA, rowOfA_, rows + c % Op::kRowsOfA,
-                                        chunks + c / Op::kRowsOfA * kLaneGroups);
+        next_.a[i][c] = a_.chunkAt(rows + c % Op::kRowsOfA, chunks + c / Op::kRowsOfA * kLaneGroups);
       }
-      if constexpr (kScaled) next_.scalesA[i] = scaleOf<PanelA, AccFragment>(panelA, rowOfAcc_ + rows);
+      if constexpr (kScaled) next_.scalesA[i] = a_.template scalesAt<AccFragment>(rows);
     }
     GEMMLT_UNROLL
     for (int j = kNext.left; j < kNext.left + kNext.newBlocksOfB(); ++j) {
       GEMMLT_UNROLL
       for (int c = 0; c < Op::kLaneChunks; ++c) {
-        next_.b[j][c] = chunkOf<PanelB>(panelB, rowOfB_, j * kBlock, chunks + c * kLaneGroups);
+        next_.b[j][c] = b_.chunkAt(j * kBlock, chunks + c * kLaneGroups);
       }
-      if constexpr (kScaled) next_.scalesB[j] = scaleOf<PanelB, float>(panelB, rowOfB_ + j * kBlock);
+      if constexpr (kScaled) next_.scalesB[j] = b_.template scalesAt<float>(j * kBlock);
     }
   }
 
@@ -165,31 +146,12 @@ class Multiplier {
   }
 
  private:
-  template <class Panel>
-  GEMMLT_DEVICE Chunk chunkOf(const std::byte* panel, uint32_t row, int rows, int chunks) const {
-    if constexpr (kShape.directToLds) {
-      return Panel::read(panel, rows, chunks);
-    } else {
-      return *reinterpret_cast<const Chunk*>(Panel::placeOf(panel, row, chunk_, rows, chunks));
-    }
-  }
-
-  template <class Panel, class Scales>
-  GEMMLT_DEVICE static Scales scaleOf(const std::byte* panel, uint32_t row) {
-    return *reinterpret_cast<const Scales*>(panel + Panel::kScalesOffset + row * sizeof(float));
-  }
-
-  const std::byte* shared_;
+  PanelView<kShape, PanelA> a_;
+  PanelView<kShape, PanelB> b_;
   typename Layout::Accumulators& acc_;
   Fragments held_;
   Fragments next_;
   AccFragment unscaled_[kBandBlocks * kHalfBlocks];
-  uint32_t rowOfA_;
-  uint32_t rowOfB_;
-  uint32_t rowOfAcc_;
-  uint32_t chunk_;
-  uint32_t aimA_;  // The stage, and with directToLds this lane's place in a panel.
-  uint32_t aimB_;
 };
 
 }  // namespace gemmlt::amd

@@ -30,13 +30,15 @@ template <class Element, int kRows, int kDepth, bool kKContiguous, Products kPro
 struct Panel : PanelSize<Element, kRows, kDepth, kKContiguous> {
   static constexpr bool kSplit = kProducts == Products::split;
   static constexpr int kPutWrites = kSplit ? 2 : 1;
+  // Where rows are contiguous, eight neighbouring lanes load a cache line of them, if it divides the panel.
+  static constexpr bool kWholeLines = !kKContiguous && kRows % (8 * Panel::kChunkElements) == 0;
 
   // Where chunk `chunk + chunks` of row `row + rows` lies, if the panel starts at that address or offset. As
   // much of the two constants as can be is left for an instruction's offset field, so that few registers hold
   // addresses.
   template <class Place>
   GEMMLT_DEVICE static Place placeOf(Place start, uint32_t row, uint32_t chunk, int rows, int chunks) {
-    const int oddRows = rows % (kKContiguous ? 8 : 32);
+    const int oddRows = rows % (kKContiguous ? 8 : kWholeLines ? 8 * Panel::kChunkElements : 32);
     const int oddChunks = chunks % (kKContiguous ? kExchanged : 2);
     return start + offsetOf(row + oddRows, chunk + oddChunks) +
            ((chunks - oddChunks) * kRows + rows - oddRows) * kChunkBytes;
@@ -71,10 +73,12 @@ struct Panel : PanelSize<Element, kRows, kDepth, kKContiguous> {
   static constexpr int kExchanged = Panel::kChunks == 4 || kSplit ? 4 : 8;
 
   GEMMLT_DEVICE static uint32_t offsetOf(uint32_t row, uint32_t chunk) {
-    // Lanes that write together hold one row's next eight chunks (or four chunks of two rows), or else two
-    // chunks of four rows that lie a global load apart.
-    const uint32_t exchange =
-        kKContiguous ? chunk % kExchanged * (8 / kExchanged) : chunk % 2 + row / 8 % 4 * 2;
+    // Lanes that write together hold one row's next eight chunks (or four chunks of two rows), or else one
+    // chunk of eight rows that lie a global load apart (or two chunks of four).
+    const uint32_t exchange = kKContiguous ? chunk % kExchanged * (8 / kExchanged)
+                              : kWholeLines
+                                  ? row % (8 * Panel::kChunkElements) / greater(Panel::kChunkElements, 8)
+                                  : chunk % 2 + row / 8 % 4 * 2;
     return (chunk * kRows + (row ^ exchange)) * kChunkBytes;
   }
 };

@@ -153,7 +153,8 @@ class TransposingReader : public ChunkLoader<PanelType, Patches<PanelType, kThre
     for (int patch = 0; patch < Patch::kPerThread; ++patch) {
       if (!has(patch)) break;
       const auto [row, k] = cornerOf(patch);
-      const uint32_t corner = Panel::offsetOfElement(row, k);
+      // It is opaque, or the K loop would keep an address for every row.
+      const uint32_t corner = opaque(Panel::offsetOfElement(row, k));
       GEMMLT_UNROLL
       for (int i = 0; i < Panel::kChunkElements; ++i) {
         const uint32_t offset = i < 8 ? corner ^ (i * kChunkBytes) : Panel::offsetOfElement(row + i, k);
@@ -175,11 +176,11 @@ class TransposingReader : public ChunkLoader<PanelType, Patches<PanelType, kThre
     return (patch + 1) * kThreads <= Patch::kCount || thread_ + patch * kThreads < Patch::kCount;
   }
 
-  // Four neighbouring threads load 64 contiguous bytes. The next ones go on along k for two chunks, which
-  // completes a write to all banks, and only then across the remaining rows.
+  // Neighbouring threads load a cache line, or half of one. The next ones go on along k until they complete
+  // a write to all banks, and only then across the remaining rows.
   GEMMLT_DEVICE Corner cornerOf(int patch) const {
-    constexpr uint32_t kAcross = Patch::kAcross % 4 == 0 ? 4 : Patch::kAcross;
-    constexpr uint32_t kDown = 2 * Panel::kChunkElements / Patch::kDepth;
+    constexpr uint32_t kAcross = Panel::kWholeLines ? 8 : Patch::kAcross % 4 == 0 ? 4 : Patch::kAcross;
+    constexpr uint32_t kDown = (Panel::kWholeLines ? 1 : 2) * Panel::kChunkElements / Patch::kDepth;
     constexpr uint32_t kGroupsAcross = Patch::kAcross / kAcross;
     const uint32_t index = thread_ + patch * kThreads;
     const uint32_t group = index / (kAcross * kDown);

@@ -22,7 +22,10 @@ class ScaleReader {
   // For `rows` rows from firstRow on.
   GEMMLT_DEVICE ScaleReader(const Reader& reader, const BlockScales& scales, int64_t firstRow, uint32_t rows,
                             int64_t k, uint32_t batch, uint32_t thread)
-      : reader_(reader), stepBytes_(scales.blockStride * sizeof(float)), thread_(thread) {
+      : reader_(reader),
+        stepBytes_(scales.blockStride * sizeof(float)),
+        thread_(thread),
+        firstThread_(uniform(thread)) {
     if (scales.swizzled) __builtin_unreachable();
     const int64_t first = scales.indexOf(firstRow, k / kScaledDepth, batch);
     data_ = scales.data + first * sizeof(float);
@@ -41,6 +44,18 @@ class ScaleReader {
     data_ += stepBytes_;
   }
 
+  template <int kFirst = 0, int kEnd = kLoads>
+  GEMMLT_DEVICE void fillNext(std::byte* panel, bool wanted) {
+    if constexpr (kFirst < Reader::kLoads)
+      reader_.template fillNext<kFirst, lesser(kEnd, Reader::kLoads)>(panel, wanted);
+    if constexpr (kEnd < kLoads) return;
+    loadToLds<sizeof(float), 0>(bufferOf(data_, wanted ? kOutsideBuffer : 0), offset_, 0,
+                                panel + Panel::kScalesOffset + firstThread_ * sizeof(float));
+    data_ += stepBytes_;
+  }
+
+  GEMMLT_DEVICE bool isSwizzled() const { return reader_.isSwizzled(); }
+
   GEMMLT_DEVICE void deposit(std::byte* panel) const {
     reader_.deposit(panel);
     reinterpret_cast<uint32_t*>(panel + Panel::kScalesOffset)[thread_] = held_;
@@ -55,6 +70,7 @@ class ScaleReader {
   const std::byte* data_;
   int64_t stepBytes_;
   uint32_t thread_;
+  uint32_t firstThread_;  // Of this wave.
   uint32_t offset_;
   uint32_t held_;
 };

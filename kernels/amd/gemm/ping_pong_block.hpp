@@ -1,0 +1,156 @@
+// The block layer of CDNA's tiles of eight waves; see ping_pong.hpp. A step's four turns at memory do this:
+//
+//   Reads                      Through registers, with one stage    Straight to LDS, with two
+//   the top of A               loads the next A                     loads half of the next A
+//   the right of B                                                  loads the other half
+//   the bottom of A            writes the next B                    loads half of the B after next
+//   the left of the next B     writes the next A, loads the next B  loads the other half
+//
+// So each panel is overwritten in the turn after its last read, or later, and loads are always in flight.
+#pragma once
+
+#include "kernels/amd/common/worker.hpp"
+#include "kernels/amd/gemm/pairing.hpp"
+#include "kernels/amd/gemm/quadrant_multiplier.hpp"
+
+namespace gemmlt::amd {
+
+template <Shape kShape, class Operands>
+class PingPongBlock {
+  using ReaderA = decltype(Operands::readerOfA({}, {}, 0, 0));
+  using ReaderB = decltype(Operands::readerOfB({}, {}, 0, 0));
+  using PanelA = typename ReaderA::Panel;
+  using PanelB = typename ReaderB::Panel;
+  static constexpr bool kDirect = kShape.directToLds;
+  static constexpr int kStageBytes = PanelA::kBytes + PanelB::kBytes;
+
+ public:
+  using Layout = AccLayoutOf<kShape>;
+  static constexpr int kSharedBytes = (kDirect ? 2 : 1) * kStageBytes;
+
+  GEMMLT_DEVICE static void multiply(const GemmArguments& arguments, const Span& span, std::byte* shared,
+                                     uint32_t thread, typename Layout::Accumulators& acc) {
+    PingPongBlock block(arguments, span, shared, thread);
+    block.start(span, acc);
+    playPingPong(thread, [&] {
+      forPairing<kShape>(arguments, span.steps, [&]<int kPairing>(uint32_t steps) {
+        // Checkpoints with scales for blocks of 128 rows have E4M3 weights and activations.
+        if constexpr (kShape.products == Products::scaled && kPairing == 0) {
+          const bool ofA = kFitsScale<kShape.tileM / kShape.wavesM> && arguments.blockScalesA.lineShift != 0;
+          const bool ofB =
+              kFitsScale<kShape.tileN / kShape.wavesN> && !ofA && arguments.blockScalesB.lineShift != 0;
+          block.loop<kPairing, SharedScale::ofA>(ofA ? steps : 0, acc);
+          block.loop<kPairing, SharedScale::ofB>(ofB ? steps : 0, acc);
+          steps = ofA || ofB ? 0 : steps;
+        }
+        block.loop<kPairing, SharedScale::none>(steps, acc);
+      });
+    });
+    if constexpr (kDirect) awaitLoadsOnly();  // Those past the end write zeros.
+    barrier();
+  }
+
+ private:
+  template <int kWaveRows>
+  static constexpr bool kFitsScale = kScaledDepth % kWaveRows == 0;
+
+  GEMMLT_DEVICE PingPongBlock(const GemmArguments& arguments, const Span& span, std::byte* shared,
+                              uint32_t thread)
+      : panelA_(shared),
+        panelB_(shared + PanelA::kBytes),
+        a_(Operands::readerOfA(arguments, span.tile, span.firstK, thread)),
+        b_(Operands::readerOfB(arguments, span.tile, span.firstK, thread)),
+        viewA_(viewOfA<kShape>(a_, panelA_, thread)),
+        viewB_(viewOfB<kShape>(b_, panelB_, thread)) {}
+
+  // Only the last step can be short of k. It goes first, so that the loop needs no masks.
+  GEMMLT_DEVICE void start(const Span& span, typename Layout::Accumulators& acc) {
+    a_.fetchLast(span.steps - 1, span.lastDepth);
+    b_.fetchLast(span.steps - 1, span.lastDepth);
+    GEMMLT_UNROLL
+    for (auto& block : acc) block = 0;
+    barrier();  // Until here, LDS belongs to the previous tile.
+    a_.deposit(panelA_);
+    b_.deposit(panelB_);
+    keepMemoryOrder();
+    if constexpr (kDirect) {
+      b_.fillNext(panelB_ + kStageBytes, span.steps > 1);
+    } else {
+      b_.fetchNext(span.steps > 1);
+    }
+    awaitLdsOnly();
+    barrierOnly();
+  }
+
+  template <int kPairing, SharedScale kShared>
+  GEMMLT_DEVICE void loop(uint32_t steps, typename Layout::Accumulators& acc) {
+    if (steps == 0) return;
+    QuadrantMultiplier<kShape, PanelA, PanelB, kPairing, kShared> wave(acc);
+    wave.readB(viewB_, 0);
+    GEMMLT_ROLLED
+    for (uint32_t left = steps; left > 0; --left) {
+      unrolled<4>([&]<int kTurn> {
+        takeTurns<!kDirect || kTurn % 2 == 1>(
+            [&] {
+              if constexpr (kDirect) fill<kTurn>(left);
+              read<kTurn>(wave);
+              keepOrder();
+              if constexpr (kDirect) awaitFills<kTurn>();
+              if constexpr (!kDirect) refill<kTurn>(left);
+            },
+            [&] { wave.template multiply<kTurn>(); });
+      });
+    }
+    wave.finish();
+  }
+
+  template <int kTurn>
+  GEMMLT_DEVICE void read(auto& wave) {
+    kTurn % 2 == 0 ? wave.readA(viewA_, kTurn / 2) : wave.readB(viewB_, 1 - kTurn / 2);
+    if constexpr (kDirect && kTurn == 1) viewB_.moveBy(kStageBytes - 2 * stage_);
+    if constexpr (kDirect && kTurn == 3) {
+      viewA_.moveBy(kStageBytes - 2 * stage_);
+      stage_ ^= kStageBytes;
+    }
+  }
+
+  template <int kTurn>
+  GEMMLT_DEVICE void refill(uint32_t left) {
+    if constexpr (kTurn == 0) a_.fetchNext(left > 1);
+    if constexpr (kTurn == 2) b_.deposit(panelB_);
+    if constexpr (kTurn == 3) {
+      a_.deposit(panelA_);
+      b_.fetchNext(left > 2);
+    }
+  }
+
+  template <int kTurn>
+  GEMMLT_DEVICE void fill(uint32_t left) {
+    constexpr int kLoads = kTurn < 2 ? ReaderA::kLoads : ReaderB::kLoads;
+    constexpr int kFirst = kTurn % 2 * kLoads / 2;
+    constexpr int kEnd = (kTurn % 2 + 1) * kLoads / 2;
+    if constexpr (kTurn < 2) {
+      a_.template fillNext<kFirst, kEnd>(panelA_ + (stage_ ^ kStageBytes), left > 1);
+    } else {
+      b_.template fillNext<kFirst, kEnd>(panelB_ + stage_, left > 2);
+    }
+    keepMemoryOrder();
+  }
+
+  // For the panel that the next turn is the first to read.
+  template <int kTurn>
+  GEMMLT_DEVICE static void awaitFills() {
+    if constexpr (kTurn == 2) awaitLoadsOnly<ReaderA::kLoads + ReaderB::kLoads / 2>();
+    if constexpr (kTurn == 3) awaitLoadsOnly<ReaderB::kLoads>();
+  }
+
+  std::byte* panelA_;  // In the first stage.
+  std::byte* panelB_;
+  ReaderA a_;
+  ReaderB b_;
+  PanelView<kShape, PanelA> viewA_;
+  PanelView<kShape, PanelB> viewB_;
+  int stage_ = 0;  // In bytes.
+};
+
+}  // namespace gemmlt::amd

@@ -14,8 +14,9 @@ constexpr std::array kSizesOfAGroup{&GroupShape::m,   &GroupShape::n,   &GroupSh
                                     &GroupShape::ldb, &GroupShape::ldc, &GroupShape::ldd};
 constexpr std::array kMatrices{Part::a, Part::b, Part::c, Part::d};
 
-Storage scalesOf(const Problem& problem, Scale scale, int64_t lines, const Strides& operand) {
-  const int64_t batch = operand.batch == 0 && !problem.pointerArrays ? 1 : problem.batch;
+Storage scalesOf(const Problem& problem, Scale scale, const StoredOperand& operand) {
+  const int64_t lines = operand.alongK ? operand.columns : operand.rows;
+  const int64_t batch = operand.strides.batch == 0 && !problem.pointerArrays ? 1 : problem.batch;
   const auto packed = [&](DataType type, int64_t rows, int64_t columns) {
     return Storage{type, rows, columns, batch, {rows, rows * columns}};
   };
@@ -27,7 +28,8 @@ Storage scalesOf(const Problem& problem, Scale scale, int64_t lines, const Strid
     case Scale::vector: return {DataType::f32, lines};
     case Scale::vector128: return packed(DataType::f32, lines, per128);
     case Scale::block128: return packed(DataType::f32, roundUp(per128, 4), ceilDiv(lines, 128));
-    case Scale::mx: return packed(DataType::ue8m0, per32, lines);
+    case Scale::mx:
+      return operand.alongK ? packed(DataType::ue8m0, per32, lines) : packed(DataType::ue8m0, lines, per32);
     case Scale::mxSwizzled: break;
   }
   return packed(DataType::ue8m0, roundUp(per32, 8), roundUp(lines, 32));
@@ -74,8 +76,8 @@ Storage plainStorage(const Problem& p, Part part) {
       if (p.scalars == Scalars::alphaVector) return {accumulator, p.transposed ? p.n : p.m};
       [[fallthrough]];
     case Part::beta: return one(p.scalars == Scalars::device, accumulator);
-    case Part::scaleA: return scalesOf(p, p.scaleA, p.m, p.a);
-    case Part::scaleB: return scalesOf(p, p.scaleB, p.n, p.b);
+    case Part::scaleA: return scalesOf(p, p.scaleA, p.storedA());
+    case Part::scaleB: return scalesOf(p, p.scaleB, p.storedB());
     case Part::scaleC: return one(p.scaleC);
     case Part::scaleD: return one(p.scaleD);
     case Part::scaleAux: return one(p.scaleAux);
@@ -273,8 +275,9 @@ Problem packedProblem(TypeSet types, Layout layout, int64_t m, int64_t n, int64_
 
 void pack(Problem& p) {
   const auto packed = [](DataType type, int64_t rows, int64_t columns, bool swizzled = false) {
-    return Strides{std::max<int64_t>(rows, bitsOf(type) < 8 ? 4 : 1),
-                   Storage{type, rows, columns, 1, {rows, 0}, 0, swizzled}.elements()};
+    const int64_t stored = wholeBytesOf(type, rows);
+    return Strides{std::max(stored, wholeBytesOf(type, 1)),
+                   Storage{type, stored, columns, 1, {stored, 0}, 0, swizzled}.elements()};
   };
   p.a = packed(p.types.a, p.rowsOfA(), p.columnsOfA(), p.swizzledA);
   p.b = packed(p.types.b, p.rowsOfB(), p.columnsOfB(), p.swizzledB);

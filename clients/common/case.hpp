@@ -131,6 +131,11 @@ struct MatmulMemory : Parts<std::byte*> {
 // for each member of Group, in that order.
 std::vector<int64_t> tableOf(const MatmulCase& matmul, const MatmulMemory& memory);
 
+// The least count from `elements` up that ends on a byte.
+constexpr int64_t wholeBytesOf(DataType type, int64_t elements) {
+  return roundUp(elements, bitsOf(type) == 6 ? 4 : bitsOf(type) == 4 ? 2 : 1);
+}
+
 // With no padding between columns or matrices, and a bias of the output's type unless that has 8 bits.
 Problem packedProblem(TypeSet types, Layout layout, int64_t m, int64_t n, int64_t k, int64_t batch = 1);
 // Gives A, B, C, D and the aux matrix the least strides that their sizes and orders allow.

@@ -20,7 +20,8 @@ double blockScale(const Lines& lines, int64_t line, int64_t depth, int64_t matri
   if (lines.scale == Scale::vector128) return scales.at(line, depth / 128, matrix);
   if (lines.scale == Scale::block128) return scales.at(depth / 128, line / 128, matrix);
   const int64_t block = depth / kMxBlock;
-  if (lines.scale == Scale::mx) return scales.at(block, line, matrix);
+  if (lines.scale == Scale::mx)
+    return lines.alongK ? scales.at(block, line, matrix) : scales.at(line, block, matrix);
   const int64_t patch = line / 32 * (scales.storage().rows / 8) + block / 8;
   return scales.at(patch * 256 + block % 4 * 64 + line % 16 * 4 + block % 8 / 4 * 2 + line % 32 / 16, 0,
                    matrix);

@@ -36,8 +36,6 @@ TEST(BadInput, ScaleModes) {
     setInputs(s, GEMMLT_R_8F_E4M3, kMx);
     for (const auto& layout : {s.c, s.d}) set(layout, kType, GEMMLT_R_8F_E4M3);
   });
-  expectRefusal(kUnsupported, {"transposes are NN", "MX scales need TN"},
-                [](Call&, S& s) { setInputs(s, GEMMLT_R_8F_E4M3, kMx); });
   expectRefusal(kUnsupported, {"BGRADA", "block scales"}, [](Call&, S& s) {
     setInputs(s, GEMMLT_R_8F_E4M3, k128);
     set(s, kEpilogue, GEMMLT_EPILOGUE_BGRADA);

@@ -136,7 +136,7 @@ bool solutionTakes(const Trial& trial) {
   if (trial.alpha == 0 && p.scalars == Scalars::host) return false;  // The library may then choose afresh.
   if (!p.pointerArrays) return true;
   // Nothing is known of such pointers, so the kernel must take any, or have the matrices copied.
-  if (limits.stridedBatch) return bitsOf(p.types.a) >= 8 && bitsOf(p.types.b) >= 8;
+  if (limits.stridedBatch) return true;
   return limits.alignment == 1 && limits.rowMultiple == 1 && !limits.alongK && !limits.oneType &&
          !limits.unswizzled;
 }

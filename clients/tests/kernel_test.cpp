@@ -279,8 +279,7 @@ TEST_P(NarrowingKernels, RunEveryWidthOnEveryStorePath) {
 class AlignedKernels : public Kernels {
  public:
   static bool wants(const Solution& solution, const Kernel& kernel) {
-    return solution.operation == Operation::matmul && kernel.limits.alignment > bytesOf(solution.types.a) &&
-           bitsOf(solution.types.a) >= 8 && bitsOf(solution.types.b) >= 8;
+    return solution.operation == Operation::matmul && kernel.limits.alignment > bytesOf(solution.types.a);
   }
   AlignedKernels() : Kernels(wants) {}
 };
@@ -364,16 +363,18 @@ class MxKernels : public Kernels {
 // In each block of K the scales of A are as far above 1 as those of B are below, or the other way round, out
 // to the codes 0 and 254. The products stay exact. One scale of each operand is NaN.
 TEST_P(MxKernels, TakeExtremeScalesAndNaN) {
-  for (const Solution* solution : cover(solutions, random, inputsOf)) {
+  for (const Solution* solution : cover(solutions, random, inputsOf, layoutOf)) {
     Trial& trial =
         trials.emplace_back(trialFor(*solution, 40, 36, 2 * kernel.tile.k + 32, 1, Alignment::full));
     trial.edit = [problem = trial.problem](Part part, const clients::Storage& storage, std::byte* codes) {
       if (part != Part::scaleA && part != Part::scaleB) return;
       constexpr std::array kShifts{126, -126, 0, 60, -100};
       const bool swizzled = (part == Part::scaleA ? problem.scaleA : problem.scaleB) == Scale::mxSwizzled;
+      const bool alongK = (part == Part::scaleA ? problem.storedA() : problem.storedB()).alongK;
       for (int64_t at = 0; at < storage.elements(); ++at) {
+        const int64_t plain = alongK ? at % storage.rows : at / storage.rows;
         const int64_t block =
-            swizzled ? at / 256 % (storage.rows / 8) * 8 + at % 256 / 64 + at % 4 / 2 * 4 : at % storage.rows;
+            swizzled ? at / 256 % (storage.rows / 8) * 8 + at % 256 / 64 + at % 4 / 2 * 4 : plain;
         const int shift = kShifts.at(block % kShifts.size()) * (part == Part::scaleA ? 1 : -1);
         codes[at] = static_cast<std::byte>(static_cast<int>(codes[at]) + shift);
       }

@@ -158,13 +158,28 @@ TEST_F(SelectionByKind, EachLimitThatACopyMeetsAsksForOne) {
   EXPECT_FALSE(Repacking::of(problem, {.alignment = 16})) << "the kernel would take the copy for an array";
 }
 
-TEST_F(SelectionByKind, SubByteTypesCountBitsAndAreNeverCopied) {
+TEST_F(SelectionByKind, SubByteTypesCountBits) {
   Problem problem = cube({e4m3, e2m1, bf16, Math::f32}, kTN, 64);
   add("tuned", problem, {.alignment = 16});
   problem.a.ld = 80;
   EXPECT_FALSE(best(problem).plan.repacking);
   problem.b.ld = 80;
-  EXPECT_TRUE(mentions(refusal(problem), {"multiples of 16 bytes"}));
+  EXPECT_EQ(best(problem).plan.repacking, (Repacking{.b = true}));
+  EXPECT_EQ(Repacked::of(problem, {.alignment = 16}, {.b = true}).bytesOfB, 64U * 128);
+}
+
+TEST_F(SelectionByKind, PlainMxScalesFollowATransposedCopy) {
+  constexpr KernelLimits kLimits{.alongK = true};
+  Problem problem = clients::packedProblem({e2m3, e2m1, bf16, Math::f32}, kNN, 40, 8, 288, 3);
+  problem.scaleA = problem.scaleB = Scale::mx;
+  const Repacked repacked = Repacked::of(problem, kLimits, {true, true});
+  EXPECT_EQ(repacked.problem.scaleA, Scale::mxSwizzled);
+  EXPECT_EQ(repacked.scalesOfA, 3U * 40 * 384);
+  EXPECT_EQ(repacked.bytesOfA, repacked.scalesOfA + size_t{3} * 64 * 16);
+  EXPECT_EQ(repacked.problem.scaleB, Scale::mx);
+  EXPECT_EQ(repacked.scalesOfB, 0U);
+  problem.scaleA = Scale::mxSwizzled;
+  EXPECT_EQ(Repacked::of(problem, kLimits, {.a = true}).scalesOfA, 0U);
 }
 
 TEST_F(SelectionByKind, PointersThatNeedACopyAreASetback) {

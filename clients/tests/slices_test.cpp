@@ -16,10 +16,10 @@ class Slices : public testing::Test {
  protected:
   void SetUp() override {
     for (const Solution& s : catalog().solutions) {
-      if (s.operation == Operation::matmul && s.scaling() == Scaling::none &&
+      if (s.operation == Operation::matmul && s.scaling() != Scaling::f32Per128 &&
           kernelOf(&s).limits.alignment > std::max(bytesOf(s.types.a), bytesOf(s.types.b)) &&
           kernelOf(&s).tile.m * kernelOf(&s).tile.n <= effort(256 * 256, 0, 64 * 64)) {
-        solutions.push_back(&s);
+        (s.scaling() == Scaling::mx ? mxSolutions : solutions).push_back(&s);
       }
     }
     if (solutions.empty()) GTEST_SKIP() << "this back end repacks nothing";
@@ -63,6 +63,7 @@ class Slices : public testing::Test {
   }
 
   std::vector<const Solution*> solutions;
+  std::vector<const Solution*> mxSolutions;
   clients::Random random = randomOfTest();
   std::vector<Trial> trials;
 };
@@ -77,6 +78,21 @@ TEST_F(Slices, GiveTheBitsOfOneLaunch) {
       add(longAlong(*solution, side, k), side, solution->streamK ? 3 : 1);
   }
   expectCorrect(trials, 60);
+}
+
+// With a batch, since a slice's scales lie as far apart as those of the whole problem.
+TEST_F(Slices, OffsetMxScales) {
+  if (mxSolutions.empty()) GTEST_SKIP() << "this back end repacks no MX";
+  const auto inputs = [](const Solution* s) { return std::tuple(bitsOf(s->types.a), s->layout); };
+  for (const Solution* solution : cover(mxSolutions, random, inputs)) {
+    for (const Slicing::Side side : kSides) {
+      Trial trial = with(longAlong(*solution, side, 64), {"batch"}, random);
+      trial.problem.scaleA = pick(std::array{Scale::mx, Scale::mxSwizzled}, random);
+      trial.problem.scaleB = pick(std::array{Scale::mx, Scale::mxSwizzled}, random);
+      add(trial, side);
+    }
+  }
+  expectCorrect(trials, 24);
 }
 
 TEST_F(Slices, OffsetEveryFeature) {

@@ -199,8 +199,9 @@ Outcome runAndKeep(Trial trial) {
   };
   Lane lane;
   TrialMemory memory(trial, lane);
+  const clients::MatmulMemory addresses = memory.prepare(0);
   clients::check(
-      clients::Descriptors(trial, {}, 0).matmul(handle(), memory.prepare(0), nullptr, lane.queue.stream()));
+      clients::Descriptors(trial, addresses, 0).matmul(handle(), addresses, nullptr, lane.queue.stream()));
   memory.check(false);
   outcome.result = memory.takeResult();
   return outcome;

@@ -165,9 +165,8 @@ class MatmulReader {
     const bool asGiven = in_.toggle("any_stride");
     const auto givenLd = size(fmt::format("ld{}", matrix), -1, group);
     const bool broadcast = asGiven && matrix == 'c' && givenLd == 0;
-    const int64_t least = bitsOf(storage.type) < 8 ? 4 : 1;  // Whole bytes.
-    const int64_t ld =
-        broadcast ? 0 : std::max({storage.swizzled ? 0 : givenLd.value_or(0), storage.rows, least});
+    const int64_t least = wholeBytesOf(storage.type, std::max<int64_t>(storage.rows, 1));
+    const int64_t ld = broadcast ? 0 : std::max(storage.swizzled ? 0 : givenLd.value_or(0), least);
     const auto span = [&](int64_t step, int64_t count) {
       if (count != 0 && step > kMaxSize / count) {
         fail(kInvalid, "matrix {} would span more than {} elements", matrix, kMaxSize);

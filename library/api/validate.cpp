@@ -73,13 +73,11 @@ void readOrders(const MatrixLayout& a, const MatrixLayout& b, const MatrixLayout
   if (inRowOrder(b)) problem.layout.b = flipped(problem.layout.b);
   problem.swizzledA = a.order > GEMMLT_ORDER_ROW;
   problem.swizzledB = b.order > GEMMLT_ORDER_ROW;
-  const bool mx = problem.scaling() == Scaling::mx;
-  if ((mx || problem.swizzledA || problem.swizzledB) &&
-      problem.layout != Layout{Transpose::yes, Transpose::no}) {
-    fail(kUnsupported, "the transposes are {} in column order, but {} TN", nameOf(problem.layout),
-         mx ? "MX scales need" : "a COL16_4R* operand needs");
+  if ((problem.swizzledA || problem.swizzledB) && problem.layout != Layout{Transpose::yes, Transpose::no}) {
+    fail(kUnsupported, "the transposes are {} in column order, but a COL16_4R* operand needs TN",
+         nameOf(problem.layout));
   }
-  if (mx && problem.k % 32 != 0) {
+  if (problem.scaling() == Scaling::mx && problem.k % 32 != 0) {
     fail(kInvalid, "k is {}, which splits a block: MX scales need a multiple of 32", problem.k);
   }
 }

@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "kernels/common/support/launch.hpp"
 #include "kernels/common/tiny/launch.hpp"
 #include "library/log/log.hpp"
 #include "library/select/slices.hpp"
@@ -15,6 +14,18 @@ namespace {
 
 bool takesAnyGroup(const Kernel& kernel) {
   return kernel.limits.alignment == 1 && kernel.limits.maxLdBytes == KernelLimits{}.maxLdBytes;
+}
+
+// The block scales of the whole problem, or of its slice from `first` on. Only MX scales are sliced.
+ScalesOfOperands scalesFrom(const Problem& whole, const Operands& operands, Slicing::Side side = nullptr,
+                            int64_t first = 0) {
+  if (whole.scaling() == Scaling::none) return {};
+  const GemmArguments gemm = argumentsOf(whole, operands);
+  const auto skip = [&](BlockScales scales, Slicing::Side lines) {
+    scales.data += scales.indexOf(side == lines ? first : 0, 0, side == &Problem::batch ? first : 0);
+    return scales;
+  };
+  return {skip(gemm.blockScalesA, &Problem::m), skip(gemm.blockScalesB, &Problem::n)};
 }
 
 // A graph may write its word after its handle is gone, so a word is used again as late as possible.
@@ -134,7 +145,9 @@ void GpuBackend::launchRepacked(const Problem& problem, const Plan& plan, const 
           ? plan.repacking
           : Repacking::of(problem, kernel.limits, alignmentOf(operands.a), alignmentOf(operands.b));
   const Repacking repacking{needed.a && plan.repacking.a, needed.b && plan.repacking.b};
-  if (!plan.slicing) return launchRound(problem, plan, operands, workspace, repacking, repacking);
+  if (!plan.slicing)
+    return launchRound(problem, plan, operands, scalesFrom(problem, operands), workspace, repacking,
+                       repacking);
 
   const auto [side, size] = plan.slicing;
   const Repacking sliced = slicedCopies(problem, repacking, side);
@@ -144,22 +157,35 @@ void GpuBackend::launchRepacked(const Problem& problem, const Plan& plan, const 
     round.partition = slice.partition;
     const Operands part = operandsFrom(problem, operands, side, first);
     continueWriting(first != 0, [&] {
-      launchRound(slice.problem, round, part, workspace, repacking, first == 0 ? repacking : sliced);
+      launchRound(slice.problem, round, part, scalesFrom(problem, operands, side, first), workspace,
+                  repacking, first == 0 ? repacking : sliced);
     });
   }
 }
 
 void GpuBackend::launchRound(const Problem& problem, const Plan& plan, const Operands& operands,
-                             const Workspace& workspace, Repacking read, Repacking made) {
-  const Problem seen = Repacked::of(problem, catalog_.kernelOf(*plan.solution).limits, read).problem;
-  const auto arguments = repackArguments(problem, operands, seen, made.a ? workspace.copyOfA : nullptr,
-                                         made.b ? workspace.copyOfB : nullptr);
+                             const ScalesOfOperands& scales, const Workspace& workspace, Repacking read,
+                             Repacking made) {
+  const Repacked repacked = Repacked::of(problem, catalog_.kernelOf(*plan.solution).limits, read);
+  const auto arguments =
+      repackArguments(problem, operands, scales, repacked, made.a ? workspace.copyOfA : nullptr,
+                      made.b ? workspace.copyOfB : nullptr);
   if (made) enqueue(supportKernel(ArgumentLayout::repack), arguments.workgroups, arguments, operands.stream);
 
   Operands copies = operands;
   if (read.a) copies.a = workspace.copyOfA;
   if (read.b) copies.b = workspace.copyOfB;
-  enqueueGemm(seen, plan, gemmOf(seen, plan, copies, workspace), operands.stream);
+  GemmArguments gemm = gemmOf(repacked.problem, plan, copies, workspace);
+  const auto point = [](BlockScales& seen, const BlockScales& given, const std::byte* copy, size_t offset) {
+    if (offset == 0) {
+      seen = given;
+    } else {
+      seen.data = copy + offset;
+    }
+  };
+  point(gemm.blockScalesA, scales.a, workspace.copyOfA, repacked.scalesOfA);
+  point(gemm.blockScalesB, scales.b, workspace.copyOfB, repacked.scalesOfB);
+  enqueueGemm(repacked.problem, plan, gemm, operands.stream);
 }
 
 GemmArguments GpuBackend::gemmOf(const Problem& problem, const Plan& plan, const Operands& operands,

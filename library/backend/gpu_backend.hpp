@@ -1,6 +1,7 @@
 // The launches that make up one call, which are the same on HIP and CUDA.
 #pragma once
 
+#include "kernels/common/support/launch.hpp"
 #include "library/backend/backend.hpp"
 #include "library/backend/gpu_launch.hpp"
 
@@ -48,7 +49,8 @@ class GpuBackend : public Backend {
                       const Workspace& workspace);
   // The GEMM reads the copies `read`, of which an earlier round has left those that are not `made`.
   void launchRound(const Problem& problem, const Plan& plan, const Operands& operands,
-                   const Workspace& workspace, Repacking read, Repacking made);
+                   const ScalesOfOperands& scales, const Workspace& workspace, Repacking read,
+                   Repacking made);
 
   const Catalog& catalog_;
   CounterPool counters_;

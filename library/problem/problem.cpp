@@ -14,6 +14,19 @@ uint32_t outputAlignment(const Problem& problem, const Operands& operands) {
   return static_cast<uint32_t>(bits & -bits);
 }
 
+BlockScales blockScalesOf(const Problem& problem, const StoredOperand& operand, Scale scale,
+                          const std::byte* data) {
+  const int64_t lines = operand.alongK ? operand.columns : operand.rows;
+  const bool shared = operand.strides.batch == 0 && !problem.pointerArrays;
+  BlockScales scales = BlockScales::of(data, scale, lines, problem.k, shared);
+  // Plain MX scales lie as their matrix does.
+  if (scale == Scale::mx && !operand.alongK) {
+    scales.lineStride = 1;
+    scales.blockStride = lines;
+  }
+  return scales;
+}
+
 }  // namespace
 
 Features Problem::features() const {
@@ -65,11 +78,8 @@ GemmArguments argumentsOf(const Problem& problem, const Operands& operands) {
   // With k = 0 the arrays of A and B may be null. A kernel looks up a matrix before it finds nothing to read.
   if (problem.pointerArrays && problem.k == 0) gemm.a.data = gemm.b.data = operands.d;
   if (problem.scaling() != Scaling::none) {
-    const auto shared = [&](const Strides& strides) { return strides.batch == 0 && !problem.pointerArrays; };
-    gemm.blockScalesA =
-        BlockScales::of(operands.blockScalesA, problem.scaleA, problem.m, problem.k, shared(problem.a));
-    gemm.blockScalesB =
-        BlockScales::of(operands.blockScalesB, problem.scaleB, problem.n, problem.k, shared(problem.b));
+    gemm.blockScalesA = blockScalesOf(problem, problem.storedA(), problem.scaleA, operands.blockScalesA);
+    gemm.blockScalesB = blockScalesOf(problem, problem.storedB(), problem.scaleB, operands.blockScalesB);
   }
   if (problem.operation == Operation::convolution)
     gemm.convolution = ConvolutionView::of(problem.convolution);

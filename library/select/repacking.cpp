@@ -1,5 +1,8 @@
 #include "library/select/repacking.hpp"
 
+#include <numeric>
+#include <utility>
+
 #include "library/select/rules.hpp"
 
 namespace gemmlt {
@@ -17,12 +20,23 @@ bool canBeCopied(const Problem& problem, const KernelLimits& limits) {
 size_t layOut(Strides& strides, const Problem& problem, DataType type, int64_t rows, int64_t columns) {
   const bool shared = problem.batch == 1 || (strides.batch == 0 && !problem.pointerArrays);
   const int64_t matrices = shared ? 1 : problem.batch;
-  const double mostLineBytes = static_cast<double>(rows) * bytesOf(type) + kCopyLineBytes;
+  const int64_t unit = 8 * kCopyLineBytes / std::gcd(8 * kCopyLineBytes, bitsOf(type));
+  const double mostLineBytes = (static_cast<double>(rows) + static_cast<double>(unit)) * bytesOf(type);
   if (mostLineBytes * static_cast<double>(columns) * static_cast<double>(matrices) > kMaxCopyBytes)
     return kBeyondAnyWorkspace;
-  const int64_t ld = roundUp(rows, kCopyLineBytes / bytesOf(type));
+  const int64_t ld = roundUp(rows, unit);
   strides = {ld, shared ? 0 : ld * columns};
-  return ld * columns * matrices * bytesOf(type);
+  return ld * bitsOf(type) / 8 * columns * matrices;
+}
+
+// Plain MX scales lie as their matrix does, so they follow a transposed copy. Adds them to its bytes, and
+// returns where they start.
+size_t layOutScales(size_t& bytes, Scale& scale, const Problem& problem, const StoredOperand& copy) {
+  if (scale != Scale::mx || bytes == kBeyondAnyWorkspace) return 0;
+  scale = Scale::mxSwizzled;
+  const int64_t matrices = copy.strides.batch == 0 ? 1 : problem.batch;
+  const int64_t each = BlockScales::of(nullptr, scale, copy.columns, problem.k, false).batchStride;
+  return std::exchange(bytes, bytes + each * matrices);
 }
 
 }  // namespace
@@ -31,7 +45,7 @@ Repacking Repacking::of(const Problem& problem, const KernelLimits& limits, uint
                         uint32_t alignmentOfB) {
   if (!canBeCopied(problem, limits)) return {};
   const auto copies = [&](Operand operand, DataType type, uint32_t alignment) {
-    const bool movable = bitsOf(type) >= 8 && (bitsOf(type) <= 32 || !limits.alongK);
+    const bool movable = bitsOf(type) <= 32 || !limits.alongK;
     return movable && checkOperand(problem, operand, alignment, limits);
   };
   return {copies(Operand::a, problem.types.a, alignmentOfA),
@@ -48,12 +62,16 @@ Repacked Repacked::of(const Problem& problem, const KernelLimits& limits, Repack
     if (limits.alongK && !limits.transposesA) seen.layout.a = Transpose::yes;
     seen.swizzledA = false;
     repacked.bytesOfA = layOut(seen.a, problem, seen.types.a, seen.rowsOfA(), seen.columnsOfA());
+    if (seen.layout.a != problem.layout.a)
+      repacked.scalesOfA = layOutScales(repacked.bytesOfA, seen.scaleA, problem, seen.storedA());
   }
   if (repacking.b) {
     if (widens) seen.types.b = wider;
     if (limits.alongK) seen.layout.b = Transpose::no;
     seen.swizzledB = false;
     repacked.bytesOfB = layOut(seen.b, problem, seen.types.b, seen.rowsOfB(), seen.columnsOfB());
+    if (seen.layout.b != problem.layout.b)
+      repacked.scalesOfB = layOutScales(repacked.bytesOfB, seen.scaleB, problem, seen.storedB());
   }
   if (repacking.a && repacking.b) seen.pointerAlignment = kFullAlignment;
   return repacked;

@@ -29,6 +29,8 @@ struct Repacked {
   Problem problem;
   size_t bytesOfA = 0;  // Of the copy, if there is one.
   size_t bytesOfB = 0;
+  size_t scalesOfA = 0;  // Where the copy's MX scales start in it, or 0 if the caller's still serve.
+  size_t scalesOfB = 0;
 
   static Repacked of(const Problem& problem, const KernelLimits& limits, Repacking repacking);
 };

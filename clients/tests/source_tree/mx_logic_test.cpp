@@ -9,7 +9,7 @@ namespace {
 using namespace catalog;
 using enum DataType;
 
-TEST(MxLogic, ServesEveryPairingAndOutput) {
+TEST(MxLogic, ServesEveryPairingOutputAndLayout) {
   const std::vector<Recipe> recipes = recipesOf(readLogic(kShippedLogic, "gfx950"));
   for (const DataType a : {e4m3, e5m2, e2m3, e3m2, e2m1}) {
     for (const DataType b : {e4m3, e5m2, e2m3, e3m2, e2m1}) {
@@ -20,7 +20,7 @@ TEST(MxLogic, ServesEveryPairingAndOutput) {
             return (recipe.kernel.limits == KernelLimits{}) == general &&
                    std::ranges::count_if(recipe.solutions, [&](const Solution& solution) {
                      return solution.scaling() == Scaling::mx && solution.types == types;
-                   }) == 2;
+                   }) == 2 * 4;  // Twins for each layout.
           });
         };
         SCOPED_TRACE(nameOf(types));

@@ -6,7 +6,7 @@
 // each phase's fragments are read from LDS during the phase before.
 #pragma once
 
-#include "kernels/amd/mx/readers.hpp"
+#include "kernels/amd/mx/general_reader.hpp"
 #include "kernels/amd/mx/scales.hpp"
 
 namespace gemmlt::amd::mx {
@@ -15,7 +15,8 @@ namespace gemmlt::amd::mx {
 template <Shape kShape, DataType kType, int kRows, int kWaves, int kStart>
 struct Operand {
   using Values = Panel<kShape, kType, kRows>;
-  using Reader = std::conditional_t<kShape.general, ByteReader<kShape, Values>, ChunkReader<kShape, Values>>;
+  using Reader =
+      std::conditional_t<kShape.general, GeneralReader<kShape, Values>, ChunkReader<kShape, Values>>;
   using Scales = std::conditional_t<kShape.swizzleScale, SwizzledScales<kShape, kRows / kWaves>,
                                     StagedScales<kShape, kRows, kRows / kWaves>>;
   static constexpr int kScalesStart = kStart + Values::kBytes;
@@ -51,8 +52,10 @@ class Block {
     const int64_t column = int64_t{span.tile.column} * kShape.tileN;
     const auto rows = static_cast<uint32_t>(lesser<int64_t>(gemm.m - row, kShape.tileM));
     const auto columns = static_cast<uint32_t>(lesser<int64_t>(gemm.n - column, kShape.tileN));
-    const Source a{gemm, span, gemm.a, gemm.blockScalesA, gemm.typeA, gemm.swizzledA, row, rows};
-    const Source b{gemm, span, gemm.b, gemm.blockScalesB, gemm.typeB, gemm.swizzledB, column, columns};
+    const Source a{gemm,           span, gemm.a, gemm.blockScalesA, gemm.typeA, gemm.transposeA,
+                   gemm.swizzledA, row,  rows};
+    const Source b{gemm,           span,   gemm.b, gemm.blockScalesB, gemm.typeB, !gemm.transposeB,
+                   gemm.swizzledB, column, columns};
     Block(a, b, shared, thread, acc).run();
   }
 

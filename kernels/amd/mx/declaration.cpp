@@ -1,4 +1,5 @@
-// One tuned kernel per tile line and pair of formats; a general one serves all of its line's pairs.
+// One tuned kernel per tile line and pair of formats; a general one serves all of its line's pairs. Each
+// has solutions for every layout, which a tuned kernel gets from a copy.
 
 #include <bit>
 
@@ -11,7 +12,6 @@ namespace {
 using amd::mx::Shape;
 
 constexpr int kMaxInFlight = 4;
-constexpr Layout kTn{Transpose::yes, Transpose::no};
 constexpr Extent3 kSmallInstruction{16, 16, 128};
 constexpr Extent3 kLargeInstruction{32, 32, 64};
 
@@ -78,6 +78,7 @@ KernelLimits limitsOf(const Shape& shape) {
   return {.alignment = amd::kWordBytes,
           .minK = amd::mx::kScaledValues,
           .maxLdBytes = amd::kOutsideBuffer / (greater(shape.tileM, shape.tileN) + 1),
+          .alongK = true,
           .stridedBatch = true};
 }
 
@@ -98,7 +99,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   kernel.limits = limitsOf(shape);
   const std::string parameters = parametersOf(kernel, shape);
   const std::string formats = shape.general ? "" : fmt::format("{}{}", letterOf(types.a), letterOf(types.b));
-  kernel.name = fmt::format("{}_mx{}_TN_{}", target.name, formats, parameters);
+  kernel.name = fmt::format("{}_mx{}_{}_{}", target.name, formats, shape.general ? "any" : "TN", parameters);
 
   recipe.source = "amd/mx/gemm.hip";
   recipe.flags = {
@@ -108,10 +109,13 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
                   static_cast<int>(shape.a), static_cast<int>(shape.b), shape.general, shape.tileM,
                   shape.tileN, shape.tileK, shape.wavesM, shape.wavesN, shape.side, shape.directToLds,
                   shape.swizzleScale, shape.prefetchScale, shape.inFlight, shape.streamK)};
-  for (const bool streamK : {false, true}) {
-    if (streamK && !shape.streamK) continue;
-    recipe.solutions.push_back(specialised(makeSolution(target, types, kTn, parameters, {}, streamK),
-                                           Operation::matmul, Scaling::mx));
+  using enum Transpose;
+  for (const Layout layout : {Layout{no, no}, {no, yes}, {yes, yes}, {yes, no}}) {
+    for (const bool streamK : {false, true}) {
+      if (streamK && !shape.streamK) continue;
+      recipe.solutions.push_back(specialised(makeSolution(target, types, layout, parameters, {}, streamK),
+                                             Operation::matmul, Scaling::mx));
+    }
   }
   return recipe;
 }

@@ -13,11 +13,12 @@ struct Source {
   const MatrixRef<const std::byte>& matrix;
   BlockScales scales;
   DataType type;
+  bool alongK;  // A tuned kernel takes that for granted.
   bool swizzled;
   int64_t firstRow;
   uint32_t rows;  // That lie inside the matrix.
 
-  // In bytes, from the matrix's start. Only 8-bit values can be swizzled.
+  // Along K, in bytes from the matrix's start. Only 8-bit values can be swizzled.
   GEMMLT_DEVICE int64_t offsetOf(int64_t row, int64_t k, int bits) const {
     if (bits == 8 && swizzled) return swizzledIndex(row, k, gemm.k, kChunkBytes);
     return row * (matrix.ld * bits >> 3) + (k * bits >> 3);

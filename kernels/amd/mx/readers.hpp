@@ -92,8 +92,9 @@ class ChunkReader {
   uint32_t fetched_ = 0;  // Bytes.
 };
 
-// Reads any matrix of any format, a byte at a time. The panel is that of 8-bit values. A thread fills one of
-// the eight words of one fragment, in every few rows; a narrower format leaves the last words empty.
+// Reads any matrix whose k is contiguous, a byte at a time, for a GeneralReader. The panel is that of 8-bit
+// values. A thread fills one of the eight words of one fragment, in every few rows; a narrower format leaves
+// the last words empty.
 template <Shape kShape, class Panel>
 class ByteReader {
   static constexpr int kRowWords = kShape.tileK / kWordBytes;
@@ -107,7 +108,7 @@ class ByteReader {
   };
 
   GEMMLT_DEVICE ByteReader(const Source& source, uint32_t thread)
-      : span_(source.span), row_(thread / kRowWords), word_(thread % kRowWords) {
+      : row_(thread / kRowWords), word_(thread % kRowWords) {
     const int bits = bitsOf(source.type);
     const uint32_t chunk = word_ / 4;
     const uint32_t inFragment = chunk / Panel::kGroups % 2 * 4 + word_ % 4;
@@ -115,15 +116,12 @@ class ByteReader {
     const uint32_t first = bits == 8 ? chunk * kChunkBytes : block * kScaledValues;
     depth_ = static_cast<int>(inFragment) < bits ? first : kShape.tileK;
     stepBytes_ = source.offsetOf(0, kShape.tileK, bits);
-    const std::byte* start = source.matrix.baseOf(span_.tile.batch, source.gemm.pointerArrays) +
+    const std::byte* start = source.matrix.baseOf(source.span.tile.batch, source.gemm.pointerArrays) +
                              source.offsetOfTile(bits) + (bits == 8 ? word_ % 4 : inFragment) * kWordBytes;
     GEMMLT_UNROLL
     for (int i = 0; i < kWrites; ++i)
       words_[i] = start + source.offsetOf(lesser(row_ + i * kRowsAtOnce, source.rows - 1), first, bits);
   }
-
-  GEMMLT_DEVICE Held fetchLast(std::byte*) const { return fetch(span_.steps - 1, span_.lastDepth); }
-  GEMMLT_DEVICE Held fetchNext(std::byte*, bool wanted) { return fetch(next_++, wanted ? kShape.tileK : 0); }
 
   GEMMLT_DEVICE void land(const Held& held, std::byte* panel) const {
     GEMMLT_UNROLL
@@ -134,7 +132,6 @@ class ByteReader {
     }
   }
 
- private:
   GEMMLT_DEVICE Held fetch(uint32_t step, uint32_t depth) const {
     Held held{};
     if (depth_ >= depth) return held;
@@ -144,13 +141,12 @@ class ByteReader {
     return held;
   }
 
-  const Span& span_;
+ private:
   uint32_t row_;
   uint32_t word_;
   uint32_t depth_;  // A k in the block of 32 that the word belongs to.
   uint32_t stepBytes_;
   const std::byte* words_[kWrites];
-  uint32_t next_ = 0;
 };
 
 }  // namespace gemmlt::amd::mx

@@ -1,4 +1,4 @@
-// Walks a tile's scales along K. Both layouts are sums of strides, so no branch tells them apart.
+// Walks a tile's scales along K. All layouts are sums of strides, so no branch tells them apart.
 #pragma once
 
 #include <type_traits>
@@ -21,13 +21,13 @@ class ScaleCursor {
                                      source.span.tile.batch);
     const auto plain = BlockScales::of(nullptr, Scale::mx, 0, source.gemm.k, true);
     const auto swizzled = BlockScales::of(nullptr, Scale::mxSwizzled, 0, source.gemm.k, true);
-    const auto strideOf = [&](int rows, int blocks) {
+    const auto strideOf = [&](int rows, int blocks) -> Offset {
+      // Only a general kernel meets scales that lie across K.
+      if (kShape.general) return scales.indexOf(rows, blocks, 0);
       return scales.swizzled ? swizzled.indexOf(rows, blocks, 0) : plain.indexOf(rows, blocks, 0);
     };
-    const auto ofRows = [&](int rows) { return static_cast<Offset>(strideOf(rows, 0)); };
-    const auto ofBlocks = [&](int blocks) { return static_cast<uint32_t>(strideOf(0, blocks)); };
-    rows_ = {ofRows(1), ofRows(16), ofRows(32)};
-    blocks_ = {ofBlocks(1), ofBlocks(4), ofBlocks(8)};
+    rows_ = {strideOf(1, 0), strideOf(16, 0), strideOf(32, 0)};
+    blocks_ = {strideOf(0, 1), strideOf(0, 4), strideOf(0, 8)};
     // A load cannot be switched off, so with no whole step they all go to the start of the arguments.
     next_ =
         source.span.steps == 1 ? reinterpret_cast<const std::byte*>(&source.gemm) : start_ + ofStep(first_);
@@ -63,9 +63,8 @@ class ScaleCursor {
 
  private:
   // Of an index's low bits, of the next bit, and of the rest.
-  template <class T>
   struct Strides {
-    T low, middle, high;
+    Offset low, middle, high;
   };
 
   GEMMLT_DEVICE Offset ofRow(uint32_t row) const {
@@ -82,11 +81,11 @@ class ScaleCursor {
   uint32_t skipped_;
   uint32_t first_;
   const std::byte* start_;
-  Strides<Offset> rows_;
-  Strides<uint32_t> blocks_;
+  Strides rows_;
+  Strides blocks_;
   const std::byte* next_;
-  uint32_t stride_;
-  uint32_t bothStrides_;  // XORed.
+  Offset stride_;
+  Offset bothStrides_;  // XORed.
 };
 
 }  // namespace gemmlt::amd::mx

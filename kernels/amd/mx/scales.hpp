@@ -24,7 +24,8 @@ class StagedScales {
     uint8_t bytes[kLoads];
   };
   struct Words {
-    uint32_t at[kWaveRows / kShape.side * kSlices];
+    // Whole chunks in a general kernel, or the padding after its fragments is kept in scratch memory.
+    uint32_t at[roundUp(kWaveRows / kShape.side * kSlices, kShape.general ? 4 : 1)];
   };
   static constexpr int wordOf(int block, int slice) { return block * kSlices + slice; }
   static constexpr int byteOf(int, int) { return 0; }

@@ -21,6 +21,7 @@ struct Copy {
   MatrixRef<std::byte> to;          // Zeros fill each line to its ld.
   int64_t lines;
   int64_t lineBytes;
+  int64_t lineValues;
   Divisor tilesAcross;
   Divisor matrixTiles;
   uint32_t tiles;
@@ -28,12 +29,29 @@ struct Copy {
   DataType type;
   bool pointerArray;
   bool swizzled;
-  bool transposes;  // Of elements of up to 4 bytes.
+  bool transposes;  // Of elements of up to 4 bytes. A chunk of FP6 or FP4 is then 16 values.
   bool widens;      // From FP8 to f16.
+};
+
+// One operand's MX scales, on their way to the patches of Scale::mxSwizzled.
+struct ScaleCopy {
+  static constexpr uint32_t kPatchWords = 64;
+  static constexpr uint32_t kTilePatches = kThreads / kPatchWords;
+
+  BlockScales from;
+  uint32_t* to;
+  int64_t lines;
+  int64_t blocks;
+  Divisor patchesDeep;
+  Divisor matrixPatches;
+  uint32_t patches;
+
+  GEMMLT_SHARED_CODE uint32_t tiles() const { return ceilDiv(patches, kTilePatches); }
 };
 
 struct RepackArguments {
   Copy copies[2];  // One that is not wanted has no tiles.
+  ScaleCopy scales[2];
   uint32_t workgroups;
 };
 

@@ -23,13 +23,14 @@ GEMMLT_DEVICE void loadAlong(const Lines& lines, int64_t line, int64_t depth, ui
   }
   const int bits = bitsOf(lines.type);
   if (kCount == 4 && hasBits<1, 7>(lines.type)) {
-    // Four elements are two or three whole bytes.
-    const std::byte* bytes = lines.data + spacing.first * bits / 8;
-    const uint32_t codes = static_cast<uint32_t>(bytes[0]) | static_cast<uint32_t>(bytes[1]) << 8 |
-                           static_cast<uint32_t>(bytes[bits / 2 - 1]) << 16;
+    // k is whole blocks, so all four are inside. A code of FP6 may end in the next byte.
     GEMMLT_UNROLL
-    for (int i = 0; i < kCount; ++i)
-      values[i] = NarrowFormat::of(lines.type).decode(codes >> i * bits & ((1U << bits) - 1));
+    for (int i = 0; i < kCount; ++i) {
+      const int64_t bit = (spacing.first + i * spacing.step) * bits;
+      const uint32_t word = static_cast<uint32_t>(lines.data[bit >> 3]) |
+                            static_cast<uint32_t>(lines.data[(bit + bits - 1) >> 3]) << 8;
+      values[i] = NarrowFormat::of(lines.type).decode(word >> (bit & 7) & ((1U << bits) - 1));
+    }
   } else {
     loadElements(lines.data, lines.type, spacing, values);
   }

@@ -27,6 +27,7 @@ std::vector<Recipe> supportRecipes(const Target& target) {
     recipe.source = "common/support/entry.hip";
     recipe.flags = {fmt::format("-DGEMMLT_ARGUMENTS={}", entry.type),
                     fmt::format("-DGEMMLT_THREADS={}", entry.threads)};
+    if (target.architecture.mx && entry.layout == repack) recipe.flags.emplace_back("-DGEMMLT_MX");
   }
   return recipes;
 }

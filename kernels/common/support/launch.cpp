@@ -24,20 +24,24 @@ uint32_t widthShiftFor(int64_t chunks) {
 
 Copy copyOf(const Problem& problem, const StoredOperand& from, const std::byte* source,
             const StoredOperand& to, std::byte* target) {
-  const int64_t bytes = bytesOf(from.type);
-  const int64_t wideBytes = bytesOf(to.type);
+  const auto bytesIn = [](int64_t values, DataType type) {
+    return values / 8 * bitsOf(type) + ceilDiv(values % 8 * bitsOf(type), 8);
+  };
   const bool transposes = from.alongK != to.alongK;
   // The tiles cover the copy's padding too.
-  const int64_t chunks = ceilDiv((transposes ? from.rows : to.strides.ld) * bytes, kChunkBytes);
+  const int64_t chunks =
+      ceilDiv(transposes ? from.rows * bytesOf(from.type) : bytesIn(to.strides.ld, from.type), kChunkBytes);
   const uint32_t widthShift = transposes ? Copy::kTransposedWidthShift : widthShiftFor(chunks);
   const int64_t across = ceilDiv(chunks, int64_t{1} << widthShift);
   const int64_t down = ceilDiv(transposes ? to.strides.ld : from.columns,
                                support::kThreads * Copy::kLinesPerThread >> widthShift);
   const int64_t matrices = to.strides.batch == 0 ? 1 : problem.batch;
-  return {.from = {source, from.strides.ld * bytes, matrices == 1 ? 0 : from.strides.batch * bytes},
-          .to = {target, to.strides.ld * wideBytes, to.strides.batch * wideBytes},
+  return {.from = {source, bytesIn(from.strides.ld, from.type),
+                   matrices == 1 ? 0 : bytesIn(from.strides.batch, from.type)},
+          .to = {target, bytesIn(to.strides.ld, to.type), bytesIn(to.strides.batch, to.type)},
           .lines = from.columns,
-          .lineBytes = from.rows * bytes,
+          .lineBytes = bytesIn(from.rows, from.type),
+          .lineValues = from.rows,
           .tilesAcross = Divisor::of(across),
           .matrixTiles = Divisor::of(across * down),
           .tiles = static_cast<uint32_t>(across * down * matrices),
@@ -46,7 +50,21 @@ Copy copyOf(const Problem& problem, const StoredOperand& from, const std::byte* 
           .pointerArray = problem.pointerArrays,
           .swizzled = from.swizzled,
           .transposes = transposes,
-          .widens = wideBytes != bytes};
+          .widens = to.type != from.type};
+}
+
+support::ScaleCopy scaleCopyOf(const Problem& problem, const BlockScales& from, const StoredOperand& copy,
+                               std::byte* target) {
+  const int64_t blocks = problem.k / blockDepthOf(Scale::mx);
+  const int64_t deep = ceilDiv(blocks, 8);
+  const int64_t patches = deep * ceilDiv(copy.columns, 32);
+  return {.from = from,
+          .to = reinterpret_cast<uint32_t*>(target),
+          .lines = copy.columns,
+          .blocks = blocks,
+          .patchesDeep = Divisor::of(deep),
+          .matrixPatches = Divisor::of(patches),
+          .patches = static_cast<uint32_t>(patches * (copy.strides.batch == 0 ? 1 : problem.batch))};
 }
 
 Lines linesOf(const StoredOperand& side, const std::byte* data) {
@@ -105,11 +123,17 @@ support::GroupRules rulesOf(const Problem& problem, const GroupArrays& arrays, c
 }  // namespace
 
 support::RepackArguments repackArguments(const Problem& problem, const Operands& operands,
-                                         const Problem& seen, std::byte* copyOfA, std::byte* copyOfB) {
+                                         const ScalesOfOperands& scales, const Repacked& repacked,
+                                         std::byte* copyOfA, std::byte* copyOfB) {
+  const Problem& seen = repacked.problem;
   support::RepackArguments arguments{};
   auto& [a, b] = arguments.copies;
   if (copyOfA != nullptr) a = copyOf(problem, problem.storedA(), operands.a, seen.storedA(), copyOfA);
   if (copyOfB != nullptr) b = copyOf(problem, problem.storedB(), operands.b, seen.storedB(), copyOfB);
+  if (copyOfA != nullptr && repacked.scalesOfA != 0)
+    arguments.scales[0] = scaleCopyOf(problem, scales.a, seen.storedA(), copyOfA + repacked.scalesOfA);
+  if (copyOfB != nullptr && repacked.scalesOfB != 0)
+    arguments.scales[1] = scaleCopyOf(problem, scales.b, seen.storedB(), copyOfB + repacked.scalesOfB);
   arguments.workgroups = workgroupsFor(int64_t{a.tiles} + b.tiles);
   return arguments;
 }

@@ -8,9 +8,16 @@
 
 namespace gemmlt {
 
-// Copies from `operands`, which `problem` describes, to the copies that are not null, which `seen` describes.
+// Of A and of B. Those of a slice keep the strides of the whole problem's.
+struct ScalesOfOperands {
+  BlockScales a;
+  BlockScales b;
+};
+
+// Copies from `operands` and `scales`, which `problem` describes, to the copies that are not null.
 support::RepackArguments repackArguments(const Problem& problem, const Operands& operands,
-                                         const Problem& seen, std::byte* copyOfA, std::byte* copyOfB);
+                                         const ScalesOfOperands& scales, const Repacked& repacked,
+                                         std::byte* copyOfA, std::byte* copyOfB);
 
 support::TransformArguments transformArguments(const MatrixTransform& transform);
 

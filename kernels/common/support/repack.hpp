@@ -2,11 +2,17 @@
 // a time on both sides, and reads nothing before a matrix's first byte or after its last.
 #pragma once
 
-#include "kernels/common/chunk.hpp"
-#include "kernels/common/support/arguments.hpp"
-#include "kernels/common/workgroup.hpp"
+#include "kernels/common/packed_codes.hpp"
+#include "kernels/common/support/repack_scales.hpp"
 
 namespace gemmlt::support {
+
+// Only a target with MX kernels meets FP6, FP4 or their scales.
+#ifdef GEMMLT_MX
+inline constexpr bool kCopiesMx = true;
+#else
+inline constexpr bool kCopiesMx = false;
+#endif
 
 // 16 bytes from any address. Loading is apart from using, so that a thread's loads are in flight together.
 class ChunkReader {
@@ -73,7 +79,12 @@ class TileCopier {
     const int64_t line = firstLine_ + (threadIndex() >> copy_.widthShift) * kLines;
     const int64_t byte = firstByte_ + (threadIndex() & ((1U << copy_.widthShift) - 1)) * kChunkBytes;
     Chunk chunks[kLines];
-    load(line, byte, chunks);
+    load(line, storedByteOf(byte), chunks);
+    if (unpacks()) {
+      GEMMLT_UNROLL
+      for (Chunk& chunk : chunks)
+        chunk = hasBits<6>(copy_.type) ? unpackedCodes<6>(chunk) : unpackedCodes<4>(chunk);
+    }
     if (!copy_.transposes) return store(chunks, line, 1, copy_.lines, byte);
     if (bytesOf(copy_.type) == 1) return transpose<uint8_t>(chunks, shared);
     if (bytesOf(copy_.type) == 2) return transpose<uint16_t>(chunks, shared);
@@ -81,6 +92,12 @@ class TileCopier {
   }
 
  private:
+  // FP6 and FP4 are transposed as a byte each, and those are the bytes that a tile counts.
+  GEMMLT_DEVICE bool unpacks() const { return kCopiesMx && copy_.transposes && hasBits<1, 7>(copy_.type); }
+  GEMMLT_DEVICE int64_t storedByteOf(int64_t byte) const {
+    return unpacks() ? (byte >> 3) * bitsOf(copy_.type) : byte;
+  }
+
   GEMMLT_DEVICE void load(int64_t line, int64_t byte, Chunk (&chunks)[kLines]) const {
     const bool swizzled = copy_.swizzled;
     const std::byte* first =
@@ -137,27 +154,39 @@ class TileCopier {
     }
     barrier();
     constexpr int64_t kBytes = sizeof(Element);
-    store<kBytes == 1>(chunks, firstByte_ / kBytes + firstLine, kLineStep, copy_.lineBytes / kBytes,
+    store<kBytes == 1>(chunks, firstByte_ / kBytes + firstLine, kLineStep, copy_.lineValues,
                        firstLine_ * kBytes + chunk * kChunkBytes);
   }
 
   // Here the lines are the copy's, and `byte` counts before any widening.
-  template <bool kMayWiden = true>
+  template <bool kMayBeNarrow = true>
   GEMMLT_DEVICE void store(const Chunk (&chunks)[kLines], int64_t line, uint32_t lineStep, int64_t lines,
                            int64_t byte) const {
-    const bool widens = kMayWiden && copy_.widens;
+    const bool widens = kMayBeNarrow && copy_.widens;
+    const bool packs = kMayBeNarrow && unpacks();
     if (widens) byte *= 2;
+    if (packs) byte = storedByteOf(byte);
     if (byte >= copy_.to.ld) return;
     GEMMLT_UNROLL
     for (int i = 0; i < kLines; ++i, line += lineStep) {
       if (line >= lines) return;
-      auto* to = reinterpret_cast<Chunk*>(copy_.to.data + copy_.to.indexOf(byte, line, matrix_));
+      std::byte* to = copy_.to.data + copy_.to.indexOf(byte, line, matrix_);
       if (widens) {
-        storeWidened(chunks[i], to);
+        storeWidened(chunks[i], reinterpret_cast<Chunk*>(to));
+      } else if (packs) {
+        storePacked(chunks[i], reinterpret_cast<uint32_t*>(to));
       } else {
-        *to = chunks[i];
+        *reinterpret_cast<Chunk*>(to) = chunks[i];
       }
     }
+  }
+
+  GEMMLT_DEVICE void storePacked(const Chunk& codes, uint32_t* to) const {
+    const bool sixBits = hasBits<6>(copy_.type);
+    const Chunk stream = sixBits ? packedCodes<6>(codes) : packedCodes<4>(codes);
+    to[0] = stream.at[0];
+    to[1] = stream.at[1];
+    if (sixBits) to[2] = stream.at[2];
   }
 
   GEMMLT_DEVICE void storeWidened(Chunk codes, Chunk* to) const {
@@ -188,6 +217,14 @@ GEMMLT_DEVICE void run(const RepackArguments& arguments) {
        tile += arguments.workgroups) {
     const bool ofB = tile >= tilesOfA;
     TileCopier(arguments.copies[ofB ? 1 : 0], ofB ? tile - tilesOfA : tile).run(shared);
+  }
+  if constexpr (kCopiesMx) {
+    GEMMLT_ROLLED
+    for (const ScaleCopy& copy : arguments.scales) {
+      GEMMLT_ROLLED
+      for (uint32_t tile = workgroupIndex(); tile < copy.tiles(); tile += arguments.workgroups)
+        copyScales(copy, tile);
+    }
   }
 }
 

@@ -38,4 +38,12 @@ struct Quadrant {
   constexpr explicit Quadrant(int turn) : top(turn / 2), left(turn % 2) {}
 };
 
+// The first or second half of an operand's loads.
+struct HalfOf {
+  int first;
+  int end;
+
+  constexpr HalfOf(int loads, int half) : first(half * loads / 2), end((half + 1) * loads / 2) {}
+};
+
 }  // namespace gemmlt::amd

@@ -126,13 +126,11 @@ class PingPongBlock {
 
   template <int kTurn>
   GEMMLT_DEVICE void fill(uint32_t left) {
-    constexpr int kLoads = kTurn < 2 ? ReaderA::kLoads : ReaderB::kLoads;
-    constexpr int kFirst = kTurn % 2 * kLoads / 2;
-    constexpr int kEnd = (kTurn % 2 + 1) * kLoads / 2;
+    constexpr HalfOf kHalf(kTurn < 2 ? ReaderA::kLoads : ReaderB::kLoads, kTurn % 2);
     if constexpr (kTurn < 2) {
-      a_.template fillNext<kFirst, kEnd>(panelA_ + (stage_ ^ kStageBytes), left > 1);
+      a_.template fillNext<kHalf.first, kHalf.end>(panelA_ + (stage_ ^ kStageBytes), left > 1);
     } else {
-      b_.template fillNext<kFirst, kEnd>(panelB_ + stage_, left > 2);
+      b_.template fillNext<kHalf.first, kHalf.end>(panelB_ + stage_, left > 2);
     }
     keepMemoryOrder();
   }

@@ -6,62 +6,17 @@
 // each phase's fragments are read from LDS during the phase before.
 #pragma once
 
-#include "kernels/amd/mx/general_reader.hpp"
-#include "kernels/amd/mx/scales.hpp"
+#include "kernels/amd/mx/operand.hpp"
 
 namespace gemmlt::amd::mx {
 
-// A or B: its values and its scales, and their places in a stage.
-template <Shape kShape, DataType kType, int kRows, int kWaves, int kStart>
-struct Operand {
-  using Values = Panel<kShape, kType, kRows>;
-  using Reader =
-      std::conditional_t<kShape.general, GeneralReader<kShape, Values>, ChunkReader<kShape, Values>>;
-  using Scales = std::conditional_t<kShape.swizzleScale, SwizzledScales<kShape, kRows / kWaves>,
-                                    StagedScales<kShape, kRows, kRows / kWaves>>;
-  static constexpr int kScalesStart = kStart + Values::kBytes;
-  static constexpr int kEnd = kScalesStart + kShape.scaleBytes(kRows);
-
-  GEMMLT_DEVICE Operand(const Source& source, uint32_t thread, uint32_t waveRow)
-      : reader(source, thread),
-        scales(source, thread, waveRow),
-        format(formatOf(source.type)),
-        mine(Values::offsetOf(waveRow + thread % kShape.side, thread % kLanes / kShape.side)) {}
-
-  GEMMLT_DEVICE auto read(const std::byte* stage, int block, int slice) const {
-    return Values::read(stage + kStart, mine, block, slice);
-  }
-
-  Reader reader;
-  Scales scales;
-  int format;
-  uint32_t mine;
-};
-
 template <Shape kShape>
 class Block {
- public:
-  using Layout = AccLayout<float, kShape.tileM, kShape.tileN, kShape.wavesM, kShape.wavesN, kShape.side>;
+  using Layout = AccLayoutOf<kShape>;
   using Accumulators = typename Layout::Accumulators;
+  using A = OperandA<kShape>;
+  using B = OperandB<kShape>;
   static constexpr int kSharedBytes = kShape.stages() * kShape.stageBytes();
-
-  GEMMLT_DEVICE static void multiply(const GemmArguments& gemm, const Span& span, std::byte* shared,
-                                     uint32_t thread, Accumulators& acc) {
-    if (kShape.general && span.lastDepth == 0) return clear(acc);  // There are no scales to read.
-    const int64_t row = int64_t{span.tile.row} * kShape.tileM;
-    const int64_t column = int64_t{span.tile.column} * kShape.tileN;
-    const auto rows = static_cast<uint32_t>(lesser<int64_t>(gemm.m - row, kShape.tileM));
-    const auto columns = static_cast<uint32_t>(lesser<int64_t>(gemm.n - column, kShape.tileN));
-    const Source a{gemm,           span, gemm.a, gemm.blockScalesA, gemm.typeA, gemm.transposeA,
-                   gemm.swizzledA, row,  rows};
-    const Source b{gemm,           span,   gemm.b, gemm.blockScalesB, gemm.typeB, !gemm.transposeB,
-                   gemm.swizzledB, column, columns};
-    Block(a, b, shared, thread, acc).run();
-  }
-
- private:
-  using A = Operand<kShape, kShape.a, kShape.tileM, kShape.wavesM, 0>;
-  using B = Operand<kShape, kShape.b, kShape.tileN, kShape.wavesN, A::kEnd>;
   static constexpr int kBlocksM = Layout::kBlocksM;
   static constexpr int kBlocksN = Layout::kBlocksN;
   static constexpr int kInFlight = kShape.inFlight;
@@ -99,18 +54,13 @@ class Block {
     typename B::Reader::Held b;
   };
 
+ public:
   GEMMLT_DEVICE Block(const Source& a, const Source& b, std::byte* shared, uint32_t thread, Accumulators& acc)
       : a_(a, thread, Layout::firstRowOf(thread / kLanes)),
         b_(b, thread, Layout::firstColumnOf(thread / kLanes)),
         shared_(shared),
         acc_(acc),
         left_(static_cast<int>(a.span.steps)) {}
-
-  // The zeros are opaque, or each way into a loop would set them again.
-  GEMMLT_DEVICE static void clear(Accumulators& acc) {
-    GEMMLT_UNROLL
-    for (auto& block : acc) block = opaque(typename Layout::AccFragment{});
-  }
 
   GEMMLT_DEVICE void run() {
     barrier();  // Until here, LDS belongs to the previous tile.
@@ -123,7 +73,7 @@ class Block {
       fetch(flying_[kSlot], (kSlot + 1) * kShape.stageBytes(), kSlot + 1);
     });
     keepMemoryOrder();
-    clear(acc_);
+    clear<Layout>(acc_);
     land<kInFlight>(last);
     read(held_, 0);
     takeScales(held_, last);
@@ -140,6 +90,7 @@ class Block {
     barrier();
   }
 
+ private:
   // `following` arrives during this step's last phase, and then makes room for a new one.
   template <bool kFetches>
   GEMMLT_DEVICE void runStep(Step<>& following) {
@@ -193,11 +144,9 @@ class Block {
     b_.scales.land(step.scalesB, stage + B::kScalesStart);
     a_.reader.land(step.a, stage);
     b_.reader.land(step.b, stage + A::kEnd);
-    // A fence might wait for all the loads that fill LDS.
     keepMemoryOrder();
     awaitLdsOnly();
-    __builtin_amdgcn_s_barrier();
-    keepMemoryOrder();
+    barrierOnly();
   }
 
   GEMMLT_DEVICE void takeScales(Fragments& fragments, const auto& step) const {
@@ -240,12 +189,6 @@ class Block {
           padded(held_.a[kI % kBandBlocks]), held_.scalesA.at[A::Scales::wordOf(kI, kSlice)],
           padded(held_.b[kJ]), held_.scalesB.at[B::Scales::wordOf(kJ, kSlice)], acc);
     });
-  }
-
-  // The counted waits rely on loads staying with their step.
-  GEMMLT_DEVICE static void keepMemoryOrder() {
-    asm volatile("" ::: "memory");
-    keepOrder();
   }
 
   A a_;

@@ -34,12 +34,7 @@ GEMMLT_DEVICE T loadGlobal(const std::byte* from) {
   return *(const __attribute__((address_space(1))) T*)from;
 }
 
-// Without __restrict__, the compiler makes each access to LDS wait for all the loads that fill other stages.
-template <class T>
-GEMMLT_DEVICE T readBesideFills(const std::byte* __restrict__ from) {
-  return *reinterpret_cast<const T*>(from);
-}
-
+// See readBesideFills.
 template <class T>
 GEMMLT_DEVICE void writeBesideFills(std::byte* __restrict__ to, T value) {
   *reinterpret_cast<T*>(to) = value;

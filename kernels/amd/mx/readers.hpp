@@ -42,12 +42,14 @@ class ChunkReader {
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i)
       offsets[i] = Panel::depthAt(placeOf(i)) < span_.lastDepth ? offsets_[i] : kOutsideBuffer;
-    return fetch(panel, offsets, (span_.steps - 1) * stepBytes_, true);
+    return fetch<0, kLoads>(panel, offsets, (span_.steps - 1) * stepBytes_, true);
   }
 
+  // Straight to LDS, a step's loads can be issued a few at a time.
+  template <int kFirst = 0, int kEnd = kLoads>
   GEMMLT_DEVICE Held fetchNext(std::byte* panel, bool wanted) {
-    const Held held = fetch(panel, offsets_, fetched_, wanted);
-    fetched_ += stepBytes_;
+    const Held held = fetch<kFirst, kEnd>(panel, offsets_, fetched_, wanted);
+    if constexpr (kEnd == kLoads) fetched_ += stepBytes_;
     return held;
   }
 
@@ -65,10 +67,12 @@ class ChunkReader {
   GEMMLT_DEVICE uint32_t placeOf(int load) const { return share_ + load * kLanes + lane_; }
 
   // The range check only switches loads off, so it does not matter whether it counts the step's offset.
+  template <int kFirst, int kEnd>
   GEMMLT_DEVICE Held fetch(std::byte* panel, const uint32_t* offsets, uint32_t step, bool wanted) const {
     const auto buffer = bufferOf(start_, wanted ? kOutsideBuffer : 0);
     Held held{};
-    unrolled<kLoads>([&]<int kLoad> {
+    unrolled<kEnd - kFirst>([&]<int kAt> {
+      constexpr int kLoad = kFirst + kAt;
       constexpr int kImmediate = immediateOf(kLoad);
       const uint32_t offset = offsets[kLoad];
       if constexpr (kShape.directToLds) {

@@ -134,10 +134,11 @@ class SwizzledScales {
     return held;
   }
 
+  template <int kFirst = 0, int kEnd = kLoads>
   GEMMLT_DEVICE void fetchNext(Held& held, bool more) {
     GEMMLT_UNROLL
-    for (int i = 0; i < kLoads; ++i) held.patches[i] = cursor_.template load<Bits>(offsets_[i]);
-    cursor_.advance(more);
+    for (int i = kFirst; i < kEnd; ++i) held.patches[i] = cursor_.template load<Bits>(offsets_[i]);
+    if constexpr (kEnd == kLoads) cursor_.advance(more);
   }
 
   GEMMLT_DEVICE void land(const auto&, std::byte*) const {}
@@ -156,12 +157,11 @@ class SwizzledScales {
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i)
       words.at[i * kBytes / kWordBytes] |= uint32_t{held.patches[i]} << i * kBytes % kWordBytes * 8;
-    GEMMLT_UNROLL
-    for (uint32_t& word : words.at) {
-      if constexpr (!kSmall || kBytes == 4)
-        word = select(__builtin_amdgcn_permlane32_swap(word, word, false, false), acrossH_);
-      word = select(__builtin_amdgcn_permlane16_swap(word, word, false, false), acrossP_);
-    }
+    if constexpr (!kSmall || kBytes == 4)
+      exchange(words, acrossH_,
+               [](uint32_t a, uint32_t b) { return __builtin_amdgcn_permlane32_swap(a, b, false, false); });
+    exchange(words, acrossP_,
+             [](uint32_t a, uint32_t b) { return __builtin_amdgcn_permlane16_swap(a, b, false, false); });
     return words;
   }
 
@@ -179,8 +179,15 @@ class SwizzledScales {
   GEMMLT_DEVICE static uint32_t halves(uint32_t bit) { return 0x05040100 + bit * 0x02020202; }
   GEMMLT_DEVICE static uint32_t bytesInTurn(uint32_t bit) { return 0x06020400 + bit * 0x01010101; }
   GEMMLT_DEVICE static uint32_t bytesInOrder(uint32_t bit) { return 0x06040200 + bit * 0x01010101; }
-  GEMMLT_DEVICE static uint32_t select(Vector<uint32_t, 2> both, uint32_t selector) {
-    return __builtin_amdgcn_perm(both[1], both[0], selector);
+
+  // The copies come first, since a swap must wait for one that has just been made.
+  GEMMLT_DEVICE static void exchange(Words& words, uint32_t selector, const auto& swap) {
+    Words copies;
+    each<sizeof(Words) / kWordBytes>([&](int i) { copies.at[i] = opaque(words.at[i]); });
+    each<sizeof(Words) / kWordBytes>([&](int i) {
+      const Vector<uint32_t, 2> both = swap(opaque(words.at[i]), copies.at[i]);
+      words.at[i] = __builtin_amdgcn_perm(both[1], both[0], selector);
+    });
   }
 
   Cursor cursor_;

@@ -30,6 +30,12 @@ struct Shape {
   constexpr int threads() const { return wavesM * wavesN * kLanes; }
   constexpr int sliceK() const { return kLanes / side * kScaledValues; }  // The instruction's depth.
   constexpr int stages() const { return directToLds ? inFlight + 1 : 2; }
+  // Two waves to each SIMD can take turns, if the registers hold a step of half their blocks.
+  constexpr bool pingPong() const {
+    return wavesM * wavesN == 8 && directToLds && prefetchScale && inFlight == 1 &&
+           tileM % (2 * side * wavesM) == 0 && tileN % (2 * side * wavesN) == 0 &&
+           tileK <= 8 * lesser(valuesInChunk(a), valuesInChunk(b));
+  }
 
   // One step in LDS. Each part is padded to what all threads load at once.
   constexpr int panelBytes(int rows, DataType type) const {

@@ -53,13 +53,17 @@ enum class ArgumentLayout : uint8_t {
   count
 };
 
-// How A and B reach shared memory.
+// How A and B reach shared memory, or do without it.
 enum class LoadPath : uint8_t {
   elements,     // Threads load them one at a time, through registers.
   vectors,      // Threads load 16 bytes at a time, through registers.
   directToLds,  // Threads load them straight into LDS.
   asyncCopy,    // Threads issue cp.async at any alignment, which takes cycles from the arithmetic.
-  tma
+  tma,
+  // Threads load the matrix instructions' operands themselves, and A past the caches. An instruction then
+  // serves only a waveTile of D. A tile with no more columns than that skips the loads and products of the
+  // rest.
+  directToRegisters
 };
 
 // When the main loop moves its accumulators out of the matrix unit every few steps.

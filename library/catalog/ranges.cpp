@@ -10,6 +10,7 @@ namespace gemmlt {
 namespace {
 
 constexpr Range<int32_t> kCountRange{1, 1024};
+constexpr Range<int32_t> kDeepRange{1, 4096};
 constexpr Range<int32_t> kOccupancyRange{1, 64};
 constexpr Range<int32_t> kByteRange{0, 1 << 20};
 
@@ -55,7 +56,10 @@ class Checker {
   }
 
   void within(std::string_view field, Extent3 extent) {
-    for (const int32_t side : {extent.m, extent.n, extent.k}) within(field, side, kExtentRange);
+    for (const int32_t side : {extent.m, extent.n}) within(field, side, kExtentRange);
+    // A small tile may be deeper, as its volume still fits 32 bits.
+    const bool small = !flaw && extent.m * extent.n <= kExtentRange.most;
+    within(field, extent.k, small ? kDeepRange : kExtentRange);
   }
 
   void device(const DeviceLogic& device) {

@@ -105,14 +105,19 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
   const bool plainF32 =
       solution.types.math == Math::tf32 && kernel.instruction.k <= 4 && logic.flopsPerCycle.contains("S");
   const auto rate = logic.flopsPerCycle.find(plainF32 ? "S" : nameOf(solution.types));
+  // Fed from registers, the matrix unit drops most of its results, and works on rows that narrowing left out.
+  const bool direct = kernel.loadPath == LoadPath::directToRegisters;
+  const double multiplied =
+      direct ? 1.0 * kernel.tile.m * kernel.tile.n * kernel.instruction.volume() / kernel.waveTile.volume()
+             : elements;
   const double matrixTime =
-      cycle * 2 * elements * tile.k / (rate == logic.flopsPerCycle.end() ? 1 : rate->second);
+      cycle * 2 * multiplied * tile.k / (rate == logic.flopsPerCycle.end() ? 1 : rate->second);
   const bool transposes = kernel.limits.transposesA && solution.layout.a == Transpose::no;
   const double arithmeticTime = matrixTime / logic.efficiencyOf(kernel.name) +
                                 (transposes ? cycle * model.transposingCycles : 0) +
                                 (copies ? cycle * model.asyncCopyCycles * (tile.m + tile.n) * tile.k : 0);
   const double operandReadTime =
-      cycle * model.operandReadCycles * rowBytes * elements *
+      cycle * (direct ? 0 : model.operandReadCycles) * rowBytes * elements *
       (bytesOfB / std::min(kernel.waveTile.m, tile.m) + bytesOfA / std::min(kernel.waveTile.n, tile.n));
   const double clusterSum =
       model.clusterSumTime + cycle * model.clusterSumCycles * sumBytes * (cluster.k - 1) / kernel.teams;

@@ -83,6 +83,7 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   const auto steps = static_cast<double>(tiling_.steps);
   aBytes_ = read(a, tiling_.columns, costs_.narrowCostOfA);
   bBytes_ = read(b, tiling_.rows, costs_.narrowCostOfB);
+  if (kernel.loadPath == LoadPath::directToRegisters) priceDirectLoads(problem, problemCosts);
   // Each of an operand's `readers` is a cluster, in which `sharers` take one multicast.
   const auto fetch = [&](const OperandCosts& operand, double bytes, int64_t readers, int32_t sharers) {
     const double time = costs_.rowCacheTime * steps * static_cast<double>(problem.batch) * bytes *
@@ -107,6 +108,17 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
                cacheTime_ * model_.powerCache;
 }
 
+// Loads are issued for whole laps of the stages, and for lines that the tile lacks. No cache keeps A for the
+// next column of tiles.
+void CostModel::priceDirectLoads(const Problem& problem, const ProblemCosts& costs) {
+  const int32_t columns = problem.n <= kernel_.waveTile.n ? kernel_.waveTile.n : kernel_.tile.n;
+  costs_.multiplyTime *= ratio(columns, kernel_.tile.n);
+  loadTime_ = costs_.rowLoadTime * ratio(roundUp(tiling_.steps, kernel_.stages), tiling_.steps) *
+              (kernel_.tile.m * costs.a.loadFactor * costs_.bytesOfA +
+               columns * costs.b.loadFactor * costs_.bytesOfB);
+  aBytes_ *= static_cast<double>(tiling_.columns);
+}
+
 // Tiles in flight on a chiplet form a block, which reads its rows of A and its columns of B once. The next
 // block of the band finds the band's operand in L2 if it fits there, and the next band finds the other.
 double CostModel::readTime(int64_t resident, double outOfStep) const {
@@ -122,9 +134,11 @@ double CostModel::readTime(int64_t resident, double outOfStep) const {
       std::clamp(rows * columns / static_cast<double>(inFlight) / bands, 1.0, ofColumns ? rows : columns);
   const double room = model_.halfMissSize * static_cast<double>(logic_.l2Bytes);
   const auto missRate = [&](double bytes) { return bytes * bytes / (bytes * bytes + room * room); };
-  const double blockMissRate = missRate(banded / bands + swept / blocks);
-  const double inStep = banded * (1 + (blocks - 1) * blockMissRate) +
-                        swept * (1 + (bands - 1) * missRate(banded / bands + swept));
+  // What is loaded past the caches displaces nothing.
+  const double band = kernel_.loadPath == LoadPath::directToRegisters ? 0 : banded / bands;
+  const double blockMissRate = missRate(band + swept / blocks);
+  const double inStep =
+      banded * (1 + (blocks - 1) * blockMissRate) + swept * (1 + (bands - 1) * missRate(band + swept));
   const double unshared = aBytes_ * columns + bBytes_ * rows;
   const double bytes = inStep + outOfStep * model_.streamCacheLoss * blockMissRate * (unshared - inStep);
   return bytes * byteReadTime_;
@@ -137,16 +151,26 @@ double CostModel::stepTime(double together) const {
                 costs_.latencyPerStep);
 }
 
+// Memory reaches its rate only if enough compute units keep loads in flight. This is the factor on its time
+// when that many have even shares.
+double CostModel::starvation(double units) const {
+  if (model_.unitReadTime == 0) return 1;
+  const double enough = model_.unitReadTime / 0x1p20 * 1e3 * logic_.memoryGBps * model_.memoryEfficiency;
+  return queued(1.0, enough / units);
+}
+
 // `workers` run `steps` each at the same time, which is `share` of the problem.
 CostModel::Demand CostModel::roundOf(int64_t workers, double steps, double share, double cache,
                                      double memory) const {
   const double busy = std::min(1.0, ratio(workers * clusterSize_, logic_.computeUnits));
-  const double step = stepTime(static_cast<double>(ceilDiv(workers * clusterSize_, units_)));
+  const int64_t together = ceilDiv(workers * clusterSize_, units_);
+  const double step = stepTime(static_cast<double>(together));
   const double cacheLoss = model_.idleCacheLoss + (clusterSize_ > 1 ? model_.clusterCacheLoss : 0);
   return {
       steps * step * (1 + model_.busySlowdown * std::min(1.0, ratio(workers * clusterSize_, clusterUnits_))),
       share * cache * (1 + cacheLoss * (1 - busy)),
-      share * memory * (1 + openLinesCost_ * static_cast<double>(workers))};
+      share * memory * (1 + openLinesCost_ * static_cast<double>(workers)) *
+          starvation(ratio(workers * clusterSize_, together))};
 }
 
 double CostModel::fixupTime(int64_t workers, int64_t streamedTiles, int32_t splitK) const {

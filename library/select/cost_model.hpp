@@ -44,7 +44,9 @@ class CostModel {
     double memory;
   };
 
+  void priceDirectLoads(const Problem& problem, const ProblemCosts& costs);
   double stepTime(double together) const;
+  double starvation(double units) const;
   Demand roundOf(int64_t workers, double steps, double share, double cache, double memory) const;
   double timeBetweenTiles() const { return tileEndTime_ * model_.exposedTileShare + costs_.tileGapTime; }
   Estimate estimateTransform() const;

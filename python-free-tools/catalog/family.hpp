@@ -16,8 +16,8 @@ struct Recipe {
 
 // Each checks a tile line's keys and values, and gives the kernels that it stands for.
 using Declaration = std::vector<Recipe>(const LogicValue& line, const Target& target);
-Declaration declareAmdGemm, declareMmaSync, declareMx, declareOpenBlas, declareTiny, declareTransform3d,
-    declareWgmma;
+Declaration declareAmdGemm, declareMmaSync, declareMx, declareOpenBlas, declareSkinny, declareTiny,
+    declareTransform3d, declareWgmma;
 
 // Every GPU target has these, whatever its logic files list.
 std::vector<Recipe> supportRecipes(const Target& target);

@@ -38,6 +38,12 @@ kernels:
       - {tile: 256x256x128, waves: [2, 4], stages: 1}
       - {tile: 128x128x128, waves: [2, 2], stages: 1}
       - {tile: 128x16x256, waves: [4, 1], stages: 1}
+  - family: skinny
+    types: [I8*]
+    waves: 4
+    tiles:
+      - {rows: 16, narrowest: 9}
+      - {rows: 32, narrowest: 17}
   - family: general
     layouts: [NN, NT, TN, TT]
     tiles:

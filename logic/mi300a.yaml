@@ -14,4 +14,5 @@ model:
   matrix_efficiency: 0.54  # the MI300X's
   operand_read_cycles: 0.007812  # 32 LDS banks of 4 bytes
   cache_bytes: 54  # 2 KiB a cycle from each XCD's L2
+  unit_read_us: 22  # 32 workgroups read 1.5 TB/s on an MI350, as published
 kernels: mi300x

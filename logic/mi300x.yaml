@@ -14,6 +14,7 @@ model:
   matrix_efficiency: 0.54  # 708 of 1,307 TFLOP/s published for hipBLASLt
   operand_read_cycles: 0.007812  # 32 LDS banks of 4 bytes
   cache_bytes: 54  # 2 KiB a cycle from each XCD's L2
+  unit_read_us: 22  # 32 workgroups read 1.5 TB/s on an MI350, as published
 kernels:
   - family: tuned
     types: [HHS, HSS, BBS, BSS]
@@ -89,6 +90,13 @@ kernels:
       - {tile: 128x128x128, waves: [2, 2], stages: 1}
       - {tile: 64x64x128, waves: [2, 2], stages: 2}
       - {tile: 128x16x256, waves: [4, 1], stages: 1}
+  - family: skinny
+    types: [HHS, HSS, BBS, BSS, F8N*, B8N*, F8NB8N*, B8NF8N*, I8*]
+    waves: 4
+    tiles:
+      - {rows: 8, narrowest: 4}
+      - {rows: 16, narrowest: 9}
+      - {rows: 32, narrowest: 17}
   - family: general
     types: [HHS, HSS, BBS, BSS]
     layouts: [NN, NT, TN, TT]

@@ -19,6 +19,7 @@ model:
   matrix_efficiency: 0.63  # 1,575 of 2,517 TFLOP/s published for hipBLASLt
   operand_read_cycles: 0.003906  # 64 LDS banks of 4 bytes
   cache_bytes: 64  # 2 KiB a cycle from each XCD's L2
+  unit_read_us: 22  # 32 workgroups read 1.5 TB/s on an MI350, as published
 kernels:
   - family: tuned
     types: [HHS, HSS, BBS, BSS]
@@ -99,6 +100,13 @@ kernels:
       - {tile: 128x128x128, waves: [2, 2], stages: 2}
       - {tile: 64x64x256, waves: [2, 2], stages: 2}
       - {tile: 128x16x256, waves: [4, 1], stages: 2}
+  - family: skinny
+    types: [HHS, HSS, BBS, BSS, F8*, B8*, F8B8*, B8F8*, I8*]
+    waves: 4
+    tiles:
+      - {rows: 8, narrowest: 4}
+      - {rows: 16, narrowest: 9}
+      - {rows: 32, narrowest: 17}
   - family: general
     types: [HHS, HSS, BBS, BSS]
     layouts: [NN, NT, TN, TT]

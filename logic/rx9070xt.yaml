@@ -45,6 +45,11 @@ kernels:
       - {tile: 128x128x64, waves: [2, 4], stages: 2, layouts: [NN, NT, TN, TT]}
       - {tile: 64x16x256, waves: [4, 1], stages: 1}
       - {tile: 16x64x256, waves: [1, 4], stages: 1}
+  - family: skinny
+    types: [HHS, HSS, BBS, BSS, F8*, B8*, F8B8*, B8F8*, I8*]
+    waves: 8
+    tiles:
+      - {rows: 16}
   - family: general
     layouts: [NN, NT, TN, TT]
     tiles:

@@ -250,8 +250,11 @@ class NarrowingKernels : public Kernels {
     Trial trial = trialFor(solution, size(int64_t{tile.m} * solution.cluster.m, kernel.exchanged),
                            size(int64_t{tile.n} * solution.cluster.n, !kernel.exchanged),
                            (kernel.stages + 1) * tile.k * solution.cluster.k + 8, 1, alignment);
-    trial.partition = {(solution.streamK ? 3 : 2) * solution.cluster.volume(), solution.streamK ? 0 : 1};
-    EXPECT_EQ(fittedWidth(trial.problem, solution, kernel, 2), width);
+    // Where one tile could cover the side, only idle workers make it narrower.
+    const int32_t workers = 2 * width > kernel.width() ? 2 : 4;
+    trial.partition = {(solution.streamK ? 3 : workers) * solution.cluster.volume(),
+                       solution.streamK ? 0 : 1};
+    EXPECT_EQ(fittedWidth(trial.problem, solution, kernel, workers), width);
     return trial;
   }
 };

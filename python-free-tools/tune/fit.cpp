@@ -5,6 +5,7 @@
 
 #include "clients/common/parallel.hpp"
 #include "clients/workloads/request.hpp"
+#include "library/catalog/ranges.hpp"
 #include "library/select/select.hpp"
 #include "library/support/error.hpp"
 #include "library/tuning/stored_solutions.hpp"
@@ -57,13 +58,19 @@ ModelFit::ModelFit(const Catalog& catalog, std::span<const Measurement> measurem
 // The fit moves logarithms, which keeps every constant positive.
 DeviceLogic ModelFit::logicAt(const Vector& point) const {
   DeviceLogic logic = device_.logic;
-  for (Eigen::Index i = 0; i < kConstants; ++i) logic.model.*kModelConstants[i].value *= std::exp(point[i]);
+  // A logic file must accept the result.
+  const auto scale = [](double& value, double factor, Range<double> range) {
+    value = std::clamp(value * factor, range.least, range.most);
+  };
+  for (Eigen::Index i = 0; i < kConstants; ++i)
+    scale(logic.model.*kModelConstants[i].value, std::exp(point[i]), rangeOf(kModelConstants[i]));
   // What all kernels have in common moves with matrix_efficiency, on which the pull is weak.
   const double common = logic.model.matrixEfficiency / device_.logic.model.matrixEfficiency;
   for (size_t kernel = 0; kernel < catalog_.kernels.size(); ++kernel) {
     const auto found = logic.efficiencies.find(catalog_.kernels[kernel].name);
     if (found != logic.efficiencies.end())
-      found->second *= common * std::exp(point[kConstants + static_cast<Eigen::Index>(kernel)]);
+      scale(found->second, common * std::exp(point[kConstants + static_cast<Eigen::Index>(kernel)]),
+            kRateRange);
   }
   return logic;
 }

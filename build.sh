@@ -8,7 +8,8 @@ usage() {
   cat <<END
 usage: ./build.sh bench [gemmlt-bench flags]  build for this machine and run a verified matmul
        ./build.sh test [cmake flags]          build every target whose compiler is there and run the tests
-Both install the Debian or Ubuntu packages that are missing, and build in $root/build.
+       ./build.sh report [--quick] [-o NEW]   build for this machine, then probe, test and time its GPU
+Each installs the Debian or Ubuntu packages that are missing, and builds in $root/build.
 END
 }
 
@@ -37,6 +38,14 @@ case ${1:-} in
     fi
     build all all "$@"
     exec ctest --test-dir "$root/build" --parallel "$(nproc)" --output-on-failure
+    ;;
+  report)
+    shift
+    echo "A first build takes roughly 10 minutes on 2 cores. The report then says how long it will take." >&2
+    install_packages "${build_packages[@]}"
+    if [[ -e /dev/kfd ]]; then install_llvm clang-@ lld-@; fi
+    build native "gemmlt-report catalogs" >&2
+    exec "$root/build/bin/gemmlt-report" "$@"
     ;;
   -h | --help | help) usage ;;
   *)

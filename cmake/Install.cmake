@@ -19,7 +19,7 @@ configure_file(cmake/gemmlt.pc.in gemmlt.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/gemmlt.pc DESTINATION lib/pkgconfig COMPONENT development)
 
 if(GEMMLT_PROGRAMS)
-  foreach(program IN ITEMS bench catalog test tune)
+  foreach(program IN ITEMS bench catalog report test tune)
     install(TARGETS gemmlt-${program} DESTINATION bin COMPONENT ${program})
   endforeach()
 endif()

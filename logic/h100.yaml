@@ -143,7 +143,7 @@ kernels:
     tiles:
       - {tile: 128x256x64, narrowest: 232, consumers: 2, stages: 4, clusters: [2x1x1]}
       - {tile: 64x64x64, consumers: 1, stages: 12}
-  - {family: general, types: [HF8*, F8H*], layouts: [NN, NT, TN, TT], tile: 64x64x64, consumers: 1, stages: 3, clusters: [1x1x1, 1x1x4]}
+  - {family: general, types: [HF8*, F8H*], layouts: [NN, NT, TN, TT], tile: 64x64x64, consumers: 1, stages: 3, clusters: [1x1x1, 1x1x4], stream_k: true}
 
   # For FP8, i8 and TF32, wgmma reads only TN. The tma family has other layouts repacked, apart from TF32's A.
   - family: tma
@@ -166,6 +166,7 @@ kernels:
       - {tile: 64x32x128, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false, block_scales: true}
   - family: general
     types: *fp8
+    stream_k: true
     tile: 64x64x128
     consumers: 1
     stages: 3
@@ -182,7 +183,7 @@ kernels:
       - {tile: 128x128x128, consumers: 2, stages: 6, ping_pong: true, clusters: [1x1x1, 1x2x1]}
       - {tile: 64x64x128, consumers: 1, stages: 12, clusters: [1x1x1, 1x1x2, 1x1x4]}
       - {tile: 64x32x128, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false}
-  - {family: general, types: [I8*], layouts: [NN, NT, TN, TT], tile: 64x64x128, consumers: 1, stages: 3}
+  - {family: general, types: [I8*], layouts: [NN, NT, TN, TT], tile: 64x64x128, consumers: 1, stages: 3, stream_k: true}
   - family: tma
     types: [SSX]
     layouts: [NN, NT, TN, TT]
@@ -194,7 +195,7 @@ kernels:
       - {tile: 128x128x32, consumers: 2, stages: 6, clusters: [1x1x1, 1x2x1]}
       - {tile: 64x64x32, consumers: 1, stages: 12, clusters: [1x1x1, 1x1x2, 1x1x4]}
       - {tile: 64x32x32, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false}
-  - {family: general, types: [SSX], layouts: [NN, NT, TN, TT], tile: 64x64x32, consumers: 1, stages: 3}
+  - {family: general, types: [SSX], layouts: [NN, NT, TN, TT], tile: 64x64x32, consumers: 1, stages: 3, stream_k: true}
 
   - family: tma
     grouped: true

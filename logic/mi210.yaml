@@ -45,6 +45,7 @@ kernels:
       - {rows: 16, narrowest: 9}
       - {rows: 32, narrowest: 17}
   - family: general
+    stream_k: true
     layouts: [NN, NT, TN, TT]
     tiles:
       - {tile: 64x64x32, waves: [2, 2], stages: 2, types: [HHS, HSS, BBS, BSS], grouped: true}
@@ -56,7 +57,7 @@ kernels:
     tiles:
       - {family: tuned, tile: 128x128x64, waves: [2, 2], stages: 1, stream_k: true}
       - {family: tuned, tile: 64x128x64, waves: [2, 2], stages: 1, stream_k: true}
-      - {family: general, tile: 64x64x32, waves: [2, 2], stages: 2}
+      - {family: general, tile: 64x64x32, waves: [2, 2], stages: 2, stream_k: true}
   - family: transform3d
     types: [D]
     tiles:

@@ -98,13 +98,14 @@ kernels:
       - {rows: 16, narrowest: 9}
       - {rows: 32, narrowest: 17}
   - family: general
+    stream_k: true
     types: [HHS, HSS, BBS, BSS]
     layouts: [NN, NT, TN, TT]
     grouped: true
     tiles:
       - {tile: 64x64x32, waves: [2, 2], stages: 2}
       - {tile: 128x128x32, waves: [2, 4], stages: 2, layouts: [NN, TN]}
-      - {tile: 16x128x32, waves: [1, 4], stages: 2, layouts: [NN, TN], stream_k: true}
+      - {tile: 16x128x32, waves: [1, 4], stages: 2, layouts: [NN, TN]}
       - {tile: 64x64x16, waves: [2, 2], stages: 2, types: [S, SSX, D], grouped: false}
       - {tile: 64x64x64, waves: [2, 4], stages: 2, types: [F8N*, B8N*, F8NB8N*, B8NF8N*]}
       - {tile: 64x64x64, waves: [2, 4], stages: 2, types: [I8*], grouped: false}
@@ -116,7 +117,7 @@ kernels:
       - {family: tuned, tile: 256x128x128, waves: [4, 2], stages: 1, stream_k: true}
       - {family: tuned, tile: 64x64x128, waves: [2, 2], stages: 1, stream_k: true}
       - {family: tuned, tile: 128x16x128, waves: [4, 1], stages: 1, stream_k: true}
-      - {family: general, tile: 32x64x128, waves: [2, 4], stages: 2}
+      - {family: general, tile: 32x64x128, waves: [2, 4], stages: 2, stream_k: true}
   - convolution: true
     types: [H*, B*]
     layouts: [TN]
@@ -124,7 +125,7 @@ kernels:
       - {family: tuned, tile: 256x128x64, waves: [4, 2], stages: 1, stream_k: true}
       - {family: tuned, tile: 128x128x64, waves: [2, 2], stages: 1, stream_k: true}
       - {family: tuned, tile: 64x128x64, waves: [2, 2], stages: 1, stream_k: true}
-      - {family: general, tile: 64x64x32, waves: [2, 2], stages: 2}
+      - {family: general, tile: 64x64x32, waves: [2, 2], stages: 2, stream_k: true}
   - family: transform3d
     types: [D]
     tiles:

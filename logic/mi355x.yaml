@@ -108,6 +108,7 @@ kernels:
       - {rows: 16, narrowest: 9}
       - {rows: 32, narrowest: 17}
   - family: general
+    stream_k: true
     types: [HHS, HSS, BBS, BSS]
     layouts: [NN, NT, TN, TT]
     grouped: true
@@ -122,10 +123,11 @@ kernels:
     types: [F8*, B8*, F8B8*, B8F8*]
     layouts: [TN]
     tiles:
+      - {family: tuned, tile: 256x256x128, waves: [2, 4], stages: 2, stream_k: true, direct_to_lds: true}
       - {family: tuned, tile: 256x128x128, waves: [4, 2], stages: 2, stream_k: true}
       - {family: tuned, tile: 64x64x128, waves: [2, 2], stages: 2, stream_k: true}
       - {family: tuned, tile: 128x16x128, waves: [4, 1], stages: 2, stream_k: true}
-      - {family: general, tile: 32x64x128, waves: [2, 4], stages: 2}
+      - {family: general, tile: 32x64x128, waves: [2, 4], stages: 2, stream_k: true}
   - convolution: true
     types: [H*, B*]
     layouts: [TN]
@@ -133,7 +135,7 @@ kernels:
       - {family: tuned, tile: 256x128x64, waves: [4, 2], stages: 2, stream_k: true}
       - {family: tuned, tile: 128x128x64, waves: [2, 2], stages: 2, stream_k: true}
       - {family: tuned, tile: 64x128x64, waves: [2, 2], stages: 2, stream_k: true}
-      - {family: general, tile: 64x64x32, waves: [2, 2], stages: 2}
+      - {family: general, tile: 64x64x32, waves: [2, 2], stages: 2, stream_k: true}
   - family: mx
     types: [F8*, B8*, F6*, B6*, F8F4*, F4F8*, B8F4*, F4B8*]
     stream_k: true
@@ -143,9 +145,8 @@ kernels:
     prefetch_scale: true
     prefetch_in_flight: 2
     tiles:
-      # The larger instruction needs fewer registers. LDS holds only two such steps of 8- or 6-bit values.
-      - {tile: 256x256x128, waves: [2, 4], instruction: 32x32x64, types: [F8*, B8*, F6*, B6*], prefetch_in_flight: 1}
-      - {tile: 256x256x128, waves: [2, 4], instruction: 32x32x64, types: [F8F4*, F4F8*, B8F4*, F4B8*]}
+      # The larger instruction leaves the other wave more turns. With one step in flight, these play ping-pong.
+      - {tile: 256x256x128, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1}
       - {tile: 256x128x128, waves: [4, 2]}
       - {tile: 128x256x128, waves: [2, 4]}
       - {tile: 128x128x128, waves: [2, 2]}
@@ -165,7 +166,7 @@ kernels:
     prefetch_scale: true
     prefetch_in_flight: 4
     tiles:
-      - {tile: 256x256x128, waves: [2, 4], instruction: 32x32x64}
+      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1}
       - {tile: 256x128x128, waves: [4, 2]}
       - {tile: 128x256x128, waves: [2, 4]}
       - {tile: 128x128x256, waves: [2, 2]}

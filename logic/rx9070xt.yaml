@@ -51,6 +51,7 @@ kernels:
     tiles:
       - {rows: 16}
   - family: general
+    stream_k: true
     layouts: [NN, NT, TN, TT]
     tiles:
       - {tile: 64x64x32, waves: [2, 4], stages: 2, types: [HHS, HSS, BBS, BSS], grouped: true}
@@ -64,14 +65,14 @@ kernels:
     tiles:
       - {family: tuned, tile: 128x64x128, waves: [4, 2], stages: 1, stream_k: true}
       - {family: tuned, tile: 64x16x128, waves: [4, 1], stages: 2, stream_k: true}
-      - {family: general, tile: 32x32x128, waves: [2, 2], stages: 1}
+      - {family: general, tile: 32x32x128, waves: [2, 2], stages: 1, stream_k: true}
   - convolution: true
     types: [H*, B*]
     layouts: [TN]
     tiles:
       - {family: tuned, tile: 128x128x32, waves: [2, 2], stages: 2, stream_k: true}
       - {family: tuned, tile: 64x128x32, waves: [2, 2], stages: 2, stream_k: true}
-      - {family: general, tile: 64x64x32, waves: [2, 4], stages: 2}
+      - {family: general, tile: 64x64x32, waves: [2, 4], stages: 2, stream_k: true}
   - family: transform3d
     types: [D]
     general: true

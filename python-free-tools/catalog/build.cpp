@@ -1,6 +1,8 @@
 #include "python-free-tools/catalog/build.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 #include <set>
 
 #include "library/catalog/index.hpp"
@@ -31,17 +33,30 @@ void writeCatalog(const Catalog& catalog, const std::vector<std::string>& object
   }
 }
 
-// A kernel's own entry goes before its family's.
-auto efficienciesOf(std::span<const Efficiency> listed, std::span<const Kernel> kernels) {
+// The clock falls as the pipe gets busier, so the two limits add like the sides of a right triangle. That
+// fits the published rates of loops from 70% to 100% busy. matrix_efficiency is the rate of a usual one.
+double efficiencyAt(double busy, double matrixEfficiency) {
+  constexpr double kUsualBusy = 0.9;
+  const double ofPower = std::max(0.0, std::pow(matrixEfficiency, -2) - std::pow(kUsualBusy, -2));
+  return 1 / std::sqrt(std::pow(busy, -2) + ofPower);
+}
+
+// A kernel's own entry goes before its family's, and that before its busy share.
+auto efficienciesOf(std::span<const Efficiency> listed, std::span<const Recipe> recipes,
+                    const ModelConstants& model) {
   decltype(DeviceLogic::efficiencies) efficiencies;
   for (const auto& [entry, value] : listed) {
     bool used = false;
-    for (const Kernel& kernel : kernels) {
+    for (const Kernel& kernel : recipes | std::views::transform(&Recipe::kernel)) {
       if (kernel.name == entry.key()) efficiencies[kernel.name] = value;
       if (kernel.family == entry.key()) efficiencies.emplace(kernel.name, value);
       used |= kernel.name == entry.key() || kernel.family == entry.key();
     }
     if (!used) entry.refuse("efficiency has '{}', which is no family or kernel of this list", entry.key());
+  }
+  for (const Recipe& recipe : recipes) {
+    if (recipe.busy)
+      efficiencies.emplace(recipe.kernel.name, efficiencyAt(*recipe.busy, model.matrixEfficiency));
   }
   return efficiencies;
 }
@@ -64,6 +79,7 @@ std::vector<Recipe> recipesOf(const TargetLogic& logic) {
       } else if (same->kernel != recipe.kernel || same->flags != recipe.flags) {
         line.refuse("an earlier line gives the name {} to a different kernel", recipe.kernel.name);
       }
+      if (recipe.busy) same->busy = recipe.busy;
       for (Solution& solution : recipe.solutions) {
         solution.index = indexOfName(solution.name);
         if (const auto [first, added] = taken.emplace(solution.index, Origin{solution.name, &line}); !added) {
@@ -86,7 +102,8 @@ Catalog catalogOf(const TargetLogic& logic, std::span<const Recipe> recipes) {
     catalog.kernels.push_back(recipe.kernel);
   }
   for (size_t device = 0; device < logic.efficiencies.size(); ++device)
-    catalog.devices[device].efficiencies = efficienciesOf(logic.efficiencies[device], catalog.kernels);
+    catalog.devices[device].efficiencies =
+        efficienciesOf(logic.efficiencies[device], recipes, logic.devices[device].model);
   std::ranges::sort(catalog.solutions, {}, &Solution::index);
   if (const auto flaw = flawOf(catalog)) fail(kBuildFailed, "{}", printable(*flaw));
   return catalog;

@@ -12,6 +12,8 @@ struct Recipe {
   std::vector<Solution> solutions;
   std::string source;              // The path starts in kernels/.
   std::vector<std::string> flags;  // The toolchain adds its own, and defines GEMMLT_KERNEL_NAME.
+  // The share of its main loop in which gemmlt-sim --timing finds the matrix pipe busy, if its line says.
+  std::optional<double> busy{};
 };
 
 // Each checks a tile line's keys and values, and gives the kernels that it stands for.

@@ -42,9 +42,10 @@ find_package(GTest REQUIRED)
 set(mx_features ${PROJECT_BINARY_DIR}/mx-features)
 file(GLOB sources CONFIGURE_DEPENDS tests/*.cpp)
 add_executable(gemmlt-sim-test ${sources})
-target_link_libraries(gemmlt-sim-test PRIVATE gemmlt_sim gemmlt_core GTest::gtest_main)
+target_link_libraries(gemmlt-sim-test PRIVATE gemmlt_sim gemmlt_catalog_builder GTest::gtest_main)
 target_compile_definitions(gemmlt-sim-test PRIVATE GEMMLT_MATRIX_LAYOUTS="${CMAKE_CURRENT_SOURCE_DIR}/tests/matrix_layouts.txt"
                                                    GEMMLT_MX_FEATURES="${mx_features}"
+                                                   GEMMLT_LOGIC="${PROJECT_SOURCE_DIR}/logic"
                                                    GEMMLT_STAND_IN="$<TARGET_SONAME_FILE:gemmlt_sim_hip>")
 target_compile_options(gemmlt-sim-test PRIVATE -O0)
 add_dependencies(gemmlt-sim-test gemmlt_sim_hip)

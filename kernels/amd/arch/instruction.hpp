@@ -43,6 +43,8 @@ struct Lanes {
   GEMMLT_DEVICE static uint32_t firstRowOfA(uint32_t lane) { return lane % kBlock; }
 };
 
+GEMMLT_DEVICE bool isBf8(DataType type) { return type == DataType::e5m2 || type == DataType::e5m2Fnuz; }
+
 // Each has multiply(a, b, part, accumulators), which returns accumulators + a * b for one part. Bit 0 of
 // kPairing says that A is BF8 and not FP8, and bit 1 the same of B.
 template <DataType kInput, Products kProducts = Products::plain, int kPairing = 0>

@@ -17,6 +17,17 @@ inline std::pair<int, int> wavesOf(const LogicValue& line) {
   return {m, n};
 }
 
+// One percentage, or one for each layout that is compiled.
+inline std::optional<double> busyOf(const LogicValue& line, Layout compiled) {
+  const LogicValue* busy = line.find("busy");
+  if (busy == nullptr) return std::nullopt;
+  if (!busy->isSingle()) {
+    busy->allowKeys({"NN", "NT", "TN", "TT"});
+    busy = &busy->at(nameOf(compiled));
+  }
+  return busy->number({1, 100}) / 100;
+}
+
 // It leaves the name, the limits and the stages to the family.
 Kernel amdKernelOf(const auto& shape, DataType input, Extent3 instruction) {
   Kernel kernel;

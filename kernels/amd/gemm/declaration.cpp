@@ -168,14 +168,18 @@ std::string_view productsNameOf(const Shape& shape) {
   return kNames.at(static_cast<size_t>(shape.products));
 }
 
+Layout compiledLayoutOf(const Shape& shape) {
+  return {static_cast<Transpose>(shape.transposeA), static_cast<Transpose>(shape.transposeB)};
+}
+
 std::string kernelNameOf(const Kernel& kernel, const Shape& shape, const Target& target) {
   const std::string_view type = nameIn(kDataTypeNames, shape.input);
   std::string inputs(isNarrowFloat(shape.input) ? "f8" : type.substr(0, type.find('_')));
   if (shape.products != Products::plain)
     inputs = shape.products == Products::xf32 ? "xf32" : fmt::format("{}_{}", inputs, productsNameOf(shape));
-  const Layout layout{static_cast<Transpose>(shape.transposeA), static_cast<Transpose>(shape.transposeB)};
-  return fmt::format("{}_{}_{}_{}{}", target.name, inputs, shape.anyLayout ? "any" : nameOf(layout),
-                     parametersOf(kernel, shape), shape.convolution ? "_CONV" : "");
+  return fmt::format("{}_{}_{}_{}{}", target.name, inputs,
+                     shape.anyLayout ? "any" : nameOf(compiledLayoutOf(shape)), parametersOf(kernel, shape),
+                     shape.convolution ? "_CONV" : "");
 }
 
 std::string definitionOf(const Shape& shape) {
@@ -197,6 +201,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   if (shape.products == Products::scaled) kernel.promotion = Promotion::always;
   kernel.limits = limitsOf(shape, line.flag("repack"));
   kernel.name = kernelNameOf(kernel, shape, target);
+  recipe.busy = busyOf(line, compiledLayoutOf(shape));
   recipe.source = "amd/gemm/gemm.hip";
   recipe.flags = {definitionOf(shape)};
   // Packed f32 arithmetic cannot run beside a matrix instruction.
@@ -222,7 +227,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
 
 std::vector<Recipe> declareAmdGemm(const LogicValue& line, const Target& target) {
   line.allowKeys({"family", "types", "layouts", "stream_k", "tile", "waves", "stages", "direct_to_lds",
-                  "repack", "grouped", "split", "block_scales", "convolution"});
+                  "repack", "grouped", "split", "block_scales", "convolution", "busy"});
   if (line.flag("grouped") && (line.flag("convolution") || line.flag("block_scales")))
     line.refuse("grouped goes with neither convolution nor block_scales");
   std::vector<Recipe> recipes;

@@ -128,7 +128,8 @@ class DirectReader {
       const auto [line, byte] = originOf(i);
       const uint32_t across =
           byte < window.rows * Panel::kElementBytes ? line * window.ldBytes + byte : kOutsideBuffer;
-      sources_[i] = (Panel::kKContiguous ? window.offsetOf(line, byte) : across) + kLead - immediateOf(i);
+      const uint32_t along = line < window.rows ? window.offsetOf(line, byte) : kOutsideBuffer;
+      sources_[i] = (Panel::kKContiguous ? along : across) + kLead - immediateOf(i);
     }
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/amd/arch/wave.hpp"
+#include "kernels/amd/arch/instruction.hpp"
 #include "kernels/amd/gemm/shape.hpp"
 #include "kernels/common/arguments.hpp"
 
@@ -10,7 +10,6 @@ namespace gemmlt::amd {
 // branches of a switch they would need far more registers.
 template <Shape kShape>
 GEMMLT_DEVICE void forPairing(const GemmArguments& arguments, uint32_t steps, const auto& loop) {
-  const auto isBf8 = [](DataType type) { return type == DataType::e5m2 || type == DataType::e5m2Fnuz; };
   const int pairing = isNarrowFloat(kShape.input) ? isBf8(arguments.typeA) + 2 * isBf8(arguments.typeB) : 0;
   unrolled<isNarrowFloat(kShape.input) ? 4 : 1>(
       [&]<int kPairing> { loop.template operator()<kPairing>(pairing == kPairing ? steps : 0); });

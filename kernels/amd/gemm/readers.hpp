@@ -82,8 +82,10 @@ class CopyingReader : public ChunkLoader<PanelType, kChunksPerThread<PanelType, 
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i) {
       const int odd = i * kRowsAtOnce % kBundleRows;
-      this->offsets_[i] =
+      const uint32_t offset =
           window.offsetOf(row_ + odd, chunk_ * kChunkBytes) + window.offsetOf(i * kRowsAtOnce - odd, 0);
+      // The offset of a row past the matrix might wrap round into the buffer.
+      this->offsets_[i] = row_ + i * kRowsAtOnce < window.rows ? offset : kOutsideBuffer;
     }
   }
 

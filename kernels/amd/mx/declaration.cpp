@@ -101,6 +101,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   const std::string formats = shape.general ? "" : fmt::format("{}{}", letterOf(types.a), letterOf(types.b));
   kernel.name = fmt::format("{}_mx{}_{}_{}", target.name, formats, shape.general ? "any" : "TN", parameters);
 
+  recipe.busy = busyOf(line, {Transpose::yes, Transpose::no});
   recipe.source = "amd/mx/gemm.hip";
   recipe.flags = {
       fmt::format("-DGEMMLT_SHAPE=.a=DataType({}),.b=DataType({}),.general={},.tileM={},.tileN={},.tileK={},"
@@ -124,7 +125,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
 
 std::vector<Recipe> declareMx(const LogicValue& line, const Target& target) {
   line.allowKeys({"family", "types", "stream_k", "tile", "waves", "instruction", "direct_to_lds",
-                  "swizzle_scale", "prefetch_scale", "prefetch_in_flight"});
+                  "swizzle_scale", "prefetch_scale", "prefetch_in_flight", "busy"});
   if (!target.architecture.mx) line.refuse("MX kernels need CDNA 4, which {} is not", target.name);
   std::vector<Recipe> recipes;
   for (const TypeSet& types : typeSetsOf(line)) {

@@ -33,7 +33,6 @@ class Block {
 
     // The formats are part of the instruction, so each pairing has loops of its own.
     constexpr int kPairings = isNarrowFloat(kInput) ? 4 : 1;
-    const auto isBf8 = [](DataType type) { return type == DataType::e5m2 || type == DataType::e5m2Fnuz; };
     const int pairing = kPairings == 1 ? 0 : isBf8(gemm.typeB) + 2 * isBf8(gemm.typeA);
     unrolled<kPairings>([&]<int kPairing>() {
       if (pairing != kPairing) return;

@@ -31,6 +31,10 @@ TileRun::TileRun(const Gpu& gpu, const Catalog& catalog, const Solution& solutio
     arguments.blockScalesA = BlockScales::of(zeros(m * k / 32), Scale::mx, m, k, false);
     arguments.blockScalesB = BlockScales::of(zeros(n * k / 32), Scale::mx, n, k, false);
   }
+  if (solution.scaling() == Scaling::f32Per128) {
+    arguments.blockScalesA = BlockScales::of(zeros(m * k / 32), Scale::block128, m, k, false);
+    arguments.blockScalesB = BlockScales::of(zeros(n * k / 32), Scale::vector128, n, k, false);
+  }
   const ConvolutionAxis one{.input = 1, .filter = 1, .output = 1, .stride = 1, .dilation = 1};
   arguments.convolution = ConvolutionView::of({tile.n, static_cast<int32_t>(k), one, one});
   arguments.d = {zeros(4 * m * n), m, 0};

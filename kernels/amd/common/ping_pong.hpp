@@ -8,7 +8,7 @@
 
 namespace gemmlt::amd {
 
-// The loop takes turns.
+// Every barrier in the loop must come from takeTurns.
 GEMMLT_DEVICE void playPingPong(uint32_t thread, const auto& loop) {
   const bool isBehind = uniform(thread) >= 4 * kWaveSize;
   if (isBehind) barrierOnly();
@@ -32,10 +32,10 @@ GEMMLT_DEVICE void takeTurns(const auto& atMemory, const auto& atMatrix) {
 // A step has a pair of turns for each quadrant of a wave's blocks. The two halves of A share their registers,
 // and the left half of B is read a step ahead, so no turn reads more than one half.
 struct Quadrant {
-  int top;  // 0 or 1.
-  int left;
+  int row;  // 0 or 1.
+  int column;
 
-  constexpr explicit Quadrant(int turn) : top(turn / 2), left(turn % 2) {}
+  constexpr explicit Quadrant(int turn) : row(turn / 2), column(turn % 2) {}
 };
 
 // The first or second half of an operand's loads.

@@ -1,4 +1,5 @@
-// The block layer: a workgroup multiplies a range of K steps into one tile of accumulators.
+// The block layer of tiles that do not play ping-pong: a workgroup multiplies a range of K steps into one
+// tile of accumulators.
 //
 // Three things overlap. Global loads run a step ahead of LDS, in registers, or else straight into a second
 // stage. A step is cut into phases, and each phase's fragments are read from LDS during the phase before. So

@@ -1,3 +1,4 @@
+// Chooses among the K loops of an FP8 kernel.
 #pragma once
 
 #include "kernels/amd/arch/instruction.hpp"

@@ -25,21 +25,21 @@ class QuadrantMultiplier {
  public:
   GEMMLT_DEVICE explicit QuadrantMultiplier(typename Layout::Accumulators& acc) : acc_(acc) {}
 
-  GEMMLT_DEVICE void readA(const PanelView<kShape, PanelA>& view, int top) {
+  GEMMLT_DEVICE void readA(const PanelView<kShape, PanelA>& view, int half) {
     each<kRows>([&](int i) {
-      const int rows = (top * kRows + i) * kBlock;
+      const int rows = (half * kRows + i) * kBlock;
       each<kChunks>([&](int c) { a_[i][c] = view.chunkAt(rows, c * kLaneGroups); });
       if constexpr (kScaled && kShared != SharedScale::ofA)
         scalesA_[i] = view.template scalesAt<AccFragment>(rows);
     });
     if constexpr (kShared == SharedScale::ofA) {
-      if (top == 0) scalesA_[0] = view.template scalesAt<float>(0);
+      if (half == 0) scalesA_[0] = view.template scalesAt<float>(0);
     }
   }
 
-  GEMMLT_DEVICE void readB(const PanelView<kShape, PanelB>& view, int left) {
+  GEMMLT_DEVICE void readB(const PanelView<kShape, PanelB>& view, int half) {
     each<kColumns>([&](int j) {
-      const int column = left * kColumns + j;
+      const int column = half * kColumns + j;
       each<kChunks>([&](int c) { b_[column][c] = view.chunkAt(column * kBlock, c * kLaneGroups); });
       if constexpr (kScaled) scalesB_[column] = view.template scalesAt<float>(column * kBlock);
     });
@@ -74,8 +74,8 @@ class QuadrantMultiplier {
 
     constexpr explicit Place(int nth)
         : a(nth % kRows),
-          b(Quadrant(nth / kBlocks).left * kColumns + nth % kBlocks / kRows),
-          acc(b * Layout::kBlocksM + Quadrant(nth / kBlocks).top * kRows + a) {}
+          b(Quadrant(nth / kBlocks).column * kColumns + nth % kBlocks / kRows),
+          acc(b * Layout::kBlocksM + Quadrant(nth / kBlocks).row * kRows + a) {}
   };
 
   // A product is scaled and added this many blocks later, when it is ready, beside other matrix instructions.
@@ -100,7 +100,7 @@ class QuadrantMultiplier {
         next.scale = scalesA_[0][0] * scalesB_[kPlace.b];
       } else {
         const float ofB =
-            scalesB_[kShared == SharedScale::ofB ? Quadrant(kNth / kBlocks).left * kColumns : kPlace.b];
+            scalesB_[kShared == SharedScale::ofB ? Quadrant(kNth / kBlocks).column * kColumns : kPlace.b];
         for (int value = first; value < end; ++value) next.scale[value] = scalesA_[kPlace.a][value] * ofB;
       }
       keepOrder();

@@ -26,8 +26,10 @@ struct Shape {
   constexpr bool boosts() const { return products == Products::boosted || products == Products::split; }
   constexpr int waves() const { return wavesM * wavesN; }
   // Two waves to each of CDNA's SIMDs can take turns, if the registers hold a step of half their blocks.
+  // Beside an f32 or f64 instruction, the other wave could not even work out an address.
   constexpr bool pingPong() const {
-    return waveSize == 64 && waves() == 8 && !general && tileK * bytesOf(input) == 128 &&
+    const bool wide = bytesOf(input) > 2 && products == Products::plain;
+    return waveSize == 64 && waves() == 8 && !general && !wide && tileK * bytesOf(input) == 128 &&
            tileM % (2 * wavesM * kBlock) == 0 && tileN % (2 * wavesN * kBlock) == 0;
   }
   constexpr int threads() const { return waves() * waveSize; }

@@ -1,4 +1,5 @@
-// The block layer of MX GEMM: a workgroup multiplies a span of K steps into one tile of accumulators.
+// The block layer of MX tiles that do not play ping-pong: a workgroup multiplies a span of K steps into one
+// tile of accumulators.
 //
 // While one step is multiplied, `inFlight` more are on their way. Loads complete in order, so a wait for the
 // oldest step is a count of the loads that may remain. Registers that wait for a load cannot be moved, so

@@ -1,3 +1,4 @@
+// What both of the MX K loops start from.
 #pragma once
 
 #include "kernels/amd/mx/general_reader.hpp"

@@ -106,15 +106,15 @@ class PingPongBlock {
     if constexpr (kTurn == 3) awaitLoadsOnly<B::Scales::kLoads + B::Reader::kLoads + A::Scales::kLoads / 2>();
   }
 
-  GEMMLT_DEVICE void readA(int top) {
+  GEMMLT_DEVICE void readA(int half) {
     each<kSlices * kRows>([&](int at) {
-      fragmentsA_[at / kRows][at % kRows] = a_.read(shared_ + stage_, top * kRows + at % kRows, at / kRows);
+      fragmentsA_[at / kRows][at % kRows] = a_.read(shared_ + stage_, half * kRows + at % kRows, at / kRows);
     });
   }
 
-  GEMMLT_DEVICE void readB(int left, uint32_t stage) {
+  GEMMLT_DEVICE void readB(int half, uint32_t stage) {
     each<kSlices * kColumns>([&](int at) {
-      const int j = left * kColumns + at % kColumns;
+      const int j = half * kColumns + at % kColumns;
       fragmentsB_[at / kColumns][j] = b_.read(shared_ + stage, j, at / kColumns);
     });
   }
@@ -123,8 +123,8 @@ class PingPongBlock {
   GEMMLT_DEVICE void multiply() {
     unrolled<kSlices * kColumns * kRows>([&]<int kAt> {
       constexpr int kSlice = kAt / (kColumns * kRows);
-      constexpr int kI = Quadrant(kTurn).top * kRows + kAt % kRows;
-      constexpr int kJ = Quadrant(kTurn).left * kColumns + kAt / kRows % kColumns;
+      constexpr int kI = Quadrant(kTurn).row * kRows + kAt % kRows;
+      constexpr int kJ = Quadrant(kTurn).column * kColumns + kAt / kRows % kColumns;
       auto& acc = acc_[kJ * Layout::kBlocksM + kI];
       acc = multiplyScaled<formatOf(kShape.a), formatOf(kShape.b), A::Scales::byteOf(kI, kSlice),
                            B::Scales::byteOf(kJ, kSlice)>(

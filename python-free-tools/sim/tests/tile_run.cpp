@@ -37,7 +37,7 @@ TileRun::TileRun(const Gpu& gpu, const Catalog& catalog, const Solution& solutio
   }
   const ConvolutionAxis one{.input = 1, .filter = 1, .output = 1, .stride = 1, .dilation = 1};
   arguments.convolution = ConvolutionView::of({tile.n, static_cast<int32_t>(k), one, one});
-  arguments.d = {zeros(4 * m * n), m, 0};
+  arguments.d = {zeros(8 * m * n), m, 0};
   arguments.outputType = accumulatorOf(solution.types.math);
   arguments.outputAlignment = 16;
   arguments.fixup = {zeros(4 * m * n * Schedule::slotsFor(workers, 1)),

@@ -82,7 +82,8 @@ class MainLoops : public testing::TestWithParam<const char*> {
   }
 
   double busyOf(const Solution& solution) const {
-    const TileRun tile(gpu, built, solution, 1);
+    // A loop may be unrolled once for each stage.
+    const TileRun tile(gpu, built, solution, 1, {}, 2 * built.kernelOf(solution).stages + 1);
     EXPECT_EQ(tile.fault, "");
     const std::optional<Loop> loop = mainLoopOf(tile.kernel);
     return loop ? simulate(*loop).front().busy : 0;
@@ -94,7 +95,7 @@ class MainLoops : public testing::TestWithParam<const char*> {
     std::erase_if(large, [&](const Solution& solution) {
       const Extent3 tile = built.kernelOf(solution).tile;
       return nameOf(solution.types) != types || nameOf(solution.layout) != layout ||
-             solution.scaling() != scaling || solution.operation != Operation::matmul ||
+             solution.scaling() != scaling || solution.operation != gemmlt::Operation::matmul ||
              tile.m * tile.n < 256 * 128;
     });
     if (large.empty()) return 0;

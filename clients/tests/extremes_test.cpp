@@ -321,7 +321,11 @@ TEST_P(ExtremeBlockScaleKernels, MultiplyTwoScalesBeforeTheirSum) {
       expectOutputs(trial, {{Part::d, everywhere(-kInfinity)}});
     }
     Trial trial = withEpilogue(productOn(*solution), Activation::geluGradient, Bias::gradientOfD, true);
-    trial.workspaceLimit = 0;
+    const Kernel& kernel = catalog().kernelOf(*solution);
+    // Room for copies of A and B, but not for row sums, so that D is worked out again.
+    trial.workspaceLimit =
+        WorkspaceLayout::of(trial.problem, kernel, Repacking::of(trial.problem, kernel.limits), false)
+            .bytes();
     setFactors(trial, {4}, {2});
     fill(trial, Part::scaleA, everywhere(0x1p126));
     fill(trial, Part::scaleB, everywhere(0x1p-126));

@@ -12,6 +12,7 @@ using namespace catalog;
 const std::filesystem::path kReleases = GEMMLT_SOURCE_DIR "/clients/tests/source_tree/released";
 
 // The counts are those that version 0.4.0 gives, which is the last to read format 1 as it is.
+// Each MX solution has since gained one for each other layout.
 TEST(Released, LogicFilesAreReadWhole) {
   struct Shipped {
     std::string_view version;
@@ -20,9 +21,9 @@ TEST(Released, LogicFilesAreReadWhole) {
   };
   const Shipped catalogs[]{{"0.1.0", "gfx90a", 144},   {"0.1.0", "gfx942", 404},   {"0.1.0", "gfx950", 308},
                            {"0.1.0", "gfx1201", 150},  {"0.1.0", "sm_90a", 808},   {"0.1.0", "host", 53},
-                           {"0.2.0", "gfx90a", 289},   {"0.2.0", "gfx942", 2057},  {"0.2.0", "gfx950", 2429},
+                           {"0.2.0", "gfx90a", 289},   {"0.2.0", "gfx942", 2057},  {"0.2.0", "gfx950", 4301},
                            {"0.2.0", "gfx1200", 1123}, {"0.2.0", "gfx1201", 1123}, {"0.2.0", "sm_90a", 2675},
-                           {"0.2.0", "host", 660},     {"0.3.0", "sm_90a", 3195},  {"0.4.0", "gfx950", 2453},
+                           {"0.2.0", "host", 885},     {"0.3.0", "sm_90a", 3195},  {"0.4.0", "gfx950", 4325},
                            {"0.4.0", "sm_90a", 4571}};
   for (const auto& [version, target, solutions] : catalogs)
     EXPECT_EQ(catalogFrom(kReleases / version, target).solutions.size(), solutions)

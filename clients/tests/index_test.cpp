@@ -94,7 +94,8 @@ TEST_F(Index, KeepsEveryField) {
 TEST_F(Index, FindsSolutionsAndTheNearestLogic) {
   EXPECT_EQ(sample.find(indexOfName("solution")), sample.solutions.data());
   EXPECT_EQ(sample.find(SolutionIndex{999999}), nullptr);
-  EXPECT_EQ(sample.logicFor(38).name, "small");
+  EXPECT_EQ(sample.logicFor(36).name, "small");
+  EXPECT_EQ(sample.logicFor(38).name, "big") << "one of its eight chiplets";
   EXPECT_EQ(sample.logicFor(228).name, "big");
 }
 

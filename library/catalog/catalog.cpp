@@ -1,6 +1,7 @@
 #include "library/catalog/catalog.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "library/catalog/index.hpp"
 #include "library/support/error.hpp"
@@ -30,8 +31,11 @@ std::optional<uint32_t> Catalog::find(ArgumentLayout support) const {
 }
 
 const DeviceLogic& Catalog::logicFor(int32_t computeUnits) const {
-  return *std::ranges::min_element(
-      devices, {}, [&](const DeviceLogic& device) { return std::abs(device.computeUnits - computeUnits); });
+  return *std::ranges::min_element(devices, {}, [&](const DeviceLogic& device) {
+    // Partitions of two cards may look alike. That of the larger has the smaller share of bandwidth.
+    const int32_t partitions = device.partitionsOf(computeUnits);
+    return std::tuple(partitions != 1, -partitions, std::abs(device.computeUnits - computeUnits));
+  });
 }
 
 std::filesystem::path catalogRootOfProgram() {

@@ -54,7 +54,8 @@ struct Catalog {
   const Solution* find(SolutionIndex index) const;
   // The position of a support kernel.
   std::optional<uint32_t> find(ArgumentLayout support) const;
-  // The logic written for the nearest number of compute units.
+  // The logic written for that many compute units, or for a card that has them in one partition, or else for
+  // the nearest number.
   const DeviceLogic& logicFor(int32_t computeUnits) const;
 };
 

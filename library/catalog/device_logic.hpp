@@ -44,6 +44,14 @@ struct DeviceLogic {
   // By kernel name, the share of the peak rate that its main loop reaches. Others have matrixEfficiency.
   std::map<std::string, double, std::less<>> efficiencies{};
 
+  // Into how many equal sets of whole chiplets the device is cut if each has that many units. 0 if no cut
+  // does.
+  int32_t partitionsOf(int32_t units) const {
+    return units > 0 && computeUnits % units == 0 && chiplets % (computeUnits / units) == 0
+               ? computeUnits / units
+               : 0;
+  }
+
   double efficiencyOf(std::string_view kernel) const {
     const auto found = efficiencies.find(kernel);
     return found != efficiencies.end() ? found->second : model.matrixEfficiency;

@@ -58,6 +58,12 @@ Capacity Capacity::of(const Problem& problem, const Solution& solution, const Ke
 
 Device Device::of(std::string name, int32_t computeUnits, const DeviceLogic& logic) {
   Device device{.name = std::move(name), .computeUnits = computeUnits, .logic = logic};
+  if (const int32_t partitions = logic.partitionsOf(computeUnits); partitions > 1) {
+    device.logic.computeUnits = computeUnits;
+    device.logic.chiplets /= partitions;
+    device.logic.memoryGBps /= partitions;
+    device.logic.unitGroups.clear();
+  }
   for (int32_t size = 1; size <= kMaxClusterSize; ++size) {
     int32_t units = 0;
     for (const int32_t group : logic.unitGroups) units += group / size * size;

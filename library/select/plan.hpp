@@ -15,7 +15,8 @@ struct Device {
   std::array<int32_t, kMaxClusterSize + 1> unitsInClusters{};
   DeviceLogic logic;
 
-  // Assumes that clusters of any size can fill it.
+  // Assumes that clusters of any size can fill it. One partition of a card gets its share of the logic's
+  // units, chiplets and bandwidth.
   static Device of(std::string name, int32_t computeUnits, const DeviceLogic& logic);
 };
 

@@ -17,6 +17,17 @@ TEST_F(AmdDevice, APartitionedCardRunsWithItsOwnCount) {
   EXPECT_TRUE(mentions(output, {"--grid 38"}));
 }
 
+TEST_F(AmdDevice, APartitionedCardComputesEveryTileOnceOnItsOwnChiplets) {
+  for (const int units : {76, 152}) {
+    EXPECT_EQ(run(fmt::format(
+                  "gemmlt-sim --gpu mi300x --compute-units {} -- gemmlt-bench -r bf16_r -m 500 -n 400 -k 64 "
+                  "--beta 1 -v -i 1 -j 0",
+                  units)),
+              0)
+        << output;
+  }
+}
+
 TEST_F(AmdDevice, ALogRunsARenamedSolutionAndGoesOnPastARemovedOne) {
   const auto lineFor = [](std::string_view name) {
     return fmt::format("gemmlt-bench -r bf16_r --transA T -m 32 -n 32 -k 128 --solution_index {}\n",

@@ -1,4 +1,5 @@
 // HIP's calls about the runtime and its device.
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -10,6 +11,12 @@ namespace {
 // Under gfx12, HIP counts pairs of compute units.
 int multiprocessorsOf(const Gpu& gpu) {
   return gpu.architecture == Architecture::gfx12 ? (gpu.computeUnits + 1) / 2 : gpu.computeUnits;
+}
+
+// With fewer compute units than the card has, it is a partition with the chiplets that they take.
+int chipletsOf(const Gpu& gpu) {
+  const int each = findGpu(gpu.name)->computeUnits / gpu.chiplets;
+  return std::min((gpu.computeUnits + each - 1) / each, gpu.chiplets);
 }
 
 std::string nameOf(const Gpu& gpu) { return std::string(gpu.product) + " (simulated)"; }
@@ -48,7 +55,7 @@ int attributeOf(const Gpu& gpu, int attribute) {
     case 63: return multiprocessorsOf(gpu);
     case 74: return static_cast<int>(ldsBytesOf(gpu.architecture));
     case 87: return lanesOf(gpu.architecture);
-    case 10018: return gpu.chiplets;
+    case 10018: return chipletsOf(gpu);
     default: throw Status::invalidValue;
   }
 }

@@ -293,6 +293,45 @@ TEST_P(AlignedKernels, TakeRepackedOperands) {
   expectCorrect(trials, 1);
 }
 
+class WindowKernels : public Kernels {
+ public:
+  static bool wants(const Solution& solution, const Kernel& kernel) {
+    return solution.operation == Operation::matmul && kernel.limits.maxWindowBytes != 0 &&
+           bytesOf(solution.types.a) == bytesOf(solution.types.b) &&
+           (!kernel.limits.alongK || solution.layout == kLayouts[2]);
+  }
+  WindowKernels() : Kernels(wants) {}
+};
+
+// With no workspace, so that they are read where they lie.
+TEST_P(WindowKernels, ReadTheFewestAndTheMostLinesFarApart) {
+  const Solution& solution = any();
+  const KernelLimits& limits = kernel.limits;
+  for (const Part part : {Part::a, Part::b}) {
+    const bool ofA = part == Part::a;
+    const DataType type = ofA ? solution.types.a : solution.types.b;
+    const int64_t chunk = elementsIn(kFullAlignment, type);
+    const auto add = [&](int64_t lines, int64_t k, int64_t ldBytes) {
+      Trial& trial =
+          trials.emplace_back(trialFor(solution, ofA ? lines : 4, ofA ? 4 : lines, k, 1, Alignment::full));
+      (ofA ? trial.problem.a : trial.problem.b) = {ldBytes * 8 / bitsOf(type) / chunk * chunk, 0};
+      trial.partition = {1, 1};
+      trial.workspaceLimit = 0;
+      trial.tight = true;
+    };
+    const int64_t side = ofA ? limits.window.m : limits.window.n;
+    if (ofA ? solution.layout.a == Transpose::no : solution.layout.b == Transpose::yes) {
+      add(side, kernel.tile.k + 8, limits.maxWindowBytes / limits.window.k);
+      continue;
+    }
+    const int64_t k = 6 * kernel.tile.k;
+    add(side, k, (limits.maxWindowBytes - k * bytesOf(type)) / (side - 1));
+    // In 32 bits, the offset of line 9 would lie a little way into line 1, and run past its end.
+    add(2, k, (int64_t{1} << 29) + kFullAlignment);
+  }
+  expectCorrect(trials, trials.size());
+}
+
 class NarrowKernels : public Kernels {
  public:
   static bool wants(const Solution& solution, const Kernel& /*kernel*/) {
@@ -441,6 +480,7 @@ GEMMLT_TEST_KERNELS(Kernels);
 GEMMLT_TEST_KERNELS(GradientKernels);
 GEMMLT_TEST_KERNELS(NarrowingKernels);
 GEMMLT_TEST_KERNELS(AlignedKernels);
+GEMMLT_TEST_KERNELS(WindowKernels);
 GEMMLT_TEST_KERNELS(NarrowKernels);
 GEMMLT_TEST_KERNELS(MxKernels);
 GEMMLT_TEST_KERNELS(StreamKKernels);

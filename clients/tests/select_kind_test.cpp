@@ -1,6 +1,7 @@
 // Selection by kind, and the plans that need a workspace, on a made-up catalog with no GPU.
 #include "clients/common/case.hpp"
 #include "clients/tests/support.hpp"
+#include "library/select/rules.hpp"
 #include "library/select/select.hpp"
 
 namespace gemmlt::test {
@@ -127,6 +128,20 @@ TEST_F(SelectionByKind, SlicesTheSideOfACopyThatDoesNotFit) {
   EXPECT_EQ(chosen(problem, kLimit), "general");
 }
 
+TEST_F(SelectionByKind, CutsBlocksWhereNeitherCopyFits) {
+  constexpr size_t kLimit = size_t{20} << 20;
+  const Problem problem = cube(kHalf, kTN, 4095, 2);
+  add("tuned", problem, {.alignment = 16});
+  add("general", problem, {});
+  const Candidate cut = best(problem, kLimit);
+  EXPECT_EQ(cut.plan.solution->name, "tuned");
+  EXPECT_EQ(cut.plan.blockRows, 1024);
+  EXPECT_TRUE(cut.plan.slicing.side == &Problem::n);
+  EXPECT_LE(cut.plan.workspaceBytes, kLimit);
+  EXPECT_GT(cut.estimate.microseconds, time(problem));
+  EXPECT_EQ(best(problem, 4 * kLimit).plan.blockRows, 0);
+}
+
 TEST_F(SelectionByKind, ACopyHasPaddedLinesAlongKAndIsSharedIfItsSourceIs) {
   Problem problem = clients::packedProblem({e4m3, f16, f16, Math::f32}, kNN, 30, 20, 70, 5);
   problem.a.batch = 0;
@@ -180,6 +195,34 @@ TEST_F(SelectionByKind, PlainMxScalesFollowATransposedCopy) {
   EXPECT_EQ(repacked.scalesOfB, 0U);
   problem.scaleA = Scale::mxSwizzled;
   EXPECT_EQ(Repacked::of(problem, kLimits, {.a = true}).scalesOfA, 0U);
+}
+
+TEST_F(SelectionByKind, ALongLeadingDimensionBindsOnlyTheLinesOfATile) {
+  constexpr KernelLimits kLimits{.maxLdBytes = 1000, .window = {64, 16, 8}, .maxWindowBytes = 1 << 20};
+  const auto reaches = [&](Layout layout, int64_t m, int64_t n, int64_t ld) {
+    Problem problem = clients::packedProblem(kFp8, layout, m, n, 256);
+    problem.a.ld = problem.b.ld = ld;
+    return !checkLimits(problem, kLimits);
+  };
+  constexpr int64_t kRest = (1 << 20) - 256;  // Before the last line.
+  EXPECT_TRUE(reaches(kTN, 1, 1, int64_t{1} << 50));
+  for (const auto& [layout, m, n, most] :
+       std::initializer_list<std::tuple<Layout, int64_t, int64_t, int64_t>>{{kTN, 2, 1, kRest},
+                                                                            {kTN, 3, 500, kRest / 15},
+                                                                            {kTN, 500, 3, kRest / 63},
+                                                                            {kNN, 500, 1, (1 << 20) / 8}}) {
+    EXPECT_TRUE(reaches(layout, m, n, most)) << m << " x " << n;
+    EXPECT_FALSE(reaches(layout, m, n, most + 1)) << m << " x " << n;
+  }
+
+  Problem wide = cube(kFp8, kTN, 256);
+  wide.a.ld = 1 << 20;
+  EXPECT_EQ(Repacking::of(wide, kLimits), (Repacking{.a = true}));
+  EXPECT_FALSE(checkLimits(wide, kLimits, {.a = true}));
+  Problem groups = cube(kFp8, kTN, 1);
+  groups.a.ld = 1001;
+  groups.operation = Operation::grouped;
+  EXPECT_TRUE(checkLimits(groups, kLimits)) << "a group may have more lines than the typical one";
 }
 
 TEST_F(SelectionByKind, PointersThatNeedACopyAreASetback) {

@@ -42,7 +42,7 @@ class Slices : public testing::Test {
     return trialFor(solution, sizes.m, sizes.n, k, sizes.batch, Alignment::element);
   }
 
-  // Leaves it room for one slice. Its twin has room for the whole copy.
+  // Leaves it room for one slice, along every side if none is given. Its twin has room for the whole copy.
   void add(Trial trial, Slicing::Side side, int32_t splitK = 1) {
     const Solution& solution = *trial.solution;
     const Kernel& kernel = kernelOf(&solution);
@@ -53,7 +53,9 @@ class Slices : public testing::Test {
           .bytes();
     };
     Problem slice = trial.problem;
-    slice.*side = unitOf(solution, side);
+    for (const Slicing::Side cut : kSides) {
+      if (side == nullptr || side == cut) slice.*cut = unitOf(solution, cut);
+    }
     ASSERT_LT(bytesFor(slice), bytesFor(trial.problem));
     trial.partition = {0, splitK};
     trial.data = clients::Initialization::normal;
@@ -93,6 +95,20 @@ TEST_F(Slices, OffsetMxScales) {
     }
   }
   expectCorrect(trials, 24);
+}
+
+// Neither copy fits whole, nor does either copy of one matrix.
+TEST_F(Slices, CutEverySideAtOnce) {
+  for (const auto* list : {&solutions, &mxSolutions}) {
+    for (const Solution* solution : cover(*list, random, [](const Solution* s) { return s->layout; })) {
+      Trial trial =
+          trialFor(*solution, unitOf(*solution, &Problem::m) + 7, unitOf(*solution, &Problem::n) + 5,
+                   kernelOf(solution).tile.k + 5, 2, Alignment::element);
+      add(with(trial, {"GELU_AUX_BIAS", "alpha vector", "vector scaleB", "amax"}, random), nullptr,
+          solution->streamK ? 2 : 1);
+    }
+  }
+  expectCorrect(trials, trials.size());
 }
 
 TEST_F(Slices, OffsetEveryFeature) {

@@ -54,11 +54,12 @@ Contender contenderOf(Workload& workload, const Candidate& candidate) {
 std::string repackingNote(const Plan& plan) {
   const Repacking repacking = plan.repacking;
   if (!repacking) return {};
-  return fmt::format(" (repacks {}{})",
+  return fmt::format(" (repacks {}{}{})",
                      !repacking.b  ? "A"
                      : repacking.a ? "A and B"
                                    : "B",
-                     plan.slicing ? fmt::format(" in slices of {}", plan.slicing.size) : "");
+                     plan.slicing ? fmt::format(" in slices of {}", plan.slicing.size) : "",
+                     plan.blockRows != 0 ? fmt::format(", {} rows at a time", plan.blockRows) : "");
 }
 
 TuningRow saveWinner(const std::filesystem::path& path, const Workload& workload, const Contender& winner) {

@@ -16,16 +16,19 @@ bool takesAnyGroup(const Kernel& kernel) {
   return kernel.limits.alignment == 1 && kernel.limits.maxLdBytes == KernelLimits{}.maxLdBytes;
 }
 
-// The block scales of the whole problem, or of its slice from `first` on. Only MX scales are sliced.
-ScalesOfOperands scalesFrom(const Problem& whole, const Operands& operands, Slicing::Side side = nullptr,
-                            int64_t first = 0) {
-  if (whole.scaling() == Scaling::none) return {};
-  const GemmArguments gemm = argumentsOf(whole, operands);
+ScalesOfOperands scalesOf(const Problem& problem, const Operands& operands) {
+  if (problem.scaling() == Scaling::none) return {};
+  const GemmArguments gemm = argumentsOf(problem, operands);
+  return {gemm.blockScalesA, gemm.blockScalesB};
+}
+
+// Those of the slice that starts at `first` along that side. Only MX scales, which are bytes, are sliced.
+ScalesOfOperands scalesFrom(const ScalesOfOperands& whole, Slicing::Side side, int64_t first) {
   const auto skip = [&](BlockScales scales, Slicing::Side lines) {
     scales.data += scales.indexOf(side == lines ? first : 0, 0, side == &Problem::batch ? first : 0);
     return scales;
   };
-  return {skip(gemm.blockScalesA, &Problem::m), skip(gemm.blockScalesB, &Problem::n)};
+  return {skip(whole.a, &Problem::m), skip(whole.b, &Problem::n)};
 }
 
 // A graph may write its word after its handle is gone, so a word is used again as late as possible.
@@ -145,10 +148,27 @@ void GpuBackend::launchRepacked(const Problem& problem, const Plan& plan, const 
           ? plan.repacking
           : Repacking::of(problem, kernel.limits, alignmentOf(operands.a), alignmentOf(operands.b));
   const Repacking repacking{needed.a && plan.repacking.a, needed.b && plan.repacking.b};
-  if (!plan.slicing)
-    return launchRound(problem, plan, operands, scalesFrom(problem, operands), workspace, repacking,
-                       repacking);
+  const ScalesOfOperands scales = scalesOf(problem, operands);
+  if (!plan.slicing) return launchRound(problem, plan, operands, scales, workspace, repacking, repacking);
+  if (plan.blockRows == 0) return launchSlices(problem, plan, operands, scales, workspace, repacking);
 
+  for (int64_t matrix = 0; matrix < problem.batch; ++matrix) {
+    const Operands ofMatrix = operandsFrom(problem, operands, &Problem::batch, matrix);
+    const ScalesOfOperands scalesOfMatrix = scalesFrom(scales, &Problem::batch, matrix);
+    for (int64_t row = 0; row < problem.m; row += plan.blockRows) {
+      continueWriting(matrix != 0 || row != 0, [&] {
+        launchSlices(blockOf(problem, plan.blockRows, row), plan,
+                     operandsFrom(problem, ofMatrix, &Problem::m, row),
+                     scalesFrom(scalesOfMatrix, &Problem::m, row), workspace, repacking);
+      });
+    }
+  }
+}
+
+void GpuBackend::launchSlices(const Problem& problem, const Plan& plan, const Operands& operands,
+                              const ScalesOfOperands& scales, const Workspace& workspace,
+                              Repacking repacking) {
+  const Kernel& kernel = catalog_.kernelOf(*plan.solution);
   const auto [side, size] = plan.slicing;
   const Repacking sliced = slicedCopies(problem, repacking, side);
   Plan round = plan;
@@ -157,8 +177,8 @@ void GpuBackend::launchRepacked(const Problem& problem, const Plan& plan, const 
     round.partition = slice.partition;
     const Operands part = operandsFrom(problem, operands, side, first);
     continueWriting(first != 0, [&] {
-      launchRound(slice.problem, round, part, scalesFrom(problem, operands, side, first), workspace,
-                  repacking, first == 0 ? repacking : sliced);
+      launchRound(slice.problem, round, part, scalesFrom(scales, side, first), workspace, repacking,
+                  first == 0 ? repacking : sliced);
     });
   }
 }

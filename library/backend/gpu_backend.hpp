@@ -47,6 +47,8 @@ class GpuBackend : public Backend {
                        const Workspace& workspace) const;
   void launchRepacked(const Problem& problem, const Plan& plan, const Operands& operands,
                       const Workspace& workspace);
+  void launchSlices(const Problem& problem, const Plan& plan, const Operands& operands,
+                    const ScalesOfOperands& scales, const Workspace& workspace, Repacking repacking);
   // The GEMM reads the copies `read`, of which an earlier round has left those that are not `made`.
   void launchRound(const Problem& problem, const Plan& plan, const Operands& operands,
                    const ScalesOfOperands& scales, const Workspace& workspace, Repacking read,

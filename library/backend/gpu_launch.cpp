@@ -21,7 +21,8 @@ Workspace Workspace::of(const Problem& problem, const Plan& plan, const Kernel& 
   Workspace parts{};
   if (plan.workspaceBytes == 0) return parts;
   if (plan.slicing) {
-    const Slice thickest = Slice::of(problem, plan, kernel, 0);
+    const Slice thickest =
+        Slice::of(plan.blockRows == 0 ? problem : blockOf(problem, plan.blockRows), plan, kernel, 0);
     Plan round = plan;
     round.partition = thickest.partition;
     round.slicing = {};

@@ -47,6 +47,8 @@ struct Plan {
   Repacking repacking{};
   bool keepsRowSums = false;  // For the gradient of D. Otherwise a slow kernel works D out again.
   Slicing slicing{};
+  // If not 0, each matrix of the batch runs by itself in blocks of that many rows, and those are sliced.
+  int64_t blockRows = 0;
 };
 
 // Nearby compute units merge their requests for one cache line, but not their multicasts. So neighbouring

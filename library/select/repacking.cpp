@@ -46,7 +46,8 @@ Repacking Repacking::of(const Problem& problem, const KernelLimits& limits, uint
   if (!canBeCopied(problem, limits)) return {};
   const auto copies = [&](Operand operand, DataType type, uint32_t alignment) {
     const bool movable = bitsOf(type) <= 32 || !limits.alongK;
-    return movable && checkOperand(problem, operand, alignment, limits);
+    return movable &&
+           (checkOperand(problem, operand, alignment, limits) || checkReach(problem, operand, limits));
   };
   return {copies(Operand::a, problem.types.a, alignmentOfA),
           problem.operation == Operation::matmul && copies(Operand::b, problem.types.b, alignmentOfB)};

@@ -17,16 +17,14 @@ StoredOperand storedOf(const Problem& p, Operand operand) {
   return stored;
 }
 
-Breach checkReach(const StoredOperand& stored, const KernelLimits& limits) {
-  const auto exceeds = [&](int64_t elements, int64_t bytes) {
-    return bytes != std::numeric_limits<int64_t>::max() &&
-           static_cast<__int128_t>(elements) * bitsOf(stored.type) > static_cast<__int128_t>(bytes) * 8;
-  };
-  if (exceeds(stored.strides.ld, limits.maxLdBytes))
-    return {"it needs lda and ldb to be at most {} bytes", limits.maxLdBytes};
-  if (exceeds(stored.strides.batch, limits.maxStrideBytes))
-    return {"it needs the batch strides of A and B to be at most {} bytes", limits.maxStrideBytes};
-  return {};
+// The elements from the first of the operand's part of a window to its last. See KernelLimits::window.
+__int128_t spanInWindow(const StoredOperand& stored, int32_t lines, int32_t depth) {
+  const __int128_t ld = stored.strides.ld;
+  if (!stored.alongK) return depth * ld;
+  const int64_t present = std::clamp<int64_t>(stored.columns, 1, lines);
+  if (!stored.swizzled) return (present - 1) * ld + stored.rows;
+  // It is padded to blocks of 16 lines by 64 bytes.
+  return roundUp(present, 16) * roundUp(ld, 64 / bytesOf(stored.type));
 }
 
 Breach checkConvolution(const Convolution& shape, const KernelLimits& limits) {
@@ -45,6 +43,25 @@ Breach checkConvolution(const Convolution& shape, const KernelLimits& limits) {
 }  // namespace
 
 std::string Breach::sentence() const { return fmt::format(fmt::runtime(rule), limit); }
+
+Breach checkReach(const Problem& problem, Operand operand, const KernelLimits& limits) {
+  const StoredOperand stored = storedOf(problem, operand);
+  const auto exceeds = [&](__int128_t elements, int64_t bytes) {
+    return bytes != std::numeric_limits<int64_t>::max() &&
+           elements * bitsOf(stored.type) > static_cast<__int128_t>(bytes) * 8;
+  };
+  if (exceeds(stored.strides.ld, limits.maxLdBytes)) {
+    // Each group has lines of its own, and is held to the leading dimension alone.
+    if (limits.maxWindowBytes == 0 || problem.operation == Operation::grouped)
+      return {"it needs lda and ldb to be at most {} bytes", limits.maxLdBytes};
+    const int32_t lines = operand == Operand::a ? limits.window.m : limits.window.n;
+    if (exceeds(spanInWindow(stored, lines, limits.window.k), limits.maxWindowBytes))
+      return {"it needs one tile's lines of A and of B to span at most {} bytes", limits.maxWindowBytes};
+  }
+  if (exceeds(stored.strides.batch, limits.maxStrideBytes))
+    return {"it needs the batch strides of A and B to be at most {} bytes", limits.maxStrideBytes};
+  return {};
+}
 
 Breach checkOperand(const Problem& problem, Operand operand, uint32_t alignment, const KernelLimits& limits) {
   const StoredOperand stored = storedOf(problem, operand);
@@ -88,9 +105,10 @@ Breach checkLimits(const Problem& problem, const KernelLimits& limits, Repacking
       if (const Breach breach = checkOperand(problem, operand, problem.pointerAlignment, limits))
         return breach;
     }
-    const StoredOperand stored = copied ? storedOf(Repacked::of(problem, limits, repacking).problem, operand)
-                                        : storedOf(problem, operand);
-    if (const Breach breach = checkReach(stored, limits)) return breach;
+    const Breach breach = copied
+                              ? checkReach(Repacked::of(problem, limits, repacking).problem, operand, limits)
+                              : checkReach(problem, operand, limits);
+    if (breach) return breach;
   }
   return problem.operation == Operation::convolution ? checkConvolution(problem.convolution, limits)
                                                      : Breach{};

@@ -20,6 +20,8 @@ struct Breach {
 
 enum class Operand : uint8_t { a, b };
 
+// Whether the kernel's offsets span the operand. A copy helps where the strides are larger than its sizes.
+Breach checkReach(const Problem& problem, Operand operand, const KernelLimits& limits);
 // The limits that a copy of the operand would meet. Its pointer is aligned to `alignment` bytes.
 Breach checkOperand(const Problem& problem, Operand operand, uint32_t alignment, const KernelLimits& limits);
 // All of them, once those operands have been copied.

@@ -28,6 +28,15 @@ TEST_F(AmdDevice, APartitionedCardComputesEveryTileOnceOnItsOwnChiplets) {
   }
 }
 
+TEST_F(AmdDevice, LinesOf16MiBAreSplitOnATunedKernel) {
+  EXPECT_EQ(simulate("gemmlt-bench -r bf16_r --d_type f32_r --transA T -m 2 -n 2 -k 8388736 -v -i 1 -j 0 "
+                     "--print_kernel_info"),
+            0)
+      << output;
+  EXPECT_TRUE(mentions(output, {"_SK", "passed"}));
+  EXPECT_EQ(countIn(output, "_GEN"), 0U) << output;
+}
+
 TEST_F(AmdDevice, ALogRunsARenamedSolutionAndGoesOnPastARemovedOne) {
   const auto lineFor = [](std::string_view name) {
     return fmt::format("gemmlt-bench -r bf16_r --transA T -m 32 -n 32 -k 128 --solution_index {}\n",

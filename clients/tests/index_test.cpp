@@ -24,8 +24,22 @@ Catalog sampleCatalog() {
                       .arguments = ArgumentLayout::tiny,
                       .loadPath = LoadPath::tma,
                       .promotion = Promotion::always,
-                      .limits = {16, 8, 1, 1000, int64_t{1} << 40, int64_t{1} << 41, true, true, true, true,
-                                 true, 64, 7, 127},
+                      .limits = {16,
+                                 8,
+                                 1,
+                                 1000,
+                                 int64_t{1} << 40,
+                                 int64_t{1} << 41,
+                                 true,
+                                 true,
+                                 true,
+                                 true,
+                                 true,
+                                 64,
+                                 7,
+                                 127,
+                                 {32, 16, 8},
+                                 int64_t{1} << 33},
                       .fastEpilogues = {{Feature::bias}, {Feature::c}, {Feature::aux}},
                       .unalignedEpilogues = {{Feature::activation}},
                       .storesWholeChunks = true,
@@ -94,7 +108,8 @@ TEST_F(Index, KeepsEveryField) {
 TEST_F(Index, FindsSolutionsAndTheNearestLogic) {
   EXPECT_EQ(sample.find(indexOfName("solution")), sample.solutions.data());
   EXPECT_EQ(sample.find(SolutionIndex{999999}), nullptr);
-  EXPECT_EQ(sample.logicFor(38).name, "small");
+  EXPECT_EQ(sample.logicFor(36).name, "small");
+  EXPECT_EQ(sample.logicFor(38).name, "big") << "one of its eight chiplets";
   EXPECT_EQ(sample.logicFor(228).name, "big");
 }
 

@@ -40,7 +40,7 @@ enum class Scale : uint32_t {
   vector,      // An f32 per line.
   vector128,   // An f32 per line and 128 of K; lines are contiguous.
   block128,    // An f32 per 128 lines and 128 of K; K is contiguous, and padded to 4 scales.
-  mx,          // A UE8M0 per line and 32 of K; K is contiguous.
+  mx,          // A UE8M0 per line and 32 of K, in the order of the matrix.
   mxSwizzled,  // The same, in patches of 32 lines by 8 scales.
 };
 

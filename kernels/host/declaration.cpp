@@ -17,7 +17,7 @@ void addKinds(const Solution& plain, std::vector<Solution>& solutions) {
   if (types.math == Math::f64 && plain.layout == Layout{})
     solutions.push_back(specialised(plain, Operation::transform3d));
   if (narrow && wholeBytes) solutions.push_back(specialised(plain, Operation::matmul, Scaling::f32Per128));
-  if (narrow && alongK && !isFnuz(types.a) && !isNarrowFloat(types.output))
+  if (narrow && !isFnuz(types.a) && !isNarrowFloat(types.output))
     solutions.push_back(specialised(plain, Operation::matmul, Scaling::mx));
 }
 

@@ -35,6 +35,10 @@ struct KernelLimits {
   int32_t channelMultiple = 1;
   int32_t maxStride = std::numeric_limits<int32_t>::max();
   int32_t maxReach = std::numeric_limits<int32_t>::max();  // Of each padding, and of (filter - 1) * dilation.
+  // An operand may exceed maxLdBytes if its part of a window spans at most these bytes. Along K that part is
+  // the lines that it really has, over all of K. Across K it is one whole step.
+  Extent3 window{};
+  int64_t maxWindowBytes = 0;
 
   bool operator==(const KernelLimits&) const = default;
 };

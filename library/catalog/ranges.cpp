@@ -105,6 +105,7 @@ class Checker {
     within("row_multiple", limits.rowMultiple, kCountRange);
     within("channel_multiple", limits.channelMultiple, kCountRange);
     within("max_size", limits.maxSize, {1, INT64_MAX});
+    within("a window of side", limits.window);
   }
 
   void solution(const Solution& solution, size_t kernels) {

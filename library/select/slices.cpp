@@ -1,6 +1,7 @@
 #include "library/select/slices.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "library/select/rules.hpp"
 
@@ -19,12 +20,13 @@ int64_t unitOf(const Slicer& slicer, Side side) {
   const bool hasOffsets =
       side == &Problem::batch || (!p.pointerArrays && !(side == &Problem::m ? p.swizzledA : p.swizzledB));
   if (!hasOffsets || p.operation != Operation::matmul || p.bias == Bias::gradientOfD ||
-      p.scaling() != Scaling::none || !slicedCopies(p, slicer.repacking, side)) {
+      p.scaling() == Scaling::f32Per128 || !slicedCopies(p, slicer.repacking, side)) {
     return p.*side;
   }
   if (side == &Problem::batch) return 1;
-  return side == &Problem::m ? slicer.kernel.tile.m * slicer.solution.cluster.m
-                             : slicer.kernel.tile.n * slicer.solution.cluster.n;
+  const int64_t tile = side == &Problem::m ? slicer.kernel.tile.m * slicer.solution.cluster.m
+                                           : slicer.kernel.tile.n * slicer.solution.cluster.n;
+  return p.scaling() == Scaling::mx ? std::lcm(tile, 32) : tile;  // Swizzled scales have patches of 32 lines.
 }
 
 size_t bytesOfCopies(const Slicer& slicer, Side side, int64_t size) {
@@ -67,7 +69,63 @@ std::optional<Candidate> inSlices(const Slicer& slicer, Slicing slicing, Partiti
   return candidate;
 }
 
+size_t leastAlongOneSide(const Slicer& slicer) {
+  size_t least = SIZE_MAX;
+  for (const Side side : kSides) least = std::min(least, bytesOfCopies(slicer, side, unitOf(slicer, side)));
+  return least;
+}
+
+std::optional<Candidate> alongOneSide(const Slicer& slicer, Partition partition, bool maySplit,
+                                      size_t workspaceLimit) {
+  std::optional<Candidate> best;
+  for (const Side side : kSides) {
+    const int64_t unit = unitOf(slicer, side);
+    if (unit >= slicer.problem.*side || bytesOfCopies(slicer, side, unit) > workspaceLimit) continue;
+    const int64_t units = ceilDiv(slicer.problem.*side, unit);
+    int64_t thickness = units;
+    for (int tried = 0; tried < kSizesTried && thickness > 1;) {
+      thickness = ceilDiv(units, ceilDiv(units, thickness - 1));  // The next that makes nearly equal slices.
+      if (bytesOfCopies(slicer, side, thickness * unit) > workspaceLimit) continue;
+      const auto candidate = inSlices(slicer, {side, thickness * unit}, partition, maySplit, workspaceLimit);
+      if (candidate) ++tried;
+      improves(best, candidate);
+    }
+  }
+  return best;
+}
+
+bool hasBlocks(const Slicer& slicer) { return slicer.repacking && unitOf(slicer, &Problem::batch) == 1; }
+
+size_t leastInBlocks(const Slicer& slicer, int64_t rows) {
+  const Problem block = blockOf(slicer.problem, rows);
+  return leastAlongOneSide({block, slicer.solution, slicer.kernel, slicer.device, slicer.repacking});
+}
+
+// The blocks leave half of the workspace to their slices, if they can. Priced as if all were full.
+std::optional<Candidate> inBlocks(const Slicer& slicer, Partition partition, size_t workspaceLimit) {
+  const auto& [problem, solution, kernel, device, repacking] = slicer;
+  const int64_t unit = unitOf(slicer, &Problem::m);
+  for (int64_t rows = roundUp(problem.m, unit);; rows = roundUp(ceilDiv(rows, 2), unit)) {
+    const bool thinnest = rows == unit || unitOf(slicer, &Problem::n) >= problem.n;
+    if (!thinnest && leastInBlocks(slicer, rows) > workspaceLimit / 2) continue;
+    const Problem block = blockOf(problem, rows);
+    auto candidate =
+        alongOneSide({block, solution, kernel, device, repacking}, partition, false, workspaceLimit);
+    if (candidate) {
+      candidate->estimate.microseconds *= static_cast<double>(problem.batch * ceilDiv(problem.m, rows));
+      candidate->plan.blockRows = rows;
+    }
+    if (candidate || thinnest) return candidate;
+  }
+}
+
 }  // namespace
+
+Problem blockOf(Problem whole, int64_t rows, int64_t first) {
+  whole.batch = 1;
+  whole.m = std::min(rows, whole.m - first);
+  return whole;
+}
 
 Slice Slice::of(const Problem& whole, const Plan& plan, const Kernel& kernel, int64_t first) {
   Slice slice{whole, plan.partition};
@@ -113,27 +171,16 @@ Operands operandsFrom(const Problem& whole, Operands operands, Slicing::Side sid
 }
 
 size_t Slicer::leastWorkspace() const {
-  size_t least = SIZE_MAX;
-  for (const Side side : kSides) least = std::min(least, bytesOfCopies(*this, side, unitOf(*this, side)));
-  return least;
+  return std::min(leastAlongOneSide(*this),
+                  hasBlocks(*this) ? leastInBlocks(*this, unitOf(*this, &Problem::m)) : SIZE_MAX);
 }
 
 std::optional<Candidate> Slicer::best(Partition partition, bool maySplit, size_t workspaceLimit) const {
-  std::optional<Candidate> best;
-  if (partition.splitK == 0) return best;
-  for (const Side side : kSides) {
-    const int64_t unit = unitOf(*this, side);
-    if (unit >= problem.*side || bytesOfCopies(*this, side, unit) > workspaceLimit) continue;
-    const int64_t units = ceilDiv(problem.*side, unit);
-    int64_t thickness = units;
-    for (int tried = 0; tried < kSizesTried && thickness > 1;) {
-      thickness = ceilDiv(units, ceilDiv(units, thickness - 1));  // The next that makes nearly equal slices.
-      if (bytesOfCopies(*this, side, thickness * unit) > workspaceLimit) continue;
-      const auto candidate = inSlices(*this, {side, thickness * unit}, partition, maySplit, workspaceLimit);
-      if (candidate) ++tried;
-      improves(best, candidate);
-    }
-  }
+  if (partition.splitK == 0) return std::nullopt;
+  std::optional<Candidate> best = alongOneSide(*this, partition, maySplit, workspaceLimit);
+  // Slices along one side get thin as the copy that they share fills the workspace.
+  if (hasBlocks(*this) && (!best || leastAlongOneSide(*this) > workspaceLimit / 2))
+    improves(best, inBlocks(*this, partition, workspaceLimit));
   return best;
 }
 

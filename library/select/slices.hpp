@@ -1,5 +1,7 @@
 // Plans that run as several rounds of a copy and a GEMM, because the whole copy does not fit the workspace.
 //
+// Where no one side would do, the problem is first cut into blocks, each of which makes all its copies anew.
+//
 // A slice is whole tiles, and each tile is cut along K as it would be in one launch. So the slices change no
 // bit of D, and neither an algo nor a log has to record them. Stream-K, whose cuts depend on the count of
 // tiles, is never sliced.
@@ -16,6 +18,9 @@ struct Slice {
 
   static Slice of(const Problem& whole, const Plan& plan, const Kernel& kernel, int64_t first);
 };
+
+// One matrix's rows from `first` on. See Plan::blockRows.
+Problem blockOf(Problem whole, int64_t rows, int64_t first = 0);
 
 // The copies that differ from slice to slice. The others are made once.
 Repacking slicedCopies(const Problem& whole, Repacking repacking, Slicing::Side side);

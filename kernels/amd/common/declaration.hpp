@@ -4,6 +4,14 @@
 #include "kernels/amd/arch/hardware.hpp"
 #include "python-free-tools/catalog/family.hpp"
 
+namespace gemmlt::amd {
+
+// For a kernel that names no row past its matrix. A direct load's buffer starts up to 4 KiB before its
+// window.
+inline constexpr int64_t kMaxWindowBytes = kOutsideBuffer - (64 << 10);
+
+}  // namespace gemmlt::amd
+
 namespace gemmlt::catalog {
 
 // Along m and along n.

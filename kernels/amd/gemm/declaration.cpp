@@ -153,7 +153,9 @@ KernelLimits limitsOf(const Shape& shape, bool repack) {
           .alongK = repack,
           .oneType = shape.input == DataType::f16,
           .stridedBatch = true,
-          .channelMultiple = shape.convolution ? amd::kChunkBytes / bytesOf(shape.input) : 1};
+          .channelMultiple = shape.convolution ? amd::kChunkBytes / bytesOf(shape.input) : 1,
+          .window = {shape.tileM, shape.tileN, shape.tileK},
+          .maxWindowBytes = amd::kMaxWindowBytes};
 }
 
 std::string parametersOf(const Kernel& kernel, const Shape& shape) {

@@ -79,7 +79,9 @@ KernelLimits limitsOf(const Shape& shape) {
           .minK = amd::mx::kScaledValues,
           .maxLdBytes = amd::kOutsideBuffer / (greater(shape.tileM, shape.tileN) + 1),
           .alongK = true,
-          .stridedBatch = true};
+          .stridedBatch = true,
+          .window = {shape.tileM, shape.tileN, shape.tileK},
+          .maxWindowBytes = amd::kMaxWindowBytes};
 }
 
 std::string parametersOf(const Kernel& kernel, const Shape& shape) {

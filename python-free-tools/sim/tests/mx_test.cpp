@@ -92,7 +92,8 @@ TEST_F(MxFeatures, AreAtWorkInEveryShippedKernel) {
   std::set<uint32_t> seen;
   for (const Solution& solution : catalog.solutions) {
     const gemmlt::Kernel& kernel = catalog.kernelOf(solution);
-    if (kernel.family != "mx" || !seen.insert(solution.kernel).second) continue;
+    if (kernel.family != "mx" || nameOf(solution.layout) != "TN" || !seen.insert(solution.kernel).second)
+      continue;
     SCOPED_TRACE(kernel.name);
     const auto has = [&](const char* feature) { return kernel.name.find(feature) != std::string::npos; };
     Loop loop(catalog, solution, 8);

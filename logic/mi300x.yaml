@@ -22,40 +22,41 @@ kernels:
     stream_k: true
     grouped: true
     tiles:
-      - {tile: 256x256x64, waves: [2, 4], stages: 1}
-      - {tile: 256x192x64, waves: [4, 2], stages: 1, layouts: [NN, TN]}
-      - {tile: 256x128x64, waves: [4, 2], stages: 1, layouts: [NN, TN]}
-      - {tile: 128x256x64, waves: [2, 4], stages: 1, layouts: [NN, TN]}
-      - {tile: 128x128x64, waves: [2, 2], stages: 1}
-      - {tile: 128x64x64, waves: [2, 2], stages: 1, layouts: [NN, TN]}
-      - {tile: 64x128x64, waves: [2, 2], stages: 1, layouts: [NN, TN]}
-      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [NN, NT, TT]}
-      - {tile: 64x32x128, waves: [2, 2], stages: 1, layouts: [TN]}
-      - {tile: 32x64x128, waves: [2, 2], stages: 1, layouts: [TN]}
-      - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [NN]}
-      - {tile: 32x256x32, waves: [1, 4], stages: 1, layouts: [NN, TN]}
-      - {tile: 128x16x128, waves: [4, 1], stages: 1}
-      - {tile: 16x128x128, waves: [1, 4], stages: 1}
-      - {tile: 32x16x256, waves: [2, 1], stages: 1, layouts: [TN]}
+      - {tile: 256x256x64, waves: [2, 4], stages: 1, busy: 100}
+      - {tile: 256x192x64, waves: [4, 2], stages: 1, layouts: [NN, TN], busy: {NN: 95, TN: 100}}
+      - {tile: 256x128x64, waves: [4, 2], stages: 1, layouts: [NN, TN], busy: {NN: 90, TN: 95}}
+      - {tile: 128x256x64, waves: [2, 4], stages: 1, layouts: [NN, TN], busy: 88}
+      - {tile: 128x128x64, waves: [2, 2], stages: 1, busy: {NN: 74, NT: 71, TN: 84, TT: 74}}
+      - {tile: 128x64x64, waves: [2, 2], stages: 1, layouts: [NN, TN], busy: {NN: 55, TN: 59}}
+      - {tile: 64x128x64, waves: [2, 2], stages: 1, layouts: [NN, TN], busy: {NN: 56, TN: 60}}
+      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [NN, NT, TT], busy: {NN: 42, NT: 35, TT: 40}}
+      - {tile: 64x32x128, waves: [2, 2], stages: 1, layouts: [TN], busy: 32}
+      - {tile: 32x64x128, waves: [2, 2], stages: 1, layouts: [TN], busy: 32}
+      - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [NN], busy: 20}
+      - {tile: 32x256x32, waves: [1, 4], stages: 1, layouts: [NN, TN], busy: {NN: 34, TN: 39}}
+      - {tile: 128x16x128, waves: [4, 1], stages: 1, busy: 11}
+      - {tile: 16x128x128, waves: [1, 4], stages: 1, busy: 10}
+      - {tile: 32x16x256, waves: [2, 1], stages: 1, layouts: [TN], busy: 16}
       # Only in these do direct loads, of 4 bytes, shorten the loop.
-      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true}
-      - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true}
+      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true, busy: 38}
+      - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true, busy: 19}
   - family: tuned
     types: [S, SSX]
     layouts: [NN, NT, TN, TT]
     stream_k: true
     tiles:
-      - {tile: 256x128x32, waves: [4, 2], stages: 1}
-      - {tile: 128x128x32, waves: [2, 2], stages: 1, types: [S]}
-      - {tile: 64x64x32, waves: [2, 2], stages: 2}
-      - {tile: 64x16x64, waves: [4, 1], stages: 1, types: [S], layouts: [NN, TN]}
-      - {tile: 16x64x64, waves: [1, 4], stages: 1, types: [S], layouts: [NN, TN]}
+      - {tile: 256x128x32, waves: [4, 2], stages: 1, busy: 92}
+      - {tile: 128x128x32, waves: [2, 2], stages: 1, types: [S], busy: {NN: 98, NT: 96, TN: 100, TT: 98}}
+      - {tile: 64x64x32, waves: [2, 2], stages: 2, types: [S], busy: {NN: 92, NT: 88, TN: 97, TT: 92}}
+      - {tile: 64x64x32, waves: [2, 2], stages: 2, types: [SSX], busy: {NN: 44, NT: 40, TN: 50, TT: 40}}
+      - {tile: 64x16x64, waves: [4, 1], stages: 1, types: [S], layouts: [NN, TN], busy: {NN: 74, TN: 81}}
+      - {tile: 16x64x64, waves: [1, 4], stages: 1, types: [S], layouts: [NN, TN], busy: 79}
   - family: tuned
     types: [D]
     layouts: [NN, NT, TN, TT]
     tiles:
-      - {tile: 128x128x16, waves: [2, 4], stages: 2}
-      - {tile: 64x64x16, waves: [2, 2], stages: 2}
+      - {tile: 128x128x16, waves: [2, 4], stages: 2, busy: {NN: 89, NT: 87, TN: 91, TT: 90}}
+      - {tile: 64x64x16, waves: [2, 2], stages: 2, busy: {NN: 74, NT: 70, TN: 88, TT: 74}}
   # These are kernels of the first family, behind a widened copy of the FP8 operand.
   - family: tuned
     types: [HF8N*, F8NH*]
@@ -72,24 +73,24 @@ kernels:
     stream_k: true
     grouped: true
     tiles:
-      - {tile: 256x256x128, waves: [2, 4], stages: 1, layouts: [NN, NT, TN, TT], repack: true}
-      - {tile: 256x128x128, waves: [4, 2], stages: 1}
-      - {tile: 128x128x128, waves: [2, 2], stages: 1, layouts: [NN, NT, TN, TT]}
-      - {tile: 128x64x128, waves: [2, 2], stages: 1}
-      - {tile: 64x64x128, waves: [2, 2], stages: 2, layouts: [NN, NT, TN, TT], repack: true}
-      - {tile: 32x32x256, waves: [2, 2], stages: 2}
-      - {tile: 128x16x256, waves: [4, 1], stages: 1}
-      - {tile: 16x128x256, waves: [1, 4], stages: 1}
+      - {tile: 256x256x128, waves: [2, 4], stages: 1, layouts: [NN, NT, TN, TT], repack: true, busy: 100}
+      - {tile: 256x128x128, waves: [4, 2], stages: 1, busy: 95}
+      - {tile: 128x128x128, waves: [2, 2], stages: 1, layouts: [NN, NT, TN, TT], busy: {NN: 71, NT: 65, TN: 84, TT: 65}}
+      - {tile: 128x64x128, waves: [2, 2], stages: 1, busy: 60}
+      - {tile: 64x64x128, waves: [2, 2], stages: 2, layouts: [NN, NT, TN, TT], repack: true, busy: 50}
+      - {tile: 32x32x256, waves: [2, 2], stages: 2, busy: 24}
+      - {tile: 128x16x256, waves: [4, 1], stages: 1, busy: 12}
+      - {tile: 16x128x256, waves: [1, 4], stages: 1, busy: 12}
   - family: tuned
     types: [I8*]
     layouts: [NN, NT, TN, TT]
     repack: true
     stream_k: true
     tiles:
-      - {tile: 256x256x128, waves: [2, 4], stages: 1}
-      - {tile: 128x128x128, waves: [2, 2], stages: 1}
-      - {tile: 64x64x128, waves: [2, 2], stages: 2}
-      - {tile: 128x16x256, waves: [4, 1], stages: 1}
+      - {tile: 256x256x128, waves: [2, 4], stages: 1, busy: 100}
+      - {tile: 128x128x128, waves: [2, 2], stages: 1, busy: 84}
+      - {tile: 64x64x128, waves: [2, 2], stages: 2, busy: 50}
+      - {tile: 128x16x256, waves: [4, 1], stages: 1, busy: 12}
   - family: skinny
     types: [HHS, HSS, BBS, BSS, F8N*, B8N*, F8NB8N*, B8NF8N*, I8*]
     waves: 4
@@ -114,17 +115,17 @@ kernels:
     types: [F8N*, B8N*, F8NB8N*, B8NF8N*]
     layouts: [TN]
     tiles:
-      - {family: tuned, tile: 256x128x128, waves: [4, 2], stages: 1, stream_k: true}
-      - {family: tuned, tile: 64x64x128, waves: [2, 2], stages: 1, stream_k: true}
-      - {family: tuned, tile: 128x16x128, waves: [4, 1], stages: 1, stream_k: true}
+      - {family: tuned, tile: 256x128x128, waves: [4, 2], stages: 1, stream_k: true, busy: 81}
+      - {family: tuned, tile: 64x64x128, waves: [2, 2], stages: 1, stream_k: true, busy: 44}
+      - {family: tuned, tile: 128x16x128, waves: [4, 1], stages: 1, stream_k: true, busy: 16}
       - {family: general, tile: 32x64x128, waves: [2, 4], stages: 2, stream_k: true}
   - convolution: true
     types: [H*, B*]
     layouts: [TN]
     tiles:
-      - {family: tuned, tile: 256x128x64, waves: [4, 2], stages: 1, stream_k: true}
-      - {family: tuned, tile: 128x128x64, waves: [2, 2], stages: 1, stream_k: true}
-      - {family: tuned, tile: 64x128x64, waves: [2, 2], stages: 1, stream_k: true}
+      - {family: tuned, tile: 256x128x64, waves: [4, 2], stages: 1, stream_k: true, busy: 84}
+      - {family: tuned, tile: 128x128x64, waves: [2, 2], stages: 1, stream_k: true, busy: 73}
+      - {family: tuned, tile: 64x128x64, waves: [2, 2], stages: 1, stream_k: true, busy: 52}
       - {family: general, tile: 64x64x32, waves: [2, 2], stages: 2, stream_k: true}
   - family: transform3d
     types: [D]

@@ -63,7 +63,9 @@ if(gfx950 IN_LIST amd_targets)
     USES_TERMINAL VERBATIM)
   add_custom_target(catalog-mx-features DEPENDS ${mx_features}/gfx950/index.msgpack)
   add_dependencies(gemmlt-sim-test catalog-mx-features)
-  add_test(NAME mx-features COMMAND gemmlt-sim --gpu mi355x -- $<TARGET_FILE:gemmlt-test> --gtest_filter=*Kernels.*)
+  # The layouts' tests need a general kernel.
+  add_test(NAME mx-features
+           COMMAND gemmlt-sim --gpu mi355x -- $<TARGET_FILE:gemmlt-test> --gtest_filter=*Kernels.*-MxLayoutKernels.*)
   set_tests_properties(mx-features PROPERTIES ENVIRONMENT GEMMLT_CATALOG_PATH=${mx_features})
 endif()
 

@@ -132,7 +132,7 @@ class DeepLayer : public Layer {
   static constexpr size_t kWorkspaceBytes = 1 << 20;
 
   // The drop-in remembers algos, so each of these gets a new one.
-  explicit DeepLayer(const Lt& lt) : Layer(lt, DataType::bf16, DataType::f32, 8192) {
+  explicit DeepLayer(const Lt& lt) : Layer(lt, DataType::f32, DataType::f32, 8192) {
     static int algos = 0;
     call.preferences = {{0, ++algos}};
     call.workspace = workspace_.get();

@@ -119,8 +119,8 @@ class Block {
   }
 
   GEMMLT_DEVICE void changeStage() {
-    wave_.moveBy(kStageBytes - 2 * static_cast<int>(stage_));
     stage_ ^= kStageBytes;
+    wave_.aimAt(stage_);
   }
 
   GEMMLT_DEVICE static void barrierInOrder() {

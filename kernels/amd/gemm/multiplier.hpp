@@ -72,10 +72,9 @@ class Multiplier {
                            typename Layout::Accumulators& acc)
       : a_(a), b_(b), acc_(acc) {}
 
-  // Goes on to the stage that lies that many bytes further.
-  GEMMLT_DEVICE void moveBy(int bytes) {
-    a_.moveBy(bytes);
-    b_.moveBy(bytes);
+  GEMMLT_DEVICE void aimAt(uint32_t stage) {
+    a_.aimAt(stage);
+    b_.aimAt(stage);
   }
 
   // Starts to read for a phase. Until `advance`, the fragments of the phase before can still be multiplied.

@@ -28,12 +28,13 @@ class PanelView {
     }
   }
 
-  GEMMLT_DEVICE void moveBy(int bytes) {
-    stage_ += bytes;
+  // Chooses the stage to read, by its offset.
+  GEMMLT_DEVICE void aimAt(uint32_t stage) {
     if constexpr (kShape.directToLds) {
       GEMMLT_UNROLL
-      for (int i = 0; i < Panel::kAims; ++i) aims_[i] = opaque(aims_[i] + bytes);
+      for (int i = 0; i < Panel::kAims; ++i) aims_[i] = opaque(aims_[i] + (stage - stage_));
     }
+    stage_ = stage;
   }
 
   GEMMLT_DEVICE Chunk chunkAt(int rows, int chunks) const {

@@ -107,10 +107,10 @@ class PingPongBlock {
   template <int kTurn>
   GEMMLT_DEVICE void read(auto& wave) {
     kTurn % 2 == 0 ? wave.readA(viewA_, kTurn / 2) : wave.readB(viewB_, 1 - kTurn / 2);
-    if constexpr (kDirect && kTurn == 1) viewB_.moveBy(kStageBytes - 2 * stage_);
+    if constexpr (kDirect && kTurn == 1) viewB_.aimAt(stage_ ^ kStageBytes);
     if constexpr (kDirect && kTurn == 3) {
-      viewA_.moveBy(kStageBytes - 2 * stage_);
       stage_ ^= kStageBytes;
+      viewA_.aimAt(stage_);
     }
   }
 
@@ -148,7 +148,7 @@ class PingPongBlock {
   ReaderB b_;
   PanelView<kShape, PanelA> viewA_;
   PanelView<kShape, PanelB> viewB_;
-  int stage_ = 0;  // In bytes.
+  uint32_t stage_ = 0;  // In bytes.
 };
 
 }  // namespace gemmlt::amd

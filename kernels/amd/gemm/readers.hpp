@@ -101,8 +101,10 @@ class CopyingReader : public ChunkLoader<PanelType, kChunksPerThread<PanelType, 
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i) {
       if ((i + 1) * kRowsAtOnce > Panel::kRows && row_ + i * kRowsAtOnce >= Panel::kRows) break;
-      Panel::put(panel + Panel::offsetOfElement(row_, chunk_ * Panel::kChunkElements, i * kRowsAtOnce),
-                 this->held_[i]);
+      // The constant is added to the pointer, or the compiler works out a second address for it.
+      const int odd = i * kRowsAtOnce % 8;
+      std::byte* first = panel + Panel::offsetOfElement(row_, chunk_ * Panel::kChunkElements, odd);
+      Panel::put(first + (i * kRowsAtOnce - odd) * kChunkBytes, this->held_[i]);
     }
   }
 

@@ -114,13 +114,13 @@ TEST_F(Report, GoesOnWithoutHipblaslt) {
   mock("", "exec '" GEMMLT_BINARY_DIR "/bin/gemmlt-bench' \"$@\"", kFit);
   if (run("/sbin/ldconfig -p | grep libhipblaslt || ls /opt/rocm/lib/libhipblaslt*") == 0)
     GTEST_SKIP() << "hipBLASLt is installed";
-  EXPECT_EQ(run("gemmlt-sim --gpu mi300a --compute-units 38 -- tree/bin/gemmlt-report -o out"), 0) << output;
+  EXPECT_EQ(run("gemmlt-sim --gpu mi300a --compute-units 72 -- tree/bin/gemmlt-report -o out"), 0) << output;
   const std::string report = folder.read("out/report.txt");
   EXPECT_EQ(outcomeOf("One small matmul beside hipBLASLt", report), "skipped: hipBLASLt is not installed");
   EXPECT_TRUE(mentions(report, {"method 2", "gfx942_BBS_"}));
   // This device names another's kernels.
-  EXPECT_TRUE(mentions(loaded("out/mi308x.yaml", "gfx942").modelSource, {"with 38 compute units"}));
-  EXPECT_TRUE(mentions(folder.read("out/mi308x.yaml"), {"# The card has 38 compute units"}));
+  EXPECT_TRUE(mentions(loaded("out/mi308x.yaml", "gfx942").modelSource, {"with 72 compute units"}));
+  EXPECT_TRUE(mentions(folder.read("out/mi308x.yaml"), {"# The card has 72 compute units"}));
 }
 
 TEST_F(Report, AnInterruptedRunKeepsWhatItHas) {

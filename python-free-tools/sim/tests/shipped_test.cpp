@@ -49,9 +49,11 @@ class Shipped : public testing::TestWithParam<const char*> {
   }
 
   static constexpr uint32_t kWorkers = 3;
-  TileRun runWithout(const std::set<uint32_t>& removed) const {
+  // On CDNA, eight waves play ping-pong.
+  TileRun runWithout(const std::set<uint32_t>& removed, int waves = 8) const {
     const auto rank = [&](const Solution& solution) {
-      return std::pair(nameOf(solution.layout) == "TN", areaOf(solution));
+      return std::tuple(catalog.kernelOf(solution).teams == waves, nameOf(solution.layout) == "TN",
+                        areaOf(solution));
     };
     return {gpu, catalog, std::ranges::max(large(), {}, rank), kWorkers, removed};
   }
@@ -77,22 +79,35 @@ TEST_P(Shipped, KernelsHaveOnlyImplementedAndUndisputedInstructions) {
 }
 
 TEST_P(Shipped, RemovingAWaitIsCaught) {
-  const TileRun intact = runWithout({});
-  ASSERT_EQ(intact.fault, "");
-  const std::vector<uint32_t> waits = intact.findInMainLoop(gfx12 ? "s_wait_loadcnt" : "vmcnt");
-  ASSERT_FALSE(waits.empty());
-  for (const uint32_t pc : waits) EXPECT_TRUE(mentions(runWithout({pc}).fault, {"use before wait"})) << pc;
+  for (const int waves : {4, 8}) {
+    const TileRun intact = runWithout({}, waves);
+    ASSERT_EQ(intact.fault, "");
+    const std::vector<uint32_t> waits = intact.findInMainLoop(gfx12 ? "s_wait_loadcnt" : "vmcnt");
+    ASSERT_FALSE(waits.empty());
+    for (const uint32_t pc : waits)
+      EXPECT_TRUE(mentions(runWithout({pc}, waves).fault, {"use before wait"})) << pc;
+  }
 }
 
 TEST_P(Shipped, RemovingABarrierIsCaught) {
-  const TileRun intact = runWithout({});
+  const TileRun intact = runWithout({}, 4);
   // Before gfx12, these are one instruction.
   const std::vector<uint32_t> signals = intact.findInMainLoop(gfx12 ? "s_barrier_signal" : "s_barrier");
   const std::vector<uint32_t> waits = intact.findInMainLoop(gfx12 ? "s_barrier_wait" : "s_barrier");
   ASSERT_FALSE(signals.empty());
   for (size_t i = 0; i < signals.size(); ++i) {
-    EXPECT_TRUE(mentions(runWithout({signals[i], waits.at(i)}).fault, {"LDS race"})) << signals[i];
+    EXPECT_TRUE(mentions(runWithout({signals[i], waits.at(i)}, 4).fault, {"LDS race"})) << signals[i];
   }
+}
+
+// Some of its barriers only keep the turns apart, so they are removed together.
+TEST_P(Shipped, PingPongHasEightBarriersAndNeedsThem) {
+  const TileRun intact = runWithout({});
+  ASSERT_EQ(intact.find("s_setprio").empty(), gfx12);
+  if (gfx12) return;
+  const std::vector<uint32_t> barriers = intact.findInMainLoop("s_barrier");
+  EXPECT_EQ(barriers.size(), 8U);
+  EXPECT_TRUE(mentions(runWithout({barriers.begin(), barriers.end()}).fault, {"LDS"}));
 }
 
 TEST_P(Shipped, RemovingAFenceIsCaught) {
@@ -124,11 +139,11 @@ TEST_P(Shipped, LargeTilesHaveLeanMainLoops) {
     EXPECT_EQ(loop.ldsReads.conflicts, 0);
     const bool banksAreKnown = !gfx12 && gpu.architecture != Architecture::gfx90a;
     EXPECT_EQ(loop.ldsReads.unjudged == 0, banksAreKnown && tile.find("_tr_").empty());
-    if (nameOf(solution.layout) != "TN") continue;
-    // gfx950's FP8 instruction does the work of two.
-    const double limit = gfx12 ? 2 : catalog.kernelOf(solution).instruction.k == 128 ? 2.75 : 1.25;
+    // The other targets' loops are held to their modelled timing.
+    if (nameOf(solution.layout) != "TN" || banksAreKnown) continue;
+    const double limit = gfx12 ? 2 : 1.25;
     // On gfx90a, boosting a word of f16 takes one instruction more, and one of bf16 four.
-    const bool boosts = gpu.architecture == Architecture::gfx90a && bytesOf(solution.types.a) == 2;
+    const bool boosts = !gfx12 && bytesOf(solution.types.a) == 2;
     const double words = boosts ? 4.0 * loop.instructions[Unit::globalLoad] : 0;
     const double boosting = words * (solution.types.a == DataType::f16 ? 1 : 4);
     EXPECT_LE(othersPerMatrixInstruction(loop), limit + boosting / loop.instructions[Unit::matrix]);
@@ -167,7 +182,8 @@ TEST_P(Shipped, SplitsTf32WithNoSwapOrDotProduct) {
   }
 }
 
-// A second wait would be the compiler's, and would stop the loads from overlapping the products.
+// Ping-pong waits once for each operand. A further wait would be the compiler's, and would stop the loads
+// from overlapping the products.
 TEST_P(Shipped, LoadsStraightToLdsAreAwaitedOnceInAStep) {
   const auto solutions =
       tuned([&](const Solution& solution) { return catalog.kernelOf(solution).name.ends_with("_DTL"); });
@@ -176,7 +192,7 @@ TEST_P(Shipped, LoadsStraightToLdsAreAwaitedOnceInAStep) {
     const TileRun tile(gpu, catalog, solution, 1);
     EXPECT_EQ(countMainLoop(tile.kernel).instructions[Unit::ldsWrite], 0) << solution.name;
     EXPECT_EQ(countMainLoop(tile.kernel).ldsReads.conflicts, 0) << solution.name;
-    EXPECT_EQ(tile.findInMainLoop("vmcnt").size(), 1U) << solution.name;
+    EXPECT_EQ(tile.findInMainLoop("vmcnt").size(), tile.find("s_setprio").empty() ? 1U : 2U) << solution.name;
   }
 }
 

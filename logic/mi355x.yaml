@@ -146,7 +146,7 @@ kernels:
     prefetch_scale: true
     prefetch_in_flight: 2
     tiles:
-      - {tile: 256x256x128, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 92}
+      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 92}
       - {tile: 256x128x128, waves: [4, 2], busy: 51}
       - {tile: 128x256x128, waves: [2, 4], busy: 51}
       - {tile: 128x128x128, waves: [2, 2], busy: 40}
@@ -162,7 +162,7 @@ kernels:
     prefetch_scale: true
     prefetch_in_flight: 2
     tiles:
-      - {tile: 256x256x128, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 97}
+      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 97}
       - {tile: 256x128x128, waves: [4, 2], busy: 64}
       - {tile: 128x256x128, waves: [2, 4], busy: 61}
       - {tile: 128x128x128, waves: [2, 2], busy: 61}
@@ -178,7 +178,7 @@ kernels:
     prefetch_scale: true
     prefetch_in_flight: 2
     tiles:
-      - {tile: 256x256x128, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 46}
+      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 46}
       - {tile: 256x128x128, waves: [4, 2], busy: 29}
       - {tile: 128x256x128, waves: [2, 4], busy: 29}
       - {tile: 128x128x128, waves: [2, 2], busy: 23}

@@ -47,8 +47,8 @@ struct Panel {
   static constexpr int kRows = kRowCount;
   static constexpr int kBits = bitsOf(kType);
   static constexpr int kValues = valuesInChunk(kType);
-  static constexpr int kChunks = kShape.tileK / kValues;  // Of a row.
-  static constexpr int kReads = kScaledValues / kValues;  // Of a fragment.
+  static constexpr int kChunks = kShape.stageK() / kValues;  // Of a row.
+  static constexpr int kReads = kScaledValues / kValues;     // Of a fragment.
   static constexpr int kBytes = kShape.panelBytes(kRows, kType);
   static constexpr int kGroups = kLanes / kShape.side;
   static constexpr int kFilledBytes = kValues * kBits / 8;  // Of a chunk.

@@ -16,6 +16,8 @@ namespace gemmlt::amd::mx {
 // each lane works out what belongs at its place, and the panel's swizzle happens on the side of memory.
 template <Shape kShape, class Panel>
 class ChunkReader {
+  static constexpr int kStagesOfStep = kShape.tileK / kShape.stageK();
+
  public:
   static constexpr int kLoads = Panel::kBytes / kChunkBytes / kShape.threads();
   static constexpr int kWrites = kShape.directToLds ? 0 : kLoads;
@@ -24,9 +26,11 @@ class ChunkReader {
   };
 
   GEMMLT_DEVICE ChunkReader(const Source& source, uint32_t thread)
-      : span_(source.span),
-        start_(source.matrix.data + source.offsetOfTile(Panel::kBits) - kLead),
-        stepBytes_(source.offsetOf(0, kShape.tileK, Panel::kBits)),
+      : start_(source.matrix.data + source.offsetOfTile(Panel::kBits) - kLead),
+        stageBytes_(source.offsetOf(0, kShape.stageK(), Panel::kBits)),
+        end_(source.span.steps * kStagesOfStep * stageBytes_),
+        next_(end_ - kStagesOfStep * stageBytes_),
+        depth_(static_cast<int>(source.span.lastDepth)),
         share_(uniform(thread / kLanes) * kLoads * kLanes),
         lane_(thread % kLanes) {
     GEMMLT_UNROLL
@@ -37,19 +41,22 @@ class ChunkReader {
     }
   }
 
-  GEMMLT_DEVICE Held fetchLast(std::byte* panel) const {
+  GEMMLT_DEVICE Held fetchLast(std::byte* panel) { return fetchNext<0, kLoads, true>(panel, true); }
+
+  // Straight to LDS, a stage's loads can be issued a few at a time. Those of the last step need kMasks.
+  template <int kFirst = 0, int kEnd = kLoads, bool kMasks = false>
+  GEMMLT_DEVICE Held fetchNext(std::byte* panel, bool wanted) {
     uint32_t offsets[kLoads];
     GEMMLT_UNROLL
-    for (int i = 0; i < kLoads; ++i)
-      offsets[i] = Panel::depthAt(placeOf(i)) < span_.lastDepth ? offsets_[i] : kOutsideBuffer;
-    return fetch<0, kLoads>(panel, offsets, (span_.steps - 1) * stepBytes_, true);
-  }
-
-  // Straight to LDS, a step's loads can be issued a few at a time.
-  template <int kFirst = 0, int kEnd = kLoads>
-  GEMMLT_DEVICE Held fetchNext(std::byte* panel, bool wanted) {
-    const Held held = fetch<kFirst, kEnd>(panel, offsets_, fetched_, wanted);
-    if constexpr (kEnd == kLoads) fetched_ += stepBytes_;
+    for (int i = kFirst; i < kEnd; ++i)
+      offsets[i] =
+          !kMasks || static_cast<int>(Panel::depthAt(placeOf(i))) < depth_ ? offsets_[i] : kOutsideBuffer;
+    const Held held = fetch<kFirst, kEnd>(panel, offsets, next_, wanted);
+    if constexpr (kEnd == kLoads) next_ += stageBytes_;
+    if constexpr (kEnd == kLoads && kMasks) {
+      depth_ = next_ == end_ ? INT32_MAX : depth_ - kShape.stageK();
+      next_ = next_ == end_ ? 0 : next_;
+    }
     return held;
   }
 
@@ -87,13 +94,14 @@ class ChunkReader {
     return held;
   }
 
-  const Span& span_;
   const std::byte* start_;
-  uint32_t stepBytes_;
+  uint32_t stageBytes_;  // Of a row, like the next two.
+  uint32_t end_;
+  uint32_t next_;
+  int depth_;       // The values of k from `next_` on that are wanted.
   uint32_t share_;  // The first place of this wave's part of the panel.
   uint32_t lane_;
   uint32_t offsets_[kLoads];
-  uint32_t fetched_ = 0;  // Bytes.
 };
 
 // Reads any matrix whose k is contiguous, a byte at a time, for a GeneralReader. The panel is that of 8-bit

@@ -83,6 +83,9 @@ class StagedScales {
 // exchange bytes until each has those that it gives to the instruction. Call a lane's bits 4 and 5 p and h.
 // From the plain layout it loads half h of row 16p + lane % 16. From the swizzled layout it loads one block
 // in four, of two rows 16 apart, which is already right for the 16x16 instruction.
+//
+// For the 32x32 instruction and 8 blocks, a lane needs bytes of only two words, and pulls them from any
+// lanes. So there, neighbouring lanes load neighbouring words, and visit each cache line once.
 template <Shape kShape, int kWaveRows>
 class SwizzledScales {
   using Cursor = ScaleCursor<kShape>;
@@ -90,6 +93,7 @@ class SwizzledScales {
   using Bits = std::conditional_t<kBytes == 2, uint16_t, uint32_t>;
   static constexpr int kDeep = Cursor::kBlocks / (2 * kBytes);
   static constexpr bool kSmall = kShape.side == 16;
+  static constexpr bool kPulls = !kSmall && kBytes == 4;
 
  public:
   static constexpr int kLoads = kWaveRows / 32 * kDeep;
@@ -110,13 +114,22 @@ class SwizzledScales {
     const bool swizzled = source.scales.swizzled;
     const uint32_t p = lane_ / 16 % 2;
     const uint32_t h = lane_ / 32;
-    acrossH_ = swizzled ? own(h) : kSmall ? halves(h) : kBytes == 4 ? bytesInOrder(h) : bytesInTurn(h);
-    acrossP_ = swizzled == kSmall ? own(p) : bytesInTurn(p);
-    const uint32_t block = !swizzled ? h * kBytes : kSmall ? 2 * h + p : 2 * p + h;
+    uint32_t myRow = lane_ & (swizzled ? 15 : 31);
+    uint32_t block = !swizzled ? h * kBytes : kSmall ? 2 * h + p : 2 * p + h;
+    if constexpr (kPulls) {
+      myRow = swizzled ? myRow : lane_ / 2;
+      block = swizzled ? lane_ / 16 : lane_ % 2 * kBytes;
+      pulled_[0] = kWordBytes * (swizzled ? 16 * h + lane_ % 16 : lane_ % 32 * 2);
+      pulled_[1] = pulled_[0] + kWordBytes * (swizzled ? 32 : 1);
+      selectors_[0] = swizzled ? bytesInTurn(p) : bytesInOrder(h);
+    } else {
+      selectors_[0] = swizzled ? own(h) : kSmall ? halves(h) : bytesInTurn(h);
+      selectors_[1] = swizzled == kSmall ? own(p) : bytesInTurn(p);
+    }
     GEMMLT_UNROLL
-    for (int i = 0; i < kLoads; ++i) {
-      const uint32_t row = cursor_.inside(firstRowOf(i) + (lane_ & (swizzled ? 15 : 31)));
-      offsets_[i] = cursor_.offsetOf(swizzled ? row & ~16U : row, firstBlockOf(i) + block);
+    for (int i = 0; i < kLoads; i += kDeep) {
+      const uint32_t row = cursor_.inside(firstRowOf(i) + myRow);
+      offsets_[i / kDeep] = cursor_.offsetOf(swizzled ? row & ~16U : row, block);
     }
   }
 
@@ -137,7 +150,8 @@ class SwizzledScales {
   template <int kFirst = 0, int kEnd = kLoads>
   GEMMLT_DEVICE void fetchNext(Held& held, bool more) {
     GEMMLT_UNROLL
-    for (int i = kFirst; i < kEnd; ++i) held.patches[i] = cursor_.template load<Bits>(offsets_[i]);
+    for (int i = kFirst; i < kEnd; ++i)
+      held.patches[i] = cursor_.template load<Bits>(offsets_[i / kDeep], firstBlockOf(i));
     if constexpr (kEnd == kLoads) cursor_.advance(more);
   }
 
@@ -157,10 +171,18 @@ class SwizzledScales {
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i)
       words.at[i * kBytes / kWordBytes] |= uint32_t{held.patches[i]} << i * kBytes % kWordBytes * 8;
+    if constexpr (kPulls) {
+      const auto pull = [&](int which, uint32_t word) {
+        return __builtin_amdgcn_ds_bpermute(pulled_[which], word);
+      };
+      for (uint32_t& word : words.at)
+        word = __builtin_amdgcn_perm(pull(1, word), pull(0, word), selectors_[0]);
+      return words;
+    }
     if constexpr (!kSmall || kBytes == 4)
-      exchange(words, acrossH_,
+      exchange(words, selectors_[0],
                [](uint32_t a, uint32_t b) { return __builtin_amdgcn_permlane32_swap(a, b, false, false); });
-    exchange(words, acrossP_,
+    exchange(words, selectors_[1],
              [](uint32_t a, uint32_t b) { return __builtin_amdgcn_permlane16_swap(a, b, false, false); });
     return words;
   }
@@ -191,11 +213,11 @@ class SwizzledScales {
   }
 
   Cursor cursor_;
-  uint32_t acrossH_;
-  uint32_t acrossP_;
+  uint32_t selectors_[2];  // Across h and across p.
+  uint32_t pulled_[2];     // Four times a lane.
   uint32_t lane_;
   uint32_t waveRow_;
-  uint32_t offsets_[kLoads];
+  uint32_t offsets_[kLoads / kDeep];
 };
 
 }  // namespace gemmlt::amd::mx

@@ -30,16 +30,20 @@ struct Shape {
   constexpr int threads() const { return wavesM * wavesN * kLanes; }
   constexpr int sliceK() const { return kLanes / side * kScaledValues; }  // The instruction's depth.
   constexpr int stages() const { return directToLds ? inFlight + 1 : 2; }
-  // Two waves to each SIMD can take turns, if the registers hold a step of half their blocks.
+  // Two waves to each SIMD can take turns, if the registers hold a stage of half their blocks.
   constexpr bool pingPong() const {
     return wavesM * wavesN == 8 && directToLds && prefetchScale && inFlight == 1 &&
-           tileM % (2 * side * wavesM) == 0 && tileN % (2 * side * wavesN) == 0 &&
-           tileK <= 8 * lesser(valuesInChunk(a), valuesInChunk(b));
+           tileM % (2 * side * wavesM) == 0 && tileN % (2 * side * wavesN) == 0 && tileK <= 2 * lineK();
   }
+  // The values of the wider operand that fill 128 bytes of LDS.
+  constexpr int lineK() const { return 8 * lesser(valuesInChunk(a), valuesInChunk(b)); }
+  // Ping-pong may spread a step over both stages. It then fetches each cache line of plain scales half as
+  // often.
+  constexpr int stageK() const { return pingPong() ? lesser(tileK, lineK()) : tileK; }
 
-  // One step in LDS. Each part is padded to what all threads load at once.
+  // One stage in LDS. Each part is padded to what all threads load at once.
   constexpr int panelBytes(int rows, DataType type) const {
-    return roundUp(rows * tileK / valuesInChunk(type), threads()) * kChunkBytes;
+    return roundUp(rows * stageK() / valuesInChunk(type), threads()) * kChunkBytes;
   }
   constexpr int scaleBytes(int rows) const {
     return swizzleScale ? 0 : roundUp(rows * tileK / kScaledValues, threads());

@@ -75,7 +75,7 @@ Instruction pullFromLanes(Syntax& syntax) {
       wave.row(result.first)[lane] = (wave.exec() >> source & 1) != 0 ? values[source] : 0;
     });
   };
-  return {Unit::ldsRead, execute, result};
+  return {.unit = Unit::ldsRead, .execute = execute, .result = result, .laneBytes = 4};
 }
 
 }  // namespace

@@ -98,16 +98,15 @@ TEST_F(MxFeatures, AreAtWorkInEveryShippedKernel) {
     const auto has = [&](const char* feature) { return kernel.name.find(feature) != std::string::npos; };
     Loop loop(catalog, solution, 8);
     const double inFlight = has("_PIF4") ? 4 : has("_PIF2") ? 2 : 1;
-    // Ping-pong waits for one operand at a time, so half a step stays in flight.
-    const auto [most, fewest] = loop.stepsInFlight();
-    EXPECT_EQ(most, inFlight);
     if (kernel.teams == 8 && inFlight == 1) {
-      EXPECT_GE(fewest, 0.5);
+      // Ping-pong never waits for all its loads, and its scales only pass between lanes.
+      EXPECT_GE(loop.counts.fewestLeft, 4U);
+      EXPECT_EQ(Loop::ofScales(loop.counts.ldsWrites.byBytes), 0U);
     } else {
-      EXPECT_EQ(fewest, inFlight - 1);
+      EXPECT_EQ(loop.stepsInFlight(), std::pair(inFlight, inFlight - 1));
+      EXPECT_EQ(loop.scaleTraffic() == 0, has("_SS"));
     }
     EXPECT_EQ(loop.operandWrites() == 0, has("_DTL"));
-    EXPECT_EQ(loop.scaleTraffic() == 0, has("_SS"));
     EXPECT_EQ(loop.counts.ldsReads.conflicts, 0);
   }
   EXPECT_FALSE(seen.empty());

@@ -21,7 +21,9 @@ TileRun::TileRun(const Gpu& gpu, const Catalog& catalog, const Solution& solutio
   arguments.schedule = Schedule::of(TileOrder::of(1, 1, 1), 1, steps, workers, streamed, 1);
   const int64_t m = arguments.m = tile.m;
   const int64_t n = arguments.n = tile.n;
-  const int64_t k = arguments.k = steps * tile.k;
+  // Rows of MX scales share cache lines unless k is a real layer's. Only its first steps are run.
+  const int64_t k = arguments.k =
+      std::max<int64_t>(steps * tile.k, solution.scaling() == Scaling::mx ? 4096 : 0);
   const int64_t inputBytes = bytesOf(solution.types.a);
   arguments.a = {zeros(inputBytes * m * k), solution.layout.a == Transpose::yes ? k : m, 0};
   arguments.b = {zeros(inputBytes * n * k), solution.layout.b == Transpose::yes ? n : k, 0};

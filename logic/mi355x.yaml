@@ -85,7 +85,7 @@ kernels:
       - {tile: 256x256x128, waves: [2, 4], stages: 2, layouts: [NN, NT, TN, TT], repack: true, busy: 100}
       - {tile: 256x128x128, waves: [4, 2], stages: 2, busy: 58}
       - {tile: 128x128x128, waves: [2, 2], stages: 2, busy: 51}
-      - {tile: 128x128x128, waves: [2, 2], stages: 2, layouts: [NN, NT, TT], direct_to_lds: false, busy: {NN: 51, NT: 47, TT: 51}}
+      - {tile: 128x128x128, waves: [2, 2], stages: 2, layouts: [NN, NT, TT], direct_to_lds: false, busy: {NN: 47, NT: 47, TT: 51}}
       - {tile: 64x64x256, waves: [2, 2], stages: 2, layouts: [NN, NT, TN, TT], repack: true, busy: 26}
       - {tile: 128x16x256, waves: [4, 1], stages: 2, busy: 11}
       - {tile: 16x128x256, waves: [1, 4], stages: 2, busy: 11}
@@ -146,11 +146,11 @@ kernels:
     prefetch_scale: true
     prefetch_in_flight: 2
     tiles:
-      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 92}
-      - {tile: 256x128x128, waves: [4, 2], busy: 51}
-      - {tile: 128x256x128, waves: [2, 4], busy: 51}
-      - {tile: 128x128x128, waves: [2, 2], busy: 40}
-      - {tile: 64x64x256, waves: [2, 2], busy: 21}
+      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 87}
+      - {tile: 256x128x128, waves: [4, 2], busy: 45}
+      - {tile: 128x256x128, waves: [2, 4], busy: 45}
+      - {tile: 128x128x128, waves: [2, 2], busy: 35}
+      - {tile: 64x64x256, waves: [2, 2], busy: 20}
       - {tile: 128x16x256, waves: [4, 1], swizzle_scale: false, prefetch_scale: false, busy: 10}
       - {tile: 16x128x256, waves: [1, 4], swizzle_scale: false, prefetch_scale: false, busy: 10}
   - family: mx
@@ -163,10 +163,10 @@ kernels:
     prefetch_in_flight: 2
     tiles:
       - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 97}
-      - {tile: 256x128x128, waves: [4, 2], busy: 64}
-      - {tile: 128x256x128, waves: [2, 4], busy: 61}
-      - {tile: 128x128x128, waves: [2, 2], busy: 61}
-      - {tile: 64x64x256, waves: [2, 2], busy: 30}
+      - {tile: 256x128x128, waves: [4, 2], busy: 53}
+      - {tile: 128x256x128, waves: [2, 4], busy: 53}
+      - {tile: 128x128x128, waves: [2, 2], busy: 51}
+      - {tile: 64x64x256, waves: [2, 2], busy: 27}
       - {tile: 128x16x256, waves: [4, 1], swizzle_scale: false, prefetch_scale: false, busy: 10}
       - {tile: 16x128x256, waves: [1, 4], swizzle_scale: false, prefetch_scale: false, busy: 10}
   - family: mx
@@ -178,11 +178,11 @@ kernels:
     prefetch_scale: true
     prefetch_in_flight: 2
     tiles:
-      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 46}
-      - {tile: 256x128x128, waves: [4, 2], busy: 29}
-      - {tile: 128x256x128, waves: [2, 4], busy: 29}
-      - {tile: 128x128x128, waves: [2, 2], busy: 23}
-      - {tile: 64x64x256, waves: [2, 2], busy: 11}
+      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 43}
+      - {tile: 256x128x128, waves: [4, 2], busy: 23}
+      - {tile: 128x256x128, waves: [2, 4], busy: 23}
+      - {tile: 128x128x128, waves: [2, 2], busy: 18}
+      - {tile: 64x64x256, waves: [2, 2], busy: 10}
       - {tile: 128x16x256, waves: [4, 1], swizzle_scale: false, prefetch_scale: false, busy: 5}
       - {tile: 16x128x256, waves: [1, 4], swizzle_scale: false, prefetch_scale: false, busy: 5}
   - family: mx
@@ -194,11 +194,11 @@ kernels:
     prefetch_scale: true
     prefetch_in_flight: 4
     tiles:
-      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 83}
-      - {tile: 256x128x128, waves: [4, 2], busy: 55}
-      - {tile: 128x256x128, waves: [2, 4], busy: 55}
-      - {tile: 128x128x256, waves: [2, 2], busy: 38}
-      - {tile: 64x64x256, waves: [2, 2], busy: 21}
+      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 80}
+      - {tile: 256x128x128, waves: [4, 2], busy: 47}
+      - {tile: 128x256x128, waves: [2, 4], busy: 48}
+      - {tile: 128x128x256, waves: [2, 2], busy: 35}
+      - {tile: 64x64x256, waves: [2, 2], busy: 19}
       - {tile: 128x16x256, waves: [4, 1], swizzle_scale: false, prefetch_scale: false, busy: 9}
       - {tile: 16x128x256, waves: [1, 4], swizzle_scale: false, prefetch_scale: false, busy: 9}
   - family: mx
@@ -211,8 +211,8 @@ kernels:
     tile: 128x128x128
     waves: [2, 2]
     tiles:
-      - {types: [F8B8*, F8F6*, F8B6*, B8F8*, B8F6*, B8B6*, F6F8*, F6B8*, B6F8*, B6B8*], busy: 40}
-      - {types: [F6B6*, F6F4*, B6F6*, B6F4*, F4F6*, F4B6*], busy: 23}
+      - {types: [F8B8*, F8F6*, F8B6*, B8F8*, B8F6*, B8B6*, F6F8*, F6B8*, B6F8*, B6B8*], busy: 35}
+      - {types: [F6B6*, F6F4*, B6F6*, B6F4*, F4F6*, F4B6*], busy: 18}
   - family: mx_general
     types: [F8*, F8B8*, F8F6*, F8B6*, F8F4*, B8F8*, B8*, B8F6*, B8B6*, B8F4*, F6F8*, F6B8*, F6*, F6B6*, F6F4*,
             B6F8*, B6B8*, B6F6*, B6*, B6F4*, F4F8*, F4B8*, F4F6*, F4B6*, F4*]

@@ -146,7 +146,8 @@ kernels:
     prefetch_scale: true
     prefetch_in_flight: 2
     tiles:
-      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 87}
+      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, swizzle_scale: false, prefetch_scale: false,
+         prefetch_in_flight: 1, busy: 90}
       - {tile: 256x128x128, waves: [4, 2], busy: 45}
       - {tile: 128x256x128, waves: [2, 4], busy: 45}
       - {tile: 128x128x128, waves: [2, 2], busy: 35}
@@ -162,7 +163,8 @@ kernels:
     prefetch_scale: true
     prefetch_in_flight: 2
     tiles:
-      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 97}
+      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, swizzle_scale: false, prefetch_scale: false,
+         prefetch_in_flight: 1, busy: 97}
       - {tile: 256x128x128, waves: [4, 2], busy: 53}
       - {tile: 128x256x128, waves: [2, 4], busy: 53}
       - {tile: 128x128x128, waves: [2, 2], busy: 51}
@@ -178,7 +180,8 @@ kernels:
     prefetch_scale: true
     prefetch_in_flight: 2
     tiles:
-      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 43}
+      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, swizzle_scale: false, prefetch_scale: false,
+         prefetch_in_flight: 1, busy: 47}
       - {tile: 256x128x128, waves: [4, 2], busy: 23}
       - {tile: 128x256x128, waves: [2, 4], busy: 23}
       - {tile: 128x128x128, waves: [2, 2], busy: 18}
@@ -194,7 +197,8 @@ kernels:
     prefetch_scale: true
     prefetch_in_flight: 4
     tiles:
-      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, prefetch_in_flight: 1, busy: 80}
+      - {tile: 256x256x256, waves: [2, 4], instruction: 32x32x64, swizzle_scale: false, prefetch_scale: false,
+         prefetch_in_flight: 1, busy: 88}
       - {tile: 256x128x128, waves: [4, 2], busy: 47}
       - {tile: 128x256x128, waves: [2, 4], busy: 48}
       - {tile: 128x128x256, waves: [2, 2], busy: 35}

@@ -38,14 +38,12 @@ struct Quadrant {
   constexpr explicit Quadrant(int turn) : row(turn / 2), column(turn % 2) {}
 };
 
-// The nth of some equal shares of an operand's loads. Those past the last are empty.
-struct Share {
+// The first or second half of an operand's loads.
+struct HalfOfLoads {
   int first;
   int end;
 
-  constexpr Share(int loads, int nth, int shares)
-      : first(lesser(nth, shares) * loads / shares), end(lesser(nth + 1, shares) * loads / shares) {}
-  constexpr int count() const { return end - first; }
+  constexpr HalfOfLoads(int loads, int half) : first(half * loads / 2), end((half + 1) * loads / 2) {}
 };
 
 }  // namespace gemmlt::amd

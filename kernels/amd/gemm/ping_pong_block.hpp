@@ -126,7 +126,7 @@ class PingPongBlock {
 
   template <int kTurn>
   GEMMLT_DEVICE void fill(uint32_t left) {
-    constexpr Share kHalf(kTurn < 2 ? ReaderA::kLoads : ReaderB::kLoads, kTurn % 2, 2);
+    constexpr HalfOfLoads kHalf(kTurn < 2 ? ReaderA::kLoads : ReaderB::kLoads, kTurn % 2);
     if constexpr (kTurn < 2) {
       a_.template fillNext<kHalf.first, kHalf.end>(panelA_ + (stage_ ^ kStageBytes), left > 1);
     } else {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/amd/mx/general_reader.hpp"
+#include "kernels/amd/mx/patch_scales.hpp"
 #include "kernels/amd/mx/scales.hpp"
 
 namespace gemmlt::amd::mx {
@@ -12,8 +13,10 @@ struct Operand {
   using Values = Panel<kShape, kType, kRows>;
   using Reader =
       std::conditional_t<kShape.general, GeneralReader<kShape, Values>, ChunkReader<kShape, Values>>;
-  using Scales = std::conditional_t<kShape.swizzleScale, SwizzledScales<kShape, kRows / kWaves>,
-                                    StagedScales<kShape, kRows, kRows / kWaves>>;
+  using Scales =
+      std::conditional_t<kShape.pingPong(), PatchScales<kShape>,
+                         std::conditional_t<kShape.swizzleScale, SwizzledScales<kShape, kRows / kWaves>,
+                                            StagedScales<kShape, kRows, kRows / kWaves>>>;
   static constexpr int kScalesStart = kStart + Values::kBytes;
   static constexpr int kEnd = kScalesStart + kShape.scaleBytes(kRows);
 

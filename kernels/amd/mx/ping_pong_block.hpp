@@ -1,4 +1,4 @@
-// The block layer of MX tiles of eight waves; see ping_pong.hpp. A step has one stage or two, and a stage's
+// The block layer of the MX tile 256x256x256; see ping_pong.hpp. A step has one stage or two, and a stage's
 // four turns at memory do this:
 //
 //   Reads                    Loads
@@ -7,8 +7,8 @@
 //   the bottom of A          half of the B after next
 //   the left of the next B   the other half
 //
-// A step's last turn takes the next step's scales of A from the registers that they were loaded into, and the
-// turn two before takes B's. From then on, each turn loads a few of those that follow.
+// A step's scales are read with its first stage. Four of its turns each put a quarter of the next step's into
+// LDS, and load that quarter of the step after.
 #pragma once
 
 #include "kernels/amd/common/ping_pong.hpp"
@@ -21,8 +21,8 @@ class PingPongBlock {
   using Layout = AccLayoutOf<kShape>;
   using A = OperandA<kShape>;
   using B = OperandB<kShape>;
-  static constexpr int kRows = Layout::kBlocksM / 2;  // Of a quadrant, in blocks.
-  static constexpr int kColumns = Layout::kBlocksN / 2;
+  static constexpr int kRows = Layout::kBlocksM / 2;  // Of a quadrant, which is one block wide.
+  static_assert(Layout::kBlocksN == 2);
   static constexpr int kSlices = kShape.stageK() / kShape.sliceK();
   static constexpr int kStages = kShape.tileK / kShape.stageK();  // Of a step.
   static constexpr int kTurns = 4 * kStages;
@@ -44,13 +44,12 @@ class PingPongBlock {
       readB(0, 0);
       GEMMLT_ROLLED
       for (; left_ > 0; --left_) {
-        Words next;
         unrolled<kTurns>([&]<int kTurn> {
-          takeTurns<kTurn % 2 == 1>([&] { atMemory<kTurn>(next); }, [&] { multiply<kTurn>(); });
+          takeTurns<kTurn % 2 == 1>([&] { atMemory<kTurn>(); }, [&] { multiply<kTurn>(); });
           // It is opaque, or the loop would keep the addresses of both stages.
           if constexpr (kTurn % 4 == 3) stage_ = Layout::Wave::opaqueUniform(stage_ ^ kStageBytes);
         });
-        words_ = next;
+        scales_ ^= kStageBytes;
       }
     });
     awaitLoadsOnly();  // Those past the end write zeros.
@@ -58,36 +57,22 @@ class PingPongBlock {
   }
 
  private:
-  struct Words {
-    typename A::Scales::Words a;
-    typename B::Scales::Words b;
-  };
+  static constexpr int scaleLoadsOf(int turn) { return (turn + 1 + kTurns) % kStages == 0; }
+  static constexpr HalfOfLoads valueLoadsOf(int turn) {
+    return {(turn + kTurns) % 4 < 2 ? A::Reader::kLoads : B::Reader::kLoads, (turn + kTurns) % 2};
+  }
 
-  // The loads of one turn. Turns before the first are those of the step before.
-  struct Loads {
-    int turn;
-
-    constexpr explicit Loads(int any) : turn((any + kTurns) % kTurns) {}
-    constexpr Share values() const {
-      return {turn % 4 < 2 ? A::Reader::kLoads : B::Reader::kLoads, turn % 2, 2};
-    }
-    constexpr Share scalesOfA() const { return {A::Scales::kLoads, (turn + 1) % kTurns, kTurns / 2}; }
-    constexpr Share scalesOfB() const { return {B::Scales::kLoads, (turn + 3) % kTurns, kTurns / 2}; }
-    constexpr int scales() const { return scalesOfA().count() + scalesOfB().count(); }
-  };
-
-  // Those that are issued behind the values of one turn, until a later one ends.
+  // Those that are issued behind the values of one turn, which may be the last step's, until a later one
+  // ends.
   static constexpr int loadsBetween(int first, int last) {
-    int count = Loads(first).scales();
+    int count = scaleLoadsOf(first);
     for (int turn = first + 1; turn <= last; ++turn)
-      count += Loads(turn).values().count() + Loads(turn).scales();
+      count += valueLoadsOf(turn).end - valueLoadsOf(turn).first + scaleLoadsOf(turn);
     return count;
   }
 
   // Only the last step can be short of k. It goes first, so that the loop needs few masks.
   GEMMLT_DEVICE void start() {
-    constexpr int kOfA = Loads(-1).scalesOfA().end;
-    constexpr int kOfB = Loads(-1).scalesOfB().end;
     barrier();  // Until here, LDS belongs to the previous tile.
     const auto lastOfA = a_.scales.fetchLast();
     const auto lastOfB = b_.scales.fetchLast();
@@ -97,39 +82,51 @@ class PingPongBlock {
     b_.reader.template fetchNext<0, B::Reader::kLoads, kStages == 2>(shared_ + kStageBytes + A::kEnd,
                                                                      kStages * left_ > 1);
     keepMemoryOrder();
-    b_.scales.template fetchNext<0, kOfB>(heldB_, left_ > 2);
-    a_.scales.template fetchNext<0, kOfA>(heldA_, left_ > 2);
+    each<2>([&](int half) { a_.scales.fetchNext(half, left_ > 2); });
+    each<2>([&](int half) { b_.scales.fetchNext(half, left_ > 2); });
     keepMemoryOrder();
-    words_ = {a_.scales.take(lastOfA, nullptr), b_.scales.take(lastOfB, nullptr)};
     clear<Layout>(acc_);
-    awaitLoadsOnly<B::Reader::kLoads + kOfB + kOfA>();
+    a_.scales.landLast(lastOfA, shared_ + A::kScalesStart);
+    b_.scales.landLast(lastOfB, shared_ + B::kScalesStart);
+    keepMemoryOrder();
+    awaitLoadsOnly<B::Reader::kLoads + 4>();
+    awaitLdsOnly();
     barrierOnly();
   }
 
   template <int kTurn>
-  GEMMLT_DEVICE void atMemory(Words& next) {
-    constexpr Share kValues = Loads(kTurn).values();
+  GEMMLT_DEVICE void atMemory() {
+    constexpr HalfOfLoads kLoads = valueLoadsOf(kTurn);
+    std::byte* const stage = shared_ + stage_;
+    std::byte* const other = shared_ + (stage_ ^ kStageBytes);
     const int stagesLeft = kStages * left_ - kTurn / 4;
     if constexpr (kTurn % 4 < 2) {
-      a_.reader.template fetchNext < kValues.first, kValues.end,
-          kStages == 2 && kTurn<2>(shared_ + (stage_ ^ kStageBytes), stagesLeft > 1);
+      constexpr bool kMayBeLast = kStages == 2 && kTurn < 2;
+      a_.reader.template fetchNext<kLoads.first, kLoads.end, kMayBeLast>(other, stagesLeft > 1);
     } else {
-      b_.reader.template fetchNext<kValues.first, kValues.end>(shared_ + stage_ + A::kEnd, stagesLeft > 2);
+      b_.reader.template fetchNext<kLoads.first, kLoads.end>(stage + A::kEnd, stagesLeft > 2);
     }
     keepMemoryOrder();
+
+    if constexpr (kTurn == 0 || kTurn == 2) {
+      each<kRows>([&](int i) {
+        wordsOfA_[i] = a_.scales.read(shared_ + scales_ + A::kScalesStart, kTurn / 2 * kRows + i);
+      });
+    }
+    if constexpr (kTurn < 2) wordsOfB_ = b_.scales.read(shared_ + scales_ + B::kScalesStart, kTurn);
     if constexpr (kTurn % 2 == 0) readA(kTurn % 4 / 2);
     if constexpr (kTurn % 4 == 1) readB(1, stage_);
     if constexpr (kTurn % 4 == 3) readB(0, stage_ ^ kStageBytes);
     keepMemoryOrder();
 
-    if constexpr (kTurn == kTurns - 3) next.b = b_.scales.take(heldB_, nullptr);
-    if constexpr (kTurn == kTurns - 1) next.a = a_.scales.take(heldA_, nullptr);
-    constexpr Share kOfA = Loads(kTurn).scalesOfA();
-    constexpr Share kOfB = Loads(kTurn).scalesOfB();
-    if constexpr (kOfB.count() > 0)
-      b_.scales.template fetchNext<kOfB.first, kOfB.end>(heldB_, left_ > (kTurn < kTurns - 3 ? 2 : 3));
-    if constexpr (kOfA.count() > 0)
-      a_.scales.template fetchNext<kOfA.first, kOfA.end>(heldA_, left_ > (kTurn < kTurns - 1 ? 2 : 3));
+    if constexpr (scaleLoadsOf(kTurn) != 0) {
+      constexpr int kQuarter = kTurn / kStages;
+      const auto pass = [&](auto& operand) {
+        operand.scales.land(kQuarter % 2, shared_ + (scales_ ^ kStageBytes) + operand.kScalesStart);
+        operand.scales.fetchNext(kQuarter % 2, left_ > 3);
+      };
+      kQuarter < 2 ? pass(a_) : pass(b_);
+    }
     keepMemoryOrder();
 
     // These wait for the panel that the next turn is the first to read.
@@ -144,24 +141,24 @@ class PingPongBlock {
   }
 
   GEMMLT_DEVICE void readB(int half, uint32_t stage) {
-    each<kSlices * kColumns>([&](int at) {
-      const int j = half * kColumns + at % kColumns;
-      fragmentsB_[at / kColumns][j] = b_.read(shared_ + stage, j, at / kColumns);
-    });
+    each<kSlices>([&](int slice) { fragmentsB_[slice][half] = b_.read(shared_ + stage, half, slice); });
   }
 
   template <int kTurn>
   GEMMLT_DEVICE void multiply() {
-    unrolled<kSlices * kColumns * kRows>([&]<int kAt> {
-      constexpr int kSlice = kAt / (kColumns * kRows);
-      constexpr int kOfStep = kTurn / 4 * kSlices + kSlice;
+    constexpr Quadrant kQuadrant(kTurn % 4);
+    if constexpr (kTurn == 0 || kTurn == 2)
+      each<kRows>([&](int i) { scalesOfA_[kQuadrant.row * kRows + i] = a_.scales.select(wordsOfA_[i]); });
+    if constexpr (kTurn < 2) scalesOfB_[kQuadrant.column] = b_.scales.select(wordsOfB_);
+    unrolled<kSlices * kRows>([&]<int kAt> {
+      constexpr int kSlice = kAt / kRows;
+      constexpr int kByte = kTurn / 4 * kSlices + kSlice;
       constexpr int kI = Quadrant(kTurn % 4).row * kRows + kAt % kRows;
-      constexpr int kJ = Quadrant(kTurn % 4).column * kColumns + kAt / kRows % kColumns;
+      constexpr int kJ = Quadrant(kTurn % 4).column;
       auto& acc = acc_[kJ * Layout::kBlocksM + kI];
-      acc = multiplyScaled<formatOf(kShape.a), formatOf(kShape.b), A::Scales::byteOf(kI, kOfStep),
-                           B::Scales::byteOf(kJ, kOfStep)>(
-          padded(fragmentsA_[kSlice][kAt % kRows]), words_.a.at[A::Scales::wordOf(kI, kOfStep)],
-          padded(fragmentsB_[kSlice][kJ]), words_.b.at[B::Scales::wordOf(kJ, kOfStep)], acc);
+      acc = multiplyScaled<formatOf(kShape.a), formatOf(kShape.b), kByte, kByte>(
+          padded(fragmentsA_[kSlice][kAt % kRows]), scalesOfA_[kI], padded(fragmentsB_[kSlice][kJ]),
+          scalesOfB_[kJ], acc);
     });
   }
 
@@ -170,13 +167,15 @@ class PingPongBlock {
   std::byte* shared_;
   uint32_t thread_;
   typename Layout::Accumulators& acc_;
-  int left_;            // Steps, with this one.
-  uint32_t stage_ = 0;  // In bytes.
+  int left_;             // Steps, with this one.
+  uint32_t stage_ = 0;   // In bytes.
+  uint32_t scales_ = 0;  // The stage that has this step's scales.
   Fragment<bitsOf(kShape.a)> fragmentsA_[kSlices][kRows];
-  Fragment<bitsOf(kShape.b)> fragmentsB_[kSlices][2 * kColumns];
-  typename A::Scales::Held heldA_;
-  typename B::Scales::Held heldB_;
-  Words words_;
+  Fragment<bitsOf(kShape.b)> fragmentsB_[kSlices][2];
+  typename A::Scales::Words wordsOfA_[kRows];
+  typename B::Scales::Words wordsOfB_;
+  uint32_t scalesOfA_[2 * kRows];
+  uint32_t scalesOfB_[2];
 };
 
 }  // namespace gemmlt::amd::mx

@@ -43,12 +43,11 @@ class ScaleCursor {
     return (ofRow(row) + ofBlock(block)) & (source_.span.steps == 1 ? 0 : ~Offset{0});
   }
 
-  // Wider than a byte, it may be misaligned. The HSA ABI has the hardware allow that. `blocks`, a
-  // multiple of 8, moves it along K.
+  // Wider than a byte, it may be misaligned. The HSA ABI has the hardware allow that.
   template <class Bits>
-  GEMMLT_DEVICE Bits load(Offset& offset, uint32_t blocks = 0) const {
+  GEMMLT_DEVICE Bits load(Offset& offset) const {
     offset = opaque(offset);  // Or the loop keeps it widened, in two registers.
-    return loadGlobal<Bits>(next_ + (source_.span.steps == 1 ? 0 : ofStep(blocks)) + offset);
+    return loadGlobal<Bits>(next_ + offset);
   }
 
   GEMMLT_DEVICE void advance(bool more) {

@@ -83,9 +83,6 @@ class StagedScales {
 // exchange bytes until each has those that it gives to the instruction. Call a lane's bits 4 and 5 p and h.
 // From the plain layout it loads half h of row 16p + lane % 16. From the swizzled layout it loads one block
 // in four, of two rows 16 apart, which is already right for the 16x16 instruction.
-//
-// For the 32x32 instruction and 8 blocks, a lane needs bytes of only two words, and pulls them from any
-// lanes. So there, neighbouring lanes load neighbouring words, and visit each cache line once.
 template <Shape kShape, int kWaveRows>
 class SwizzledScales {
   using Cursor = ScaleCursor<kShape>;
@@ -93,7 +90,6 @@ class SwizzledScales {
   using Bits = std::conditional_t<kBytes == 2, uint16_t, uint32_t>;
   static constexpr int kDeep = Cursor::kBlocks / (2 * kBytes);
   static constexpr bool kSmall = kShape.side == 16;
-  static constexpr bool kPulls = !kSmall && kBytes == 4;
 
  public:
   static constexpr int kLoads = kWaveRows / 32 * kDeep;
@@ -114,22 +110,13 @@ class SwizzledScales {
     const bool swizzled = source.scales.swizzled;
     const uint32_t p = lane_ / 16 % 2;
     const uint32_t h = lane_ / 32;
-    uint32_t myRow = lane_ & (swizzled ? 15 : 31);
-    uint32_t block = !swizzled ? h * kBytes : kSmall ? 2 * h + p : 2 * p + h;
-    if constexpr (kPulls) {
-      myRow = swizzled ? myRow : lane_ / 2;
-      block = swizzled ? lane_ / 16 : lane_ % 2 * kBytes;
-      pulled_[0] = kWordBytes * (swizzled ? 16 * h + lane_ % 16 : lane_ % 32 * 2);
-      pulled_[1] = pulled_[0] + kWordBytes * (swizzled ? 32 : 1);
-      selectors_[0] = swizzled ? bytesInTurn(p) : bytesInOrder(h);
-    } else {
-      selectors_[0] = swizzled ? own(h) : kSmall ? halves(h) : bytesInTurn(h);
-      selectors_[1] = swizzled == kSmall ? own(p) : bytesInTurn(p);
-    }
+    acrossH_ = swizzled ? own(h) : kSmall ? halves(h) : kBytes == 4 ? bytesInOrder(h) : bytesInTurn(h);
+    acrossP_ = swizzled == kSmall ? own(p) : bytesInTurn(p);
+    const uint32_t block = !swizzled ? h * kBytes : kSmall ? 2 * h + p : 2 * p + h;
     GEMMLT_UNROLL
-    for (int i = 0; i < kLoads; i += kDeep) {
-      const uint32_t row = cursor_.inside(firstRowOf(i) + myRow);
-      offsets_[i / kDeep] = cursor_.offsetOf(swizzled ? row & ~16U : row, block);
+    for (int i = 0; i < kLoads; ++i) {
+      const uint32_t row = cursor_.inside(firstRowOf(i) + (lane_ & (swizzled ? 15 : 31)));
+      offsets_[i] = cursor_.offsetOf(swizzled ? row & ~16U : row, firstBlockOf(i) + block);
     }
   }
 
@@ -147,12 +134,10 @@ class SwizzledScales {
     return held;
   }
 
-  template <int kFirst = 0, int kEnd = kLoads>
   GEMMLT_DEVICE void fetchNext(Held& held, bool more) {
     GEMMLT_UNROLL
-    for (int i = kFirst; i < kEnd; ++i)
-      held.patches[i] = cursor_.template load<Bits>(offsets_[i / kDeep], firstBlockOf(i));
-    if constexpr (kEnd == kLoads) cursor_.advance(more);
+    for (int i = 0; i < kLoads; ++i) held.patches[i] = cursor_.template load<Bits>(offsets_[i]);
+    cursor_.advance(more);
   }
 
   GEMMLT_DEVICE void land(const auto&, std::byte*) const {}
@@ -171,19 +156,12 @@ class SwizzledScales {
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i)
       words.at[i * kBytes / kWordBytes] |= uint32_t{held.patches[i]} << i * kBytes % kWordBytes * 8;
-    if constexpr (kPulls) {
-      const auto pull = [&](int which, uint32_t word) {
-        return __builtin_amdgcn_ds_bpermute(pulled_[which], word);
-      };
-      for (uint32_t& word : words.at)
-        word = __builtin_amdgcn_perm(pull(1, word), pull(0, word), selectors_[0]);
-      return words;
+    GEMMLT_UNROLL
+    for (uint32_t& word : words.at) {
+      if constexpr (!kSmall || kBytes == 4)
+        word = select(__builtin_amdgcn_permlane32_swap(word, word, false, false), acrossH_);
+      word = select(__builtin_amdgcn_permlane16_swap(word, word, false, false), acrossP_);
     }
-    if constexpr (!kSmall || kBytes == 4)
-      exchange(words, selectors_[0],
-               [](uint32_t a, uint32_t b) { return __builtin_amdgcn_permlane32_swap(a, b, false, false); });
-    exchange(words, selectors_[1],
-             [](uint32_t a, uint32_t b) { return __builtin_amdgcn_permlane16_swap(a, b, false, false); });
     return words;
   }
 
@@ -201,23 +179,16 @@ class SwizzledScales {
   GEMMLT_DEVICE static uint32_t halves(uint32_t bit) { return 0x05040100 + bit * 0x02020202; }
   GEMMLT_DEVICE static uint32_t bytesInTurn(uint32_t bit) { return 0x06020400 + bit * 0x01010101; }
   GEMMLT_DEVICE static uint32_t bytesInOrder(uint32_t bit) { return 0x06040200 + bit * 0x01010101; }
-
-  // The copies come first, since a swap must wait for one that has just been made.
-  GEMMLT_DEVICE static void exchange(Words& words, uint32_t selector, const auto& swap) {
-    Words copies;
-    each<sizeof(Words) / kWordBytes>([&](int i) { copies.at[i] = opaque(words.at[i]); });
-    each<sizeof(Words) / kWordBytes>([&](int i) {
-      const Vector<uint32_t, 2> both = swap(opaque(words.at[i]), copies.at[i]);
-      words.at[i] = __builtin_amdgcn_perm(both[1], both[0], selector);
-    });
+  GEMMLT_DEVICE static uint32_t select(Vector<uint32_t, 2> both, uint32_t selector) {
+    return __builtin_amdgcn_perm(both[1], both[0], selector);
   }
 
   Cursor cursor_;
-  uint32_t selectors_[2];  // Across h and across p.
-  uint32_t pulled_[2];     // Four times a lane.
+  uint32_t acrossH_;
+  uint32_t acrossP_;
   uint32_t lane_;
   uint32_t waveRow_;
-  uint32_t offsets_[kLoads / kDeep];
+  uint32_t offsets_[kLoads];
 };
 
 }  // namespace gemmlt::amd::mx

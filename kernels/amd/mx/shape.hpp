@@ -30,16 +30,13 @@ struct Shape {
   constexpr int threads() const { return wavesM * wavesN * kLanes; }
   constexpr int sliceK() const { return kLanes / side * kScaledValues; }  // The instruction's depth.
   constexpr int stages() const { return directToLds ? inFlight + 1 : 2; }
-  // Two waves to each SIMD can take turns, if the registers hold a stage of half their blocks.
+  // This tile has a patch of scales of A and one of B for each wave to load in a step.
   constexpr bool pingPong() const {
-    return wavesM * wavesN == 8 && directToLds && prefetchScale && inFlight == 1 &&
-           tileM % (2 * side * wavesM) == 0 && tileN % (2 * side * wavesN) == 0 && tileK <= 2 * lineK();
+    return tileM == 256 && tileN == 256 && tileK == 256 && wavesM == 2 && wavesN == 4 && side == 32 &&
+           directToLds && !swizzleScale && inFlight == 1;
   }
-  // The values of the wider operand that fill 128 bytes of LDS.
-  constexpr int lineK() const { return 8 * lesser(valuesInChunk(a), valuesInChunk(b)); }
-  // Ping-pong may spread a step over both stages. It then fetches each cache line of plain scales half as
-  // often.
-  constexpr int stageK() const { return pingPong() ? lesser(tileK, lineK()) : tileK; }
+  // There, a stage has 128 bytes of each row of the wider operand, so a step may fill both stages.
+  constexpr int stageK() const { return pingPong() ? 8 * lesser(valuesInChunk(a), valuesInChunk(b)) : tileK; }
 
   // One stage in LDS. Each part is padded to what all threads load at once.
   constexpr int panelBytes(int rows, DataType type) const {

@@ -99,13 +99,11 @@ TEST_F(MxFeatures, AreAtWorkInEveryShippedKernel) {
     Loop loop(catalog, solution, 8);
     const double inFlight = has("_PIF4") ? 4 : has("_PIF2") ? 2 : 1;
     if (kernel.teams == 8 && inFlight == 1) {
-      // Ping-pong never waits for all its loads, and its scales only pass between lanes.
-      EXPECT_GE(loop.counts.fewestLeft, 4U);
-      EXPECT_EQ(Loop::ofScales(loop.counts.ldsWrites.byBytes), 0U);
+      EXPECT_GE(loop.counts.fewestLeft, 4U);  // Ping-pong never waits for all its loads.
     } else {
       EXPECT_EQ(loop.stepsInFlight(), std::pair(inFlight, inFlight - 1));
-      EXPECT_EQ(loop.scaleTraffic() == 0, has("_SS"));
     }
+    EXPECT_EQ(loop.scaleTraffic() == 0, has("_SS"));
     EXPECT_EQ(loop.operandWrites() == 0, has("_DTL"));
     EXPECT_EQ(loop.counts.ldsReads.conflicts, 0);
   }

@@ -130,7 +130,8 @@ TEST_P(MainLoops, OfTheBestLargeTilesKeepThePipeBusy) {
   }
   EXPECT_GE(busyOfBest(fp8, "TN", Scaling::f32Per128), 0.7);
   if (cdna4) {
-    EXPECT_GE(busyOfBest(fp8, "TN", Scaling::mx), 0.85);
+    for (const char* types : {"F8BS", "F4BS", "F8F4BS"})
+      EXPECT_GE(busyOfBest(types, "TN", Scaling::mx), 0.85) << types;
   }
 }
 

@@ -29,7 +29,7 @@ kernels:
       - {tile: 128x128x64, waves: [2, 2], stages: 1, busy: {NN: 74, NT: 71, TN: 84, TT: 74}}
       - {tile: 128x64x64, waves: [2, 2], stages: 1, layouts: [NN, TN], busy: {NN: 55, TN: 59}}
       - {tile: 64x128x64, waves: [2, 2], stages: 1, layouts: [NN, TN], busy: {NN: 56, TN: 60}}
-      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [NN, NT, TT], busy: {NN: 42, NT: 35, TT: 40}}
+      - {tile: 64x64x64, waves: [2, 2], stages: 2, busy: {NN: 42, NT: 35, TN: 50, TT: 40}}
       - {tile: 64x32x128, waves: [2, 2], stages: 1, layouts: [TN], busy: 32}
       - {tile: 32x64x128, waves: [2, 2], stages: 1, layouts: [TN], busy: 32}
       - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [NN], busy: 20}
@@ -37,8 +37,6 @@ kernels:
       - {tile: 128x16x128, waves: [4, 1], stages: 1, busy: 11}
       - {tile: 16x128x128, waves: [1, 4], stages: 1, busy: 10}
       - {tile: 32x16x256, waves: [2, 1], stages: 1, layouts: [TN], busy: 16}
-      # Only in these do direct loads, of 4 bytes, shorten the loop.
-      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true, busy: 38}
       - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true, busy: 19}
   - family: tuned
     types: [S, SSX]
@@ -65,8 +63,7 @@ kernels:
     tiles:
       - {tile: 256x256x64, waves: [2, 4], stages: 1}
       - {tile: 128x128x64, waves: [2, 2], stages: 1}
-      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [NN, NT, TT]}
-      - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true}
+      - {tile: 64x64x64, waves: [2, 2], stages: 2}
   - family: tuned
     types: [F8N*, B8N*, F8NB8N*, B8NF8N*]
     layouts: [TN]

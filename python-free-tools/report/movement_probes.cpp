@@ -63,6 +63,7 @@ struct Load {
 // Those that would reach far outside the memory come last, as they may end the process.
 constexpr std::array kPastTheEnd{Load{"a buffer of 100 bytes", wordsApart, 100},
                                  Load{"an empty buffer", wordsApart, 0},
+                                 Load{"an empty buffer and a scalar offset", wordsApart, 0, 0, 512},
                                  Load{"odd lanes at the end of a buffer of 2 GiB", everyOtherFar, kFar}};
 
 std::vector<Trial> toRegisters(uint32_t lanes) {
@@ -203,7 +204,12 @@ std::vector<Probe> movementProbes(const Architecture& architecture) {
          "A swap trades the odd groups of 16 or 32 lanes of one register for the even ones of another.",
          "with _DTL_SS", swizzlesScales, laneSwaps});
     probes.push_back({"misaligned-loads", "A global load of 2 or 4 bytes may be at any address.",
-                      "with _DTL_SS, and only for misaligned scales", swizzlesScales, misalignedLoads});
+                      "with _DTL_SS or of the largest MX tile, and only for misaligned scales",
+                      [](const Solution& solution, const Kernel& kernel) {
+                        return kernel.name.find("_DTL_SS") != std::string::npos ||
+                               (solution.scaling() == Scaling::mx && kernel.tile == Extent3{256, 256, 256});
+                      },
+                      misalignedLoads});
   }
   return probes;
 }

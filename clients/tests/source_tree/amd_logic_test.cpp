@@ -127,6 +127,7 @@ TEST(AmdLogic, RefusesWhatCannotBeBuiltWithThePlaceAndTheCause) {
   EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, convolution: true, layouts: [NN]", "layout TN"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, convolution: true, grouped: true", "neither"));
   EXPECT_TRUE(refusesKeys("gfx1201", "types: BBS, direct_to_lds: true", "needs CDNA"));
+  EXPECT_TRUE(refusesKeys("gfx90a", "types: HHS, direct_to_lds: true", "16-bit inputs on CDNA 2"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, direct_to_lds: true, layouts: [NN]", "needs CDNA 4"));
   EXPECT_TRUE(refuses("gfx942",
                       "types: BBS, tile: 96x64x32, waves: [2, 2], stages: 2, family: general, layouts: [NN]",

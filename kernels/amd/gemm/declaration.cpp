@@ -63,8 +63,10 @@ bool dividesEvenly(const Shape& shape, bool alongKInA, bool alongKInB) {
 
 void checkDirectToLds(const LogicValue& line, const Target& target, const Shape& shape) {
   if (target.architecture.directToLdsBytes == 0 || shape.general || shape.convolution || shape.stages != 2 ||
-      shape.products == Products::split) {
-    line.refuse("direct_to_lds needs CDNA, the tuned family, 2 stages, and no convolution or split");
+      shape.boosts()) {
+    line.refuse(
+        "direct_to_lds needs CDNA, the tuned family, 2 stages, and no convolution, split or 16-bit inputs on "
+        "CDNA 2");
   }
   const int stepBytes = shape.tileK * bytesOf(shape.input);
   const int bytesAtOnce = shape.threads() * target.architecture.directToLdsBytes;
@@ -199,7 +201,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   Recipe recipe;
   Kernel& kernel = recipe.kernel =
       amdKernelOf(shape, shape.input, {amd::kBlock, amd::kBlock, instructionK(shape, target)});
-  kernel.stages = shape.stages + 1;
+  kernel.stages = (shape.pingPong() && !shape.directToLds ? 1 : shape.stages) + 1;
   if (shape.products == Products::scaled) kernel.promotion = Promotion::always;
   kernel.limits = limitsOf(shape, line.flag("repack"));
   kernel.name = kernelNameOf(kernel, shape, target);

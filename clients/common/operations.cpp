@@ -8,7 +8,7 @@ namespace gemmlt::clients {
 namespace {
 
 // Every call takes the handle, and then the descriptor.
-auto bound(auto call, auto desc) {
+auto bound(auto call, const auto& desc) {
   return [call, desc](gemmltHandle_t handle, auto... rest) { return call(handle, desc.get(), rest...); };
 }
 

@@ -122,11 +122,12 @@ bool canRewrite() { return theLog().inPlace >= 0; }
 
 Appended append(std::string_view line) {
   const Log& log = theLog();
-  if (!log.append(line)) return {};
-  if (!canRewrite()) return {true, std::nullopt};
-  // Another thread or process may have moved the position since.
+  flockfile(log.file);
+  const bool written = log.append(line);
   const int64_t offset = lseek(fileno(log.file), 0, SEEK_CUR) - std::ssize(line);
-  return {true, log.holds(offset, line) ? std::optional(offset) : std::nullopt};
+  funlockfile(log.file);
+  // The lock keeps other threads from moving the position, but not a forked process.
+  return {written, written && canRewrite() && log.holds(offset, line) ? std::optional(offset) : std::nullopt};
 }
 
 bool rewrite(int64_t offset, std::string_view old, std::string_view line) {

@@ -29,7 +29,7 @@ class Tally {
     if (offset_ && rewrite(*offset_, lineOf(keys, inRecord_), lineOf(keys, inRecord_ + 1))) {
       ++inRecord_;
       ++written_;
-    } else if (offset_ || std::has_single_bit(calls_)) {
+    } else if (canRewrite() || std::has_single_bit(calls_)) {
       writeRest(keys);
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bitset>
 #include <deque>
+#include <tuple>
 #include <utility>
 
 namespace gemmlt::sim::timing {
@@ -143,7 +144,7 @@ class ComputeUnit {
     for (; now_ < kWarmUp + kMeasured; now_ += turn_) {
       loads_.landFills(lds_, now_);
       // The first to ask gets a shared bus, so the one that has had it least lately asks first.
-      std::ranges::stable_sort(order_, {}, [&](int simd) { return lastShared_[simd]; });
+      std::ranges::sort(order_, {}, [&](int simd) { return lastShared_[simd]; });
       for (const int simd : order_) takeTurn(simd);
       if (std::exchange(signalled_, false)) passBarriers();
       if (now_ < kWarmUp) continue;
@@ -216,7 +217,7 @@ class ComputeUnit {
       simd.packed = now_ + operation.packedCycles;
     }
     if (operation.queue) {
-      lastShared_[index] = now_;
+      lastShared_[index] = busGrants_++;
       runner.queues[static_cast<size_t>(*operation.queue)].add(
           operation.port == Port::lds      ? lds_.access(index, operation, now_)
           : operation.port == Port::memory ? loads_.load(operation, now_)
@@ -254,7 +255,8 @@ class ComputeUnit {
   std::vector<Runner> runners_;
   std::array<Simd, kSimds> simds_;
   std::array<int, kSimds> order_{0, 1, 2, 3};
-  std::array<Cycle, kSimds> lastShared_{};
+  std::array<int64_t, kSimds> lastShared_{0, 1, 2, 3};  // The number of each one's latest grant.
+  int64_t busGrants_ = kSimds;
   std::vector<int> passed_;  // Barriers, by workgroup.
   bool signalled_ = false;
 };
@@ -268,7 +270,9 @@ std::vector<Outcome> simulate(const Loop& loop) {
   for (const int latency : {1000, 500}) {
     for (const bool alternate : {true, false}) outcomes.push_back(simulate(loop, {latency, alternate}));
   }
-  std::ranges::stable_sort(outcomes, {}, &Outcome::busy);
+  std::ranges::sort(outcomes, {}, [](const Outcome& one) {
+    return std::tuple(one.busy, -one.guess.loadLatency, !one.guess.wavesAlternate);
+  });
   return outcomes;
 }
 

@@ -84,7 +84,7 @@ std::string describeTiming(const Kernel& kernel) {
   const Outcome& worst = outcomes.front();
   const auto percent = [](double share) { return std::lround(100 * share); };
   std::vector<std::pair<Stall, double>> stalls(worst.stalls.begin(), worst.stalls.end());
-  std::ranges::stable_sort(stalls, std::greater{}, &std::pair<Stall, double>::second);
+  std::ranges::sort(stalls, {}, [](const auto& stall) { return std::pair(-stall.second, stall.first); });
   std::string idle;
   for (const auto& [stall, share] : stalls) {
     if (percent(share) > 0)

@@ -8,6 +8,11 @@ foreach(name IN ITEMS cli11 eigen3 fccp fmt gtest msgpack-cxx popt spdlog utfcpp
   install(FILES ${notice} RENAME ${name} DESTINATION share/doc/gemmlt/notices COMPONENT library OPTIONAL)
 endforeach()
 install(DIRECTORY library/include/ DESTINATION include COMPONENT development)
+# The manual's links to the README and the samples hold in the installed tree too.
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/gemmlt COMPONENT development)
+install(DIRECTORY docs DESTINATION share/doc/gemmlt COMPONENT development)
+install(DIRECTORY clients/samples DESTINATION share/doc/gemmlt/clients COMPONENT development
+        PATTERN CMakeLists.txt EXCLUDE)
 
 # Both of these find the tree from their own place in it. A release runs the programs of all earlier ones.
 include(CMakePackageConfigHelpers)

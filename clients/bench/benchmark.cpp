@@ -123,7 +123,9 @@ double runOne(Rig& rig, Request request, std::vector<TuningRow>& saved) {
   if (wrong) requireRight(*wrong->first, wrong->second);
   if (tuning) {
     if (!request.verify) requireRight(*winner, workload.check(*winner));
-    saved.push_back(saveWinner(tuningFile, workload, *winner));
+    const TuningRow row = tuningRowOf(workload, *winner);
+    saveTuningRow(tuningFile, row);
+    saved.push_back(row);
   }
   return winner->microseconds;
 }

@@ -1,5 +1,5 @@
 #include "clients/bench/modes.hpp"
-#include "clients/workloads/matmul_request.hpp"
+#include "library/api/planner.hpp"
 #include "library/select/kinds.hpp"
 #include "library/support/error.hpp"
 #include "library/support/settings.hpp"
@@ -7,7 +7,20 @@
 namespace gemmlt::clients {
 namespace {
 
-void explainOne(const Selector& selector, const Request& request) {
+void explainSettings(const Planner& planner, const Problem& problem, size_t workspaceLimit) {
+  if (const auto first = planner.prescribed(problem, workspaceLimit)) {
+    const Plan& plan = first->plan;
+    printLine(fmt::format(
+        "{} applies, and goes before this ranking: {}, grid {}, split {}",
+        first->row != nullptr ? "The tuning row " + placeOf(*first->row) : "TENSILE_SOLUTION_INDEX",
+        plan.solution->name, plan.partition.grid, plan.partition.splitK));
+  } else if (!settings().tuningOverrideFile.empty()) {
+    printLine(fmt::format("No row of {} applies", settings().tuningOverrideFile));
+  }
+}
+
+void explainOne(const Planner& planner, const Request& request) {
+  const Selector& selector = planner.selector();
   const Problem problem = selectionProblem(selector, request);
   const Device& device = selector.device();
   const auto fits = [&](const Candidate& candidate) {
@@ -21,6 +34,8 @@ void explainOne(const Selector& selector, const Request& request) {
       selector.rank(problem, request.workspaceLimit, request.solutions.value_or(kAllSolutions));
   printLine(fmt::format("\n{} on {} ({}, {} compute units)\nModel constants: {}", request.label, device.name,
                         selector.catalog().target, device.computeUnits, device.logic.modelSource));
+  if (device.name != device.logic.name) printLine("Logic file: " + device.logic.name);
+  explainSettings(planner, problem, request.workspaceLimit);
   constexpr std::string_view kRow = "{:>4} {:>12}  {:<13} {:>6} {:>5} {:>7} {:>10} {:>10}  {}";
   printLine(fmt::format(kRow, "rank", "predicted us", "limit", "grid", "split", "waves", "workspace", "index",
                         "solution"));
@@ -47,34 +62,33 @@ void explainOne(const Selector& selector, const Request& request) {
     printLine(fmt::format("{:>6} like {}: {}", names.size(), *std::min_element(names.begin(), names.end()),
                           reason));
   }
-  if (!settings().tuningOverrideFile.empty() || settings().solutionIndex) {
-    noteOnce("a tuning file's row or TENSILE_SOLUTION_INDEX goes before this ranking");
-  }
 }
 
 }  // namespace
 
-ExitCode explain(const Selector& selector, std::span<Request> requests) {
-  adaptToTarget(requests, selector.catalog().target);
-  return forEachRequest(requests, [&](const Request& request) { explainOne(selector, request); });
+ExitCode explain(const Selector& selector, std::span<const Request> requests) {
+  const Planner planner(selector.catalog(), selector.device());
+  return forEachRequest(requests, [&](const Request& request) { explainOne(planner, request); });
 }
 
-ExitCode explainForGpu(std::string_view name, std::span<Request> requests) {
-  for (const std::string& warning : settings().warnings) noteOnce(warning);
-  const std::filesystem::path root = catalogRoot();
-  std::vector<std::string> names;
-  for (const std::string& target : installedTargets(root)) {
-    const Catalog catalog = loadCatalog(root, target);
-    for (const DeviceLogic& logic : catalog.devices) {
-      names.push_back(logic.name);
-      if (!equalIgnoringCase(logic.name, name)) continue;
-      return explain(
-          Selector(catalog, Device::of(logic.name, logic.computeUnits, logic), settings().selection),
-          requests);
-    }
-  }
-  fail(kInvalid, "--gpu is '{}', but the catalogs in {} are for: {}", name, root.string(),
-       fmt::to_string(fmt::join(names, ", ")));
+ExitCode predict(const Selector& selector, std::span<const Request> requests, Results& results) {
+  const Planner planner(selector.catalog(), selector.device());
+  const Selector ofCard(selector.catalog(), withOwnRates(selector.device()), settings().selection);
+  results.title =
+      fmt::format("gemmlt on {} (predicted by the cost model, not measured)", selector.device().name);
+  results.series = {"gemmlt"};
+  static constexpr std::string_view kRow = "{:<34} {:>12} {:>16}  {}";
+  printLine(fmt::format(kRow, "problem", "predicted us", "speed", "solution"));
+  return forEachRequest(requests, [&](const Request& request) {
+    const Problem problem = selectionProblem(selector, request);
+    const size_t limit = request.workspaceLimit;
+    const auto first = planner.prescribed(problem, limit);
+    const Plan plan = first ? first->plan : selector.rank(problem, limit, 1).front().plan;
+    const double time = ofCard.planFor(problem, *plan.solution, plan.partition, limit).estimate.microseconds;
+    results.rows.push_back({&request, {time}, Roofline::of(selector, request)});
+    printLine(fmt::format(kRow, request.label, fmt::format("{:.2f}", time), results.rows.back().speed(),
+                          plan.solution->name));
+  });
 }
 
 }  // namespace gemmlt::clients

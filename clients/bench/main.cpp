@@ -4,11 +4,13 @@
 
 #include "clients/bench/modes.hpp"
 #include "clients/workloads/input.hpp"
-#include "clients/workloads/matmul_request.hpp"
+#include "clients/workloads/replay.hpp"
+#include "clients/workloads/sweeps.hpp"
 #include "clients/workloads/text.hpp"
 #include "library/support/error.hpp"
 #include "library/support/file.hpp"
 #include "library/support/settings.hpp"
+#include "library/support/version.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -44,8 +46,7 @@ void declare(CLI::App& app, Arguments& arguments) {
     added->take_all()->group(option.help.empty() ? "" : "Problem and run")->option_text(" ");
     if (option.kind == Option::Kind::toggle) added->expected(0, 1);
   }
-  app.set_version_flag("--version", fmt::format("gemmlt-bench {}.{}.{}", GEMMLT_VERSION_MAJOR,
-                                                GEMMLT_VERSION_MINOR, GEMMLT_VERSION_PATCH));
+  app.set_version_flag("--version", "gemmlt-bench " GEMMLT_VERSION_TEXT);
   CLI::Option* input =
       app.add_option("--yaml,--data", arguments.input,
                      "Read problems from a log or YAML (- is standard input); flags override it");
@@ -81,9 +82,10 @@ void declare(CLI::App& app, Arguments& arguments) {
   app.add_option("--first_result", arguments.firstResult)->group("");  // For the children of --host_costs.
   for (CLI::Option* untimed :
        {app.add_flag("--explain", arguments.explain, "Show how solutions are ranked, and run nothing"),
-        app.add_option("--gpu", arguments.gpu,
-                       "Explain for this device, which need not be present: h100, mi300x, ...")}) {
-    untimed->excludes(compare, plot, hostCosts);
+        app.add_option(
+            "--gpu", arguments.gpu,
+            "Explain or plot for this device, which need not be present: h100, mi325x, gfx942, ...")}) {
+    untimed->excludes(compare, hostCosts);
   }
 }
 
@@ -91,7 +93,7 @@ std::vector<Request> requestsOf(const Arguments& arguments) {
   const Fields& fields = arguments.fields;
   std::string suite = arguments.suite;
   if (suite.empty() && arguments.input.empty() && !arguments.compare.empty()) {
-    const Function& function = *resolve(fields).function;
+    const Function& function = *resolve(sweepsOf(fields).front()).function;
     const auto given = [&](const Option& option) { return fields.find(option.key()) != nullptr; };
     const bool sized = given(*findOption("m")) || given(*findOption("n")) || given(*findOption("k")) ||
                        std::ranges::any_of(function.options, given);
@@ -99,7 +101,12 @@ std::vector<Request> requestsOf(const Arguments& arguments) {
   }
   const std::filesystem::path path =
       suite.empty() ? std::filesystem::path(arguments.input) : suitePath(suite);
-  std::vector<Request> requests = path.empty() ? std::vector{resolve(fields)} : readRequests(path, fields);
+  std::vector<Request> requests;
+  if (path.empty()) {
+    for (const Fields& swept : sweepsOf(fields)) requests.push_back(resolve(swept));
+  } else {
+    requests = readRequests(path, fields);
+  }
   keepGroups(requests, arguments.groups);
   return requests;
 }
@@ -114,20 +121,47 @@ void requireChartFile(const std::string& path) {
     fail(kInvalid, "--plot is {}, which holds something other than a chart", path);
 }
 
+void writeChart(const std::string& path, const Results& results) {
+  if (path.empty() || results.rows.empty()) return;
+  requireChartFile(path);  // By now it may hold this run's output or log.
+  replaceFile(path, plot(results), GEMMLT_STATUS_EXECUTION_FAILED);
+}
+
+ExitCode runUntimed(const Arguments& arguments, const Selector& selector, std::span<Request> requests) {
+  adaptToTarget(requests, selector.catalog().target);
+  if (arguments.plot.empty()) return explain(selector, requests);
+  Results results;
+  const ExitCode code = predict(selector, requests, results);
+  writeChart(arguments.plot, results);
+  return code;
+}
+
+// Flags that follow a file may insist on its logged solutions.
+bool keepsLoggedSolutions(const Arguments& arguments) {
+  return !arguments.input.empty() && (arguments.fields.find("algo_method") != nullptr ||
+                                      arguments.fields.find("solution_index") != nullptr);
+}
+
 ExitCode run(const Arguments& arguments) {
   if (const auto& child = arguments.firstResult) {
     printFirstResult(child->first, static_cast<gemmltBackend_t>(child->second), arguments.device);
     return ExitCode::success;
   }
   std::vector<Request> requests = requestsOf(arguments);
-  if (!arguments.gpu.empty()) return explainForGpu(arguments.gpu, requests);
   requireChartFile(arguments.plot);
+  if (!arguments.gpu.empty()) {
+    for (const std::string& warning : settings().warnings) noteOnce(warning);
+    const NamedGpu gpu = gpuNamed(arguments.gpu);
+    return runUntimed(arguments, Selector(gpu.catalog, gpu.device, settings().selection), requests);
+  }
   if (!arguments.explain && arguments.compare.empty())
     requireTuningFile(settings().tuningFile, "HIPBLASLT_TUNING_FILE");
 
   Rig rig(arguments.device);
-  if (arguments.explain) return explain(selectorOf(rig), requests);
+  if (arguments.explain) return runUntimed(arguments, selectorOf(rig), requests);
   adaptToTarget(requests, currentTarget());
+  if (!keepsLoggedSolutions(arguments) && std::ranges::count(requests, Source::log, &Request::source) > 0)
+    forgetStaleSolutions(requests, selectorOf(rig).catalog());
   const bool hasPeer = !arguments.compare.empty() && arguments.compare != "methods";
   const Peers peers = openPeers(arguments.compare, rig, requests);
   rig.printBanner();
@@ -149,10 +183,10 @@ ExitCode run(const Arguments& arguments) {
   const ExitCode code = hasPeer                     ? compareWithPeer(rig, peers, requests, method, results)
                         : arguments.compare.empty() ? benchmark(rig, requests, results)
                                                     : compareMethods(rig, requests, method, results);
-  if (!arguments.plot.empty() && !results.rows.empty()) {
-    requireChartFile(arguments.plot);  // By now it may hold this run's output or log.
-    replaceFile(arguments.plot, plot(results), GEMMLT_STATUS_EXECUTION_FAILED);
+  if (!arguments.plot.empty()) {
+    for (Results::Row& row : results.rows) row.roofline = Roofline::of(selectorOf(rig), *row.request);
   }
+  writeChart(arguments.plot, results);
   return code;
 }
 

@@ -20,9 +20,9 @@ ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> 
 ExitCode compareMethods(Rig& rig, std::span<const Request> requests, const Method& method, Results& results);
 
 // Prints the ranked candidates, and why the other solutions are not among them.
-ExitCode explain(const Selector& selector, std::span<Request> requests);
-// The device need not be present. It goes by the name of its logic file.
-ExitCode explainForGpu(std::string_view name, std::span<Request> requests);
+ExitCode explain(const Selector& selector, std::span<const Request> requests);
+// Prints the time that the cost model gives each problem's plan. For both, the device need not be present.
+ExitCode predict(const Selector& selector, std::span<const Request> requests, Results& results);
 
 // The host's time in heuristic and matmul calls. The peer may be null.
 ExitCode measureHostCosts(Rig& rig, const LtPeer* peer, std::span<const Request> requests);

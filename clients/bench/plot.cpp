@@ -3,146 +3,206 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <utility>
 
-#include "clients/workloads/text.hpp"
+#include "clients/bench/canvas.hpp"
 
 namespace gemmlt::clients {
 namespace {
 
-// Okabe and Ito's, which colour-blind readers can tell apart.
-constexpr std::array<std::string_view, 4> kColours{"#0072B2", "#E69F00", "#009E73", "#CC79A7"};
-constexpr double kWidth = 860;
-constexpr double kRight = kWidth - 50;
-constexpr double kTop = 84;
-constexpr double kMargin = 20;
-constexpr std::string_view kGridColour = "#DDDDDD";
-constexpr std::string_view kAxisColour = "#444444";
-
-std::string escaped(const std::string& text) {
-  std::string result;
-  for (const char letter : printable(text)) {
-    result += letter == '&' || letter == '<' || letter == '>' ? fmt::format("&#{};", int{letter})
-                                                              : std::string(1, letter);
-  }
-  return result;
-}
-
-class Canvas {
- public:
-  void text(double x, double y, const std::string& words, std::string_view anchor = "start",
-            std::string_view style = "") {
-    body_ += fmt::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}' {}>{}</text>\n", x, y, anchor, style,
-                         escaped(words));
-  }
-  void line(double x1, double y1, double x2, double y2, std::string_view colour, double width = 1) {
-    body_ += fmt::format("<path d='M{:.1f} {:.1f}L{:.1f} {:.1f}' stroke='{}' stroke-width='{}'/>\n", x1, y1,
-                         x2, y2, colour, width);
-  }
-  void dot(double x, double y, std::string_view colour) {
-    body_ += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='2.5' fill='{}'/>\n", x, y, colour);
-  }
-
-  void heading(const Results& results, const std::string& subtitle, size_t firstSeries) {
-    text(kMargin, 26, results.title, "start", "font-size='16' font-weight='bold'");
-    text(kMargin, 45, subtitle);
-    for (size_t series = firstSeries; series < results.series.size(); ++series) {
-      const double x = kMargin + 130.0 * (series - firstSeries);
-      line(x, 62, x + 16, 62, kColours.at(series - firstSeries), 8);
-      text(x + 22, 66, results.series[series]);
-    }
-  }
-
-  std::string document(double height) const {
-    return fmt::format(
-        "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}' "
-        "font-family='sans-serif' font-size='12' fill='#222222'>\n"
-        "<rect width='{0}' height='{1}' fill='white'/>\n{2}</svg>\n",
-        kWidth, std::ceil(height), body_);
-  }
-
- private:
-  std::string body_;
-};
-
-// Maps values to positions, over a range widened to round numbers.
-struct Axis {
-  Axis(double least, double most, double start, double end) : from(start), to(end) {
-    const double rough = (most > least ? most - least : 1) / 8;
-    step = std::pow(10, std::floor(std::log10(rough)));
-    step *= rough > 5 * step ? 10 : rough > 2 * step ? 5 : 2;
-    low = std::floor(least / step) * step;
-    steps = std::max(1, static_cast<int>(std::ceil((most - low) / step)));
-  }
-  double tick(int index) const { return low + index * step; }
-  double operator()(double value) const { return from + (to - from) * (value - low) / (steps * step); }
-
-  double from, to, step, low;
-  int steps;
-};
+using Row = Results::Row;
 
 struct Size {
   std::string_view name;
   int64_t Problem::* value;
 };
 
-std::optional<Size> sweptSize(const std::vector<Results::Row>& rows) {
-  constexpr std::array kSizes{Size{"m", &Problem::m}, Size{"n", &Problem::n}, Size{"k", &Problem::k},
-                              Size{"batch", &Problem::batch}};
-  const Problem& first = rows.front().request->matmul.problem;
-  if (first.operation != Operation::matmul) return std::nullopt;
-  for (const Size& size : kSizes) {
-    const auto differsInItAlone = [&](const Results::Row& row) {
-      Problem problem = row.request->matmul.problem;
-      return std::exchange(problem.*size.value, first.*size.value) != first.*size.value &&
-             labelOf(problem) == labelOf(first);
-    };
-    if (rows.size() > 2 && std::all_of(rows.begin() + 1, rows.end(), differsInItAlone)) return size;
+// Problems that differ in one size alone.
+struct Curve {
+  std::string name;
+  std::map<int64_t, const Row*> rows;  // By that size.
+};
+
+struct Sweep {
+  Size size;
+  std::vector<Curve> curves;
+};
+
+Sweep sweepAlong(const Size& size, const std::vector<Row>& rows) {
+  Sweep sweep{size, {}};
+  for (const Row& row : rows) {
+    // The label gets the size's name in place of its value.
+    Problem problem = row.request->matmul.problem;
+    const int64_t value = std::exchange(problem.*size.value, -1);
+    std::string name = labelOf(problem);
+    name.replace(name.find("-1"), 2, size.value == &Problem::batch ? "" : size.name);
+    auto curve = std::ranges::find(sweep.curves, name, &Curve::name);
+    if (curve == sweep.curves.end()) curve = sweep.curves.insert(curve, {name, {}});
+    if (row.request->flops > 0) curve->rows.emplace(value, &row);
+    if (sweep.curves.size() > kColours.size()) break;
   }
-  return std::nullopt;
+  return sweep;
 }
 
-std::string plotLines(const Results& results, Size size) {
-  constexpr double kLeft = 64;
-  constexpr double kBottom = 420;
-  const auto sizeOf = [&](const Results::Row& row) {
-    return static_cast<double>(row.request->matmul.problem.*size.value);
-  };
-  std::vector<Results::Row> rows = results.rows;
-  std::sort(rows.begin(), rows.end(), [&](const auto& a, const auto& b) { return sizeOf(a) < sizeOf(b); });
-  double fastest = 0;
-  for (const Results::Row& row : rows) {
-    for (size_t series = 0; series < results.series.size(); ++series)
-      fastest = std::max(fastest, row.teraflops(series));
+// The one with the fewest curves, of those that are worth drawing as lines.
+std::optional<Sweep> sweepOf(const std::vector<Row>& rows) {
+  if (!std::ranges::all_of(rows, [](const Row& row) { return row.request->isMatmul(); })) return std::nullopt;
+  std::optional<Sweep> best;
+  for (const Size& size : {Size{"n", &Problem::n}, Size{"m", &Problem::m}, Size{"k", &Problem::k},
+                           Size{"batch", &Problem::batch}}) {
+    Sweep sweep = sweepAlong(size, rows);
+    const bool lines =
+        std::ranges::all_of(sweep.curves, [](const Curve& curve) { return curve.rows.size() > 2; });
+    if (lines && sweep.curves.size() < (best ? best->curves.size() : kColours.size() + 1))
+      best = std::move(sweep);
   }
-  const Axis x(sizeOf(rows.front()), sizeOf(rows.back()), kLeft, kRight);
-  const Axis y(0, fastest, kBottom, kTop);
-  Canvas canvas;
-  canvas.heading(results, fmt::format("TFLOP/s as {} grows, from {}", size.name, rows.front().request->label),
-                 0);
-  for (int index = 0; index <= y.steps; ++index) {
-    const double level = y(y.tick(index));
-    canvas.line(kLeft, level, kRight, level, index == 0 ? kAxisColour : kGridColour);
-    canvas.text(kLeft - 8, level + 4, fmt::format("{:g}", y.tick(index)), "end");
-  }
-  for (int index = 0; index <= x.steps; ++index) {
-    canvas.text(x(x.tick(index)), kBottom + 18, fmt::format("{:g}", x.tick(index)), "middle");
-  }
-  canvas.text((kLeft + kRight) / 2, kBottom + 38, std::string(size.name), "middle");
-  // The first series goes on top.
-  for (size_t series = results.series.size(); series-- > 0;) {
-    const Results::Row* before = &rows.front();
-    for (const Results::Row& row : rows) {
-      canvas.line(x(sizeOf(*before)), y(before->teraflops(series)), x(sizeOf(row)), y(row.teraflops(series)),
-                  kColours.at(series), 2);
-      canvas.dot(x(sizeOf(row)), y(row.teraflops(series)), kColours.at(series));
-      before = &row;
+  return best;
+}
+
+// A rate, and the problems that it is drawn for.
+struct Panel {
+  std::string name;
+  double (*rate)(const Request& request, double microseconds);
+  bool (*shows)(const Row& row);
+};
+
+class LineChart {
+ public:
+  LineChart(const Results& results, Sweep sweep)
+      : results_(results),
+        sweep_(std::move(sweep)),
+        canvas_(results.title, fmt::format("Speed as {} grows", sweep_.size.name)) {
+    for (const Curve& curve : sweep_.curves) {
+      least_ = std::min(least_, static_cast<double>(curve.rows.begin()->first));
+      most_ = std::max(most_, static_cast<double>(curve.rows.rbegin()->first));
     }
   }
-  return canvas.document(kBottom + 52);
+
+  std::string draw() {
+    const size_t series = results_.series.size();
+    for (size_t curve = 0; curve < sweep_.curves.size(); ++curve)
+      canvas_.key(sweep_.curves[curve].name, strokeOf(curve, 0));
+    for (size_t index = 0; series > 1 && index < series; ++index)
+      canvas_.key(results_.series[index], strokeOf(0, index));
+    if (anyRow([](const Row& row) { return row.roofline.microseconds() > 0; }))
+      canvas_.key("roofline", roofOf(0));
+    top_ = canvas_.belowLegend();
+    // The first has every problem, so that it shows where the bound changes.
+    if (anyRow([](const Row& row) { return !row.roofline.boundByMemory(); })) {
+      drawPanel({"TFLOP/s", [](const Request& request, double time) { return request.flops / time / 1e6; },
+                 [](const Row&) { return true; }});
+    }
+    const auto boundByMemory = [](const Row& row) { return row.roofline.boundByMemory(); };
+    if (anyRow(boundByMemory)) {
+      drawPanel({"GB/s, where memory is the bound",
+                 [](const Request& request, double time) { return request.bytes / time / 1e3; },
+                 boundByMemory});
+    }
+    return canvas_.document(top_);
+  }
+
+ private:
+  static constexpr double kLeft = 64;
+  static constexpr double kHeight = 280;
+
+  bool anyRow(bool (*holds)(const Row&)) const { return std::ranges::any_of(results_.rows, holds); }
+  bool isLogarithmic() const { return most_ >= 16 * least_; }
+
+  // Colours tell the curves apart, or the series if there is one curve.
+  Stroke strokeOf(size_t curve, size_t series) const {
+    constexpr std::array<std::string_view, 4> kDashes{"none", "8 3", "3 3", "8 3 2 3"};
+    return sweep_.curves.size() == 1 ? Stroke{kColours.at(series), 2}
+                                     : Stroke{kColours.at(curve), 2, kDashes.at(series)};
+  }
+  Stroke roofOf(size_t curve) const {
+    return {sweep_.curves.size() == 1 ? kAxisColour : kColours.at(curve), 1, "1 3"};
+  }
+
+  // The series after the last is the roofline.
+  std::vector<Point> valuesOf(const Panel& panel, const Curve& curve, size_t series) const {
+    std::vector<Point> values;
+    for (const auto& [size, row] : curve.rows) {
+      const double time =
+          series < row->microseconds.size() ? row->microseconds[series] : row->roofline.microseconds();
+      if (time > 0 && panel.shows(*row))
+        values.push_back({static_cast<double>(size), panel.rate(*row->request, time)});
+    }
+    return values;
+  }
+
+  Axis rateAxis(const Panel& panel, double bottom, double top) const {
+    double slowest = HUGE_VAL;
+    double fastest = 0;
+    for (const Curve& curve : sweep_.curves) {
+      for (size_t series = 0; series <= results_.series.size(); ++series) {
+        for (const Point& value : valuesOf(panel, curve, series)) {
+          slowest = std::min(slowest, value.y);
+          fastest = std::max(fastest, value.y);
+        }
+      }
+    }
+    return isLogarithmic() && fastest > 30 * slowest ? Axis::logarithmic(10, slowest, fastest, bottom, top)
+                                                     : Axis::linear(0, fastest, bottom, top);
+  }
+
+  void drawPanel(const Panel& panel) {
+    const double bottom = top_ + 20 + kHeight;
+    const Axis x = isLogarithmic() ? Axis::logarithmic(2, least_, most_, kLeft, Canvas::kRight)
+                                   : Axis::linear(least_, most_, kLeft, Canvas::kRight);
+    const Axis y = rateAxis(panel, bottom, bottom - kHeight);
+    canvas_.text({Canvas::kMargin, top_ + 6}, panel.name, "start", "font-weight='bold'");
+    for (const double tick : y.ticks()) {
+      canvas_.line({{kLeft, y(tick)}, {Canvas::kRight, y(tick)}},
+                   {tick == y.ticks().front() ? kAxisColour : kGridColour});
+      canvas_.text({kLeft - 8, y(tick) + 4}, fmt::format("{:g}", tick), "end");
+    }
+    for (const double tick : x.ticks())
+      canvas_.text({x(tick), bottom + 18}, fmt::format("{:g}", tick), "middle");
+    canvas_.text({(kLeft + Canvas::kRight) / 2, bottom + 38}, std::string(sweep_.size.name), "middle");
+    // The first series goes on top.
+    const size_t roof = results_.series.size();
+    for (size_t series = roof + 1; series-- > 0;) {
+      for (size_t curve = 0; curve < sweep_.curves.size(); ++curve) {
+        std::vector<Point> points = valuesOf(panel, sweep_.curves[curve], series);
+        for (Point& point : points) point = {x(point.x), y(point.y)};
+        canvas_.line(points, series == roof ? roofOf(curve) : strokeOf(curve, series));
+        for (size_t index = 0; series != roof && index < points.size(); ++index)
+          canvas_.dot(points[index], strokeOf(curve, series).colour);
+      }
+    }
+    top_ = bottom + 52;
+  }
+
+  const Results& results_;
+  Sweep sweep_;
+  Canvas canvas_;
+  double least_ = HUGE_VAL;
+  double most_ = 0;
+  double top_ = 0;
+};
+
+// What a bar's length is, and what is written beside it.
+struct Bars {
+  std::string subtitle;
+  double (*length)(const Row& row, size_t series);
+  std::string (*caption)(const Row& row);
+};
+
+Bars barsOf(const Results& results) {
+  if (results.series.size() > 1) {
+    return {fmt::format("Time over that of {0}: right of 1, {0} is faster", results.series.front()),
+            [](const Row& row, size_t series) { return row.ratio(series); },
+            [](const Row& row) { return fmt::format("{:#.3g}", row.ratio(1)); }};
+  }
+  if (std::ranges::all_of(results.rows, [](const Row& row) { return row.roofline.microseconds() == 0; })) {
+    return {"TFLOP/s", [](const Row& row, size_t) { return row.teraflops(); },
+            [](const Row& row) { return fmt::format("{:#.3g}", row.teraflops()); }};
+  }
+  return {"Percent of the roofline; beside it, the speed by what bounds the problem",
+          [](const Row& row, size_t) { return 100 * row.roofline.microseconds() / row.microseconds.front(); },
+          [](const Row& row) { return row.speed(); }};
 }
 
 std::string plotBars(const Results& results) {
@@ -150,57 +210,56 @@ std::string plotBars(const Results& results) {
   constexpr double kBar = 7;
   constexpr double kGroupHeight = 26;
   constexpr double kLongestRatio = 2;  // Longer bars are cut, so that one outlier does not flatten the rest.
+  const Bars bars = barsOf(results);
   const size_t first = results.series.size() > 1 ? 1 : 0;
   const double origin = first;
-  const auto valueOf = [&](const Results::Row& row, size_t series) {
-    return first == 1 ? row.ratio(series) : row.teraflops(series);
-  };
   double least = origin;
   double most = origin;
-  for (const Results::Row& row : results.rows) {
+  for (const Row& row : results.rows) {
     for (size_t series = first; series < results.series.size(); ++series) {
-      least = std::min(least, valueOf(row, series));
-      most = std::max(most, valueOf(row, series));
+      least = std::min(least, bars.length(row, series));
+      most = std::max(most, bars.length(row, series));
     }
   }
   if (first == 1) most = std::min(most, kLongestRatio);
-  const Axis x(least, most, kLeft, kRight - 20);
+  const Axis x = Axis::linear(least, most, kLeft, Canvas::kRight - 70);
+  Canvas canvas(results.title, bars.subtitle);
+  for (size_t series = first; series < results.series.size(); ++series)
+    canvas.key(results.series[series], {kColours.at(series - first), kBar});
   const auto groups = results.groups();
   const double rowHeight = std::max(16.0, kBar * (results.series.size() - first) + 5);
-  const double bottom = kTop + 12 + groups.size() * kGroupHeight + results.rows.size() * rowHeight;
-  Canvas canvas;
-  canvas.heading(
-      results,
-      first == 0 ? "TFLOP/s"
-                 : fmt::format("Time over that of {0}: right of 1, {0} is faster", results.series.front()),
-      first);
-  for (int index = 0; index <= x.steps; ++index) {
-    const double place = x(x.tick(index));
-    canvas.line(place, kTop + 8, place, bottom, kGridColour);
-    for (const double level : {kTop + 2, bottom + 16})
-      canvas.text(place, level, fmt::format("{:g}", x.tick(index)), "middle");
+  const double start = canvas.belowLegend() + 8;
+  const double bottom = start + 4 + groups.size() * kGroupHeight + results.rows.size() * rowHeight;
+  for (const double tick : x.ticks()) {
+    canvas.line({{x(tick), start}, {x(tick), bottom}}, {kGridColour});
+    for (const double level : {start - 6, bottom + 16})
+      canvas.text({x(tick), level}, fmt::format("{:g}", tick), "middle");
   }
-  double top = kTop + 8;
+  double top = start;
   for (const auto& [name, rows] : groups) {
     top += kGroupHeight;
-    canvas.text(kMargin, top - 6, name, "start", "font-weight='bold'");
-    for (const Results::Row& row : rows) {
-      canvas.text(kLeft - 10, top + rowHeight / 2 + 2, row.request->label, "end");
-      canvas.text(kWidth - kMargin, top + rowHeight / 2 + 2, fmt::format("{:#.3g}", valueOf(row, first)),
-                  "end");
+    canvas.text({Canvas::kMargin, top - 6}, name, "start", "font-weight='bold'");
+    for (const Row& row : rows) {
+      canvas.text({kLeft - 10, top + rowHeight / 2 + 2}, row.request->label, "end");
+      canvas.text({Canvas::kWidth - Canvas::kMargin, top + rowHeight / 2 + 2}, bars.caption(row), "end");
       for (size_t series = first; series < results.series.size(); ++series) {
         const double level = top + kBar * (series - first + 0.5);
-        canvas.line(x(origin), level, x(std::min(valueOf(row, series), most)), level,
-                    kColours.at(series - first), kBar);
+        canvas.line({{x(origin), level}, {x(std::min(bars.length(row, series), most)), level}},
+                    {kColours.at(series - first), kBar});
       }
       top += rowHeight;
     }
   }
-  canvas.line(x(origin), kTop + 8, x(origin), bottom, kAxisColour);
+  canvas.line({{x(origin), start}, {x(origin), bottom}}, {kAxisColour});
   return canvas.document(bottom + 30);
 }
 
 }  // namespace
+
+std::string Results::Row::speed() const {
+  return roofline.boundByMemory() ? fmt::format("{:.4g} GB/s", request->bytes / microseconds.front() / 1e3)
+                                  : fmt::format("{:.4g} TFLOP/s", teraflops());
+}
 
 std::vector<Results::Group> Results::groups() const {
   std::vector<Group> groups;
@@ -214,8 +273,8 @@ std::vector<Results::Group> Results::groups() const {
 }
 
 std::string plot(const Results& results) {
-  const std::optional<Size> size = sweptSize(results.rows);
-  return size ? plotLines(results, *size) : plotBars(results);
+  std::optional<Sweep> sweep = sweepOf(results.rows);
+  return sweep ? LineChart(results, std::move(*sweep)).draw() : plotBars(results);
 }
 
 }  // namespace gemmlt::clients

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "clients/bench/card.hpp"
 #include "clients/workloads/request.hpp"
 
 namespace gemmlt::clients {
@@ -11,10 +12,13 @@ struct Results {
   struct Row {
     const Request* request;
     std::vector<double> microseconds;  // By series.
+    Roofline roofline{};
 
     // Above 1 where the first series is the faster.
     double ratio(size_t series) const { return microseconds[series] / microseconds.front(); }
-    double teraflops(size_t series) const { return request->flops / microseconds[series] / 1e6; }
+    // These two are of the first series. The speed is in the unit of what bounds it.
+    double teraflops() const { return request->flops / microseconds.front() / 1e6; }
+    std::string speed() const;
   };
   struct Group {
     std::string name;
@@ -29,8 +33,8 @@ struct Results {
   std::vector<Group> groups() const;
 };
 
-// An SVG chart: lines of speed if the problems differ in one size only; otherwise a bar for each, of its
-// ratios, or of its speed if there is one series. There is at least one row.
+// An SVG chart: a line for each layer if the problems sweep one size of up to eight layers; otherwise a bar
+// for each problem. There is at least one row.
 std::string plot(const Results& results);
 
 }  // namespace gemmlt::clients

@@ -65,6 +65,9 @@ Storage plainStorage(const Problem& p, Part part) {
   };
   const auto one = [](bool present, DataType type = DataType::f32) { return Storage{type, present ? 1 : 0}; };
   const DataType accumulator = accumulatorOf(p.types.math);
+  const auto scalars = [&](bool perBatch) {
+    return perBatch ? Storage{accumulator, p.batch} : one(p.scalars == Scalars::device, accumulator);
+  };
   switch (part) {
     case Part::a: return matrices(p.types.a, p.rowsOfA(), p.columnsOfA(), p.a, p.swizzledA);
     case Part::b: return matrices(p.types.b, p.rowsOfB(), p.columnsOfB(), p.b, p.swizzledB);
@@ -74,8 +77,8 @@ Storage plainStorage(const Problem& p, Part part) {
     case Part::aux: return {p.auxType, p.aux ? p.m : 0, p.n, p.batch, p.auxStrides};
     case Part::alpha:
       if (p.scalars == Scalars::alphaVector) return {accumulator, p.transposed ? p.n : p.m};
-      [[fallthrough]];
-    case Part::beta: return one(p.scalars == Scalars::device, accumulator);
+      return scalars(p.alphaPerBatch);
+    case Part::beta: return scalars(p.betaPerBatch);
     case Part::scaleA: return scalesOf(p, p.scaleA, p.storedA());
     case Part::scaleB: return scalesOf(p, p.scaleB, p.storedB());
     case Part::scaleC: return one(p.scaleC);
@@ -204,7 +207,9 @@ Filling MatmulCase::fillingOf(Part part, Initialization kind) const {
   const DataType type = plainStorage(problem, part).type;
   if (part < Part::alpha) return {type, kind};
   const double factor = part == Part::alpha ? alpha : part == Part::beta ? beta : 1;
-  if (part <= Part::beta && problem.scalars == Scalars::device) return {type, Initialization::ones, factor};
+  const bool varies = part == Part::alpha ? problem.alphaPerBatch : problem.betaPerBatch;
+  if (part <= Part::beta && problem.scalars == Scalars::device && !varies)
+    return {type, Initialization::ones, factor};
   const bool exact = kind == Initialization::integers || type == DataType::i32;
   return {type, exact ? Initialization::powersOfTwo : Initialization::nearOne, factor};
 }

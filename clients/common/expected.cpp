@@ -94,6 +94,7 @@ Epilogue::Epilogue(const MatmulCase& matmul, const Inputs& inputs)
       bias_(inputs.bias, matmul.bias()),
       aux_(inputs.aux, matmul.storage(Part::aux)),
       alphas_(inputs.alpha, matmul.storage(Part::alpha)),
+      betas_(inputs.beta, matmul.storage(Part::beta)),
       scaleA_(inputs.scaleA, matmul.storage(Part::scaleA)),
       scaleB_(inputs.scaleB, matmul.storage(Part::scaleB)),
       alpha_(roundTo(accumulatorOf(problem_.types.math), matmul.alpha)),
@@ -103,12 +104,16 @@ Epilogue::Epilogue(const MatmulCase& matmul, const Inputs& inputs)
       clampLow_(matmul.clampLow),
       clampHigh_(matmul.clampHigh) {
   if (problem_.scalars == Scalars::alphaVector) alpha_ = 1;
-  if (beta_ != 0) beta_ *= scalarIn(matmul, inputs, Part::scaleC);
+  if (beta_ != 0) scaleC_ = scalarIn(matmul, inputs, Part::scaleC);
 }
 
-double Epilogue::factorOfRow(int64_t row) const {
+double Epilogue::alphaOf(int64_t matrix) const {
+  return problem_.alphaPerBatch ? alphas_.at(matrix) : alpha_;
+}
+
+double Epilogue::factorOfRow(int64_t row, int64_t matrix) const {
   const bool varies = problem_.scalars == Scalars::alphaVector && !problem_.transposed;
-  return (varies ? alphas_.at(row) : alpha_) * outerScale(scaleA_, problem_.scaleA, row);
+  return (varies ? alphas_.at(row) : alphaOf(matrix)) * outerScale(scaleA_, problem_.scaleA, row);
 }
 
 double Epilogue::factorOfColumn(int64_t column) const {
@@ -117,7 +122,8 @@ double Epilogue::factorOfColumn(int64_t column) const {
 }
 
 std::pair<double, double> Epilogue::addends(int64_t row, int64_t column, int64_t matrix) const {
-  return {beta_ == 0 ? 0 : beta_ * c_.at(row, column, matrix),
+  const double beta = problem_.betaPerBatch && beta_ != 0 ? betas_.at(matrix) : beta_;
+  return {beta == 0 ? 0 : beta * scaleC_ * c_.at(row, column, matrix),
           problem_.bias == Bias::perRow ? bias_.at(problem_.transposed ? column : row) : 0};
 }
 
@@ -125,8 +131,8 @@ Epilogue::Element Epilogue::apply(const Product& product, int64_t row, int64_t c
                                   const Allowance& allowance, Accuracy accuracy) const {
   const bool vector = problem_.scalars == Scalars::alphaVector;
   const bool counts =
-      problem_.k != 0 && (vector ? alphas_.at(problem_.transposed ? column : row) : alpha_) != 0;
-  const double factor = counts ? factorOfRow(row) * factorOfColumn(column) : 0;
+      problem_.k != 0 && (vector ? alphas_.at(problem_.transposed ? column : row) : alphaOf(matrix)) != 0;
+  const double factor = counts ? factorOfRow(row, matrix) * factorOfColumn(column) : 0;
   const Expected sum = counts ? allowance.of(product) : Expected{};
   const auto [c, bias] = addends(row, column, matrix);
   Expected t{factor * sum.value + c + bias,

@@ -39,7 +39,7 @@ class Epilogue {
   Epilogue(const MatmulCase& matmul, const Inputs& inputs);
 
   // The product's factor is alpha and the scales that do not change along K, split by what each depends on.
-  double factorOfRow(int64_t row) const;
+  double factorOfRow(int64_t row, int64_t matrix) const;
   double factorOfColumn(int64_t column) const;
   // beta * scaleC * C, and the bias.
   std::pair<double, double> addends(int64_t row, int64_t column, int64_t matrix) const;
@@ -50,9 +50,12 @@ class Epilogue {
                 const Allowance& allowance, Accuracy accuracy) const;
 
  private:
+  double alphaOf(int64_t matrix) const;
+
   Problem problem_;
-  Source c_, bias_, aux_, alphas_, scaleA_, scaleB_;
+  Source c_, bias_, aux_, alphas_, betas_, scaleA_, scaleB_;
   double alpha_, beta_, scaleD_, scaleAux_, clampLow_, clampHigh_;
+  double scaleC_ = 1;
 };
 
 }  // namespace gemmlt::clients

@@ -203,6 +203,8 @@ void Descriptors::describeMatmul(const MatmulMemory& memory) {
   if (problem.scalars == Scalars::device) set(numbers.pointerMode, GEMMLT_POINTER_MODE_DEVICE);
   if (problem.scalars == Scalars::alphaVector)
     set(numbers.pointerMode, GEMMLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST);
+  if (problem.alphaPerBatch) set(GEMMLT_MATMUL_DESC_ALPHA_BATCH_STRIDE, int64_t{1});
+  if (problem.betaPerBatch) set(GEMMLT_MATMUL_DESC_BETA_BATCH_STRIDE, int64_t{1});
   if (problem.fastAccumulate) set(numbers.fastAccumulate, int8_t{1});
   if (problem.computeUnitTarget != 0) set(numbers.computeUnitTarget, problem.computeUnitTarget);
 }

@@ -166,7 +166,7 @@ std::vector<int64_t> Reference::Plain::suspectRuns(const Source& d, Accuracy acc
       bool suspect = !std::isfinite(squares[i]);
       if (!suspect && !runs_.empty()) {
         const auto [value, scale] = runs_[position];
-        const double factor = epilogue_.factorOfRow(first + i);
+        const double factor = epilogue_.factorOfRow(first + i, matrix);
         suspect = std::abs(sums[i] - factor * value) >
                   relative * std::sqrt(squares[i]) + std::abs(factor) * allowance.ofScale * scale;
       }

@@ -74,8 +74,9 @@ Accuracy accuracyOf(const MatmulCase& matmul, Initialization kind, gemmltBackend
   int64_t k = problem.k;
   for (const GroupShape& group : matmul.groups) k = std::max(k, group.k);
   double largest = kLargestInput * (std::abs(matmul.alpha) * kLargestInput * k + std::abs(matmul.beta) + 1);
-  for (const bool scaled : {problem.scaleA != Scale::none, problem.scaleB != Scale::none, problem.scaleC,
-                            problem.scalars == Scalars::alphaVector}) {
+  for (const bool scaled :
+       {problem.scaleA != Scale::none, problem.scaleB != Scale::none, problem.scaleC,
+        problem.scalars == Scalars::alphaVector, problem.alphaPerBatch, problem.betaPerBatch}) {
     if (scaled) largest *= 4;  // Twice as large, in steps half as wide.
   }
   // Terms have a deviation of 4, so eight deviations of a running sum this long still fit 13 bits.

@@ -10,7 +10,8 @@ namespace {
 void checkRow(const TuningRow& row) {
   const TuningFile copy = parseTuningFile("gemmlt-tuning 1\n" + formatTuningRow(row), "copy");
   fuzz::require(copy.rows.size() == 1 && copy.rows[0].problem == row.problem &&
-                    copy.rows[0].partition == row.partition && copy.rows[0].solution == row.solution,
+                    copy.rows[0].leastN == row.leastN && copy.rows[0].partition == row.partition &&
+                    copy.rows[0].solution == row.solution,
                 "a row is written back as itself");
 
   static const Catalog catalog = fuzz::shippedCatalog("sm_90a");

@@ -1,5 +1,6 @@
-/* Devices and their memory, for several_gpus.c. Your program calls HIP or CUDA directly. This looks up the
- * runtime that gemmlt loaded, so that the sample builds with neither, and counts the host as one device. */
+/* Devices and their memory, for the samples that run on a GPU. Your program calls HIP or CUDA directly. This
+ * looks up the runtime that gemmlt loaded, so that the sample builds with neither, and counts the host as one
+ * device. */
 #ifndef GEMMLT_DEVICES_H
 #define GEMMLT_DEVICES_H
 

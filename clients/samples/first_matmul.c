@@ -1,7 +1,16 @@
-/* D = relu(A * B + bias) in f32, with every call written out. */
-#include "sample.h"
+/* D = relu(A * B + bias) in f32, with every call written out. It runs on the host back end, whose matrices
+ * are ordinary memory. For a GPU, call gemmltCreate, and pass device pointers and a stream. */
+#include <gemmlt/gemmlt.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 enum { M = 2, N = 2, K = 3 };
+
+static void check(gemmltStatus_t status) {
+  if (status == GEMMLT_STATUS_SUCCESS) return;
+  fprintf(stderr, "%s: %s\n", gemmltGetStatusName(status), gemmltGetLastError());
+  exit(EXIT_FAILURE);
+}
 
 int main(void) {
   /* Column by column. */

@@ -40,8 +40,12 @@ TEST(BadInput, ScaleModes) {
     setInputs(s, GEMMLT_R_8F_E4M3, k128);
     set(s, kEpilogue, GEMMLT_EPILOGUE_BGRADA);
   });
-  expectRefusal(kUnsupported, {"COMPUTE_INPUT_TYPE_B_EXT is R_8F_E4M3"},
-                [](Call&, S& s) { set(s, GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT, GEMMLT_R_8F_E4M3); });
+  expectRefusal(kUnsupported, {"COMPUTE_INPUT_TYPE_B_EXT is R_8I", "a float"},
+                [](Call&, S& s) { set(s, GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT, GEMMLT_R_8I); });
+  expectRefusal(kInvalid, {"BETA_BATCH_STRIDE is 2", "0 or 1"},
+                [](Call&, S& s) { set(s, GEMMLT_MATMUL_DESC_BETA_BATCH_STRIDE, int64_t{2}); });
+  expectRefusal(kUnsupported, {"ALPHA_BATCH_STRIDE", "needs POINTER_MODE_DEVICE"},
+                [](Call&, S& s) { set(s, GEMMLT_MATMUL_DESC_ALPHA_BATCH_STRIDE, int64_t{1}); });
 }
 
 TEST(BadInput, WhatSplitsAnMxBlockOrAByte) {

@@ -10,7 +10,7 @@ namespace {
 using clients::Random;
 
 constexpr size_t kCommonEpilogues = 6;
-constexpr size_t kEpilogues = 20;
+constexpr size_t kEpilogues = 22;
 
 bool hasFloatSums(const Problem& p) { return accumulatorOf(p.types.math) == DataType::f32; }
 bool hasNarrowInputs(const Problem& p) { return isNarrowFloat(p.types.a) && isNarrowFloat(p.types.b); }
@@ -51,6 +51,14 @@ Feature broadcast(std::string_view name, Part part) {
           }};
 }
 
+Feature perBatch(std::string_view name, bool Problem::* member) {
+  return {name, [=](Trial& trial, Random&) {
+            makeBatch(trial);
+            trial.problem.scalars = Scalars::device;
+            trial.problem.*member = true;
+          }};
+}
+
 Feature zero(std::string_view name, double clients::MatmulCase::* scalar, Scalars where) {
   return {name, [=](Trial& trial, Random&) {
             trial.*scalar = 0;
@@ -84,6 +92,8 @@ std::vector<Feature> listFeatures() {
       epilogue("RELU_AUX_BIAS", relu, kBias, true),
       epilogue("GELU_AUX", gelu, kNoBias, true),
       epilogue("GELU_AUX_BIAS", gelu, kBias, true),
+      epilogue("SWISH_AUX", swish, kNoBias, true),
+      epilogue("SWISH_AUX_BIAS", swish, kBias, true),
       epilogue("CLAMP_AUX", clamp, kNoBias, true),
       epilogue("CLAMP_AUX_BIAS", clamp, kBias, true),
       epilogue("DGELU", geluGradient, kNoBias, true),
@@ -104,6 +114,8 @@ std::vector<Feature> listFeatures() {
       setting("amax", &Problem::amax, true),
       setting("device scalars", &Problem::scalars, Scalars::device),
       setting("alpha vector", &Problem::scalars, Scalars::alphaVector),
+      perBatch("alpha per batch", &Problem::alphaPerBatch),
+      perBatch("beta per batch", &Problem::betaPerBatch),
       zero("alpha 0", &Trial::alpha, Scalars::host),
       zero("device alpha 0", &Trial::alpha, Scalars::device),
       zero("alpha vector of 0", &Trial::alpha, Scalars::alphaVector),
@@ -157,6 +169,7 @@ bool isLegal(const Trial& trial, Scaling scaling) {
       gradient && (p.batch != 1 || p.pointerArrays),
       p.bias == Bias::gradientOfD ? p.transposed : gradient && scaling != Scaling::none,
       p.pointerArrays && shares,
+      (p.alphaPerBatch || p.betaPerBatch) && (p.scalars != Scalars::device || trial.grouped()),
       swizzled && (p.layout != kLayouts[2] || runtime().backend() == GEMMLT_BACKEND_CUDA),
       p.swizzledA && (trial.rowOrderA || bitsOf(p.types.a) < 8),
       p.swizzledB && (trial.rowOrderB || bitsOf(p.types.b) < 8),

@@ -133,6 +133,10 @@ std::vector<MatmulCase> casesWithEveryOperand() {
     p.scalars = Scalars::device;
     p.aux = true;
   });
+  add(DataType::f16, 16, 3, [](Problem& p) {
+    p.scalars = Scalars::device;
+    p.alphaPerBatch = p.betaPerBatch = true;
+  });
   add(DataType::f16, 16, 1, [](Problem& p) { p.bias = Bias::gradientOfB; });
   add(DataType::f16, 8, 2, [](Problem& p) { p.swizzledA = p.swizzledB = true; });
   for (const Scale scale : {Scale::vector128, Scale::block128})

@@ -12,6 +12,7 @@
 
 #include "clients/tests/testbed.hpp"
 #include "library/support/text.hpp"
+#include "library/support/version.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -142,6 +143,10 @@ bool deviceIsLost() try {
 // NOLINTNEXTLINE(bugprone-exception-escape): only a failure to print throws.
 int main(int argc, char** argv) {
   using namespace gemmlt::test;
+  if (argc > 1 && argv[1] == std::string_view("--version")) {
+    fmt::print("gemmlt-test " GEMMLT_VERSION_TEXT "\n");
+    return EXIT_SUCCESS;
+  }
   const Progress& shared = progress();
   for (int restarts = 0; restarts <= kMaxRestarts; ++restarts) {
     const pid_t child = fork();

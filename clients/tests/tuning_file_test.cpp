@@ -124,6 +124,8 @@ TEST_F(TuningFiles, ABadRowIsNamedAndTheRestAreRead) {
       {" n=16 ", " ", "n is missing"},
       {" n=16 ", " n=16 n=17 ", "n is given twice"},
       {" n=16 ", " n=1,024 ", "n is '1,024'"},
+      {" n=16 ", " n=17..16 ", "n is '17..16', which is not a rising range"},
+      {" n=16 ", " n=1.. ", "not a rising range"},
       {" n=16 ", " n=-16 ", "n is '-16'"},
       {" n=16 ", " n=16 sparse ", "'sparse' is not of the form key=value"},
       {" n=16 ", " n=16 sparse=1 ", "sparse is not a key"},
@@ -171,6 +173,49 @@ TEST_F(TuningFiles, SavingReplacesOneRowAndKeepsEveryOtherLine) {
   EXPECT_EQ(folder.read("tuning"), replaced(text, "=first", "=better"));
 }
 
+TEST_F(TuningFiles, ARangeReplacesTheRowsThatWereMeasuredWithinIt) {
+  const auto save = [&](std::optional<int64_t> least, int64_t n) {
+    TuningRow row = version1Rows()[0];
+    row.leastN = least;
+    row.problem.n = n;
+    saveTuningRow(path, row);
+    removeReplacedRows(path, {&row, 1});
+    std::string counts;
+    for (const TuningRow& kept : readTuningFile(path).rows)
+      counts += fmt::format("{}-{} ", kept.leastN.value_or(0), kept.problem.n);
+    return counts;
+  };
+  save(9, 12);
+  save(13, 24);
+  save({}, 10);
+  EXPECT_EQ(save({}, 16), "9-12 13-24 0-10 0-16 ");
+  EXPECT_EQ(save({}, 12), "9-12 13-24 0-10 0-16 0-12 ");
+  EXPECT_EQ(save(7, 16), "7-16 13-24 0-10 0-12 ");
+  EXPECT_TRUE(mentions(folder.read("tuning"), {" m=4096 n=7..16 k="}));
+}
+
+TEST_F(TuningFiles, TheNarrowestRowForACountApplies) {
+  Variables variables = variedCatalog(folder);
+  variables.insert(variables.end(), {"GEMMLT_LOG_MASK=8", "GEMMLT_TUNING_OVERRIDE_FILE=" + path});
+  const ChildOutput untuned = runChild(kListOffers, variables);
+  const int32_t units = std::stoi(untuned.err.substr(untuned.err.find("computeUnits=") + 13));
+  const int64_t n = smallCase().problem.n;
+  const auto lineAfterAdding = [&](std::optional<int64_t> least, int64_t most) {
+    TuningRow row{catalog().target, units, smallCase().problem, offersIn(untuned).back().name, {}};
+    row.leastN = least;
+    row.problem.n = most;
+    saveTuningRow(path, row);
+    const std::vector<std::string> lines = linesWith(runChild(kListOffers, variables).err, "the tuning row");
+    return lines.empty() ? 0 : std::stoi(lines[0].substr(lines[0].find(path) + path.size() + 1));
+  };
+  EXPECT_EQ(lineAfterAdding(n + 1, n + 2), 0);
+  EXPECT_EQ(lineAfterAdding(1, n - 1), 0);
+  EXPECT_EQ(lineAfterAdding(n, n + 2), 4);
+  EXPECT_EQ(lineAfterAdding(1, n + 9), 4);
+  EXPECT_EQ(lineAfterAdding(n - 2, n), 6);
+  EXPECT_EQ(lineAfterAdding({}, n), 7);
+}
+
 TEST_F(TuningFiles, ConcurrentWritersLoseNoRow) {
   std::vector<std::jthread> writers(4);
   for (int64_t writer = 0; writer < 4; ++writer) {
@@ -210,12 +255,11 @@ TEST_F(TuningFiles, AMatchingRowComesFirstAndStaleOnesAreReported) {
   const ChildOutput child = runChild(kListOffers, variables);
   EXPECT_EQ(offersIn(child).front().name, slowest.name);
   EXPECT_EQ(offersIn(child).size(), usual.size());
-  EXPECT_EQ(linesWith(child.err, path).size(), 4U) << child.err;
+  EXPECT_EQ(linesWith(child.err, "gemmlt: " + path).size(), 2U) << child.err;
   EXPECT_TRUE(mentions(
       child.err,
       {fmt::format("--solution_index {} --splitk {} --grid {} ", slowest.index, slowest.splitK, slowest.grid),
-       fmt::format("{}:3: it is for {} with {} compute units", path, tuned.target, units + 1),
-       path + ":4: it is for gfx000", path + ":5: ", "no solution gone", path + ":6: 'junk'"}));
+       "the tuning row " + path + ":2 applies", path + ":5: ", "no solution gone", path + ":6: 'junk'"}));
 
   rows[0].partition.splitK = 1000000;
   saveTuningRow(path, rows[0]);
@@ -233,6 +277,9 @@ TEST_F(TuningFiles, AnUnusableFileCostsOneWarning) {
   EXPECT_TRUE(mentions(warnings().at(0), {path, "No such file"}));
   folder.write("tuning", "");
   EXPECT_TRUE(mentions(warnings().at(0), {path, "no usable row"}));
+  folder.write("tuning", replaced(kVersion1, "compute_units=", "compute_units=1"));
+  EXPECT_EQ(warnings().size(), 1U);
+  EXPECT_TRUE(mentions(warnings().at(0), {path, "no row is for " + catalog().target}));
   folder.write("tuning", "Git Version: 7d9fb683\n");
   const std::vector<std::string> lines = warnings();
   ASSERT_EQ(lines.size(), 1U);

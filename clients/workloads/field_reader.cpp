@@ -71,8 +71,8 @@ void FieldReader::reject(std::string_view key, std::string_view rule) const {
   fail(kInvalid, "{} is '{:.60}', but must be {}", findOption(key)->flag(), *fields_.find(key), rule);
 }
 
-void FieldReader::lacks(std::string what) {
-  if (unsupported_.empty()) unsupported_ = std::move(what) + " is not supported";
+void FieldReader::lacks(std::string what, std::string_view advice) {
+  if (unsupported_.empty()) unsupported_ = std::move(what.append(" is not supported").append(advice));
 }
 
 // As hipBLASLt writes it.

@@ -57,7 +57,7 @@ class FieldReader {
 
   [[noreturn]] void reject(std::string_view key, std::string_view rule) const;
   // Notes something that makes sense, but that gemmlt does not do.
-  void lacks(std::string what);
+  void lacks(std::string what, std::string_view advice = {});
   // A sentence on the first such thing, or empty.
   const std::string& unsupported() const { return unsupported_; }
 

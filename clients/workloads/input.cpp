@@ -2,33 +2,66 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_set>
 
 #include "clients/workloads/problem_list.hpp"
+#include "clients/workloads/sweeps.hpp"
 #include "library/catalog/catalog.hpp"
 #include "library/support/error.hpp"
+#include "library/support/hash.hpp"
+#include "library/support/limits.hpp"
 #include "library/support/text.hpp"
+#include "library/tuning/tuning_file.hpp"
 
 namespace gemmlt::clients {
 namespace {
 
-std::vector<Request> requestsIn(LineReader&& lines, const Fields& overrides) {
-  const auto problems = isYaml(lines.ahead()) ? readYaml(lines) : readLog(lines);
+// A log has a layer at many sizes, and its solutions and counts hold only for those.
+void resizeLogged(std::vector<Request>& requests, const Fields& flags) {
+  const auto given = [&](std::string_view key) { return flags.find(key) != nullptr; };
+  if (!given("m") && !given("n") && !given("k") && !given("batch_count")) return;
+  std::unordered_set<Problem, BytewiseHash> seen;
+  std::erase_if(requests, [&](const Request& request) {
+    return request.source != Source::typed && request.unsupported.empty() &&
+           !seen.insert(tuningKeyOf(request.matmul.problem)).second;
+  });
+  for (Request& request : requests) {
+    request.calls = 0;
+    if (request.source != Source::log || given("solution_index") || given("algo_method")) continue;
+    request.solutionIndex.reset();
+    if (!given("grid") && !given("splitk")) request.grid = request.splitK = 0;
+  }
+}
+
+std::vector<Request> requestsIn(LineReader&& lines, const Fields& flags) {
+  const auto problems = isTuningFile(lines.ahead()) ? readTuningRows(lines)
+                        : isYaml(lines.ahead())     ? readYaml(lines)
+                                                    : readLog(lines);
   if (problems->size() == 0) {
     fail(kInvalid,
-         "{} has no bench line, profile record, Tests: entry, or CSV header with the columns m and transA",
+         "{} has no bench line, profile record, tuning row, Tests: entry, or CSV header with the columns m "
+         "and transA",
          lines.path().string());
   }
+  const std::vector<Fields> sweeps = sweepsOf(flags);
+  if (problems->size() * sweeps.size() > std::max(limits::kProblems, problems->size()))
+    fail(kInvalid, "{} and the sweep make more than {} problems", lines.path().string(), limits::kProblems);
   std::vector<Request> requests;
-  requests.reserve(problems->size());
+  requests.reserve(problems->size() * sweeps.size());
   for (size_t index = 0; index < problems->size(); ++index) {
     try {
       Fields fields = problems->fieldsOf(index);
-      fields.overrideWith(overrides);
-      requests.emplace_back(resolve(fields)).origin = problems->originOf(index);
+      for (const Fields& overrides : sweeps) {
+        fields.overrideWith(overrides);
+        Request& request = requests.emplace_back(resolve(fields));
+        request.origin = problems->originOf(index);
+        request.source = problems->sourceOf(index).value_or(request.source);
+      }
     } catch (const Error& error) {
       fail(error.status(), "{}: {}", problems->originOf(index), printable(error.what()));
     }
   }
+  resizeLogged(requests, flags);
   return requests;
 }
 

@@ -1,4 +1,4 @@
-// Reads problems from logs, CSV and YAML. Each failure names the file, line and cause.
+// Reads problems from logs, CSV, YAML and tuning files. Each failure names the file, line and cause.
 #pragma once
 
 #include <filesystem>
@@ -10,7 +10,7 @@
 namespace gemmlt::clients {
 
 // "-" is standard input. The kind of input is told from its contents. `overrides` replace what it says of
-// each problem.
+// each problem, which is repeated for each value that they sweep.
 std::vector<Request> readRequests(const std::filesystem::path& path, const Fields& overrides = {});
 // As if the file held this text.
 std::vector<Request> parseRequests(std::string_view text, const std::filesystem::path& path,

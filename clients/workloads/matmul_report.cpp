@@ -43,6 +43,8 @@ void describeFurtherFeatures(const Request& request, const Problem& p, Record& r
            {"gradient", p.sumsBiasGradient() || p.activation == Activation::geluGradient},
            {"scaleAlpha_vector", p.scalars == Scalars::alphaVector},
            {"device_scalar_alpha", p.scalars == Scalars::device},
+           {"alpha_per_batch", p.alphaPerBatch},
+           {"beta_per_batch", p.betaPerBatch},
            {"fast_accum", p.fastAccumulate},
            {"batch_mode", p.pointerArrays},
            {"row_order_a", transposed ? matmul.rowOrderB : matmul.rowOrderA},

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "clients/workloads/text.hpp"
-#include "kernels/targets.hpp"
 #include "library/api/validate.hpp"
 #include "library/problem/transposed.hpp"
 #include "library/support/error.hpp"
@@ -92,8 +91,12 @@ class MatmulReader {
     TypeSet& types = p_.types = {a, b, c, in_.choice("compute_type", kMaths).value_or(natural)};
     if (types.math == Math::tf32 && a != DataType::f32) types.math = Math::f32;
     if (d.value_or(c) != c || nameOf(types).empty()) {
+      const TypeSet near = nearestTo({a, b, d.value_or(c), types.math});
       in_.lacks(fmt::format("the combination of A {}, B {}, C {}, D {} and compute type {}", benchName(a),
-                            benchName(b), benchName(c), benchName(d.value_or(c)), benchName(types.math)));
+                            benchName(b), benchName(c), benchName(d.value_or(c)), benchName(types.math)),
+                fmt::format(
+                    "; the nearest is --a_type {0} --b_type {1} --c_type {2} --d_type {2} --compute_type {3}",
+                    benchName(near.a), benchName(near.b), benchName(near.output), benchName(near.math)));
     }
     const auto scale = in_.type("scale_type");
     if (scale && scale != accumulatorOf(types.math)) {
@@ -136,7 +139,10 @@ class MatmulReader {
   }
 
   void readScalars() {
-    if (in_.toggle("device_scalar_alpha")) p_.scalars = Scalars::device;
+    p_.alphaPerBatch = in_.toggle("alpha_per_batch");
+    p_.betaPerBatch = in_.toggle("beta_per_batch");
+    if (in_.toggle("device_scalar_alpha") || p_.alphaPerBatch || p_.betaPerBatch)
+      p_.scalars = Scalars::device;
     if (in_.toggle("scaleAlpha_vector")) p_.scalars = Scalars::alphaVector;
     const auto scalar = [&](std::string_view key, double absent) {
       const double value = in_.real(key, absent);
@@ -279,24 +285,6 @@ size_t groupCountOf(const Fields& fields) {
 }
 
 void readMatmul(FieldReader& fields, Request& request) { MatmulReader(fields, request).read(); }
-
-void adaptToTarget(std::span<Request> requests, std::string_view target) {
-  if (const Target* row = findTarget(target); row == nullptr || row->architecture.fp8 != Encoding::fnuz)
-    return;
-  const auto adapt = [](DataType& type) {
-    if (type == DataType::e4m3) type = DataType::e4m3Fnuz;
-    if (type == DataType::e5m2) type = DataType::e5m2Fnuz;
-  };
-  for (Request& request : requests) {
-    Problem& p = request.matmul.problem;
-    if (request.namesEncoding || p.scaling() == Scaling::mx || !request.isMatmul()) continue;
-    for (DataType* type : {&p.types.a, &p.types.b, &p.types.output, &p.biasType, &p.auxType}) adapt(*type);
-    for (std::optional<DataType>& type : request.computeInputs) {
-      if (type) adapt(*type);
-    }
-    request.label = labelOf(p);
-  }
-}
 
 std::vector<int64_t> unevenCounts(int64_t groups, int64_t mean, uint64_t seed) {
   constexpr double kEmptyShare = 0.1;

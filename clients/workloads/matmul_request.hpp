@@ -14,9 +14,6 @@ size_t groupCountOf(const Fields& fields);
 // Sets the request's matmul, and its label, flops and bytes to match.
 void setMatmul(Request& request, MatmulCase matmul);
 
-// Makes f8_r and bf8_r mean the encoding of a catalog's target.
-void adaptToTarget(std::span<Request> requests, std::string_view target);
-
 // hipblaslt-bench's columns, and one for each further feature that is in use.
 void describeMatmul(const Request& request, Record& record);
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "clients/workloads/line_reader.hpp"
-#include "clients/workloads/options.hpp"
+#include "clients/workloads/request.hpp"
 
 namespace gemmlt::clients {
 
@@ -16,6 +16,8 @@ class ProblemList {
   virtual Fields fieldsOf(size_t index) const = 0;
   // "file:line"
   virtual std::string originOf(size_t index) const = 0;
+  // Where the fields do not tell it.
+  virtual std::optional<Source> sourceOf(size_t /*index*/) const { return std::nullopt; }
 };
 
 // Whether the start of a file is that of a document with a `Tests:` list, or of a list that is no profile
@@ -28,5 +30,6 @@ bool startsYamlSection(std::string_view line);
 std::unique_ptr<ProblemList> readYaml(LineReader& lines);
 // Bench lines, profile records and CSV, among any other lines.
 std::unique_ptr<ProblemList> readLog(LineReader& lines);
+std::unique_ptr<ProblemList> readTuningRows(LineReader& lines);
 
 }  // namespace gemmlt::clients

@@ -119,6 +119,8 @@ class Resolver : FieldReader {
     }
     request_.printKernelInfo = toggle("print_kernel_info");
     request_.calls = integer("call_count", 0, std::numeric_limits<int64_t>::max()).value_or(0);
+    // Every logged line has the first, and every record of a profile the second.
+    if (fields().find("api_method") != nullptr || request_.calls > 0) request_.source = Source::log;
     request_.printFunction = toggle("log_function_name");
     for (const std::string_view key : {"name", "group"}) {
       if (const std::string* group = fields().find(key)) request_.group = printable(*group);

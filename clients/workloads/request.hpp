@@ -17,6 +17,9 @@ inline constexpr int kAllSolutions = 4096;
 
 struct Function;
 
+// What wrote a problem down.
+enum class Source : uint8_t { typed, log, tunedRow, tunedRange };
+
 // What is optional, or 0 where a log writes 0, takes a default that depends on the mode and the device.
 struct Request {
   const Function* function = nullptr;
@@ -44,6 +47,7 @@ struct Request {
   bool printKernelInfo = false;
   bool printFunction = false;
 
+  Source source = Source::typed;
   int64_t calls = 0;  // That a profile counted.
   std::string group;
   std::string origin;       // "file:line", or empty for the command line.

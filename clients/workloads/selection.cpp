@@ -62,16 +62,14 @@ std::string repackingNote(const Plan& plan) {
                      plan.blockRows != 0 ? fmt::format(", {} rows at a time", plan.blockRows) : "");
 }
 
-TuningRow saveWinner(const std::filesystem::path& path, const Workload& workload, const Contender& winner) {
+TuningRow tuningRowOf(const Workload& workload, const Contender& winner) {
   const Selector& selector = selectorOf(workload.rig());
-  TuningRow row{.target = selector.catalog().target,
-                .computeUnits = selector.device().computeUnits,
-                .problem = tuningKeyOf(selectionProblem(selector, workload.request())),
-                .solution = winner.name,
-                .partition = {winner.grid, winner.splitK},
-                .microseconds = winner.microseconds};
-  saveTuningRow(path, row);
-  return row;
+  return {.target = selector.catalog().target,
+          .computeUnits = selector.device().computeUnits,
+          .problem = tuningKeyOf(selectionProblem(selector, workload.request())),
+          .solution = winner.name,
+          .partition = {winner.grid, winner.splitK},
+          .microseconds = winner.microseconds};
 }
 
 }  // namespace gemmlt::clients

@@ -25,7 +25,7 @@ Contender contenderOf(Workload& workload, const Candidate& candidate);
 // To follow a solution's name. Empty if nothing is repacked.
 std::string repackingNote(const Plan& plan);
 
-// Makes this the tuning file's choice for the request's problem.
-TuningRow saveWinner(const std::filesystem::path& path, const Workload& workload, const Contender& winner);
+// The row that makes this the choice for the request's problem.
+TuningRow tuningRowOf(const Workload& workload, const Contender& winner);
 
 }  // namespace gemmlt::clients

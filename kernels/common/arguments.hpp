@@ -30,6 +30,8 @@ struct Extras {
   float clampLow = 0;
   float clampHigh = 0;
   bool biasPerColumn = false;
+  bool alphaPerBatch = false;  // Each matrix has its own, one after another.
+  bool betaPerBatch = false;
 };
 
 // A grouped launch's problems, in the workspace. A group that it does not compute has no tiles.

@@ -72,8 +72,9 @@ class Epilogue {
   }
 
   template <int kCount>
-  GEMMLT_DEVICE static void load(const Factor& factor, const Stripe& stripe, Acc (&values)[kCount]) {
-    loadAs<Acc>(factor.data, stripe.in(factor.rowStep, factor.columnStep), values);
+  GEMMLT_DEVICE void load(const Factor& factor, const Stripe& stripe, Acc (&values)[kCount],
+                          bool perBatch = false) const {
+    loadAs<Acc>(factor.data, stripe.in(factor.rowStep, factor.columnStep, perBatch ? batch_ : 0), values);
   }
 
   // ((alpha * scaleA) * scaleB) * product + (beta * scaleC) * C + bias
@@ -82,9 +83,10 @@ class Epilogue {
     Acc alpha[kCount];
     Acc other[kCount];
     each<kCount>([&](int i) { alpha[i] = gemm_.alpha.as<Acc>(); });
-    if (kFull && extras_.alpha.data != nullptr) load(extras_.alpha, stripe, alpha);
-    Acc beta =
-        kFull && extras_.beta != nullptr ? *reinterpret_cast<const Acc*>(extras_.beta) : gemm_.beta.as<Acc>();
+    if (kFull && extras_.alpha.data != nullptr) load(extras_.alpha, stripe, alpha, extras_.alphaPerBatch);
+    Acc beta = kFull && extras_.beta != nullptr
+                   ? reinterpret_cast<const Acc*>(extras_.beta)[extras_.betaPerBatch ? batch_ : 0]
+                   : gemm_.beta.as<Acc>();
     const bool readsC = gemm_.c.data != nullptr && beta != 0;
     if constexpr (kFloats && kScales) {
       const auto scaleBy = [&](const Factor& scale) {
@@ -98,7 +100,7 @@ class Epilogue {
     }
     if (kFull && extras_.alpha.data != nullptr) {
       // Under an alpha of 0, not even a NaN in A, B or their scales counts. Loading it again saves registers.
-      load(extras_.alpha, stripe, other);
+      load(extras_.alpha, stripe, other, extras_.alphaPerBatch);
       each<kCount>([&](int i) {
         if (other[i] == 0) alpha[i] = values[i] = 0;
       });

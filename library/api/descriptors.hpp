@@ -33,6 +33,8 @@ struct gemmltMatmulDescOpaque {
   void* amaxD = nullptr;
   int64_t auxLd = 0;
   int64_t auxBatchStride = 0;
+  int64_t alphaBatchStride = 0;
+  int64_t betaBatchStride = 0;
   gemmltDataType_t auxType = GEMMLT_DATATYPE_INVALID;
   gemmltPointerMode_t pointerMode = GEMMLT_POINTER_MODE_HOST;
   gemmltMatmulMatrixScale_t scaleModeA = GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F;

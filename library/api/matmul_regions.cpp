@@ -45,11 +45,12 @@ void MatmulRegions::addMatrices(const Problem& p, const Operands& operands) {
 }
 
 void MatmulRegions::addFactors(const Problem& p, const Operands& operands) {
-  const auto addFactor = [&](const char* name, const Factor& factor, DataType type) {
+  const auto addFactor = [&](const char* name, const Factor& factor, DataType type, bool perBatch = false) {
     if (factor.data == nullptr) return;
     addRead(Region::ofVector(name, factor.data, type,
                              factor.rowStep != 0      ? p.m
                              : factor.columnStep != 0 ? p.n
+                             : perBatch               ? p.batch
                                                       : 1));
   };
   const auto addScalar = [&](const char* name, const void* data, DataType type) {
@@ -66,8 +67,8 @@ void MatmulRegions::addFactors(const Problem& p, const Operands& operands) {
   const Extras& extras = operands.extras;
   const char* scaleOfA = p.transposed ? "the scale of B" : "the scale of A";
   const char* scaleOfB = p.transposed ? "the scale of A" : "the scale of B";
-  addFactor("alpha", extras.alpha, accumulatorOf(p.types.math));
-  addScalar("beta", extras.beta, accumulatorOf(p.types.math));
+  addFactor("alpha", extras.alpha, accumulatorOf(p.types.math), p.alphaPerBatch);
+  addFactor("beta", {extras.beta}, accumulatorOf(p.types.math), p.betaPerBatch);
   addFactor(scaleOfA, extras.scaleA, DataType::f32);
   addFactor(scaleOfB, extras.scaleB, DataType::f32);
   addBlockScales(scaleOfA, operands.blockScalesA, p.scaleA, p.m, p.a);

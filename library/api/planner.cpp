@@ -29,10 +29,11 @@ Plan Planner::planWithin(const Problem& problem, const Solution& solution, Parti
   return plan;
 }
 
-std::optional<Plan> Planner::prescribed(const Problem& problem, size_t workspaceLimit) const {
+std::optional<Prescription> Planner::prescribed(const Problem& problem, size_t workspaceLimit) const {
   if (const std::optional<int32_t> index = settings().solutionIndex) {
     try {
-      return planWithin(problem, solutionAt(SolutionIndex{*index}), {}, workspaceLimit);
+      return Prescription{planWithin(problem, solutionAt(SolutionIndex{*index}), {}, workspaceLimit),
+                          nullptr};
     } catch (const Error& error) {
       log::warnOnce(
           "solution index",
@@ -41,7 +42,8 @@ std::optional<Plan> Planner::prescribed(const Problem& problem, size_t workspace
   }
   if (const TuningRow* row = tuning_.find(problem)) {
     try {
-      return planWithin(problem, solutionAt(indexOfName(row->solution)), row->partition, workspaceLimit);
+      return Prescription{
+          planWithin(problem, solutionAt(indexOfName(row->solution)), row->partition, workspaceLimit), row};
     } catch (const Error& error) {
       reportSkipped(*row, error.what());
     }
@@ -49,13 +51,19 @@ std::optional<Plan> Planner::prescribed(const Problem& problem, size_t workspace
   return std::nullopt;
 }
 
-std::vector<Plan> Planner::choose(const Problem& problem, size_t workspaceLimit, size_t count) const {
+std::vector<Plan> Planner::choose(const char* function, const Problem& problem, size_t workspaceLimit,
+                                  size_t count) const {
   std::vector<Plan> plans;
-  const std::optional<Plan> first = prescribed(problem, workspaceLimit);
-  if (first) plans.push_back(*first);
+  const std::optional<Prescription> first = prescribed(problem, workspaceLimit);
+  if (first) plans.push_back(first->plan);
+  if (first && first->row != nullptr && log::enabled(log::kInfo)) {
+    log::write(log::kInfo, function, "the tuning row {} applies to m={} n={} k={} batch={}: {}",
+               placeOf(*first->row), problem.m, problem.n, problem.k, problem.batch,
+               first->plan.solution->name);
+  }
   if (plans.size() == count) return plans;
   for (const Candidate& candidate : selector_.rank(problem, workspaceLimit, count)) {
-    const bool listed = first && first->solution == candidate.plan.solution;
+    const bool listed = first && first->plan.solution == candidate.plan.solution;
     if (!listed && plans.size() < count) plans.push_back(candidate.plan);
   }
   return plans;
@@ -70,7 +78,7 @@ std::vector<Plan> Planner::makePlans(const char* function, const PlanRequest& re
     launched.k = 0;
     if (partition.splitK != 1) partition = {};  // There is no K left to split.
   }
-  if (request.solution == nullptr) return choose(launched, workspaceLimit, request.count);
+  if (request.solution == nullptr) return choose(function, launched, workspaceLimit, request.count);
 
   // An algo is replaced only for what the heuristic could not have known: the pointers, and alpha.
   const Solution& solution = *request.solution;
@@ -78,7 +86,7 @@ std::vector<Plan> Planner::makePlans(const char* function, const PlanRequest& re
   foreseen.pointerAlignment = kFullAlignment;
   const auto obstacle = selector_.setback(foreseen, launched, solution, workspaceLimit);
   if (!obstacle) return {planWithin(launched, solution, partition, workspaceLimit)};
-  std::vector<Plan> plans = choose(launched, workspaceLimit, 1);
+  std::vector<Plan> plans = choose(function, launched, workspaceLimit, 1);
   log::write(log::kHints, function, "planned again: {} runs instead of {}, as {}",
              plans.front().solution->name, solution.name, *obstacle);
   return plans;

@@ -13,6 +13,12 @@ namespace gemmlt {
 // SIZE_MAX is a common limit, but selection gives a copy that it cannot make a size beyond any real one.
 inline size_t usableWorkspace(size_t limit) { return lesser(limit, size_t{1} << 48); }
 
+// A plan that the user's settings ask for.
+struct Prescription {
+  Plan plan;
+  const TuningRow* row;  // Null for TENSILE_SOLUTION_INDEX.
+};
+
 class Planner {
  public:
   Planner(const Catalog& catalog, const Device& device);
@@ -37,11 +43,12 @@ class Planner {
   const Catalog& catalog() const { return selector_.catalog(); }
   // INVALID_VALUE if the catalog has no such solution.
   const Solution& solutionAt(SolutionIndex index) const;
+  std::optional<Prescription> prescribed(const Problem& problem, size_t workspaceLimit) const;
 
  private:
   std::vector<Plan> makePlans(const char* function, const PlanRequest& request) const;
-  std::vector<Plan> choose(const Problem& problem, size_t workspaceLimit, size_t count) const;
-  std::optional<Plan> prescribed(const Problem& problem, size_t workspaceLimit) const;
+  std::vector<Plan> choose(const char* function, const Problem& problem, size_t workspaceLimit,
+                           size_t count) const;
   Plan planWithin(const Problem& problem, const Solution& solution, Partition partition,
                   size_t workspaceLimit) const;
 

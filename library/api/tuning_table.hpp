@@ -10,15 +10,19 @@ namespace gemmlt {
 
 class TuningTable {
  public:
-  // Reports each row that it leaves out.
+  // Reports the device's rows that it leaves out.
   TuningTable(const Catalog& catalog, const Device& device);
 
-  // Null if there is none. Of several rows for a problem, the last applies.
+  // Null if there is none. Of several rows, the one with the narrowest range applies, and then the last.
   const TuningRow* find(const Problem& problem) const;
 
  private:
-  std::unordered_map<Problem, const TuningRow*, BytewiseHash> rows_;
+  std::unordered_map<Problem, const TuningRow*, BytewiseHash> exact_;
+  std::unordered_map<Problem, std::vector<const TuningRow*>, BytewiseHash> ranges_;  // By layerOf.
 };
+
+// "file:line"
+std::string placeOf(const TuningRow& row);
 
 // Warns once for each row.
 void reportSkipped(const TuningRow& row, std::string_view cause);

@@ -41,7 +41,16 @@ void needFloatSums(const MatmulDesc& desc, const Problem& problem, std::string_v
   }
 }
 
+bool isPerBatch(const MatmulDesc& desc, int64_t stride, std::string_view attribute) {
+  if (stride == 0) return false;
+  if (stride != 1) fail(kInvalid, "{} is {}, but must be 0 or 1", attribute, stride);
+  if (desc.pointerMode == GEMMLT_POINTER_MODE_DEVICE) return true;
+  fail(kUnsupported, "{} is 1, which needs POINTER_MODE_DEVICE, not {}", attribute, nameOf(desc.pointerMode));
+}
+
 void readScalars(const MatmulDesc& desc, Problem& problem) {
+  problem.alphaPerBatch = isPerBatch(desc, desc.alphaBatchStride, "ALPHA_BATCH_STRIDE");
+  problem.betaPerBatch = isPerBatch(desc, desc.betaBatchStride, "BETA_BATCH_STRIDE");
   if (desc.pointerMode != GEMMLT_POINTER_MODE_HOST) {
     problem.scalars = desc.pointerMode == GEMMLT_POINTER_MODE_DEVICE ? Scalars::device : Scalars::alphaVector;
   }
@@ -54,12 +63,14 @@ void readScalars(const MatmulDesc& desc, Problem& problem) {
   }
 }
 
-// Beside an f16 operand, an FP8 one is multiplied as f16.
-void checkComputeInput(gemmltDataType_t wanted, char name, DataType own, DataType other) {
+// hipBLASLt turns these into its FAST compute types, so they too only permit shorter inputs.
+void checkComputeInput(const MatmulDesc& desc, gemmltDataType_t wanted, char name, DataType own) {
   if (wanted == GEMMLT_DATATYPE_INVALID || typeOf(wanted) == own) return;
-  if (wanted == GEMMLT_R_16F && other == DataType::f16) return;
-  fail(kUnsupported, "COMPUTE_INPUT_TYPE_{}_EXT is {}, but only {} is supported", name, nameOf(wanted),
-       apiName(own));
+  const auto isFloat = [](DataType type) { return isWideFloat(type) || isFp8(type); };
+  if (isFloat(own) && isFloat(typeOf(wanted))) return;
+  fail(kUnsupported, "COMPUTE_INPUT_TYPE_{}_EXT is {}, but {} of {} with {} is multiplied as {}", name,
+       nameOf(wanted), name, apiName(own), nameOf(desc.computeType),
+       isFloat(own) ? "a float of 8 to 32 bits" : "it is");
 }
 
 Scale scaleOf(gemmltMatmulMatrixScale_t mode, const void* pointer, char name) {
@@ -167,8 +178,15 @@ TypeSet typesOf(gemmltComputeType_t compute, gemmltDataType_t a, gemmltDataType_
   const std::optional<Math> math = mathOf(compute, typeOf(a));
   const TypeSet types{typeOf(a), typeOf(b), typeOf(d), math.value_or(Math::f32)};
   if (!math || nameOf(types).empty()) {
-    fail(kUnsupported, "A of {}, B of {} and D of {} with {} is not a supported combination of types",
-         nameOf(a), nameOf(b), nameOf(d), nameOf(compute));
+    constexpr std::array kComputeTypes{GEMMLT_COMPUTE_32F, GEMMLT_COMPUTE_32F_FAST_TF32, GEMMLT_COMPUTE_64F,
+                                       GEMMLT_COMPUTE_32I};
+    const TypeSet near = nearestTo(types);
+    fail(kUnsupported,
+         "A of {}, B of {} and D of {} with {} is not a supported combination of types; the nearest is {}, "
+         "{} and "
+         "{} with {}",
+         nameOf(a), nameOf(b), nameOf(d), nameOf(compute), apiName(near.a), apiName(near.b),
+         apiName(near.output), nameOf(kComputeTypes.at(static_cast<size_t>(near.math))));
   }
   return types;
 }
@@ -182,8 +200,8 @@ DataType defaultBiasType(const TypeSet& types) {
 
 [[gnu::flatten]] void readMatmulDesc(const MatmulDesc& desc, Problem& problem) {
   readScalars(desc, problem);
-  checkComputeInput(desc.computeInputA, 'A', problem.types.a, problem.types.b);
-  checkComputeInput(desc.computeInputB, 'B', problem.types.b, problem.types.a);
+  checkComputeInput(desc, desc.computeInputA, 'A', problem.types.a);
+  checkComputeInput(desc, desc.computeInputB, 'B', problem.types.b);
   readScales(desc, problem);
   readEpilogue(desc, problem);
   problem.fastAccumulate = desc.fastAccumulate != 0 && hasNarrowInputs(problem.types);

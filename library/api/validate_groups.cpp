@@ -21,6 +21,8 @@ void checkFeatures(const MatmulDesc& desc, const Problem& p) {
   refuse(p.batch != 1 || p.pointerArrays, "layouts with a batch count or a batch mode");
   refuse(p.aux || p.sumsBiasGradient(), nameOf(desc.epilogue));
   refuse(p.scalars == Scalars::alphaVector, nameOf(desc.pointerMode));
+  refuse(p.alphaPerBatch, "ALPHA_BATCH_STRIDE");
+  refuse(p.betaPerBatch, "BETA_BATCH_STRIDE");
   refuse(p.scaling() != Scaling::none, nameOf(desc.scaleModeA));
   refuse(p.scaleC, "C_SCALE_POINTER");
   refuse(p.scaleD, "D_SCALE_POINTER");

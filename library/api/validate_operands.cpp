@@ -131,6 +131,8 @@ Factors factorsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPo
                     vector && problem.transposed};
   }
   if (!hostBeta) extras.beta = input(pointers.beta, "beta", accumulatorOf(math));
+  extras.alphaPerBatch = problem.alphaPerBatch;
+  extras.betaPerBatch = problem.betaPerBatch;
   extras.auxType = problem.auxType;
   extras.clampLow = desc.activationArgument0;
   extras.clampHigh = desc.activationArgument1;

@@ -25,6 +25,16 @@ Objection checkPrecision(const Translation& call) {
       call.desc[kComputeType] != GEMMLT_COMPUTE_32F) {
     return fmt::format("{}=0 overrides the compute type", kVendor.tf32Override);
   }
+  // gemmlt would keep every bit, where the real library rounds to gain speed.
+  const auto rounds = [&](int attribute, const Attributes& operand) {
+    const int64_t type = call.desc.find(attribute).value_or(GEMMLT_DATATYPE_INVALID);
+    const bool widens = type == GEMMLT_R_16F && isNarrow(operand);
+    return type != GEMMLT_DATATYPE_INVALID && type != operand[GEMMLT_MATRIX_LAYOUT_TYPE] && !widens;
+  };
+  if (rounds(GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_A_EXT, call.a) ||
+      rounds(GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT, call.b)) {
+    return "a compute input type rounds an operand";
+  }
   return {};
 }
 

@@ -74,6 +74,8 @@ void addFeatures(Record& record, const Problem& p, const Extras& extras) {
   record.toggle("swizzleB", p.swizzledB);
   record.toggle("scaleAlpha_vector", p.scalars == Scalars::alphaVector);
   record.mention("device_scalar_alpha", p.scalars == Scalars::device);
+  record.mention("alpha_per_batch", p.alphaPerBatch);
+  record.mention("beta_per_batch", p.betaPerBatch);
   record.mention("fast_accum", p.fastAccumulate);
   record.toggle("gradient", p.sumsBiasGradient() || p.activation == Activation::geluGradient);
   record.toggle("use_e", p.aux);

@@ -48,6 +48,7 @@ inline constexpr ApiEpilogue kApiEpilogues[]{
     GEMMLT_ROW(DGELU, geluGradient, none, true),  GEMMLT_ROW(DGELU_BGRAD, geluGradient, gradientOfD, true),
     GEMMLT_ROW(BGRADA, none, gradientOfA, false), GEMMLT_ROW(BGRADB, none, gradientOfB, false),
     GEMMLT_ROW(SWISH_EXT, swish, none, false),    GEMMLT_ROW(SWISH_BIAS_EXT, swish, perRow, false),
+    GEMMLT_ROW(SWISH_AUX_EXT, swish, none, true), GEMMLT_ROW(SWISH_AUX_BIAS_EXT, swish, perRow, true),
     GEMMLT_ROW(CLAMP_EXT, clamp, none, false),    GEMMLT_ROW(CLAMP_BIAS_EXT, clamp, perRow, false),
     GEMMLT_ROW(CLAMP_AUX_EXT, clamp, none, true), GEMMLT_ROW(CLAMP_AUX_BIAS_EXT, clamp, perRow, true),
 };

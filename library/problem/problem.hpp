@@ -109,7 +109,9 @@ struct Problem {
   // an alpha vector then run along n.
   bool transposed = false;
   bool groupsOnDevice = false;
-  std::array<uint8_t, 5> padding{};
+  bool alphaPerBatch = false;  // These two are only for Scalars::device.
+  bool betaPerBatch = false;
+  std::array<uint8_t, 3> padding{};
   Strides auxStrides{};
   Convolution convolution{};
 

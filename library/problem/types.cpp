@@ -66,6 +66,24 @@ std::string_view nameOf(const TypeSet& types) {
   return {};
 }
 
+TypeSet nearestTo(const TypeSet& wanted, std::span<const NamedTypeSet> offered) {
+  const auto distance = [](DataType from, DataType to) {
+    if (from == to) return 0;
+    const auto isInteger = [](DataType type) { return type == i8 || type == i32; };
+    // A wider type loses nothing, so it goes before a narrower one.
+    const int gained = bitsOf(to) - bitsOf(from);
+    return 64 + (gained < 0 ? -3 * gained : gained) + (isInteger(from) != isInteger(to) ? 64 : 0);
+  };
+  return std::ranges::min(offered, {},
+                          [&](const NamedTypeSet& named) {
+                            const TypeSet& types = named.types;
+                            return 4 * (distance(wanted.a, types.a) + distance(wanted.b, types.b)) +
+                                   distance(wanted.output, types.output) +
+                                   (wanted.math != types.math ? 64 : 0);
+                          })
+      .types;
+}
+
 std::string_view letterOf(DataType type) {
   return std::ranges::find(kNumberFormats, type, &NumberFormat::type)->letter;
 }

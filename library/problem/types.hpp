@@ -40,6 +40,9 @@ std::span<const NamedTypeSet> allTypeSets();
 // Empty for a combination that does not exist.
 std::string_view nameOf(const TypeSet& types);
 
+// For a refusal: the one of these that changes least, the inputs counting most. There is at least one.
+TypeSet nearestTo(const TypeSet& wanted, std::span<const NamedTypeSet> offered = allTypeSets());
+
 // The word for one type in those names.
 std::string_view letterOf(DataType type);
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "library/problem/names.hpp"
+
 namespace gemmlt {
 namespace {
 
@@ -92,6 +94,15 @@ std::string whatIsMissing(const Problem& problem, const Catalog& catalog) {
     text = fmt::format("{} of {}", wordsFor(problem.operation), text);
   if (nearest == Difference::scaling || (nearest == Difference::layout && problem.scaling() != Scaling::none))
     text += fmt::format(" {}", wordsFor(problem.scaling()));
+  if (nearest == Difference::types) {
+    std::vector<NamedTypeSet> offered;
+    for (const Solution& solution : catalog.solutions) {
+      if (solution.operation == problem.operation) offered.push_back({{}, {}, solution.types});
+    }
+    const TypeSet near = nearestTo(problem.types, offered);
+    text += fmt::format("; the nearest that it has are {}: A {}, B {} and D {}", nameOf(near),
+                        benchName(near.a), benchName(near.b), benchName(near.output));
+  }
   if (nearest == Difference::layout) text += fmt::format(" in the layout {}", nameOf(problem.layout));
   return text;
 }

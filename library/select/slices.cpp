@@ -167,6 +167,8 @@ Operands operandsFrom(const Problem& whole, Operands operands, Slicing::Side sid
   skip(operands.bias, whole.biasType, extras.biasPerColumn ? column : row);
   for (Factor* factor : {&extras.alpha, &extras.scaleA, &extras.scaleB})
     skip(factor->data, accumulatorOf(whole.types.math), row * factor->rowStep + column * factor->columnStep);
+  if (extras.alphaPerBatch) skip(extras.alpha.data, accumulatorOf(whole.types.math), batch);
+  if (extras.betaPerBatch) skip(extras.beta, accumulatorOf(whole.types.math), batch);
   return operands;
 }
 

@@ -5,6 +5,7 @@
 
 #include <fstream>
 #include <map>
+#include <ranges>
 
 #include "library/support/error.hpp"
 #include "library/support/file.hpp"
@@ -115,19 +116,44 @@ class FolderLock {
   OpenFile folder_;
 };
 
-std::string deviceAndProblemOf(TuningRow row) {
-  return formatTuningRow({std::move(row.target), row.computeUnits, tuningKeyOf(row.problem), {}, {}});
+std::string deviceAndLayerOf(const TuningRow& row) {
+  return formatTuningRow({row.target, row.computeUnits, layerOf(row.problem), {}, {}});
 }
+
+// A row of a layer, and where it stands.
+struct Placed {
+  std::optional<int64_t> leastN;
+  int64_t n;
+  size_t line;
+  std::string_view content;
+
+  bool replaces(const Placed& old) const {
+    return old.line < line && (old.leastN ? leastN && old.n >= *leastN && old.n <= n : old.n == n);
+  }
+};
 
 }  // namespace
 
 Problem tuningKeyOf(Problem problem) {
   problem.pointerAlignment = kFullAlignment;
+  problem.alphaPerBatch = problem.betaPerBatch = false;
   if (problem.batch == 1) problem.a.batch = problem.b.batch = problem.c.batch = problem.d.batch = 0;
   if (problem.bias == Bias::none) problem.biasType = accumulatorOf(problem.types.math);
   if (!problem.aux) problem.auxType = DataType::f32;
   if (!problem.aux || problem.batch == 1) problem.auxStrides = {problem.aux ? problem.auxStrides.ld : 0, 0};
   return problem;
+}
+
+Problem layerOf(const Problem& problem) {
+  Problem layer = tuningKeyOf(problem);
+  layer.n = 0;
+  return layer;
+}
+
+bool isTuningFile(std::string_view text) {
+  std::string_view content;
+  while (content.empty() && !text.empty()) content = contentOf(takeLine(text));
+  return equalIgnoringCase(takeUntil(content, kBlanks), kFormat);
 }
 
 TuningFile parseTuningFile(std::string_view text, const fs::path& path) {
@@ -157,20 +183,32 @@ void removeReplacedRows(const fs::path& path, std::span<const TuningRow> saved) 
   if (saved.empty()) return;
   const FolderLock lock(path);
   const std::string text = readFile(path, limits::kTuningBytes, kInvalid);
-  std::map<std::string, size_t> firstLines;
-  for (const TuningRow& row : saved) firstLines[deviceAndProblemOf(row)] = 0;
-  std::map<size_t, std::string_view> newContents;  // By line.
+  std::map<std::string, std::multimap<int64_t, Placed>> layers;  // Their rows by n.
+  for (const TuningRow& row : saved) layers[deviceAndLayerOf(row)];
   std::vector<std::string> complaints;
   parse(path, text, complaints, [&](const TuningRow& row, std::string_view content) {
-    const auto first = firstLines.find(deviceAndProblemOf(row));
-    if (first == firstLines.end()) return;
-    if (first->second == 0) {
-      first->second = row.line;
-    } else {
-      newContents[first->second] = content;
-      newContents[row.line] = {};
-    }
+    if (const auto layer = layers.find(deviceAndLayerOf(row)); layer != layers.end())
+      layer->second.emplace(row.problem.n, Placed{row.leastN, row.problem.n, row.line, content});
   });
+  std::map<size_t, std::string_view> newContents;  // By line.
+  for (const TuningRow& row : saved) {
+    const auto& rows = layers[deviceAndLayerOf(row)];
+    const auto near = std::ranges::subrange(rows.lower_bound(row.leastN.value_or(row.problem.n)),
+                                            rows.upper_bound(row.problem.n));
+    const Placed* own = nullptr;
+    for (const auto& [n, placed] : near) {
+      if (n == row.problem.n && placed.leastN == row.leastN) own = &placed;
+    }
+    if (own == nullptr || newContents.contains(own->line)) continue;
+    size_t first = own->line;
+    for (const auto& [n, old] : near) {
+      if (own->replaces(old) && newContents.emplace(old.line, std::string_view{}).second)
+        first = std::min(first, old.line);
+    }
+    if (first == own->line) continue;
+    newContents[first] = own->content;
+    newContents[own->line] = {};
+  }
   if (newContents.empty()) return;
 
   std::string kept;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,8 +17,11 @@ struct TuningRow {
   Problem problem;
   std::string solution;  // Its name.
   Partition partition;
-  double microseconds = 0;  // As measured, for the reader's information.
-  size_t line = 0;          // Where it was read from.
+  double microseconds = 0;          // As measured, for the reader's information.
+  size_t line = 0;                  // Where it was read from.
+  std::optional<int64_t> leastN{};  // Of a row for a range, which ends with the problem's n.
+
+  bool covers(int64_t n) const { return n >= leastN.value_or(problem.n) && n <= problem.n; }
 };
 
 struct TuningFile {
@@ -28,6 +32,11 @@ struct TuningFile {
 // The problem without what a row ignores: pointer alignment, a lone matrix's strides, and the type of an
 // absent bias or aux.
 Problem tuningKeyOf(Problem problem);
+// The same without n too, which is what the rows for a layer's token counts have in common.
+Problem layerOf(const Problem& problem);
+
+// Whether the first line that counts is a tuning file's.
+bool isTuningFile(std::string_view text);
 
 // Both fail, with the path and the cause, if the file as a whole cannot be used.
 TuningFile parseTuningFile(std::string_view text, const std::filesystem::path& path);
@@ -37,8 +46,9 @@ TuningFile readTuningFile(const std::filesystem::path& path);
 // problem. Creates the file if need be. A file of another kind is refused and left as it is.
 void saveTuningRow(const std::filesystem::path& path, const TuningRow& row);
 
-// Leaves one row for the device and problem of each saved row: the last, in the place of the first. Every
-// other line is kept. It reads the whole file, so a run calls it once, at its end.
+// Moves each saved row into the place of the first earlier row that it replaces, and removes the others:
+// those for its n, or if it has a range, also the ranges that end within it. Every other line is kept. It
+// reads the whole file, so a run calls it once, at its end.
 void removeReplacedRows(const std::filesystem::path& path, std::span<const TuningRow> saved);
 
 }  // namespace gemmlt

@@ -40,6 +40,19 @@ class Fields {
     field = *parsed;
   }
 
+  // Of "least..most", this takes the least and leaves the most.
+  std::optional<int64_t> startOfRange(const std::string& key) {
+    const auto found = values_.find(key);
+    const size_t dots = found == values_.end() ? std::string_view::npos : found->second.find("..");
+    if (dots == std::string_view::npos) return std::nullopt;
+    const std::string_view range = found->second;
+    found->second.remove_prefix(dots + 2);
+    const auto least = parseNumber<int64_t>(range.substr(0, dots));
+    if (!least || *least < 0 || parseNumber<int64_t>(found->second) < least)
+      fail(kInvalid, "{} is '{:.60}', which is not a rising range least..most", key, range);
+    return least;
+  }
+
   template <class T>
   void numberIfGiven(const std::string& key, T& field) {
     if (has(key)) number(key, field);
@@ -121,9 +134,10 @@ void parseMatrices(Fields& fields, Problem& p) {
   }
 }
 
-std::string formatMatrices(const Problem& p) {
-  std::string text = fmt::format(" trans_a={} trans_b={} m={} n={} k={}", nameIn(kTransposeNames, p.layout.a),
-                                 nameIn(kTransposeNames, p.layout.b), p.m, p.n, p.k);
+std::string formatMatrices(const Problem& p, std::optional<int64_t> leastN) {
+  std::string text = fmt::format(" trans_a={} trans_b={} m={} n={}{} k={}",
+                                 nameIn(kTransposeNames, p.layout.a), nameIn(kTransposeNames, p.layout.b),
+                                 p.m, leastN ? fmt::format("{}..", *leastN) : "", p.n, p.k);
   if (p.batch != 1) text += fmt::format(" batch={}", p.batch);
   for (const auto& [letter, strides] : kMatrices) {
     text += fmt::format(" ld{}={}", letter, (p.*strides).ld);
@@ -189,6 +203,7 @@ TuningRow parseTuningRow(std::string_view text) {
   row.target = fields.text("target");
   fields.number("compute_units", row.computeUnits);
   p.types = fields.oneOf("types", allTypeSets()).types;
+  row.leastN = fields.startOfRange("n");
   (fields.has("images") ? parseConvolution : parseMatrices)(fields, p);
   parseFeatures(fields, p);
   row.solution = fields.text("solution");
@@ -204,8 +219,9 @@ std::string formatTuningRow(const TuningRow& row) {
   const Problem& p = row.problem;
   return fmt::format("target={} compute_units={} types={}{}{} solution={} grid={} splitk={} us={:.3f}",
                      row.target, row.computeUnits, nameOf(p.types),
-                     isConvolution(p) ? formatConvolution(p) : formatMatrices(p), formatFeatures(p),
-                     row.solution, row.partition.grid, row.partition.splitK, row.microseconds);
+                     isConvolution(p) ? formatConvolution(p) : formatMatrices(p, row.leastN),
+                     formatFeatures(p), row.solution, row.partition.grid, row.partition.splitK,
+                     row.microseconds);
 }
 
 }  // namespace gemmlt

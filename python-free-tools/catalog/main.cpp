@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "library/support/file.hpp"
+#include "library/support/version.hpp"
 #include "python-free-tools/catalog/build.hpp"
 
 namespace gemmlt::catalog {
@@ -56,6 +57,7 @@ bool verify(const Catalog& catalog) {
 
 int run(int argc, char** argv) {
   CLI::App app("Makes, lists and checks gemmlt's kernel catalogs.", "gemmlt-catalog");
+  app.set_version_flag("--version", "gemmlt-catalog " GEMMLT_VERSION_TEXT);
   app.require_subcommand(1);
 
   BuildOptions options;

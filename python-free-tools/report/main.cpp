@@ -4,6 +4,7 @@
 #include "clients/workloads/selection.hpp"
 #include "library/support/error.hpp"
 #include "library/support/text.hpp"
+#include "library/support/version.hpp"
 #include "python-free-tools/report/card.hpp"
 #include "python-free-tools/report/probe.hpp"
 #include "python-free-tools/report/report.hpp"
@@ -34,8 +35,7 @@ ExitCode run(int argc, char** argv) {
       "Probes, tests and times this machine's GPU, refits its cost model, and writes a report and a logic "
       "file.",
       "gemmlt-report");
-  app.set_version_flag("--version", fmt::format("gemmlt-report {}.{}.{}", GEMMLT_VERSION_MAJOR,
-                                                GEMMLT_VERSION_MINOR, GEMMLT_VERSION_PATCH));
+  app.set_version_flag("--version", "gemmlt-report " GEMMLT_VERSION_TEXT);
   std::string folder;
   std::string probe;
   bool isQuick = false;

@@ -26,17 +26,24 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS hip/*.cpp)
 add_library(gemmlt_sim_hip SHARED ${sources})
 target_link_libraries(gemmlt_sim_hip PRIVATE gemmlt_sim)
-target_link_options(gemmlt_sim_hip PRIVATE LINKER:--exclude-libs=ALL LINKER:-z,defs LINKER:-z,nodelete)
+target_link_options(gemmlt_sim_hip PRIVATE LINKER:--exclude-libs=ALL LINKER:-z,defs LINKER:-z,nodelete
+                                           LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hip/versions.map)
 set_target_properties(gemmlt_sim_hip PROPERTIES OUTPUT_NAME amdhip64 SOVERSION 7 INSTALL_RPATH_USE_LINK_PATH ON
                                                 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gemmlt-sim)
+
+add_library(gemmlt_sim_redirect MODULE redirect.cpp)
+target_link_libraries(gemmlt_sim_redirect PRIVATE gemmlt_options)
+# It is loaded apart from the program, where a second sanitizer or C++ runtime has no place.
+set_target_properties(gemmlt_sim_redirect PROPERTIES LINK_OPTIONS LINKER:--as-needed
+                                                     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gemmlt-sim)
 
 add_executable(gemmlt-sim main.cpp)
 target_link_libraries(gemmlt-sim PRIVATE gemmlt_options)
 target_compile_options(gemmlt-sim PRIVATE -O0)
-add_dependencies(gemmlt-sim gemmlt_sim_hip)
+add_dependencies(gemmlt-sim gemmlt_sim_hip gemmlt_sim_redirect)
 
 install(TARGETS gemmlt-sim DESTINATION bin COMPONENT sim)
-install(TARGETS gemmlt_sim_hip LIBRARY DESTINATION lib/gemmlt-sim COMPONENT sim NAMELINK_SKIP)
+install(TARGETS gemmlt_sim_hip gemmlt_sim_redirect LIBRARY DESTINATION lib/gemmlt-sim COMPONENT sim)
 
 find_package(GTest REQUIRED)
 set(mx_features ${PROJECT_BINARY_DIR}/mx-features)

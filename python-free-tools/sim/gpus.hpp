@@ -48,6 +48,7 @@ constexpr const Gpu* findGpu(std::string_view name) {
 }
 
 inline constexpr const char* kGpuVariable = "GEMMLT_SIM_GPU";
+inline constexpr const char* kStandInVariable = "GEMMLT_SIM_STAND_IN";
 inline constexpr const char* kSeedVariable = "GEMMLT_SIM_SEED";
 inline constexpr const char* kResidentVariable = "GEMMLT_SIM_RESIDENT";
 inline constexpr const char* kComputeUnitsVariable = "GEMMLT_SIM_COMPUTE_UNITS";

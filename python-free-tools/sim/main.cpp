@@ -7,6 +7,8 @@
 #include <filesystem>
 #include <set>
 
+#include "library/support/cards.hpp"
+#include "library/support/version.hpp"
 #include "python-free-tools/sim/gpus.hpp"
 
 namespace {
@@ -18,15 +20,33 @@ using namespace gemmlt::sim;
   throw std::runtime_error(what + ": " + std::strerror(errno));
 }
 
+void putFirst(const char* variable, const fs::path& item) {
+  const char* others = std::getenv(variable);
+  const std::string list =
+      item.string() + (others != nullptr && *others != '\0' ? ":" + std::string(others) : "");
+  setenv(variable, list.c_str(), 1);
+}
+
 void putStandInFirst() {
   const fs::path folder = fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib" / "gemmlt-sim";
-  const fs::path library = folder / "libamdhip64.so.7";
-  // Without it, the program would quietly run on something else.
-  if (dlopen(library.c_str(), RTLD_LAZY) == nullptr) throw std::runtime_error(dlerror());
-  const char* others = std::getenv("LD_LIBRARY_PATH");
-  const std::string path =
-      folder.string() + (others != nullptr && *others != '\0' ? ":" + std::string(others) : "");
-  setenv("LD_LIBRARY_PATH", path.c_str(), 1);
+  const fs::path standIn = folder / "libamdhip64.so.7";
+  const fs::path redirect = folder / "libgemmlt_sim_redirect.so";
+  // Without them, the program would quietly run on something else.
+  for (const fs::path& library : {standIn, redirect}) {
+    if (dlopen(library.c_str(), RTLD_LAZY) == nullptr) throw std::runtime_error(dlerror());
+  }
+  setenv(kStandInVariable, standIn.c_str(), 1);
+  putFirst("LD_LIBRARY_PATH", folder);
+  putFirst("LD_AUDIT", redirect);
+}
+
+// A card is simulated as its sibling, and a target as its first card.
+std::string simulatedName(const std::string& typed) {
+  std::string name = gemmlt::plainCardName(typed);
+  if (const auto* sibling = gemmlt::findNamed(gemmlt::kSiblingCards, name))
+    return std::string(sibling->logic);
+  const auto* ofTarget = std::ranges::find(kGpus, name, &Gpu::target);
+  return ofTarget != kGpus.end() ? std::string(ofTarget->name) : name;
 }
 
 // The program may change its folder, and each of its processes appends to the file.
@@ -41,6 +61,7 @@ std::string prepareStatistics(const std::string& path) {
 int main(int argc, char** argv) try {
   CLI::App app("Runs a program against a simulated AMD GPU, and reports the faults of its kernels.",
                "gemmlt-sim");
+  app.set_version_flag("--version", "gemmlt-sim " GEMMLT_VERSION_TEXT);
   std::set<std::string> names;
   for (const Gpu& known : kGpus) names.emplace(known.name);
   std::string gpu;
@@ -49,7 +70,7 @@ int main(int argc, char** argv) try {
   int computeUnits = 0;
   std::string statistics;
   bool timing = false;
-  app.add_option("--gpu", gpu, "The GPU")->required()->transform(CLI::IsMember(names, CLI::ignore_case));
+  app.add_option("--gpu", gpu, "The GPU")->required()->transform(simulatedName)->check(CLI::IsMember(names));
   app.add_option("--seed", seed, "Chooses the order of waves and workgroups")->capture_default_str();
   app.add_option("--resident", resident, "How many workgroups run at once, or all")
       ->capture_default_str()

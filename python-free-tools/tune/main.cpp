@@ -2,9 +2,11 @@
 
 #include "clients/workloads/input.hpp"
 #include "clients/workloads/matmul_request.hpp"
+#include "clients/workloads/replay.hpp"
 #include "library/support/error.hpp"
 #include "library/support/limits.hpp"
 #include "library/support/settings.hpp"
+#include "library/support/version.hpp"
 #include "python-free-tools/tune/fit.hpp"
 #include "python-free-tools/tune/shapes.hpp"
 #include "python-free-tools/tune/tune.hpp"
@@ -38,11 +40,9 @@ struct Arguments {
 };
 
 void declare(CLI::App& app, Arguments& arguments) {
-  app.set_version_flag("--version", fmt::format("gemmlt-tune {}.{}.{}", GEMMLT_VERSION_MAJOR,
-                                                GEMMLT_VERSION_MINOR, GEMMLT_VERSION_PATCH));
-  CLI::Option* inputs =
-      app.add_option("logs", arguments.inputs,
-                     "Bench logs, profile logs, YAML or hipBLASLt tuning files (- is standard input)");
+  app.set_version_flag("--version", "gemmlt-tune " GEMMLT_VERSION_TEXT);
+  CLI::Option* inputs = app.add_option(
+      "logs", arguments.inputs, "Bench logs, profile logs, YAML or tuning files (- is standard input)");
   CLI::Option* output = app.add_option("-o,--output", arguments.output,
                                        "The tuning file to create or update [HIPBLASLT_TUNING_FILE]");
   app.add_option("--workspace", arguments.workspace, "Workspace limit in bytes [128 MiB]")
@@ -64,6 +64,12 @@ void declare(CLI::App& app, Arguments& arguments) {
                                        "Save nothing, but print this many of each problem's fastest plans")
                             ->check(CLI::Range(1, kAllSolutions))
                             ->excludes(output);
+  app.add_option(
+         "--sweep", arguments.effort.sweep,
+         "Tune every n from 1 to this for each layer; 0 tunes only those in the input [the largest in use, "
+         "for a layer with several]")
+      ->check(CLI::Range(0, 1 << 20))
+      ->excludes(survey);
   app.add_option("--compare", arguments.compare, "Time another library in the survey")
       ->transform(CLI::IsMember(peerNames(), CLI::ignore_case))
       ->needs(survey);
@@ -169,7 +175,9 @@ ExitCode runTune(const Arguments& arguments) {
   adaptToTarget(requests, currentTarget());
   const Peers peers = openPeers(arguments.compare, rig, requests);
   rig.printBanner();
-  return saves ? tune(rig, requests, arguments.effort, arguments.output)
+  Effort effort = arguments.effort;
+  if (!effort.sweep && !arguments.suite.empty()) effort.sweep = 0;
+  return saves ? tune(rig, requests, effort, arguments.output)
                : survey(rig, requests, arguments.effort, peers, arguments.survey);
 }
 

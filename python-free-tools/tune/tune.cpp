@@ -1,10 +1,11 @@
 #include "python-free-tools/tune/tune.hpp"
 
 #include <numeric>
-#include <set>
 
 #include "library/support/error.hpp"
+#include "library/tuning/stored_solutions.hpp"
 #include "library/tuning/tuning_file.hpp"
+#include "python-free-tools/tune/layers.hpp"
 #include "python-free-tools/tune/measurements.hpp"
 
 namespace gemmlt::clients {
@@ -68,9 +69,9 @@ class Report {
                           "best solution"));
   }
 
-  void add(const Request& request, std::span<const Contender> all, const Contender& best) {
+  void add(std::string_view label, std::span<const Contender> all, const Contender& best) {
     ratios_.push_back(best.microseconds / all.front().microseconds);
-    printLine(fmt::format(kRow, request.label, all.size(), fmt::format("{:.2f}", all.front().microseconds),
+    printLine(fmt::format(kRow, label, all.size(), fmt::format("{:.2f}", all.front().microseconds),
                           fmt::format("{:.2f}", best.microseconds), fmt::format("{:.3f}", ratios_.back()),
                           best.grid, best.splitK, best.name));
   }
@@ -89,29 +90,93 @@ class Report {
   std::vector<double> ratios_;
 };
 
-// Only the library knows which group it takes for typical.
-Problem keyOf(const Request& request) {
-  try {
-    return tuningKeyOf(request.matmul.grouped() ? apiProblemOf(request) : request.matmul.problem);
-  } catch (const Error&) {
-    return request.matmul.problem;  // Its refusal is reported when its turn comes.
-  }
-}
+class Tuner {
+ public:
+  Tuner(Rig& rig, const Effort& effort, const std::filesystem::path& file)
+      : rig_(rig), effort_(effort), file_(file) {}
 
-// A tuning row ignores alpha, beta and the data, so the first request stands for all with its key.
-std::vector<Request> distinct(std::span<const Request> requests) {
-  std::set<std::string> seen;
-  std::vector<Request> kept;
-  for (const Request& request : requests) {
-    const Problem key = keyOf(request);
-    if (seen.insert(std::string(reinterpret_cast<const char*>(&key), sizeof key) + request.unsupported)
-            .second) {
-      kept.push_back(request);
-      if (request.matmul.alpha == 0) kept.back().matmul.alpha = 1;  // There would be no product to time.
+  // A sweep goes down, as a plan that suits an n mostly suits those just below it.
+  void tune(const Layer& layer) {
+    if (layer.sweptTo == 0) {
+      tuneAt(layer, layer.uses.begin()->first, std::nullopt);
+      return;
+    }
+    for (int64_t n = layer.sweptTo; n > 0;) {
+      // Where the best plan changes ever faster, the model is left with the gaps.
+      constexpr int64_t kShortestStep = 16;
+      const int64_t floor = layer.floorBelow(n);
+      n = std::max(floor - 1, std::min(tuneAt(layer, n, floor) - 1, n - n / kShortestStep));
+      countUntuned(layer, n + 1);
     }
   }
-  return kept;
-}
+
+  void finish() const {
+    removeReplacedRows(file_, saved_);
+    report_.finish(file_);
+    if (calls_ == 0) return;
+    printLine(
+        fmt::format("Weighted by calls, the gain is {:.3f}x: {:.0f} calls take {:.1f} us instead of {:.1f}.",
+                    before_ / after_, calls_, after_, before_));
+  }
+
+ private:
+  // Gives the least n that its row serves. With a floor, that row has a range.
+  int64_t tuneAt(const Layer& layer, int64_t n, std::optional<int64_t> floor) {
+    constexpr int kRounds = 9;
+    constexpr double kBudget = 1e6;
+    const Request request = layer.requestAt(n);
+    Workload workload(rig_, request, {Initialization::normal, Method::on(rig_.runtime).rotatingMib});
+    const std::vector<Contender> all = timePlans(workload, effort_, kRounds, kBudget);
+    const Contender* best = nullptr;
+    std::optional<std::pair<const Contender*, Verdict>> wrong;
+    for (const Contender& contender : all) {
+      if (Verdict verdict = workload.check(contender); verdict.mismatch) {
+        wrong.emplace(&contender, std::move(verdict));
+      } else if (best == nullptr || contender.microseconds < best->microseconds) {
+        best = &contender;
+      }
+    }
+    if (best != nullptr) {
+      TuningRow row = tuningRowOf(workload, *best);
+      if (floor) widen(row, request, all.front().microseconds / best->microseconds, *floor);
+      saveTuningRow(file_, row);
+      saved_.push_back(row);
+      report_.add(request.label + (floor ? fmt::format(" from {}", *row.leastN) : ""), all, *best);
+      untuned_ = all.front().microseconds;
+      count(layer.callsWithin(row.leastN.value_or(n), n), best->microseconds);
+    }
+    if (wrong) requireRight(*wrong->first, wrong->second);
+    return saved_.back().leastN.value_or(n);
+  }
+
+  void widen(TuningRow& row, const Request& request, double gain, int64_t floor) const {
+    const Selector& selector = selectorOf(rig_);
+    const Plan winner{findStored(selector.catalog(), row.solution), row.partition};
+    row.leastN = leastServed(selector, selectionProblem(selector, request), winner, gain, floor,
+                             request.workspaceLimit);
+    row.partition = forAnyN(row.partition);
+  }
+
+  // Calls count with the times of the latest n that was measured.
+  void count(double calls, double microseconds) {
+    calls_ += calls;
+    before_ += calls * untuned_;
+    after_ += calls * microseconds;
+  }
+  void countUntuned(const Layer& layer, int64_t least) {
+    count(layer.callsWithin(least, saved_.back().leastN.value_or(0) - 1), untuned_);
+  }
+
+  Rig& rig_;
+  const Effort& effort_;
+  const std::filesystem::path& file_;
+  std::vector<TuningRow> saved_;
+  Report report_;
+  double untuned_ = 0;
+  double calls_ = 0;
+  double before_ = 0;
+  double after_ = 0;
+};
 
 }  // namespace
 
@@ -142,30 +207,14 @@ std::vector<Candidate> plansToTry(const Selector& selector, const Problem& probl
 
 ExitCode tune(Rig& rig, std::span<const Request> requests, const Effort& effort,
               const std::filesystem::path& tuningFile) {
-  constexpr int kRounds = 9;
-  constexpr double kBudget = 1e6;
-  std::vector<TuningRow> saved;
-  Report report;
-  const ExitCode code = forEachRequest(distinct(requests), [&](const Request& request) {
-    Workload workload(rig, request, {Initialization::normal, Method::on(rig.runtime).rotatingMib});
-    const std::vector<Contender> all = timePlans(workload, effort, kRounds, kBudget);
-    const Contender* best = nullptr;
-    std::optional<std::pair<const Contender*, Verdict>> wrong;
-    for (const Contender& contender : all) {
-      if (Verdict verdict = workload.check(contender); verdict.mismatch) {
-        wrong.emplace(&contender, std::move(verdict));
-      } else if (best == nullptr || contender.microseconds < best->microseconds) {
-        best = &contender;
-      }
-    }
-    if (best != nullptr) {
-      saved.push_back(saveWinner(tuningFile, workload, *best));
-      report.add(request, all, *best);
-    }
-    if (wrong) requireRight(*wrong->first, wrong->second);
-  });
-  removeReplacedRows(tuningFile, saved);
-  report.finish(tuningFile);
+  const std::vector<Layer> layers = layersOf(requests, effort.sweep);
+  std::vector<Request> largest;
+  largest.reserve(layers.size());
+  for (const Layer& layer : layers) largest.push_back(*layer.uses.rbegin()->second.request);
+  Tuner tuner(rig, effort, tuningFile);
+  const ExitCode code =
+      forEachRequest(largest, [&](const Request& request) { tuner.tune(layers[&request - largest.data()]); });
+  tuner.finish();
   return code;
 }
 
@@ -194,7 +243,7 @@ ExitCode measure(Rig& rig, std::span<const Request> requests, const Effort& effo
                       contender.microseconds});
     }
     appendMeasurements(measurementsFile, rows);
-    report.add(request, all, best);
+    report.add(request.label, all, best);
   });
   report.finish(measurementsFile);
   return code;

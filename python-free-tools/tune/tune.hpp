@@ -14,13 +14,14 @@ struct Effort {
   Timing timing = Timing::backToBack;
   std::optional<int> rounds;
   double within = 3;  // Plans predicted to take more than this many times the best are left out; 0 keeps all.
+  std::optional<int64_t> sweep;  // See layersOf.
 };
 
 // Each solution's own plan, the first choice first, then other grids and splits of the stream-K solutions.
 std::vector<Candidate> plansToTry(const Selector& selector, const Problem& problem, size_t workspaceLimit,
                                   double within);
 
-// Saves each distinct problem's winner as soon as it is known.
+// Saves each winner as soon as it is known, the most called layer first.
 ExitCode tune(Rig& rig, std::span<const Request> requests, const Effort& effort,
               const std::filesystem::path& tuningFile);
 

@@ -395,6 +395,12 @@ TEST(HipDropIn, TellsTheClampFromVersionZerosVectorScales) {
   clamped.expectOurs([](double sum, int64_t) { return std::clamp(sum, -1.0, 2.0); });
 }
 
+TEST(HipDropIn, LeavesTheRoundingOfAnOperandToTheRealLibrary) {
+  Layer layer(kHip);
+  layer.set(GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT, GEMMLT_R_8F_E4M3_FNUZ);
+  layer.expectTheirs();
+}
+
 // hipblaslt-bench and hipblaslt-test give the size of a pointer for the compute input types.
 TEST(HipDropIn, ReadsTheStartOfABufferThatIsTooLarge) {
   constexpr int64_t kJunk = int64_t{0x5A5A} << 32;

@@ -29,6 +29,8 @@ constexpr Feature kFeatures[] = {
      "--a_type f8_fnuz_r --b_type bf8_fnuz_r --d_type f8_fnuz_r --scaleC --scaleD --amaxD --beta 1 "
      "--bias_vector",
      "--amaxD"},
+    {"ScalarsPerBatch", "--batch_count 3 --alpha_per_batch --beta_per_batch --beta 2",
+     "--alpha_per_batch --beta_per_batch"},
     {"HalfTimesFp8", "--b_type f8_r --compute_input_typeB f16_r", "--b_type f8_r"},
     {"Int8Output", "-r i8_r --d_type i8_r --bias_vector --activation_type relu", "--bias_type i32_r"},
     {"BlockScales", "-r f8_r --d_type f32_r --transA T -k 300 --scaleA 2005 --scaleB 2004 --batch 2",
@@ -190,7 +192,7 @@ TEST_F(BenchFeatures, ExplainingRefusesWhatRunningRefuses) {
            {"-r f8_r --scaleA 2004", 3, "must be on both"},
            {"-r f64_r --amaxD", 3, "needs f32 accumulation"},
            {"--swizzleA", 3, "needs TN"},
-           {"--compute_input_typeA f8_r", 3, "COMPUTE_INPUT_TYPE_A_EXT"},
+           {"--compute_input_typeA i8_r", 3, "COMPUTE_INPUT_TYPE_A_EXT"},
            {"--bias_vector --bias_type f64_r", 3, "BIAS_DATA_TYPE"},
            {"--gradient --bias_vector --bias_source a --batch 2", 3, "takes one matrix"},
            {"--batch 2 --stride_d 1 --any_stride", 2, "overlap"},

@@ -95,6 +95,8 @@ typedef GEMMLT_ENUM {
   GEMMLT_EPILOGUE_BGRADB = 512,
   GEMMLT_EPILOGUE_SWISH_EXT = 65536,
   GEMMLT_EPILOGUE_SWISH_BIAS_EXT = 65540,
+  GEMMLT_EPILOGUE_SWISH_AUX_EXT = 65664,
+  GEMMLT_EPILOGUE_SWISH_AUX_BIAS_EXT = 65668,
   GEMMLT_EPILOGUE_CLAMP_EXT = 131072,
   GEMMLT_EPILOGUE_CLAMP_BIAS_EXT = 131076,
   GEMMLT_EPILOGUE_CLAMP_AUX_EXT = 131200,
@@ -165,11 +167,14 @@ typedef GEMMLT_ENUM {
   GEMMLT_MATMUL_DESC_A_SCALE_MODE = 31,              /* gemmltMatmulMatrixScale_t */
   GEMMLT_MATMUL_DESC_B_SCALE_MODE = 32,              /* gemmltMatmulMatrixScale_t */
   GEMMLT_MATMUL_DESC_SM_COUNT_TARGET = 33,           /* int32_t compute units to use, default 0 = all */
-  GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_A_EXT = 100, /* gemmltDataType_t */
-  GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT = 101, /* gemmltDataType_t */
+  GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_A_EXT = 100, /* gemmltDataType_t that A may be rounded to, default unset */
+  GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT = 101,
   GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT = 102,    /* float: the clamp's lower limit, default 0 */
   GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT = 103,    /* float: its upper limit, default 0 */
-  GEMMLT_MATMUL_DESC_FAST_ACCUM = 2000               /* int8_t; if not 0, FP8 sums may keep fewer bits than f32 */
+  GEMMLT_MATMUL_DESC_FAST_ACCUM = 2000,              /* int8_t; if not 0, FP8 sums may keep fewer bits than f32 */
+  /* int64_t, default 0. With 1 and POINTER_MODE_DEVICE, each matrix of a batch has its own value, one after another. */
+  GEMMLT_MATMUL_DESC_ALPHA_BATCH_STRIDE = 2001,
+  GEMMLT_MATMUL_DESC_BETA_BATCH_STRIDE = 2002
 } gemmltMatmulDescAttributes_t;
 
 typedef GEMMLT_ENUM {

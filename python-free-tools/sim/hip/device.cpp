@@ -1,12 +1,13 @@
 // HIP's calls about the runtime and its device.
 #include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "python-free-tools/sim/hip/runtime.hpp"
 
 namespace gemmlt::sim {
 namespace {
+
+constexpr int kMaxThreads = 1024;
 
 // Under gfx12, HIP counts pairs of compute units.
 int multiprocessorsOf(const Gpu& gpu) {
@@ -40,7 +41,7 @@ Status describeDevice(char* properties, int device, const PropertyOffsets& at) {
     put(at.memory, static_cast<size_t>(gpu.memoryGib) << 30);
     put(at.lds, size_t{ldsBytesOf(gpu.architecture)});
     put(at.waveSize, lanesOf(gpu.architecture));
-    put(at.threads, 1024);
+    put(at.threads, kMaxThreads);
     put(at.clock, gpu.clockMhz * 1000);
     put(at.multiprocessors, multiprocessorsOf(gpu));
     const char* features = gpu.architecture == Architecture::gfx12 ? "" : ":sramecc+:xnack-";
@@ -52,6 +53,7 @@ int attributeOf(const Gpu& gpu, int attribute) {
   switch (attribute) {
     case 5: return gpu.clockMhz * 1000;
     case 19: return gpu.l2Mib << 20;
+    case 56: return kMaxThreads;
     case 63: return multiprocessorsOf(gpu);
     case 74: return static_cast<int>(ldsBytesOf(gpu.architecture));
     case 87: return lanesOf(gpu.architecture);
@@ -70,9 +72,7 @@ GEMMLT_HIP_API Status hipRuntimeGetVersion(Version* version) {
   return Runtime::call([&](Runtime& runtime) { out(version) = runtime.version; });
 }
 
-GEMMLT_HIP_API Status hipPeekAtLastError() { return Runtime::lastError; }
-
-GEMMLT_HIP_API Status hipGetLastError() { return std::exchange(Runtime::lastError, Status::success); }
+GEMMLT_HIP_API Status hipDriverGetVersion(Version* version) { return hipRuntimeGetVersion(version); }
 
 GEMMLT_HIP_API Status hipGetDeviceCount(int* count) {
   return Runtime::call([&](Runtime&) { out(count) = 1; });
@@ -84,6 +84,13 @@ GEMMLT_HIP_API Status hipGetDevice(int* device) {
 
 GEMMLT_HIP_API Status hipSetDevice(int device) {
   return Runtime::call([&](Runtime&) { require(device == 0, Status::invalidDevice); });
+}
+
+GEMMLT_HIP_API Status hipDeviceGet(int* device, int ordinal) {
+  return Runtime::call([&](Runtime&) {
+    require(ordinal == 0, Status::invalidDevice);
+    out(device) = 0;
+  });
 }
 
 GEMMLT_HIP_API Status hipDeviceGetName(char* name, int length, int device) {
@@ -107,29 +114,6 @@ GEMMLT_HIP_API Status hipGetDeviceProperties(char* properties, int device) {
 
 GEMMLT_HIP_API Status hipGetDevicePropertiesR0600(char* properties, int device) {
   return describeDevice(properties, device, kSince6);
-}
-
-GEMMLT_HIP_API const char* hipGetErrorString(Status status) {
-  switch (status) {
-    case Status::success: return "no error";
-    case Status::invalidValue: return "invalid argument";
-    case Status::outOfMemory: return "out of memory";
-    case Status::notInitialized: return "the simulator could not start";
-    case Status::invalidDevice: return "no such device";
-    case Status::invalidImage: return "not a valid code object";
-    case Status::noBinaryForGpu: return "the code object is for another GPU";
-    case Status::invalidHandle: return "invalid handle";
-    case Status::illegalState: return "not allowed in the stream's present state";
-    case Status::notFound: return "no such kernel";
-    case Status::notReady: return "not yet complete";
-    case Status::illegalAddress: return "the simulator found an access out of bounds";
-    case Status::launchFailure: return "the simulator found a fault in the kernel";
-    case Status::captureUnsupported: return "not allowed during stream capture";
-    case Status::captureInvalidated: return "an earlier error spoiled the stream capture";
-    case Status::captureImplicit: return "the null stream would wait for a stream capture";
-    case Status::captureWrongThread: return "another thread began the stream capture";
-  }
-  return "unknown error";
 }
 
 }  // namespace gemmlt::sim

@@ -49,7 +49,7 @@ GEMMLT_HIP_API Status hipModuleGetFunction(Kernel** function, CodeObject* module
 
 GEMMLT_HIP_API Status hipModuleLaunchKernel(Kernel* function, unsigned gridX, unsigned gridY, unsigned gridZ,
                                             unsigned blockX, unsigned blockY, unsigned blockZ,
-                                            unsigned ldsBytes, Stream* stream, void** arguments,
+                                            unsigned ldsBytes, StreamHandle stream, void** arguments,
                                             void** extra) {
   return Runtime::call([&](Runtime& runtime) {
     const Kernel& kernel = runtime.kernelOf(function);

@@ -110,8 +110,15 @@ GEMMLT_HIP_API Status gemmltSimSetVersion(Version version) {
   return Runtime::call([&](Runtime& runtime) { runtime.version = version; });
 }
 
-Stream* Runtime::resolve(Stream* stream) {
-  if (stream != nullptr) return &streams[stream];
+Stream* Runtime::find(StreamHandle handle) {
+  if (handle <= StreamHandle::legacy) return nullptr;
+  if (handle != StreamHandle::perThread) return &streams[reinterpret_cast<Stream*>(handle)];
+  static thread_local Stream* const kOwn = streams.make();
+  return kOwn;
+}
+
+Stream* Runtime::resolve(StreamHandle handle) {
+  if (Stream* stream = find(handle)) return stream;
   for (Stream& other : streams) {
     if (!other.capture || !other.waitsForNullStream) continue;
     other.capture->invalidated = true;
@@ -120,14 +127,18 @@ Stream* Runtime::resolve(Stream* stream) {
   return nullptr;
 }
 
-void Runtime::enqueue(Stream* stream, Task task) {
-  if (resolve(stream) == nullptr || !stream->capture) return task();
+bool Runtime::isCapturing(StreamHandle handle) { return find(handle) != nullptr && find(handle)->capture; }
+
+void Runtime::enqueue(StreamHandle handle, Task task) {
+  Stream* stream = resolve(handle);
+  if (stream == nullptr || !stream->capture) return task();
   require(!stream->capture->invalidated, Status::captureInvalidated);
   stream->capture->graph.tasks.push_back(std::move(task));
+  ++stream->progress[stream];
 }
 
 void Runtime::requireNotCapturing(Stream* stream) {
-  if (resolve(stream) == nullptr || !stream->capture) return;
+  if (stream == nullptr || !stream->capture) return;
   stream->capture->invalidated = true;
   throw Status::captureUnsupported;
 }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <thread>
 
@@ -33,6 +34,9 @@ enum class Status : int {
   launchFailure = 719,
   captureUnsupported = 900,
   captureInvalidated = 901,
+  captureMerge = 902,
+  captureUnmatched = 903,
+  captureUnjoined = 904,
   captureImplicit = 906,
   captureWrongThread = 908
 };
@@ -47,6 +51,8 @@ T& out(T* pointer) {
   require(pointer != nullptr);
   return *pointer;
 }
+
+inline uint64_t addressOf(const void* pointer) { return reinterpret_cast<uint64_t>(pointer); }
 
 // Objects that callers know by their address, which is checked on each use.
 template <class T>
@@ -80,21 +86,33 @@ struct Graph {
 
 enum class CaptureMode : int { global, threadLocal, relaxed };
 
+// A hipStream_t: one of these, or a Stream's address.
+enum class StreamHandle : uintptr_t { null, legacy, perThread };
+
+struct Stream;
+// For each stream of a capture, how many of its tasks are known to come before.
+using TaskCounts = std::map<const Stream*, size_t>;
+
+// Streams that wait for a captured event share its capture. The order of the calls suits all of them.
 struct Capture {
   CaptureMode mode;
   std::thread::id thread;
+  const Stream* origin;
   Graph graph{};
   bool invalidated = false;
 };
 
 struct Stream {
   bool waitsForNullStream = true;
-  std::optional<Capture> capture;
+  std::shared_ptr<Capture> capture;
+  TaskCounts progress;
 };
 
 struct Event {
   std::optional<std::chrono::steady_clock::time_point> recorded;
   bool queried = false;
+  std::weak_ptr<Capture> capture;
+  TaskCounts progress;
 };
 
 // As hipRuntimeGetVersion gives it.
@@ -106,11 +124,14 @@ class Runtime {
   // makes the process's exit status non-zero.
   static Status call(const std::function<void(Runtime&)>& body);
 
-  // Gives the stream, or null for the null stream, which cannot be used while it would wait for a capture.
-  Stream* resolve(Stream* stream);
-  void enqueue(Stream* stream, Task task);
+  // Null for the null stream.
+  Stream* find(StreamHandle handle);
+  // The same, but the null stream cannot be used while it would wait for a capture.
+  Stream* resolve(StreamHandle handle);
+  bool isCapturing(StreamHandle handle);
+  void enqueue(StreamHandle handle, Task task);
   // Fails and spoils the capture, if the stream has one.
-  void requireNotCapturing(Stream* stream);
+  static void requireNotCapturing(Stream* stream);
   // For allocating, loading and synchronising, which the modes of a capture and of this thread may forbid.
   void requireUnsafeCallAllowed();
   // For a call that the runtime refuses during a global capture even on a relaxed thread.
@@ -122,7 +143,7 @@ class Runtime {
   Gpu gpu;
   RunOptions options;
   Memory memory;
-  std::map<uint64_t, uint64_t> bufferIds;  // Of what hipMalloc gave, by address.
+  std::map<uint64_t, uint64_t> bufferIds;  // Of what the program allocated, by address.
   uint64_t nextBufferId = 0;
   Handles<CodeObject> modules;
   Handles<Stream> streams;

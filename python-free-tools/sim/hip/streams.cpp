@@ -1,4 +1,4 @@
-// HIP's calls on streams, events and graphs.
+// HIP's calls on streams and events.
 #include <utility>
 
 #include "python-free-tools/sim/hip/runtime.hpp"
@@ -16,21 +16,41 @@ GEMMLT_HIP_API Status hipStreamCreateWithFlags(Stream** stream, unsigned flags) 
 
 GEMMLT_HIP_API Status hipStreamCreate(Stream** stream) { return hipStreamCreateWithFlags(stream, 0); }
 
+// Work runs in the order of the calls, so a priority changes nothing.
+GEMMLT_HIP_API Status hipStreamCreateWithPriority(Stream** stream, unsigned flags, int /*priority*/) {
+  return hipStreamCreateWithFlags(stream, flags);
+}
+
+GEMMLT_HIP_API Status hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  return Runtime::call([&](Runtime&) { out(least) = out(greatest) = 0; });
+}
+
 GEMMLT_HIP_API Status hipStreamDestroy(Stream* stream) {
   return Runtime::call([&](Runtime& runtime) { runtime.streams.destroy(stream); });
 }
 
-GEMMLT_HIP_API Status hipStreamSynchronize(Stream* stream) {
+GEMMLT_HIP_API Status hipStreamSynchronize(StreamHandle stream) {
   return Runtime::call([&](Runtime& runtime) {
-    runtime.requireNotCapturing(stream);
+    Runtime::requireNotCapturing(runtime.resolve(stream));
     runtime.requireUnsafeCallAllowed();
     if (runtime.version < Version::rocm61) runtime.requireNoGlobalCapture();
   });
 }
 
+GEMMLT_HIP_API Status hipStreamQuery(StreamHandle stream) {
+  return Runtime::call([&](Runtime& runtime) { Runtime::requireNotCapturing(runtime.resolve(stream)); });
+}
+
+GEMMLT_HIP_API Status hipLaunchHostFunc(StreamHandle stream, void (*function)(void*), void* data) {
+  return Runtime::call([&](Runtime& runtime) {
+    require(function != nullptr);
+    runtime.enqueue(stream, [=] { function(data); });
+  });
+}
+
 GEMMLT_HIP_API Status hipDeviceSynchronize() {
   return Runtime::call([&](Runtime& runtime) {
-    for (Stream& stream : runtime.streams) runtime.requireNotCapturing(&stream);
+    for (Stream& stream : runtime.streams) Runtime::requireNotCapturing(&stream);
   });
 }
 
@@ -47,11 +67,32 @@ GEMMLT_HIP_API Status hipEventDestroy(Event* event) {
   return Runtime::call([&](Runtime& runtime) { runtime.events.destroy(event); });
 }
 
-GEMMLT_HIP_API Status hipEventRecord(Event* event, Stream* stream) {
+GEMMLT_HIP_API Status hipEventRecord(Event* event, StreamHandle handle) {
   return Runtime::call([&](Runtime& runtime) {
     runtime.events[event] = {};
-    runtime.enqueue(stream,
-                    [&runtime, event] { runtime.events[event].recorded = std::chrono::steady_clock::now(); });
+    // A graph may outlive the events that ordered its streams.
+    runtime.enqueue(handle, [&runtime, event] {
+      for (Event& alive : runtime.events) {
+        if (&alive == event) alive.recorded = std::chrono::steady_clock::now();
+      }
+    });
+    if (!runtime.isCapturing(handle)) return;
+    event->capture = runtime.find(handle)->capture;
+    event->progress = runtime.find(handle)->progress;
+  });
+}
+
+// Only a captured event leaves anything to wait for.
+GEMMLT_HIP_API Status hipStreamWaitEvent(StreamHandle handle, Event* event, unsigned /*flags*/) {
+  return Runtime::call([&](Runtime& runtime) {
+    const std::shared_ptr<Capture> capture = runtime.events[event].capture.lock();
+    Stream* stream = runtime.resolve(handle);
+    if (!capture) return;
+    require(stream != nullptr, Status::captureImplicit);
+    require(!stream->capture || stream->capture == capture, Status::captureMerge);
+    stream->capture = capture;
+    for (const auto& [other, tasks] : event->progress)
+      stream->progress[other] = std::max(stream->progress[other], tasks);
   });
 }
 
@@ -78,67 +119,5 @@ GEMMLT_HIP_API Status hipEventElapsedTime(float* milliseconds, Event* start, Eve
     out(milliseconds) = std::chrono::duration<float, std::milli>(*end->recorded - *start->recorded).count();
   });
 }
-
-GEMMLT_HIP_API Status hipThreadExchangeStreamCaptureMode(CaptureMode* mode) {
-  return Runtime::call([&](Runtime&) {
-    require(out(mode) >= CaptureMode::global && *mode <= CaptureMode::relaxed);
-    std::swap(*mode, Runtime::threadCaptureMode);
-  });
-}
-
-GEMMLT_HIP_API Status hipStreamBeginCapture(Stream* stream, CaptureMode mode) {
-  return Runtime::call([&](Runtime& runtime) {
-    require(stream != nullptr, Status::captureUnsupported);
-    require(mode >= CaptureMode::global && mode <= CaptureMode::relaxed);
-    require(!runtime.streams[stream].capture, Status::illegalState);
-    stream->capture = Capture{mode, std::this_thread::get_id()};
-  });
-}
-
-GEMMLT_HIP_API Status hipStreamIsCapturing(Stream* stream, int* status) {
-  return Runtime::call([&](Runtime& runtime) {
-    out(status) = 0;
-    if (stream != nullptr) {
-      if (runtime.streams[stream].capture) *status = stream->capture->invalidated ? 2 : 1;
-      return;
-    }
-    for (const Stream& other : runtime.streams)
-      require(!other.capture || !other.waitsForNullStream, Status::captureImplicit);
-  });
-}
-
-GEMMLT_HIP_API Status hipStreamEndCapture(Stream* stream, Graph** graph) {
-  return Runtime::call([&](Runtime& runtime) {
-    out(graph) = nullptr;
-    require(stream != nullptr && runtime.streams[stream].capture, Status::illegalState);
-    require(stream->capture->mode == CaptureMode::relaxed ||
-                stream->capture->thread == std::this_thread::get_id(),
-            Status::captureWrongThread);
-    const Capture capture = *std::exchange(stream->capture, std::nullopt);
-    require(!capture.invalidated, Status::captureInvalidated);
-    *graph = runtime.graphs.make(capture.graph);
-  });
-}
-
-// An executable graph is a copy.
-GEMMLT_HIP_API Status hipGraphInstantiateWithFlags(Graph** executable, Graph* graph,
-                                                   unsigned long long /*flags*/) {
-  return Runtime::call([&](Runtime& runtime) {
-    require(executable != nullptr);
-    *executable = runtime.graphs.make(runtime.graphs[graph]);
-  });
-}
-
-GEMMLT_HIP_API Status hipGraphLaunch(Graph* executable, Stream* stream) {
-  return Runtime::call([&](Runtime& runtime) {
-    for (const Task& task : runtime.graphs[executable].tasks) runtime.enqueue(stream, task);
-  });
-}
-
-GEMMLT_HIP_API Status hipGraphDestroy(Graph* graph) {
-  return Runtime::call([&](Runtime& runtime) { runtime.graphs.destroy(graph); });
-}
-
-GEMMLT_HIP_API Status hipGraphExecDestroy(Graph* executable) { return hipGraphDestroy(executable); }
 
 }  // namespace gemmlt::sim

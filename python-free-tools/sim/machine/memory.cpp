@@ -30,6 +30,16 @@ void Allocation::borrow(std::byte* host) {
   std::ranges::fill(fills_, kPresent);
 }
 
+void Allocation::share() {
+  const uint64_t skew = address_ % kPageBytes;
+  void* start = mmap(reinterpret_cast<void*>(address_ - skew), skew + size_, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  pages_ = {static_cast<std::byte*>(start), {skew + size_}};
+  borrow(pages_.get() + skew);
+  std::memset(data_.get(), kPoison, size_);
+}
+
 Allocation::Mapping Allocation::reserve(size_t bytes) {
   void* start =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

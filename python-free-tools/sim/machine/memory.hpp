@@ -1,5 +1,5 @@
-// Device memory. Its addresses mean nothing on the host, and allocations lie so far apart that an offset
-// which wraps at 32 bits lands outside them all.
+// Device memory. Unless it is shared, its addresses mean nothing on the host. Allocations lie so far apart
+// that an offset which wraps at 32 bits lands outside them all.
 #pragma once
 
 #include <cstddef>
@@ -26,6 +26,9 @@ class Allocation {
 
   // From now on its bytes are those, which it does not own.
   void borrow(std::byte* host);
+  // From now on the program can use its address too.
+  void share();
+  bool isShared() const { return pages_ != nullptr; }
 
   // These three take a range that it holds.
   std::byte* bytesAt(uint64_t address, uint64_t bytes) {
@@ -61,6 +64,7 @@ class Allocation {
   std::vector<uint16_t> fills_;
   Mapping data_;
   Mapping tags_;
+  Mapping pages_{nullptr, {0}};  // At its own address, if it is shared.
 };
 
 class Memory {

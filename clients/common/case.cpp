@@ -14,7 +14,7 @@ constexpr std::array kSizesOfAGroup{&GroupShape::m,   &GroupShape::n,   &GroupSh
                                     &GroupShape::ldb, &GroupShape::ldc, &GroupShape::ldd};
 constexpr std::array kMatrices{Part::a, Part::b, Part::c, Part::d};
 
-Storage scalesOf(const Problem& problem, Scale scale, const StoredOperand& operand) {
+Storage scalesOf(const Problem& problem, Scale scale, ScaleStrides given, const StoredOperand& operand) {
   const int64_t lines = operand.alongK ? operand.columns : operand.rows;
   const int64_t batch = operand.strides.batch == 0 && !problem.pointerArrays ? 1 : problem.batch;
   const auto packed = [&](DataType type, int64_t rows, int64_t columns) {
@@ -22,6 +22,12 @@ Storage scalesOf(const Problem& problem, Scale scale, const StoredOperand& opera
   };
   const int64_t per128 = ceilDiv(problem.k, 128);
   const int64_t per32 = ceilDiv(problem.k, 32);
+  if (given && scalingOf(scale) == Scaling::f32Per128) {
+    // A column for each matrix. The reference finds a scale in it by the strides alone.
+    const int64_t count = scale == Scale::block128 ? ceilDiv(lines, 128) : lines;
+    const int64_t used = count * per128 == 0 ? 0 : (count - 1) * given.line + (per128 - 1) * given.block + 1;
+    return {DataType::f32, used, 1, batch, {used, std::max(count * given.line, per128 * given.block)}};
+  }
   switch (scale) {
     case Scale::none: return {};
     case Scale::scalar: return {DataType::f32, 1};
@@ -79,8 +85,8 @@ Storage plainStorage(const Problem& p, Part part) {
       if (p.scalars == Scalars::alphaVector) return {accumulator, p.transposed ? p.n : p.m};
       return scalars(p.alphaPerBatch);
     case Part::beta: return scalars(p.betaPerBatch);
-    case Part::scaleA: return scalesOf(p, p.scaleA, p.storedA());
-    case Part::scaleB: return scalesOf(p, p.scaleB, p.storedB());
+    case Part::scaleA: return scalesOf(p, p.scaleA, p.scaleStridesA, p.storedA());
+    case Part::scaleB: return scalesOf(p, p.scaleB, p.scaleStridesB, p.storedB());
     case Part::scaleC: return one(p.scaleC);
     case Part::scaleD: return one(p.scaleD);
     case Part::scaleAux: return one(p.scaleAux);

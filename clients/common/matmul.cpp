@@ -177,6 +177,12 @@ void Descriptors::describeMatmul(const MatmulMemory& memory) {
     set(transposeAttribute, transposed ? numbers.opT : numbers.opN);
     const Scale scale = isA ? problem.scaleA : problem.scaleB;
     if (scale != Scale::none && scale != Scale::scalar) set(modeAttribute, modeOf(scale));
+    if (const ScaleStrides strides = isA ? problem.scaleStridesA : problem.scaleStridesB) {
+      set(part == Part::a ? GEMMLT_MATMUL_DESC_A_SCALE_LINE_STRIDE : GEMMLT_MATMUL_DESC_B_SCALE_LINE_STRIDE,
+          int64_t{strides.line});
+      set(part == Part::a ? GEMMLT_MATMUL_DESC_A_SCALE_BLOCK_STRIDE : GEMMLT_MATMUL_DESC_B_SCALE_BLOCK_STRIDE,
+          int64_t{strides.block});
+    }
   };
   setOperand(Part::a, numbers.transA, GEMMLT_MATMUL_DESC_A_SCALE_MODE);
   setOperand(Part::b, numbers.transB, GEMMLT_MATMUL_DESC_B_SCALE_MODE);

@@ -45,12 +45,11 @@ Reference::Plain::Plain(const MatmulCase& matmul, const Inputs& inputs, double w
       a_{{inputs.a, matmul.a()},
          problem_.layout.a == Transpose::yes,
          problem_.scaleA,
-         {inputs.scaleA, matmul.storage(Part::scaleA)}},
-      b_{{inputs.b, matmul.b()},
-         problem_.layout.b == Transpose::no,
-         problem_.scaleB,
-         {inputs.scaleB, matmul.storage(Part::scaleB)},
-         problem_.convolution},
+         {inputs.scaleA, matmul.storage(Part::scaleA)},
+         problem_.scaleStridesA},
+      b_{{inputs.b, matmul.b()}, problem_.layout.b == Transpose::no,
+         problem_.scaleB,        {inputs.scaleB, matmul.storage(Part::scaleB)},
+         problem_.scaleStridesB, problem_.convolution},
       epilogue_(matmul, inputs),
       depth_(matmul.alpha == 0 ? 0 : problem_.k) {
   constexpr double kEpilogueCost = 32;

@@ -17,6 +17,10 @@ constexpr int64_t kMxBlock = 32;
 double blockScale(const Lines& lines, int64_t line, int64_t depth, int64_t matrix) {
   const Source& scales = lines.scales;
   if (scales.storage().batch == 1) matrix = 0;
+  if (const ScaleStrides strides = lines.scaleStrides) {
+    const int64_t own = lines.scale == Scale::block128 ? line / 128 : line;
+    return scales.at(own * strides.line + depth / 128 * strides.block, 0, matrix);
+  }
   if (lines.scale == Scale::vector128) return scales.at(line, depth / 128, matrix);
   if (lines.scale == Scale::block128) return scales.at(depth / 128, line / 128, matrix);
   const int64_t block = depth / kMxBlock;

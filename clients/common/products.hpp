@@ -39,6 +39,7 @@ struct Lines {
   bool alongK;  // K runs down the columns.
   Scale scale = Scale::none;
   Source scales{{}, {}};
+  ScaleStrides scaleStrides{};
   Convolution convolution{};  // If it has images, `values` are those, and a line is what the filters see of
                               // one place.
 

@@ -107,6 +107,17 @@ Trial padded(Trial trial, Alignment alignment) {
     for (const Part part : clients::kParts) trial.offsets[part] = part > Part::d ? 1 : 0;
   }
   trial.grouped() ? padGroups(trial) : padMatrices(trial);
+  Problem& p = trial.problem;
+  const auto stridesOf = [&](Part part, Scale scale, int64_t lines) -> ScaleStrides {
+    const std::optional<bool> alongK = trial.scalesAlongK[part];
+    if (!alongK) return {};
+    const int64_t run = *alongK ? ceilDiv(p.k, 128) : ceilDiv(lines, scale == Scale::block128 ? 128 : 1);
+    const auto ld =
+        static_cast<int32_t>(std::max<int64_t>(run, 1) + (alignment == Alignment::packed ? 0 : 3));
+    return *alongK ? ScaleStrides{ld, 1} : ScaleStrides{1, ld};
+  };
+  p.scaleStridesA = stridesOf(Part::scaleA, p.scaleA, p.m);
+  p.scaleStridesB = stridesOf(Part::scaleB, p.scaleB, p.n);
   return trial;
 }
 

@@ -48,6 +48,23 @@ TEST(BadInput, ScaleModes) {
                 [](Call&, S& s) { set(s, GEMMLT_MATMUL_DESC_ALPHA_BATCH_STRIDE, int64_t{1}); });
 }
 
+TEST(BadInput, ScaleStrides) {
+  const auto refused = [](gemmltStatus_t status, gemmltMatmulMatrixScale_t mode, int64_t line, int64_t block,
+                          std::string_view words) {
+    expectRefusal(status, {"A_SCALE_LINE_STRIDE is", words}, [&](Call&, S& s) {
+      setInputs(s, GEMMLT_R_8F_E4M3, mode);
+      set(s, GEMMLT_MATMUL_DESC_A_SCALE_LINE_STRIDE, line);
+      set(s, GEMMLT_MATMUL_DESC_A_SCALE_BLOCK_STRIDE, block);
+    });
+  };
+  constexpr auto k128 = GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F;
+  refused(kUnsupported, GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F, 4, 0, "only VEC128_32F");
+  refused(kInvalid, k128, 4, 1000, "must be 0 or 1");
+  refused(kInvalid, k128, -4, 0, "must be 0 or 1");
+  refused(kInvalid, k128, 0, 2, "along the lines");
+  refused(kUnsupported, k128, 1 << 21, 0, "limited to 2^20");
+}
+
 TEST(BadInput, WhatSplitsAnMxBlockOrAByte) {
   const auto refused = [](gemmltDataType_t type, int64_t k, int64_t ld, int64_t stride,
                           std::initializer_list<std::string_view> words) {

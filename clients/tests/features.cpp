@@ -59,6 +59,10 @@ Feature perBatch(std::string_view name, bool Problem::* member) {
           }};
 }
 
+Feature stridedScales(std::string_view name, Part part) {
+  return {name, [=](Trial& trial, Random& random) { trial.scalesAlongK[part] = random.below(2) == 0; }};
+}
+
 Feature zero(std::string_view name, double clients::MatmulCase::* scalar, Scalars where) {
   return {name, [=](Trial& trial, Random&) {
             trial.*scalar = 0;
@@ -104,6 +108,8 @@ std::vector<Feature> listFeatures() {
       setting("scalar scaleB", &Problem::scaleB, Scale::scalar),
       setting("vector scaleA", &Problem::scaleA, Scale::vector),
       setting("vector scaleB", &Problem::scaleB, Scale::vector),
+      stridedScales("strided scaleA", Part::scaleA),
+      stridedScales("strided scaleB", Part::scaleB),
       setting("scaleC", &Problem::scaleC, true),
       setting("scaleD", &Problem::scaleD, true),
       {"scaleAux",
@@ -164,6 +170,7 @@ bool isLegal(const Trial& trial, Scaling scaling) {
       !hasFloatSums(p) && (!takesAnyType(p.activation) || p.aux || gradient || outputScales ||
                            p.scaleA != Scale::none || p.scaleB != Scale::none),
       scalingOf(p.scaleA) != scaling || scalingOf(p.scaleB) != scaling,
+      (trial.scalesAlongK.scaleA || trial.scalesAlongK.scaleB) && scaling != Scaling::f32Per128,
       p.scaleAux && !(p.aux && trial.writes(Part::aux)),
       p.fastAccumulate && !hasNarrowInputs(p),
       gradient && (p.batch != 1 || p.pointerArrays),

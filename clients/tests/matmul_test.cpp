@@ -101,6 +101,28 @@ TEST_F(Matmul, EachFeatureAlone) {
   expectCorrect(trials, 400);
 }
 
+// K = 2304 and 256 have counts of blocks that 4 does not divide, so padded and unpadded scales differ.
+TEST_F(Matmul, BlockScalesAsCheckpointsAndEnginesHoldThem) {
+  const auto kind = std::ranges::find_if(kinds, [](const Kind& one) {
+    return one.scaling == Scaling::f32Per128 && one.layout == kLayouts[2] &&
+           one.types.output == DataType::f32;
+  });
+  if (kind == kinds.end()) return;  // gfx90a has no FP8.
+  for (const int64_t k : {256, 2304}) {
+    for (const bool alongK : {true, false}) {
+      Trial trial = packedTrial(*kind, 300, 24, k, k == 256 ? 2 : 1);
+      trial.problem.scaleA = Scale::block128;
+      trial.problem.scaleB = Scale::vector128;
+      trial.scalesAlongK.scaleA = true;
+      trial.scalesAlongK.scaleB = alongK;
+      trial.problem.transposed = !alongK && k == 256;
+      trial.offers = kAllOffers;
+      trials.push_back(padded(trial, alongK ? Alignment::packed : Alignment::full));
+    }
+  }
+  expectCorrect(trials, 4);
+}
+
 TEST_F(Matmul, EachPairOfFeatures) {
   const std::span<const Feature> features = allFeatures();
   for (size_t second = epilogues().size(); second < features.size(); ++second) {

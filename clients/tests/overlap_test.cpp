@@ -141,6 +141,11 @@ std::vector<MatmulCase> casesWithEveryOperand() {
   add(DataType::f16, 8, 2, [](Problem& p) { p.swizzledA = p.swizzledB = true; });
   for (const Scale scale : {Scale::vector128, Scale::block128})
     add(DataType::e4m3, 256, 2, [&](Problem& p) { p.scaleA = p.scaleB = scale; });
+  add(DataType::e4m3, 256, 2, [](Problem& p) {
+    p.scaleA = p.scaleB = Scale::vector128;
+    p.scaleStridesA = {3, 1};
+    p.scaleStridesB = {1, 7};
+  });
   for (const Scale scale : {Scale::mx, Scale::mxSwizzled})
     add(DataType::e2m1, 64, 2, [&](Problem& p) { p.scaleA = p.scaleB = scale; });
   return cases;

@@ -33,9 +33,10 @@ struct Trial : clients::MatmulCase {
   bool printsCases = false;  // As bench lines, before each runs.
   std::string features;      // Their names, for the report.
 
-  // `padded` makes the strides and offsets from these four.
+  // `padded` makes the strides and offsets from these.
   Alignment alignment = Alignment::packed;
-  clients::Parts<bool> broadcast;  // The batch shares one matrix.
+  clients::Parts<bool> broadcast;                    // The batch shares one matrix.
+  clients::Parts<std::optional<bool>> scalesAlongK;  // Of scaleA and scaleB, if they are to have strides.
   bool oneColumnOfC = false;
   bool inPlace = false;  // D is also C.
   // Each buffer is an allocation that ends where it does, so that a memory checker sees a read past the end.

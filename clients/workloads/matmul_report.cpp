@@ -35,6 +35,10 @@ void describeFurtherFeatures(const Request& request, const Problem& p, Record& r
   if (p.sumsBiasGradient()) record("bias_source", biasSourceOf(p.bias));
   if (p.activation == Activation::clamp)
     record("activation_arg1", matmul.clampLow)("activation_arg2", matmul.clampHigh);
+  if (const ScaleStrides a = p.scaleStridesA)
+    record("scaleA_line_stride", a.line)("scaleA_block_stride", a.block);
+  if (const ScaleStrides b = p.scaleStridesB)
+    record("scaleB_line_stride", b.line)("scaleB_block_stride", b.block);
   if (p.groupsOnDevice) record("group_alignment", p.pointerAlignment);
   if (p.computeUnitTarget != 0) record("sm_count_target", p.computeUnitTarget);
   for (const auto& [name, isOn] : std::initializer_list<Named<bool>>{

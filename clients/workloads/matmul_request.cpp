@@ -69,9 +69,17 @@ class MatmulReader {
     p_.pointerArrays = in_.choice("batch_mode", kBatchModes).value_or(false);
   }
 
+  ScaleStrides scaleStrides(const std::string& key) const {
+    const auto line = static_cast<int32_t>(in_.integer(key + "_line_stride", 0, kMaxInt32).value_or(0));
+    const auto block = static_cast<int32_t>(in_.integer(key + "_block_stride", 0, kMaxInt32).value_or(0));
+    return (line | block) == 0 ? ScaleStrides{} : ScaleStrides{std::max(line, 1), std::max(block, 1)};
+  }
+
   void readScales() {
     p_.scaleA = in_.choice("scaleA", kScales).value_or(Scale::none);
     p_.scaleB = in_.choice("scaleB", kScales).value_or(Scale::none);
+    p_.scaleStridesA = scaleStrides("scaleA");
+    p_.scaleStridesB = scaleStrides("scaleB");
     p_.scaleC = in_.toggle("scaleC");
     p_.scaleD = in_.toggle("scaleD");
     p_.amax = in_.toggle("amaxD");

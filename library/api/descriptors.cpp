@@ -48,6 +48,10 @@ void visitField(MatmulDesc& desc, gemmltMatmulDescAttributes_t attribute, const 
     GEMMLT_FIELD(MATMUL_DESC, FAST_ACCUM, desc.fastAccumulate);
     GEMMLT_FIELD(MATMUL_DESC, ALPHA_BATCH_STRIDE, desc.alphaBatchStride);
     GEMMLT_FIELD(MATMUL_DESC, BETA_BATCH_STRIDE, desc.betaBatchStride);
+    GEMMLT_FIELD(MATMUL_DESC, A_SCALE_LINE_STRIDE, desc.scaleLineStrideA);
+    GEMMLT_FIELD(MATMUL_DESC, A_SCALE_BLOCK_STRIDE, desc.scaleBlockStrideA);
+    GEMMLT_FIELD(MATMUL_DESC, B_SCALE_LINE_STRIDE, desc.scaleLineStrideB);
+    GEMMLT_FIELD(MATMUL_DESC, B_SCALE_BLOCK_STRIDE, desc.scaleBlockStrideB);
   }
   failUnknown(attribute, "attribute");
 }

@@ -35,6 +35,10 @@ struct gemmltMatmulDescOpaque {
   int64_t auxBatchStride = 0;
   int64_t alphaBatchStride = 0;
   int64_t betaBatchStride = 0;
+  int64_t scaleLineStrideA = 0;
+  int64_t scaleBlockStrideA = 0;
+  int64_t scaleLineStrideB = 0;
+  int64_t scaleBlockStrideB = 0;
   gemmltDataType_t auxType = GEMMLT_DATATYPE_INVALID;
   gemmltPointerMode_t pointerMode = GEMMLT_POINTER_MODE_HOST;
   gemmltMatmulMatrixScale_t scaleModeA = GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F;

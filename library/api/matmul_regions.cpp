@@ -56,13 +56,16 @@ void MatmulRegions::addFactors(const Problem& p, const Operands& operands) {
   const auto addScalar = [&](const char* name, const void* data, DataType type) {
     if (data != nullptr) addRead(Region::ofVector(name, data, type));
   };
-  const auto addBlockScales = [&](const char* name, const std::byte* data, Scale scale, int64_t lines,
-                                  const Strides& strides) {
+  const auto addBlockScales = [&](const char* name, const std::byte* data, Scale scale, ScaleStrides given,
+                                  int64_t lines, const Strides& strides) {
     if (data == nullptr) return;
     const uint64_t bytes = BlockScales::of(data, scale, lines, p.k, false).batchStride *
                            (scalingOf(scale) == Scaling::mx ? 1 : sizeof(float));
-    const bool shared = strides.batch == 0 && !p.pointerArrays;
-    addRead(Region::of(name, data, bytes * (shared ? 1 : p.batch)));
+    const int64_t matrices = strides.batch == 0 && !p.pointerArrays ? 1 : p.batch;
+    if (!given) return addRead(Region::of(name, data, bytes * matrices));
+    const ScaleMatrix matrix = ScaleMatrix::of(scale, given, lines, p.k);
+    addRead(
+        Region::ofMatrices(name, data, DataType::f32, matrix.rows, matrix.columns, matrices, matrix.strides));
   };
   const Extras& extras = operands.extras;
   const char* scaleOfA = p.transposed ? "the scale of B" : "the scale of A";
@@ -71,8 +74,8 @@ void MatmulRegions::addFactors(const Problem& p, const Operands& operands) {
   addFactor("beta", {extras.beta}, accumulatorOf(p.types.math), p.betaPerBatch);
   addFactor(scaleOfA, extras.scaleA, DataType::f32);
   addFactor(scaleOfB, extras.scaleB, DataType::f32);
-  addBlockScales(scaleOfA, operands.blockScalesA, p.scaleA, p.m, p.a);
-  addBlockScales(scaleOfB, operands.blockScalesB, p.scaleB, p.n, p.b);
+  addBlockScales(scaleOfA, operands.blockScalesA, p.scaleA, p.scaleStridesA, p.m, p.a);
+  addBlockScales(scaleOfB, operands.blockScalesB, p.scaleB, p.scaleStridesB, p.n, p.b);
   addScalar("the scale of C", extras.scaleC, DataType::f32);
   addScalar("the scale of D", extras.scaleD, DataType::f32);
   addScalar("the scale of aux", extras.scaleAux, DataType::f32);

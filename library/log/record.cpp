@@ -66,6 +66,11 @@ void addClampLimits(Record& record, const Problem& p, const Extras& extras) {
 void addFeatures(Record& record, const Problem& p, const Extras& extras) {
   record.value("scaleA", nameIn(kScaleNumbers, p.scaleA));
   record.value("scaleB", nameIn(kScaleNumbers, p.scaleB));
+  for (const auto& [name, strides] : {std::pair{"scaleA", p.scaleStridesA}, {"scaleB", p.scaleStridesB}}) {
+    if (!strides) continue;
+    record.value(fmt::format("{}_line_stride", name), strides.line);
+    record.value(fmt::format("{}_block_stride", name), strides.block);
+  }
   record.toggle("scaleC", p.scaleC ? 1 : 0);
   record.toggle("scaleD", p.scaleD ? 1 : 0);
   record.mention("scaleE", p.scaleAux);

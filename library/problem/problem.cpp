@@ -15,7 +15,7 @@ uint32_t outputAlignment(const Problem& problem, const Operands& operands) {
 }
 
 BlockScales blockScalesOf(const Problem& problem, const StoredOperand& operand, Scale scale,
-                          const std::byte* data) {
+                          ScaleStrides given, const std::byte* data) {
   const int64_t lines = operand.alongK ? operand.columns : operand.rows;
   const bool shared = operand.strides.batch == 0 && !problem.pointerArrays;
   BlockScales scales = BlockScales::of(data, scale, lines, problem.k, shared);
@@ -24,10 +24,24 @@ BlockScales blockScalesOf(const Problem& problem, const StoredOperand& operand, 
     scales.lineStride = 1;
     scales.blockStride = lines;
   }
+  if (given) {
+    scales.lineStride = given.line;
+    scales.blockStride = given.block;
+    scales.batchStride = shared ? 0 : ScaleMatrix::of(scale, given, lines, problem.k).strides.batch;
+  }
   return scales;
 }
 
 }  // namespace
+
+ScaleMatrix ScaleMatrix::of(Scale scale, ScaleStrides given, int64_t lines, int64_t k) {
+  const int64_t blocks = ceilDiv(k, blockDepthOf(scale));
+  if (scale == Scale::block128) lines = ceilDiv(lines, blockDepthOf(scale));
+  // With one block of K, strides of 1 fit any count of lines only this way round.
+  if (given.line > 1 || (given.block == 1 && blocks == 1))
+    return {true, blocks, lines, {given.line, given.line * lines}};
+  return {false, lines, blocks, {given.block, given.block * blocks}};
+}
 
 Features Problem::features() const {
   const bool plainAux = auxType == types.output && bytesOf(auxType) == 2 && !scaleAux;
@@ -78,8 +92,10 @@ GemmArguments argumentsOf(const Problem& problem, const Operands& operands) {
   // With k = 0 the arrays of A and B may be null. A kernel looks up a matrix before it finds nothing to read.
   if (problem.pointerArrays && problem.k == 0) gemm.a.data = gemm.b.data = operands.d;
   if (problem.scaling() != Scaling::none) {
-    gemm.blockScalesA = blockScalesOf(problem, problem.storedA(), problem.scaleA, operands.blockScalesA);
-    gemm.blockScalesB = blockScalesOf(problem, problem.storedB(), problem.scaleB, operands.blockScalesB);
+    gemm.blockScalesA = blockScalesOf(problem, problem.storedA(), problem.scaleA, problem.scaleStridesA,
+                                      operands.blockScalesA);
+    gemm.blockScalesB = blockScalesOf(problem, problem.storedB(), problem.scaleB, problem.scaleStridesB,
+                                      operands.blockScalesB);
   }
   if (problem.operation == Operation::convolution)
     gemm.convolution = ConvolutionView::of(problem.convolution);

@@ -54,6 +54,25 @@ constexpr Scaling scalingOf(Scale scale) {
   return blockDepthOf(scale) == 32 ? Scaling::mx : Scaling::f32Per128;
 }
 
+// Of f32 block scales, in scales. One of the two is 1, or both are 0 for the layout of their Scale.
+struct ScaleStrides {
+  int32_t line = 0;
+  int32_t block = 0;
+
+  explicit operator bool() const { return line != 0; }
+  bool operator==(const ScaleStrides&) const = default;
+};
+
+// Scales with strides, as the column-major matrices that they are. Those of a batch follow one another.
+struct ScaleMatrix {
+  bool alongK;
+  int64_t rows;
+  int64_t columns;
+  Strides strides;
+
+  static ScaleMatrix of(Scale scale, ScaleStrides given, int64_t lines, int64_t k);
+};
+
 // What selection assumes of A and B until it has seen their pointers.
 inline constexpr uint32_t kFullAlignment = 16;
 
@@ -112,6 +131,8 @@ struct Problem {
   bool alphaPerBatch = false;  // These two are only for Scalars::device.
   bool betaPerBatch = false;
   std::array<uint8_t, 3> padding{};
+  ScaleStrides scaleStridesA{};
+  ScaleStrides scaleStridesB{};
   Strides auxStrides{};
   Convolution convolution{};
 

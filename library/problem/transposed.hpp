@@ -17,6 +17,7 @@ inline void transpose(Problem& p) {
   std::swap(p.a, p.b);
   std::swap(p.types.a, p.types.b);
   std::swap(p.scaleA, p.scaleB);
+  std::swap(p.scaleStridesA, p.scaleStridesB);
   std::swap(p.swizzledA, p.swizzledB);
   p.layout = {flipped(p.layout.b), flipped(p.layout.a)};
   if (p.bias == Bias::gradientOfA || p.bias == Bias::gradientOfB)

@@ -136,6 +136,7 @@ struct Placed {
 
 Problem tuningKeyOf(Problem problem) {
   problem.pointerAlignment = kFullAlignment;
+  problem.scaleStridesA = problem.scaleStridesB = {};
   problem.alphaPerBatch = problem.betaPerBatch = false;
   if (problem.batch == 1) problem.a.batch = problem.b.batch = problem.c.batch = problem.d.batch = 0;
   if (problem.bias == Bias::none) problem.biasType = accumulatorOf(problem.types.math);

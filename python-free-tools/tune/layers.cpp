@@ -67,6 +67,7 @@ Request Layer::requestAt(int64_t n) const {
   if (matmul.alpha == 0) request.matmul.alpha = matmul.alpha = 1;  // There would be no product to time.
   if (used != uses.end()) return request;
   matmul.problem.n = n;
+  matmul.problem.scaleStridesB = {};  // They may be too short for it.
   for (GroupShape& group : matmul.groups) group.n = n;
   if (matmul.grouped()) matmul.setGroups(matmul.groups);
   setMatmul(request, matmul);

@@ -35,6 +35,10 @@ constexpr Feature kFeatures[] = {
     {"Int8Output", "-r i8_r --d_type i8_r --bias_vector --activation_type relu", "--bias_type i32_r"},
     {"BlockScales", "-r f8_r --d_type f32_r --transA T -k 300 --scaleA 2005 --scaleB 2004 --batch 2",
      "--scaleA 2005 --scaleB 2004"},
+    {"StridedBlockScales",
+     "-r f8_r --d_type f32_r --transA T -k 300 --scaleA 2005 --scaleB 2004 --scaleA_line_stride 3 "
+     "--scaleB_block_stride 28",
+     "--scaleA_line_stride 3 --scaleA_block_stride 1 --scaleB_line_stride 1 --scaleB_block_stride 28"},
     {"Mx", "--a_type f4_r --b_type f6_r --transA T --scaleA 3 --scaleB 1001", "--scaleA 3 --scaleB 1001"},
     {"Clamp", "--activation_type clamp --activation_arg1 -0.25", "--activation_arg1 -0.25"},
     {"Aux", "--activation_type relu --use_e --scaleE --aux_type f32_r --lde 50 --stride_e 2000 --batch 2",

@@ -174,7 +174,13 @@ typedef GEMMLT_ENUM {
   GEMMLT_MATMUL_DESC_FAST_ACCUM = 2000,              /* int8_t; if not 0, FP8 sums may keep fewer bits than f32 */
   /* int64_t, default 0. With 1 and POINTER_MODE_DEVICE, each matrix of a batch has its own value, one after another. */
   GEMMLT_MATMUL_DESC_ALPHA_BATCH_STRIDE = 2001,
-  GEMMLT_MATMUL_DESC_BETA_BATCH_STRIDE = 2002
+  GEMMLT_MATMUL_DESC_BETA_BATCH_STRIDE = 2002,
+  /* int64_t scales, for VEC128_32F and BLK128x128_32F: from a line, or 128 lines, to the next, and from 128 of K to
+   * the next. Set one, and the other is 1. With neither, the default, they lie as cuBLASLt has them. */
+  GEMMLT_MATMUL_DESC_A_SCALE_LINE_STRIDE = 2003,
+  GEMMLT_MATMUL_DESC_A_SCALE_BLOCK_STRIDE = 2004,
+  GEMMLT_MATMUL_DESC_B_SCALE_LINE_STRIDE = 2005,
+  GEMMLT_MATMUL_DESC_B_SCALE_BLOCK_STRIDE = 2006
 } gemmltMatmulDescAttributes_t;
 
 typedef GEMMLT_ENUM {

@@ -33,14 +33,17 @@ struct Sweep {
 Sweep sweepAlong(const Size& size, const std::vector<Row>& rows) {
   Sweep sweep{size, {}};
   for (const Row& row : rows) {
+    if (row.request->flops == 0) continue;
     // The label gets the size's name in place of its value.
     Problem problem = row.request->matmul.problem;
     const int64_t value = std::exchange(problem.*size.value, -1);
     std::string name = labelOf(problem);
     name.replace(name.find("-1"), 2, size.value == &Problem::batch ? "" : size.name);
-    auto curve = std::ranges::find(sweep.curves, name, &Curve::name);
+    // A label leaves out leading dimensions and the like, so two layers may have the same.
+    auto curve = std::ranges::find_if(
+        sweep.curves, [&](const Curve& other) { return other.name == name && !other.rows.contains(value); });
     if (curve == sweep.curves.end()) curve = sweep.curves.insert(curve, {name, {}});
-    if (row.request->flops > 0) curve->rows.emplace(value, &row);
+    curve->rows.emplace(value, &row);
     if (sweep.curves.size() > kColours.size()) break;
   }
   return sweep;
@@ -54,7 +57,7 @@ std::optional<Sweep> sweepOf(const std::vector<Row>& rows) {
                            Size{"batch", &Problem::batch}}) {
     Sweep sweep = sweepAlong(size, rows);
     const bool lines =
-        std::ranges::all_of(sweep.curves, [](const Curve& curve) { return curve.rows.size() > 2; });
+        std::ranges::any_of(sweep.curves, [](const Curve& curve) { return curve.rows.size() > 2; });
     if (lines && sweep.curves.size() < (best ? best->curves.size() : kColours.size() + 1))
       best = std::move(sweep);
   }
@@ -82,8 +85,12 @@ class LineChart {
 
   std::string draw() {
     const size_t series = results_.series.size();
-    for (size_t curve = 0; curve < sweep_.curves.size(); ++curve)
-      canvas_.key(sweep_.curves[curve].name, strokeOf(curve, 0));
+    for (size_t curve = 0; curve < sweep_.curves.size(); ++curve) {
+      const auto& [name, rows] = sweep_.curves[curve];
+      const bool shared = std::ranges::count(sweep_.curves, name, &Curve::name) > 1;
+      canvas_.key(shared ? fmt::format("{} ({})", name, rows.begin()->second->request->origin) : name,
+                  strokeOf(curve, 0));
+    }
     for (size_t index = 0; series > 1 && index < series; ++index)
       canvas_.key(results_.series[index], strokeOf(0, index));
     if (anyRow([](const Row& row) { return row.roofline.microseconds() > 0; }))
@@ -107,7 +114,10 @@ class LineChart {
   static constexpr double kLeft = 64;
   static constexpr double kHeight = 280;
 
-  bool anyRow(bool (*holds)(const Row&)) const { return std::ranges::any_of(results_.rows, holds); }
+  bool anyRow(bool (*holds)(const Row&)) const {
+    return std::ranges::any_of(results_.rows,
+                               [&](const Row& row) { return row.request->flops > 0 && holds(row); });
+  }
   bool isLogarithmic() const { return most_ >= 16 * least_; }
 
   // Colours tell the curves apart, or the series if there is one curve.

@@ -16,21 +16,18 @@
 namespace gemmlt::clients {
 namespace {
 
-// A log has a layer at many sizes, and its solutions and counts hold only for those.
-void resizeLogged(std::vector<Request>& requests, const Fields& flags) {
-  const auto given = [&](std::string_view key) { return flags.find(key) != nullptr; };
-  if (!given("m") && !given("n") && !given("k") && !given("batch_count")) return;
-  std::unordered_set<Problem, BytewiseHash> seen;
-  std::erase_if(requests, [&](const Request& request) {
-    return request.source != Source::typed && request.unsupported.empty() &&
-           !seen.insert(tuningKeyOf(request.matmul.problem)).second;
-  });
-  for (Request& request : requests) {
-    request.calls = 0;
-    if (request.source != Source::log || given("solution_index") || given("algo_method")) continue;
-    request.solutionIndex.reset();
-    if (!given("grid") && !given("splitk")) request.grid = request.splitK = 0;
-  }
+bool resizes(const Fields& flags) {
+  return std::ranges::any_of(std::array{"m", "n", "k", "batch_count"},
+                             [&](const char* key) { return flags.find(key) != nullptr; });
+}
+
+// What a log or a tuning row says of these holds only for its own sizes.
+void forgetWhatFollowsFromSizes(Fields& fields, const Fields& flags) {
+  for (const char* key : {"any_stride", "scaleA_line_stride", "scaleA_block_stride", "scaleB_line_stride",
+                          "scaleB_block_stride"})
+    fields.erase(key);
+  if (flags.find("algo_method") != nullptr) return;
+  for (const char* key : {"algo_method", "solution_index", "grid", "splitk"}) fields.erase(key);
 }
 
 std::vector<Request> requestsIn(LineReader&& lines, const Fields& flags) {
@@ -47,21 +44,28 @@ std::vector<Request> requestsIn(LineReader&& lines, const Fields& flags) {
   if (problems->size() * sweeps.size() > std::max(limits::kProblems, problems->size()))
     fail(kInvalid, "{} and the sweep make more than {} problems", lines.path().string(), limits::kProblems);
   std::vector<Request> requests;
-  requests.reserve(problems->size() * sweeps.size());
+  requests.reserve(problems->size());
+  std::unordered_set<Problem, BytewiseHash> seen;
   for (size_t index = 0; index < problems->size(); ++index) {
     try {
       Fields fields = problems->fieldsOf(index);
+      const Source source = problems->sourceOf(index).value_or(sourceOf(fields));
+      const bool resized = source != Source::typed && resizes(flags);
+      if (resized) forgetWhatFollowsFromSizes(fields, flags);
       for (const Fields& overrides : sweeps) {
         fields.overrideWith(overrides);
-        Request& request = requests.emplace_back(resolve(fields));
+        Request request = resolve(fields);
         request.origin = problems->originOf(index);
-        request.source = problems->sourceOf(index).value_or(request.source);
+        request.source = source;
+        if (resized) request.calls = 0;
+        // A log has each layer at many sizes.
+        if (!resized || seen.insert(tuningKeyOf(request.matmul.problem)).second)
+          requests.push_back(std::move(request));
       }
     } catch (const Error& error) {
       fail(error.status(), "{}: {}", problems->originOf(index), printable(error.what()));
     }
   }
-  resizeLogged(requests, flags);
   return requests;
 }
 

@@ -48,6 +48,7 @@ class Fields {
   // Both fail on an unknown name.
   void set(std::string_view name, std::string_view value);
   void repeat(std::string_view name, std::string_view value);
+  void erase(std::string_view key) { values_.erase(key); }
   void overrideWith(const Fields& other);
   const std::string* find(std::string_view key) const;
   const auto& all() const { return values_; }

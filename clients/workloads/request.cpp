@@ -119,8 +119,7 @@ class Resolver : FieldReader {
     }
     request_.printKernelInfo = toggle("print_kernel_info");
     request_.calls = integer("call_count", 0, std::numeric_limits<int64_t>::max()).value_or(0);
-    // Every logged line has the first, and every record of a profile the second.
-    if (fields().find("api_method") != nullptr || request_.calls > 0) request_.source = Source::log;
+    request_.source = sourceOf(fields());
     request_.printFunction = toggle("log_function_name");
     for (const std::string_view key : {"name", "group"}) {
       if (const std::string* group = fields().find(key)) request_.group = printable(*group);
@@ -146,6 +145,12 @@ class Resolver : FieldReader {
 };
 
 }  // namespace
+
+// Every logged line has the first, and every record of a profile the second.
+Source sourceOf(const Fields& fields) {
+  return fields.find("api_method") != nullptr || fields.find("call_count") != nullptr ? Source::log
+                                                                                      : Source::typed;
+}
 
 Request resolve(const Fields& fields) { return Resolver(fields).resolve(); }
 

@@ -19,6 +19,8 @@ struct Function;
 
 // What wrote a problem down.
 enum class Source : uint8_t { typed, log, tunedRow, tunedRange };
+// Fields tell only the first two apart.
+Source sourceOf(const Fields& fields);
 
 // What is optional, or 0 where a log writes 0, takes a default that depends on the mode and the device.
 struct Request {

@@ -20,10 +20,9 @@ using namespace gemmlt::sim;
   throw std::runtime_error(what + ": " + std::strerror(errno));
 }
 
-void putFirst(const char* variable, const fs::path& item) {
+void putFirst(const char* variable, const std::string& item) {
   const char* others = std::getenv(variable);
-  const std::string list =
-      item.string() + (others != nullptr && *others != '\0' ? ":" + std::string(others) : "");
+  const std::string list = item + (others != nullptr && *others != '\0' ? ":" + std::string(others) : "");
   setenv(variable, list.c_str(), 1);
 }
 
@@ -38,6 +37,9 @@ void putStandInFirst() {
   setenv(kStandInVariable, standIn.c_str(), 1);
   putFirst("LD_LIBRARY_PATH", folder);
   putFirst("LD_AUDIT", redirect);
+  // With an audit library, glibc sizes thread-local storage before it has seen the program's libraries. More
+  // would come out of every thread's stack.
+  putFirst("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=16384");
 }
 
 // A card is simulated as its sibling, and a target as its first card.

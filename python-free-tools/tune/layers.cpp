@@ -39,7 +39,8 @@ int64_t endOfSweep(const Layer& layer, std::optional<int64_t> sweep) {
   size_t seen = 0;
   for (const auto& [n, use] : layer.uses) {
     const Source source = use.request->source;
-    if (source == Source::tunedRange || (source != Source::tunedRow && n <= kLongestUsualSweep && ++seen > 1))
+    if ((source == Source::tunedRange && n <= kLongestSweep) ||
+        (source != Source::tunedRow && n <= kLongestUsualSweep && ++seen > 1))
       end = n;
   }
   return end;
@@ -74,9 +75,16 @@ Request Layer::requestAt(int64_t n) const {
   return request;
 }
 
-int64_t Layer::floorBelow(int64_t n) const {
-  const auto above = hot.lower_bound(n);
-  return 1 + std::max(roundSizeBelow(n), above == hot.begin() ? 0 : *std::prev(above));
+std::vector<Span> Layer::spans() const {
+  if (sweptTo == 0) return {{uses.begin()->first, uses.begin()->first}};
+  std::vector<Span> all;
+  for (int64_t n = sweptTo; n > 0; n = all.back().least - 1) {
+    const auto above = hot.lower_bound(n);
+    all.push_back({1 + std::max(roundSizeBelow(n), above == hot.begin() ? 0 : *std::prev(above)), n});
+  }
+  std::ranges::sort(all, {},
+                    [&](Span span) { return std::pair(-callsWithin(span.least, span.most), span.most); });
+  return all;
 }
 
 double Layer::callsWithin(int64_t least, int64_t most) const {

@@ -9,6 +9,14 @@
 
 namespace gemmlt::clients {
 
+inline constexpr int64_t kLongestSweep = 1 << 20;
+
+// Counts that are tuned together, from the most down.
+struct Span {
+  int64_t least;
+  int64_t most;
+};
+
 struct Layer {
   struct Use {
     const Request* request;
@@ -21,8 +29,8 @@ struct Layer {
 
   // The one in use, if there is one.
   Request requestAt(int64_t n) const;
-  // The least n that a row measured at this one may serve.
-  int64_t floorBelow(int64_t n) const;
+  // The most called first. In a sweep, each ends with a hot or a round n.
+  std::vector<Span> spans() const;
   double callsWithin(int64_t least, int64_t most) const;
 };
 

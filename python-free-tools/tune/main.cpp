@@ -8,6 +8,7 @@
 #include "library/support/settings.hpp"
 #include "library/support/version.hpp"
 #include "python-free-tools/tune/fit.hpp"
+#include "python-free-tools/tune/layers.hpp"
 #include "python-free-tools/tune/shapes.hpp"
 #include "python-free-tools/tune/tune.hpp"
 
@@ -68,7 +69,7 @@ void declare(CLI::App& app, Arguments& arguments) {
          "--sweep", arguments.effort.sweep,
          "Tune every n from 1 to this for each layer; 0 tunes only those in the input [the largest in use, "
          "for a layer with several]")
-      ->check(CLI::Range(0, 1 << 20))
+      ->check(CLI::Range(int64_t{0}, kLongestSweep))
       ->excludes(survey);
   app.add_option("--compare", arguments.compare, "Time another library in the survey")
       ->transform(CLI::IsMember(peerNames(), CLI::ignore_case))

@@ -96,22 +96,23 @@ class Tuner {
       : rig_(rig), effort_(effort), file_(file) {}
 
   // A sweep goes down, as a plan that suits an n mostly suits those just below it.
-  void tune(const Layer& layer) {
+  void tune(const Layer& layer, Span span) {
     if (layer.sweptTo == 0) {
-      tuneAt(layer, layer.uses.begin()->first, std::nullopt);
+      tuneAt(layer, span.most, std::nullopt);
       return;
     }
-    for (int64_t n = layer.sweptTo; n > 0;) {
+    for (int64_t n = span.most; n >= span.least;) {
       // Where the best plan changes ever faster, the model is left with the gaps.
       constexpr int64_t kShortestStep = 16;
-      const int64_t floor = layer.floorBelow(n);
-      n = std::max(floor - 1, std::min(tuneAt(layer, n, floor) - 1, n - n / kShortestStep));
-      countUntuned(layer, n + 1);
+      const int64_t least = tuneAt(layer, n, span.least);
+      n = std::max(span.least - 1, std::min(least - 1, n - n / kShortestStep));
+      count(layer.callsWithin(n + 1, least - 1), untuned_);
     }
   }
 
   void finish() const {
     removeReplacedRows(file_, saved_);
+    noteOlderRows();
     report_.finish(file_);
     if (calls_ == 0) return;
     printLine(
@@ -163,8 +164,20 @@ class Tuner {
     before_ += calls * untuned_;
     after_ += calls * microseconds;
   }
-  void countUntuned(const Layer& layer, int64_t least) {
-    count(layer.callsWithin(least, saved_.back().leastN.value_or(0) - 1), untuned_);
+
+  void noteOlderRows() const {
+    if (std::ranges::none_of(saved_, [](const TuningRow& row) { return row.leastN.has_value(); })) return;
+    const auto older = std::ranges::count_if(readTuningFile(file_).rows, [&](const TuningRow& old) {
+      return !old.leastN && std::ranges::any_of(saved_, [&](const TuningRow& row) {
+        return row.leastN && row.covers(old.problem.n) && row.target == old.target &&
+               row.computeUnits == old.computeUnits && layerOf(row.problem) == layerOf(old.problem);
+      });
+    });
+    if (older == 0) return;
+    noteOnce(fmt::format(
+        "older rows for a single n stay, and go before the new ranges: {}. Name {} as an input too "
+        "to tune them again",
+        older, file_.string()));
   }
 
   Rig& rig_;
@@ -208,12 +221,19 @@ std::vector<Candidate> plansToTry(const Selector& selector, const Problem& probl
 ExitCode tune(Rig& rig, std::span<const Request> requests, const Effort& effort,
               const std::filesystem::path& tuningFile) {
   const std::vector<Layer> layers = layersOf(requests, effort.sweep);
+  std::vector<std::pair<const Layer*, Span>> steps;
   std::vector<Request> largest;
-  largest.reserve(layers.size());
-  for (const Layer& layer : layers) largest.push_back(*layer.uses.rbegin()->second.request);
+  for (const Layer& layer : layers) {
+    for (const Span span : layer.spans()) {
+      steps.emplace_back(&layer, span);
+      largest.push_back(layer.requestAt(span.most));
+    }
+  }
   Tuner tuner(rig, effort, tuningFile);
-  const ExitCode code =
-      forEachRequest(largest, [&](const Request& request) { tuner.tune(layers[&request - largest.data()]); });
+  const ExitCode code = forEachRequest(largest, [&](const Request& request) {
+    const auto& [layer, span] = steps[&request - largest.data()];
+    tuner.tune(*layer, span);
+  });
   tuner.finish();
   return code;
 }

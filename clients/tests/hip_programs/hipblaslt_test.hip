@@ -216,6 +216,8 @@ TEST(Ported, OcpTypesAndTheNamesOfMxTypes) {
   EXPECT_EQ(hipblaslt_f8(448).data, 0x7E);
   EXPECT_EQ(hipblaslt_bf8(-1.5F).data, 0xBE);
   EXPECT_EQ(hipblasLtHalf{0x3C00}, 1.0F);
+  hipblasLtBfloat16 sum = 3;
+  EXPECT_EQ((((sum += 5) *= 3) -= 4) /= 8, 2.5F);
   EXPECT_EQ(HIP_R_4F_E2M1_EXT, 33);
 }
 

@@ -51,6 +51,44 @@ TEST_F(HostProgram, GetsTheSimulatorHoweverItAsksForHip) {
   }
 }
 
+TEST_F(HostProgram, IsToldWhatTheDeviceCanDo) {
+  hipDeviceProp_t properties{};
+  CHECK_HIP(hipGetDeviceProperties(&properties, 0));
+  EXPECT_EQ(std::tie(properties.major, properties.minor, properties.l2CacheSize, properties.managedMemory),
+            std::tuple(9, 4, 4 << 20, 1));
+  for (const auto& [attribute, expected] : {std::pair{hipDeviceAttributeManagedMemory, 1},
+                                            {hipDeviceAttributeMemoryPoolsSupported, 1},
+                                            {hipDeviceAttributeCanMapHostMemory, 1},
+                                            {hipDeviceAttributeConcurrentManagedAccess, 1},
+                                            {hipDeviceAttributeComputeCapabilityMajor, 9},
+                                            {hipDeviceAttributeComputeCapabilityMinor, 4}}) {
+    int value = 0;
+    CHECK_HIP(hipDeviceGetAttribute(&value, attribute, 0));
+    EXPECT_EQ(value, expected) << attribute;
+  }
+}
+
+TEST_F(HostProgram, FindsAnEventCompleteOnceItHasWaited) {
+  CHECK_HIP(hipEventQuery(event));
+  CHECK_HIP(hipEventRecord(event, main));
+  CHECK_HIP(hipEventSynchronize(event));
+  CHECK_HIP(hipEventQuery(event));
+  CHECK_HIP(hipEventRecord(event, main));
+  CHECK_HIP(hipDeviceSynchronize());
+  CHECK_HIP(hipEventQuery(event));
+}
+
+TEST_F(HostProgram, ReachesAnyPartOfRegisteredMemory) {
+  std::array<uint8_t, 4> bytes{};
+  void* onDevice = nullptr;
+  CHECK_HIP(hipHostRegister(bytes.data(), bytes.size(), 0));
+  CHECK_HIP(hipHostGetDevicePointer(&onDevice, &bytes[2], 0));
+  CHECK_HIP(hipMemset(onDevice, 7, 2));
+  CHECK_HIP(hipMemset(&bytes[1], 5, 1));
+  EXPECT_EQ(bytes, (std::array<uint8_t, 4>{0, 5, 7, 7}));
+  CHECK_HIP(hipHostUnregister(bytes.data()));
+}
+
 TEST_F(HostProgram, KeepsItsLastErrorUntilItIsRead) {
   EXPECT_EQ(hipSetDevice(1), hipErrorInvalidDevice);
   EXPECT_STREQ(hipGetErrorName(hipGetLastError()), "hipErrorInvalidDevice");

@@ -39,6 +39,22 @@ TEST_F(BenchSweep, RunsEveryCombinationAlsoOverAFile) {
   EXPECT_EQ(run("gemmlt-bench -n 1..4 -n 5"), 2);
 }
 
+TEST_F(BenchSweep, DrawsEveryProblemOfLayersThatLookAlikeOrHaveOneSize) {
+  folder.write("tests", "Tests:\n- {M: 8, N: 0..3}\n- {M: 8, N: 1..3, lda: 9}\n- {M: 16, N: 2}\n");
+  ASSERT_EQ(run("gemmlt-bench --yaml tests --plot chart"), 0) << output;
+  EXPECT_EQ(countIn(folder.read("chart"), "<circle"), 7U);
+  EXPECT_TRUE(mentions(folder.read("chart"), {"(tests:2)", "(tests:3)"}));
+}
+
+TEST_F(BenchSweep, ResizesALoggedProblemWithItsStrides) {
+  ASSERT_EQ(
+      run("GEMMLT_LOG_MASK=64 GEMMLT_LOG_FILE=log gemmlt-bench -r f8_r --d_type f32_r --transA T -n 4,8 "
+          "--scaleA 2005 --scaleB 2004 --scaleB_block_stride 8"),
+      0);
+  ASSERT_EQ(run("gemmlt-bench --yaml log -n 20 --batch_count 1,2 -v"), 0) << output;
+  EXPECT_EQ(countIn(output, "passed"), 2U);
+}
+
 TEST(Axes, SpaceEqualRatiosEquallyWhenLogarithmic) {
   const Axis axis = Axis::logarithmic(2, 1, 3000, 0, 120);
   EXPECT_EQ(axis.ticks().back(), 4096);
@@ -60,7 +76,8 @@ TEST_F(BenchOfAnAbsentGpu, PlotsALineForEachLayerUnderItsRoofline) {
 }
 
 TEST_F(BenchOfAnAbsentGpu, GoesByTheNamesThatPeopleType) {
-  for (const char* name : {"MI300X", "gfx942", "'AMD Instinct MI325X'", "mi-300x"}) {
+  for (const char* name :
+       {"MI300X", "gfx942", "'AMD Instinct MI325X'", "mi-300x", "gfx942:sramecc+:xnack-", "'MI300X OAM'"}) {
     ASSERT_EQ(run(fmt::format("gemmlt-bench --gpu {}", name)), 0) << output;
     EXPECT_TRUE(mentions(output, {"(gfx942, 304 compute units)"}));
   }

@@ -84,6 +84,8 @@ TEST_F(Loop, TheTunerSweepsALayerWithSeveralCountsAndTakesTheMostCalledFirst) {
   EXPECT_EQ(countsIn(tuned, 9), "1..1 2..2 3..3 4..4 5..6 7..7 8..8 ");
   ASSERT_EQ(run("gemmlt-tune log -o exact --sweep 0"), 0) << output;
   EXPECT_EQ(countsIn(folder.path() / "exact", 8), "5 13 ");
+  ASSERT_EQ(run("echo 'gemmlt-bench -m 8 -n 16' | gemmlt-tune - -o exact --sweep 16"), 0) << output;
+  EXPECT_TRUE(mentions(output, {"go before the new ranges: 2. Name exact"}));
 }
 
 TEST_F(Loop, TheTunerTunesItsOwnFileAgainInPlace) {
@@ -116,8 +118,9 @@ TEST(Layers, AHotCountEndsARangeAndAHugeOneStandsApart) {
   const std::vector<Layer> layers = layersOf(requests, std::nullopt);
   ASSERT_EQ(layers.size(), 2U);
   EXPECT_EQ(layers[0].sweptTo, 128);
-  EXPECT_EQ(layers[0].floorBelow(128), 117);
-  EXPECT_EQ(layers[0].floorBelow(101), 97);
+  const std::vector<Span> spans = layers[0].spans();
+  EXPECT_EQ(std::pair(spans[0].least, spans[0].most), std::pair(117L, 128L));
+  EXPECT_EQ(std::pair(spans[1].least, spans[1].most), std::pair(97L, 101L));
   EXPECT_EQ(layers[1].sweptTo, 0);
 }
 

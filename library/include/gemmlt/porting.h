@@ -54,6 +54,11 @@ struct SmallFloat {
     return data >= kSign ? -value : value;
   }
 
+  GEMMLT_HOST_DEVICE SmallFloat& operator+=(float other) { return *this = *this + other; }
+  GEMMLT_HOST_DEVICE SmallFloat& operator-=(float other) { return *this = *this - other; }
+  GEMMLT_HOST_DEVICE SmallFloat& operator*=(float other) { return *this = *this * other; }
+  GEMMLT_HOST_DEVICE SmallFloat& operator/=(float other) { return *this = *this / other; }
+
  private:
   static constexpr int kSign = 1 << (8 * sizeof(Bits) - 1);
   static constexpr int kOne = 1 << kMantissaBits;

@@ -99,10 +99,10 @@ GEMMLT_HIP_API Status hipHostUnregister(std::byte* host) {
 
 GEMMLT_HIP_API Status hipHostGetDevicePointer(void** pointer, std::byte* host, unsigned flags) {
   return Runtime::call([&](Runtime& runtime) {
-    const bool pinned =
-        Memory::isDeviceAddress(addressOf(host)) && runtime.memory.find(addressOf(host), 1).isShared();
-    require(flags == 0 && (pinned || runtime.registered.contains(host)));
-    out(pointer) = pinned ? host : reinterpret_cast<void*>(runtime.registered.at(host));
+    const uint64_t address = runtime.deviceAddressOf(host);
+    require(flags == 0 && Memory::isDeviceAddress(address));
+    require(address != addressOf(host) || runtime.memory.find(address, 1).isShared());
+    out(pointer) = reinterpret_cast<void*>(address);
   });
 }
 

@@ -52,11 +52,11 @@ Status fill(void* to, uint8_t value, size_t bytes, StreamHandle stream, bool syn
   return Runtime::call([&](Runtime& runtime) {
     if (synchronous) runtime.requireUnsafeCallAllowed();
     if (bytes == 0) return;
-    require(isOnDevice(to));
+    const uint64_t address = runtime.deviceAddressOf(to);
+    require(Memory::isDeviceAddress(address));
     if (spoilsCapturedFills && runtime.isCapturing(stream)) value ^= 0x7F;
-    runtime.enqueue(stream, [=, address = addressOf(to), &memory = runtime.memory] {
-      memory.find(address, bytes).fill(address, bytes, value);
-    });
+    runtime.enqueue(
+        stream, [=, &memory = runtime.memory] { memory.find(address, bytes).fill(address, bytes, value); });
   });
 }
 

@@ -20,14 +20,20 @@ int chipletsOf(const Gpu& gpu) {
   return std::min((gpu.computeUnits + each - 1) / each, gpu.chiplets);
 }
 
+// The major and the minor number: gfx942 is 9.4, and gfx1201 is 12.0.
+std::array<int, 2> capabilityOf(const Gpu& gpu) {
+  const std::string digits = std::string(gpu.target).substr(3);
+  return {std::stoi(digits.substr(0, digits.size() - 2)), digits[digits.size() - 2] - '0'};
+}
+
 std::string nameOf(const Gpu& gpu) { return std::string(gpu.product) + " (simulated)"; }
 
 // Offsets in hipDeviceProp_t, which changed in ROCm 6.0. The name comes first in both.
 struct PropertyOffsets {
-  size_t size, memory, lds, waveSize, threads, clock, multiprocessors, architecture;
+  size_t size, memory, lds, waveSize, threads, clock, multiprocessors, architecture, major, l2, managed;
 };
-constexpr PropertyOffsets kBefore6{792, 256, 264, 276, 280, 308, 336, 396};
-constexpr PropertyOffsets kSince6{1472, 288, 296, 308, 320, 348, 388, 1160};
+constexpr PropertyOffsets kBefore6{792, 256, 264, 276, 280, 308, 336, 396, 328, 340, 772};
+constexpr PropertyOffsets kSince6{1472, 288, 296, 308, 320, 348, 388, 1160, 360, 616, 652};
 
 Status describeDevice(char* properties, int device, const PropertyOffsets& at) {
   return Runtime::call([&](Runtime& runtime) {
@@ -44,6 +50,9 @@ Status describeDevice(char* properties, int device, const PropertyOffsets& at) {
     put(at.threads, kMaxThreads);
     put(at.clock, gpu.clockMhz * 1000);
     put(at.multiprocessors, multiprocessorsOf(gpu));
+    put(at.major, capabilityOf(gpu));
+    put(at.l2, gpu.l2Mib << 20);
+    put(at.managed, 1);
     const char* features = gpu.architecture == Architecture::gfx12 ? "" : ":sramecc+:xnack-";
     (gpu.target + std::string(features)).copy(properties + at.architecture, 255);
   });
@@ -51,6 +60,12 @@ Status describeDevice(char* properties, int device, const PropertyOffsets& at) {
 
 int attributeOf(const Gpu& gpu, int attribute) {
   switch (attribute) {
+    case 3:             // It can map host memory,
+    case 9:             // shares managed memory with a running host,
+    case 24:            // has managed memory,
+    case 88: return 1;  // and has memory pools.
+    case 23: return capabilityOf(gpu)[0];
+    case 61: return capabilityOf(gpu)[1];
     case 5: return gpu.clockMhz * 1000;
     case 19: return gpu.l2Mib << 20;
     case 56: return kMaxThreads;

@@ -159,6 +159,14 @@ void Runtime::requireNoGlobalCapture() {
   }
 }
 
+uint64_t Runtime::deviceAddressOf(const void* pointer) {
+  for (const auto& [host, address] : registered) {
+    const uint64_t offset = addressOf(pointer) - addressOf(host);
+    if (offset < memory.find(address, 0).size()) return address + offset;
+  }
+  return addressOf(pointer);
+}
+
 Kernel& Runtime::kernelOf(const Kernel* handle) {
   for (CodeObject& module : modules) {
     for (auto& [name, kernel] : module.kernels()) {

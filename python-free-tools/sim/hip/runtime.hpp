@@ -110,7 +110,7 @@ struct Stream {
 
 struct Event {
   std::optional<std::chrono::steady_clock::time_point> recorded;
-  bool queried = false;
+  bool mayBePending = false;
   std::weak_ptr<Capture> capture;
   TaskCounts progress;
 };
@@ -136,6 +136,9 @@ class Runtime {
   void requireUnsafeCallAllowed();
   // For a call that the runtime refuses during a global capture even on a relaxed thread.
   void requireNoGlobalCapture();
+
+  // What kernels know a pointer by: itself, unless it is in registered host memory.
+  uint64_t deviceAddressOf(const void* pointer);
 
   Kernel& kernelOf(const Kernel* handle);
   void unload(CodeObject* module);

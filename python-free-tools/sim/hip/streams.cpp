@@ -4,6 +4,13 @@
 #include "python-free-tools/sim/hip/runtime.hpp"
 
 namespace gemmlt::sim {
+namespace {
+
+void completeEvents(Runtime& runtime) {
+  for (Event& event : runtime.events) event.mayBePending = false;
+}
+
+}  // namespace
 
 GEMMLT_HIP_API Status hipStreamCreateWithFlags(Stream** stream, unsigned flags) {
   constexpr unsigned kNonBlocking = 1;
@@ -34,11 +41,15 @@ GEMMLT_HIP_API Status hipStreamSynchronize(StreamHandle stream) {
     Runtime::requireNotCapturing(runtime.resolve(stream));
     runtime.requireUnsafeCallAllowed();
     if (runtime.version < Version::rocm61) runtime.requireNoGlobalCapture();
+    completeEvents(runtime);
   });
 }
 
 GEMMLT_HIP_API Status hipStreamQuery(StreamHandle stream) {
-  return Runtime::call([&](Runtime& runtime) { Runtime::requireNotCapturing(runtime.resolve(stream)); });
+  return Runtime::call([&](Runtime& runtime) {
+    Runtime::requireNotCapturing(runtime.resolve(stream));
+    completeEvents(runtime);
+  });
 }
 
 GEMMLT_HIP_API Status hipLaunchHostFunc(StreamHandle stream, void (*function)(void*), void* data) {
@@ -51,6 +62,7 @@ GEMMLT_HIP_API Status hipLaunchHostFunc(StreamHandle stream, void (*function)(vo
 GEMMLT_HIP_API Status hipDeviceSynchronize() {
   return Runtime::call([&](Runtime& runtime) {
     for (Stream& stream : runtime.streams) Runtime::requireNotCapturing(&stream);
+    completeEvents(runtime);
   });
 }
 
@@ -70,6 +82,7 @@ GEMMLT_HIP_API Status hipEventDestroy(Event* event) {
 GEMMLT_HIP_API Status hipEventRecord(Event* event, StreamHandle handle) {
   return Runtime::call([&](Runtime& runtime) {
     runtime.events[event] = {};
+    event->mayBePending = true;
     // A graph may outlive the events that ordered its streams.
     runtime.enqueue(handle, [&runtime, event] {
       for (Event& alive : runtime.events) {
@@ -101,14 +114,16 @@ GEMMLT_HIP_API Status hipEventSynchronize(Event* event) {
     runtime.events[event];
     runtime.requireUnsafeCallAllowed();
     if (runtime.version < Version::rocm61) runtime.requireNoGlobalCapture();
+    completeEvents(runtime);
   });
 }
 
-// The first answer is that it is not ready, so that callers are seen to ask again.
+// Unless the program has waited, the first answer is that it is not ready, so that callers are seen to ask
+// again.
 GEMMLT_HIP_API Status hipEventQuery(Event* event) {
   return Runtime::call([&](Runtime& runtime) {
     if (runtime.version >= Version::rocm70) runtime.requireNoGlobalCapture();
-    require(std::exchange(runtime.events[event].queried, true), Status::notReady);
+    require(!std::exchange(runtime.events[event].mayBePending, false), Status::notReady);
   });
 }
 

@@ -12,20 +12,16 @@ namespace {
 
 [[noreturn]] void refuseTooMany() { fail(kInvalid, "a sweep is limited to {} problems", limits::kProblems); }
 
-void addRange(std::vector<std::string>& values, std::string_view flag, std::string_view range) {
+void addRange(std::vector<std::string>& values, std::string_view flag, std::string_view text) {
   constexpr int64_t kMostWithoutSteps = 64;
-  const auto parts = split(range, '.');
-  const auto numberAt = [&](size_t index) {
-    const bool present = index < parts.size() && (index == 0 || parts[index - 1].empty());
-    return present ? parseNumber<int32_t>(parts[index]).value_or(-1) : -1;
-  };
-  const int64_t first = numberAt(0);
-  const int64_t last = numberAt(2);
-  const int64_t step = parts.size() == 3 ? 1 : numberAt(4);
-  if (parts.size() > 5 || first < 0 || last < first || step < 1)
+  const std::optional<Range> range = parseRange(text);
+  if (!range || range->first < 0 || !range->rises())
     fail(kInvalid, "{} has '{:.60}', which is not a rising range first..last or first..last..step", flag,
-         range);
-  if (parts.size() == 3 && last - first >= kMostWithoutSteps) {
+         text);
+  const int64_t first = range->first;
+  const int64_t last = range->last;
+  const int64_t step = range->step.value_or(1);
+  if (!range->step && last - first >= kMostWithoutSteps) {
     const auto start = std::ssize(values);
     for (int64_t size = last; size > first; size = roundSizeBelow(size))
       values.push_back(std::to_string(size));

@@ -12,6 +12,18 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
+std::optional<Range> parseRange(std::string_view text) {
+  const auto parts = split(text, '.');
+  const bool hasStep = parts.size() == 5 && parts[3].empty();
+  if ((parts.size() != 3 && !hasStep) || !parts[1].empty()) return std::nullopt;
+  const auto first = parseNumber<int32_t>(parts[0]);
+  if (!first) return std::nullopt;
+  const auto last = parseNumber<int32_t>(parts[2]);
+  Range range{*first, last ? *last : int64_t{*first} - 1, {}};
+  if (hasStep) range.step = parseNumber<int32_t>(parts[4]).value_or(0);
+  return range;
+}
+
 std::string folded(std::string_view name) {
   std::string plain;
   for (const unsigned char letter : name) {

@@ -7,6 +7,17 @@ namespace gemmlt::clients {
 // Each part is trimmed.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+// first..last or first..last..step. A last or a step that is no number leaves it falling.
+struct Range {
+  int64_t first;
+  int64_t last;
+  std::optional<int64_t> step;
+
+  bool rises() const { return last >= first && step.value_or(1) >= 1; }
+};
+// Nothing if the text has another form, or does not start with a number.
+std::optional<Range> parseRange(std::string_view text);
+
 // For comparing names: a spreadsheet's header has "Batch Count" for batch_count.
 std::string folded(std::string_view name);
 

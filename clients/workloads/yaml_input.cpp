@@ -202,16 +202,11 @@ class Tests final : public ProblemList {
   Tree scalarTree(const std::string& key, const std::string& text, int line) {
     if (text.find("..") == text.npos || text.size() > limits::kYamlValueBytes)
       return setting(key, text, line);
-    const auto parts = split(text, '.');
-    const bool isRange = (parts.size() == 3 || (parts.size() == 5 && parts[3].empty())) && parts[1].empty();
-    const auto first = parseNumber<int32_t>(parts[0]);
-    if (!isRange || !first) return setting(key, text, line);
-    const auto last = parseNumber<int32_t>(parts[2]);
-    const auto step = parts.size() == 5 ? parseNumber<int32_t>(parts[4]) : 1;
-    if (last < first || step < 1)
-      reject(line, fmt::format("'{:.60}' is not a rising range first..last..step", text));
+    const std::optional<Range> given = parseRange(text);
+    if (!given) return setting(key, text, line);
+    if (!given->rises()) reject(line, fmt::format("'{:.60}' is not a rising range first..last..step", text));
     Tree range = newTree(Tree::Kind::each, line);
-    for (int64_t value = *first; value <= *last; value += *step)
+    for (int64_t value = given->first; value <= given->last; value += given->step.value_or(1))
       range.add(setting(key, std::to_string(value), line));
     return range;
   }

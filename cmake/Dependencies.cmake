@@ -25,6 +25,7 @@ endif()
 
 # Static, so that the installed programs run on a machine that has none of the build's packages.
 find_library(GEMMLT_YAML_ARCHIVE libyaml-cpp.a REQUIRED)
+find_library(GEMMLT_ZSTD_ARCHIVE libzstd.a REQUIRED)
 if(GEMMLT_PROGRAMS)
   find_package(Eigen3 REQUIRED NO_MODULE)
   find_path(GEMMLT_FCCP_INCLUDE_DIR libfccp/csv.h REQUIRED)

@@ -1,7 +1,7 @@
 # Installs Debian and Ubuntu packages for build.sh and .ci/run.
 
 build_packages=(g++ cmake ninja-build libcli11-dev libeigen3-dev libfccp-dev libfmt-dev libgtest-dev libmsgpack-cxx-dev
-  libopenblas0 libpopt-dev libspdlog-dev libutfcpp-dev libxxhash-dev libyaml-cpp-dev)
+  libopenblas0 libpopt-dev libspdlog-dev libutfcpp-dev libxxhash-dev libyaml-cpp-dev libzstd-dev)
 # For the tests of installing and packaging.
 test_packages=(dpkg-dev file git pkgconf)
 

@@ -3,7 +3,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp problem/*.cpp catalog/*.c
      api/validate*.cpp api/overlap.cpp api/*_regions.cpp api/enum_names.cpp log/record.cpp)
 include(${PROJECT_SOURCE_DIR}/cmake/Interface.cmake)
 add_library(gemmlt_core STATIC ${core_sources} ${CMAKE_CURRENT_BINARY_DIR}/interface.cpp)
-target_link_libraries(gemmlt_core PUBLIC gemmlt_options PRIVATE gemmlt_sanitized)
+target_link_libraries(gemmlt_core PUBLIC gemmlt_options PRIVATE gemmlt_sanitized ${GEMMLT_ZSTD_ARCHIVE})
 target_include_directories(gemmlt_core SYSTEM PRIVATE ${GEMMLT_UTFCPP_INCLUDE_DIR})
 # A heuristic call is mostly these square roots.
 set_source_files_properties(select/cost_model.cpp select/select.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)

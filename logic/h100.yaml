@@ -92,11 +92,13 @@ kernels:
       - {tile: 128x128x64, narrowest: 120, stages: 6, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2]}
       - {tile: 128x112x64, narrowest: 104, stages: 6, clusters: [1x2x1, 1x1x2], layouts: [NN, TN]}
       - {tile: 128x96x64, narrowest: 72, stages: 6, clusters: [1x2x1, 2x2x1, 1x1x2]}
+      - {tile: 128x96x64, narrowest: 72, stages: 7, clusters: [1x2x1, 4x1x1], layouts: [NN, TN], stream_k: false}
       - {tile: 128x64x64, narrowest: 40, stages: 8, clusters: [1x1x1, 2x1x1, 1x2x1, 1x2x2, 1x4x1, 4x1x1]}
       - {tile: 256x160x64, narrowest: 136, stages: 4, clusters: [1x2x1, 2x1x1]}
       - {tile: 256x128x64, narrowest: 88, stages: 4, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2]}
       - {tile: 128x208x64, narrowest: 200, stages: 4, ping_pong: true, clusters: [2x1x1], layouts: [NN, TN]}
       - {tile: 128x192x64, narrowest: 168, stages: 4, ping_pong: true, clusters: [2x1x1, 1x2x1]}
+      - {tile: 128x160x64, narrowest: 136, stages: 5, ping_pong: true, clusters: [2x1x1, 1x2x1], layouts: [NN, TN], stream_k: false}
       - {tile: 128x128x64, narrowest: 104, stages: 6, ping_pong: true, clusters: [1x1x1, 1x2x1, 2x1x1, 2x2x1]}
       - {tile: 192x128x64, narrowest: 104, stages: 4, ping_pong: true, clusters: [1x2x1]}
       - {tile: 192x192x64, narrowest: 168, stages: 4, consumers: 3, clusters: [2x1x1, 1x2x1]}
@@ -105,6 +107,7 @@ kernels:
       - {tile: 256x128x64, exchanged: true, narrowest: 200, stages: 4, clusters: [2x1x1, 1x2x1, 1x1x2]}
       - {tile: 192x128x64, exchanged: true, narrowest: 136, stages: 5, clusters: [1x1x1, 2x1x1, 1x2x1, 1x1x2]}
       - {tile: 96x128x64, exchanged: true, narrowest: 56, stages: 7, clusters: [2x1x1, 1x2x1]}
+      - {tile: 80x128x64, exchanged: true, narrowest: 56, stages: 8, clusters: [2x1x1, 1x2x1], layouts: [TN], stream_k: false}
       - {tile: 144x128x64, exchanged: true, narrowest: 136, stages: 6, clusters: [2x1x1, 1x2x1]}
       - {tile: 128x128x64, exchanged: true, narrowest: 104, stages: 6, clusters: [2x1x1, 1x2x1, 1x1x2]}
       - {tile: 160x256x64, exchanged: true, narrowest: 104, stages: 4, clusters: [2x1x1, 1x2x1]}
@@ -119,6 +122,7 @@ kernels:
       - {tile: 192x80x64, stages: 6, clusters: [1x2x1], layouts: [NN, TN], stream_k: false}
       - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [1x1x1, 1x2x1, 2x1x1]}
       - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [4x1x1], stream_k: false}
+      - {tile: 64x128x64, narrowest: 104, stages: 9, clusters: [2x1x1, 1x2x1], layouts: [NN, TN], stream_k: false}
       - {tile: 64x128x64, stages: 4, stream_k: false}
       - {tile: 64x64x64, exchanged: true, narrowest: 40, stages: 12, clusters: [1x1x1, 1x2x1, 2x1x1], stream_k: false}
       - {tile: 64x96x64, stages: 10, clusters: [1x2x1, 4x1x1], stream_k: false}

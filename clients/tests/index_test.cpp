@@ -20,7 +20,8 @@ Catalog sampleCatalog() {
   const Kernel kernel{.name = "kernel",
                       .family = "family",
                       .file = "kernel.bin",
-                      .checksum = checksumOf(kCode),
+                      .checksum = checksumOf(compressCodeObject(kCode)),
+                      .compactEntries = {{"kernel_f16", DataType::f16, DataType::bf16, {Feature::bias}}},
                       .arguments = ArgumentLayout::tiny,
                       .loadPath = LoadPath::tma,
                       .promotion = Promotion::always,
@@ -179,9 +180,13 @@ TEST_F(Index, CodeObjectsAreChecked) {
   const auto read = [&] { return readCodeObject(loaded, loaded.kernels[1]); };
   const std::string file = root.path() / "chip/kernel.bin";
   EXPECT_TRUE(mentions(refusalOf(read), {file, "No such file"}));
-  root.write(file, kCode.substr(1));
+  root.write(file, compressCodeObject(kCode).substr(1));
   EXPECT_TRUE(mentions(refusalOf(read), {file, "truncated or altered"}));
+  Kernel plain = loaded.kernels[1];
+  plain.checksum = checksumOf(kCode);
   root.write(file, kCode);
+  EXPECT_TRUE(mentions(refusalOf([&] { readCodeObject(loaded, plain); }), {file, "zstd"}));
+  root.write(file, compressCodeObject(kCode));
   const std::vector<std::byte> code = read();
   EXPECT_EQ(std::string_view(reinterpret_cast<const char*>(code.data()), code.size()), kCode);
 }

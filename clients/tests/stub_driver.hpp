@@ -12,10 +12,16 @@ inline bool onStubDriver() {
   return runtime().backend() == GEMMLT_BACKEND_CUDA && stubDriver().has("gemmltStubFailCall");
 }
 
-// So far, of one kernel or of all.
+// So far, of one entry point or of all.
 inline uint64_t launches(const char* kernel = nullptr) {
   uint64_t (*count)(const char*) = stubDriver()["gemmltStubLaunches"];
   return count(kernel);
+}
+
+inline uint64_t launches(const Kernel& kernel) {
+  uint64_t count = launches(kernel.name.c_str());
+  for (const CompactEntry& entry : kernel.compactEntries) count += launches(entry.name.c_str());
+  return count;
 }
 
 }  // namespace gemmlt::test

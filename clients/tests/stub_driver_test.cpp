@@ -67,12 +67,40 @@ TEST_F(StubDriver, AcceptsTheLaunchOfEverySolution) {
     const Kernel& kernel = catalog().kernelOf(solution);
     const Extent3 tile{kernel.tile.m * solution.cluster.m, kernel.tile.n * solution.cluster.n,
                        kernel.tile.k * solution.cluster.k};
-    const uint64_t before = launches(kernel.name.c_str());
+    const uint64_t before = launches(kernel);
     expectLaunched(trialFor(solution, 1, 1, 1, 1, Alignment::full));
     expectLaunched(trialFor(solution, tile.m + 8, tile.n + 3, 5L * tile.k + 1, 3, Alignment::least));
     expectLaunched(trialFor(solution, 40L * tile.m, 9L * tile.n, 16L * tile.k, 1, Alignment::full));
-    ASSERT_GE(launches(kernel.name.c_str()), before + 3);
+    ASSERT_GE(launches(kernel), before + 3);
   }
+}
+
+TEST_F(StubDriver, UsualMatmulsTakeAnEntryPointThatALaunchFetchesWhole) {
+  uint64_t (*codeBytes)(const char*) = stubDriver()["gemmltStubCodeBytes"];
+  size_t checked = 0;
+  for (const Solution& solution : catalog().solutions) {
+    const Kernel& kernel = catalog().kernelOf(solution);
+    for (const CompactEntry& entry : kernel.compactEntries) {
+      SCOPED_TRACE(solution.name);
+      const auto launchesOf = [&](const Trial& trial) {
+        const uint64_t before = launches(entry.name.c_str());
+        expectLaunched(trial);
+        return launches(entry.name.c_str()) - before;
+      };
+      if (solution.types.a != solution.types.b) continue;
+      Trial trial = packedTrial(solution.types, solution.layout, 512, 512, 512);
+      trial.solution = &solution;
+      trial.beta = 0;
+      const bool suits = solution.types.a == entry.input && solution.types.output == entry.output;
+      ASSERT_EQ(launchesOf(trial), suits ? 1 : 0);
+      if (!suits) continue;
+      ASSERT_LE(codeBytes(entry.name.c_str()), 64 << 10);
+      trial.problem.activation = Activation::relu;
+      ASSERT_EQ(launchesOf(trial), 0);
+      ++checked;
+    }
+  }
+  EXPECT_GT(checked, 0);
 }
 
 TEST_F(StubDriver, AcceptsRandomProblemsOnEveryOffer) {

@@ -1,5 +1,7 @@
 #include "library/catalog/catalog.hpp"
 
+#include <zstd.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -71,8 +73,24 @@ std::vector<std::byte> readCodeObject(const Catalog& catalog, const Kernel& kern
     fail(kLost, "the code object {} was truncated or altered: its checksum is not the one in the index",
          path.string());
   }
-  const auto bytes = std::as_bytes(std::span(contents));
-  return {bytes.begin(), bytes.end()};
+  const uint64_t size = ZSTD_getFrameContentSize(contents.data(), contents.size());
+  std::vector<std::byte> object(size <= limits::kCodeObjectBytes ? size : 0);
+  if (ZSTD_decompress(object.data(), object.size(), contents.data(), contents.size()) != size ||
+      ZSTD_isError(size) != 0) {
+    fail(kLost, "the code object {} is not up to {} bytes compressed by zstd", path.string(),
+         limits::kCodeObjectBytes);
+  }
+  return object;
+}
+
+std::string compressCodeObject(std::string_view object) {
+  constexpr int kLevel = 9;  // Higher ones take seconds for a catalog, and save little.
+  std::string packed(ZSTD_compressBound(object.size()), '\0');
+  const size_t size = ZSTD_compress(packed.data(), packed.size(), object.data(), object.size(), kLevel);
+  if (ZSTD_isError(size) != 0)
+    fail(GEMMLT_STATUS_ALLOC_FAILED, "cannot compress a code object: {}", ZSTD_getErrorName(size));
+  packed.resize(size);
+  return packed;
 }
 
 }  // namespace gemmlt

@@ -65,7 +65,9 @@ std::filesystem::path catalogRootOfProgram();
 // `root` holds one folder per target. Each failure names the path and the cause.
 std::vector<std::string> installedTargets(const std::filesystem::path& root);
 Catalog loadCatalog(const std::filesystem::path& root, std::string_view target);
-// Checked against the index's checksum.
+// Its file is checked against the index's checksum, and then decompressed.
 std::vector<std::byte> readCodeObject(const Catalog& catalog, const Kernel& kernel);
+// What that file holds.
+std::string compressCodeObject(std::string_view object);
 
 }  // namespace gemmlt

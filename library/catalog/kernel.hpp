@@ -3,6 +3,7 @@
 
 #include <limits>
 #include <string>
+#include <vector>
 
 #include "kernels/common/epilogue.hpp"
 
@@ -73,12 +74,24 @@ enum class LoadPath : uint8_t {
 // When the main loop moves its accumulators out of the matrix unit every few steps.
 enum class Promotion : uint8_t { never, unlessFastAccumulate, always };
 
-// One code object, holding one entry point of the same name.
+// A further entry point, which gives the same bits as the main one for some problems, and starts and ends
+// sooner.
+struct CompactEntry {
+  std::string name;
+  DataType input;  // Of both A and B.
+  DataType output;
+  Features features;
+
+  bool operator==(const CompactEntry&) const = default;
+};
+
+// One code object. Its main entry point has the same name.
 struct Kernel {
   std::string name;
   std::string family;  // It is for people to read; the library never compares it.
   std::string file;    // It is in the catalog's folder. The host has none.
   uint64_t checksum = 0;
+  std::vector<CompactEntry> compactEntries{};
 
   ArgumentLayout arguments = ArgumentLayout::gemm;
   LoadPath loadPath = LoadPath::elements;

@@ -84,6 +84,8 @@ class Checker {
   void kernel(const Kernel& kernel) {
     begin("kernel", kernel.name);
     require(kernel.file.empty() || isWord(kernel.file), "names a file outside its folder");
+    for (const CompactEntry& entry : kernel.compactEntries)
+      require(isWord(entry.name), "has an entry point whose name is no word");
     require(kernel.arguments < ArgumentLayout::count, "has an unknown argument layout");
     within("a tile of side", kernel.tile);
     within("an instruction of side", kernel.instruction);

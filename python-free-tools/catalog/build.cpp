@@ -29,7 +29,9 @@ void writeCatalog(const Catalog& catalog, const std::vector<std::string>& object
   }
   replaceFile(catalog.folder / kIndexFile, index, kBuildFailed);
   for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(catalog.folder), {})) {
-    if (!extension.empty() && path.extension() == extension && !current.contains(path)) fs::remove(path);
+    const bool isCodeObject =
+        path.extension() == kCompressedExtension && path.stem().extension() == extension;
+    if (!extension.empty() && isCodeObject && !current.contains(path)) fs::remove(path);
   }
 }
 

@@ -69,8 +69,8 @@ class Compiler {
 
   std::string compile(Recipe& recipe) const {
     Kernel& kernel = recipe.kernel;
-    kernel.file = kernel.name + std::string(toolchain_.extension);
-    const fs::path objectFile = cache_ / kernel.file;
+    const fs::path objectFile = cache_ / (kernel.name + std::string(toolchain_.extension));
+    kernel.file = objectFile.filename().string() + std::string(kCompressedExtension);
     const fs::path logFile = cache_ / (kernel.name + ".log");
     const fs::path stampFile = cache_ / (kernel.name + ".stamp");
 
@@ -96,7 +96,7 @@ class Compiler {
       replaceFile(stampFile, stamp, kBuildFailed);
     }
 
-    std::string object = contentsOf(objectFile);
+    std::string object = compressCodeObject(contentsOf(objectFile));
     const std::string messages = contentsOf(logFile);
     if (const auto cause = toolchain_.inspect(kernel, target_.architecture, messages)) refuse(*cause);
     if (messages.find("warning") != std::string::npos) {

@@ -5,6 +5,8 @@
 
 namespace gemmlt::catalog {
 
+inline constexpr std::string_view kCompressedExtension = ".zst";
+
 inline constexpr gemmltStatus_t kBuildFailed = GEMMLT_STATUS_EXECUTION_FAILED;
 
 // Completes each recipe's kernel and gives its code object, which is empty for the host.

@@ -24,6 +24,7 @@ struct CUfunc_st {
   uint32_t mostThreads = 1024;
   uint32_t registers = 0;
   uint32_t parameterBytes = 0;
+  uint64_t codeBytes = 0;
   uint64_t staticSharedBytes = 0;
   uint64_t mostDynamicSharedBytes = 48 << 10;
   bool mayHaveLargeClusters = false;

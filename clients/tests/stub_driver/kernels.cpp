@@ -43,7 +43,8 @@ void readAttributes(std::span<const std::byte> records, CUfunc_st& function) {
   }
 }
 
-// Each of gemmlt's cubins has one kernel with one parameter, which all of its attributes describe.
+// The entry points in one of gemmlt's cubins have the same parameter and limits, so their attributes are
+// pooled.
 CUmod_st readCubin(const std::byte* image) {
   require(std::memcmp(image, ELFMAG, SELFMAG) == 0, "the image is no cubin");
   const auto header = valueAt<Elf64_Ehdr>(image);
@@ -56,14 +57,18 @@ CUmod_st readCubin(const std::byte* image) {
   for (size_t index = 0; index < header.e_shnum; ++index) {
     const Elf64_Shdr section = sectionAt(index);
     const std::string name = names + section.sh_name;
-    if (name.starts_with(".text.")) module.functions[name.substr(name.find('.', 1) + 1)];
+    if (name.starts_with(".text."))
+      module.functions[name.substr(name.find('.', 1) + 1)].codeBytes = section.sh_size;
     if (name.starts_with(".nv.info")) readAttributes({image + section.sh_offset, section.sh_size}, function);
     if (name.starts_with(".nv.shared.") && section.sh_size > kReservedSharedBytes)
       function.staticSharedBytes = section.sh_size - kReservedSharedBytes;
   }
-  require(module.functions.size() == 1 && function.registers != 0 && function.parameterBytes != 0,
+  require(!module.functions.empty() && function.registers != 0 && function.parameterBytes != 0,
           "the stub cannot read this cubin");
-  module.functions.begin()->second = function;
+  for (auto& [name, entry] : module.functions) {
+    function.codeBytes = entry.codeBytes;
+    entry = function;
+  }
   return module;
 }
 
@@ -162,7 +167,18 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
   });
 }
 
-// Of the kernel with this name, or of all if that is null.
+// Of a loaded entry point.
+GEMMLT_STUB_API uint64_t gemmltStubCodeBytes(const char* name) {
+  uint64_t bytes = 0;
+  Driver::call(Needs::nothing, [&](Driver& driver) {
+    for (const CUmod_st& module : driver.modules) {
+      if (module.functions.contains(name)) bytes = module.functions.at(name).codeBytes;
+    }
+  });
+  return bytes;
+}
+
+// Of the entry point with this name, or of all if that is null.
 GEMMLT_STUB_API uint64_t gemmltStubLaunches(const char* name) {
   uint64_t launches = 0;
   Driver::call(Needs::nothing, [&](Driver& driver) {

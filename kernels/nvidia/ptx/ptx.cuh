@@ -188,7 +188,10 @@ struct Cluster {
     asm volatile(
         "mov.u32 %0, %%cluster_nctaid.x; mov.u32 %1, %%ctaid.x; mov.u32 %2, %%ctaid.y; mov.u32 %3, %%ctaid.z;"
         : "=r"(width), "=r"(block.m), "=r"(block.n), "=r"(block.k));
-    return {{width, gridDim.y, gridDim.z}, {block.m & (width - 1), block.n, block.k}, partOf(block.m, width)};
+    // The grid's own sides are the same, but lie in another line of constants.
+    Place size{width, 0, 0};
+    asm("mov.u32 %0, %%cluster_nctaid.y; mov.u32 %1, %%cluster_nctaid.z;" : "=r"(size.n), "=r"(size.k));
+    return {size, {block.m & (width - 1), block.n, block.k}, partOf(block.m, width)};
   }
 
   // The workgroups on one part of K, which share loads.

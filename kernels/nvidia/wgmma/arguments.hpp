@@ -20,53 +20,65 @@ struct OperandMaps {
 // How finished accumulators get to D: from buffers by TMA or by threads, or through a rolled epilogue.
 enum class StorePath : uint8_t { tma, shifted, rolled };
 
+// How a producer loads A or B. It repeats parts of GemmArguments, as each line of constants that a kernel
+// reads delays its first load.
+struct Load {
+  CachePolicy policy = CachePolicy::normal;
+  uint32_t size;   // m or n.
+  uint16_t lines;  // In a box. Workgroups that share the operand each load a part of it.
+  uint8_t ranks;   // Of those that share with the cluster's first workgroup, or 0 if none does.
+  bool alongK;
+  bool batched;  // A tensor map has one matrix where the batch shares it.
+};
+
 // How one matmul uses TMA.
 struct Transfers {
-  OperandMaps a;  // a and b: for kernels that load by TMA.
-  OperandMaps b;
-  TensorMap c;  // c and d: for StorePath::tma. Without a C, c may describe the aux output.
+  OperandMaps operands[2];  // A and B, for kernels that load by TMA.
+  TensorMap c;              // c and d: for StorePath::tma. Without a C, c may describe the aux output.
   TensorMap d;
-  CachePolicy policyA = CachePolicy::normal;
-  CachePolicy policyB = CachePolicy::normal;
+  Load loads[2];
+  uint32_t width;  // Of the tile, which a launch may narrow.
   StorePath path;
+  bool prefetches;  // It pays only while the previous kernel still runs; otherwise it delays the first loads.
 };
 
-// How the launch fits the kernel's tile to the problem.
-struct TileFit {
-  TensorMap restOfAux;  // These two are for the part of the width that fills no whole box.
-  TensorMap restOfD;
-  uint32_t width;
+// For the part of the tile's width that fills no whole box.
+struct RestMaps {
+  TensorMap aux;
+  TensorMap d;
 };
 
-// The lines in a box of A and of B, and the columns in one of a group's C and D.
-struct BoxLines {
-  uint32_t a;
-  uint32_t b;
-  uint32_t d;
+// Which worker a cluster is, and its first work, so that the first loads need not wait for the scheduler.
+struct alignas(8) Start {
+  uint8_t worker;
+  uint8_t row;
+  uint8_t column;
+  uint8_t batch;
+  uint16_t firstStep;
+  uint16_t steps;  // 0 where these members cannot hold the work.
 };
 
-// Which worker each of the first `count` clusters is. Any other is its own.
-struct WorkerTable {
-  static constexpr uint32_t kCapacity = 76;
-  uint32_t count;
-  uint8_t workers[kCapacity];
+// Clusters past the first kCount are their own workers, and find all their work themselves.
+struct Starts {
+  static constexpr uint32_t kCount = 132;
+  Start ofCluster[kCount + 1];
 
+  GEMMLT_SHARED_CODE Start of(uint32_t cluster) const { return ofCluster[lesser(cluster, kCount)]; }
   GEMMLT_SHARED_CODE uint32_t workerOf(uint32_t cluster) const {
-    return cluster < count ? workers[cluster] : cluster;
+    return cluster < kCount ? of(cluster).worker : cluster;
   }
 };
 
-// In a grouped launch `tma` holds patterns. The map kernel makes each group's Transfers from them and
-// `boxLines`.
+// In a grouped launch `tma` holds patterns, from which the map kernel makes each group's Transfers.
 struct Arguments {
   Transfers tma;
-  TileFit fit;
+  RestMaps rest;
   GemmArguments gemm;
-  BoxLines boxLines;
-  Epilogues unrolledEpilogues;
-  bool prefetches;  // It pays only while the previous kernel still runs; otherwise it delays the first loads.
-  WorkerTable placement;  // Only where no tile is streamed.
+  Epilogues unrolledEpilogues;  // These two are for the map kernel.
+  uint32_t groupBoxWidth;
+  Starts starts;
 };
+static_assert(sizeof(Arguments) <= 4096);
 
 GEMMLT_SHARED_CODE Major majorOfA(const GemmArguments& gemm) {
   return gemm.transposeA ? Major::k : Major::mn;

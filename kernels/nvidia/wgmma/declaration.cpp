@@ -20,6 +20,15 @@ constexpr int kMaxPixelReach = 127;
 constexpr std::array<std::string_view, 4> kInputs{"half", "fp8", "i8", "tf32"};
 constexpr std::array<std::string_view, 4> kInputTags{"", "_F8", "_I8", "_X"};
 
+struct CompactType {
+  wgmma::Input input;
+  DataType type;
+  std::string_view enumerator;
+};
+constexpr std::array<CompactType, 3> kCompactTypes{{{wgmma::Input::half, DataType::bf16, "bf16"},
+                                                    {wgmma::Input::half, DataType::f16, "f16"},
+                                                    {wgmma::Input::fp8, DataType::e4m3, "e4m3"}}};
+
 std::optional<wgmma::Input> inputOf(const TypeSet& types) {
   if (isFnuz(types.a) || isFnuz(types.b) || bitsOf(types.a) < 8 || bitsOf(types.b) < 8) return std::nullopt;
   if (bytesOf(types.a) == 2 || bytesOf(types.b) == 2) return wgmma::Input::half;
@@ -195,6 +204,14 @@ Recipe recipeOf(const LogicValue& line, const Target& target) {
   for (int width = shape.narrowest; width <= shape.width(); width += shape.widthStep())
     widths += fmt::format("GEMMLT_WIDTH({})", width);
 
+  std::string entries;
+  for (const auto& [kind, type, tag] : kCompactTypes) {
+    if (kind != shape.input || !shape.hasCompactEntries()) continue;
+    kernel.compactEntries.push_back({fmt::format("{}_{}", kernel.name, tag), type,
+                                     wgmma::compactOutputOf(type), shape.compactEpilogue()});
+    entries += fmt::format("GEMMLT_COMPACT_ENTRY({})", tag);
+  }
+
   recipe.source = "nvidia/wgmma/gemm.cu";
   recipe.flags = {fmt::format("-DGEMMLT_INPUT={}", kInputs.at(input)),
                   fmt::format("-DGEMMLT_TMA={}", shape.tma),
@@ -208,7 +225,8 @@ Recipe recipeOf(const LogicValue& line, const Target& target) {
                   fmt::format("-DGEMMLT_CONVOLVES={}", shape.convolves),
                   fmt::format("-DGEMMLT_EXCHANGED={}", shape.exchanged),
                   fmt::format("-DGEMMLT_NARROWEST={}", shape.narrowest),
-                  "-DGEMMLT_WIDTHS=" + widths};
+                  "-DGEMMLT_WIDTHS=" + widths,
+                  "-DGEMMLT_COMPACT_ENTRIES=" + entries};
 
   for (const TypeSet& types : typeSetsOf(line)) {
     for (const Layout layout : layoutsOf(line)) {

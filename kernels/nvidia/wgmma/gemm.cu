@@ -22,34 +22,49 @@ inline constexpr int kProducerRegisters = kShape.grouped || kShape.convolves ? 4
 inline constexpr int kConsumerRegisters =
     lesser(240, kLaunchRegisters + (kLaunchRegisters - kProducerRegisters) / kShape.consumers / 8 * 8);
 
-// Until the first tile's loads, all of this overlaps the setting up of the barriers.
+template <class Loader>
+GEMMLT_DEVICE void load(const Loader& loader, const SharedMemory& shared, const Assignment& tile,
+                        RingPosition& ring) {
+  GEMMLT_ROLLED
+  for (uint32_t step = 0; step < tile.steps; ++step, ring.advance())
+    loader.fill(shared, ring, tile.firstStep + step);
+}
+
+// The consumers wait at the cluster's barrier for the producers, whose way to the first load they would
+// otherwise slow by fetching their own code.
 template <class Loader>
 GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) {
   RingPosition ring;
   bool started = false;
-  Work work;
-  for (Queue queue(launch, Cluster::current().index); queue.pop(launch, work);) {
+  if constexpr (kShape.tma && !kShape.grouped) {
     const Cluster cluster = Cluster::current();
-    const Assignment tile = Assignment::of(queue.gemm(launch), launch.fit, work, cluster);
-    if (kShape.grouped && tile.steps == 0) continue;
-    const Loader loader(queue.gemm(launch), queue.tma(launch), cluster, tile);
-    if (!started) {
-      if constexpr (!kShape.grouped && requires { loader.prefetch(tile); }) {
-        if (launch.prefetches) loader.prefetch(tile);
-      }
-      Cluster::wait();
-    }
-    started = true;
+    const Start start = launch.starts.of(cluster.index);
+    const Assignment tile = Assignment::of(start, launch.tma, cluster);
+    const Loader loader(launch.gemm, launch.tma, cluster, tile);
+    Cluster::arrive();
+    if (launch.tma.prefetches) loader.prefetch(tile);
+    Cluster::wait();
     waitForPreviousKernel();
-    GEMMLT_ROLLED
-    for (uint32_t step = 0; step < tile.steps; ++step, ring.advance()) {
-      loader.fill(shared, ring, tile.firstStep + step);
-    }
+    load(loader, shared, tile, ring);
+    started = start.steps != 0;
+    if (started) ClusterSum::lendStages(shared, ring);
+  } else {
+    Cluster::arrive();
+    Cluster::wait();
+    waitForPreviousKernel();
+  }
+
+  Work work;
+  for (Queue queue(launch, Cluster::current().index); queue.pop(launch, work); started = false) {
+    if (started) continue;
+    const Cluster cluster = Cluster::current();
+    const Assignment tile = Assignment::of(queue.gemm(launch), queue.tma(launch), work, cluster);
+    if (kShape.grouped && tile.steps == 0) continue;
+    load(Loader(queue.gemm(launch), queue.tma(launch), cluster, tile), shared, tile, ring);
     ClusterSum::lendStages(shared, ring);
   }
   // Any earlier, and the next kernel's prefetches would compete with these loads.
   admitNextKernel();
-  if (!started) Cluster::wait();
 
   // Workgroups that share loads arrive on this one's barriers, so it stays until they have.
   if (Cluster::current().plane() == 1) return;
@@ -58,7 +73,23 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
     shared.empty(ring.stage).wait(ring.phase ^ 1);
 }
 
-GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared) {
+GEMMLT_DEVICE void storeRolled(const GemmArguments& gemm, const SharedMemory& shared,
+                               const Consumer& consumer, const Assignment& tile, Accumulators& acc) {
+  if constexpr (kShape.grouped) {
+    // An earlier group's stores may still be reading the staging area.
+    TmaStore::finish(consumer);
+    consumer.sync();
+  }
+  constexpr Epilogues kFast = kShape.rolledEpilogues();
+  if (kFast.serve(gemm.needs())) {
+    RolledStore<kFast.first>(gemm, shared, consumer, tile).store(acc);
+  } else {
+    RolledStore<kAllFeatures>(gemm, shared, consumer, tile).store(acc);
+  }
+}
+
+template <bool kCompact>
+GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, Types types) {
   RingState ring;
   StagingState staging;
   Work work;
@@ -66,24 +97,28 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared) 
   for (uint32_t turn = 0; queue.pop(launch, work); turn ^= 1) {
     const GemmArguments& gemm = queue.gemm(launch);
     const Transfers& tma = queue.tma(launch);
-    const Assignment tile = Assignment::of(gemm, launch.fit, work, Cluster::current());
+    const Assignment tile = Assignment::of(gemm, tma, work, Cluster::current());
+    const auto path = [&] { return kCompact ? StorePath::tma : tma.path; };
     Consumer consumer = Consumer::current();
     // Without ping-pong this is never true, but only with such a branch does ptxas see that the loop does not
     // diverge, and keep its state in uniform registers. A divergent loop of unknown length undoes that.
-    if (turn == (kShape.pingPong ? consumer.index ^ 1 : consumer.index + 2)) {
+    if (consumer.index == (kShape.pingPong ? turn ^ 1 : kShape.consumers)) {
       ring.position.skip(tile.steps);
       continue;
     }
     waitForPreviousKernel();
     // The main loop hides their latency. An exchanged tile's bias would hold too many registers meanwhile.
     TileBias bias{};
-    if (!kExchanged) bias = TileBias::load(gemm, tma, tile, consumer);
-    if (isUnrolled(tma.path)) TmaStore::prefetch(gemm, tma, tile, consumer);
+    if (!kExchanged) bias = TileBias::load(gemm, path(), tile, consumer);
+    if (isUnrolled(path())) {
+      TmaStore::prefetchVectors(gemm, tile, consumer);
+      if (!kCompact) TmaStore::prefetchC(gemm, tma, tile, consumer);
+    }
     __syncwarp();
     ClusterSum(shared, Cluster::current(), consumer).prepare();
 
     Accumulators acc{};
-    MainLoop(shared, Cluster::current(), consumer, ring).run(launch.gemm, tile, acc);
+    MainLoop(types, shared, Cluster::current(), consumer, ring).run(launch.gemm, tile, acc);
 
     consumer = Consumer::current();
     if constexpr (kInput == Input::tf32) Tf32Repair(gemm, tile, consumer).run(acc);
@@ -91,73 +126,80 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared) 
     if (!ClusterSum(shared, cluster, consumer).gather(acc, ring.position, staging)) continue;
     if (!kShape.grouped && gemm.schedule.isPartial(work)) [[unlikely]] {
       const WarpgroupTeam team(shared, cluster, consumer);
-      if (!joinPartials<WarpgroupTeam::kReadAtOnce>(team, gemm.schedule, gemm.fixup, cluster.index, work.tile,
-                                                    acc))
+      const uint32_t worker = launch.starts.workerOf(cluster.index);
+      if (!joinPartials<WarpgroupTeam::kReadAtOnce>(team, gemm.schedule, gemm.fixup, worker, work.tile, acc))
         continue;
       // Again, as the fix-up needs every register.
-      if (!kExchanged) bias = TileBias::load(gemm, tma, tile, consumer);
+      if (!kExchanged) bias = TileBias::load(gemm, path(), tile, consumer);
     }
-    if (kExchanged) bias = TileBias::load(gemm, tma, tile, consumer);
-    if (isUnrolled(tma.path)) [[likely]] {
-      TmaStore(gemm, tma, launch.fit, shared, consumer, bias, staging).store(tile, acc);
-      continue;
-    }
-    if constexpr (kShape.grouped) {
-      // An earlier group's stores may still be reading the staging area.
-      TmaStore::finish(consumer);
-      consumer.sync();
-    }
-    constexpr Epilogues kFast = kShape.rolledEpilogues();
-    if (kFast.serve(gemm.needs())) {
-      RolledStore<kFast.first>(gemm, shared, consumer, tile).store(acc);
+    if (kExchanged) bias = TileBias::load(gemm, path(), tile, consumer);
+    TmaStore unrolled(types.output, gemm, tma, launch.rest, shared, consumer, bias, staging);
+    if constexpr (kCompact) {
+      unrolled.storeCompact(tile, acc);
+    } else if (isUnrolled(tma.path)) {
+      unrolled.store(tile, acc);
     } else {
-      RolledStore<kAllFeatures>(gemm, shared, consumer, tile).store(acc);
+      storeRolled(gemm, shared, consumer, tile, acc);
     }
   }
   TmaStore::finish(Consumer::current());
 }
 
-GEMMLT_DEVICE void prefetchMaps(const Transfers& tma, const TileFit& fit) {
-  prefetchMap(tma.a.whole);
-  prefetchMap(tma.b.whole);
-  prefetchMap(tma.a.edge);
-  prefetchMap(tma.b.edge);
-  if (tma.path != StorePath::tma) return;
-  prefetchMap(tma.d);
-  prefetchMap(fit.restOfD);
-}
-
-extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL_NAME(
-    const __grid_constant__ Arguments launch) {
+template <bool kCompact>
+GEMMLT_DEVICE void run(const Arguments& launch, Types types) {
   extern __shared__ __align__(1024) std::byte memory[];
   const SharedMemory shared{{static_cast<uint32_t>(__cvta_generic_to_shared(memory))}};
   const uint32_t warp = uniform(threadIdx.x / 32);
 
-  if (warp / kWarps == 1) {
-    if (electLane()) shared.initBarriers(Cluster::current(), warp % kWarps);
-    __syncwarp();
-    Cluster::publishBarriers();
-  }
-  Cluster::arrive();
-
   if (warp >= kWarps) {
-    Cluster::wait();
+    if (warp / kWarps == 1) {
+      if (electLane()) shared.initBarriers(Cluster::current(), warp % kWarps);
+      __syncwarp();
+      Cluster::publishBarriers();
+    }
+    Cluster::arrive();
     if constexpr (kMovesRegisters) growRegisters<kConsumerRegisters>();
-    consume(launch, shared);
+    Cluster::wait();
+    consume<kCompact>(launch, shared, types);
   } else {
+    if constexpr (kShape.tma && !kShape.grouped) {
+      if (electLane()) {
+        prefetchMap(launch.tma.operands[warp % 2].whole);
+        prefetchMap(launch.tma.operands[warp % 2].edge);
+      }
+      __syncwarp();
+    }
     if constexpr (kMovesRegisters) shrinkRegisters<kProducerRegisters>();
     if constexpr (!kShape.tma) {
       produce<GeneralLoader>(launch, shared);
-    } else if ((warp & 2) != 0) {
-      if (!kShape.grouped && warp == 2 && electLane()) prefetchMaps(launch.tma, launch.fit);
-      __syncwarp();
-      Cluster::wait();
-    } else if ((warp & 1) == 0) {
-      produce<TmaMatrixA>(launch, shared);
+    } else if (warp < (kShape.convolves ? 1 : 2)) {
+      produce<TmaLoader>(launch, shared);
+    } else if (kShape.convolves && warp == 1) {
+      produce<TmaPixels>(launch, shared);
     } else {
-      produce<std::conditional_t<kShape.convolves, TmaPixels, TmaMatrixB>>(launch, shared);
+      Cluster::arrive();
+      Cluster::wait();
+      if (!kShape.grouped && launch.tma.path == StorePath::tma && electLane())
+        prefetchMap(warp == 2 ? launch.tma.d : launch.rest.d);
     }
   }
 }
+
+extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL_NAME(
+    const __grid_constant__ Arguments launch) {
+  run<false>(launch, {launch.gemm.typeA, launch.gemm.typeB, launch.gemm.outputType});
+}
+
+// A launch fetches the first 64 KiB of an entry point's code ahead. The rest comes from memory when it is
+// reached, at about 2 us for 4 KiB. So the usual matmuls have entry points that are shorter than that.
+#define GEMMLT_JOIN(kernel, type) kernel##_##type
+#define GEMMLT_ENTRY_NAME(kernel, type) GEMMLT_JOIN(kernel, type)
+#define GEMMLT_COMPACT_ENTRY(type)                                                        \
+  extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_ENTRY_NAME(   \
+      GEMMLT_KERNEL_NAME, type)(const __grid_constant__ Arguments launch) {               \
+    run<true>(launch, {DataType::type, DataType::type, compactOutputOf(DataType::type)}); \
+  }
+// gemmlt-catalog defines this as a GEMMLT_COMPACT_ENTRY for each.
+GEMMLT_COMPACT_ENTRIES
 
 }  // namespace gemmlt::nvidia::wgmma

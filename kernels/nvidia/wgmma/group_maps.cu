@@ -33,7 +33,7 @@ GEMMLT_DEVICE void describe(TensorMap& map, const TensorMap& pattern, const Matr
 }
 
 // Threads 0 to 5 take the maps in the order of Transfers.
-GEMMLT_DEVICE Matrix matrixOf(uint32_t map, const GemmArguments& gemm, const BoxLines& lines, bool stores) {
+GEMMLT_DEVICE Matrix matrixOf(uint32_t map, const GemmArguments& gemm, const Arguments& launch, bool stores) {
   if (map >= 4) {
     const int bytes = bytesOf(gemm.outputType);
     const std::byte* data = map == 4 ? gemm.c.data : gemm.d.data;
@@ -42,7 +42,7 @@ GEMMLT_DEVICE Matrix matrixOf(uint32_t map, const GemmArguments& gemm, const Box
             gemm.n,
             (map == 4 ? gemm.c.ld : gemm.d.ld) * bytes,
             static_cast<uint32_t>(kRowBytes / bytes),
-            lines.d};
+            launch.groupBoxWidth};
   }
 
   const bool ofA = map < 2;
@@ -51,7 +51,7 @@ GEMMLT_DEVICE Matrix matrixOf(uint32_t map, const GemmArguments& gemm, const Box
   const Major major = ofA ? majorOfA(gemm) : majorOfB(gemm);
   const int64_t size = ofA ? gemm.m : gemm.n;
   const uint32_t width = kRowBytes / bytes;
-  const uint32_t boxLines = ofA ? lines.a : lines.b;
+  const uint32_t boxLines = launch.tma.loads[map / 2].lines;
   if (boxLines == 0) return {};
   const auto side = [&](uint32_t whole) {
     return map % 2 == 0 ? whole : edgeBoxSide(major, size, whole, bytes);
@@ -61,7 +61,7 @@ GEMMLT_DEVICE Matrix matrixOf(uint32_t map, const GemmArguments& gemm, const Box
 }
 
 extern "C" __global__ void GEMMLT_KERNEL_NAME(const __grid_constant__ Arguments launch) {
-  constexpr uint32_t kMaps = offsetof(Transfers, policyA) / sizeof(TensorMap);
+  constexpr uint32_t kMaps = offsetof(Transfers, loads) / sizeof(TensorMap);
   admitNextKernel();
   waitForPreviousKernel();
   const GroupTable& table = launch.gemm.table;
@@ -76,13 +76,19 @@ extern "C" __global__ void GEMMLT_KERNEL_NAME(const __grid_constant__ Arguments 
   const GemmArguments& gemm = table.groups[blockIdx.x];
   const StorePath path = storePathOf(gemm, launch.unrolledEpilogues);
   if (threadIdx.x == kMaps) {
-    tma.policyA = policyFor(gemm, gemm.a, gemm.schedule.order.columns == 1);
-    tma.policyB = policyFor(gemm, gemm.b, gemm.schedule.order.rows == 1);
+    const auto fit = [&](Load load, int64_t size, CachePolicy policy) {
+      load.size = static_cast<uint32_t>(size);
+      load.policy = policy;
+      return load;
+    };
+    tma.loads[0] =
+        fit(launch.tma.loads[0], gemm.m, policyFor(gemm, gemm.a, gemm.schedule.order.columns == 1));
+    tma.loads[1] = fit(launch.tma.loads[1], gemm.n, policyFor(gemm, gemm.b, gemm.schedule.order.rows == 1));
     tma.path = path;
   } else {
     describe(reinterpret_cast<TensorMap*>(&tma)[threadIdx.x],
              reinterpret_cast<const TensorMap*>(&launch.tma)[threadIdx.x],
-             matrixOf(threadIdx.x, gemm, launch.boxLines, path == StorePath::tma));
+             matrixOf(threadIdx.x, gemm, launch, path == StorePath::tma));
   }
 }
 

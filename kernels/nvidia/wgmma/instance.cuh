@@ -20,4 +20,11 @@ inline constexpr bool kOnlyAlongK = kElementBytes == 1 || kShape.convolves;  // 
 
 using Acc = std::conditional_t<kInput == Input::i8, int32_t, float>;
 
+// Of A, B and D. In a compact entry point they are constants, so the code for the others falls away.
+struct Types {
+  DataType a;
+  DataType b;
+  DataType output;
+};
+
 }  // namespace gemmlt::nvidia::wgmma

@@ -1,5 +1,9 @@
 #include "kernels/nvidia/wgmma/launch.hpp"
 
+#include <algorithm>
+
+#include "kernels/nvidia/wgmma/starts.hpp"
+
 namespace gemmlt::nvidia::wgmma {
 namespace {
 
@@ -104,17 +108,16 @@ OperandMaps encodePixels(const Driver& driver, const std::byte* input, const Con
   return {map, map};
 }
 
-// Workgroups that share an operand each load a part of its box.
-BoxLines boxLinesOf(const GemmArguments& gemm, const Solution& solution, const Kernel& kernel,
-                    const Extent3& tile) {
-  const auto lines = [&](Major major, int side, int sharers) {
-    return kernel.loadPath == LoadPath::tma
-               ? static_cast<uint32_t>((major == Major::k ? side : kernel.tile.k) / sharers)
-               : 0;
-  };
-  return {lines(majorOfA(gemm), tile.m, solution.cluster.n),
-          lines(majorOfB(gemm), tile.n, solution.cluster.m),
-          static_cast<uint32_t>(groupBoxWidth(kernel.storeBufferBytes, kernel.tile.n))};
+// `sharers` workgroups of a cluster, whose ranks are `apart`, need the same `side` lines of the operand.
+Load loadOf(const Kernel& kernel, Major major, int64_t size, bool batched, int side, int sharers, int apart) {
+  if (kernel.loadPath != LoadPath::tma) return {};
+  uint32_t ranks = 0;
+  for (int sharer = 0; sharer < sharers; ++sharer) ranks |= 1U << sharer * apart;
+  return {.size = static_cast<uint32_t>(size),
+          .lines = static_cast<uint16_t>((major == Major::k ? side : kernel.tile.k) / sharers),
+          .ranks = static_cast<uint8_t>(sharers > 1 ? ranks : 0),
+          .alongK = major == Major::k,
+          .batched = batched};
 }
 
 // The device replaces all but the element type and the swizzle.
@@ -124,47 +127,40 @@ void encodePatterns(const Driver& driver, const GemmArguments& gemm, Transfers& 
                   {gemm.table.kernelData, bytesOf(type), kFullAlignment, 1, 1, kFullAlignment, 0, rounded},
                   Box::ofWholeRows(bytesOf(type), 1));
   };
-  tma.a.whole = tma.a.edge = tma.b.whole = tma.b.edge = pattern(gemm.typeA, true);
+  const TensorMap input = pattern(gemm.typeA, true);
+  tma.operands[0] = tma.operands[1] = {input, input};
   tma.c = tma.d = pattern(gemm.outputType, false);
 }
 
 }  // namespace
 
-WorkerTable placementOf(const Schedule& schedule, const Solution& solution, const Kernel& kernel,
-                        std::span<const uint32_t> pairsByGroup) {
-  WorkerTable table{};
-  const uint32_t workers = schedule.workers.value;
-  if (solution.cluster.volume() != 2 || solution.cluster.k != 1 || kernel.occupancy != 1 ||
-      schedule.streamedTiles != 0 ||
-      workers > std::min<size_t>(pairsByGroup.size(), WorkerTable::kCapacity)) {
-    return table;
-  }
-  for (const uint32_t cluster : pairsByGroup) {
-    if (cluster < workers) table.workers[cluster] = static_cast<uint8_t>(table.count++);
-  }
-  return table;
-}
-
 Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& plan, const Kernel& kernel,
-                      const GemmArguments& gemm) {
+                      const GemmArguments& gemm, const Arrival& arrival) {
   const Extent3 tile = Tiling::of(problem, plan, kernel).tile;
-  Arguments arguments{.tma = {},
-                      .fit = {},
-                      .gemm = gemm,
-                      .boxLines = boxLinesOf(gemm, *plan.solution, kernel, tile),
-                      .unrolledEpilogues = kernel.fastEpilogues,
-                      .prefetches = false,
-                      .placement = {}};
-  TileFit& fit = arguments.fit;
-  fit.width = kernel.exchanged ? tile.m : tile.n;
+  const Extent3& cluster = plan.solution->cluster;
+  const Schedule& schedule = gemm.schedule;
+  Arguments arguments{
+      .tma = {},
+      .rest = {},
+      .gemm = gemm,
+      .unrolledEpilogues = kernel.fastEpilogues,
+      .groupBoxWidth = static_cast<uint32_t>(groupBoxWidth(kernel.storeBufferBytes, kernel.tile.n)),
+      .starts = {}};
   Transfers& tma = arguments.tma;
-  const BoxLines& lines = arguments.boxLines;
+  auto& [loadA, loadB] = tma.loads;
+  loadA = loadOf(kernel, majorOfA(gemm), gemm.m, gemm.a.stride != 0, tile.m, cluster.n, cluster.m);
+  loadB = loadOf(kernel, majorOfB(gemm), gemm.n, gemm.b.stride != 0, tile.n, cluster.m, 1);
+  tma.width = kernel.exchanged ? tile.m : tile.n;
+  tma.prefetches = arrival.overlapsOwnKernel;
   if (problem.operation == Operation::grouped) {
     encodePatterns(driver, gemm, tma);
     return arguments;
   }
 
-  if (lines.a != 0) {
+  const bool placed = !arrival.overlapsOwnKernel && cluster.m * cluster.n == 2 && cluster.k == 1 &&
+                      kernel.occupancy == 1 && schedule.streamedTiles == 0;
+  arguments.starts = startsOf(schedule, placed ? arrival.pairsByGroup : std::span<const uint32_t>());
+  if (kernel.loadPath == LoadPath::tma) {
     const auto operand = [&](const MatrixRef<const std::byte>& matrix, Major major, int64_t size,
                              int tileSide, uint32_t boxLines) {
       const bool alongK = major == Major::k;
@@ -174,37 +170,47 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
            matrix.ld, matrix.stride, true, promotionFor(matrix, major, bytesOf(gemm.typeA))},
           major, tileSide, boxLines);
     };
-    tma.a = operand(gemm.a, majorOfA(gemm), gemm.m, kernel.tile.m, lines.a);
-    tma.b = problem.operation == Operation::convolution
-                ? encodePixels(driver, gemm.b.data, problem.convolution, lines.b)
-                : operand(gemm.b, majorOfB(gemm), gemm.n, kernel.tile.n, lines.b);
+    tma.operands[0] = operand(gemm.a, majorOfA(gemm), gemm.m, kernel.tile.m, loadA.lines);
+    tma.operands[1] = problem.operation == Operation::convolution
+                          ? encodePixels(driver, gemm.b.data, problem.convolution, loadB.lines)
+                          : operand(gemm.b, majorOfB(gemm), gemm.n, kernel.tile.n, loadB.lines);
     // In a single round all readers keep step. The smaller operand has many, of which some fall behind, and
     // every tap of a convolution reads its input again.
-    const Schedule& schedule = gemm.schedule;
     const bool oneRound =
         schedule.workers.value % schedule.tiles == 0 && problem.operation == Operation::matmul;
-    tma.policyA = policyFor(gemm, gemm.a, schedule.order.columns == 1 || (oneRound && gemm.m >= gemm.n));
-    tma.policyB = policyFor(gemm, gemm.b, schedule.order.rows == 1 || (oneRound && gemm.m < gemm.n));
+    loadA.policy = policyFor(gemm, gemm.a, schedule.order.columns == 1 || (oneRound && gemm.m >= gemm.n));
+    loadB.policy = policyFor(gemm, gemm.b, schedule.order.rows == 1 || (oneRound && gemm.m < gemm.n));
   }
   tma.path = storePathOf(gemm, kernel.fastEpilogues);
   if (tma.path == StorePath::tma) {
     const int bytes = bytesOf(gemm.outputType);
     const auto whole = static_cast<uint32_t>(storeBoxWidth(kernel.storeBufferBytes, bytes, kernel.width()));
-    const uint32_t rest = fit.width % whole;
+    const uint32_t rest = tma.width % whole;
     const auto output = [&](const auto& matrix, uint32_t width) {
       const auto pitch = static_cast<uint32_t>(bufferColumns(kernel.storeBufferBytes, bytes));
       return encode(driver, {matrix.data, bytes, gemm.m, gemm.n, problem.batch, matrix.ld, matrix.stride},
                     kernel.exchanged ? Box{pitch, kInstructionRows, width} : Box::ofWholeRows(bytes, width));
     };
     tma.d = output(gemm.d, whole);
-    fit.restOfD = rest == 0 ? tma.d : output(gemm.d, rest);
+    arguments.rest.d = rest == 0 ? tma.d : output(gemm.d, rest);
     if (gemm.c.data != nullptr) tma.c = output(gemm.c, whole);
     if (gemm.extras.aux.data != nullptr) {
       tma.c = output(gemm.extras.aux, whole);
-      if (rest != 0) fit.restOfAux = output(gemm.extras.aux, rest);
+      if (rest != 0) arguments.rest.aux = output(gemm.extras.aux, rest);
     }
   }
   return arguments;
+}
+
+std::optional<size_t> compactEntryFor(const Kernel& kernel, const Arguments& arguments) {
+  const GemmArguments& gemm = arguments.gemm;
+  if (arguments.tma.path != StorePath::tma) return std::nullopt;
+  const auto found = std::ranges::find_if(kernel.compactEntries, [&](const CompactEntry& entry) {
+    return gemm.typeA == entry.input && gemm.typeB == entry.input && gemm.outputType == entry.output &&
+           entry.features.hasAll(gemm.needs());
+  });
+  if (found == kernel.compactEntries.end()) return std::nullopt;
+  return found - kernel.compactEntries.begin();
 }
 
 }  // namespace gemmlt::nvidia::wgmma

@@ -6,13 +6,19 @@
 
 namespace gemmlt::nvidia::wgmma {
 
+// What a launch will find on the device.
+struct Arrival {
+  bool overlapsOwnKernel;  // Then its workgroups take units as those become free.
+  // Where they land otherwise. The clusters of one GPC get neighbouring tiles, so that their requests to L2
+  // merge.
+  std::span<const uint32_t> pairsByGroup;
+};
+
 // Adds the tensor maps and the choices that are made at launch.
 Arguments argumentsOf(const cuda::Driver& driver, const Problem& problem, const Plan& plan,
-                      const Kernel& kernel, const GemmArguments& gemm);
+                      const Kernel& kernel, const GemmArguments& gemm, const Arrival& arrival);
 
-// On an idle device, this gives the clusters in one GPC neighbouring tiles, so that their requests to L2
-// merge.
-WorkerTable placementOf(const Schedule& schedule, const Solution& solution, const Kernel& kernel,
-                        std::span<const uint32_t> pairsByGroup);
+// Which of the kernel's compact entry points can run the launch, if any.
+std::optional<size_t> compactEntryFor(const Kernel& kernel, const Arguments& arguments);
 
 }  // namespace gemmlt::nvidia::wgmma

@@ -13,9 +13,10 @@ struct RingState {
 
 class MainLoop {
  public:
-  GEMMLT_DEVICE MainLoop(const SharedMemory& shared, const Cluster& cluster, const Consumer& consumer,
-                         RingState& state)
-      : shared_(shared),
+  GEMMLT_DEVICE MainLoop(Types types, const SharedMemory& shared, const Cluster& cluster,
+                         const Consumer& consumer, RingState& state)
+      : types_(types),
+        shared_(shared),
         consumer_(consumer),
         release_(shared, cluster, consumer),
         ring_(state.position),
@@ -29,14 +30,15 @@ class MainLoop {
       turn_ ^= 1;
     }
     pin(acc);
-    runFrom<kWidth>(launch, tile, acc);
+    runBetween<kShape.narrowest, kWidth>(launch, tile, acc);
     pin(acc);
   }
 
  private:
   static constexpr int kSlices = kRowBytes / kSliceBytes;
-  // The ring must hold these steps and the one that a waiting consumer has not released.
-  static constexpr int kLag = lesser(3, kShape.stages - 1);
+  // The ring must hold these steps and the one that a waiting consumer has not released. A narrow tile has
+  // less to store, and one consumer alone cannot keep the tensor cores busy with it.
+  static constexpr int kLag = lesser(kFragments >= 16 ? 3 : 2, kShape.stages - 1);
 
   // Of wgmma's A and B.
   GEMMLT_DEVICE static bool mmaALiesAlongK(const GemmArguments& launch) {
@@ -46,16 +48,24 @@ class MainLoop {
     return (kExchanged ? majorOfA(launch) : majorOfB(launch)) == Major::k;
   }
 
-  template <int kColumns, Input kKind = kInput>
-  GEMMLT_DEVICE void runFrom(const GemmArguments& launch, const Assignment& tile, Accumulators& acc) {
-    if constexpr (kColumns > kShape.narrowest) {
-      if (tile.width < kColumns) return runFrom<kColumns - kShape.widthStep()>(launch, tile, acc);
+  template <int kLeast, int kMost>
+  GEMMLT_DEVICE void runBetween(const GemmArguments& launch, const Assignment& tile, Accumulators& acc) {
+    if constexpr (kLeast == kMost) {
+      runAt<kLeast>(launch, tile, acc);
+    } else {
+      constexpr int kMiddle = kLeast + (kMost - kLeast) / 2 / kShape.widthStep() * kShape.widthStep();
+      if (tile.width <= kMiddle) return runBetween<kLeast, kMiddle>(launch, tile, acc);
+      runBetween<kMiddle + kShape.widthStep(), kMost>(launch, tile, acc);
     }
+  }
+
+  template <int kColumns, Input kKind = kInput>
+  GEMMLT_DEVICE void runAt(const GemmArguments& launch, const Assignment& tile, Accumulators& acc) {
     if constexpr (kKind == Input::half) {
-      if (launch.typeA == DataType::bf16) return runHalf<kColumns, DataType::bf16>(launch, tile.steps, acc);
+      if (types_.a == DataType::bf16) return runHalf<kColumns, DataType::bf16>(launch, tile.steps, acc);
       runHalf<kColumns, DataType::f16>(launch, tile.steps, acc);
     } else if constexpr (kKind == Input::fp8) {
-      if ((kExchanged ? launch.typeB : launch.typeA) == DataType::e4m3)
+      if ((kExchanged ? types_.b : types_.a) == DataType::e4m3)
         return runFp8<kColumns, DataType::e4m3>(launch, tile, acc);
       runFp8<kColumns, DataType::e5m2>(launch, tile, acc);
     } else if constexpr (kKind == Input::i8) {
@@ -86,7 +96,7 @@ class MainLoop {
       if (!kShape.blockScaled && launch.fastAccumulate) return multiply<Instruction>(tile.steps, acc);
       multiplyAndPromote<kColumns, Instruction>(Promotion(launch, tile, consumer_), tile.steps, acc);
     };
-    if ((kExchanged ? launch.typeA : launch.typeB) == DataType::e4m3)
+    if ((kExchanged ? types_.a : types_.b) == DataType::e4m3)
       return with(InstructionAlongK<kColumns, kA, DataType::e4m3>{});
     with(InstructionAlongK<kColumns, kA, DataType::e5m2>{});
   }
@@ -200,6 +210,7 @@ class MainLoop {
     if (kShape.pingPong) shared_.turn(consumer_.index ^ 1).arriveIf(consumer_.lane == 0);
   }
 
+  Types types_;
   SharedMemory shared_;
   Consumer consumer_;
   StageRelease release_;

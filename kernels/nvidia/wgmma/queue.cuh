@@ -9,7 +9,7 @@ namespace gemmlt::nvidia::wgmma {
 class MatrixQueue {
  public:
   GEMMLT_DEVICE MatrixQueue(const Arguments& launch, uint32_t cluster)
-      : queue_(launch.gemm.schedule, launch.placement.workerOf(cluster)) {}
+      : queue_(launch.gemm.schedule, launch.starts.workerOf(cluster)) {}
 
   GEMMLT_DEVICE bool pop(const Arguments& launch, Work& work) {
     return queue_.pop(launch.gemm.schedule, work);

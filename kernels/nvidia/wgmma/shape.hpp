@@ -48,6 +48,8 @@ constexpr int elementBytesOf(Input input) {
   return input == Input::half ? 2 : 1;
 }
 
+constexpr DataType compactOutputOf(DataType input) { return input == DataType::f16 ? input : DataType::bf16; }
+
 // A tile's height is the side on wgmma's 64 rows, and its width the side on wgmma's N. They are m and n, or
 // n and m where the operands are exchanged.
 struct Shape {
@@ -97,6 +99,10 @@ struct Shape {
     if (!storesUnaligned()) return {};
     return {withScales({Feature::bias, Feature::activation}).add(Feature::c, spareRegisters() >= 64)};
   }
+
+  // A compact entry point serves one type, and of the epilogues only these.
+  constexpr bool hasCompactEntries() const { return tma && plain() && !blockScaled; }
+  constexpr Features compactEpilogue() const { return withScales({Feature::bias}); }
 
   constexpr int spareRegisters() const {
     return (consumers < 3 ? 240 : 160) - consumerRows() * width() / kWarpgroupThreads;

@@ -6,61 +6,47 @@
 
 namespace gemmlt::nvidia::wgmma {
 
-// The workgroups that need the same part of an operand. Each loads a share of it, and multicasts that.
-struct Sharers {
-  uint32_t count;
+// This workgroup among those that need the same part of an operand. Each loads a share of it, and multicasts
+// that.
+struct Sharer {
   uint32_t place;
-  uint32_t ranks;  // 0 if there is only this one.
+  uint32_t ranks;  // Of them all, or 0 if there is only this one.
 
-  GEMMLT_DEVICE static Sharers ofA(const Cluster& cluster) {
-    const uint32_t everyRow = cluster.size.m == 1 ? 0xFF : cluster.size.m == 2 ? 0x55 : 0x11;
-    return of(cluster.size.n, cluster.place.n,
-              (everyRow & ((1U << cluster.plane()) - 1))
-                  << cluster.rankOf({cluster.place.m, 0, cluster.place.k}));
-  }
-  GEMMLT_DEVICE static Sharers ofB(const Cluster& cluster) {
-    return of(cluster.size.m, cluster.place.m,
-              ((1U << cluster.size.m) - 1) << cluster.rankOf({0, cluster.place.n, cluster.place.k}));
-  }
-
- private:
-  GEMMLT_DEVICE static Sharers of(uint32_t count, uint32_t place, uint32_t ranks) {
-    return {count, place, count > 1 ? ranks : 0};
+  GEMMLT_DEVICE static Sharer of(bool ofB, const Load& load, const Cluster& cluster) {
+    const Place first{ofB ? 0 : cluster.place.m, ofB ? cluster.place.n : 0, cluster.place.k};
+    return {ofB ? cluster.place.m : cluster.place.n, uint32_t{load.ranks} << cluster.rankOf(first)};
   }
 };
 
-// One tile's rows of A or columns of B, of which there are up to kSide. What lies past the operand's edge is
-// not loaded: whatever the stage holds there reaches only accumulators that are never stored.
-template <int kSide, int kStageOffset>
-class TmaOperand {
+// One tile's rows of A in warp 0, or its columns of B in warp 1. Both run the same code, so that a launch
+// fetches it once. What lies past the operand's edge is not loaded: whatever the stage holds there reaches
+// only accumulators that are never stored.
+class TmaLoader {
  public:
-  GEMMLT_DEVICE TmaOperand(const OperandMaps& maps, Major major, CachePolicy policy, Sharers sharers,
-                           uint32_t side, uint32_t extent, uint32_t size, uint32_t batch)
-      : whole_(maps.whole),
-        alongK_(kOnlyAlongK || major == Major::k),
-        policy_(policy),
-        ranks_(sharers.ranks) {
-    const uint32_t inside = lesser(extent, greater(size, side) - side);
-    bool clipped;
-    if (alongK_) {
-      const uint32_t lines = partOf(extent, sharers.count);
-      const uint32_t firstLine = sharers.place * lines;
-      first_ = {0, side + firstLine, batch};
-      offset_ = firstLine * kRowBytes;
-      boxes_ = firstLine < inside ? 1 : 0;
-      clipped = firstLine + lines > inside;
-      bytes_ = inside * kRowBytes;
-    } else {
-      const uint32_t firstLine = sharers.place * partOf(kTileK, sharers.count);
-      first_ = {side, firstLine, batch};
-      offset_ = firstLine * kBoxWidth * kElementBytes;
-      boxes_ = ceilDiv(inside, kBoxWidth);
-      clipped = inside % kBoxWidth != 0;
-      bytes_ = roundUp(inside, kChunkBytes / kElementBytes) * kRowBytes;
-    }
-    last_ = clipped ? &maps.edge : &maps.whole;
+  GEMMLT_DEVICE TmaLoader(const GemmArguments& /*gemm*/, const Transfers& tma, const Cluster& cluster,
+                          const Assignment& tile) {
+    const uint32_t operand = kShape.convolves ? 0 : uniform(threadIdx.x / 32);
+    const bool ofB = operand != 0;
+    const Load& load = tma.loads[operand];
+    const Sharer sharer = Sharer::of(ofB, load, cluster);
+    const uint32_t side = ofB ? tile.column : tile.row;
+    const uint32_t inside = lesser(ofB ? tile.columns() : tile.rows(), greater(load.size, side) - side);
+    const uint32_t firstLine = sharer.place * load.lines;
+    const uint32_t batch = load.batched ? tile.batch : 0;
+    alongK_ = kOnlyAlongK || load.alongK;
+    policy_ = load.policy;
+    ranks_ = sharer.ranks;
+    boxWidth_ = ofB ? kBoxWidthOfB : kBoxWidthOfA;
+    offset_ =
+        (ofB ? kShape.tileM * kRowBytes : 0) + firstLine * (alongK_ ? kRowBytes : boxWidth_ * kElementBytes);
+    first_ = {alongK_ ? 0 : side, firstLine + (alongK_ ? side : 0), batch};
+    boxes_ = alongK_ ? (firstLine < inside ? 1 : 0) : partOf(inside + boxWidth_ - 1, boxWidth_);
+    bytes_ = (alongK_ ? inside : roundUp(inside, kChunkBytes / kElementBytes)) * kRowBytes;
+    const bool clipped = alongK_ ? firstLine + load.lines > inside : (inside & (boxWidth_ - 1)) != 0;
+    whole_ = &tma.operands[operand].whole;
+    last_ = clipped ? &tma.operands[operand].edge : whole_;
     if constexpr (kShape.grouped) {
-      acquireMap(whole_);
+      acquireMap(*whole_);
       if (clipped) acquireMap(*last_);
     }
   }
@@ -69,16 +55,16 @@ class TmaOperand {
     const Barrier full = shared.full(ring.stage);
     const uint32_t k = step * kTileK;
     BoxOrigin from{alongK_ ? k : first_.row, first_.column + (alongK_ ? 0 : k), first_.batch};
-    Shared to = shared.a(ring.stage) + kStageOffset + offset_;
+    Shared to = shared.a(ring.stage) + offset_;
     shared.empty(ring.stage).wait(ring.phase ^ 1);
     if (electLane()) {
       full.arriveExpecting(bytes_);
-      if constexpr (!kOnlyAlongK && kSide > kBoxWidth) {
+      if constexpr (!kOnlyAlongK && (kShape.tileM > kBoxWidthOfA || kShape.tileN > kBoxWidthOfB)) {
         GEMMLT_ROLLED
         for (uint32_t box = 1; box < boxes_; ++box) {
-          load(whole_, from, to, full);
-          from.row += kBoxWidth;
-          to = to + kBoxWidth * kRowBytes;
+          load(*whole_, from, to, full);
+          from.row += boxWidth_;
+          to = to + boxWidth_ * kRowBytes;
         }
       }
       if (boxes_ > 0) load(*last_, from, to, full);
@@ -101,7 +87,8 @@ class TmaOperand {
   }
 
  private:
-  static constexpr int kBoxWidth = boxWidthAcrossK(kSide, kElementBytes);
+  static constexpr uint32_t kBoxWidthOfA = boxWidthAcrossK(kShape.tileM, kElementBytes);
+  static constexpr uint32_t kBoxWidthOfB = boxWidthAcrossK(kShape.tileN, kElementBytes);
 
   GEMMLT_DEVICE void load(const TensorMap& map, BoxOrigin from, Shared to, Barrier full) const {
     if (ranks_ == 0) {
@@ -111,31 +98,16 @@ class TmaOperand {
     }
   }
 
-  const TensorMap& whole_;
+  const TensorMap* whole_;
   const TensorMap* last_;
   bool alongK_;
   CachePolicy policy_;
   uint32_t ranks_;
   BoxOrigin first_;
   uint32_t offset_;
+  uint32_t boxWidth_;  // Across K.
   uint32_t boxes_;
   uint32_t bytes_;  // From all sharers, per step.
-};
-
-class TmaMatrixA : public TmaOperand<kShape.tileM, 0> {
- public:
-  GEMMLT_DEVICE TmaMatrixA(const GemmArguments& gemm, const Transfers& tma, const Cluster& cluster,
-                           const Assignment& tile)
-      : TmaOperand(tma.a, majorOfA(gemm), tma.policyA, Sharers::ofA(cluster), tile.row, tile.rows(), gemm.m,
-                   tile.batchIn(gemm.a)) {}
-};
-
-class TmaMatrixB : public TmaOperand<kShape.tileN, kShape.tileM * kRowBytes> {
- public:
-  GEMMLT_DEVICE TmaMatrixB(const GemmArguments& gemm, const Transfers& tma, const Cluster& cluster,
-                           const Assignment& tile)
-      : TmaOperand(tma.b, majorOfB(gemm), tma.policyB, Sharers::ofB(cluster), tile.column, tile.columns(),
-                   gemm.n, tile.batchIn(gemm.b)) {}
 };
 
 // A convolution's B, through an im2col map. A K step lies within one tap.
@@ -144,9 +116,9 @@ class TmaPixels {
   GEMMLT_DEVICE TmaPixels(const GemmArguments& gemm, const Transfers& tma, const Cluster& cluster,
                           const Assignment& tile)
       : view_(gemm.convolution),
-        map_(tma.b.whole),
-        sharers_(Sharers::ofB(cluster)),
-        firstLine_(sharers_.place * partOf(kShape.tileN, sharers_.count)),
+        map_(tma.operands[1].whole),
+        sharer_(Sharer::of(true, tma.loads[1], cluster)),
+        firstLine_(sharer_.place * tma.loads[1].lines),
         window_(view_.windowOf(tile.column + firstLine_)) {}
 
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
@@ -155,15 +127,18 @@ class TmaPixels {
     if (electLane()) {
       full.arriveExpecting(kShape.tileN * kRowBytes);
       loadPixels(map_, window_, view_.tapOf(step * kTileK), shared.b(ring.stage) + firstLine_ * kRowBytes,
-                 full, sharers_.ranks);
+                 full, sharer_.ranks);
     }
     __syncwarp();
   }
 
+  // Every tap reads the input again, so it does not stream.
+  GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/) {}
+
  private:
   const ConvolutionView& view_;
   const TensorMap& map_;
-  Sharers sharers_;
+  Sharer sharer_;
   uint32_t firstLine_;
   ConvolutionView::Window window_;
 };

@@ -20,10 +20,12 @@ struct TileBias {
   static constexpr int kCount = kExchanged ? ceilDiv(kWidth, 32) : 2 * kBlocks;
   Acc v[kCount];
 
-  GEMMLT_DEVICE static TileBias load(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
+  GEMMLT_DEVICE static TileBias load(const GemmArguments& gemm, StorePath path, const Assignment& tile,
                                      const Consumer& consumer) {
-    TileBias bias{};
-    if (!isUnrolled(tma.path)) return bias;
+    TileBias bias;
+    GEMMLT_UNROLL
+    for (int i = 0; i < kCount; ++i) bias.v[i] = noBias<Acc>();
+    if (!isUnrolled(path) || gemm.bias == nullptr) return bias;
     GEMMLT_UNROLL
     for (int i = 0; i < kCount; ++i)
       bias.v[i] = biasOf(gemm, tile.row + (kExchanged ? i * 32 + consumer.lane : consumer.row(i)));
@@ -40,20 +42,21 @@ struct TileBias {
 
 class TmaStore {
  public:
-  GEMMLT_DEVICE TmaStore(const GemmArguments& gemm, const Transfers& tma, const TileFit& fit,
+  GEMMLT_DEVICE TmaStore(DataType type, const GemmArguments& gemm, const Transfers& tma, const RestMaps& rest,
                          const SharedMemory& shared, const Consumer& consumer, const TileBias& bias,
                          StagingState& staging)
-      : gemm_(gemm),
+      : type_(type),
+        gemm_(gemm),
         tma_(tma),
-        fit_(fit),
+        rest_(rest),
         shared_(shared),
         consumer_(consumer),
         bias_(bias),
         staging_(staging) {}
 
-  // Brings scales and an exchanged tile's bias into L1, and C into L2.
-  GEMMLT_DEVICE static void prefetch(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
-                                     const Consumer& consumer) {
+  // Brings scales and an exchanged tile's bias into L1.
+  GEMMLT_DEVICE static void prefetchVectors(const GemmArguments& gemm, const Assignment& tile,
+                                            const Consumer& consumer) {
     const auto fetch = [](const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); };
     const Point point =
         pointOf(tile, consumer.team() * kConsumerRows + consumer.thread(), consumer.thread() * 2);
@@ -63,6 +66,11 @@ class TmaStore {
     }
     if (kExchanged && gemm.bias != nullptr && point.row < gemm.m)
       fetch(gemm.bias + point.row * bytesOf(gemm.biasType));
+  }
+
+  // Into L2. A group's maps are made ready too.
+  GEMMLT_DEVICE static void prefetchC(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
+                                      const Consumer& consumer) {
     if (!consumer.leads()) return;
     if constexpr (kShape.grouped) acquireMap(tma.d);
     if (gemm.c.data == nullptr) return;
@@ -76,19 +84,18 @@ class TmaStore {
     }
   }
 
+  // For Shape::compactEpilogue, and a D that TMA can store.
+  GEMMLT_DEVICE void storeCompact(const Assignment& tile, Accumulators& acc) {
+    scaleAndAddBias(tile, acc);
+    storeAsOutput<Way::plain>(tile, acc);
+  }
+
   // Each branch covers a whole pass over the accumulators. With C there is no activation on this path. The
   // hints keep the plain store's code in one run, which a cold launch fetches faster.
   GEMMLT_DEVICE void store(const Assignment& tile, Accumulators& acc) {
     if (gemm_.c.data != nullptr) [[unlikely]]
       return storeAsOutput<Way::withC>(tile, acc);
-    const auto alpha = gemm_.alpha.as<Acc>();
-    if (kInput == Input::fp8 && gemm_.features.hasAny({Feature::scalarScales, Feature::vectorScales})) {
-      scale(tile, acc);
-    } else if (alpha != 1 || gemm_.bias != nullptr) [[unlikely]] {
-      forEach(acc, [&](Acc& t, int block, int fragment, int i) {
-        t = combine(alpha, t, bias_.of(consumer_, block, fragment, i));
-      });
-    }
+    scaleAndAddBias(tile, acc);
     if (kStoresAux && gemm_.extras.aux.data != nullptr) [[unlikely]]
       storeAsOutput<Way::aux>(tile, acc);
     if (gemm_.activation != Activation::none) [[unlikely]] {
@@ -176,12 +183,22 @@ class TmaStore {
     }
   }
 
+  GEMMLT_DEVICE void scaleAndAddBias(const Assignment& tile, Accumulators& acc) const {
+    const auto alpha = gemm_.alpha.as<Acc>();
+    if (kInput == Input::fp8 && gemm_.features.hasAny({Feature::scalarScales, Feature::vectorScales})) {
+      scale(tile, acc);
+    } else if (alpha != 1 || gemm_.bias != nullptr) [[unlikely]] {
+      forEach(acc, [&](Acc& t, int block, int fragment, int i) {
+        t = combine(alpha, t, bias_.of(consumer_, block, fragment, i));
+      });
+    }
+  }
+
   template <Way kWay>
   GEMMLT_DEVICE void storeAsOutput(const Assignment& tile, const Accumulators& acc) {
-    withType<Acc, kInput == Input::half || kInput == Input::fp8>(
-        gemm_.outputType, [&]<class Element>(Element) {
-          if constexpr (kWay < Way::aux || sizeof(Element) == 2) storeAs<Element, kWay>(tile, acc);
-        });
+    withType<Acc, kInput == Input::half || kInput == Input::fp8>(type_, [&]<class Element>(Element) {
+      if constexpr (kWay < Way::aux || sizeof(Element) == 2) storeAs<Element, kWay>(tile, acc);
+    });
   }
 
   // A part of a block that one buffer holds.
@@ -259,7 +276,7 @@ class TmaStore {
   template <class Element>
   GEMMLT_DEVICE void send(const Assignment& tile, const Subtile& subtile, bool toAux) const {
     const bool whole = kShape.grouped || subtile.width == boxWidth(sizeof(Element));
-    const TensorMap& map = toAux ? (whole ? tma_.c : fit_.restOfAux) : (whole ? tma_.d : fit_.restOfD);
+    const TensorMap& map = toAux ? (whole ? tma_.c : rest_.aux) : (whole ? tma_.d : rest_.d);
     forEachBox<Element>(subtile, [&](uint32_t down, uint32_t across, Shared from) {
       storeBox(map, from, originOf(tile, gemm_.d, down, across));
     });
@@ -281,9 +298,10 @@ class TmaStore {
     staging_.round ^= 1;
   }
 
+  DataType type_;
   const GemmArguments& gemm_;
   const Transfers& tma_;
-  const TileFit& fit_;
+  const RestMaps& rest_;
   SharedMemory shared_;
   Consumer consumer_;
   TileBias bias_;

@@ -137,16 +137,23 @@ struct Assignment {
   uint32_t steps;
   uint32_t width;
 
-  GEMMLT_DEVICE static Assignment of(const GemmArguments& gemm, const TileFit& fit, const Work& work,
+  GEMMLT_DEVICE static Assignment of(const GemmArguments& gemm, const Transfers& tma, const Work& work,
                                      const Cluster& cluster) {
-    const uint32_t width = kShape.narrowest < kWidth ? fit.width : kWidth;
-    const TilePosition tile = gemm.schedule.order.locate(work.tile);
-    const uint32_t begin = partOf(work.steps * cluster.place.k, cluster.size.k);
-    const uint32_t end = partOf(work.steps * (cluster.place.k + 1), cluster.size.k);
+    return at(gemm.schedule.order.locate(work.tile), work.firstStep, work.steps, tma, cluster);
+  }
+  GEMMLT_DEVICE static Assignment of(const Start& start, const Transfers& tma, const Cluster& cluster) {
+    return at({start.row, start.column, start.batch}, start.firstStep, start.steps, tma, cluster);
+  }
+
+  GEMMLT_DEVICE static Assignment at(TilePosition tile, uint32_t firstStep, uint32_t steps,
+                                     const Transfers& tma, const Cluster& cluster) {
+    const uint32_t width = kShape.narrowest < kWidth ? tma.width : kWidth;
+    const uint32_t begin = partOf(steps * cluster.place.k, cluster.size.k);
+    const uint32_t end = partOf(steps * (cluster.place.k + 1), cluster.size.k);
     return {(Index{tile.row} * cluster.size.m + cluster.place.m) * (kExchanged ? width : kShape.tileM),
             (Index{tile.column} * cluster.size.n + cluster.place.n) * (kExchanged ? kShape.tileN : width),
             tile.batch,
-            work.firstStep + begin,
+            firstStep + begin,
             end - begin,
             width};
   }
@@ -154,7 +161,6 @@ struct Assignment {
   GEMMLT_DEVICE uint32_t rows() const { return kExchanged ? width : kShape.tileM; }
   GEMMLT_DEVICE uint32_t columns() const { return kExchanged ? kShape.tileN : width; }
 
-  // A tensor map has one matrix where the batch shares it.
   template <class Byte>
   GEMMLT_DEVICE uint32_t batchIn(const MatrixRef<Byte>& matrix) const {
     return matrix.stride == 0 ? 0 : batch;
@@ -163,7 +169,7 @@ struct Assignment {
 
 // This is the bias of a row, for the unrolled epilogue.
 GEMMLT_DEVICE Acc biasOf(const GemmArguments& gemm, Index row) {
-  if (gemm.bias == nullptr || row >= gemm.m) return noBias<Acc>();
+  if (row >= gemm.m) return noBias<Acc>();
   if constexpr (kInput == Input::i8) return reinterpret_cast<const Acc*>(gemm.bias)[row];
   return loadFloat(gemm.bias, gemm.biasType, row);
 }

@@ -58,6 +58,7 @@ class CudaBackend : public GpuBackend {
         driver_(driver),
         context_(context),
         kernels_(catalog),
+        entries_(catalog.kernels.size()),
         device_(describeDevice()) {
     if (device_.computeUnits == device_.logic.computeUnits) pairsByGroup_ = pairsByGroup(device_.logic);
   }
@@ -70,11 +71,11 @@ class CudaBackend : public GpuBackend {
  private:
   using Attributes = std::array<LaunchAttribute, 2>;
 
-  void load(uint32_t kernel) override { functionOf(kernel); }
+  void load(uint32_t kernel) override { entriesOf(kernel); }
 
   void enqueueKernel(uint32_t kernel, uint32_t workgroups, std::span<const std::byte> arguments,
                      Stream stream) override {
-    enqueueClusters(kernel, {}, workgroups, arguments.data(), EarlyStart(driver_, stream));
+    enqueueClusters(kernel, 0, {}, workgroups, arguments.data(), EarlyStart(driver_, stream));
   }
 
   void enqueueGemm(const Problem& problem, const Plan& plan, const GemmArguments& gemm,
@@ -84,24 +85,24 @@ class CudaBackend : public GpuBackend {
     const uint32_t workers = gemm.schedule.workers.value;
     if (kernel.arguments != ArgumentLayout::tensorMaps)
       return GpuBackend::enqueueGemm(problem, plan, gemm, stream);
-    nvidia::wgmma::Arguments arguments = nvidia::wgmma::argumentsOf(driver_, problem, plan, kernel, gemm);
-    if (gemm.table.kernelData != nullptr && !gemm.table.handedOver)
-      enqueue(supportKernel(ArgumentLayout::groupMaps), gemm.table.count, arguments, stream);
     // Beside a repacking, workgroups would land at random, which costs more than an early start gains.
     const EarlyStart start(driver_, stream, !plan.repacking);
-    arguments.prefetches = start.overlapsOwnKernel();
-    if (!start.overlapsOwnKernel())
-      arguments.placement = nvidia::wgmma::placementOf(gemm.schedule, solution, kernel, pairsByGroup_);
-    enqueueClusters(solution.kernel, solution.cluster, workers, &arguments, start);
+    const nvidia::wgmma::Arguments arguments = nvidia::wgmma::argumentsOf(
+        driver_, problem, plan, kernel, gemm, {start.overlapsOwnKernel(), pairsByGroup_});
+    if (gemm.table.kernelData != nullptr && !gemm.table.handedOver)
+      enqueue(supportKernel(ArgumentLayout::groupMaps), gemm.table.count, arguments, stream);
+    const std::optional<size_t> compact = nvidia::wgmma::compactEntryFor(kernel, arguments);
+    enqueueClusters(solution.kernel, compact ? 1 + *compact : 0, solution.cluster, workers, &arguments,
+                    start);
   }
 
-  void enqueueClusters(uint32_t kernel, const Extent3& cluster, uint32_t clusters, const void* arguments,
-                       const EarlyStart& start) {
+  void enqueueClusters(uint32_t kernel, size_t entry, const Extent3& cluster, uint32_t clusters,
+                       const void* arguments, const EarlyStart& start) {
     const auto attributes = attributesFor(cluster, start.pays());
     const LaunchConfig config =
         configFor(catalog().kernels[kernel], cluster, clusters, attributes, start.stream());
     std::array parameters{const_cast<void*>(arguments)};
-    driver_.check(driver_.launchKernel(&config, functionOf(kernel), parameters.data(), nullptr),
+    driver_.check(driver_.launchKernel(&config, entriesOf(kernel)[entry], parameters.data(), nullptr),
                   "launch a kernel");
     start.noteLaunch();
   }
@@ -123,20 +124,25 @@ class CudaBackend : public GpuBackend {
             .attributeCount = cluster.volume() > 1 ? 2U : 1U};
   }
 
-  Function functionOf(uint32_t index) {
+  // The main entry point, and then the compact ones.
+  const Function* entriesOf(uint32_t index) {
     return kernels_.get(index, [&] {
       const Kernel& kernel = catalog().kernels[index];
       const std::vector<std::byte> image = readCodeObject(catalog(), kernel);
       const RelaxedCapture relaxed(driver_);
       Module module = nullptr;
-      Function function = nullptr;
       driver_.check(driver_.moduleLoad(&module, image.data()), "load a kernel");
-      driver_.check(driver_.moduleGetFunction(&function, module, kernel.name.c_str()),
-                    "find a kernel's entry");
-      driver_.check(driver_.functionSetAttribute(function, FunctionAttribute::maxDynamicSharedBytes,
-                                                 kernel.sharedBytes),
-                    "reserve a kernel's shared memory");
-      return function;
+      const auto entryNamed = [&](const std::string& name) {
+        Function function = nullptr;
+        driver_.check(driver_.moduleGetFunction(&function, module, name.c_str()), "find a kernel's entry");
+        driver_.check(driver_.functionSetAttribute(function, FunctionAttribute::maxDynamicSharedBytes,
+                                                   kernel.sharedBytes),
+                      "reserve a kernel's shared memory");
+        return function;
+      };
+      std::vector<Function>& entries = entries_[index] = {entryNamed(kernel.name)};
+      for (const CompactEntry& entry : kernel.compactEntries) entries.push_back(entryNamed(entry.name));
+      return entries.data();
     });
   }
 
@@ -149,7 +155,7 @@ class CudaBackend : public GpuBackend {
     const auto kernel = std::ranges::max_element(catalog().kernels, {}, [](const Kernel& candidate) {
       return std::pair(candidate.loadPath == LoadPath::tma, candidate.sharedBytes);
     });
-    const Function function = functionOf(kernel - catalog().kernels.begin());
+    const Function function = *entriesOf(kernel - catalog().kernels.begin());
     for (int32_t size = 2; size <= kMaxClusterSize; size *= 2) {
       const Extent3 cluster{.m = size};
       const auto attributes = attributesFor(cluster);
@@ -163,7 +169,8 @@ class CudaBackend : public GpuBackend {
 
   const Driver& driver_;
   Context context_;
-  LazyKernels<Function> kernels_;
+  LazyKernels<const Function*> kernels_;
+  std::vector<std::vector<Function>> entries_;  // Of each kernel that is loaded.
   Device device_;
   std::vector<uint32_t> pairsByGroup_;
 };

@@ -192,6 +192,16 @@ TEST_P(ExtremeInputKernels, KeepHugeAndInfiniteInputs) {
   }
 }
 
+// A kernel that reads such inputs again must read the copies, if they were repacked.
+TEST_P(ExtremeInputKernels, KeepANaNBehindPointerArrays) {
+  std::vector<Trial> trials;
+  for (const Solution* solution : ofEveryInput()) {
+    if (solution->operation != Operation::matmul) continue;
+    trials.push_back(with(productOn(*solution), {"a NaN in A", "pointer arrays"}, random));
+  }
+  if (!trials.empty()) expectCorrect(trials, 1);
+}
+
 TEST_P(ExtremeInputKernels, TakeOneLargeInputAmongManyTilesAndSteps) {
   const Solution* solution = pick(ofEveryInput(), random);
   const Kernel& kernel = catalog().kernelOf(*solution);

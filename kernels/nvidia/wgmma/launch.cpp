@@ -176,8 +176,9 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
                           : operand(gemm.b, majorOfB(gemm), gemm.n, kernel.tile.n, loadB.lines);
     // In a single round all readers keep step. The smaller operand has many, of which some fall behind, and
     // every tap of a convolution reads its input again.
-    const bool oneRound =
-        schedule.workers.value % schedule.tiles == 0 && problem.operation == Operation::matmul;
+    // Behind one of our own kernels they start at different times.
+    const bool oneRound = schedule.workers.value % schedule.tiles == 0 &&
+                          problem.operation == Operation::matmul && !arrival.overlapsOwnKernel;
     loadA.policy = policyFor(gemm, gemm.a, schedule.order.columns == 1 || (oneRound && gemm.m >= gemm.n));
     loadB.policy = policyFor(gemm, gemm.b, schedule.order.rows == 1 || (oneRound && gemm.m < gemm.n));
   }

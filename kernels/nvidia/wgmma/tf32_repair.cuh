@@ -74,7 +74,9 @@ class Tf32Repair {
   GEMMLT_DEVICE float productAt(int64_t row, int64_t column) const {
     const auto elementOf = [&](const MatrixRef<const std::byte>& matrix, bool alongK, int64_t line,
                                int64_t k) {
-      const auto* data = reinterpret_cast<const float*>(matrix.baseOf(tile_.batch, gemm_.pointerArrays));
+      // A TMA kernel reads copies of operands that were behind arrays.
+      const bool pointerArray = !kShape.tma && gemm_.pointerArrays;
+      const auto* data = reinterpret_cast<const float*>(matrix.baseOf(tile_.batch, pointerArray));
       return data[alongK ? matrix.indexOf(k, line, tile_.batch) : matrix.indexOf(line, k, tile_.batch)];
     };
     const int64_t end = lesser((int64_t{tile_.firstStep} + tile_.steps) * kTileK, gemm_.k);

@@ -3,17 +3,18 @@
 #include <random>
 #include <set>
 
-#include "clients/tests/cases.hpp"
+#include "clients/tests/features.hpp"
 #include "clients/tests/refusals.hpp"
 #include "clients/tests/simulator.hpp"
 
 namespace gemmlt::test {
 namespace {
 
-// Every operand is of f16, and lies in one buffer of zeros.
+// Every operand is of f16, and lies in one buffer of ones.
 class DeviceOverlap : public testing::Test {
  protected:
   static constexpr size_t kWorkspaceBytes = size_t{1} << 20;
+  static constexpr size_t kWatched = 3600;
   enum Role : uint8_t { kA, kB, kC, kD };
 
   DeviceOverlap() {
@@ -22,7 +23,7 @@ class DeviceOverlap : public testing::Test {
   }
   void TearDown() override { allowRaces(false); }
 
-  // On a GPU a matmul runs in spite of an overlap, and the simulator would take that for a faulty kernel.
+  // Several workgroups may report an overlap in one word, and an operand may lie in the workspace.
   static void allowRaces(bool allows) {
     if (!runtime().simulated()) return;
     void (*allow)(bool) = simulator()["gemmltSimAllowRaces"];
@@ -30,6 +31,21 @@ class DeviceOverlap : public testing::Test {
   }
 
   Half* at(int64_t element) const { return buffer.data() + element; }
+
+  // These two are for the start of the buffer, where all but the largest batches lie.
+  void restore() const { queue.upload(buffer.bytes(), std::as_bytes(std::span(ones))); }
+  bool isUntouched() const { return bytesAt(buffer.bytes(), kWatched * sizeof(Half)) == untouched; }
+
+  std::vector<std::byte> bytesAt(const std::byte* device, size_t count) const {
+    std::vector<std::byte> bytes(count);
+    queue.download(bytes, device);
+    return bytes;
+  }
+  float valueAt(int64_t element) const {
+    Half value;
+    queue.download(std::as_writable_bytes(std::span(&value, 1)), buffer.bytes() + element * sizeof(Half));
+    return static_cast<float>(value);
+  }
 
   void shape(int64_t m, int64_t n, int64_t k) {
     problem = clients::packedProblem({DataType::f16, DataType::f16, DataType::f16, Math::f32}, {}, m, n, k);
@@ -164,13 +180,36 @@ class DeviceOverlap : public testing::Test {
     EXPECT_GT(std::min(overlapping, trials - overlapping), trials / 8);
   }
 
+  // Runs it while the table gives its last two matrices of D one address.
+  void expectStopped(const Trial& trial, const clients::MatmulMemory& addresses,
+                     const std::function<void()>& run) const {
+    const auto outputs = [&] {
+      std::vector<std::vector<std::byte>> all;
+      for (const Part part : {Part::d, Part::aux, Part::amax}) {
+        if (trial.has(part)) all.push_back(bytesAt(addresses[part], trial.storage(part).bytes()));
+      }
+      return all;
+    };
+    const std::vector<int64_t> table = tableOf(trial, addresses);
+    std::vector<int64_t> spoilt = table;
+    const int64_t last = trial.problem.batch * (trial.grouped() ? 11 : 4) - 1;
+    spoilt[last] = spoilt[last - 1];
+    const auto before = outputs();
+    queue.upload(addresses.table, std::as_bytes(std::span(spoilt)));
+    run();
+    EXPECT_TRUE(outputs() == before);
+    queue.upload(addresses.table, std::as_bytes(std::span(table)));
+  }
+
   int32_t count() const { return static_cast<int32_t>(matrices[kD].size()); }
 
   // A GPU has time for enough entries to give its workgroups their largest chunks.
   const int manyEntries = runtime().simulated() || catalog().target == "host" ? 600 : 600'000;
   const int elements = 6 * manyEntries;
   const clients::Queue queue{runtime()};
-  const OnDevice<Half> buffer{queue, std::vector(elements, Half(0))};
+  const OnDevice<Half> buffer{queue, std::vector(elements, Half(1))};
+  const std::vector<Half> ones = std::vector(kWatched, Half(1));
+  const std::vector<std::byte> untouched = bytesAt(buffer.bytes(), kWatched * sizeof(Half));
   const OnDevice<Half*> arrays{queue, std::vector<Half*>(elements)};
   const OnDevice<int32_t> status{queue, {7}};
   const clients::Buffer workspace = runtime().allocate(kWorkspaceBytes);
@@ -183,7 +222,12 @@ class DeviceOverlap : public testing::Test {
 };
 
 TEST_F(DeviceOverlap, InABatchIsReportedExactlyIfAnElementIsShared) {
-  expectOfScattered(300, [&] { return !errorOfBatch().empty(); });
+  expectOfScattered(300, [&] {
+    restore();
+    const bool reported = !errorOfBatch().empty();
+    EXPECT_EQ(isUntouched(), reported);
+    return reported;
+  });
 }
 
 TEST_F(DeviceOverlap, InABatchIsFoundInAnyOrder) {
@@ -195,8 +239,10 @@ TEST_F(DeviceOverlap, InABatchIsFoundInAnyOrder) {
       const int victim = role % 2 == 0 ? manyEntries / 2 : manyEntries - 2;
       matrices[kC][5] = at(8);
       matrices[role][5] = at(ds[victim] + (role == kB ? 3 : 0));
+      restore();
       EXPECT_TRUE(mentions(errorOfBatch(), {role == kD ? "batch entry" : "batch entry 5 ", "overlaps"}))
           << int{role};
+      EXPECT_TRUE(isUntouched()) << int{role};
     }
   }
 }
@@ -235,8 +281,11 @@ TEST_F(DeviceOverlap, OfABatchWithItsOtherOperandsIsReported) {
   Half* scratch = reinterpret_cast<Half*>(workspace.get() + kWorkspaceBytes - 8);
   for (const Role role : {kA, kC, kD}) {
     EXPECT_EQ(errorWith(role, at(204)), "") << "between two matrices of aux";
-    for (Half* output : {at(219), at(297), scratch})
+    for (Half* output : {at(219), at(297), scratch}) {
+      restore();
       EXPECT_TRUE(mentions(errorWith(role, output), {"batch entry 1 "}));
+      EXPECT_TRUE(isUntouched());
+    }
   }
   EXPECT_EQ(errorWith(kA, at(101)), "");
   EXPECT_TRUE(mentions(errorWith(kD, at(101)), {"batch entry 1 "}));
@@ -258,10 +307,104 @@ TEST_F(DeviceOverlap, InABatchIsFoundWhenAGraphIsReplayed) {
   EXPECT_TRUE(mentions(said, {"batch entry 2 "}));
 }
 
+// The entry at fault moves from one workgroup of the check to another.
+TEST_F(DeviceOverlap, InABatchStopsOnlyTheReplaysThatHaveIt) {
+  const std::vector<int> ds = orders(manyEntries).front();
+  place(ds);
+  const auto call = batchCall();
+  const clients::Graph replay = queue.capture([&] { call(); });
+  for (const int faulty : {2, manyEntries - 1, 0, manyEntries - 1, 2, 0}) {
+    place(ds);
+    if (faulty != 0) matrices[kB][faulty] = at(ds[1]);
+    uploadArrays();
+    restore();
+    replay();
+    EXPECT_EQ(isUntouched(), faulty != 0) << faulty;
+    EXPECT_EQ(valueAt(ds[7]), faulty != 0 ? 1 : 3) << faulty;
+  }
+}
+
+TEST_F(DeviceOverlap, OfGroupsStopsOnlyTheReplaysThatHaveIt) {
+  Trial trial = packedTrial(kindsOf(Operation::grouped).front(), 16, 16, 16, 3);
+  trial.problem.groupsOnDevice = true;
+  Lane lane;
+  TrialMemory memory(trial, lane);
+  const clients::MatmulMemory addresses = memory.prepare(kWorkspaceBytes);
+  const clients::Descriptors descriptors(trial, addresses, kWorkspaceBytes);
+  const clients::Graph replay =
+      queue.capture([&] { clients::check(descriptors.matmul(caller, addresses, nullptr, queue.stream())); });
+  expectStopped(trial, addresses, replay);
+  replay();
+  queue.synchronize();
+  memory.check(false);
+}
+
+// Each good call adds 2 to its Ds, while a graph with an overlap is replayed on another stream.
+TEST_F(DeviceOverlap, InABatchStopsNoCallOnAnotherStream) {
+  constexpr int kCalls = 100;
+  place({16, 20, 24});
+  matrices[kB][2] = at(19);
+  const auto faulty = batchCall();
+  const clients::Graph replay = queue.capture([&] { faulty(); });
+
+  const clients::Queue other(runtime());
+  const clients::Handle own = clients::createHandle();
+  const OnDevice<Half*> inputs(other, {at(0), at(0)});
+  const OnDevice<Half*> outputs(other, {at(100), at(104)});
+  Problem batch = problem;
+  batch.batch = 2;
+  batch.pointerArrays = true;
+  const clients::Descriptors s({batch, 1, 1}, {}, 0);
+  for (int call = 0; call < kCalls; ++call) {
+    replay();
+    clients::check(gemmltMatmul(own.get(), s.desc.get(), &s.alpha, inputs.bytes(), s.a.get(), inputs.bytes(),
+                                s.b.get(), &s.beta, outputs.bytes(), s.c.get(), outputs.bytes(), s.d.get(),
+                                nullptr, nullptr, 0, other.stream()));
+  }
+  other.synchronize();
+  for (const int element : {100, 107}) EXPECT_EQ(valueAt(element), 1 + 2 * kCalls);
+  for (const int element : {16, 27}) EXPECT_EQ(valueAt(element), 1);
+}
+
+// The call after it finds the stream-K counters as it needs them.
+TEST_F(DeviceOverlap, StopsEveryFamilyFromWriting) {
+  constexpr size_t kLimit = size_t{8} << 20;
+  clients::Random draws = randomOfTest();
+  std::vector<const Solution*> solutions;
+  for (const Solution& solution : catalog().solutions) {
+    if (solution.operation <= Operation::grouped) solutions.push_back(&solution);
+  }
+  const auto pathOf = [](const Solution* s) {
+    return std::tuple(catalog().kernelOf(*s).family, s->operation, s->streamK, s->cluster.k > 1);
+  };
+  for (const Solution* solution : cover(solutions, draws, pathOf)) {
+    SCOPED_TRACE(solution->name);
+    const int64_t k = int64_t{3} * catalog().kernelOf(*solution).tile.k * solution->cluster.k;
+    Trial trial = trialFor(*solution, 24, 12, k, 2, Alignment::full);
+    trial.problem.groupsOnDevice = trial.grouped();
+    trial = with(trial, {"pointer arrays", "RELU_AUX_BIAS", "amax"}, draws);
+    if (!trial.grouped() && !trial.problem.pointerArrays) continue;
+    Lane lane;
+    TrialMemory memory(trial, lane);
+    const clients::MatmulMemory addresses = memory.prepare(kLimit);
+    const clients::Descriptors descriptors(trial, addresses, kLimit);
+    const gemmltMatmulAlgo_t algo =
+        descriptors.forced(caller, static_cast<int32_t>(solution->index), 0, solution->streamK ? 2 : 1).algo;
+    const auto call = [&] { return descriptors.matmul(caller, addresses, &algo, queue.stream()); };
+    expectStopped(trial, addresses, [&] { EXPECT_EQ(errorOf(call).empty(), trial.grouped()); });
+    clients::check(call());
+    queue.synchronize();
+    memory.check(false);
+  }
+}
+
 TEST_F(DeviceOverlap, OfGroupsIsReportedExactlyIfAnElementIsShared) {
   expectOfScattered(100, [&] {
     columns.clear();
-    return statusOfGroups() != 0;
+    restore();
+    const int32_t said = statusOfGroups();
+    EXPECT_TRUE(said >= 0 || isUntouched());
+    return said != 0;
   });
 }
 
@@ -278,7 +421,9 @@ TEST_F(DeviceOverlap, OfGroupsIsFoundInAnyOrder) {
       place(ds);
       matrices[kC][17] = at(8);
       matrices[role][17] = at(ds[role % 2 == 0 ? 34 : 289] + (role == kB ? 3 : 0));
+      restore();
       EXPECT_EQ(statusOfGroups(), -18) << int{role};
+      EXPECT_TRUE(isUntouched()) << int{role};
     }
   }
 }
@@ -301,7 +446,9 @@ TEST_F(DeviceOverlap, OfGroupsWithNoStatusPointerGivesAnError) {
   place({16, 20, 24});
   EXPECT_EQ(errorOf([&] { return runGroups(nullptr); }), "");
   matrices[kB][2] = at(16);
+  restore();
   EXPECT_TRUE(mentions(errorOf([&] { return runGroups(nullptr); }), {"group 2 overlaps"}));
+  EXPECT_TRUE(isUntouched());
 }
 
 }  // namespace

@@ -15,6 +15,20 @@ struct Factor {
   uint32_t columnStep = 0;
 };
 
+// How the check of a pointer-array batch stops the launches behind it. Calls share the words, so a word names
+// the call that it stops.
+struct Veto {
+  struct alignas(8) Word {
+    uint32_t ticket;  // 0 is no call's.
+    uint32_t finder;  // The workgroup of the check that wrote it.
+  };
+
+  Word* word = nullptr;
+  uint32_t ticket = 0;
+
+  GEMMLT_SHARED_CODE bool holds() const { return word != nullptr && word->ticket == ticket; }
+};
+
 // The operands of the less common epilogues. Every pointer is null where the matmul does not use it.
 struct Extras {
   Factor alpha;                     // Replaces the host's alpha.
@@ -32,13 +46,14 @@ struct Extras {
   bool biasPerColumn = false;
   bool alphaPerBatch = false;  // Each matrix has its own, one after another.
   bool betaPerBatch = false;
+  Veto veto{};
 };
 
 // A grouped launch's problems, in the workspace. A group that it does not compute has no tiles.
 struct GroupTable {
   const struct GemmArguments*
       groups;                  // Null unless the launch is grouped. Each schedule counts its own tiles.
-  const uint32_t* firstTiles;  // count + 1 of them.
+  const uint32_t* firstTiles;  // count + 1 of them, and then a limit on the last: 0 if the groups overlap.
   std::byte* kernelData;       // Kernel::groupBytes for each group, aligned to 256 bytes.
   uint32_t count;
   bool handedOver;  // The groups with tiles are those that the launch before could not take.
@@ -94,7 +109,8 @@ class GroupQueue {
   // work.tile counts within the group.
   GEMMLT_SHARED_CODE bool pop(const GemmArguments& launch, Work& work) {
     const GroupTable& table = launch.table;
-    if (next_ >= table.firstTiles[table.count]) return false;
+    const uint32_t* end = table.firstTiles + table.count;
+    if (next_ >= lesser(end[0], end[1])) return false;
     while (next_ >= table.firstTiles[group_ + 1]) ++group_;
     work = {next_ - table.firstTiles[group_], 0, table.groups[group_].schedule.tileSteps.value};
     next_ += launch.schedule.workers.value;

@@ -39,7 +39,7 @@ class Epilogue {
     scaleAndAdd(stripe, values);
     if constexpr (kFloats && kFull) {
       activate(stripe, values);
-      if (extras_.amax != nullptr) {
+      if (extras_.amax != nullptr && !extras_.veto.holds()) {
         each<kCount>([&](int i) {
           if (i < stripe.inside) amax_ = greater(amax_, bitCast<uint32_t>(values[i]) & 0x7FFFFFFFU);
         });
@@ -53,6 +53,7 @@ class Epilogue {
 
   template <int kCount>
   GEMMLT_DEVICE void store(const Stripe& stripe, const Acc (&values)[kCount]) const {
+    if (kFull && gemm_.pointerArrays && extras_.veto.holds()) return;
     storeElements<kFull>(gemm_.d.baseOf(batch_, kFull && gemm_.pointerArrays), gemm_.outputType,
                          spacingIn(gemm_.d, stripe), values);
   }
@@ -129,7 +130,8 @@ class Epilogue {
       }
       const float scale = extras_.scaleAux != nullptr ? *extras_.scaleAux : 1;
       each<kCount>([&](int i) { aux[i] = values[i] * scale; });
-      storeElements(extras_.aux.data, extras_.auxType, spacingIn(extras_.aux, stripe), aux);
+      if (!extras_.veto.holds())
+        storeElements(extras_.aux.data, extras_.auxType, spacingIn(extras_.aux, stripe), aux);
     }
     const auto forEach = [&](const auto& update) { each<kCount>([&](int i) { update(values[i]); }); };
     activateFast<float>(activation, forEach);

@@ -25,6 +25,12 @@ GEMMLT_DEVICE uint32_t waveIndex(uint32_t waveSize) { return __shfl_sync(~0U, th
 GEMMLT_DEVICE uint32_t unhoisted(uint32_t value) { return value; }
 GEMMLT_DEVICE void barrier() { __syncthreads(); }
 GEMMLT_DEVICE void barrierForStores() { __syncthreads(); }
+GEMMLT_DEVICE void exchange(uint64_t* word, uint64_t value) {
+  atomicExch(reinterpret_cast<unsigned long long*>(word), value);
+}
+GEMMLT_DEVICE void exchangeIfEqual(uint64_t* word, uint64_t expected, uint64_t value) {
+  atomicCAS(reinterpret_cast<unsigned long long*>(word), expected, value);
+}
 
 #else
 
@@ -55,6 +61,13 @@ GEMMLT_DEVICE void barrierForStores() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+GEMMLT_DEVICE void exchange(uint64_t* word, uint64_t value) {
+  __scoped_atomic_exchange_n(word, value, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+}
+GEMMLT_DEVICE void exchangeIfEqual(uint64_t* word, uint64_t expected, uint64_t value) {
+  __scoped_atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED,
+                                     __MEMORY_SCOPE_DEVICE);
 }
 
 #endif

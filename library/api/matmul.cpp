@@ -25,12 +25,12 @@ void sumOperand(Handle& handle, Problem problem, Operands operands) {
   handle.backend->launch(problem, {}, operands, handle.caller);
 }
 
-void checkBatch(Handle& handle, const Problem& problem, const Operands& operands) {
+Veto checkBatch(Handle& handle, const Problem& problem, const Operands& operands) {
   if (const auto refusal = handle.backend->takeRefusal(handle.caller)) {
     log::warnOnce(*refusal);  // A drop-in hands a failed call over, so its caller sees no status.
     fail(GEMMLT_STATUS_EXECUTION_FAILED, "{}; this call has done nothing", *refusal);
   }
-  handle.backend->checkBatch(batchOf(problem, operands), operands.stream, handle.caller);
+  return handle.backend->checkBatch(batchOf(problem, operands), operands.stream, handle.caller);
 }
 
 void finishEmpty(Handle& handle, const Problem& problem, const Operands& operands) {
@@ -85,7 +85,7 @@ gemmltStatus_t gemmltMatmul(gemmltHandle_t handle, gemmltMatmulDesc_t desc, cons
         if (isEmpty(problem)) return finishEmpty(owner, problem, sideOperandsOf(problem, *desc, pointers));
         Operands operands = operandsOf(problem, *desc, pointers);
         checkOverlap(problem, operands);
-        if (problem.pointerArrays) checkBatch(owner, problem, operands);
+        if (problem.pointerArrays) operands.extras.veto = checkBatch(owner, problem, operands);
         if (log::enabled(log::kTrace)) [[unlikely]] {
           log::write(log::kTrace, kMatmul,
                      "A={} Adesc={} B={} Bdesc={} C={} Cdesc={} D={} Ddesc={} computeDesc={} workSpace={} "

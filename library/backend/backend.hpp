@@ -30,8 +30,9 @@ class Backend {
   virtual void launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) = 0;
   // Enqueues it. C is not empty.
   virtual void transform(const MatrixTransform& transform, Stream stream) = 0;
-  // Looks for overlaps behind the arrays of a pointer-array batch, in stream order.
-  virtual void checkBatch(const support::Batch& batch, Stream stream, Caller caller) = 0;
+  // Looks for overlaps behind the arrays of a pointer-array batch, in stream order. The matmul
+  // must be given the veto.
+  virtual Veto checkBatch(const support::Batch& batch, Stream stream, Caller caller) = 0;
   // Describes an overlap or a refused group that the device has found since the last time, in a launch of the
   // caller's that had no status pointer.
   virtual std::optional<std::string> takeRefusal(Caller /*caller*/) { return std::nullopt; }

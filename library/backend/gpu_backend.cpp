@@ -39,7 +39,7 @@ std::optional<std::string> takeRefusalFrom(int32_t& word) {
   // Reading first keeps the usual call from writing to memory that all threads share.
   const int32_t taken = status.load(std::memory_order_relaxed) == 0 ? 0 : status.exchange(0);
   if (taken == 0) return std::nullopt;
-  if (taken < 0) return "the results of an earlier matmul may be wrong, as " + describeOverlap(taken);
+  if (taken < 0) return "an earlier matmul computed nothing, as " + describeOverlap(taken);
   return fmt::format(
       "an earlier grouped matmul with no STATUS_POINTER did not compute group {}, which has a size, a "
       "leading dimension or a pointer that breaks a rule",
@@ -109,7 +109,8 @@ void GpuBackend::launch(const Problem& problem, const Plan& plan, const Operands
   const Kernel& kernel = catalog_.kernelOf(*plan.solution);
   const Workspace workspace = Workspace::of(problem, plan, kernel, operands.workspace, counters_);
   if (operands.extras.amax != nullptr)
-    enqueueZeros(std::as_writable_bytes(std::span(operands.extras.amax, 1)), operands.stream);
+    enqueueZeros(std::as_writable_bytes(std::span(operands.extras.amax, 1)), operands.stream,
+                 operands.extras.veto);
   if (!workspace.zeroFirst.empty()) enqueueZeros(workspace.zeroFirst, operands.stream);
   if (problem.operation == Operation::grouped) {
     launchGroups(problem, plan, operands, workspace, caller);
@@ -135,8 +136,10 @@ void GpuBackend::enqueueGemm(const Problem& problem, const Plan& plan, const Gem
   enqueue(plan.solution->kernel, workers, gemm, stream);
 }
 
-void GpuBackend::enqueueZeros(std::span<std::byte> words, Stream stream) {
-  GpuBackend::transform(zeroingOf(words.data(), std::ssize(words) / 4, DataType::i32), stream);
+void GpuBackend::enqueueZeros(std::span<std::byte> words, Stream stream, Veto veto) {
+  auto arguments = transformArguments(zeroingOf(words.data(), std::ssize(words) / 4, DataType::i32));
+  arguments.veto = veto;
+  enqueue(supportKernel(ArgumentLayout::matrixTransform), arguments.workgroups, arguments, stream);
 }
 
 void GpuBackend::launchRepacked(const Problem& problem, const Plan& plan, const Operands& operands,
@@ -266,13 +269,15 @@ void GpuBackend::launchGroups(const Problem& problem, const Plan& plan, const Op
   continueWriting(true, [&] { enqueueGemm(problem, *general, gemm, operands.stream); });
 }
 
-void GpuBackend::checkBatch(const support::Batch& batch, Stream stream, Caller caller) {
+Veto GpuBackend::checkBatch(const support::Batch& batch, Stream stream, Caller caller) {
   support::GroupArguments arguments{};
   arguments.job = support::GroupJob::checkBatch;
   arguments.batch = batch;
+  arguments.launch.extras.veto = counters_.nextVeto();
   arguments.unreported = refusals_.onDevice + wordOf(caller);
   enqueue(supportKernel(ArgumentLayout::groupSetUp), ceilDiv(batch.operands[0].count, batch.chunk), arguments,
           stream);
+  return arguments.launch.extras.veto;
 }
 
 std::optional<std::string> GpuBackend::takeRefusal(Caller caller) {

@@ -13,7 +13,7 @@ class GpuBackend : public Backend {
   void preloadKernels() override;
   void launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) override;
   void transform(const MatrixTransform& transform, Stream stream) override;
-  void checkBatch(const support::Batch& batch, Stream stream, Caller caller) override;
+  Veto checkBatch(const support::Batch& batch, Stream stream, Caller caller) override;
   std::optional<std::string> takeRefusal(Caller caller) override;
 
  protected:
@@ -38,7 +38,7 @@ class GpuBackend : public Backend {
                              Stream stream) = 0;
 
   // By a kernel, since in a graph ROCm 7.0 replays a memset with a stale pattern.
-  void enqueueZeros(std::span<std::byte> words, Stream stream);
+  void enqueueZeros(std::span<std::byte> words, Stream stream, Veto veto = {});
   // For groups on the device that the plan's kernel may be unable to take.
   std::optional<Plan> generalPlanBehind(const Problem& problem, const Plan& plan) const;
   void launchGroups(const Problem& problem, const Plan& plan, const Operands& operands,
@@ -80,9 +80,9 @@ class OnItsDevice final : public Base {
     const auto current = Base::makeCurrent();
     Base::transform(transform, stream);
   }
-  void checkBatch(const support::Batch& batch, Stream stream, Caller caller) override {
+  Veto checkBatch(const support::Batch& batch, Stream stream, Caller caller) override {
     const auto current = Base::makeCurrent();
-    Base::checkBatch(batch, stream, caller);
+    return Base::checkBatch(batch, stream, caller);
   }
 };
 

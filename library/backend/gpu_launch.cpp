@@ -16,6 +16,12 @@ uint32_t* CounterPool::countersFor(const std::byte* workspace, size_t count) {
   return nullptr;
 }
 
+Veto CounterPool::nextVeto() {
+  const uint64_t call = vetoes_++;
+  return {reinterpret_cast<Veto::Word*>(counters_.get() + kSets * kSetCounters) + call % kVetoWords,
+          static_cast<uint32_t>(call / kVetoWords + 1)};
+}
+
 Workspace Workspace::of(const Problem& problem, const Plan& plan, const Kernel& kernel,
                         std::span<std::byte> memory, CounterPool& pool) {
   Workspace parts{};
@@ -54,7 +60,7 @@ Workspace Workspace::of(const Problem& problem, const Plan& plan, const Kernel& 
     const auto* groups = reinterpret_cast<GemmArguments*>(take(layout.groups));
     auto* firstTiles = reinterpret_cast<uint32_t*>(take(layout.firstTiles));
     parts.table = {groups, firstTiles, take(layout.groupData), static_cast<uint32_t>(problem.batch), false};
-    if (problem.groupsOnDevice) parts.handedOverTiles = firstTiles + problem.batch + 1;
+    if (problem.groupsOnDevice) parts.handedOverTiles = firstTiles + problem.batch + 2;
   }
   return parts;
 }

@@ -19,7 +19,8 @@ class CounterPool {
  public:
   static constexpr size_t kSets = 64;
   static constexpr size_t kSetCounters = 8192;
-  static constexpr size_t kBytes = kSets * kSetCounters * sizeof(uint32_t);
+  static constexpr size_t kVetoWords = 32768;
+  static constexpr size_t kBytes = kSets * kSetCounters * sizeof(uint32_t) + kVetoWords * sizeof(Veto::Word);
 
   // kBytes of zeroed device memory.
   using Memory = std::shared_ptr<uint32_t>;
@@ -27,10 +28,13 @@ class CounterPool {
 
   // Null if the pool is used up, or its sets are too small.
   uint32_t* countersFor(const std::byte* workspace, size_t count);
+  // No two calls get the same. Its word lies behind the counters, as its call may have no workspace.
+  Veto nextVeto();
 
  private:
   Memory counters_;
   std::array<std::atomic<const std::byte*>, kSets> owners_{};
+  std::atomic<uint64_t> vetoes_ = 0;
 };
 
 // Words of host memory that kernels can write.

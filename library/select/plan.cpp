@@ -131,7 +131,7 @@ WorkspaceLayout WorkspaceLayout::of(const Problem& problem, const Kernel& kernel
   if (keepsRowSums) layout.rowSums = rowSumPartsOf(problem, kernel) * problem.m * sizeof(float);
   if (problem.operation == Operation::grouped && !kernel.runsOnHost()) {
     layout.groups = problem.batch * sizeof(GemmArguments);
-    layout.firstTiles = (problem.groupsOnDevice ? 2 : 1) * (problem.batch + 1) * sizeof(uint32_t);
+    layout.firstTiles = (problem.groupsOnDevice ? 2 : 1) * (problem.batch + 2) * sizeof(uint32_t);
     layout.groupData = problem.batch * kernel.groupBytes;
   }
   return layout;

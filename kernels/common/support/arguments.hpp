@@ -63,6 +63,7 @@ struct TransformArguments {
   Divisor matrixTiles;
   uint32_t tiles;
   uint32_t workgroups;
+  Veto veto{};
 };
 
 // A matrix by its lines and depths. The strides count elements.
@@ -190,7 +191,7 @@ struct GroupArguments {
   union {
     Group listed[kMaxListed];  // Unless onDevice.
     SharedRuns shared;         // If onDevice.
-    Batch batch;               // For checkBatch, which needs only this and `unreported`.
+    Batch batch;               // For checkBatch, which needs only this, `unreported` and the launch's veto.
   };
 };
 static_assert(sizeof(GroupArguments) <= 4096);

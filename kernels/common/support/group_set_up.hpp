@@ -61,6 +61,7 @@ GEMMLT_DEVICE void countTiles(const GroupArguments& arguments) {
 
   if (thread != 0) return;
   if (arguments.first == 0) firstTiles[0] = 0;
+  if (!arguments.onDevice) limitTiles(arguments, ~0U);
   if (arguments.handedOverTiles != nullptr) arguments.handedOverTiles[0] = 0;
 }
 

@@ -23,7 +23,15 @@ GEMMLT_DEVICE uint32_t greatestOf(uint32_t value) {
   return greatestFrom(kThreads);
 }
 
-// Compares every group with kThreads Ds. The workgroup with the first of them alone may clear the status.
+// See GroupTable::firstTiles.
+GEMMLT_DEVICE void limitTiles(const GroupArguments& arguments, uint32_t limit) {
+  const GroupTable& table = arguments.launch.table;
+  const_cast<uint32_t*>(table.firstTiles)[table.count + 1] = limit;
+  if (arguments.handedOverTiles != nullptr) arguments.handedOverTiles[table.count + 1] = limit;
+}
+
+// Compares every group with kThreads Ds. The workgroup with the first of them alone may clear the status and
+// lift the limit.
 GEMMLT_DEVICE void checkGroups(const GroupArguments& arguments, uint32_t first) {
   GEMMLT_WORKGROUP_MEMORY GroupOutputs outputs;
   const uint32_t thread = threadIndex();
@@ -41,8 +49,10 @@ GEMMLT_DEVICE void checkGroups(const GroupArguments& arguments, uint32_t first) 
       worst = greater(worst, outputs.verdictOf(readAnew(arguments), first, task, pass != 0));
     worst = greatestOf(worst);
   }
+  if (thread != 0) return;
+  if (first == 0 || worst > INT32_MAX) limitTiles(readAnew(arguments), worst > INT32_MAX ? 0 : ~0U);
   int32_t* status = readAnew(arguments).arrays.status;
-  if (thread == 0 && (worst != 0 || (first == 0 && status != nullptr)))
+  if (worst != 0 || (first == 0 && status != nullptr))
     *(status != nullptr ? status : readAnew(arguments).unreported) = statusOf(worst);
 }
 
@@ -64,6 +74,14 @@ GEMMLT_DEVICE void sortByAddress(Entry* entries, uint32_t count) {
   }
 }
 
+// A replayed graph finds the word as its last replay left it. A workgroup takes back only its own veto, so it
+// cannot undo one that another has just cast.
+GEMMLT_DEVICE void vote(const Veto& veto, bool against) {
+  auto* word = reinterpret_cast<uint64_t*>(veto.word);
+  const auto own = bitCast<uint64_t>(Veto::Word{veto.ticket, workgroupIndex()});
+  against ? exchange(word, own) : exchangeIfEqual(word, own, 0);
+}
+
 // Each entry searches the array of D as if it were sorted. A workgroup with a D that such a search misses
 // sorts its own Ds and compares the whole batch with them, so no workgroup needs to hear from another.
 GEMMLT_DEVICE void checkBatch(const GroupArguments& arguments) {
@@ -71,7 +89,7 @@ GEMMLT_DEVICE void checkBatch(const GroupArguments& arguments) {
   const Batch& batch = arguments.batch;
   const uint32_t first = workgroupIndex() * batch.chunk;
   const uint32_t count = lesser(batch.chunk, batch.operands[0].count - first);
-  uint32_t overlapping = Entry::kNone;
+  uint32_t pastOverlap = 0;  // 1 + an entry that overlaps.
   uint32_t missed = 0;
   GEMMLT_ROLLED
   for (uint32_t place = threadIndex(); place < count; place += kThreads) {
@@ -79,7 +97,7 @@ GEMMLT_DEVICE void checkBatch(const GroupArguments& arguments) {
     const BatchOperand& d = readAnew(batch).operands[0];
     Found found = checkEntry(readAnew(batch), index, 0, FromLowerEnd{d.pointers, d.count - 1}, d.count);
     found = greater(found, checkEntryWithTheRest(readAnew(batch), index));
-    if (found == Found::overlap) overlapping = index;
+    if (found == Found::overlap) pastOverlap = index + 1;
     if (found == Found::nothing) missed = 1;
   }
   if (greatestOf(missed) != 0) {
@@ -91,10 +109,13 @@ GEMMLT_DEVICE void checkBatch(const GroupArguments& arguments) {
     sortByAddress(ds, batch.chunk);
     GEMMLT_ROLLED
     for (uint32_t index = threadIndex(); index < d.count; index += kThreads) {
-      if (checkEntry(readAnew(batch), index, 0, ds, count) == Found::overlap) overlapping = index;
+      if (checkEntry(readAnew(batch), index, 0, ds, count) == Found::overlap) pastOverlap = index + 1;
     }
   }
-  if (overlapping != Entry::kNone) *readAnew(arguments).unreported = Batch::statusOf(overlapping);
+  pastOverlap = greatestOf(pastOverlap);
+  if (threadIndex() != 0) return;
+  vote(readAnew(arguments).launch.extras.veto, pastOverlap != 0);
+  if (pastOverlap != 0) *readAnew(arguments).unreported = Batch::statusOf(pastOverlap - 1);
 }
 
 }  // namespace gemmlt::support

@@ -120,6 +120,7 @@ GEMMLT_DEVICE void run(const TransformArguments& arguments) {
   constexpr int kSide = TransformArguments::kTileSide;
   GEMMLT_WORKGROUP_MEMORY double shared[kSide * (kSide + 1)];
   const MatrixTransform& transform = arguments.transform;
+  if (arguments.veto.holds()) return;
   GEMMLT_ROLLED
   for (uint32_t tile = workgroupIndex(); tile < arguments.tiles; tile += arguments.workgroups) {
     const uint32_t batch = arguments.matrixTiles.divide(tile);

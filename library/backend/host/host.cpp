@@ -30,7 +30,7 @@ class HostBackend final : public Backend {
 
   void transform(const MatrixTransform& transform, Stream /*stream*/) override { transformMatrix(transform); }
 
-  void checkBatch(const support::Batch& batch, Stream /*stream*/, Caller /*caller*/) override {
+  Veto checkBatch(const support::Batch& batch, Stream /*stream*/, Caller /*caller*/) override {
     const uint32_t count = batch.operands[0].count;
     std::vector<support::Entry> ds(count);
     for (uint32_t index = 0; index < count; ++index) ds[index] = {batch.operands[0].pointers[index], index};
@@ -40,6 +40,7 @@ class HostBackend final : public Backend {
           support::Found::overlap)
         fail(kInvalid, "{}", describeOverlap(support::Batch::statusOf(index)));
     }
+    return {};
   }
 
  private:

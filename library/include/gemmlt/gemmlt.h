@@ -209,8 +209,8 @@ typedef GEMMLT_ENUM {
    * and their rows as stored are multiples of. A group that is less aligned runs more slowly. */
   GEMMLT_GROUPED_DESC_ALIGNMENT = 2012,
   /* int32_t* in device memory. For arrays on the device: a group that breaks a rule is skipped, and this gets 0, or
-   * 1 + the number of the first such group, or -1 - the number of one that overlaps. If it is null, a skipped
-   * group's D gets NaN and a later call fails. */
+   * 1 + the number of the first such group, or -1 - the number of one that overlaps, in which case none runs. If it is
+   * null, a skipped group's D gets NaN and a later call fails. */
   GEMMLT_GROUPED_DESC_STATUS_POINTER = 2013
 } gemmltGroupedDescAttribute_t;
 

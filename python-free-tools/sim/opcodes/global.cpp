@@ -28,6 +28,14 @@ const OpcodeTable<Atomic> kAtomics{
     {"smin min_i32", [](U32 a, U32 b) { return static_cast<I32>(a) < static_cast<I32>(b) ? a : b; }},
 };
 
+// Of 64 bits. One that compares has the expected value in the registers after the new one.
+struct Exchange {
+  const char* names;
+  bool compares;
+};
+
+const OpcodeTable<Exchange> kExchanges{{"swap_x2 swap_b64", false}, {"cmpswap_x2 cmpswap_b64", true}};
+
 struct Operation {
   Transfer transfer;
   Addressing addressing;
@@ -36,6 +44,7 @@ struct Operation {
   // It bypasses the caches that are not shared by the whole device.
   bool deviceScope = false;
   const Atomic* atomic = nullptr;
+  const Exchange* exchange = nullptr;
 
   // The compiler's atomic loads and stores are such accesses of one word.
   bool isAtomic() const { return deviceScope && transfer.bytes == 4; }
@@ -156,16 +165,29 @@ void store(const Operation& operation, Wave& wave) {
     forEachAddress(wave, access.addresses, [&](uint64_t address) { visibility.publish(wave.view, address); });
 }
 
+void update(const Operation& operation, Wave& wave, int lane, uint32_t* words) {
+  const auto data = [&](int word) { return wave.row(operation.data + word)[lane]; };
+  if (operation.atomic != nullptr) {
+    words[0] = operation.atomic->combine(words[0], data(0));
+  } else if (!operation.exchange->compares || (words[0] == data(2) && words[1] == data(3))) {
+    words[0] = data(0);
+    words[1] = data(1);
+  }
+}
+
 void updateAtomically(const Operation& operation, Wave& wave) {
   const bool returns = operation.result.count != 0;
   Pending& pending = wave.issue(returns ? Queue::load : storeQueue(wave), operation.result);
   const Access access(operation, wave, Use::write);
   forEachLane(wave.exec(), [&](int lane) {
-    if (access.addresses.start[lane] % 4 != 0)
+    if (access.addresses.start[lane] % operation.transfer.bytes != 0)
       stop(FaultKind::disputed, "lane {} has a misaligned atomic", lane);
-    auto& word = *reinterpret_cast<uint32_t*>(access.places[lane]);
-    const uint32_t old = std::exchange(word, operation.atomic->combine(word, wave.row(operation.data)[lane]));
-    if (returns) wave.row(operation.result.first)[lane] = old;
+    auto* words = reinterpret_cast<uint32_t*>(access.places[lane]);
+    std::array<uint32_t, 2> old{};
+    std::memcpy(old.data(), words, operation.transfer.bytes);
+    update(operation, wave, lane, words);
+    for (int word = 0; word < operation.result.count; ++word)
+      wave.row(operation.result.first + word)[lane] = old.at(word);
   });
   forEachAddress(wave, access.addresses, [&](uint64_t address) {
     if (returns) wave.device.visibility.learn(address, pending.learned);
@@ -223,12 +245,15 @@ Instruction instructionOf(Unit unit, void (*execute)(const Operation&, Wave&), c
 Decoded decodeAtomic(Syntax& syntax) {
   Operation operation;
   operation.atomic = kAtomics.find(syntax.mnemonic);
-  if (operation.atomic == nullptr) return std::nullopt;
+  operation.exchange = kExchanges.find(syntax.mnemonic);
+  if (operation.atomic == nullptr && operation.exchange == nullptr) return std::nullopt;
+  const int words = operation.atomic != nullptr ? 1 : 2;
+  const bool compares = operation.exchange != nullptr && operation.exchange->compares;
   const size_t first = syntax.operands.size() == 4 ? 1 : 0;  // After the register for the old value.
   syntax.requireOperands(first + 3);
-  operation.transfer.bytes = 4;
+  operation.transfer.bytes = 4 * words;
   operation.addressing = Addressing::global(syntax, syntax.operands[first], syntax.operands[first + 2]);
-  operation.data = syntax.vectorOperand(first + 1, 1);
+  operation.data = syntax.vectorOperand(first + 1, compares ? 2 * words : words);
   if (first == 1) operation.result = syntax.operands[0].range();
   // CDNA has no narrower atomics.
   operation.deviceScope = takeDeviceScope(syntax) || syntax.architecture != Architecture::gfx12;

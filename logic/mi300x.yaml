@@ -109,6 +109,7 @@ kernels:
       - {tile: 64x64x64, waves: [2, 4], stages: 2, types: [I8*], grouped: false}
       - {tile: 64x64x32, waves: [2, 2], stages: 2, types: [HF8N*, F8NH*], grouped: false}
   - block_scales: true
+    grouped: true
     types: [F8N*, B8N*, F8NB8N*, B8NF8N*]
     layouts: [TN]
     tiles:

@@ -120,6 +120,7 @@ kernels:
       - {tile: 64x64x64, waves: [2, 4], stages: 2, types: [I8*], grouped: false}
       - {tile: 64x64x32, waves: [2, 2], stages: 2, types: [HF8*, F8H*], grouped: false}
   - block_scales: true
+    grouped: true
     types: [F8*, B8*, F8B8*, B8F8*]
     layouts: [TN]
     tiles:
@@ -150,9 +151,9 @@ kernels:
          prefetch_in_flight: 1, busy: 90}
       - {tile: 256x128x128, waves: [4, 2], busy: 45}
       - {tile: 128x256x128, waves: [2, 4], busy: 45}
-      - {tile: 128x128x128, waves: [2, 2], busy: 35}
-      - {tile: 64x64x256, waves: [2, 2], busy: 20}
-      - {tile: 128x16x256, waves: [4, 1], swizzle_scale: false, prefetch_scale: false, busy: 10}
+      - {tile: 128x128x128, waves: [2, 2], grouped: true, busy: 35}
+      - {tile: 64x64x256, waves: [2, 2], grouped: true, busy: 20}
+      - {tile: 128x16x256, waves: [4, 1], swizzle_scale: false, prefetch_scale: false, grouped: true, busy: 10}
       - {tile: 16x128x256, waves: [1, 4], swizzle_scale: false, prefetch_scale: false, busy: 10}
   - family: mx
     types: [F8F4*, F4F8*, B8F4*, F4B8*]
@@ -167,9 +168,9 @@ kernels:
          prefetch_in_flight: 1, busy: 97}
       - {tile: 256x128x128, waves: [4, 2], busy: 53}
       - {tile: 128x256x128, waves: [2, 4], busy: 53}
-      - {tile: 128x128x128, waves: [2, 2], busy: 51}
-      - {tile: 64x64x256, waves: [2, 2], busy: 27}
-      - {tile: 128x16x256, waves: [4, 1], swizzle_scale: false, prefetch_scale: false, busy: 10}
+      - {tile: 128x128x128, waves: [2, 2], grouped: true, busy: 51}
+      - {tile: 64x64x256, waves: [2, 2], grouped: true, busy: 27}
+      - {tile: 128x16x256, waves: [4, 1], swizzle_scale: false, prefetch_scale: false, grouped: true, busy: 10}
       - {tile: 16x128x256, waves: [1, 4], swizzle_scale: false, prefetch_scale: false, busy: 10}
   - family: mx
     types: [F6*, B6*]
@@ -201,9 +202,9 @@ kernels:
          prefetch_in_flight: 1, busy: 88}
       - {tile: 256x128x128, waves: [4, 2], busy: 47}
       - {tile: 128x256x128, waves: [2, 4], busy: 48}
-      - {tile: 128x128x256, waves: [2, 2], busy: 35}
-      - {tile: 64x64x256, waves: [2, 2], busy: 19}
-      - {tile: 128x16x256, waves: [4, 1], swizzle_scale: false, prefetch_scale: false, busy: 9}
+      - {tile: 128x128x256, waves: [2, 2], grouped: true, busy: 35}
+      - {tile: 64x64x256, waves: [2, 2], grouped: true, busy: 19}
+      - {tile: 128x16x256, waves: [4, 1], swizzle_scale: false, prefetch_scale: false, grouped: true, busy: 9}
       - {tile: 16x128x256, waves: [1, 4], swizzle_scale: false, prefetch_scale: false, busy: 9}
   - family: mx
     stream_k: true
@@ -218,6 +219,7 @@ kernels:
       - {types: [F8B8*, F8F6*, F8B6*, B8F8*, B8F6*, B8B6*, F6F8*, F6B8*, B6F8*, B6B8*], busy: 35}
       - {types: [F6B6*, F6F4*, B6F6*, B6F4*, F4F6*, F4B6*], busy: 18}
   - family: mx_general
+    grouped: true
     types: [F8*, F8B8*, F8F6*, F8B6*, F8F4*, B8F8*, B8*, B8F6*, B8B6*, B8F4*, F6F8*, F6B8*, F6*, F6B6*, F6F4*,
             B6F8*, B6B8*, B6F6*, B6*, B6F4*, F4F8*, F4B8*, F4F6*, F4B6*, F4*]
     stream_k: true

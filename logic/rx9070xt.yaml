@@ -60,6 +60,7 @@ kernels:
       - {tile: 64x64x64, waves: [2, 4], stages: 2, types: [I8*]}
       - {tile: 64x64x16, waves: [4, 1], stages: 2, types: [S, SSX]}
   - block_scales: true
+    grouped: true
     types: [F8*, B8*, F8B8*, B8F8*]
     layouts: [TN]
     tiles:

@@ -1,6 +1,7 @@
 #include "clients/common/case.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <tuple>
 
@@ -77,7 +78,7 @@ Storage plainStorage(const Problem& p, Part part) {
   switch (part) {
     case Part::a: return matrices(p.types.a, p.rowsOfA(), p.columnsOfA(), p.a, p.swizzledA);
     case Part::b: return matrices(p.types.b, p.rowsOfB(), p.columnsOfB(), p.b, p.swizzledB);
-    case Part::c: return matrices(p.types.output, p.m, p.n, p.c, false);
+    case Part::c: return matrices(p.typeOfC(), p.m, p.n, p.c, false);
     case Part::d: return matrices(p.types.output, p.m, p.n, p.d, false);
     case Part::bias: return {p.biasType, biasLengthOf(p)};
     case Part::aux: return {p.auxType, p.aux ? p.m : 0, p.n, p.batch, p.auxStrides};
@@ -88,7 +89,7 @@ Storage plainStorage(const Problem& p, Part part) {
     case Part::scaleA: return scalesOf(p, p.scaleA, p.scaleStridesA, p.storedA());
     case Part::scaleB: return scalesOf(p, p.scaleB, p.scaleStridesB, p.storedB());
     case Part::scaleC: return one(p.scaleC);
-    case Part::scaleD: return one(p.scaleD);
+    case Part::scaleD: return p.scaleDPerGroup ? Storage{DataType::f32, p.batch} : one(p.scaleD);
     case Part::scaleAux: return one(p.scaleAux);
     case Part::amax: return one(p.amax);
     case Part::status: return one(p.groupsOnDevice, DataType::i32);
@@ -96,6 +97,60 @@ Storage plainStorage(const Problem& p, Part part) {
   }
   if (p.groupsOnDevice) return {DataType::f64, p.batch * std::ssize(kSizesOfAGroup) * 2};
   return {DataType::f64, p.pointerArrays ? p.batch * std::ssize(kMatrices) : 0};
+}
+
+// Where a group's elements start behind others. Of FP6 and FP4 the skew counts whole bytes' worth.
+int64_t startAfter(int64_t end, DataType type, int64_t skew) {
+  return roundUp(end, bitsOf(type) < 8 ? 4 * kGroupAlignment : kGroupAlignment) +
+         skew * wholeBytesOf(type, 1);
+}
+
+bool goesWithTokens(const Problem& p, Part part) {
+  return part != Part::a && part != Part::scaleA && (part != Part::bias || p.transposed);
+}
+
+// The elements from one token's part of a tensor to the next one's.
+int64_t stepOfToken(const Problem& p, Part part) {
+  if (part == Part::b) return p.gathers ? 0 : p.layout.b == Transpose::no ? p.b.ld : 1;
+  if (part == Part::c || part == Part::d) return (part == Part::c ? p.c : p.d).ld;
+  if (part == Part::bias) return 1;
+  if (p.scaleB == Scale::mx) return p.k / 32;
+  return p.scaleStridesB ? p.scaleStridesB.line : p.scaleB == Scale::scalar ? 0 : 1;
+}
+
+int64_t indicesOf(const MatmulCase& stack) {
+  if (!stack.problem.gathers) return 0;
+  return stack.tokens() * (stack.problem.stacking == Stacking::counts ? stack.problem.batch : 1);
+}
+
+std::vector<int64_t> tableOfStack(const MatmulCase& stack) {
+  std::vector<int32_t> words;
+  int64_t end = 0;
+  for (const GroupShape& group : stack.groups) {
+    end = group.n + (stack.problem.stacking == Stacking::offsets ? end : 0);
+    words.push_back(static_cast<int32_t>(end));
+  }
+  for (int64_t column = 0, count = indicesOf(stack); column < count; ++column)
+    words.push_back(stack.picks.at(column));
+  std::vector<int64_t> table(ceilDiv(words.size(), 2));
+  std::memcpy(table.data(), words.data(), words.size() * sizeof(int32_t));
+  return table;
+}
+
+// Gives the groups what the library would make of them anyway, and what a stack shares.
+void regularise(MatmulCase& matmul) {
+  const Problem& p = matmul.problem;
+  const int64_t tokens = matmul.stacked() ? matmul.tokens() : 0;
+  for (GroupShape& group : matmul.groups) {
+    if (matmul.stacked()) {
+      const int64_t n = group.n;
+      group = matmul.groups.front();
+      group.n = n;
+      if (p.layout.b == Transpose::yes && group.ldb < tokens) group.ldb = roundUp(tokens, kGroupAlignment);
+    }
+    group.lda = wholeBytesOf(p.types.a, p.swizzledA ? std::max<int64_t>(group.k, 1) : group.lda);
+    group.ldb = wholeBytesOf(p.types.b, p.swizzledB ? std::max<int64_t>(group.k, 1) : group.ldb);
+  }
 }
 
 }  // namespace
@@ -123,8 +178,15 @@ bool GroupShape::legal(Layout layout) const {
          ldb >= (layout.b == Transpose::yes ? n : k) && (ldc >= m || ldc == 0) && ldd >= m;
 }
 
+int32_t TokenPicks::at(int64_t column) const {
+  Random random(first + column);
+  if (source == 0 || random.below(16) == 0) return static_cast<int32_t>(random.below(2) == 0 ? source : -1);
+  return static_cast<int32_t>(random.below(source));
+}
+
 void MatmulCase::setGroups(std::vector<GroupShape> shapes) {
   groups = std::move(shapes);
+  regularise(*this);
   problem.operation = Operation::grouped;
   problem.batch = std::ssize(groups);
   const auto mean = [&](int64_t GroupShape::* size) {
@@ -138,11 +200,11 @@ void MatmulCase::setGroups(std::vector<GroupShape> shapes) {
   };
   problem.m = mean(&GroupShape::m);
   problem.n = mean(&GroupShape::n);
-  problem.k = mean(&GroupShape::k);
+  problem.k = roundUp(mean(&GroupShape::k), problem.scaling() == Scaling::mx ? 32 : 1);
   pack(problem);
   // What all groups share is also typical of them.
   if (!groups.empty() && groups[0].legal(problem.layout) &&
-      std::ranges::count(groups, groups[0]) == problem.batch) {
+      (stacked() || std::ranges::count(groups, groups[0]) == problem.batch)) {
     std::tie(problem.a.ld, problem.b.ld, problem.c.ld, problem.d.ld) =
         std::tie(groups[0].lda, groups[0].ldb, groups[0].ldc, groups[0].ldd);
   }
@@ -150,11 +212,38 @@ void MatmulCase::setGroups(std::vector<GroupShape> shapes) {
   for (const MatmulCase& group : matmuls()) {
     for (const Storage& storage : {group.a(), group.b()}) {
       if (storage.elements() == 0) continue;
-      alignment =
-          std::gcd(alignment, (storage.first | storage.rows | storage.strides.ld) * bytesOf(storage.type));
+      const int64_t bits = (storage.first | storage.rows | storage.strides.ld) % 64 * bitsOf(storage.type);
+      alignment = std::gcd(alignment, bits % 8 != 0 ? 1 : bits / 8);
     }
   }
   problem.pointerAlignment = alignment;
+}
+
+int64_t MatmulCase::tokens() const {
+  int64_t count = 0;
+  for (const GroupShape& group : groups)
+    count = problem.stacking == Stacking::offsets ? count + group.n : std::max(count, group.n);
+  return count + spareTokens;
+}
+
+Storage MatmulCase::tensor(Part part) const {
+  Problem p = problem;
+  p.operation = Operation::matmul;
+  p.batch = 1;
+  p.n = part == Part::b && p.gathers ? picks.source : tokens();
+  Storage whole = plainStorage(p, part);
+  const bool single = (goesWithTokens(p, part) && p.stacking == Stacking::offsets) ||
+                      (part == Part::b && p.gathers) || (part == Part::scaleB && p.scaleB == Scale::scalar);
+  if (single) {
+    whole.strides.batch = 0;
+  } else if (part <= Part::d) {
+    const int64_t span = std::max(whole.elements(), whole.swizzled ? 0 : whole.strides.ld * whole.columns);
+    whole.strides.batch = startAfter(span, whole.type, groups.front().skew);
+  } else if (part == Part::bias || p.scaling() == Scaling::none) {
+    whole.strides.batch = whole.rows;
+  }
+  whole.batch = single ? 1 : problem.batch;
+  return whole;
 }
 
 std::vector<MatmulCase> MatmulCase::matmuls() const {
@@ -165,17 +254,35 @@ std::vector<MatmulCase> MatmulCase::matmuls() const {
   p.operation = Operation::matmul;
   p.batch = 1;
   p.groupsOnDevice = false;
+  p.stacking = Stacking::none;
+  const int64_t slot = stacked() ? tokens() : 0;
+  if (stacked() && p.scaleB == Scale::vector128 && !p.scaleStridesB)
+    p.scaleStridesB = {1, static_cast<int32_t>(std::max<int64_t>(slot, 1))};
+  Parts<int64_t> steps;
+  for (const Part part : kPartsOfAGroup) steps[part] = stacked() ? tensor(part).strides.batch : 0;
   std::vector<MatmulCase> all;
   Parts<int64_t> ends;
   for (const GroupShape& given : groups) {
     const GroupShape group = given.legal(p.layout) ? given : GroupShape{};
     std::tie(p.m, p.n, p.k) = std::tie(group.m, group.n, group.k);
     std::tie(p.a.ld, p.b.ld, p.c.ld, p.d.ld) = std::tie(group.lda, group.ldb, group.ldc, group.ldd);
+    const int64_t index = std::ssize(all);
     for (const Part part : kPartsOfAGroup) {
-      plain.firsts[part] = roundUp(ends[part], kGroupAlignment) + group.skew;
-      ends[part] = std::max(ends[part], plain.storage(part).elements());
+      int64_t& first = plain.firsts[part];
+      if (!stacked()) {
+        first = startAfter(ends[part], plain.storage(part).type, group.skew);
+        ends[part] = std::max(ends[part], plain.storage(part).elements());
+      } else if (problem.stacking == Stacking::offsets && goesWithTokens(p, part)) {
+        first = plain.picks.first * stepOfToken(p, part);
+      } else {
+        first = index * steps[part];
+      }
     }
+    plain.firsts.alpha = p.alphaPerBatch ? index : 0;
+    plain.firsts.beta = p.betaPerBatch ? index : 0;
+    plain.firsts.scaleD = p.scaleDPerGroup ? index : 0;
     all.push_back(plain);
+    plain.picks.first += problem.stacking == Stacking::offsets ? group.n : slot;
   }
   return all;
 }
@@ -197,7 +304,10 @@ bool MatmulCase::has(Part part) const {
 Storage MatmulCase::storage(Part part) const {
   Storage found = plainStorage(problem, part);
   found.first = firsts[part];
+  if (part == Part::b && problem.gathers) found.columns = picks.source;
+  if (part == Part::table && stacked()) found.rows = ceilDiv(problem.batch + indicesOf(*this), 2);
   if (!grouped() || std::ranges::count(kPartsOfAGroup, part) == 0) return found;
+  if (stacked()) return {found.type, tensor(part).elements()};
   Storage span{found.type};
   for (const MatmulCase& group : matmuls()) span.rows = std::max(span.rows, group.storage(part).elements());
   return span;
@@ -248,6 +358,7 @@ std::string_view offsetOptionOf(const Problem& problem, Part part) {
 }
 
 std::vector<int64_t> tableOf(const MatmulCase& matmul, const MatmulMemory& memory) {
+  if (matmul.stacked()) return tableOfStack(matmul);
   std::vector<int64_t> table;
   const auto point = [&](Part part, const Storage& storage, int64_t matrix) {
     const size_t offset = bytesFor(storage.type, storage.offset(0, 0, matrix));

@@ -79,6 +79,15 @@ struct GroupShape {
   bool operator==(const GroupShape&) const = default;
 };
 
+// The indices of a case that gathers. They are a function of their place, so the reference needs no copy.
+struct TokenPicks {
+  int64_t source = 0;  // The tokens that B has.
+  int64_t first = 0;   // Where a group's indices start.
+
+  // A few lie outside B, as an engine's padding does.
+  int32_t at(int64_t column) const;
+};
+
 // `problem` is what the library is to make of the call, so everything here is column-major. Row orders change
 // only how the descriptors put it: under problem.transposed, the caller's A is the B of this case.
 struct MatmulCase {
@@ -92,10 +101,18 @@ struct MatmulCase {
   std::vector<GroupShape> groups{};  // See setGroups.
   Parts<int64_t> firsts{};           // Where a group's elements start in each buffer.
   Offsets offsets{};
+  int64_t spareTokens = 0;  // Of a stack: those that no group has, or that the fullest slot lacks.
+  TokenPicks picks{};
 
-  // Makes it a grouped matmul, with the mean sizes as the problem's.
+  // Makes it a grouped matmul, with the mean sizes as the problem's. Stacked groups take all but their n from
+  // the first.
   void setGroups(std::vector<GroupShape> shapes);
   bool grouped() const { return problem.operation == Operation::grouped; }
+  bool stacked() const { return problem.stacking != Stacking::none; }
+  // These two are for a stack: all its tokens or those of a slot, and a whole tensor, as a batch if each
+  // group has a matrix or a vector of its own.
+  int64_t tokens() const;
+  Storage tensor(Part part) const;
   // Itself, or a plain matmul for each group. That of an illegal group is empty.
   std::vector<MatmulCase> matmuls() const;
 
@@ -128,7 +145,7 @@ struct MatmulMemory : Parts<std::byte*> {
 };
 
 // What Part::table must hold for these addresses: the pointers to each matrix of A, B, C and D, or an array
-// for each member of Group, in that order.
+// for each member of Group, in that order. For a stack, it is int32 values: offsets or counts, then indices.
 std::vector<int64_t> tableOf(const MatmulCase& matmul, const MatmulMemory& memory);
 
 // The least count from `elements` up that ends on a byte.

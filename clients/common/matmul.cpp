@@ -129,9 +129,14 @@ Descriptors::Descriptors(const MatmulCase& matmul, const MatmulMemory& memory, s
   if (matmul.grouped()) typical.problem.batch = 1;
   const auto layoutOf = [&](Part part) {
     const Parts<bool> rowOrder{matmul.rowOrderA, matmul.rowOrderB, problem.transposed, problem.transposed};
-    Storage storage = typical.storage(part);
+    Storage storage = matmul.stacked() ? matmul.tensor(part) : typical.storage(part);
     if (problem.pointerArrays) storage.strides.batch = 0;
+    if (matmul.stacked()) storage.batch = 1;
     auto layout = createLayout(storage, rowOrder[part], api);
+    if (matmul.stacked()) {
+      check(gemmltMatrixLayoutSetAttribute(layout.get(), GEMMLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                           &storage.strides.batch, sizeof storage.strides.batch));
+    }
     if (problem.pointerArrays) {
       const gemmltBatchMode_t mode = GEMMLT_BATCH_MODE_POINTER_ARRAY;
       api.check(api.setLayout(layout.get(), static_cast<gemmltMatrixLayoutAttribute_t>(api.numbers.batchMode),
@@ -155,7 +160,27 @@ Descriptors::Descriptors(const MatmulCase& matmul, const MatmulMemory& memory, s
     setGroups(newGroups, GEMMLT_GROUPED_DESC_ALIGNMENT, problem.pointerAlignment);
     setGroups(newGroups, GEMMLT_GROUPED_DESC_STATUS_POINTER, memory.status);
   }
-  bindGroups(memory);
+  if (problem.scaleDPerGroup) setGroups(newGroups, GEMMLT_GROUPED_DESC_D_SCALE_STRIDE, int64_t{1});
+  if (matmul.stacked()) {
+    setGroups(newGroups, GEMMLT_GROUPED_DESC_TYPICAL_TOKENS, static_cast<int32_t>(problem.n));
+    bindStack(memory);
+  } else {
+    bindGroups(memory);
+  }
+}
+
+void Descriptors::bindStack(const MatmulMemory& memory) const {
+  const Problem& problem = described.problem;
+  const auto* words = reinterpret_cast<const int32_t*>(memory.table);
+  // The heuristic reads neither array, but a null one would be no stack.
+  static constexpr int32_t kUnread = 0;
+  setGroups(groups.get(),
+            problem.stacking == Stacking::offsets ? GEMMLT_GROUPED_DESC_TOKEN_OFFSETS
+                                                  : GEMMLT_GROUPED_DESC_TOKEN_COUNTS,
+            words != nullptr ? words : &kUnread);
+  if (problem.gathers)
+    setGroups(groups.get(), GEMMLT_GROUPED_DESC_TOKEN_INDICES,
+              words != nullptr ? words + problem.batch : &kUnread);
 }
 
 void Descriptors::describeMatmul(const MatmulMemory& memory) {
@@ -245,6 +270,13 @@ gemmltStatus_t Descriptors::matmul(const Handle& handle, const MatmulMemory& mem
   const void* alphaAt = problem.scalars == Scalars::host ? static_cast<const void*>(&alpha) : memory.alpha;
   const void* betaAt = problem.scalars != Scalars::device ? static_cast<const void*>(&beta) : memory.beta;
   const std::span<std::byte> workspace = memory.workspace;
+  if (described.stacked()) {
+    bindStack(memory);
+    return gemmltGroupedMatmulStacked(handle.get(), groups.get(), desc.get(), alphaAt,
+                                      memory[callers(problem, Part::a)], a.get(),
+                                      memory[callers(problem, Part::b)], b.get(), betaAt, memory.c, c.get(),
+                                      memory.d, d.get(), algo, workspace.data(), workspace.size(), stream);
+  }
   if (groups) {
     const Parts<void* const*> arrays = bindGroups(memory);
     return gemmltGroupedMatmul(handle.get(), groups.get(), desc.get(), alphaAt, arrays.a, a.get(), arrays.b,

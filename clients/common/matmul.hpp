@@ -110,6 +110,7 @@ struct Descriptors {
   void describeMatmul(const MatmulMemory& memory);
   // Points `groups` at the arrays for this memory, and gives those of A, B, C and D.
   Parts<void* const*> bindGroups(const MatmulMemory& memory) const;
+  void bindStack(const MatmulMemory& memory) const;
 
   // By the addresses of A, B, C and D, since a bench goes round the same few again and again.
   std::shared_ptr<std::map<std::array<std::byte*, 4>, std::vector<int64_t>>> hostTables_;

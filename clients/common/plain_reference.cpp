@@ -52,6 +52,7 @@ Reference::Plain::Plain(const MatmulCase& matmul, const Inputs& inputs, double w
          problem_.scaleStridesB, problem_.convolution},
       epilogue_(matmul, inputs),
       depth_(matmul.alpha == 0 ? 0 : problem_.k) {
+  if (problem_.gathers) b_.picks = matmul.picks;
   constexpr double kEpilogueCost = 32;
   const double costOfElement = (static_cast<double>(problem_.k) + kEpilogueCost) * problem_.batch;
   const auto m = static_cast<double>(problem_.m);

@@ -99,6 +99,10 @@ void multiplyBlock(const Lines& left, Indices rows, const Lines& right, Indices 
 
 void Lines::read(int64_t line, int64_t first, int64_t matrix, std::span<double> stretch) const {
   if (convolution.images != 0) return readWindow(*this, line, first, stretch);
+  if (picks) {
+    line = picks->at(line);
+    if (line < 0 || line >= picks->source) return std::fill(stretch.begin(), stretch.end(), 0);
+  }
   const int64_t depth = std::ssize(stretch);
   for (int64_t l = 0; l < depth; ++l)
     stretch[l] = alongK ? values.at(first + l, line, matrix) : values.at(line, first + l, matrix);

@@ -1,6 +1,7 @@
 // The reference's dot products, in f64.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -42,6 +43,7 @@ struct Lines {
   ScaleStrides scaleStrides{};
   Convolution convolution{};  // If it has images, `values` are those, and a line is what the filters see of
                               // one place.
+  std::optional<TokenPicks> picks{};
 
   // Up to kStretch values of a line, from a multiple of that.
   void read(int64_t line, int64_t first, int64_t matrix, std::span<double> stretch) const;

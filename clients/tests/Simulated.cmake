@@ -13,7 +13,7 @@ foreach(gpu target IN ZIP_LISTS gemmlt_devices gemmlt_device_targets)
   if(NOT covered)
     gemmlt_simulate(batches ${gpu} ${slow})
     # Some of these need a GPU, and are skipped on the host.
-    gemmlt_simulate(api ${gpu} Catalogs.*:DeviceOverlap.*:GroupedApi.*:HugeSizes.*:Overlap.*:RuntimeFailures.*:SimulatedHip.*:Threads.*:Settings.*:TuningFiles.*)
+    gemmlt_simulate(api ${gpu} Catalogs.*:DeviceOverlap.*:GroupedApi.*:GroupedScales.*:StackedApi.*:HugeSizes.*:Overlap.*:RuntimeFailures.*:SimulatedHip.*:Threads.*:Settings.*:TuningFiles.*)
   endif()
   if(target IN_LIST covered)
     gemmlt_simulate(problems ${gpu} Matmul.L*:Matmul.Extreme*:Matmul.OnAFew*:GroupedMatmul.AnExpert*:Streams.*)

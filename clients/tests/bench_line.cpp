@@ -14,8 +14,11 @@ log::Record problemOf(const Trial& trial) {
   if (trial.rowOrderA) problem.layout.a = flipped(problem.layout.a);
   if (trial.rowOrderB) problem.layout.b = flipped(problem.layout.b);
 
-  const std::vector<int64_t> table = tableOf(trial, {});
+  clients::MatmulCase listed = trial;
+  listed.problem.stacking = Stacking::none;
+  const std::vector<int64_t> table = tableOf(listed, {});
   GroupArrays groups{};
+  groups.shared.n = trial.tokens();
   size_t first = 0;
   for (const int64_t** sizes :
        {&groups.m, &groups.n, &groups.k, &groups.lda, &groups.ldb, &groups.ldc, &groups.ldd}) {
@@ -27,6 +30,7 @@ log::Record problemOf(const Trial& trial) {
   operands.beta = trial.scalar(trial.beta);
   operands.extras.clampLow = trial.clampLow;
   operands.extras.clampHigh = trial.clampHigh;
+  operands.extras.gatheredColumns = trial.picks.source;
   operands.groups = &groups;
 
   log::Record record = log::recordOf(problem, operands);

@@ -32,11 +32,13 @@ void roundStoredRows(Layout layout, int64_t& m, int64_t& n, int64_t& k, int64_t 
 
 void padGroups(Trial& trial) {
   const Problem& problem = trial.problem;
-  const int64_t unit = unitOf(trial, Part::a, problem.types.a);
+  const int64_t unit =
+      std::lcm(unitOf(trial, Part::a, problem.types.a), unitOf(trial, Part::b, problem.types.b));
   std::vector<GroupShape> groups = trial.groups;
   for (size_t i = 0; i < groups.size(); ++i) {
     GroupShape& group = groups[i];
     roundStoredRows(problem.layout, group.m, group.n, group.k, unit);
+    if (problem.scaling() == Scaling::mx) group.k = roundUp(group.k, 32);
     group = GroupShape::packed(problem.layout, group.m, group.n, group.k);
     if (trial.alignment == Alignment::packed) continue;
     // Each group has its own alignment of D, so some of the least aligned have all of it.
@@ -107,18 +109,28 @@ Trial padded(Trial trial, Alignment alignment) {
     for (const Part part : clients::kParts) trial.offsets[part] = part > Part::d ? 1 : 0;
   }
   trial.grouped() ? padGroups(trial) : padMatrices(trial);
+  fitScaleStrides(trial);
+  return trial;
+}
+
+void fitScaleStrides(Trial& trial) {
   Problem& p = trial.problem;
+  GroupShape most{p.m, trial.stacked() ? trial.tokens() : p.n, p.k};
+  for (const GroupShape& group : trial.groups) {
+    // A log rounds the sizes of a typical group up.
+    for (const auto size : {&GroupShape::m, &GroupShape::n, &GroupShape::k})
+      most.*size = std::max({most.*size, group.*size, int64_t{kFullAlignment}});
+  }
   const auto stridesOf = [&](Part part, Scale scale, int64_t lines) -> ScaleStrides {
     const std::optional<bool> alongK = trial.scalesAlongK[part];
     if (!alongK) return {};
-    const int64_t run = *alongK ? ceilDiv(p.k, 128) : ceilDiv(lines, scale == Scale::block128 ? 128 : 1);
+    const int64_t run = *alongK ? ceilDiv(most.k, 128) : ceilDiv(lines, scale == Scale::block128 ? 128 : 1);
     const auto ld =
-        static_cast<int32_t>(std::max<int64_t>(run, 1) + (alignment == Alignment::packed ? 0 : 3));
+        static_cast<int32_t>(std::max<int64_t>(run, 1) + (trial.alignment == Alignment::packed ? 0 : 3));
     return *alongK ? ScaleStrides{ld, 1} : ScaleStrides{1, ld};
   };
-  p.scaleStridesA = stridesOf(Part::scaleA, p.scaleA, p.m);
-  p.scaleStridesB = stridesOf(Part::scaleB, p.scaleB, p.n);
-  return trial;
+  p.scaleStridesA = stridesOf(Part::scaleA, p.scaleA, most.m);
+  p.scaleStridesB = stridesOf(Part::scaleB, p.scaleB, most.n);
 }
 
 Trial withGroups(Trial trial, std::vector<GroupShape> groups) {

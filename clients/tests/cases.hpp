@@ -20,6 +20,9 @@ int64_t elementsIn(int64_t bytes, DataType type);
 // Makes every leading dimension and batch stride afresh, and moves the pointers.
 Trial padded(Trial trial, Alignment alignment);
 
+// Makes the strides that scalesAlongK asks for afresh, to span every group.
+void fitScaleStrides(Trial& trial);
+
 // Only the groups' sizes count. The rows of A and B grow to what the trial's solution or alignment needs.
 Trial withGroups(Trial trial, std::vector<clients::GroupShape> groups);
 

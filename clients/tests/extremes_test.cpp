@@ -254,7 +254,9 @@ TEST_P(ExtremeFactorKernels, IgnoreInfiniteFactorsOfNoProduct) {
     trials.back().alpha = kInfinity;
   }
   for (Trial& trial : trials) {
-    if (trial.problem.scaling() == Scaling::mx) continue;
+    // The reference scales elements and not sums, so a group that has a product needs finite block scales.
+    const Scaling scaling = trial.problem.scaling();
+    if (scaling == Scaling::mx || (scaling != Scaling::none && trial.alpha != 0)) continue;
     fill(trial, Part::scaleA, byRow({kInfinity, 1, kNaN}));
     fill(trial, Part::scaleB, everywhere(-kInfinity));
   }

@@ -70,6 +70,22 @@ Feature zero(std::string_view name, double clients::MatmulCase::* scalar, Scalar
           }};
 }
 
+Feature stacking(std::string_view name, Stacking form, bool gathers = false) {
+  return {name, [=](Trial& trial, Random& random) {
+            Problem& p = trial.problem;
+            p.stacking = form;
+            p.gathers = gathers;
+            trial.spareTokens = random.below(2) * random.below(20);
+            trial.picks.source = 1 + random.below(100);
+            // The others take their m and k from the first.
+            const auto size = [](const clients::GroupShape& group) { return group.m * group.k; };
+            std::ranges::rotate(trial.groups, std::ranges::max_element(trial.groups, {}, size));
+            if (form != Stacking::offsets) return;
+            if (p.scaleB == Scale::block128) p.scaleB = Scale::vector128;
+            if (p.scaleB == Scale::mxSwizzled) p.scaleB = Scale::mx;
+          }};
+}
+
 void plantNaN(Part part, const clients::Storage& storage, std::byte* values) {
   if (part != Part::a || storage.elements() == 0 || clients::isInteger(storage.type) ||
       bitsOf(storage.type) < 8)
@@ -145,6 +161,17 @@ std::vector<Feature> listFeatures() {
       change("ldc 0", [](Trial& trial) { trial.oneColumnOfC = true; }),
       change("in place", [](Trial& trial) { trial.inPlace = true; }),
       change("a NaN in A", [](Trial& trial) { trial.edit = plantNaN; }),
+      {"wide C",
+       [](Trial& trial, Random& random) {
+         trial.problem.wideC = true;
+         trial.problem.wideCType = pick(std::array{DataType::f32, DataType::f16, DataType::bf16}, random);
+       }},
+      change("scaleD per group",
+             [](Trial& trial) { trial.problem.scaleD = trial.problem.scaleDPerGroup = true; }),
+      stacking("offsets", Stacking::offsets),
+      stacking("counts", Stacking::counts),
+      stacking("gathered by offsets", Stacking::offsets, true),
+      stacking("gathered by counts", Stacking::counts, true),
   };
 }
 
@@ -152,6 +179,7 @@ bool solutionTakes(const Trial& trial) {
   const Problem& p = trial.problem;
   const KernelLimits& limits = catalog().kernelOf(*trial.solution).limits;
   if (trial.alpha == 0 && p.scalars == Scalars::host) return false;  // The library may then choose afresh.
+  if (p.gathers) return limits.alignment == 1;
   if (!p.pointerArrays) return true;
   // Nothing is known of such pointers, so the kernel must take any, or have the matrices copied.
   if (limits.stridedBatch) return true;
@@ -176,13 +204,18 @@ bool isLegal(const Trial& trial, Scaling scaling) {
       gradient && (p.batch != 1 || p.pointerArrays),
       p.bias == Bias::gradientOfD ? p.transposed : gradient && scaling != Scaling::none,
       p.pointerArrays && shares,
-      (p.alphaPerBatch || p.betaPerBatch) && (p.scalars != Scalars::device || trial.grouped()),
+      (p.alphaPerBatch || p.betaPerBatch) && p.scalars != Scalars::device,
+      p.wideC && (!isNarrowFloat(p.types.output) || trial.inPlace),
+      p.scaleDPerGroup && !trial.grouped(),
+      trial.stacked() && (!p.groupsOnDevice || (scaling == Scaling::mx && p.layout.b == Transpose::yes)),
+      p.stacking == Stacking::offsets && p.swizzledB,
+      p.gathers && (p.layout.b == Transpose::yes || p.swizzledB || p.scaleB > Scale::scalar),
       swizzled && (p.layout != kLayouts[2] || runtime().backend() == GEMMLT_BACKEND_CUDA),
       p.swizzledA && (trial.rowOrderA || bitsOf(p.types.a) < 8),
       p.swizzledB && (trial.rowOrderB || bitsOf(p.types.b) < 8),
       trial.inPlace && (trial.broadcast.c || trial.oneColumnOfC),
-      trial.grouped() && (p.aux || gradient || outputScales || swizzled || shares || p.pointerArrays ||
-                          p.scalars == Scalars::alphaVector),
+      trial.grouped() &&
+          (p.aux || gradient || p.amax || shares || p.pointerArrays || p.scalars == Scalars::alphaVector),
       trial.solution != nullptr && !solutionTakes(trial)};
   return std::ranges::count(ruledOut, true) == 0;
 }

@@ -345,8 +345,6 @@ TEST_F(GroupedApi, TheStatusAndTheWorkspaceMayNotOverlapAnArrayOnTheDevice) {
 
 TEST_F(GroupedApi, WhatOnlyOneMatmulHasIsRefusedByName) {
   const std::initializer_list<std::tuple<gemmltMatmulDescAttributes_t, int64_t, const char*>> cases{
-      {GEMMLT_MATMUL_DESC_C_SCALE_POINTER, 256, "C_SCALE_POINTER"},
-      {GEMMLT_MATMUL_DESC_D_SCALE_POINTER, 256, "D_SCALE_POINTER"},
       {GEMMLT_MATMUL_DESC_AMAX_D_POINTER, 256, "AMAX_D_POINTER"},
       {GEMMLT_MATMUL_DESC_POINTER_MODE, GEMMLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST,
        "ALPHA_DEVICE_VECTOR"},

@@ -37,6 +37,41 @@ class GroupedMatmul : public testing::Test {
     }
   }
 
+  // Each scaling is as likely as the next, however many types it has.
+  Kind anyKind() {
+    const Scaling scaling =
+        pick(cover(kinds, random, [](const Kind& kind) { return kind.scaling; }), random).scaling;
+    std::vector<Kind> some = kinds;
+    std::erase_if(some, [&](const Kind& kind) { return kind.scaling != scaling; });
+    return pick(some, random);
+  }
+
+  // A solution of each kernel in TN, and of each scaling in the other layouts.
+  std::vector<const Solution*> solutions() {
+    std::vector<const Solution*> all;
+    for (const Solution& solution : catalog().solutions) {
+      if (solution.operation == Operation::grouped) all.push_back(&solution);
+    }
+    return cover(all, random, [](const Solution* s) {
+      return std::tuple(s->layout == kLayouts[2] ? s->kernel : 0, s->layout, s->scaling());
+    });
+  }
+
+  // On the device, with more than one block of scales.
+  Trial expertsOn(const Solution& solution) {
+    const int64_t m = 1 + random.below(effort(300, 300, 140));
+    const int64_t k = (solution.scaling() == Scaling::none ? 40 : 130) + random.below(effort(300, 300, 30));
+    std::vector<GroupShape> experts(4, {m, 0, k});
+    for (const int expert : {0, 2, 3}) experts[expert].n = 1 + random.below(effort(200, 200, 20));
+    Trial trial = trialOf(Kind::of(solution), experts, Alignment::full, true);
+    trial.solution = &solution;
+    return padded(trial, pick(std::array{Alignment::full, Alignment::least}, random));
+  }
+
+  void addIfItHas(const Trial& trial, std::string_view last) {
+    if (trial.features.ends_with(last)) trials.push_back(trial);
+  }
+
   const std::vector<Kind> kinds = kindsOf(Operation::grouped);
   clients::Random random = randomOfTest();
   std::vector<Trial> trials;
@@ -50,7 +85,7 @@ TEST_F(GroupedMatmul, UnevenAndEmptyGroupsOfEveryKind) {
 TEST_F(GroupedMatmul, EachFeatureAloneAndMixed) {
   for (const Feature& feature : allFeatures()) {
     for (const bool onDevice : {false, true}) {
-      Trial trial = trialOf(pick(kinds, random), uneven(4, effort(200, 40, 30)),
+      Trial trial = trialOf(anyKind(), uneven(4, effort(200, 40, 30)),
                             pick(std::array{Alignment::full, Alignment::element}, random), onDevice);
       if (const auto featured = with(trial, feature, random)) trials.push_back(*featured);
       if (onDevice) trial.data = clients::Initialization::normal;
@@ -58,6 +93,53 @@ TEST_F(GroupedMatmul, EachFeatureAloneAndMixed) {
     }
   }
   expectCorrect(trials, 24);
+}
+
+TEST_F(GroupedMatmul, StackedByOffsetsAndByCounts) {
+  for (const Solution* solution : solutions()) {
+    for (const std::string_view form : {"offsets", "counts"}) {
+      addIfItHas(with(expertsOn(*solution), {"RELU_BIAS", "vector scaleA", "vector scaleB", form}, random),
+                 form);
+      addIfItHas(with(withAMix(expertsOn(*solution), random), {form}, random), form);
+    }
+  }
+  expectCorrect(trials, 48);
+}
+
+TEST_F(GroupedMatmul, GatherTheirTokens) {
+  for (const Solution* solution : solutions()) {
+    for (const std::string_view form : {"gathered by offsets", "gathered by counts"}) {
+      addIfItHas(with(expertsOn(*solution), {"BIAS", "vector scaleA", "scalar scaleB", form}, random), form);
+      addIfItHas(with(expertsOn(*solution), {"row-order D", "row-order B", form}, random), form);
+    }
+  }
+  expectCorrect(trials, 16);
+}
+
+// With no workspace, arrays on the host run one by one.
+TEST_F(GroupedMatmul, HaveScalarsOfTheirOwnAndAScaledFp8Output) {
+  for (const Kind& kind :
+       cover(kinds, random, [](const Kind& k) { return std::pair(k.types.output, k.scaling); })) {
+    for (const int way : {0, 1, 2, 3}) {
+      Trial trial =
+          with(trialOf(kind, uneven(4, 40), Alignment::full, way >= 2),
+               {"alpha per batch", "beta per batch", "scaleD per group", "scaleC", "wide C"}, random);
+      if (way == 0) trial.workspaceLimit = 0;
+      trials.push_back(way == 3 ? with(trial, {"offsets"}, random) : trial);
+    }
+  }
+  expectCorrect(trials, 24);
+}
+
+TEST_F(GroupedMatmul, TakeStridedScalesAndSwizzledWeights) {
+  for (const Solution* solution : solutions()) {
+    Trial trial = with(expertsOn(*solution), {"strided scaleA", "strided scaleB", "swizzled A"}, random);
+    trials.push_back(with(trial, {random.below(2) == 0 ? "offsets" : "counts"}, random));
+    if (trial.problem.swizzledA) trial.groups[2].lda += 3;  // It is ignored.
+    trial.problem.groupsOnDevice = random.below(2) == 0;
+    trials.push_back(trial);
+  }
+  expectCorrect(trials, 32);
 }
 
 TEST_F(GroupedMatmul, OnlyEmptyGroupsOrNoProducts) {
@@ -74,8 +156,7 @@ TEST_F(GroupedMatmul, MoreGroupsThanKernelArgumentsHold) {
 
 TEST_F(GroupedMatmul, HostArraysNeedNoWorkspace) {
   for (int i = 0; i < 8; ++i) {
-    trials.push_back(
-        withAMix(trialOf(pick(kinds, random), uneven(4, 40), Alignment::element, false), random));
+    trials.push_back(withAMix(trialOf(anyKind(), uneven(4, 40), Alignment::element, false), random));
     trials.back().workspaceLimit = 0;
     trials.back().offers = i % 2;
   }
@@ -86,7 +167,7 @@ TEST_F(GroupedMatmul, AnExpertLayerWithEveryOffer) {
   const int64_t size = effort(1024, 128, 64);
   std::vector<GroupShape> experts(8, {size, 0, size + 64});
   for (GroupShape& expert : experts) expert.n = random.below(size / 2);
-  const auto inputsOf = [](const Kind& kind) { return bitsOf(kind.types.a); };
+  const auto inputsOf = [](const Kind& kind) { return std::pair(bitsOf(kind.types.a), kind.scaling); };
   for (Kind kind : cover(kinds, random, inputsOf)) {
     kind.layout = kLayouts[2];
     trials.push_back(trialOf(kind, experts, Alignment::full, true));
@@ -110,12 +191,14 @@ TEST_F(GroupedMatmul, ComputesLegalGroupsOnTheDeviceWhateverTheirAlignment) {
     const int64_t most = trials.empty() ? 16 : effort(300, 40, 80);
     Trial trial = trialOf(Kind::of(*solution), uneven(count, most), Alignment::full, true);
     trial.solution = solution;
+    trial.problem.groupsOnDevice = false;  // Or the mix could stack them.
     trial = withAMix(trial, random);
+    trial.problem.groupsOnDevice = true;
     const Problem typical = trial.problem;
     std::vector<GroupShape> groups = trial.groups;
     for (size_t i = 1; i < groups.size(); i += 2) {
       GroupShape& group = groups[i];
-      if (i % 8 == 1) {
+      if (i % 8 == 1 && solution->scaling() != Scaling::mx) {
         for (int64_t* size : {&group.m, &group.n, &group.k}) *size = std::max<int64_t>(*size - 1, 0);
       }
       group.lda += i % 8 == 3;

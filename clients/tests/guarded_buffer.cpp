@@ -45,11 +45,11 @@ clients::Buffer allocate(std::string_view name, size_t size, bool tight, Lane& l
 }  // namespace
 
 GuardedBuffer::GuardedBuffer(std::string_view name, std::vector<Storage> matrices, int64_t offset,
-                             std::byte guard, bool tight, Lane& lane)
+                             std::byte guard, bool tight, Lane& lane, size_t leastBytes)
     : name_(name),
       matrices_(std::move(matrices)),
       queue_(lane.queue),
-      bytes_(std::ranges::max(matrices_, {}, &Storage::elements).bytes()),
+      bytes_(std::max(std::ranges::max(matrices_, {}, &Storage::elements).bytes(), leastBytes)),
       start_(kGuardBytes + static_cast<int64_t>(bytesFor(matrices_.front().type, offset))),
       size_(start_ + static_cast<int64_t>(bytes_) + (tight ? 0 : kGuardBytes)),
       before_(new std::byte[size_]),

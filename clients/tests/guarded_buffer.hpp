@@ -14,9 +14,9 @@ inline constexpr std::byte kUnwritten{0xFE};
 class GuardedBuffer {
  public:
   // It holds these matrices, of one type, and starts `offset` elements past an aligned address. Unless it is
-  // tight, its memory is what the lane keeps under its name.
+  // tight, its memory is what the lane keeps under its name. It has `leastBytes` even if they end sooner.
   GuardedBuffer(std::string_view name, std::vector<clients::Storage> matrices, int64_t offset,
-                std::byte guard, bool tight, Lane& lane);
+                std::byte guard, bool tight, Lane& lane, size_t leastBytes = 0);
 
   std::byte* device() const { return device_.get() + start_; }
   std::span<std::byte> before() const { return {&before_[0] + start_, bytes_}; }

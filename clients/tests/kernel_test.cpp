@@ -397,7 +397,7 @@ TEST_P(NarrowKernels, KeepLongSumsExactWithoutFastAccumulation) {
 class MxKernels : public Kernels {
  public:
   static bool wants(const Solution& solution, const Kernel& /*kernel*/) {
-    return solution.scaling() == Scaling::mx;
+    return solution.operation == Operation::matmul && solution.scaling() == Scaling::mx;
   }
   MxKernels() : Kernels(wants) {}
 };

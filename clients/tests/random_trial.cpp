@@ -95,6 +95,11 @@ class Generator {
             : std::array{size(tile_.m), size(tile_.n), size(tile_.k), count()};
     trial_ = packedTrial(Kind::of(solution_), sizes[0], sizes[1], sizes[2], sizes[3]);
     drawScalars();
+    trial_.problem.groupsOnDevice = trial_.grouped() && !oneIn(3, random_);
+    if (trial_.problem.groupsOnDevice && oneIn(2, random_)) {
+      constexpr std::array kStacks{"offsets", "counts", "gathered by offsets", "gathered by counts"};
+      trial_ = with(trial_, {pick(kStacks, random_)}, random_);
+    }
     const int64_t features = random_.below(8);
     if (features >= 4) {
       trial_ = withAMix(trial_, random_);
@@ -186,11 +191,11 @@ class Generator {
   void drawGroups() {
     Problem& p = trial_.problem;
     const bool experts = oneIn(2, random_);  // They differ in n alone.
-    const int64_t skew = unit(p.types.a) % elementsIn(kFullAlignment, p.types.a);
+    const int64_t skew = unit(p.types.a) % (kFullAlignment / bytesOf(p.types.a));
     std::vector<GroupShape> groups = trial_.groups;
     for (GroupShape& group : groups) {
       if (!experts) group.m = size(tile_.m / 2);
-      if (!experts) group.k = size(tile_.k);
+      if (!experts) group.k = roundUp(size(tile_.k), p.scaling() == Scaling::mx ? 32 : 1);
       group = GroupShape::packed(p.layout, group.m, oneIn(8, random_) ? 0 : size(tile_.n / 2), group.k);
       group.lda = beyond(group.lda, unit(p.types.a));
       group.ldb = beyond(group.ldb, unit(p.types.b));
@@ -200,8 +205,8 @@ class Generator {
                                       : beyond(group.m, unit(p.types.output));
       group.skew = skew;
     }
-    p.groupsOnDevice = oneIn(2, random_);
     trial_.setGroups(groups);
+    fitScaleStrides(trial_);
   }
 
   void drawConvolution() {

@@ -31,7 +31,8 @@ TrialMemory::TrialMemory(const Trial& trial, Lane& lane) : trial_(trial), lane_(
     if (part >= Part::status) matrices = {trial.storage(part)};
     const std::byte guard = trial.writes(part) ? kUnwritten : poisonOf(matrices.front().type);
     GuardedBuffer& buffer = *(buffers_[part] = std::make_unique<GuardedBuffer>(
-                                  nameOf(part), matrices, trial.offsets[part], guard, trial.tight, lane));
+                                  nameOf(part), matrices, trial.offsets[part], guard, trial.tight, lane,
+                                  trial.stacked() ? trial.storage(part).bytes() : 0));
     if (counts(trial, part)) {
       buffer.draw(trial.fillingOf(part, trial.data), trial.seed + static_cast<uint64_t>(part));
       for (const Storage& storage : matrices) {

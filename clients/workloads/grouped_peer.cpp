@@ -71,6 +71,8 @@ class GroupedCublas : public Peer {
         p.scaleB != Scale::none || (matmul.beta != 0 && !workload.request().cEqualsD)) {
       fail(kUnsupported, "{} has no bias, activation or scale, and its C is its D", title());
     }
+    if (p.scaleC || p.scaleD || p.alphaPerBatch || p.betaPerBatch || p.gathers || p.swizzledA || p.swizzledB)
+      fail(kUnsupported, "{} has no scale of C or D, scalars on the device, gather or swizzle", title());
     std::vector<MatmulCase> groups = matmul.matmuls();
     std::erase_if(groups, [](const MatmulCase& group) { return group.d().elements() == 0; });
     call("cublasSetWorkspace_v2", handle_.get(), workload.workspace().data(), workload.workspace().size());

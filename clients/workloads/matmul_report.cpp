@@ -24,7 +24,7 @@ double bytesMoved(const MatmulCase& matmul) {
     return bitsOf(type) / 8.0 * rows * columns;
   };
   return p.batch * (bytes(p.types.a, p.m, p.k) + bytes(p.types.b, p.k, p.n) +
-                    (matmul.beta == 0 ? 1 : 2) * bytes(p.types.output, p.m, p.n) +
+                    (matmul.beta == 0 ? 0 : bytes(p.typeOfC(), p.m, p.n)) + bytes(p.types.output, p.m, p.n) +
                     (p.aux ? bytes(p.auxType, p.m, p.n) : 0));
 }
 
@@ -40,10 +40,13 @@ void describeFurtherFeatures(const Request& request, const Problem& p, Record& r
   if (const ScaleStrides b = p.scaleStridesB)
     record("scaleB_line_stride", b.line)("scaleB_block_stride", b.block);
   if (p.groupsOnDevice) record("group_alignment", p.pointerAlignment);
+  if (matmul.stacked()) record("stacked", nameIn(kStackingNames, p.stacking))("tokens", matmul.tokens());
+  if (p.gathers) record("gather_from", matmul.picks.source);
   if (p.computeUnitTarget != 0) record("sm_count_target", p.computeUnitTarget);
   for (const auto& [name, isOn] : std::initializer_list<Named<bool>>{
            {"use_e", p.aux},
            {"scaleE", p.scaleAux},
+           {"scaleD_per_group", p.scaleDPerGroup},
            {"gradient", p.sumsBiasGradient() || p.activation == Activation::geluGradient},
            {"scaleAlpha_vector", p.scalars == Scalars::alphaVector},
            {"device_scalar_alpha", p.scalars == Scalars::device},
@@ -86,6 +89,9 @@ std::string labelOf(const Problem& problem) {
                                           {" fast", p.fastAccumulate},
                                           {" swizzled", p.swizzledA || p.swizzledB},
                                           {" pointers", p.pointerArrays},
+                                          {" offsets", p.stacking == Stacking::offsets},
+                                          {" counts", p.stacking == Stacking::counts},
+                                          {" gathered", p.gathers},
                                           {" rows", problem.transposed}}) {
     if (isOn) label += name;
   }
@@ -129,8 +135,8 @@ void describeMatmul(const Request& request, Record& record) {
         ("alpha", matmul.alpha)("lda", ld(&Problem::a))("stride_a", stride(p.a))
         ("beta", matmul.beta)("ldb", ld(&Problem::b))("stride_b", stride(p.b))
         ("ldc", ld(&Problem::c))("stride_c", stride(p.c))("ldd", ld(&Problem::d))("stride_d", stride(p.d))
-        ("a_type", benchName(p.types.a))("b_type", benchName(p.types.b))("c_type", output)("d_type", output)
-        ("compute_type", benchName(p.types.math))
+        ("a_type", benchName(p.types.a))("b_type", benchName(p.types.b))("c_type", benchName(p.typeOfC()))
+        ("d_type", output)("compute_type", benchName(p.types.math))
         ("scaleA", nameIn(kScaleNumbers, p.scaleA))("scaleB", nameIn(kScaleNumbers, p.scaleB))
         ("scaleC", +p.scaleC)("scaleD", +p.scaleD)("amaxD", +p.amax)
         ("swizzle_a", +p.swizzledA)("swizzle_b", +p.swizzledB)

@@ -25,6 +25,7 @@ const Vocabulary<Scale> kScales{{kScaleNumbers.begin(), kScaleNumbers.end()},
                                 "4,5,6,7,8"};
 const Vocabulary<Bias> kBiasSources{
     {{"a", Bias::gradientOfA}, {"b", Bias::gradientOfB}, {"d", Bias::gradientOfD}}};
+const Vocabulary<Stacking> kStackings{{kStackingNames.begin(), kStackingNames.end()}};
 const Vocabulary<bool> kBatchModes{{{"0", false}, {"1", true}},
                                    {{"strided", false}, {"pointer_array", true}}};
 
@@ -81,7 +82,8 @@ class MatmulReader {
     p_.scaleStridesA = scaleStrides("scaleA");
     p_.scaleStridesB = scaleStrides("scaleB");
     p_.scaleC = in_.toggle("scaleC");
-    p_.scaleD = in_.toggle("scaleD");
+    p_.scaleDPerGroup = in_.toggle("scaleD_per_group");
+    p_.scaleD = in_.toggle("scaleD") || p_.scaleDPerGroup;
     p_.amax = in_.toggle("amaxD");
   }
 
@@ -96,9 +98,13 @@ class MatmulReader {
     const auto d = in_.type("d_type");
     const DataType c = in_.type("c_type").value_or(d.value_or(usual));
     const Math natural = a == DataType::f64 ? Math::f64 : a == DataType::i8 ? Math::i32 : Math::f32;
-    TypeSet& types = p_.types = {a, b, c, in_.choice("compute_type", kMaths).value_or(natural)};
+    p_.wideC = d && isNarrowFloat(*d) && (c == DataType::f32 || c == DataType::f16 || c == DataType::bf16);
+    if (p_.wideC) p_.wideCType = c;
+    if (p_.wideC && request_.cEqualsD) fail(kInvalid, "--c_equal_d needs C and D to have one type");
+    TypeSet& types =
+        p_.types = {a, b, p_.wideC ? *d : c, in_.choice("compute_type", kMaths).value_or(natural)};
     if (types.math == Math::tf32 && a != DataType::f32) types.math = Math::f32;
-    if (d.value_or(c) != c || nameOf(types).empty()) {
+    if (d.value_or(c) != types.output || nameOf(types).empty()) {
       const TypeSet near = nearestTo({a, b, d.value_or(c), types.math});
       in_.lacks(fmt::format("the combination of A {}, B {}, C {}, D {} and compute type {}", benchName(a),
                             benchName(b), benchName(c), benchName(d.value_or(c)), benchName(types.math)),
@@ -220,6 +226,10 @@ class MatmulReader {
     if (groupCount_ == 0) {
       if (seed || in_.fields().find("group_count") != nullptr)
         fail(kInvalid, "--group_count and --uneven_n need --grouped_gemm");
+      for (const char* key : {"stacked", "tokens", "gather_from"}) {
+        if (in_.fields().find(key) != nullptr) fail(kInvalid, "--{} needs --grouped_gemm", key);
+      }
+      if (p_.scaleDPerGroup) fail(kInvalid, "--scaleD_per_group needs --grouped_gemm");
       return {};
     }
     if (p_.batch != 1 || p_.pointerArrays) in_.lacks("--grouped_gemm with a batch");
@@ -263,6 +273,43 @@ class MatmulReader {
     }
     p_.groupsOnDevice = in_.toggle("use_user_args");
     matmul_.setGroups(shapes);
+    stackGroups();
+  }
+
+  void stackGroups() {
+    const auto tokens = in_.integer("tokens", 0, kMaxInt32);
+    const auto source = in_.integer("gather_from", 0, kMaxInt32);
+    const auto form = in_.choice("stacked", kStackings);
+    if (!form && (tokens || source)) fail(kInvalid, "--tokens and --gather_from need --stacked");
+    if (!form) return;
+    const Problem typical = p_;
+    std::vector<GroupShape> shapes = matmul_.groups;
+    // A log knows only the typical group, of which fewer may fit than there are groups.
+    int64_t room = tokens.value_or(kMaxSize);
+    for (GroupShape& shape : shapes) {
+      if (shape.m != shapes.front().m || shape.k != shapes.front().k)
+        fail(kInvalid, "--stacked groups may differ only in their tokens");
+      shape.n = std::min(shape.n, room);
+      if (form == Stacking::offsets) room -= shape.n;
+    }
+    const bool clipped = shapes != matmul_.groups;
+    p_.stacking = *form;
+    p_.groupsOnDevice = true;
+    p_.gathers = source.has_value();
+    matmul_.picks.source = source.value_or(0);
+    matmul_.groups = shapes;
+    const int64_t used = matmul_.tokens();
+    if (used > kMaxInt32) fail(kInvalid, "--stacked groups must have fewer than 2^31 tokens");
+    matmul_.spareTokens = tokens.value_or(used) - used;
+    // No tensor's line is longer than a leading dimension or than the tokens.
+    const GroupShape& first = shapes.front();
+    const auto longest =
+        static_cast<double>(std::max({first.lda, first.ldb, first.ldc, first.ldd, matmul_.tokens()}));
+    const auto lines = static_cast<double>(std::max({first.k, matmul_.tokens(), matmul_.picks.source}));
+    if (longest * lines * static_cast<double>(shapes.size()) > 0x1p58)
+      fail(kInvalid, "a stacked tensor would span more than 2^58 elements");
+    matmul_.setGroups(shapes);
+    if (clipped) std::tie(p_.n, p_.pointerAlignment) = std::tie(typical.n, typical.pointerAlignment);
   }
 
   FieldReader& in_;

@@ -27,7 +27,7 @@ constexpr Parts<int64_t> kPeriods{.a = 1'048'573,
                                   .scaleAux = 65'423};
 
 bool hasEqualOutputs(const MatmulCase& matmul) {
-  return matmul.offsets.c == matmul.offsets.d &&
+  return !matmul.problem.wideC && matmul.offsets.c == matmul.offsets.d &&
          std::ranges::all_of(matmul.matmuls(),
                              [](const MatmulCase& plain) { return plain.problem.c == plain.problem.d; });
 }

@@ -33,6 +33,18 @@ GEMMLT_SHARED_CODE constexpr int64_t swizzledIndex(int64_t line, int64_t depth, 
   return line / 16 * 16 * roundUp(k, 4 * run) + depth / run * 16 * run + line % 16 * run + depth % run;
 }
 
+// Which column of B each column of D is made from.
+struct Gather {
+  const int32_t* indices;  // Null if it is its own.
+  uint32_t columns;        // Of B.
+
+  // -1 for an index outside B, which stands for a column of zeros.
+  GEMMLT_SHARED_CODE int32_t sourceOf(int64_t column) const {
+    const int32_t index = indices[column];
+    return static_cast<uint32_t>(index) < columns ? index : -1;
+  }
+};
+
 // How A or B is scaled.
 enum class Scale : uint32_t {
   none,
@@ -62,13 +74,24 @@ struct BlockScales {
   // Each matrix of a batch has scales of its own, one after another, unless the batch shares the matrix.
   GEMMLT_SHARED_CODE static constexpr BlockScales of(const std::byte* data, Scale scale, int64_t lines,
                                                      int64_t k, bool shared) {
-    const int64_t blocks = ceilDiv(k, blockDepthOf(scale));
+    const int64_t blocks = blockDepthOf(scale) == 32 ? ceilDiv(k, 32) : ceilDiv(k, 128);
     const int64_t own = shared ? 0 : 1;
     if (scale == Scale::vector128) return {data, 1, lines, own * lines * blocks, 0, false};
     if (scale == Scale::mx) return {data, blocks, 1, own * lines * blocks, 0, false};
     if (scale == Scale::block128)
       return {data, roundUp(blocks, 4), 1, own * ceilDiv(lines, 128) * roundUp(blocks, 4), 7, false};
     return {data, 32 * roundUp(blocks, 8), 256, own * roundUp(lines, 32) * roundUp(blocks, 8), 5, true};
+  }
+
+  // The same for a matrix of either layout. Plain MX scales lie as their matrix does.
+  GEMMLT_SHARED_CODE static constexpr BlockScales of(const std::byte* data, Scale scale, int64_t lines,
+                                                     int64_t k, bool shared, bool alongK) {
+    BlockScales scales = of(data, scale, lines, k, shared);
+    if (scale == Scale::mx && !alongK) {
+      scales.lineStride = 1;
+      scales.blockStride = lines;
+    }
+    return scales;
   }
 
   GEMMLT_SHARED_CODE constexpr int64_t indexOf(int64_t line, int64_t block, int64_t batch) const {

@@ -47,6 +47,11 @@ struct Extras {
   bool alphaPerBatch = false;  // Each matrix has its own, one after another.
   bool betaPerBatch = false;
   Veto veto{};
+  const int32_t* gatheredIndices = nullptr;  // These two make a Gather, which only groups have.
+  uint32_t gatheredColumns = 0;
+  DataType typeOfC = DataType::f32;  // Unless D has 8 bits, it is D's.
+
+  GEMMLT_SHARED_CODE Gather gather() const { return {gatheredIndices, gatheredColumns}; }
 };
 
 // A grouped launch's problems, in the workspace. A group that it does not compute has no tiles.

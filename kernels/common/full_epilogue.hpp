@@ -114,8 +114,8 @@ class Epilogue {
       loadElements<kFull && !kFloats>(gemm_.bias, gemm_.biasType, spacing, bias);
     }
     if (!readsC) return each<kCount>([&](int i) { values[i] = combine(alpha[i], values[i], bias[i]); });
-    loadElements<kFull>(gemm_.c.baseOf(batch_, kFull && gemm_.pointerArrays), gemm_.outputType,
-                        spacingIn(gemm_.c, stripe), other);
+    loadElements<kFull>(gemm_.c.baseOf(batch_, kFull && gemm_.pointerArrays),
+                        kFull ? extras_.typeOfC : gemm_.outputType, spacingIn(gemm_.c, stripe), other);
     each<kCount>([&](int i) { values[i] = combine(alpha[i], values[i], beta, other[i], bias[i]); });
   }
 

@@ -16,9 +16,11 @@ void addKinds(const Solution& plain, std::vector<Solution>& solutions) {
   if (halves && alongK) solutions.push_back(specialised(plain, Operation::convolution));
   if (types.math == Math::f64 && plain.layout == Layout{})
     solutions.push_back(specialised(plain, Operation::transform3d));
-  if (narrow && wholeBytes) solutions.push_back(specialised(plain, Operation::matmul, Scaling::f32Per128));
-  if (narrow && !isFnuz(types.a) && !isNarrowFloat(types.output))
-    solutions.push_back(specialised(plain, Operation::matmul, Scaling::mx));
+  for (const Operation operation : {Operation::matmul, Operation::grouped}) {
+    if (narrow && wholeBytes) solutions.push_back(specialised(plain, operation, Scaling::f32Per128));
+    if (narrow && !isFnuz(types.a) && !isNarrowFloat(types.output))
+      solutions.push_back(specialised(plain, operation, Scaling::mx));
+  }
 }
 
 }  // namespace

@@ -56,6 +56,11 @@ struct gemmltGroupedDescOpaque {
   gemmltArrayLocation_t location = GEMMLT_ARRAYS_ON_HOST;
   int32_t alignment = 16;
   gemmlt::GroupArrays arrays{};  // As the caller set them, and without A, B, C and D.
+  int64_t scaleStrideD = 0;
+  const int32_t* tokenOffsets = nullptr;
+  const int32_t* tokenCounts = nullptr;
+  const int32_t* tokenIndices = nullptr;
+  int32_t typicalTokens = 0;
 };
 
 struct gemmltMatmulPreferenceOpaque {

@@ -30,10 +30,15 @@ void checkOverlapOnDevice(const Problem& grouped, const GroupArrays& arrays, con
   // A vector that all groups share is known to be as long as their lines only if the layouts fix those.
   const int64_t rows = arrays.m == nullptr ? arrays.shared.m : 1;
   const int64_t columns = arrays.n == nullptr ? arrays.shared.n : 1;
+  const DataType scales = grouped.scaling() == Scaling::mx ? DataType::i8 : DataType::f32;
+  const auto factors = [&](const char* name, const void* data, bool perGroup) {
+    return Region::ofVector(name, data, DataType::f32, perGroup ? grouped.batch : 1);
+  };
   const bool vectorA = (grouped.transposed ? grouped.scaleB : grouped.scaleA) == Scale::vector;
   const bool vectorB = (grouped.transposed ? grouped.scaleA : grouped.scaleB) == Scale::vector;
   // An entry that D's array shares with another array of matrices is a matrix that they share.
-  const bool inPlace = static_cast<const void*>(arrays.c) == static_cast<const void*>(arrays.d);
+  const bool inPlace =
+      !grouped.wideC && static_cast<const void*>(arrays.c) == static_cast<const void*>(arrays.d);
   const std::array matrices{array("the array of A", arrays.a), array("the array of B", arrays.b),
                             array("the array of C", inPlace ? nullptr : arrays.c)};
   refuseOverlaps(std::array{array("the array of D", arrays.d),
@@ -43,16 +48,18 @@ void checkOverlapOnDevice(const Problem& grouped, const GroupArrays& arrays, con
   refuseOverlaps(
       std::array{Region::ofVector("the status", arrays.status, DataType::i32),
                  Region::ofWorkspace(shared.workspace)},
-      std::array{
-          array("M_ARRAY", arrays.m), array("N_ARRAY", arrays.n), array("K_ARRAY", arrays.k),
-          array("LDA_ARRAY", arrays.lda), array("LDB_ARRAY", arrays.ldb), array("LDC_ARRAY", arrays.ldc),
-          array("LDD_ARRAY", arrays.ldd), array("BIAS_ARRAY", arrays.bias),
-          array("A_SCALE_ARRAY", arrays.scaleA), array("B_SCALE_ARRAY", arrays.scaleB),
-          Region::ofVector("alpha", shared.extras.alpha.data, DataType::f32),
-          Region::ofVector("beta", shared.extras.beta, DataType::f32),
-          Region::ofVector("the bias", arrays.shared.bias, grouped.biasType, rows),
-          Region::ofVector("the scale of A", arrays.shared.scaleA, DataType::f32, vectorA ? rows : 1),
-          Region::ofVector("the scale of B", arrays.shared.scaleB, DataType::f32, vectorB ? columns : 1)});
+      std::array{array("M_ARRAY", arrays.m), array("N_ARRAY", arrays.n), array("K_ARRAY", arrays.k),
+                 array("LDA_ARRAY", arrays.lda), array("LDB_ARRAY", arrays.ldb),
+                 array("LDC_ARRAY", arrays.ldc), array("LDD_ARRAY", arrays.ldd),
+                 array("BIAS_ARRAY", arrays.bias), array("A_SCALE_ARRAY", arrays.scaleA),
+                 array("B_SCALE_ARRAY", arrays.scaleB),
+                 factors("alpha", shared.extras.alpha.data, grouped.alphaPerBatch),
+                 factors("beta", shared.extras.beta, grouped.betaPerBatch),
+                 factors("the scale of C", shared.extras.scaleC, false),
+                 factors("the scale of D", shared.extras.scaleD, grouped.scaleDPerGroup),
+                 Region::ofVector("the bias", arrays.shared.bias, grouped.biasType, rows),
+                 Region::ofVector("the scale of A", arrays.shared.scaleA, scales, vectorA ? rows : 1),
+                 Region::ofVector("the scale of B", arrays.shared.scaleB, scales, vectorB ? columns : 1)});
 }
 
 }  // namespace gemmlt

@@ -26,6 +26,11 @@ void visitField(GroupedDesc& groups, gemmltGroupedDescAttribute_t attribute, con
     GEMMLT_FIELD(GROUPED_DESC, B_SCALE_ARRAY, arrays.scaleB);
     GEMMLT_FIELD(GROUPED_DESC, ALIGNMENT, groups.alignment);
     GEMMLT_FIELD(GROUPED_DESC, STATUS_POINTER, arrays.status);
+    GEMMLT_FIELD(GROUPED_DESC, D_SCALE_STRIDE, groups.scaleStrideD);
+    GEMMLT_FIELD(GROUPED_DESC, TOKEN_OFFSETS, groups.tokenOffsets);
+    GEMMLT_FIELD(GROUPED_DESC, TOKEN_COUNTS, groups.tokenCounts);
+    GEMMLT_FIELD(GROUPED_DESC, TOKEN_INDICES, groups.tokenIndices);
+    GEMMLT_FIELD(GROUPED_DESC, TYPICAL_TOKENS, groups.typicalTokens);
   }
   failUnknown(attribute, "attribute");
 }
@@ -34,6 +39,7 @@ namespace {
 
 constexpr const char* kHeuristic = "gemmltGroupedMatmulAlgoGetHeuristic";
 constexpr const char* kMatmul = "gemmltGroupedMatmul";
+constexpr const char* kStacked = "gemmltGroupedMatmulStacked";
 
 // Every launch needs its table of groups, so plans are made without a limit, and then compared with it.
 struct Choice {
@@ -69,6 +75,65 @@ void runOneByOne(Handle& handle, const Groups& groups, int32_t computeUnitTarget
     continueWriting(begun, [&] { run(kMatmul, handle, group->problem, group->operands, nullptr); });
     begun = true;
   }
+}
+
+// What the two matmul calls describe their operands with.
+struct Described {
+  const GroupedDesc* groups;
+  const MatmulDesc* desc;
+  const MatrixLayout* a;
+  const MatrixLayout* b;
+  const MatrixLayout* c;
+  const MatrixLayout* d;
+};
+
+void runGroups(bool stacked, Handle& handle, const Described& described, const MatmulPointers& pointers,
+               const gemmltMatmulAlgo_t* algo) {
+  const char* function = stacked ? kStacked : kMatmul;
+  const auto& [groups, desc, a, b, c, d] = described;
+  if (stacked != Stack::isGiven(*notNull(groups, "groups"))) {
+    fail(kInvalid, "groups {} TOKEN_OFFSETS or TOKEN_COUNTS are for {}", stacked ? "without" : "with",
+         stacked ? kMatmul : kStacked);
+  }
+  Groups given(groups, desc, a, b, c, d);
+  int32_t* status = given.arrays().status;
+  // A call with a status of its own is spared, so that threads which share a handle can stay apart.
+  if (status == nullptr) {
+    if (const auto refusal = handle.backend->takeRefusal(handle.caller))
+      fail(GEMMLT_STATUS_EXECUTION_FAILED, "{}; this call has done nothing", *refusal);
+  }
+  if (isEmpty(given.problem())) {
+    if (status == nullptr) return;
+    return handle.backend->transform(
+        zeroingOf(output(status, "STATUS_POINTER", DataType::i32), 1, DataType::i32),
+        static_cast<Stream>(pointers.stream));
+  }
+  Factors factors = given.bind(pointers);
+  if (log::enabled(log::kTrace)) [[unlikely]] {
+    log::write(log::kTrace, function,
+               "groups={} arrays={} Adesc={} Bdesc={} Cdesc={} Ddesc={} computeDesc={}", groups->count,
+               nameOf(groups->location), describe(*a), describe(*b), describe(*c), describe(*d),
+               describe(*desc));
+  }
+  PlanRequest request = requestOf(handle.planner, given.problem(), algo);
+  Problem& problem = request.problem;
+  request.skipsProduct = !factors.readsProduct && problem.k != 0;
+  const Choice choice = choose(function, handle.planner, request, pointers.workspaceBytes, 1);
+  if (choice.fitting.empty()) {
+    if (problem.groupsOnDevice) failForWorkspace(kInvalid, problem, pointers.workspaceBytes, choice);
+    log::write(log::kHints, function, "the groups run one by one: one launch needs {} bytes of workspace",
+               choice.smallest.workspaceBytes);
+    return runOneByOne(handle, given, problem.computeUnitTarget);
+  }
+  GroupArrays arrays = given.arrays();
+  factors.operands.groups = &arrays;
+  record(handle, problem, choice.fitting.front(), factors.operands);
+  if (!factors.readsProduct) {
+    arrays.k = nullptr;
+    arrays.shared.k = 0;
+    dropProduct(problem, factors.operands);
+  }
+  handle.backend->launch(problem, choice.fitting.front(), factors.operands, handle.caller);
 }
 
 }  // namespace
@@ -143,53 +208,26 @@ gemmltStatus_t gemmltGroupedMatmul(gemmltHandle_t handle, gemmltGroupedDesc_t gr
   return guarded(GEMMLT_CALL(handle, groups, desc, alpha, a, aLayout, b, bLayout, beta, c, cLayout, d,
                              dLayout, algo, workspace, workspaceSizeInBytes, stream),
                  [&] {
-                   Handle& owner = checked(handle);
-                   Groups given(groups, desc, aLayout, bLayout, cLayout, dLayout);
-                   // A call with a status of its own is spared, so that threads which share a handle can stay
-                   // apart.
-                   if (given.arrays().status == nullptr) {
-                     if (const auto refusal = owner.backend->takeRefusal(owner.caller))
-                       fail(GEMMLT_STATUS_EXECUTION_FAILED, "{}; this call has done nothing", *refusal);
-                   }
-                   if (isEmpty(given.problem())) {
-                     if (int32_t* status = given.arrays().status) {
-                       owner.backend->transform(
-                           zeroingOf(output(status, "STATUS_POINTER", DataType::i32), 1, DataType::i32),
-                           static_cast<Stream>(stream));
-                     }
-                     return;
-                   }
                    // Only the matrices that the array of D points to are written.
-                   Factors factors =
-                       given.bind({alpha, static_cast<const void*>(a), static_cast<const void*>(b), beta,
-                                   static_cast<const void*>(c), static_cast<void*>(const_cast<void**>(d)),
-                                   workspace, workspaceSizeInBytes, stream});
-                   if (log::enabled(log::kTrace)) [[unlikely]] {
-                     log::write(log::kTrace, kMatmul,
-                                "groups={} arrays={} Adesc={} Bdesc={} Cdesc={} Ddesc={} computeDesc={}",
-                                groups->count, nameOf(groups->location), describe(*aLayout),
-                                describe(*bLayout), describe(*cLayout), describe(*dLayout), describe(*desc));
-                   }
-                   PlanRequest request = requestOf(owner.planner, given.problem(), algo);
-                   Problem& problem = request.problem;
-                   request.skipsProduct = !factors.readsProduct && problem.k != 0;
-                   const Choice choice = choose(kMatmul, owner.planner, request, workspaceSizeInBytes, 1);
-                   if (choice.fitting.empty()) {
-                     if (problem.groupsOnDevice)
-                       failForWorkspace(kInvalid, problem, workspaceSizeInBytes, choice);
-                     log::write(log::kHints, kMatmul,
-                                "the groups run one by one: one launch needs {} bytes of workspace",
-                                choice.smallest.workspaceBytes);
-                     return runOneByOne(owner, given, problem.computeUnitTarget);
-                   }
-                   GroupArrays arrays = given.arrays();
-                   factors.operands.groups = &arrays;
-                   record(owner, problem, choice.fitting.front(), factors.operands);
-                   if (!factors.readsProduct) {
-                     arrays.k = nullptr;
-                     arrays.shared.k = 0;
-                     dropProduct(problem, factors.operands);
-                   }
-                   owner.backend->launch(problem, choice.fitting.front(), factors.operands, owner.caller);
+                   runGroups(false, checked(handle), {groups, desc, aLayout, bLayout, cLayout, dLayout},
+                             {alpha, static_cast<const void*>(a), static_cast<const void*>(b), beta,
+                              static_cast<const void*>(c), static_cast<void*>(const_cast<void**>(d)),
+                              workspace, workspaceSizeInBytes, stream},
+                             algo);
+                 });
+}
+
+gemmltStatus_t gemmltGroupedMatmulStacked(gemmltHandle_t handle, gemmltGroupedDesc_t groups,
+                                          gemmltMatmulDesc_t desc, const void* alpha, const void* a,
+                                          gemmltMatrixLayout_t aLayout, const void* b,
+                                          gemmltMatrixLayout_t bLayout, const void* beta, const void* c,
+                                          gemmltMatrixLayout_t cLayout, void* d, gemmltMatrixLayout_t dLayout,
+                                          const gemmltMatmulAlgo_t* algo, void* workspace,
+                                          size_t workspaceSizeInBytes, void* stream) {
+  return guarded(GEMMLT_CALL(handle, groups, desc, alpha, a, aLayout, b, bLayout, beta, c, cLayout, d,
+                             dLayout, algo, workspace, workspaceSizeInBytes, stream),
+                 [&] {
+                   runGroups(true, checked(handle), {groups, desc, aLayout, bLayout, cLayout, dLayout},
+                             {alpha, a, b, beta, c, d, workspace, workspaceSizeInBytes, stream}, algo);
                  });
 }

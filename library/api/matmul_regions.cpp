@@ -41,7 +41,7 @@ void MatmulRegions::addMatrices(const Problem& p, const Operands& operands) {
                              p.swizzledA));
   addRead(Region::ofMatrices(nameOfB, operands.b, p.types.b, p.rowsOfB(), p.columnsOfB(), p.batch, p.b,
                              p.swizzledB));
-  if (c != nullptr) addRead(Region::ofMatrices("C", c, p.types.output, p.m, p.n, p.batch, p.c));
+  if (c != nullptr) addRead(Region::ofMatrices("C", c, p.typeOfC(), p.m, p.n, p.batch, p.c));
 }
 
 void MatmulRegions::addFactors(const Problem& p, const Operands& operands) {
@@ -118,7 +118,7 @@ support::Batch batchOf(const Problem& problem, const Operands& operands) {
   batch.pointed = batch.count;
   for (support::BatchOperand& operand : std::span(batch.operands, batch.pointed))
     operand.pointers = std::bit_cast<const uint64_t*>(operand.first);
-  if (operands.c != nullptr && operands.c != operands.d)
+  if (operands.c != nullptr && operands.c != operands.d && !problem.wideC)
     batch.operands[batch.pointed - 1].mayBeD = problem.n == 1 || problem.c.ld == problem.d.ld;
 
   const MatmulRegions regions(problem, operands);

@@ -196,6 +196,8 @@ void checkDistinct(const MatrixLayout& layout, std::string_view name, Strides st
 
   Problem problem;
   problem.types = typesOf(desc->computeType, a->type, b->type, c->type, d->type);
+  problem.wideC = c->type != d->type;
+  if (problem.wideC) problem.wideCType = typeOf(c->type);
   readMatmulDesc(*desc, problem);
   problem.layout = {transposeOf(desc->transA), transposeOf(desc->transB)};
   problem.a = stridesOf(*a, "A");

@@ -60,6 +60,8 @@ inline constexpr DataType kPointerType = DataType::f64;
 // Not null, and aligned to its elements.
 const std::byte* input(const void* pointer, const char* name, DataType type);
 std::byte* output(void* pointer, const char* name, DataType type);
+// The same for an f32, or null if it is not used.
+const float* scaleIf(bool used, const void* pointer, const char* name);
 
 // Alpha, beta, the workspace and the stream. A factor on the device stands as 1 on the host.
 struct Factors {

@@ -174,7 +174,10 @@ int32_t checkedComputeUnitTarget(int32_t target) {
 
 TypeSet typesOf(gemmltComputeType_t compute, gemmltDataType_t a, gemmltDataType_t b, gemmltDataType_t c,
                 gemmltDataType_t d) {
-  if (c != d) fail(kInvalid, "the type of C is {}, but must equal that of D, {}", nameOf(c), nameOf(d));
+  if (c != d && !(isFp8(typeOf(d)) && isWideFloat(typeOf(c)))) {
+    fail(kInvalid, "the type of C is {}, but must equal that of D, {}{}", nameOf(c), nameOf(d),
+         isFp8(typeOf(d)) ? ", or be R_32F, R_16F or R_16BF" : "");
+  }
   const std::optional<Math> math = mathOf(compute, typeOf(a));
   const TypeSet types{typeOf(a), typeOf(b), typeOf(d), math.value_or(Math::f32)};
   if (!math || nameOf(types).empty()) {

@@ -1,6 +1,7 @@
 #include "library/api/validate_groups.hpp"
 
 #include <bit>
+#include <numeric>
 
 #include "library/api/enum_names.hpp"
 #include "library/api/group_regions.hpp"
@@ -14,20 +15,15 @@ void checkFeatures(const MatmulDesc& desc, const Problem& p) {
   const auto refuse = [](bool used, std::string_view feature) {
     if (used) fail(kUnsupported, "a grouped matmul does not support {}", feature);
   };
-  if (p.types.math != Math::f32 || p.types.a == DataType::f32 || bitsOf(p.types.a) != bitsOf(p.types.b)) {
-    fail(kUnsupported, "the types are {}, but a grouped matmul takes f16, bf16 or FP8 for both A and B",
+  if (p.types.math != Math::f32 || p.types.a == DataType::f32 || bytesOf(p.types.a) != bytesOf(p.types.b)) {
+    fail(kUnsupported,
+         "the types are {}, but a grouped matmul takes f16, bf16 or FP8 for both A and B, or MX formats",
          nameOf(p.types));
   }
   refuse(p.batch != 1 || p.pointerArrays, "layouts with a batch count or a batch mode");
   refuse(p.aux || p.sumsBiasGradient(), nameOf(desc.epilogue));
   refuse(p.scalars == Scalars::alphaVector, nameOf(desc.pointerMode));
-  refuse(p.alphaPerBatch, "ALPHA_BATCH_STRIDE");
-  refuse(p.betaPerBatch, "BETA_BATCH_STRIDE");
-  refuse(p.scaling() != Scaling::none, nameOf(desc.scaleModeA));
-  refuse(p.scaleC, "C_SCALE_POINTER");
-  refuse(p.scaleD, "D_SCALE_POINTER");
   refuse(p.amax, "AMAX_D_POINTER");
-  refuse(p.swizzledA || p.swizzledB, "the COL16_4R* orders");
 }
 
 // Selection counts tiles and bytes as if every group were the typical one.
@@ -52,6 +48,21 @@ void inGroup(int32_t index, const Check& check) {
 // Narrows an alignment to what also divides these counts of bytes.
 uint32_t alignedTo(uint32_t alignment, uint64_t bytes) { return 1U << std::countr_zero(alignment | bytes); }
 
+// To what divides the leading dimensions and the stored rows of A and B.
+uint32_t alignedTo(uint32_t alignment, const Problem& p) {
+  const uint64_t bits = static_cast<uint64_t>(p.a.ld | p.rowsOfA()) * bitsOf(p.types.a) |
+                        static_cast<uint64_t>(p.b.ld | p.rowsOfB()) * bitsOf(p.types.b);
+  return bits % 8 != 0 ? 1 : alignedTo(alignment, bits / 8);
+}
+
+uint32_t alignedTo(uint32_t alignment, const Operands& operands) {
+  return lesser(alignment, lesser(alignmentOf(operands.a), alignmentOf(operands.b)));
+}
+
+int64_t inWholeBlocks(int64_t k, const Problem& p) {
+  return p.scaling() == Scaling::mx ? roundUp(k, blockDepthOf(Scale::mx)) : k;
+}
+
 }  // namespace
 
 Groups::Groups(const GroupedDesc* groups, const MatmulDesc* desc, const MatrixLayout* a,
@@ -61,9 +72,13 @@ Groups::Groups(const GroupedDesc* groups, const MatmulDesc* desc, const MatrixLa
   // An array of scales counts as a scale, and is no more read here than one would be.
   if (arrays_.scaleA != nullptr) desc_.scaleA = static_cast<const void*>(arrays_.scaleA);
   if (arrays_.scaleB != nullptr) desc_.scaleB = static_cast<const void*>(arrays_.scaleB);
-  problem_ = gemmlt::problemOf(&desc_, a, b, c, d);
+  layouts_ = {*notNull(a, "aLayout"), *notNull(b, "bLayout"), *notNull(c, "cLayout"), *notNull(d, "dLayout")};
+  if (Stack::isGiven(*groups)) stack_.emplace(*groups, desc_, layouts_);
+  problem_ = stack_ ? stack_->problem() : gemmlt::problemOf(&desc_, a, b, c, d);
   checkFeatures(desc_, problem_);
-  layouts_ = {*a, *b, *c, *d};
+  if (groups->scaleStrideD != 0 && groups->scaleStrideD != 1)
+    fail(kInvalid, "D_SCALE_STRIDE is {}, but must be 0 or 1", groups->scaleStrideD);
+  problem_.scaleDPerGroup = problem_.scaleD && groups->scaleStrideD == 1;
 
   Problem given = problem_;
   if (given.transposed) transpose(given);
@@ -117,15 +132,14 @@ void Groups::readHostSizes() {
     for (const auto matrix : {&Problem::a, &Problem::b, &Problem::c, &Problem::d})
       (typical.*matrix).ld = greater((typical.*matrix).ld, (p.*matrix).ld);
     if (p.k == 0) continue;
-    const uint64_t elements = p.a.ld | p.b.ld | p.rowsOfA() | p.rowsOfB();
-    typical.pointerAlignment = alignedTo(typical.pointerAlignment, elements * bytesOf(p.types.a));
+    typical.pointerAlignment = alignedTo(typical.pointerAlignment, p);
   }
   const auto mean = [&](__uint128_t sum) {
     return static_cast<int64_t>(filled == 0 ? 0 : ceilDiv(sum, filled));
   };
   typical.m = mean(sums[0]);
   typical.n = mean(sums[1]);
-  typical.k = mean(sums[2]);
+  typical.k = inWholeBlocks(mean(sums[2]), typical);
   checkTotal(typical);
 }
 
@@ -137,9 +151,11 @@ void Groups::readDeviceSizes(int32_t promisedAlignment) {
     fail(kInvalid, "ALIGNMENT is {}, but must be a power of two, and at least the {} bytes of an element",
          promisedAlignment, bytes);
   }
+  if (stack_) p.n = stack_->typicalTokens();
   checkTotal(p);
   const GroupArrays given = arrays();
   Problem fixed = p;
+  if (stack_) fixed.n = 0;
   const auto vary = [](const int64_t* array, int64_t& known, int64_t& typical) {
     if (array == nullptr) return;
     known = 0;
@@ -150,31 +166,58 @@ void Groups::readDeviceSizes(int32_t promisedAlignment) {
   vary(given.k, fixed.k, p.k);
   vary(given.lda, fixed.a.ld, p.a.ld);
   vary(given.ldb, fixed.b.ld, p.b.ld);
-  const uint64_t elements = fixed.a.ld | fixed.b.ld | fixed.rowsOfA() | fixed.rowsOfB();
-  p.pointerAlignment = alignedTo(kFullAlignment | promisedAlignment, elements * bytes);
+  p.pointerAlignment = alignedTo(alignedTo(kFullAlignment, promisedAlignment), fixed);
+  if (stack_) p.pointerAlignment = alignedTo(p.pointerAlignment, stack_->bytesBetweenGroups());
   // The typical group keeps the promise too, or a log of it would not replay on this solution.
-  for (int64_t* size : {p.layout.a == Transpose::yes ? &p.k : &p.m,
-                        p.layout.b == Transpose::yes ? &p.n : &p.k, &p.a.ld, &p.b.ld})
-    *size = roundUp(*size, int64_t{p.pointerAlignment} / bytes);
+  const auto align = [&](int64_t& rows, int64_t& ld, DataType type) {
+    const int64_t bits = int64_t{8} * p.pointerAlignment;
+    const int64_t unit = bits / std::gcd(bits, bitsOf(type));
+    rows = roundUp(rows, unit);
+    ld = greater(roundUp(ld, unit), rows);
+  };
+  p.k = inWholeBlocks(p.k, p);
+  align(p.layout.a == Transpose::yes ? p.k : p.m, p.a.ld, p.types.a);
+  align(p.layout.b == Transpose::yes ? p.n : p.k, p.b.ld, p.types.b);
   for (int64_t* ld : {&p.c.ld, &p.d.ld}) *ld = *ld == 0 ? 0 : greater(*ld, p.m);
   if (p.batch == 0) p.m = p.n = 0;
 }
 
 Factors Groups::bind(const MatmulPointers& pointers) {
-  using Inputs = const std::byte* const*;
-  const Factors factors = factorsOf(problem_, desc_, pointers);
-  const auto array = [](const void* pointer, const char* name) {
-    input(pointer, name, kPointerType);
-    return static_cast<Inputs>(pointer);
-  };
-  // Either an array or the descriptor's one pointer.
-  const auto choose = [&](bool read, Inputs& each, const std::byte*& shared, const char* name,
-                          DataType type) {
-    if (!read) each = nullptr;
-    shared = read && each == nullptr ? input(shared, name, type) : nullptr;
-  };
+  Factors factors = factorsOf(problem_, desc_, pointers);
   pointers_ = pointers;
   readsProduct_ = factors.readsProduct;
+  bindMatrices(pointers, factors);
+  bindVectors(factors.operands.extras);
+  if (arrays_.status != nullptr) input(arrays_.status, "STATUS_POINTER", DataType::i32);
+  if (stack_) {
+    const Operands whole = stack_->checkedOperands(desc_, pointers, arrays_.status);
+    arrays_.stack = stack_->stepsOver(whole);
+    problem_.pointerAlignment = alignedTo(problem_.pointerAlignment, whole);
+    factors.operands.extras.gatheredIndices = stack_->gather().indices;
+    factors.operands.extras.gatheredColumns = stack_->gather().columns;
+  } else if (problem_.groupsOnDevice) {
+    checkArraysOnDevice(factors.operands);
+  } else {
+    checkGroupsOnHost(factors.operands);
+  }
+  return factors;
+}
+
+void Groups::bindMatrices(const MatmulPointers& pointers, const Factors& factors) {
+  if (stack_) {
+    const auto tensor = [](bool read, const void* pointer) {
+      return read ? static_cast<const std::byte*>(pointer) : nullptr;
+    };
+    arrays_.shared.a = tensor(readsProduct_, pointers.a);
+    arrays_.shared.b = tensor(readsProduct_, pointers.b);
+    arrays_.shared.c = tensor(factors.readsC, pointers.c);
+    arrays_.shared.d = static_cast<std::byte*>(pointers.d);
+    return;
+  }
+  const auto array = [](const void* pointer, const char* name) {
+    input(pointer, name, kPointerType);
+    return static_cast<const std::byte* const*>(pointer);
+  };
   array(pointers.d, "the array of D");
   arrays_.d = static_cast<std::byte* const*>(pointers.d);
   if (factors.readsC) arrays_.c = array(pointers.c, "the array of C");
@@ -182,38 +225,48 @@ Factors Groups::bind(const MatmulPointers& pointers) {
     arrays_.a = array(pointers.a, "the array of A");
     arrays_.b = array(pointers.b, "the array of B");
   }
+}
+
+void Groups::bindVectors(Extras& extras) {
+  // Either an array or the descriptor's one pointer.
+  const auto choose = [&](bool read, const std::byte* const*& each, const std::byte*& shared,
+                          const char* name, DataType type) {
+    if (!read) each = nullptr;
+    shared = read && each == nullptr ? input(shared, name, type) : nullptr;
+  };
+  const DataType scales = problem_.scaling() == Scaling::mx ? DataType::i8 : DataType::f32;
   const bool scalesA = (problem_.transposed ? problem_.scaleB : problem_.scaleA) != Scale::none;
   const bool scalesB = (problem_.transposed ? problem_.scaleA : problem_.scaleB) != Scale::none;
   Group& shared = arrays_.shared;
   choose(problem_.bias != Bias::none, arrays_.bias, shared.bias, "BIAS_POINTER", problem_.biasType);
-  choose(readsProduct_ && scalesA, arrays_.scaleA, shared.scaleA, "A_SCALE_POINTER", DataType::f32);
-  choose(readsProduct_ && scalesB, arrays_.scaleB, shared.scaleB, "B_SCALE_POINTER", DataType::f32);
+  choose(readsProduct_ && scalesA, arrays_.scaleA, shared.scaleA, "A_SCALE_POINTER", scales);
+  choose(readsProduct_ && scalesB, arrays_.scaleB, shared.scaleB, "B_SCALE_POINTER", scales);
+  extras.scaleC = scaleIf(problem_.scaleC, desc_.scaleC, "C_SCALE_POINTER");
+  extras.scaleD = scaleIf(problem_.scaleD, desc_.scaleD, "D_SCALE_POINTER");
+}
 
-  if (problem_.groupsOnDevice) {
-    for (const int64_t* sizes :
-         {arrays_.m, arrays_.n, arrays_.k, arrays_.lda, arrays_.ldb, arrays_.ldc, arrays_.ldd}) {
-      if (sizes != nullptr) array(sizes, "an array of sizes");
-    }
-    for (const Inputs each : {arrays_.bias, arrays_.scaleA, arrays_.scaleB}) {
-      if (each != nullptr) array(static_cast<const void*>(each), "an array of biases or scales");
-    }
-    if (arrays_.status != nullptr) input(arrays_.status, "STATUS_POINTER", DataType::i32);
-    checkOverlapOnDevice(problem_, arrays_, factors.operands);
-    return factors;
+void Groups::checkArraysOnDevice(const Operands& operands) const {
+  for (const int64_t* sizes :
+       {arrays_.m, arrays_.n, arrays_.k, arrays_.lda, arrays_.ldb, arrays_.ldc, arrays_.ldd}) {
+    if (sizes != nullptr) input(sizes, "an array of sizes", kPointerType);
   }
-  GroupRegions regions(problem_, factors.operands);
+  for (const std::byte* const* each : {arrays_.bias, arrays_.scaleA, arrays_.scaleB}) {
+    if (each != nullptr) input(static_cast<const void*>(each), "an array of biases or scales", kPointerType);
+  }
+  checkOverlapOnDevice(problem_, arrays_, operands);
+}
+
+void Groups::checkGroupsOnHost(const Operands& operands) {
+  GroupRegions regions(problem_, operands);
   for (int32_t index = 0; index < problem_.batch; ++index) {
     inGroup(index, [&] {
       const std::optional<Alone> group = alone(index);
       if (!group) return;
       regions.add(index, group->problem, group->operands);
-      const auto bits =
-          reinterpret_cast<uintptr_t>(group->operands.a) | reinterpret_cast<uintptr_t>(group->operands.b);
-      problem_.pointerAlignment = alignedTo(problem_.pointerAlignment, bits);
+      problem_.pointerAlignment = alignedTo(problem_.pointerAlignment, group->operands);
     });
   }
   regions.checkOverlap();
-  return factors;
 }
 
 std::optional<Groups::Alone> Groups::alone(int32_t index) const {
@@ -225,6 +278,12 @@ std::optional<Groups::Alone> Groups::alone(int32_t index) const {
   desc.scaleA = group.scaleA;
   desc.scaleB = group.scaleB;
   MatmulPointers pointers = pointers_;
+  const auto skip = [&](bool perGroup, const void*& factors) {
+    if (perGroup && factors != nullptr) factors = static_cast<const float*>(factors) + index;
+  };
+  skip(problem_.alphaPerBatch, pointers.alpha);
+  skip(problem_.betaPerBatch, pointers.beta);
+  skip(problem_.scaleDPerGroup, desc.scaleD);
   pointers.a = group.a;
   pointers.b = group.b;
   pointers.c = group.c;

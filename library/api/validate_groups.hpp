@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "library/api/validate.hpp"
+#include "library/api/validate_stack.hpp"
 
 namespace gemmlt {
 
@@ -18,7 +18,8 @@ class Groups {
   // As Operands::groups wants them, once `bind` has run.
   GroupArrays arrays() const;
 
-  // Takes in the arrays of A, B, C and D, and checks each group's pointers if the arrays are on the host.
+  // Takes in A, B, C and D, as arrays or as stacked tensors, and checks each group's pointers if the arrays
+  // are on the host.
   Factors bind(const MatmulPointers& pointers);
 
   // One group of arrays on the host, as a matmul of its own. Nothing if its D is empty.
@@ -32,10 +33,15 @@ class Groups {
   Problem problemOf(const Group& group) const;
   void readHostSizes();
   void readDeviceSizes(int32_t promisedAlignment);
+  void bindMatrices(const MatmulPointers& pointers, const Factors& factors);
+  void bindVectors(Extras& extras);
+  void checkArraysOnDevice(const Operands& operands) const;
+  void checkGroupsOnHost(const Operands& operands);
 
   MatmulDesc desc_;
   std::array<MatrixLayout, 4> layouts_{};
   GroupArrays arrays_{};  // In the caller's terms.
+  std::optional<Stack> stack_;
   MatmulPointers pointers_{};
   bool readsProduct_ = false;
   Problem problem_;

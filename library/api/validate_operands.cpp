@@ -34,10 +34,6 @@ std::array<Side, 2> sidesOf(const Problem& problem, const MatmulDesc& desc, cons
   return problem.transposed ? std::array{b, a} : std::array{a, b};
 }
 
-const float* scaleIf(bool used, const void* pointer, const char* name) {
-  return used ? reinterpret_cast<const float*>(input(pointer, name, DataType::f32)) : nullptr;
-}
-
 void readScalesOfProduct(const Problem& problem, const Side& a, const Side& b, Operands& operands) {
   const auto dataOf = [](const Side& side, Scale scale) -> const std::byte* {
     if (scale == Scale::none) return nullptr;
@@ -74,6 +70,10 @@ void readEpilogue(const Problem& problem, const MatmulDesc& desc, Operands& oper
 }
 
 void checkInPlace(const Problem& problem, const Operands& operands) {
+  if (operands.d == operands.c && problem.wideC) {
+    fail(kInvalid, "C and D are one buffer, so their types ({} and {}) must be equal",
+         apiName(problem.typeOfC()), apiName(problem.types.output));
+  }
   if (operands.d == operands.c &&
       ((problem.n > 1 && problem.c.ld != problem.d.ld) || problem.c.batch != problem.d.batch)) {
     fail(kInvalid,
@@ -104,6 +104,10 @@ const std::byte* input(const void* pointer, const char* name, DataType type) {
 std::byte* output(void* pointer, const char* name, DataType type) {
   input(pointer, name, type);
   return static_cast<std::byte*>(pointer);
+}
+
+const float* scaleIf(bool used, const void* pointer, const char* name) {
+  return used ? reinterpret_cast<const float*>(input(pointer, name, DataType::f32)) : nullptr;
 }
 
 Factors factorsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPointers& pointers) {
@@ -152,7 +156,7 @@ Factors factorsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPo
     operands.b = input(b.matrix, b.name, held(problem.types.b));
     readScalesOfProduct(problem, a, b, operands);
   }
-  if (factors.readsC) operands.c = input(pointers.c, "C", held(problem.types.output));
+  if (factors.readsC) operands.c = input(pointers.c, "C", held(problem.typeOfC()));
   readEpilogue(problem, desc, operands);
   checkInPlace(problem, operands);
   return operands;

@@ -223,8 +223,12 @@ GemmArguments GpuBackend::gemmOf(const Problem& problem, const Plan& plan, const
 
 std::optional<Plan> GpuBackend::generalPlanBehind(const Problem& problem, const Plan& plan) const {
   if (!problem.groupsOnDevice || takesAnyGroup(catalog_.kernelOf(*plan.solution))) return std::nullopt;
+  // Selection has seen every address of a stack whose tokens lie along K.
+  if (problem.stacking != Stacking::none && problem.layout.b == Transpose::no) return std::nullopt;
   const auto found = std::ranges::find_if(generalGrouped_, [&](const Solution* solution) {
-    return solution->types == problem.types && solution->layout == problem.layout;
+    return solution->types == problem.types && solution->layout == problem.layout &&
+           solution->takesScales(problem) &&
+           !(catalog_.kernelOf(*solution).limits.unswizzled && (problem.swizzledA || problem.swizzledB));
   });
   if (found == generalGrouped_.end()) return std::nullopt;
   const Solution& solution = **found;

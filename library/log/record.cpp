@@ -39,9 +39,14 @@ void addSizes(Record& record, const std::vector<Group>& groups) {
   }
 }
 
-void addStrides(Record& record, const Problem& p) {
+void addStrides(Record& record, const Problem& p, const Operands& operands) {
   if (p.operation == Operation::grouped) {
     record.mention("grouped_gemm", true);
+    if (p.stacking != Stacking::none) {
+      record.value("stacked", nameIn(kStackingNames, p.stacking));
+      record.value("tokens", operands.groups->shared.n);
+    }
+    if (p.gathers) record.value("gather_from", operands.extras.gatheredColumns);
     if (!p.groupsOnDevice) return;
     record.mention("use_user_args", true);
     record.value("group_count", p.batch);
@@ -73,6 +78,7 @@ void addFeatures(Record& record, const Problem& p, const Extras& extras) {
   }
   record.toggle("scaleC", p.scaleC ? 1 : 0);
   record.toggle("scaleD", p.scaleD ? 1 : 0);
+  record.mention("scaleD_per_group", p.scaleDPerGroup);
   record.mention("scaleE", p.scaleAux);
   record.mention("amaxD", p.amax);
   record.toggle("swizzleA", p.swizzledA);
@@ -94,7 +100,7 @@ void addFeatures(Record& record, const Problem& p, const Extras& extras) {
 void addTypes(Record& record, const Problem& p) {
   record.value("a_type", benchName(p.types.a));
   record.value("b_type", benchName(p.types.b));
-  record.value("c_type", benchName(p.types.output));
+  record.value("c_type", benchName(p.typeOfC()));
   record.value("d_type", benchName(p.types.output));
   record.value("scale_type", benchName(accumulatorOf(p.types.math)));
   record.value("bias_type", benchName(p.biasType));
@@ -147,7 +153,7 @@ Record recordOf(const Problem& problem, const Operands& operands) {
                        ? groupsOf(problem, *operands.groups)
                        : std::vector<Group>{
                              {p.m, p.n, p.k, p.a.ld, p.b.ld, p.c.ld, p.d.ld, {}, {}, {}, {}, {}, {}, {}}});
-  addStrides(record, p);
+  addStrides(record, p, operands);
   record.value("alpha", textOf(operands.alpha, p.types.math));
   record.value("beta", textOf(operands.beta, p.types.math));
   record.value("transA", nameIn(kTransposeNames, p.layout.a));

@@ -43,6 +43,9 @@ inline constexpr auto kScaleNumbers = std::to_array<Named<Scale>>({{"0", Scale::
                                                                    {"2004", Scale::vector128},
                                                                    {"2005", Scale::block128}});
 
+inline constexpr auto kStackingNames =
+    std::to_array<Named<Stacking>>({{"offsets", Stacking::offsets}, {"counts", Stacking::counts}});
+
 inline constexpr auto kTransposeNames =
     std::to_array<Named<Transpose>>({{"N", Transpose::no}, {"T", Transpose::yes}});
 

@@ -18,12 +18,7 @@ BlockScales blockScalesOf(const Problem& problem, const StoredOperand& operand, 
                           ScaleStrides given, const std::byte* data) {
   const int64_t lines = operand.alongK ? operand.columns : operand.rows;
   const bool shared = operand.strides.batch == 0 && !problem.pointerArrays;
-  BlockScales scales = BlockScales::of(data, scale, lines, problem.k, shared);
-  // Plain MX scales lie as their matrix does.
-  if (scale == Scale::mx && !operand.alongK) {
-    scales.lineStride = 1;
-    scales.blockStride = lines;
-  }
+  BlockScales scales = BlockScales::of(data, scale, lines, problem.k, shared, operand.alongK);
   if (given) {
     scales.lineStride = given.line;
     scales.blockStride = given.block;
@@ -89,6 +84,7 @@ GemmArguments argumentsOf(const Problem& problem, const Operands& operands) {
                      .blockScalesB = {},
                      .convolution = {},
                      .table = {}};
+  gemm.extras.typeOfC = problem.typeOfC();
   // With k = 0 the arrays of A and B may be null. A kernel looks up a matrix before it finds nothing to read.
   if (problem.pointerArrays && problem.k == 0) gemm.a.data = gemm.b.data = operands.d;
   if (problem.scaling() != Scaling::none) {

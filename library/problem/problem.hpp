@@ -130,7 +130,12 @@ struct Problem {
   bool groupsOnDevice = false;
   bool alphaPerBatch = false;  // These two are only for Scalars::device.
   bool betaPerBatch = false;
+  bool scaleDPerGroup = false;
+  Stacking stacking = Stacking::none;  // Only for groups on the device.
+  bool gathers = false;                // Only for stacked groups. See Gather.
+  bool wideC = false;                  // D is FP8, and C has the next type.
   std::array<uint8_t, 3> padding{};
+  DataType wideCType = DataType::f32;
   ScaleStrides scaleStridesA{};
   ScaleStrides scaleStridesB{};
   Strides auxStrides{};
@@ -138,6 +143,7 @@ struct Problem {
 
   bool operator==(const Problem&) const = default;
 
+  DataType typeOfC() const { return wideC ? wideCType : types.output; }
   Scaling scaling() const { return scalingOf(scaleA); }
   bool sumsBiasGradient() const { return bias != Bias::none && bias != Bias::perRow; }
   // It leaves out C, since selection does not know beta.

@@ -20,7 +20,7 @@ constexpr DataType accumulatorOf(Math math) {
 struct TypeSet {
   DataType a;
   DataType b;
-  DataType output;  // C and D
+  DataType output;  // Of D, and of C unless the Problem has a wide one.
   Math math;
 
   bool operator==(const TypeSet&) const = default;

@@ -159,7 +159,7 @@ Operands operandsFrom(const Problem& whole, Operands operands, Slicing::Side sid
   skipInMatrix(operands.a, whole.types.a, whole.a, transposeA == Transpose::yes ? row * whole.a.ld : row);
   skipInMatrix(operands.b, whole.types.b, whole.b,
                transposeB == Transpose::yes ? column : column * whole.b.ld);
-  skipInMatrix(operands.c, whole.types.output, whole.c, row + column * whole.c.ld);
+  skipInMatrix(operands.c, whole.typeOfC(), whole.c, row + column * whole.c.ld);
   skipInMatrix(operands.d, whole.types.output, whole.d, row + column * whole.d.ld);
 
   Extras& extras = operands.extras;

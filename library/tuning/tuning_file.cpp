@@ -137,7 +137,9 @@ struct Placed {
 Problem tuningKeyOf(Problem problem) {
   problem.pointerAlignment = kFullAlignment;
   problem.scaleStridesA = problem.scaleStridesB = {};
-  problem.alphaPerBatch = problem.betaPerBatch = false;
+  problem.alphaPerBatch = problem.betaPerBatch = problem.scaleDPerGroup = problem.wideC = false;
+  problem.wideCType = DataType::f32;
+  problem.stacking = Stacking::none;
   if (problem.batch == 1) problem.a.batch = problem.b.batch = problem.c.batch = problem.d.batch = 0;
   if (problem.bias == Bias::none) problem.biasType = accumulatorOf(problem.types.math);
   if (!problem.aux) problem.auxType = DataType::f32;

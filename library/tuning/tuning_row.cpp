@@ -112,6 +112,7 @@ void forEachWord(SomeProblem& p, const Visit& visit) {
   visit("fast_accum", p.fastAccumulate, kSwitch);
   visit("transposed", p.transposed, kSwitch);
   visit("groups_on_device", p.groupsOnDevice, kSwitch);
+  visit("gathers", p.gathers, kSwitch);
 }
 
 // Each of these keys holds the type of its vector.

@@ -197,6 +197,15 @@ TEST_P(DropIn, TakesACOfAnotherTypeOnlyIfBetaIsZero) {
   layer.expectOurs();
 }
 
+// As Transformer Engine calls it.
+TEST_P(DropIn, TakesAWideCBesideAnFp8D) {
+  Layer layer(GetParam(), DataType::e4m3Fnuz, DataType::e4m3Fnuz);
+  layer.call.layouts[2].type = GEMMLT_R_16BF;
+  layer.call.c = layer.upload(DataType::bf16, int64_t{Layer::kM} * Layer::kN, Layer::a);
+  layer.beta = 2;
+  layer.expectOurs([](double sum, int64_t i) { return roundTo(DataType::e4m3Fnuz, sum + 2 * Layer::a(i)); });
+}
+
 TEST_P(DropIn, HandsOverWhatItDoesNotKnow) {
   const Lt& lt = GetParam();
   for (const LtSetting setting : {LtSetting{77, 0},

@@ -79,7 +79,8 @@ LtOutcome frameworkMatmul(const LtCall& call) {
   if (call.algoUse == AlgoUse::checked) check(askWorkspace(&handle, desc, layouts, result));
   if (call.algoUse >= AlgoUse::splitSet) check(accessSplit(result, call.algoUse == AlgoUse::splitSet));
   outcome.workspaceBytes = result.workspaceSize;
-  check(LT(Matmul)(&handle, desc, call.alpha, call.a, a, call.b, b, call.beta, call.d, c, call.d, d,
+  check(LT(Matmul)(&handle, desc, call.alpha, call.a, a, call.b, b, call.beta,
+                   call.c != nullptr ? call.c : call.d, c, call.d, d,
                    call.algoUse == AlgoUse::leftOut ? nullptr : result.algo.data(), call.workspace,
                    std::max(result.workspaceSize, call.workspaceBytes), call.stream));
   outcome.realMatmuls = handle.matmuls;

@@ -52,6 +52,7 @@ struct LtCall {
   std::vector<LtSetting> preferences = {};
   AlgoUse algoUse = AlgoUse::asOffered;
   bool uniformSummationOrder = false;  // Of hipBLASLt's handle.
+  const void* c = nullptr;             // Null is D.
 };
 
 struct LtOutcome {

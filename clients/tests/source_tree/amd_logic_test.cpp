@@ -62,6 +62,7 @@ TEST(AmdLogic, HasAGeneralAndATunedKernelForEveryKindOfProblem) {
         expect(Operation::grouped, Scaling::none, layout, built && (fp8 || halves), false);
       }
       expect(Operation::matmul, Scaling::f32Per128, "TN", built && fp8, true);
+      expect(Operation::grouped, Scaling::f32Per128, "TN", built && fp8, false);
       expect(Operation::convolution, Scaling::none, "TN", halves, true);
     }
   }
@@ -125,7 +126,7 @@ TEST(AmdLogic, RefusesWhatCannotBeBuiltWithThePlaceAndTheCause) {
   EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, block_scales: true", "needs FP8"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: SSX, split: true", "needs CDNA 4"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, convolution: true, layouts: [NN]", "layout TN"));
-  EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, convolution: true, grouped: true", "neither"));
+  EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, convolution: true, grouped: true", "does not go with"));
   EXPECT_TRUE(refusesKeys("gfx1201", "types: BBS, direct_to_lds: true", "needs CDNA"));
   EXPECT_TRUE(refusesKeys("gfx90a", "types: HHS, direct_to_lds: true", "16-bit inputs on CDNA 2"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, direct_to_lds: true, layouts: [NN]", "needs CDNA 4"));

@@ -62,6 +62,11 @@ constexpr Feature kFeatures[] = {
      "--row_order_a --row_order_d --ldd 32 --bias_vector --scaleA 2 --use_e --activation_type gelu",
      "--row_order_d"},
     {"Groups", "--grouped_gemm -n 0 -n 9 --bias_vector --activation_type relu --beta 1", "-m 40 -n 9 -k 64"},
+    {"StackedGroups", "--grouped_gemm 4 --uneven_n 1 --stacked offsets --gather_from 7 --transA T",
+     "--stacked offsets --tokens"},
+    {"GroupsInSlots", "--grouped_gemm 3 --stacked counts --tokens 40 --scaleD_per_group --alpha_per_batch",
+     "--stacked counts --tokens 40"},
+    {"WideC", "-r f8_r --c_type bf16_r --d_type f8_r --beta 1", "--c_type bf16_r --d_type f8_"},
     {"GroupsOnDevice",
      "--grouped_gemm 8 --uneven_n 1 --use_user_args -r f8_r --d_type bf16_r --scaleA 2 --transA T --rotating "
      "1",
@@ -203,6 +208,9 @@ TEST_F(BenchFeatures, ExplainingRefusesWhatRunningRefuses) {
            {"--grouped_gemm --amaxD", 3, "grouped matmul does not support"},
            {"--grouped_gemm -n 1 -k 1 -k 2", 2, "-n has 2 values, but there are 3 groups"},
            {"--grouped_gemm --group_alignment 3", 2, "power of two"},
+           {"--stacked counts", 2, "needs --grouped_gemm"},
+           {"--grouped_gemm --tokens 8", 2, "need --stacked"},
+           {"--grouped_gemm --stacked offsets -k 8", 2, "differ only in their tokens"},
            {"--group_count 2", 2, "need --grouped_gemm"}}) {
     for (const char* mode : {"-v", "--explain", "--gpu host"}) {
       EXPECT_EQ(run(fmt::format("{} {}", bench(flags), mode)), code) << flags << ' ' << mode;

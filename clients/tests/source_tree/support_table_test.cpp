@@ -144,7 +144,7 @@ class SupportTable : public testing::Test {
 
   void check(const Entry& entry, std::vector<const Row*> rows) {
     const bool refusedForm =
-        (entry.call == "grouped" && !entry.form.empty() && entry.form != "row") ||
+        (entry.call == "grouped" && entry.form == "pointer") ||
         (entry.form == "swizzled" && lesser(bitsOf(entry.a.value), bitsOf(entry.b.value)) < 8);
     std::erase_if(rows, [&](const Row* row) {
       return refusedForm || !row->at("Call").contains(entry.call) ||

@@ -232,8 +232,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
 std::vector<Recipe> declareAmdGemm(const LogicValue& line, const Target& target) {
   line.allowKeys({"family", "types", "layouts", "stream_k", "tile", "waves", "stages", "direct_to_lds",
                   "repack", "grouped", "split", "block_scales", "convolution", "busy"});
-  if (line.flag("grouped") && (line.flag("convolution") || line.flag("block_scales")))
-    line.refuse("grouped goes with neither convolution nor block_scales");
+  if (line.flag("grouped") && line.flag("convolution")) line.refuse("grouped does not go with convolution");
   std::vector<Recipe> recipes;
   for (const TypeSet& types : typeSetsOf(line)) {
     for (const Layout layout : layoutsOf(line)) recipes.push_back(recipeOf(line, target, types, layout));

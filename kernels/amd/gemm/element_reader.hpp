@@ -5,23 +5,26 @@
 
 #include "kernels/amd/gemm/panel.hpp"
 #include "kernels/amd/gemm/window.hpp"
+#include "kernels/common/addressing.hpp"
 
 namespace gemmlt::amd {
 
 // Reads any matrix, an element at a time. Neighbouring threads take neighbouring elements, so a thread keeps
 // to one k if that is contiguous, and otherwise to one row. With kWidens, the f16s may be stored as FP8.
-template <class PanelType, int kThreads, bool kWidens>
+// With kGathers, rows along K may be picked by a Gather, which starts at the window's first row.
+template <class PanelType, int kThreads, bool kWidens, bool kGathers = false>
 class ElementReader {
  public:
   using Panel = PanelType;
   static constexpr int kLoads = Panel::kRows * Panel::kDepth / kThreads;
   static constexpr int kWrites = kLoads;
 
-  GEMMLT_DEVICE ElementReader(const Window& window, uint32_t thread)
+  GEMMLT_DEVICE ElementReader(const Window& window, uint32_t thread, const Gather& gather = {})
       : window_(window),
+        gather_(gather),
         row_(window.alongK ? thread / Panel::kDepth : thread % Panel::kRows),
         k_(window.alongK ? thread % Panel::kDepth : thread / Panel::kRows),
-        offset_(window.alongK ? window.offsetOf<int64_t>(row_, k_ * window.elementBytes)
+        offset_(window.alongK ? window.offsetOf<int64_t>(gathers() ? 0 : row_, k_ * window.elementBytes)
                               : row_ * window.elementBytes + k_ * window.ldBytes),
         stepBytes_(window.alongK ? window.stepBytes(Panel::kDepth) : Panel::kDepth * window.ldBytes) {}
 
@@ -51,6 +54,8 @@ class ElementReader {
 
   GEMMLT_DEVICE bool isNarrow() const { return kWidens && window_.elementBytes == 1; }
 
+  GEMMLT_DEVICE bool gathers() const { return kGathers && gather_.indices != nullptr; }
+
   GEMMLT_DEVICE Bits elementOf(Held held) const {
     if constexpr (kWidens) {
       if (isNarrow()) return Half(__builtin_amdgcn_cvt_f32_fp8(held, 0)).bits;
@@ -67,7 +72,22 @@ class ElementReader {
     // These are opaque, or the K loop would keep an address and a condition for every load.
     from += opaque(offset_);
     const int loads = opaque(window_.alongK ? alongK : acrossK);
+    if (gathers()) return fetchGathered(from, loads);
     isNarrow() ? fetchEach<uint8_t>(from, loads) : fetchEach<Bits>(from, loads);
+  }
+
+  // Each step reads the indices again, so that a matrix that is not gathered gives them no registers.
+  GEMMLT_DEVICE void fetchGathered(const std::byte* from, int loads) {
+    const uint32_t first = opaque(row_);
+    int32_t sources[kLoads];
+    GEMMLT_UNROLL
+    for (int i = 0; i < kLoads; ++i)
+      sources[i] = gather_.sourceOf(lesser(first + i * kRowsAtOnce, window_.rows - 1));
+    GEMMLT_UNROLL
+    for (int i = 0; i < kLoads; ++i) {
+      const int32_t source = opaque(i < loads ? sources[i] : -1);
+      held_[i] = source >= 0 ? *reinterpret_cast<const Bits*>(from + source * window_.ldBytes) : 0;
+    }
   }
 
   template <class Stored>
@@ -88,6 +108,7 @@ class ElementReader {
   }
 
   Window window_;
+  Gather gather_;
   uint32_t row_;
   uint32_t k_;
   int64_t offset_;

@@ -15,6 +15,9 @@ class StridedOperands {
   using Element = typename Instruction<kShape.input, kShape.products>::Element;
   static constexpr int kThreads = kShape.threads();
   static constexpr bool kWidens = kShape.products == Products::widened;
+  // Only groups gather, and never under block scales.
+  static constexpr bool kMayGather = kShape.general && !kWidens && kShape.products != Products::scaled &&
+                                     (bytesOf(kShape.input) == 2 || isNarrowFloat(kShape.input));
 
   // One of the two, as the arguments describe it.
   struct Operand {
@@ -72,6 +75,19 @@ class StridedOperands {
     }
   }
 
+  GEMMLT_DEVICE static auto gatheringReaderOf(const GemmArguments& arguments, Operand b, int64_t row,
+                                              uint32_t batch, int64_t k, uint32_t thread) {
+    using Staged = Panel<Element, kShape.tileN, kShape.tileK, !kShape.transposeB, kShape.products>;
+    if (!kShape.anyLayout) b.alongK = !kShape.transposeB;
+    Window window = windowOf(arguments, b, row, kShape.tileN, batch, k);
+    Gather gather = arguments.extras.gather();
+    if (gather.indices != nullptr) {
+      gather.indices += row;
+      window.data -= row * window.ldBytes;
+    }
+    return ElementReader<Staged, kThreads, false, true>(window, thread, gather);
+  }
+
  public:
   GEMMLT_DEVICE static auto readerOfA(const GemmArguments& gemm, TilePosition tile, int64_t k,
                                       uint32_t thread) {
@@ -82,7 +98,11 @@ class StridedOperands {
   GEMMLT_DEVICE static auto readerOfB(const GemmArguments& gemm, TilePosition tile, int64_t k,
                                       uint32_t thread) {
     const Operand b{gemm.b, gemm.blockScalesB, gemm.n, gemm.typeB, !gemm.transposeB, gemm.swizzledB};
-    return readerOf<kShape.tileN, !kShape.transposeB>(gemm, b, tile.column, tile.batch, k, thread);
+    if constexpr (kMayGather) {
+      return gatheringReaderOf(gemm, b, int64_t{tile.column} * kShape.tileN, tile.batch, k, thread);
+    } else {
+      return readerOf<kShape.tileN, !kShape.transposeB>(gemm, b, tile.column, tile.batch, k, thread);
+    }
   }
 };
 

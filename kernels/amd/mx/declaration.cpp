@@ -65,7 +65,8 @@ Shape shapeOf(const LogicValue& line, const Target& target, const TypeSet& types
                     .swizzleScale = line.flag("swizzle_scale"),
                     .prefetchScale = line.flag("prefetch_scale"),
                     .inFlight = line.at("prefetch_in_flight").integer(1, kMaxInFlight),
-                    .streamK = line.flag("stream_k")};
+                    .streamK = line.flag("stream_k"),
+                    .grouped = line.flag("grouped")};
   checkFeatures(line, shape);
   checkTile(line, target, shape, types);
   return shape;
@@ -108,16 +109,21 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   recipe.flags = {
       fmt::format("-DGEMMLT_SHAPE=.a=DataType({}),.b=DataType({}),.general={},.tileM={},.tileN={},.tileK={},"
                   ".wavesM={},.wavesN={},.side={},.directToLds={},.swizzleScale={},.prefetchScale={},"
-                  ".inFlight={},.streamK={}",
+                  ".inFlight={},.streamK={},.grouped={}",
                   static_cast<int>(shape.a), static_cast<int>(shape.b), shape.general, shape.tileM,
                   shape.tileN, shape.tileK, shape.wavesM, shape.wavesN, shape.side, shape.directToLds,
-                  shape.swizzleScale, shape.prefetchScale, shape.inFlight, shape.streamK)};
+                  shape.swizzleScale, shape.prefetchScale, shape.inFlight, shape.streamK, shape.grouped)};
   using enum Transpose;
   for (const Layout layout : {Layout{no, no}, {no, yes}, {yes, yes}, {yes, no}}) {
     for (const bool streamK : {false, true}) {
       if (streamK && !shape.streamK) continue;
       recipe.solutions.push_back(specialised(makeSolution(target, types, layout, parameters, {}, streamK),
                                              Operation::matmul, Scaling::mx));
+    }
+    // Groups are never repacked.
+    if (shape.grouped && (shape.general || layout == Layout{yes, no})) {
+      recipe.solutions.push_back(
+          specialised(makeSolution(target, types, layout, parameters), Operation::grouped, Scaling::mx));
     }
   }
   return recipe;
@@ -127,7 +133,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
 
 std::vector<Recipe> declareMx(const LogicValue& line, const Target& target) {
   line.allowKeys({"family", "types", "stream_k", "tile", "waves", "instruction", "direct_to_lds",
-                  "swizzle_scale", "prefetch_scale", "prefetch_in_flight", "busy"});
+                  "swizzle_scale", "prefetch_scale", "prefetch_in_flight", "grouped", "busy"});
   if (!target.architecture.mx) line.refuse("MX kernels need CDNA 4, which {} is not", target.name);
   std::vector<Recipe> recipes;
   for (const TypeSet& types : typeSetsOf(line)) {

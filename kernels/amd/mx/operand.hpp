@@ -59,7 +59,8 @@ struct Sourced {
 
   GEMMLT_DEVICE static void multiply(const GemmArguments& gemm, const Span& span, std::byte* shared,
                                      uint32_t thread, typename Layout::Accumulators& acc) {
-    if (kShape.general && span.lastDepth == 0) return clear<Layout>(acc);  // There are no scales to read.
+    // There are no scales to read.
+    if ((kShape.general || kShape.grouped) && span.lastDepth == 0) return clear<Layout>(acc);
     const int64_t row = int64_t{span.tile.row} * kShape.tileM;
     const int64_t column = int64_t{span.tile.column} * kShape.tileN;
     const auto rows = static_cast<uint32_t>(lesser<int64_t>(gemm.m - row, kShape.tileM));

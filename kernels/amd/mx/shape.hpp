@@ -26,6 +26,7 @@ struct Shape {
   bool prefetchScale;  // They are then still loaded with their step, instead of just before it is multiplied.
   int inFlight;        // Steps being loaded while one is multiplied.
   bool streamK;
+  bool grouped;  // A group may have no K, which even a tuned kernel must then take.
 
   constexpr int threads() const { return wavesM * wavesN * kLanes; }
   constexpr int sliceK() const { return kLanes / side * kScaledValues; }  // The instruction's depth.

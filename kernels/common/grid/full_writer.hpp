@@ -60,7 +60,8 @@ class FullWriter {
   // They outnumber the scalar registers, so each stripe reads them. Ruling types out drops their code.
   GEMMLT_DEVICE const GemmArguments& arguments() const {
     const GemmArguments& gemm = *Wave::afresh(&gemm_);
-    if ((kInput == DataType::f32 || kInput == DataType::bf16) && isNarrowFloat(gemm.outputType))
+    if ((kInput == DataType::f32 || kInput == DataType::bf16) &&
+        (isNarrowFloat(gemm.outputType) || isNarrowFloat(gemm.extras.typeOfC)))
       __builtin_unreachable();
     return gemm;
   }

@@ -96,7 +96,7 @@ struct GradientArguments {
 
 // What a tuned kernel asks of a group's A and B.
 struct GroupKernel {
-  int64_t maxLd;
+  uint64_t maxLdBytes;
   uint32_t alignment;  // Bytes, of their addresses, their leading dimensions and their stored rows.
 };
 
@@ -106,6 +106,12 @@ struct GroupTiling {
   Divisor tileN;
   Divisor tileK;
   Divisor bandRows;  // Before a group's bands are made equal.
+};
+
+// The scales of every group's A, or B.
+struct GroupScales {
+  Scale kind;    // None if they are not read.
+  bool strided;  // Their strides are the launch's, and do not follow from the group's sizes.
 };
 
 // What every group must meet. One that does not suit the planned kernel goes to a general one, behind it.
@@ -119,8 +125,9 @@ struct GroupRules {
   bool marksRefused;  // With no status pointer, NaN in its D shows that a group was refused.
   bool readsC;
   bool addsBias;
-  bool scalesA;
-  bool scalesB;
+  bool scaleDPerGroup;
+  GroupScales scalesA;
+  GroupScales scalesB;
 
   GEMMLT_SHARED_CODE GroupTiling tilingOf(bool handedOver) const {
     return handedOver ? generalTiling : plannedTiling;
@@ -130,7 +137,7 @@ struct GroupRules {
 // What a launch of groups on the device touches besides the groups' operands.
 struct SharedRuns {
   static constexpr uint32_t kOutputs = 2;
-  static constexpr uint32_t kInputs = 16;
+  static constexpr uint32_t kInputs = 18;
 
   ColumnRuns outputs[kOutputs];
   ColumnRuns inputs[kInputs];
@@ -177,7 +184,7 @@ enum class GroupJob : uint8_t {
 
 struct GroupArguments {
   static constexpr uint32_t kRecordsPerWorkgroup = 8;
-  static constexpr uint32_t kMaxListed = 26;  // Keeps the arguments within 4 KiB.
+  static constexpr uint32_t kMaxListed = 25;  // Keeps the arguments within 4 KiB.
 
   GemmArguments launch;  // Its table is the one to fill.
   GroupRules rules;

@@ -7,6 +7,10 @@
 
 namespace gemmlt::support {
 
+#ifdef GEMMLT_OCCUPANCY
+GEMMLT_ENTRY(GEMMLT_ARGUMENTS, GEMMLT_THREADS, GEMMLT_OCCUPANCY)
+#else
 GEMMLT_ENTRY(GEMMLT_ARGUMENTS, GEMMLT_THREADS)
+#endif
 
 }  // namespace gemmlt::support

@@ -46,11 +46,12 @@ GEMMLT_DEVICE void countTiles(const GroupArguments& arguments) {
     if (thread % kRun == kRun - 1) ofRuns[thread / kRun] = upToMine;
     barrier();
     upToMine.add(earlier);
+    const uint32_t myRun = unhoisted(thread / kRun);  // Or each comparison holds scalar registers all along.
     GEMMLT_UNROLL
     for (uint32_t i = 0; i < kRun; ++i) {
       const Tally run = ofRuns[i];
       earlier.add(run);
-      if (i < thread / kRun) upToMine.add(run);
+      if (i < myRun) upToMine.add(run);
     }
     uint32_t* handedOverTiles = readAnew(arguments).handedOverTiles;
     if (index < arguments.end) {
@@ -84,17 +85,17 @@ GEMMLT_DEVICE void writeRecord(const GroupArguments& launch, uint32_t index) {
   record.m = group.m;
   record.n = group.n;
   record.k = group.k;
-  record.a = {group.a, group.lda, 0};
-  record.b = {group.b, group.ldb, 0};
+  record.a = {group.a, GroupMatrix::a(group, arguments.launch).ld, 0};
+  record.b = {group.b, GroupMatrix::b(group, arguments.launch).ld, 0};
   record.c = {group.c, group.ldc, 0};
   record.d = {group.d, group.ldd, 0};
   record.bias = group.bias;
-  record.extras.scaleA.data = group.scaleA;
-  record.extras.scaleB.data = group.scaleB;
   record.table = {};
-  if (group.k == 0) {
-    record.alpha = alphaWithoutProduct(tiles);
-    record.extras.alpha.data = nullptr;
+  if (group.k == 0) record.alpha = alphaWithoutProduct(tiles);
+  pointExtras(record.extras, readAnew(launch), index, group);
+  if (const GroupArguments& anew = readAnew(launch); blockDepthOf(anew.rules.scalesA.kind) != 0) {
+    record.blockScalesA = blockScalesOf(true, group, anew.launch, anew.rules);
+    record.blockScalesB = blockScalesOf(false, group, anew.launch, anew.rules);
   }
 
   const uint32_t bytes = bytesOf(arguments.launch.outputType);

@@ -97,27 +97,33 @@ support::GroupTiling tilingOf(const Plan& plan, const Catalog& catalog, const De
           .bandRows = Divisor::of(greater(std::lround(bandRows), 1L))};
 }
 
-support::GroupRules rulesOf(const Problem& problem, const GroupArrays& arrays, const Plan& plan,
-                            const std::optional<Plan>& general, const Catalog& catalog,
-                            const Device& device) {
-  const KernelLimits& limits = catalog.kernelOf(*plan.solution).limits;
-  const int bytes = bytesOf(problem.types.a);  // And of B.
+support::GroupRules rulesOf(const Problem& problem, const GroupArrays& arrays) {
   const auto given = [](const auto* array, const std::byte* shared) {
     return array != nullptr || shared != nullptr;
   };
-  return {
-      .maxSize = lesser(limits.maxSize, kMaxCount),
-      .maxTiles = static_cast<uint32_t>((kMaxCount - kMaxGrid) / problem.batch),
-      .planned = {.maxLd = limits.maxLdBytes / bytes,
-                  .alignment = static_cast<uint32_t>(greater(limits.alignment, limits.rowMultiple * bytes))},
-      .plannedTiling = tilingOf(plan, catalog, device),
-      .generalTiling = tilingOf(general.value_or(plan), catalog, device),
-      .handsOver = general.has_value(),
-      .marksRefused = problem.groupsOnDevice && arrays.status == nullptr,
-      .readsC = given(arrays.c, arrays.shared.c),
-      .addsBias = given(arrays.bias, arrays.shared.bias),
-      .scalesA = given(arrays.scaleA, arrays.shared.scaleA),
-      .scalesB = given(arrays.scaleB, arrays.shared.scaleB)};
+  support::GroupRules rules{};
+  rules.marksRefused = problem.groupsOnDevice && arrays.status == nullptr;
+  rules.readsC = given(arrays.c, arrays.shared.c);
+  rules.addsBias = given(arrays.bias, arrays.shared.bias);
+  rules.scaleDPerGroup = problem.scaleDPerGroup;
+  if (given(arrays.scaleA, arrays.shared.scaleA))
+    rules.scalesA = {problem.scaleA, static_cast<bool>(problem.scaleStridesA)};
+  if (given(arrays.scaleB, arrays.shared.scaleB))
+    rules.scalesB = {problem.scaleB, static_cast<bool>(problem.scaleStridesB)};
+  return rules;
+}
+
+void addKernels(support::GroupRules& rules, const Problem& problem, const Plan& plan,
+                const std::optional<Plan>& general, const Catalog& catalog, const Device& device) {
+  const KernelLimits& limits = catalog.kernelOf(*plan.solution).limits;
+  const int rowBytes = limits.rowMultiple * bytesOf(problem.types.a);  // And of B.
+  rules.maxSize = lesser(limits.maxSize, kMaxCount);
+  rules.maxTiles = static_cast<uint32_t>((kMaxCount - kMaxGrid) / problem.batch);
+  rules.planned = {.maxLdBytes = static_cast<uint64_t>(limits.maxLdBytes),
+                   .alignment = static_cast<uint32_t>(greater(limits.alignment, rowBytes))};
+  rules.plannedTiling = tilingOf(plan, catalog, device);
+  rules.generalTiling = tilingOf(general.value_or(plan), catalog, device);
+  rules.handsOver = general.has_value();
 }
 
 }  // namespace
@@ -177,6 +183,7 @@ support::GroupArguments checkedGroupsOf(const Problem& problem, const Operands& 
   arguments.launch = launch;
   arguments.launch.extras.scaleA.rowStep = problem.scaleA == Scale::vector ? 1 : 0;
   arguments.launch.extras.scaleB.columnStep = problem.scaleB == Scale::vector ? 1 : 0;
+  arguments.rules = rulesOf(problem, *operands.groups);
   arguments.end = problem.batch;
   arguments.onDevice = problem.groupsOnDevice;
   if (!problem.groupsOnDevice) return arguments;
@@ -188,13 +195,18 @@ support::GroupArguments checkedGroupsOf(const Problem& problem, const Operands& 
   const auto array = [&](const auto* entries) {
     return runOf(static_cast<const void*>(entries), problem.batch * sizeof(int64_t));
   };
+  const auto factors = [&](const void* data, bool perGroup) {
+    return runOf(data, (perGroup ? problem.batch : 1) * sizeof(float));
+  };
+  const Extras& extras = operands.extras;
   const GroupArrays& g = arguments.arrays = *operands.groups;
   arguments.shared = {
       {runOf(operands.workspace.data(), lesser<uint64_t>(operands.workspace.size(), INT64_MAX)),
        runOf(g.status, sizeof(int32_t))},
       {array(g.m), array(g.n), array(g.k), array(g.lda), array(g.ldb), array(g.ldc), array(g.ldd), array(g.a),
        array(g.b), array(g.c), array(g.d), array(g.bias), array(g.scaleA), array(g.scaleB),
-       runOf(operands.extras.alpha.data, sizeof(float)), runOf(operands.extras.beta, sizeof(float))}};
+       factors(extras.alpha.data, problem.alphaPerBatch), factors(extras.beta, problem.betaPerBatch),
+       factors(extras.scaleC, false), factors(extras.scaleD, problem.scaleDPerGroup)}};
   return arguments;
 }
 
@@ -210,7 +222,7 @@ support::GroupArguments groupArguments(const Problem& problem, const Operands& o
                                        const Device& device, const GemmArguments& launch) {
   const GroupArrays& arrays = *operands.groups;
   support::GroupArguments arguments = checkedGroupsOf(problem, operands, launch);
-  arguments.rules = rulesOf(problem, arrays, plan, general, catalog, device);
+  addKernels(arguments.rules, problem, plan, general, catalog, device);
   if (problem.groupsOnDevice) return arguments;
   for (uint32_t index = 0; index < problem.batch; ++index) {
     const Group group = arrays.at(index);
@@ -218,9 +230,9 @@ support::GroupArguments groupArguments(const Problem& problem, const Operands& o
     const support::GroupRules& rules = arguments.rules;
     fail(kUnsupported,
          "group {} has m = {}, n = {}, k = {}, lda = {} and ldb = {}, but {} takes sizes up to {}, lda and "
-         "ldb up to {} and {} tiles in a group",
+         "ldb up to {} bytes and {} tiles in a group",
          index, group.m, group.n, group.k, group.lda, group.ldb, plan.solution->name, rules.maxSize,
-         rules.planned.maxLd, rules.maxTiles);
+         rules.planned.maxLdBytes, rules.maxTiles);
   }
   return arguments;
 }

@@ -27,7 +27,7 @@ support::GradientArguments gradientArguments(const Problem& problem, const Opera
 support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands,
                                              const Kernel& kernel, const float* rowSums);
 
-// What groups on the device are checked with, apart from their rules.
+// What groups on the device are checked with, apart from the rules that depend on a kernel.
 support::GroupArguments checkedGroupsOf(const Problem& problem, const Operands& operands,
                                         const GemmArguments& launch);
 // What a negative status means.

@@ -7,7 +7,7 @@ namespace gemmlt::nvidia::wgmma {
 
 // The loader is bound by its instructions, so plain f16 and bf16 have copies of it with no other case in
 // them. An interior step lies wholly inside both operands.
-enum class Case : uint8_t { plainInterior, plain, any };
+enum class Case : uint8_t { plainInterior, plain, gathered, any };
 
 // 64 swizzled rows on their way to shared memory. A thread moves 16 words of them: one word of every fourth
 // row, or, where it transposes, every second word of one row, so that a warp always reads neighbours.
@@ -56,6 +56,25 @@ class BlockInFlight {
       for (int part = 0; part < kPerWord; ++part)
         keep(word, part,
              sources[part] != nullptr && view.inImage(window, taps[part]) ? sources[part][index] : 0);
+    }
+  }
+
+  // A group's B, whose columns an array of indices picks.
+  GEMMLT_DEVICE void gatherTokens(const GemmArguments& gemm, int64_t column, int64_t depth) {
+    transposes_ = widens_ = false;
+    // Lane i finds the column of the warp's word i.
+    const int64_t myColumn = column + warp() + lane() % kWords * kWarps;
+    const int32_t mine = myColumn < gemm.n ? gemm.extras.gather().sourceOf(myColumn) : -1;
+    const int64_t row = depth + lane() * kPerWord;
+    const int64_t rowsLeft = gemm.k - row;
+    const int64_t ld = gemm.b.ld;
+    const Element* first = reinterpret_cast<const Element*>(gemm.b.data) + row;
+    GEMMLT_UNROLL
+    for (int word = 0; word < kWords; ++word) {
+      const int32_t source = __shfl_sync(~0U, mine, word);
+      GEMMLT_UNROLL
+      for (int part = 0; part < kPerWord; ++part)
+        keep(word, part, source >= 0 && part < rowsLeft ? first[source * ld + part] : 0);
     }
   }
 
@@ -132,6 +151,9 @@ class GeneralLoader {
 
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
     if constexpr (kShape.convolves) return copy<Case::plain>(shared, ring, step);
+    if constexpr (kShape.grouped) {
+      if (gemm_.extras.gatheredIndices != nullptr) return copy<Case::gathered>(shared, ring, step);
+    }
     if constexpr (kInput == Input::half) {
       if (gemm_.typeA == gemm_.typeB && !gemm_.pointerArrays) {
         const bool interior = tile_.row + kShape.tileM <= gemm_.m && tile_.column + kShape.tileN <= gemm_.n &&
@@ -168,6 +190,8 @@ class GeneralLoader {
       const int64_t column = tile_.column + i * kInstructionRows;
       if constexpr (kShape.convolves) {
         blocks[kBlocksOfA + i].gather(gemm_, column, k);
+      } else if constexpr (kCase == Case::gathered) {
+        blocks[kBlocksOfA + i].gatherTokens(gemm_, column, k);
       } else {
         blocks[kBlocksOfA + i].load<kCase>(b, gemm_.typeB, majorOfB(gemm_), column, gemm_.n, k, gemm_.k,
                                            tile_.batch);

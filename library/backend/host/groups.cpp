@@ -21,36 +21,28 @@ Problem problemOf(const Group& group, Problem problem) {
   return problem;
 }
 
-Operands operandsOf(const Group& group, support::GroupTiles tiles, const Problem& problem,
-                    Operands operands) {
+Operands operandsOf(const support::GroupArguments& checked, uint32_t index, const Group& group,
+                    support::GroupTiles tiles, Operands operands) {
   operands.a = group.a;
   operands.b = group.b;
   operands.c = group.c;
   operands.d = group.d;
   operands.bias = group.bias;
-  operands.extras.scaleA = {group.scaleA, problem.scaleA == Scale::vector, 0};
-  operands.extras.scaleB = {group.scaleB, 0, problem.scaleB == Scale::vector};
-  if (group.k == 0) {
-    operands.alpha = support::alphaWithoutProduct(tiles);
-    operands.extras.alpha = {};
-  }
+  operands.blockScalesA = group.scaleA;
+  operands.blockScalesB = group.scaleB;
+  operands.extras = checked.launch.extras;
+  support::pointExtras(operands.extras, checked, index, group);
+  if (group.k == 0) operands.alpha = support::alphaWithoutProduct(tiles);
   return operands;
 }
 
-// What a GPU checks of groups whose arrays the API could not read, with each group as one tile.
-support::GroupRules rulesOf(const Problem& problem, const GroupArrays& groups) {
+// The host stands for a kernel that takes any group, as one tile.
+void addKernel(support::GroupRules& rules) {
   const Divisor whole = Divisor::of(kMaxCount);
-  return {.maxSize = kMaxCount,
-          .maxTiles = 1,
-          .planned = {.maxLd = INT64_MAX, .alignment = 1},
-          .plannedTiling = {whole, whole, whole, whole},
-          .generalTiling = {},
-          .handsOver = false,
-          .marksRefused = groups.status == nullptr,
-          .readsC = groups.c != nullptr,
-          .addsBias = problem.bias != Bias::none,
-          .scalesA = groups.a != nullptr && problem.scaleA != Scale::none,
-          .scalesB = groups.b != nullptr && problem.scaleB != Scale::none};
+  rules.maxSize = kMaxCount;
+  rules.maxTiles = 1;
+  rules.planned = {.maxLdBytes = UINT64_MAX, .alignment = 1};
+  rules.plannedTiling = {whole, whole, whole, whole};
 }
 
 int32_t statusOfGroups(const support::GroupArguments& arguments) {
@@ -71,7 +63,7 @@ int32_t statusOfGroups(const support::GroupArguments& arguments) {
 void multiplyGroups(const Blas& blas, const Problem& problem, const Operands& operands) {
   const GroupArrays& groups = *operands.groups;
   support::GroupArguments checked = checkedGroupsOf(problem, operands, argumentsOf(problem, operands));
-  checked.rules = rulesOf(problem, groups);
+  addKernel(checked.rules);
   const int32_t status = problem.groupsOnDevice ? statusOfGroups(checked) : 0;
   for (int32_t index = 0; status >= 0 && index < problem.batch; ++index) {
     const Group given = groups.at(index);
@@ -79,8 +71,7 @@ void multiplyGroups(const Blas& blas, const Problem& problem, const Operands& op
                                           ? support::tilesOf(given, checked.launch, checked.rules)
                                           : support::GroupTiles{1, 1};
     const Group group = support::computedPartOf(given, tiles);
-    const Problem own = problemOf(group, problem);
-    multiply(blas, own, operandsOf(group, tiles, own, operands));
+    multiply(blas, problemOf(group, problem), operandsOf(checked, index, group, tiles, operands));
   }
   if (groups.status != nullptr) {
     *groups.status = status;

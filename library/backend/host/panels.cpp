@@ -13,6 +13,7 @@ struct Stored {
   int64_t k;
   Scaling scaling;
   BlockScales scales;
+  Gather gather{};
 };
 
 // A code of FP6 or FP4 may straddle two bytes.
@@ -35,7 +36,12 @@ void pack(const Stored& stored, Range lines, Range depths, int64_t batch, Real* 
       for (int64_t row = rows.first; row < rows.end(); ++row)
         *to++ = read(base, batch * stored.matrix.stride + swizzledIndex(column, row, stored.k, run));
     } else {
-      const int64_t first = stored.matrix.indexOf(rows.first, column, batch);
+      const int64_t source = stored.gather.indices != nullptr ? stored.gather.sourceOf(column) : column;
+      if (source < 0) {
+        to = std::fill_n(to, rows.count, 0);
+        continue;
+      }
+      const int64_t first = stored.matrix.indexOf(rows.first, source, batch);
       for (int i = 0; i < rows.count; ++i) *to++ = read(base, first + i);
     }
   }
@@ -133,7 +139,7 @@ template <class Real>
 Panels<Real> panelsOfB(const Problem& problem, const GemmArguments& gemm) {
   if (problem.operation == Operation::convolution) return panelsOfImages<Real>(gemm);
   return panelsOf<Real>({gemm.b, gemm.typeB, !gemm.transposeB, gemm.swizzledB, gemm.pointerArrays, gemm.k,
-                         problem.scaling(), gemm.blockScalesB});
+                         problem.scaling(), gemm.blockScalesB, gemm.extras.gather()});
 }
 
 template Panels<float> panelsOfA(const Problem&, const GemmArguments&);

@@ -211,7 +211,18 @@ typedef GEMMLT_ENUM {
   /* int32_t* in device memory. For arrays on the device: a group that breaks a rule is skipped, and this gets 0, or
    * 1 + the number of the first such group, or -1 - the number of one that overlaps, in which case none runs. If it is
    * null, a skipped group's D gets NaN and a later call fails. */
-  GEMMLT_GROUPED_DESC_STATUS_POINTER = 2013
+  GEMMLT_GROUPED_DESC_STATUS_POINTER = 2013,
+  /* int64_t, default 0. With 1, D_SCALE_POINTER has a value for each group, one after another. */
+  GEMMLT_GROUPED_DESC_D_SCALE_STRIDE = 2014,
+  /* const int32_t* in device memory, one for each group. Either of these two stands for all the arrays, and is for
+   * gemmltGroupedMatmulStacked. Tokens are D's columns, or its rows in ORDER_ROW. */
+  GEMMLT_GROUPED_DESC_TOKEN_OFFSETS = 2015, /* where the group's tokens end; they follow those of the one before */
+  GEMMLT_GROUPED_DESC_TOKEN_COUNTS = 2016,  /* the tokens at the start of the group's slot */
+  /* const int32_t* in device memory, one for each token of D: the input token that it is made from. An index outside
+   * the input stands for zeros. */
+  GEMMLT_GROUPED_DESC_TOKEN_INDICES = 2017,
+  /* int32_t tokens of a typical group, for selection. The default, 0, is an even share of all, or half a slot. */
+  GEMMLT_GROUPED_DESC_TYPICAL_TOKENS = 2018
 } gemmltGroupedDescAttribute_t;
 
 /* y runs along the height and x along the width. */
@@ -417,6 +428,13 @@ GEMMLT_API gemmltStatus_t gemmltGroupedMatmul(gemmltHandle_t handle, gemmltGroup
                                               gemmltMatrixLayout_t cLayout, void* const d[],
                                               gemmltMatrixLayout_t dLayout, const gemmltMatmulAlgo_t* algo,
                                               void* workspace, size_t workspaceSizeInBytes, void* stream);
+/* The same for groups that TOKEN_OFFSETS or TOKEN_COUNTS cut out of whole tensors, which a, b, c and d point
+ * to. */
+GEMMLT_API gemmltStatus_t gemmltGroupedMatmulStacked(
+    gemmltHandle_t handle, gemmltGroupedDesc_t groups, gemmltMatmulDesc_t desc, const void* alpha,
+    const void* a, gemmltMatrixLayout_t aLayout, const void* b, gemmltMatrixLayout_t bLayout,
+    const void* beta, const void* c, gemmltMatrixLayout_t cLayout, void* d, gemmltMatrixLayout_t dLayout,
+    const gemmltMatmulAlgo_t* algo, void* workspace, size_t workspaceSizeInBytes, void* stream);
 
 /* scaleType is the type of alpha and beta. */
 GEMMLT_API gemmltStatus_t gemmltMatrixTransformDescCreate(gemmltMatrixTransformDesc_t* desc,

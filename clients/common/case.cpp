@@ -208,7 +208,9 @@ void MatmulCase::setGroups(std::vector<GroupShape> shapes) {
     std::tie(problem.a.ld, problem.b.ld, problem.c.ld, problem.d.ld) =
         std::tie(groups[0].lda, groups[0].ldb, groups[0].ldc, groups[0].ldd);
   }
-  int64_t alignment = kFullAlignment;
+  // A stack's skew is in its strides, even where only the first group has tokens.
+  int64_t alignment =
+      std::gcd(kFullAlignment, stacked() ? groups.front().skew * bytesOf(problem.types.a) : 0);
   for (const MatmulCase& group : matmuls()) {
     for (const Storage& storage : {group.a(), group.b()}) {
       if (storage.elements() == 0) continue;

@@ -173,11 +173,14 @@ void Groups::readDeviceSizes(int32_t promisedAlignment) {
     const int64_t bits = int64_t{8} * p.pointerAlignment;
     const int64_t unit = bits / std::gcd(bits, bitsOf(type));
     rows = roundUp(rows, unit);
-    ld = greater(roundUp(ld, unit), rows);
+    ld = roundUp(ld, unit);
   };
   p.k = inWholeBlocks(p.k, p);
   align(p.layout.a == Transpose::yes ? p.k : p.m, p.a.ld, p.types.a);
   align(p.layout.b == Transpose::yes ? p.n : p.k, p.b.ld, p.types.b);
+  // Under MX scales k may have grown for the other operand's sake.
+  p.a.ld = greater(p.a.ld, p.rowsOfA());
+  p.b.ld = greater(p.b.ld, p.rowsOfB());
   for (int64_t* ld : {&p.c.ld, &p.d.ld}) *ld = *ld == 0 ? 0 : greater(*ld, p.m);
   if (p.batch == 0) p.m = p.n = 0;
 }

@@ -197,9 +197,9 @@ TEST_P(DropIn, TakesACOfAnotherTypeOnlyIfBetaIsZero) {
   layer.expectOurs();
 }
 
-// As Transformer Engine calls it.
-TEST_P(DropIn, TakesAWideCBesideAnFp8D) {
-  Layer layer(GetParam(), DataType::e4m3Fnuz, DataType::e4m3Fnuz);
+// As Transformer Engine calls it. cuBLASLt has no name for this device's FP8.
+TEST(HipDropIn, TakesAWideCBesideAnFp8D) {
+  Layer layer(kHip, DataType::e4m3Fnuz, DataType::e4m3Fnuz);
   layer.call.layouts[2].type = GEMMLT_R_16BF;
   layer.call.c = layer.upload(DataType::bf16, int64_t{Layer::kM} * Layer::kN, Layer::a);
   layer.beta = 2;

@@ -19,7 +19,8 @@ TEST(MxLogic, ServesEveryPairingOutputAndLayout) {
           return std::ranges::count_if(recipes, [&](const Recipe& recipe) {
             return (recipe.kernel.limits == KernelLimits{}) == general &&
                    std::ranges::count_if(recipe.solutions, [&](const Solution& solution) {
-                     return solution.scaling() == Scaling::mx && solution.types == types;
+                     return solution.operation == Operation::matmul && solution.scaling() == Scaling::mx &&
+                            solution.types == types;
                    }) == 2 * 4;  // Twins for each layout.
           });
         };

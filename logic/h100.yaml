@@ -12,6 +12,11 @@ hardware:
                     F8*: 8192, B8*: 8192, F8B8*: 8192, B8F8*: 8192, S: 256, D: 256}
 model:
   source: fitted to 82643 plans of 1794 problems
+  unit_read_us: 9
+  split_cache_cost: 0.3
+  tile_sector_cost: 0.2
+  lone_store_cost: 0.15
+  fixup_overlap_gain: 0.8
   launch_us: 1.049
   cluster_launch_us: 0.0006131
   neighbour_launch_us: 0.1036

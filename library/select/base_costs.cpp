@@ -6,7 +6,6 @@ namespace gemmlt {
 namespace {
 
 constexpr int64_t kLineBytes = 128;
-constexpr int64_t kSectorBytes = 32;
 
 int64_t pitchWithinLine(const Strides& strides, DataType type) {
   return strides.ld % (8 * kLineBytes) * bitsOf(type) / 8 % kLineBytes;

@@ -8,6 +8,8 @@
 
 namespace gemmlt {
 
+inline constexpr int64_t kSectorBytes = 32;
+
 inline double fourth(double x) { return (x * x) * (x * x); }
 
 // Resources work side by side, but two that are both near their limit get in each other's way: those that

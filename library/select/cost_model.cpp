@@ -18,7 +18,7 @@ double epilogueCycles(const ProblemCosts& costs, const Kernel& kernel, const Mod
   if (aligned && kernel.fastEpilogues.serve(costs.needs)) return common + costs.storeCycles;
   if (kernel.unalignedEpilogues.serve(costs.needs)) return common + model.directStoreCycles / kernel.teams;
   // An exchanged tile's full epilogue stores only 16 bytes of a column at a time.
-  return common + (kernel.exchanged ? 2 : 1) * model.fullEpilogueCycles / kernel.teams;
+  return common + (kernel.exchanged ? 7 : 1) * model.fullEpilogueCycles / kernel.teams;
 }
 
 }  // namespace
@@ -76,6 +76,11 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   tileEndTime_ =
       costs_.tileEndTime + costs_.cycle * epilogueCycles(problemCosts, kernel, model_) * tile.m * tile.n;
 
+  if (kernel.exchanged && tile.m * bytesOf(problem.types.output) % kSectorBytes != 0) {
+    writeTime_ *= 1 + model_.tileSectorCost;
+    tileEndTime_ *= 1 + model_.tileSectorCost;
+  }
+
   const auto read = [&](const OperandCosts& operand, int64_t readers, double narrowCost) {
     return operand.bytes * (1 + operand.memoryLineCost + model_.sharedReadCost * ratio(readers - 1, readers) +
                             costs_.shallowCost + (operand.alongK ? 0 : narrowCost));
@@ -88,7 +93,8 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   const auto fetch = [&](const OperandCosts& operand, double bytes, int64_t readers, int32_t sharers) {
     const double time = costs_.rowCacheTime * steps * static_cast<double>(problem.batch) * bytes *
                         operand.fetchedSize * static_cast<double>(readers) *
-                        (sharers == 1 ? operand.unicastFactor : 1 + model_.multicastCost * (sharers - 1));
+                        (sharers == 1 ? operand.unicastFactor : 1 + model_.multicastCost * (sharers - 1)) *
+                        (cluster.k > 1 ? 1 + model_.splitCacheCost : 1);
     const double merged =
         sharers == 1 ? time / (1 + operand.mergeGain * ratio(readers - 1, readers - 1 + kMergeReaders))
                      : time;
@@ -176,9 +182,10 @@ CostModel::Demand CostModel::roundOf(int64_t workers, double steps, double share
 double CostModel::fixupTime(int64_t workers, int64_t streamedTiles, int32_t splitK) const {
   if (streamedTiles == 0) return 0;
   const double contributors = splitK > 1 ? splitK : std::max(2.0, ratio(workers, streamedTiles) + 1);
-  return model_.fixupTime + (splitK == 0 ? model_.streamTime : 0) +
-         (contributors - 1) * model_.fixupRoundTime + contributors * costs_.partialReadTime +
-         static_cast<double>(workers) * costs_.partialWriteTime;
+  const double alone = model_.fixupTime + (splitK == 0 ? model_.streamTime : 0) +
+                       (contributors - 1) * model_.fixupRoundTime + contributors * costs_.partialReadTime +
+                       static_cast<double>(workers) * costs_.partialWriteTime;
+  return tiling_.tiles > workers ? alone / (1 + model_.fixupOverlapGain) : alone;
 }
 
 // A kernel works on every tensor as if it filled its tile: three products for each of its slabs.
@@ -230,7 +237,8 @@ Estimate CostModel::estimate(Partition partition) const {
 
   const double loop = capped(
       queued(full.unit, full.cache, full.memory) + queued(last.unit, last.cache, last.memory), powerTime_);
-  const double end = queued(tileEndTime_, writeTime_ * lastShare);
+  const double end =
+      queued(tileEndTime_ * (kernel_.pingPong ? 1 + model_.loneStoreCost : 1), writeTime_ * lastShare);
   const double fixup = fixupTime(workers, streamedTiles, partition.splitK);
   const double launch =
       costs_.launchTime + (leavesRoom ? 0 : model_.loneLaunchTime) +

@@ -15,8 +15,9 @@ namespace {
 
 constexpr Eigen::Index kConstants = kModelConstants.size();
 constexpr int kIterations = 20;
-constexpr double kNearBest = 0.1;      // In log time: how fast a plan's weight falls behind the best.
-constexpr double kCommonError = 0.85;  // The share forgiven of an error that all of a problem's plans have.
+constexpr double kNearBest = 0.06;     // In log time: how fast a plan's weight falls behind the best.
+constexpr double kCommonError = 0.92;  // The share forgiven of an error that all of a problem's plans have.
+constexpr double kOutlier = 0.03;      // In log time: a larger error counts by its size, not by its square.
 // These pull towards the start. An efficiency rests on few plans, so it needs more evidence to move.
 constexpr double kPullOnConstants = 1e-3;
 constexpr double kPullOnEfficiencies = 0.3;
@@ -103,12 +104,12 @@ ModelFit::Vector ModelFit::weigh(const Vector& predicted) const {
 }
 
 // It is linear, so it serves for slopes too.
-ModelFit::Vector ModelFit::weighted(Vector errors, const Vector& weights) const {
+ModelFit::Vector ModelFit::forgiven(Vector errors, const Vector& weights) const {
   for (const auto& [problem, first, count] : problems_) {
     auto own = errors.segment(first, count);
     own.array() -= kCommonError * own.dot(weights.segment(first, count));
   }
-  return errors.cwiseProduct(weights.cwiseSqrt());
+  return errors;
 }
 
 FitQuality ModelFit::quality(const DeviceLogic& logic) const {
@@ -139,6 +140,11 @@ DeviceLogic ModelFit::fit() const {
   for (int iteration = 0; iteration < kIterations; ++iteration) {
     const Vector predicted = predict(logicAt(at));
     const Vector weights = weigh(predicted);
+    const Eigen::ArrayXd outlying = forgiven(predicted - logTimes_, weights) / kOutlier;
+    const Vector factors = (weights.array() * (1 + outlying.square()).rsqrt()).sqrt();
+    const auto weighted = [&](const Vector& errors) -> Vector {
+      return forgiven(errors, weights).cwiseProduct(factors);
+    };
     const auto slopeAlong = [&](Eigen::Index first, Eigen::Index count) -> Vector {
       Vector nudged = at;
       nudged.segment(first, count).array() += kNudge;
@@ -150,16 +156,16 @@ DeviceLogic ModelFit::fit() const {
     slopes.rightCols(kernels).setZero();
     for (Eigen::Index i = 0; i < slopes.rows(); ++i)
       slopes(i, kConstants + plans_[i].solution->kernel) = ofEfficiency[i];
-    for (auto column : slopes.colwise()) column = weighted(column, weights);
+    for (auto column : slopes.colwise()) column = weighted(column);
 
-    const Vector errors = weighted(predicted - logTimes_, weights);
+    const Vector errors = weighted(predicted - logTimes_);
     const Eigen::MatrixXd curvature = slopes.transpose() * slopes;
     const Vector downhill = -(slopes.transpose() * errors) - pull.cwiseProduct(at);
     for (int attempt = 0; attempt < 8; ++attempt, damping *= 4) {
       Eigen::MatrixXd damped = curvature;
       damped.diagonal().array() += pull.array() + damping;
       const Vector next = at + damped.llt().solve(downhill);
-      const Vector nextErrors = weighted(predict(logicAt(next)) - logTimes_, weights);
+      const Vector nextErrors = weighted(predict(logicAt(next)) - logTimes_);
       if (nextErrors.squaredNorm() + pull.dot(next.cwiseAbs2()) <
           errors.squaredNorm() + pull.dot(at.cwiseAbs2())) {
         at = next;

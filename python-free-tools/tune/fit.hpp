@@ -45,7 +45,7 @@ class ModelFit {
   DeviceLogic logicAt(const Vector& point) const;
   Vector predict(const DeviceLogic& logic) const;
   Vector weigh(const Vector& predicted) const;
-  Vector weighted(Vector errors, const Vector& weights) const;
+  Vector forgiven(Vector errors, const Vector& weights) const;
 
   const Catalog& catalog_;
   Device device_;

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #define GEMMLT_VERSION_MAJOR 0
-#define GEMMLT_VERSION_MINOR 5
+#define GEMMLT_VERSION_MINOR 6
 #define GEMMLT_VERSION_PATCH 0
 
 #define GEMMLT_API __attribute__((visibility("default")))

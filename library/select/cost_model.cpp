@@ -18,7 +18,7 @@ double epilogueCycles(const ProblemCosts& costs, const Kernel& kernel, const Mod
   if (aligned && kernel.fastEpilogues.serve(costs.needs)) return common + costs.storeCycles;
   if (kernel.unalignedEpilogues.serve(costs.needs)) return common + model.directStoreCycles / kernel.teams;
   // An exchanged tile's full epilogue stores only 16 bytes of a column at a time.
-  return common + (kernel.exchanged ? 7 : 1) * model.fullEpilogueCycles / kernel.teams;
+  return common + (kernel.exchanged ? 2 : 1) * model.fullEpilogueCycles / kernel.teams;
 }
 
 }  // namespace

@@ -87,7 +87,7 @@ TEST_F(StubDriver, UsualMatmulsTakeAnEntryPointThatALaunchFetchesWhole) {
         expectLaunched(trial);
         return launches(entry.name.c_str()) - before;
       };
-      if (solution.types.a != solution.types.b) continue;
+      if (solution.types.a != solution.types.b || solution.layout.b == Transpose::yes) continue;
       Trial trial = packedTrial(solution.types, solution.layout, 512, 512, 512);
       trial.solution = &solution;
       trial.beta = 0;

@@ -89,7 +89,7 @@ GEMMLT_DEVICE void storeRolled(const GemmArguments& gemm, const SharedMemory& sh
 }
 
 template <bool kCompact>
-GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, Types types) {
+GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, Variant variant) {
   RingState ring;
   StagingState staging;
   Work work;
@@ -118,7 +118,7 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
     ClusterSum(shared, Cluster::current(), consumer).prepare();
 
     Accumulators acc{};
-    MainLoop(types, shared, Cluster::current(), consumer, ring).run(launch.gemm, tile, acc);
+    MainLoop(variant, shared, Cluster::current(), consumer, ring).run(launch.gemm, tile, acc);
 
     consumer = Consumer::current();
     if constexpr (kInput == Input::tf32) Tf32Repair(gemm, tile, consumer).run(acc);
@@ -133,7 +133,7 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
       if (!kExchanged) bias = TileBias::load(gemm, path(), tile, consumer);
     }
     if (kExchanged) bias = TileBias::load(gemm, path(), tile, consumer);
-    TmaStore unrolled(types.output, gemm, tma, launch.rest, shared, consumer, bias, staging);
+    TmaStore unrolled(variant.output, gemm, tma, launch.rest, shared, consumer, bias, staging);
     if constexpr (kCompact) {
       unrolled.storeCompact(tile, acc);
     } else if (isUnrolled(tma.path)) {
@@ -146,7 +146,7 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
 }
 
 template <bool kCompact>
-GEMMLT_DEVICE void run(const Arguments& launch, Types types) {
+GEMMLT_DEVICE void run(const Arguments& launch, Variant variant) {
   extern __shared__ __align__(1024) std::byte memory[];
   const SharedMemory shared{{static_cast<uint32_t>(__cvta_generic_to_shared(memory))}};
   const uint32_t warp = uniform(threadIdx.x / 32);
@@ -160,7 +160,7 @@ GEMMLT_DEVICE void run(const Arguments& launch, Types types) {
     Cluster::arrive();
     if constexpr (kMovesRegisters) growRegisters<kConsumerRegisters>();
     Cluster::wait();
-    consume<kCompact>(launch, shared, types);
+    consume<kCompact>(launch, shared, variant);
   } else {
     if constexpr (kShape.tma && !kShape.grouped) {
       if (electLane()) {
@@ -187,17 +187,24 @@ GEMMLT_DEVICE void run(const Arguments& launch, Types types) {
 
 extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL_NAME(
     const __grid_constant__ Arguments launch) {
-  run<false>(launch, {launch.gemm.typeA, launch.gemm.typeB, launch.gemm.outputType});
+  const GemmArguments& gemm = launch.gemm;
+  run<false>(launch, {gemm.typeA, gemm.typeB, gemm.outputType, majorOfA(gemm), majorOfB(gemm)});
+}
+
+template <DataType kType>
+GEMMLT_DEVICE void runCompact(const Arguments& launch) {
+  run<true>(launch, {kType, kType, compactOutputOf(kType), majorOfA(launch.gemm),
+                     compactTakesBAcrossK(kExchanged) ? majorOfB(launch.gemm) : Major::k});
 }
 
 // A launch fetches the first 64 KiB of an entry point's code ahead. The rest comes from memory when it is
 // reached, at about 2 us for 4 KiB. So the usual matmuls have entry points that are shorter than that.
 #define GEMMLT_JOIN(kernel, type) kernel##_##type
 #define GEMMLT_ENTRY_NAME(kernel, type) GEMMLT_JOIN(kernel, type)
-#define GEMMLT_COMPACT_ENTRY(type)                                                        \
-  extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_ENTRY_NAME(   \
-      GEMMLT_KERNEL_NAME, type)(const __grid_constant__ Arguments launch) {               \
-    run<true>(launch, {DataType::type, DataType::type, compactOutputOf(DataType::type)}); \
+#define GEMMLT_COMPACT_ENTRY(type)                                                      \
+  extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_ENTRY_NAME( \
+      GEMMLT_KERNEL_NAME, type)(const __grid_constant__ Arguments launch) {             \
+    runCompact<DataType::type>(launch);                                                 \
   }
 // gemmlt-catalog defines this as a GEMMLT_COMPACT_ENTRY for each.
 GEMMLT_COMPACT_ENTRIES

@@ -20,11 +20,14 @@ inline constexpr bool kOnlyAlongK = kElementBytes == 1 || kShape.convolves;  // 
 
 using Acc = std::conditional_t<kInput == Input::i8, int32_t, float>;
 
-// Of A, B and D. In a compact entry point they are constants, so the code for the others falls away.
-struct Types {
+// What picks a launch's main loop and store. A compact entry point has constants for some of it, so the code
+// for the other cases falls away.
+struct Variant {
   DataType a;
   DataType b;
   DataType output;
+  Major majorOfA;
+  Major majorOfB;
 };
 
 }  // namespace gemmlt::nvidia::wgmma

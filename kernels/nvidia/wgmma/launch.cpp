@@ -205,7 +205,8 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
 
 std::optional<size_t> compactEntryFor(const Kernel& kernel, const Arguments& arguments) {
   const GemmArguments& gemm = arguments.gemm;
-  if (arguments.tma.path != StorePath::tma) return std::nullopt;
+  if (arguments.tma.path != StorePath::tma || (gemm.transposeB && !compactTakesBAcrossK(kernel.exchanged)))
+    return std::nullopt;
   const auto found = std::ranges::find_if(kernel.compactEntries, [&](const CompactEntry& entry) {
     return gemm.typeA == entry.input && gemm.typeB == entry.input && gemm.outputType == entry.output &&
            entry.features.hasAll(gemm.needs());

@@ -13,9 +13,9 @@ struct RingState {
 
 class MainLoop {
  public:
-  GEMMLT_DEVICE MainLoop(Types types, const SharedMemory& shared, const Cluster& cluster,
+  GEMMLT_DEVICE MainLoop(Variant variant, const SharedMemory& shared, const Cluster& cluster,
                          const Consumer& consumer, RingState& state)
-      : types_(types),
+      : variant_(variant),
         shared_(shared),
         consumer_(consumer),
         release_(shared, cluster, consumer),
@@ -41,11 +41,11 @@ class MainLoop {
   static constexpr int kLag = lesser(kFragments >= 16 ? 3 : 2, kShape.stages - 1);
 
   // Of wgmma's A and B.
-  GEMMLT_DEVICE static bool mmaALiesAlongK(const GemmArguments& launch) {
-    return kOnlyAlongK || (kExchanged ? majorOfB(launch) : majorOfA(launch)) == Major::k;
+  GEMMLT_DEVICE bool mmaALiesAlongK() const {
+    return kOnlyAlongK || (kExchanged ? variant_.majorOfB : variant_.majorOfA) == Major::k;
   }
-  GEMMLT_DEVICE static bool mmaBLiesAlongK(const GemmArguments& launch) {
-    return (kExchanged ? majorOfA(launch) : majorOfB(launch)) == Major::k;
+  GEMMLT_DEVICE bool mmaBLiesAlongK() const {
+    return (kExchanged ? variant_.majorOfA : variant_.majorOfB) == Major::k;
   }
 
   template <int kLeast, int kMost>
@@ -62,15 +62,15 @@ class MainLoop {
   template <int kColumns, Input kKind = kInput>
   GEMMLT_DEVICE void runAt(const GemmArguments& launch, const Assignment& tile, Accumulators& acc) {
     if constexpr (kKind == Input::half) {
-      if (types_.a == DataType::bf16) return runHalf<kColumns, DataType::bf16>(launch, tile.steps, acc);
-      runHalf<kColumns, DataType::f16>(launch, tile.steps, acc);
+      if (variant_.a == DataType::bf16) return runHalf<kColumns, DataType::bf16>(tile.steps, acc);
+      runHalf<kColumns, DataType::f16>(tile.steps, acc);
     } else if constexpr (kKind == Input::fp8) {
-      if ((kExchanged ? types_.b : types_.a) == DataType::e4m3)
+      if ((kExchanged ? variant_.b : variant_.a) == DataType::e4m3)
         return runFp8<kColumns, DataType::e4m3>(launch, tile, acc);
       runFp8<kColumns, DataType::e5m2>(launch, tile, acc);
     } else if constexpr (kKind == Input::i8) {
       multiply<InstructionAlongK<kColumns, DataType::i8>>(tile.steps, acc);
-    } else if (kShape.tma && !kExchanged && !mmaALiesAlongK(launch)) {
+    } else if (kShape.tma && !kExchanged && !mmaALiesAlongK()) {
       multiplyTransposing<kColumns>(tile.steps, acc);
     } else {
       multiply<InstructionAlongK<kColumns, DataType::f32>>(tile.steps, acc);
@@ -78,10 +78,10 @@ class MainLoop {
   }
 
   template <int kColumns, DataType kType>
-  GEMMLT_DEVICE void runHalf(const GemmArguments& launch, uint32_t steps, Accumulators& acc) {
-    const bool alongK = mmaALiesAlongK(launch);
+  GEMMLT_DEVICE void runHalf(uint32_t steps, Accumulators& acc) {
+    const bool alongK = mmaALiesAlongK();
     if constexpr (!kOnlyAlongK && kColumns == kWidth && kShape.takesWidthAcrossK()) {
-      if (!mmaBLiesAlongK(launch)) {
+      if (!mmaBLiesAlongK()) {
         if (alongK) return multiply<HalfInstruction<kColumns, kType, Major::k, Major::mn>>(steps, acc);
         return multiply<HalfInstruction<kColumns, kType, Major::mn, Major::mn>>(steps, acc);
       }
@@ -96,7 +96,7 @@ class MainLoop {
       if (!kShape.blockScaled && launch.fastAccumulate) return multiply<Instruction>(tile.steps, acc);
       multiplyAndPromote<kColumns, Instruction>(Promotion(launch, tile, consumer_), tile.steps, acc);
     };
-    if ((kExchanged ? types_.a : types_.b) == DataType::e4m3)
+    if ((kExchanged ? variant_.a : variant_.b) == DataType::e4m3)
       return with(InstructionAlongK<kColumns, kA, DataType::e4m3>{});
     with(InstructionAlongK<kColumns, kA, DataType::e5m2>{});
   }
@@ -210,7 +210,7 @@ class MainLoop {
     if (kShape.pingPong) shared_.turn(consumer_.index ^ 1).arriveIf(consumer_.lane == 0);
   }
 
-  Types types_;
+  Variant variant_;
   SharedMemory shared_;
   Consumer consumer_;
   StageRelease release_;

@@ -50,6 +50,9 @@ constexpr int elementBytesOf(Input input) {
 
 constexpr DataType compactOutputOf(DataType input) { return input == DataType::f16 ? input : DataType::bf16; }
 
+// Exchanged tiles have so many widths that the loops for both layouts of B would not fit.
+constexpr bool compactTakesBAcrossK(bool exchanged) { return !exchanged; }
+
 // A tile's height is the side on wgmma's 64 rows, and its width the side on wgmma's N. They are m and n, or
 // n and m where the operands are exchanged.
 struct Shape {

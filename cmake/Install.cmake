@@ -3,7 +3,7 @@ install(TARGETS gemmlt EXPORT gemmlt LIBRARY DESTINATION lib COMPONENT library N
         INCLUDES DESTINATION include)
 install(FILES LICENSE DESTINATION share/doc/gemmlt COMPONENT library)
 # These are compiled in, and their licences ask that a binary carries their notices.
-foreach(name IN ITEMS cli11 eigen3 fccp fmt gtest msgpack-cxx popt spdlog utfcpp xxhash yaml-cpp)
+foreach(name IN ITEMS cli11 eigen3 fccp fmt gtest msgpack-cxx popt spdlog utfcpp xxhash yaml-cpp zstd)
   get_filename_component(notice /usr/share/doc/lib${name}-dev/copyright REALPATH)
   install(FILES ${notice} RENAME ${name} DESTINATION share/doc/gemmlt/notices COMPONENT library OPTIONAL)
 endforeach()

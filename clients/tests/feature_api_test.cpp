@@ -227,6 +227,10 @@ TEST(Api, ABiasOfUnsetTypeHasThatOfDUnlessBothInputsAreFp8) {
     trial.problem.bias = Bias::perRow;
     trial.problem.biasType = isFp8(output) ? DataType::f16 : output;
     if (isFp8(a) && isFp8(b) && output == DataType::f32) trial.problem.biasType = DataType::bf16;
+    if (isFp8(output) && a != b) {
+      trial.problem.wideC = true;
+      trial.problem.wideCType = trial.problem.biasType = DataType::bf16;
+    }
     Lane lane;
     TrialMemory memory(trial, lane);
     const clients::MatmulMemory addresses = memory.prepare(0);

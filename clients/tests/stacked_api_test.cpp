@@ -161,6 +161,10 @@ TEST_F(StackedApi, BadDescriptorsAreRefused) {
                                          s.d.get(), nullptr, nullptr, 0, queue.stream()),
                      kInvalid, {"are for gemmltGroupedMatmulStacked"}));
 
+  set(s.b, GEMMLT_MATRIX_LAYOUT_BATCH_COUNT, 3);
+  EXPECT_TRUE(failed(run(), kInvalid, {"batch count of B is 3", "must be 1"}));
+  set(s.b, GEMMLT_MATRIX_LAYOUT_BATCH_COUNT, 1);
+
   setGroups(GEMMLT_GROUPED_DESC_TOKEN_INDICES, ends.data());
   refuses(GEMMLT_GROUPED_DESC_TOKEN_OFFSETS, static_cast<int32_t*>(nullptr), ends.data(), kInvalid,
           "TOKEN_INDICES is set, but needs");

@@ -132,7 +132,7 @@ class MatmulReader {
     if (p_.aux && findEpilogue(p_.activation, Bias::none, true) == nullptr)
       in_.lacks(fmt::format("--use_e with --activation_type {}", benchName(p_.activation)));
     p_.biasType =
-        p_.bias == Bias::none ? p_.types.output : in_.type("bias_type").value_or(defaultBiasType(p_.types));
+        p_.bias == Bias::none ? p_.types.output : in_.type("bias_type").value_or(defaultBiasType(p_));
     if (p_.aux) p_.auxType = in_.type("aux_type").value_or(p_.types.output);
     p_.scaleAux = in_.toggle("scaleE") && p_.aux;
     if (p_.activation != Activation::clamp) return;

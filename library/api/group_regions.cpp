@@ -30,7 +30,7 @@ void checkOverlapOnDevice(const Problem& grouped, const GroupArrays& arrays, con
   // A vector that all groups share is known to be as long as their lines only if the layouts fix those.
   const int64_t rows = arrays.m == nullptr ? arrays.shared.m : 1;
   const int64_t columns = arrays.n == nullptr ? arrays.shared.n : 1;
-  const DataType scales = grouped.scaling() == Scaling::mx ? DataType::i8 : DataType::f32;
+  const DataType scales = storedTypeOf(grouped.scaling());
   const auto factors = [&](const char* name, const void* data, bool perGroup) {
     return Region::ofVector(name, data, DataType::f32, perGroup ? grouped.batch : 1);
   };

@@ -118,8 +118,9 @@ void readScales(const MatmulDesc& desc, Problem& problem) {
   }
 }
 
-DataType biasTypeOf(const MatmulDesc& desc, const TypeSet& types) {
-  if (desc.biasType == GEMMLT_DATATYPE_INVALID) return defaultBiasType(types);
+DataType biasTypeOf(const MatmulDesc& desc, const Problem& problem) {
+  if (desc.biasType == GEMMLT_DATATYPE_INVALID) return defaultBiasType(problem);
+  const TypeSet& types = problem.types;
   const DataType type = typeOf(desc.biasType);
   const DataType accumulator = accumulatorOf(types.math);
   if (accumulator == DataType::f32) {
@@ -159,7 +160,7 @@ void readEpilogue(const MatmulDesc& desc, Problem& problem) {
          nameOf(desc.epilogue));
   }
   problem.biasType =
-      problem.bias == Bias::none ? accumulatorOf(problem.types.math) : biasTypeOf(desc, problem.types);
+      problem.bias == Bias::none ? accumulatorOf(problem.types.math) : biasTypeOf(desc, problem);
   if (problem.aux) readAux(desc, problem);
 }
 
@@ -194,11 +195,13 @@ TypeSet typesOf(gemmltComputeType_t compute, gemmltDataType_t a, gemmltDataType_
   return types;
 }
 
-DataType defaultBiasType(const TypeSet& types) {
+DataType defaultBiasType(const Problem& problem) {
+  const TypeSet& types = problem.types;
   if (types.output == DataType::i8) return DataType::i32;
   // D's type cannot serve where that is FP8, as neither gemmlt nor hipBLASLt has a bias of 8 bits.
   if (!(isFp8(types.a) && isFp8(types.b)) && !isFp8(types.output)) return types.output;
-  return types.output == DataType::bf16 || types.output == DataType::f32 ? DataType::bf16 : DataType::f16;
+  const DataType c = problem.typeOfC();
+  return c == DataType::bf16 || c == DataType::f32 ? DataType::bf16 : DataType::f16;
 }
 
 [[gnu::flatten]] void readMatmulDesc(const MatmulDesc& desc, Problem& problem) {

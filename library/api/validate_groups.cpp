@@ -237,7 +237,7 @@ void Groups::bindVectors(Extras& extras) {
     if (!read) each = nullptr;
     shared = read && each == nullptr ? input(shared, name, type) : nullptr;
   };
-  const DataType scales = problem_.scaling() == Scaling::mx ? DataType::i8 : DataType::f32;
+  const DataType scales = storedTypeOf(problem_.scaling());
   const bool scalesA = (problem_.transposed ? problem_.scaleB : problem_.scaleA) != Scale::none;
   const bool scalesB = (problem_.transposed ? problem_.scaleA : problem_.scaleB) != Scale::none;
   Group& shared = arrays_.shared;

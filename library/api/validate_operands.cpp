@@ -37,7 +37,7 @@ std::array<Side, 2> sidesOf(const Problem& problem, const MatmulDesc& desc, cons
 void readScalesOfProduct(const Problem& problem, const Side& a, const Side& b, Operands& operands) {
   const auto dataOf = [](const Side& side, Scale scale) -> const std::byte* {
     if (scale == Scale::none) return nullptr;
-    return input(side.scale, side.scaleName, scalingOf(scale) == Scaling::mx ? DataType::i8 : DataType::f32);
+    return input(side.scale, side.scaleName, storedTypeOf(scalingOf(scale)));
   };
   if (problem.scaling() != Scaling::none) {
     operands.blockScalesA = dataOf(a, problem.scaleA);

@@ -104,6 +104,14 @@ Stack::Stack(const GroupedDesc& groups, const MatmulDesc& desc, std::array<Matri
       typicalTokens_(groups.typicalTokens) {
   const Stacking form = formOf(groups);
   auto& [a, b, c, d] = layouts;
+  for (const MatrixLayout& layout : layouts) {
+    if (layout.batchCount != 1) {
+      fail(kInvalid,
+           "the batch count of {:c} is {}, but must be 1, as a layout describes one group's matrix or all "
+           "tokens",
+           'A' + (&layout - layouts.data()), layout.batchCount);
+    }
+  }
   const bool rowOrder = d.order == GEMMLT_ORDER_ROW;
   if (groups.tokenIndices != nullptr) gather_ = {groups.tokenIndices, gatherFrom(rowOrder ? a : b, desc, d)};
 

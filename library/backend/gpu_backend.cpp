@@ -42,7 +42,7 @@ std::optional<std::string> takeRefusalFrom(int32_t& word) {
   if (taken < 0) return "an earlier matmul computed nothing, as " + describeOverlap(taken);
   return fmt::format(
       "an earlier grouped matmul with no STATUS_POINTER did not compute group {}, which has a size, a "
-      "leading dimension or a pointer that breaks a rule",
+      "leading dimension, a pointer or a range of tokens that breaks a rule",
       taken - 1);
 }
 

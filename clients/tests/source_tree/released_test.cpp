@@ -11,7 +11,7 @@ using namespace catalog;
 
 const std::filesystem::path kReleases = GEMMLT_SOURCE_DIR "/clients/tests/source_tree/released";
 
-// The counts are those that version 0.4.0 gives, which is the last to read format 1 as it is.
+// Up to 0.4.0, the counts are those that that version gives, which is the last to read format 1 as it is.
 // Each MX solution has since gained one for each other layout.
 TEST(Released, LogicFilesAreReadWhole) {
   struct Shipped {
@@ -24,7 +24,7 @@ TEST(Released, LogicFilesAreReadWhole) {
                            {"0.2.0", "gfx90a", 289},   {"0.2.0", "gfx942", 2057},  {"0.2.0", "gfx950", 4301},
                            {"0.2.0", "gfx1200", 1123}, {"0.2.0", "gfx1201", 1123}, {"0.2.0", "sm_90a", 2675},
                            {"0.2.0", "host", 1345},    {"0.3.0", "sm_90a", 3195},  {"0.4.0", "gfx950", 4325},
-                           {"0.4.0", "sm_90a", 4571}};
+                           {"0.4.0", "sm_90a", 4571},  {"0.5.0", "gfx950", 4615},  {"0.5.0", "sm_90a", 5019}};
   for (const auto& [version, target, solutions] : catalogs)
     EXPECT_EQ(catalogFrom(kReleases / version, target).solutions.size(), solutions)
         << version << ' ' << target;

@@ -114,6 +114,31 @@ struct GroupScales {
   bool strided;  // Their strides are the launch's, and do not follow from the group's sizes.
 };
 
+enum class GroupInput : uint32_t { a, b, c, bias, scaleA, scaleB, count };
+
+// A side of a stored input: one of a group's sizes, in blocks of 2^shift, rounded up to a power of two.
+struct GroupSide {
+  enum class Size : uint8_t { one, m, n, k, gathered };
+
+  Size size = Size::one;
+  uint8_t shift = 0;
+  uint16_t multiple = 1;
+};
+
+// How every group stores one input. It is a table so that the device's code is short: one thread runs it,
+// from memory, while the GEMM waits.
+struct GroupStorage {
+  static constexpr int64_t kOwnLd = -1;
+  static constexpr int64_t kPacked = 0;  // The rows, rounded up to ldMultiple.
+
+  GroupSide rows{};
+  GroupSide columns{};
+  int64_t ld = kPacked;
+  uint8_t bits = 0;  // Of an element, or 0 if the input is not read.
+  uint8_t ldMultiple = 1;
+  bool swizzled = false;
+};
+
 // What every group must meet. One that does not suit the planned kernel goes to a general one, behind it.
 struct GroupRules {
   int64_t maxSize;
@@ -123,11 +148,11 @@ struct GroupRules {
   GroupTiling generalTiling;
   bool handsOver;
   bool marksRefused;  // With no status pointer, NaN in its D shows that a group was refused.
-  bool readsC;
-  bool addsBias;
+  uint8_t outputBits;
   bool scaleDPerGroup;
   GroupScales scalesA;
   GroupScales scalesB;
+  GroupStorage inputs[static_cast<uint32_t>(GroupInput::count)];
 
   GEMMLT_SHARED_CODE GroupTiling tilingOf(bool handedOver) const {
     return handedOver ? generalTiling : plannedTiling;
@@ -184,7 +209,7 @@ enum class GroupJob : uint8_t {
 
 struct GroupArguments {
   static constexpr uint32_t kRecordsPerWorkgroup = 8;
-  static constexpr uint32_t kMaxListed = 25;  // Keeps the arguments within 4 KiB.
+  static constexpr uint32_t kMaxListed = 24;  // Keeps the arguments within 4 KiB.
 
   GemmArguments launch;  // Its table is the one to fill.
   GroupRules rules;

@@ -38,39 +38,18 @@ struct GroupMatrix {
   int64_t rows;
   int64_t columns;
   int64_t ld;
-  DataType type;
-  bool swizzled = false;  // The leading dimension is then k.
-
-  GEMMLT_SHARED_CODE static GroupMatrix a(const Group& group, const GemmArguments& launch) {
-    const bool alongK = launch.transposeA;
-    return {group.a,
-            alongK ? group.k : group.m,
-            alongK ? group.m : group.k,
-            launch.swizzledA ? group.k : group.lda,
-            launch.typeA,
-            launch.swizzledA};
-  }
-  GEMMLT_SHARED_CODE static GroupMatrix b(const Group& group, const GemmArguments& launch) {
-    const bool alongK = !launch.transposeB;
-    const int64_t lines = launch.extras.gatheredIndices != nullptr ? launch.extras.gatheredColumns : group.n;
-    return {group.b,
-            alongK ? group.k : lines,
-            alongK ? lines : group.k,
-            launch.swizzledB ? group.k : group.ldb,
-            launch.typeB,
-            launch.swizzledB};
-  }
+  uint32_t bits;
+  bool swizzled = false;
 
   GEMMLT_SHARED_CODE uint64_t bytesIn(uint64_t elements) const {
-    const uint32_t bits = bitsOf(type);
     return elements / 8 * bits + (static_cast<uint32_t>(elements) % 8 * bits + 7) / 8;
   }
 
   // Its columns must start on bytes, and must not overlap, nor reach past any address space.
   GEMMLT_SHARED_CODE bool isLegal() const {
     const uint64_t reach = uint64_t{static_cast<uint32_t>(ld >> 32)} * static_cast<uint32_t>(columns - 1);
-    return all(pointsToElements(data, bytesOf(type)), rows <= ld, reach < 1U << 28,
-               static_cast<uint32_t>(ld) * bitsOf(type) % 8 == 0);
+    return all(pointsToElements(data, (bits + 7) / 8), rows <= ld, reach < 1U << 28,
+               static_cast<uint32_t>(ld) * bits % 8 == 0);
   }
 
   // An illegal matrix has no bytes.
@@ -84,8 +63,8 @@ struct GroupMatrix {
   }
 
   GEMMLT_SHARED_CODE bool suits(const GroupKernel& kernel) const {
-    const uint32_t bits = reinterpret_cast<uintptr_t>(data) | bytesIn(rows) | bytesIn(ld);
-    return all(bytesIn(ld) <= kernel.maxLdBytes, (bits & (kernel.alignment - 1)) == 0);
+    const uint32_t starts = reinterpret_cast<uintptr_t>(data) | bytesIn(rows) | bytesIn(ld);
+    return all(bytesIn(ld) <= kernel.maxLdBytes, (starts & (kernel.alignment - 1)) == 0);
   }
 };
 
@@ -103,89 +82,56 @@ GEMMLT_SHARED_CODE BlockScales blockScalesOf(bool ofA, const Group& group, const
   return scales;
 }
 
-// Scales of any kind, as the matrix that they are.
-GEMMLT_SHARED_CODE GroupMatrix matrixOfScales(bool ofA, const Group& group, const GemmArguments& launch,
-                                              const GroupRules& rules) {
-  const Scale kind = (ofA ? rules.scalesA : rules.scalesB).kind;
-  const int64_t lines = ofA ? group.m : group.n;
-  if (blockDepthOf(kind) == 0) {
-    const int64_t count = kind == Scale::vector ? lines : 1;
-    return {ofA ? group.scaleA : group.scaleB, count, 1, count, DataType::f32};
-  }
-  const BlockScales scales = blockScalesOf(ofA, group, launch, rules);
-  const bool mx = blockDepthOf(kind) == 32;
-  const int64_t count = ((lines - 1) >> scales.lineShift) + 1;
-  const int64_t blocks = scales.swizzled ? scales.lineStride : ((group.k - 1) >> (mx ? 5 : 7)) + 1;
-  const bool alongK = scales.lineStride > 1 || all(scales.blockStride == 1, blocks == 1);
-  return {scales.data, alongK ? blocks : count, alongK ? count : blocks,
-          alongK ? scales.lineStride : scales.blockStride, mx ? DataType::i8 : DataType::f32};
+GEMMLT_SHARED_CODE uint32_t sizeOf(GroupSide side, const Group& group, const GemmArguments& launch) {
+  using enum GroupSide::Size;
+  uint32_t size = side.size == gathered ? launch.extras.gatheredColumns : 1;
+  size = side.size == m ? static_cast<uint32_t>(group.m) : size;
+  size = side.size == n ? static_cast<uint32_t>(group.n) : size;
+  size = side.size == k ? static_cast<uint32_t>(group.k) : size;
+  return (((size - 1) >> side.shift) + side.multiple) & -uint32_t{side.multiple};
 }
 
-enum class GroupInput : uint32_t { a, b, c, bias, scaleA, scaleB, count };
+GEMMLT_SHARED_CODE GroupMatrix matrixOf(GroupInput input, const Group& group, const GemmArguments& launch,
+                                        const GroupRules& rules) {
+  using enum GroupInput;
+  const GroupStorage& storage = rules.inputs[static_cast<uint32_t>(input)];
+  const std::byte* data = group.a;
+  int64_t ld = group.lda;
+  data = input == b ? group.b : data;
+  ld = input == b ? group.ldb : ld;
+  data = input == c ? group.c : data;
+  ld = input == c ? group.ldc : ld;
+  data = input == bias ? group.bias : data;
+  data = input == scaleA ? group.scaleA : data;
+  data = input == scaleB ? group.scaleB : data;
+
+  const bool sharesAColumn = all(input == c, ld == 0);
+  const uint32_t rows = sizeOf(storage.rows, group, launch);
+  const uint32_t columns = sharesAColumn ? 1 : sizeOf(storage.columns, group, launch);
+  const uint32_t packed = (rows + storage.ldMultiple - 1) & -uint32_t{storage.ldMultiple};
+  if (storage.ld != GroupStorage::kOwnLd)
+    ld = all(storage.ld != GroupStorage::kPacked, columns > 1) ? storage.ld : packed;
+  return {data, rows, columns, sharesAColumn ? packed : ld, storage.bits, storage.swizzled};
+}
+
+GEMMLT_SHARED_CODE bool isRead(GroupInput input, const Group& group, const GroupRules& rules) {
+  const bool ofProduct = all(input != GroupInput::c, input != GroupInput::bias);
+  return all(rules.inputs[static_cast<uint32_t>(input)].bits != 0,
+             implies(ofProduct, all(group.k > 0, group.k <= rules.maxSize)));
+}
 
 // What D must not overlap. A C in place does not count.
 GEMMLT_SHARED_CODE ColumnRuns runsOf(GroupInput input, const Group& group, const GemmArguments& launch,
                                      const GroupRules& rules) {
-  const bool multiplies = all(group.k > 0, group.k <= rules.maxSize);
-  if (input == GroupInput::a) return GroupMatrix::a(group, launch).runs(multiplies);
-  if (input == GroupInput::b) return GroupMatrix::b(group, launch).runs(multiplies);
-  if (input == GroupInput::c) {
-    const bool inPlace = all(group.c == group.d, implies(group.n > 1, group.ldc == group.ldd),
-                             launch.extras.typeOfC == launch.outputType);
-    const bool shared = group.ldc == 0;
-    return GroupMatrix{group.c, group.m, shared ? 1 : group.n, shared ? group.m : group.ldc,
-                       launch.extras.typeOfC}
-        .runs(all(rules.readsC, !inPlace));
-  }
-  if (input == GroupInput::bias) {
-    const int64_t count = launch.extras.biasPerColumn ? group.n : group.m;
-    return GroupMatrix{group.bias, count, 1, count, launch.biasType}.runs(rules.addsBias);
-  }
-  const bool ofA = input == GroupInput::scaleA;
-  if ((ofA ? rules.scalesA : rules.scalesB).kind == Scale::none) return {};
-  return matrixOfScales(ofA, group, launch, rules).runs(multiplies);
+  const bool inPlace =
+      all(input == GroupInput::c, group.c == group.d, implies(group.n > 1, group.ldc == group.ldd),
+          launch.extras.typeOfC == launch.outputType);
+  return matrixOf(input, group, launch, rules).runs(all(isRead(input, group, rules), !inPlace));
 }
 
-GEMMLT_SHARED_CODE ColumnRuns outputOf(const Group& group, const GemmArguments& launch,
-                                       const GroupRules& rules) {
-  return GroupMatrix{group.d, group.m, group.n, group.ldd, launch.outputType}.runs(
+GEMMLT_SHARED_CODE ColumnRuns outputOf(const Group& group, const GroupRules& rules) {
+  return GroupMatrix{group.d, group.m, group.n, group.ldd, rules.outputBits}.runs(
       all(lesser(group.m, group.n) > 0, greater(group.m, group.n) <= rules.maxSize));
-}
-
-// A D that overlaps an input cannot take even the NaN that marks a refusal.
-GEMMLT_SHARED_CODE bool hasOutput(const Group& group, const GemmArguments& launch, const GroupRules& rules) {
-  const ColumnRuns d = outputOf(group, launch, rules);
-  bool writable = d.end != 0;
-  GEMMLT_ROLLED
-  for (uint32_t input = 0; input < static_cast<uint32_t>(GroupInput::count); ++input)
-    writable =
-        all(writable,
-            !shareAByte(d, runsOf(static_cast<GroupInput>(input), group, readAnew(launch), readAnew(rules))));
-  return writable;
-}
-
-GEMMLT_SHARED_CODE bool hasAddends(const Group& group, const GemmArguments& launch, const GroupRules& rules) {
-  const GroupMatrix c{group.c, group.ldc == 0 ? 0 : group.m, group.n, group.ldc, launch.extras.typeOfC};
-  return all(implies(rules.readsC, c.isLegal()),
-             implies(rules.addsBias, pointsToElements(group.bias, bytesOf(launch.biasType))));
-}
-
-GEMMLT_SHARED_CODE bool hasProduct(const Group& group, const GemmArguments& launch, const GroupRules& rules) {
-  bool legal = all(group.k > 0, group.k <= rules.maxSize, GroupMatrix::a(group, launch).isLegal(),
-                   GroupMatrix::b(group, launch).isLegal(),
-                   implies(blockDepthOf(rules.scalesA.kind) == 32, (group.k & 31) == 0));
-  GEMMLT_ROLLED
-  for (uint32_t side = 0; side < 2; ++side) {
-    const GroupRules& anew = readAnew(rules);
-    if ((side == 0 ? anew.scalesA : anew.scalesB).kind != Scale::none)
-      legal = all(legal, matrixOfScales(side == 0, group, readAnew(launch), anew).isLegal());
-  }
-  return legal;
-}
-
-GEMMLT_SHARED_CODE bool suits(const Group& group, const GemmArguments& launch, const GroupKernel& kernel) {
-  return implies(group.k != 0, all(GroupMatrix::a(group, launch).suits(kernel),
-                                   GroupMatrix::b(group, launch).suits(kernel)));
 }
 
 // Of an empty group only the sizes are checked.
@@ -193,11 +139,24 @@ GEMMLT_SHARED_CODE GroupTiles tilesOf(const Group& group, const GemmArguments& l
                                       const GroupRules& rules) {
   constexpr GroupTiles kSkipped{.refused = true};
   if (lesser(group.m, group.n) <= 0) return {.refused = (group.m | group.n | group.k) < 0};
-  if (!hasOutput(group, launch, rules)) return kSkipped;
-  const bool planned = suits(group, launch, rules.planned);
-  const bool computed = all(hasAddends(group, launch, rules), implies(!planned, rules.handsOver),
-                            implies(group.k != 0, hasProduct(group, launch, rules)));
-  if (!implies(!computed, rules.marksRefused)) return kSkipped;
+  const ColumnRuns d = outputOf(group, rules);
+  bool writable = d.end != 0;
+  bool planned = true;
+  bool computed = all(group.k >= 0, group.k <= rules.maxSize,
+                      implies(blockDepthOf(rules.scalesA.kind) == 32, (group.k & 31) == 0));
+  GEMMLT_ROLLED
+  for (uint32_t index = 0; index < static_cast<uint32_t>(GroupInput::count); ++index) {
+    const auto input = static_cast<GroupInput>(index);
+    const GroupRules& anew = readAnew(rules);
+    if (!isRead(input, group, anew)) continue;
+    const GroupMatrix matrix = matrixOf(input, group, launch, anew);
+    computed = all(computed, matrix.isLegal());
+    planned = all(planned, implies(input <= GroupInput::b, matrix.suits(anew.planned)));
+    writable = all(writable, !shareAByte(d, runsOf(input, group, launch, anew)));
+  }
+  computed = all(computed, implies(!planned, rules.handsOver));
+  // A D that overlaps an input cannot take even the NaN that marks a refusal.
+  if (!all(writable, implies(!computed, rules.marksRefused))) return kSkipped;
 
   const bool handedOver = all(computed, !planned);
   const GroupTiling tiling = rules.tilingOf(handedOver);

@@ -85,8 +85,8 @@ GEMMLT_DEVICE void writeRecord(const GroupArguments& launch, uint32_t index) {
   record.m = group.m;
   record.n = group.n;
   record.k = group.k;
-  record.a = {group.a, GroupMatrix::a(group, arguments.launch).ld, 0};
-  record.b = {group.b, GroupMatrix::b(group, arguments.launch).ld, 0};
+  record.a = {group.a, arguments.launch.swizzledA ? group.k : group.lda, 0};
+  record.b = {group.b, arguments.launch.swizzledB ? group.k : group.ldb, 0};
   record.c = {group.c, group.ldc, 0};
   record.d = {group.d, group.ldd, 0};
   record.bias = group.bias;

@@ -41,7 +41,7 @@ struct GroupOutputs {
     if (first + place >= arguments.end) return;
     const Group group = arguments.arrays.at(first + place);
     const GroupArguments& anew = readAnew(arguments);
-    d[place] = outputOf(group, anew.launch, anew.rules);
+    d[place] = outputOf(group, anew.rules);
     if (exact && tilesOf(group, anew.launch, anew.rules).count() == 0) d[place].end = 0;
   }
 
@@ -71,7 +71,7 @@ struct GroupOutputs {
       if (exact || kind == kRules) tiles = tilesOf(group, anew.launch, anew.rules);
       if (kind == kRules) return first == 0 && tiles.refused ? INT32_MAX - index : 0;
       const GroupArguments& again = readAnew(arguments);
-      own = outputOf(group, again.launch, again.rules);
+      own = outputOf(group, again.rules);
       if (kind != kD && own.end != 0)
         own = runsOf(static_cast<GroupInput>(kind), group, again.launch, again.rules);
       if (tiles.count() == 0 || (tiles.refused && kind != kD)) own.end = 0;

@@ -97,19 +97,65 @@ support::GroupTiling tilingOf(const Plan& plan, const Catalog& catalog, const De
           .bandRows = Divisor::of(greater(std::lround(bandRows), 1L))};
 }
 
-support::GroupRules rulesOf(const Problem& problem, const GroupArrays& arrays) {
+using support::GroupSide;
+using support::GroupStorage;
+
+uint8_t bitsIn(DataType type) { return static_cast<uint8_t>(bitsOf(type)); }
+
+GroupStorage storageOf(DataType type, GroupSide lines, bool alongK, bool swizzled) {
+  constexpr GroupSide kDepth{GroupSide::Size::k};
+  return {.rows = alongK ? kDepth : lines,
+          .columns = alongK ? lines : kDepth,
+          .ld = swizzled ? GroupStorage::kPacked : GroupStorage::kOwnLd,
+          .bits = bitsIn(type),
+          .swizzled = swizzled};
+}
+
+// See BlockScales::of. The launch's strides count only if they are `strided`.
+GroupStorage storageOf(support::GroupScales scales, const BlockScales& ofLaunch, GroupSide::Size lines,
+                       bool alongK) {
+  constexpr auto kDepth = GroupSide::Size::k;
+  const Scale kind = scales.kind;
+  if (kind == Scale::none) return {};
+  if (kind == Scale::scalar) return {.bits = 32};
+  if (kind == Scale::vector) return {.rows = {lines}, .bits = 32};
+  if (kind == Scale::mxSwizzled) return {.rows = {kDepth, 0, 256}, .columns = {lines, 5}, .bits = 8};
+  const bool mx = kind == Scale::mx;
+  const GroupSide ofLines{lines, static_cast<uint8_t>(kind == Scale::block128 ? 7 : 0)};
+  const GroupSide ofBlocks{kDepth, static_cast<uint8_t>(mx ? 5 : 7)};
+  const bool blocksFirst = scales.strided ? ofLaunch.lineStride > 1 : mx ? alongK : kind == Scale::block128;
+  const int64_t stride = blocksFirst ? ofLaunch.lineStride : ofLaunch.blockStride;
+  return {.rows = blocksFirst ? ofBlocks : ofLines,
+          .columns = blocksFirst ? ofLines : ofBlocks,
+          .ld = scales.strided ? stride : GroupStorage::kPacked,
+          .bits = static_cast<uint8_t>(mx ? 8 : 32),
+          .ldMultiple = static_cast<uint8_t>(kind == Scale::block128 && !scales.strided ? 4 : 1)};
+}
+
+support::GroupRules rulesOf(const Problem& problem, const GroupArrays& arrays, const GemmArguments& launch) {
+  using enum GroupSide::Size;
   const auto given = [](const auto* array, const std::byte* shared) {
     return array != nullptr || shared != nullptr;
   };
   support::GroupRules rules{};
   rules.marksRefused = problem.groupsOnDevice && arrays.status == nullptr;
-  rules.readsC = given(arrays.c, arrays.shared.c);
-  rules.addsBias = given(arrays.bias, arrays.shared.bias);
+  rules.outputBits = bitsIn(launch.outputType);
   rules.scaleDPerGroup = problem.scaleDPerGroup;
   if (given(arrays.scaleA, arrays.shared.scaleA))
     rules.scalesA = {problem.scaleA, static_cast<bool>(problem.scaleStridesA)};
   if (given(arrays.scaleB, arrays.shared.scaleB))
     rules.scalesB = {problem.scaleB, static_cast<bool>(problem.scaleStridesB)};
+
+  auto& [a, b, c, bias, scaleA, scaleB] = rules.inputs;
+  const Extras& extras = launch.extras;
+  a = storageOf(launch.typeA, {m}, launch.transposeA, launch.swizzledA);
+  b = storageOf(launch.typeB, {extras.gatheredIndices != nullptr ? gathered : n}, !launch.transposeB,
+                launch.swizzledB);
+  if (given(arrays.c, arrays.shared.c)) c = {{m}, {n}, GroupStorage::kOwnLd, bitsIn(extras.typeOfC)};
+  if (given(arrays.bias, arrays.shared.bias))
+    bias = {.rows = {extras.biasPerColumn ? n : m}, .bits = bitsIn(launch.biasType)};
+  scaleA = storageOf(rules.scalesA, launch.blockScalesA, m, launch.transposeA);
+  scaleB = storageOf(rules.scalesB, launch.blockScalesB, n, !launch.transposeB);
   return rules;
 }
 
@@ -183,7 +229,7 @@ support::GroupArguments checkedGroupsOf(const Problem& problem, const Operands& 
   arguments.launch = launch;
   arguments.launch.extras.scaleA.rowStep = problem.scaleA == Scale::vector ? 1 : 0;
   arguments.launch.extras.scaleB.columnStep = problem.scaleB == Scale::vector ? 1 : 0;
-  arguments.rules = rulesOf(problem, *operands.groups);
+  arguments.rules = rulesOf(problem, *operands.groups, launch);
   arguments.end = problem.batch;
   arguments.onDevice = problem.groupsOnDevice;
   if (!problem.groupsOnDevice) return arguments;

@@ -78,10 +78,10 @@ void multiplyGroups(const Blas& blas, const Problem& problem, const Operands& op
   } else if (status < 0) {
     fail(kInvalid, "{}", describeOverlap(status));
   } else if (status != 0) {
-    fail(
-        GEMMLT_STATUS_EXECUTION_FAILED,
-        "group {} has a size, a leading dimension or a pointer that breaks a rule; the legal groups have run",
-        status - 1);
+    fail(GEMMLT_STATUS_EXECUTION_FAILED,
+         "group {} has a size, a leading dimension, a pointer or a range of tokens that breaks a rule; the "
+         "legal groups have run",
+         status - 1);
   }
 }
 

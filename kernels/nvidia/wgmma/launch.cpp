@@ -140,7 +140,7 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
   const Extent3& cluster = plan.solution->cluster;
   const Schedule& schedule = gemm.schedule;
   Arguments arguments{
-      .tma = {},
+      .tma = {},  // NOLINT(bugprone-invalid-enum-default-initialization): each Load's policy has a default.
       .rest = {},
       .gemm = gemm,
       .unrolledEpilogues = kernel.fastEpilogues,

@@ -24,7 +24,7 @@ struct TileBias {
                                      const Consumer& consumer) {
     TileBias bias;
     GEMMLT_UNROLL
-    for (int i = 0; i < kCount; ++i) bias.v[i] = noBias<Acc>();
+    for (Acc& value : bias.v) value = noBias<Acc>();
     if (!isUnrolled(path) || gemm.bias == nullptr) return bias;
     GEMMLT_UNROLL
     for (int i = 0; i < kCount; ++i)

@@ -13,7 +13,8 @@ hardware:
      B8F8*: 32, HF8*: 32, F8H*: 32, F8N*: 32, B8N*: 32, F8NB8N*: 32, B8NF8N*: 32, HF8N*: 32, F8NH*: 32,
      F8F6*: 16, F8B6*: 16, F8F4*: 16, B8F6*: 16, B8B6*: 16, B8F4*: 16, F6F8*: 16, F6B8*: 16, F6*: 16,
      F6B6*: 16, F6F4*: 16, B6F8*: 16, B6B8*: 16, B6F6*: 16, B6*: 16, B6F4*: 16, F4F8*: 16, F4B8*: 16,
-     F4F6*: 16, F4B6*: 16, F4*: 16}
+     F4F6*: 16, F4B6*: 16, F4*: 16, I4H*: 32, I4B*: 32, F4H*: 32, F4B*: 32, I8H*: 32, I8B*: 32, F8B*: 32,
+     F8NB*: 32, W8A8*: 16}
 model:
   source: nominal, for one core with 256-bit fused multiply-add
 kernels:
@@ -22,3 +23,9 @@ kernels:
             B8NF8N*, HF8N*, F8NH*, F8F6*, F8B6*, F8F4*, B8F6*, B8B6*, B8F4*, F6F8*, F6B8*, F6*, F6B6*,
             F6F4*, B6F8*, B6B8*, B6F6*, B6*, B6F4*, F4F8*, F4B8*, F4F6*, F4B6*, F4*]
     layouts: [NN, NT, TN, TT]
+  - family: openblas
+    types: [W8A8*]
+    layouts: [NN, NT, TN, TT]
+  - family: openblas
+    types: [I4H*, I4B*, F4H*, F4B*, I8H*, I8B*, F8B*, F8NB*]
+    layouts: [TN]

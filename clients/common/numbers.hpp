@@ -8,8 +8,6 @@
 
 namespace gemmlt::clients {
 
-constexpr bool isInteger(DataType type) { return type == DataType::i8 || type == DataType::i32; }
-
 constexpr size_t bytesFor(DataType type, int64_t elements) { return ceilDiv(elements * bitsOf(type), 8); }
 
 // The nearest value of the type, ties to even. Types of 8 bits or fewer saturate, wider floats overflow to

@@ -87,8 +87,7 @@ Feature stacking(std::string_view name, Stacking form, bool gathers = false) {
 }
 
 void plantNaN(Part part, const clients::Storage& storage, std::byte* values) {
-  if (part != Part::a || storage.elements() == 0 || clients::isInteger(storage.type) ||
-      bitsOf(storage.type) < 8)
+  if (part != Part::a || storage.elements() == 0 || isInteger(storage.type) || bitsOf(storage.type) < 8)
     return;
   clients::storeElement(values, storage.type, storage.offset(storage.rows / 2, storage.columns / 2, 0), NAN);
 }

@@ -49,7 +49,7 @@ struct Transform {
   double beta = -3;
   bool onDevice = false;
 
-  DataType arithmetic() const { return clients::isInteger(c.type) ? i32 : c.type == f64 ? f64 : f32; }
+  DataType arithmetic() const { return isInteger(c.type) ? i32 : c.type == f64 ? f64 : f32; }
 };
 
 // The padding of a pre-swizzled C is written too, with zeros.

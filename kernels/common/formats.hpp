@@ -13,6 +13,7 @@ enum class DataType : uint32_t {
   i8 = 3,
   i32 = 10,
   bf16 = 14,
+  i4 = 16,
   e4m3 = 28,
   e5m2 = 29,
   ue8m0 = 30,
@@ -52,6 +53,7 @@ inline constexpr NumberFormat kNumberFormats[]{
     {DataType::e2m3, "f6_r", "F6", 6, Encoding::narrowFloat, 3, 1, 0x1F},
     {DataType::e3m2, "bf6_r", "B6", 6, Encoding::narrowFloat, 2, 3, 0x1F},
     {DataType::e2m1, "f4_r", "F4", 4, Encoding::narrowFloat, 1, 1, 0x7},
+    {DataType::i4, "i4_r", "I4", 4, Encoding::integer},
     {DataType::ue8m0, nullptr, nullptr, 8, Encoding::narrowFloat}};
 inline constexpr int kNumberFormatCount = sizeof(kNumberFormats) / sizeof(NumberFormat);
 
@@ -85,8 +87,9 @@ GEMMLT_SHARED_CODE constexpr bool isNarrowFloat(DataType type) {
   return isAmong<1, 8, Encoding::narrowFloat, Encoding::fnuz>(type);
 }
 GEMMLT_SHARED_CODE constexpr bool isFnuz(DataType type) { return isAmong<1, 8, Encoding::fnuz>(type); }
+GEMMLT_SHARED_CODE constexpr bool isInteger(DataType type) { return isAmong<1, 32, Encoding::integer>(type); }
 
-// It rounds up, so it is 1 for FP6 and FP4.
+// It rounds up, so it is 1 for the types of 4 and 6 bits.
 GEMMLT_SHARED_CODE constexpr int bytesOf(DataType type) {
   if (hasBits<16>(type)) return 2;
   if (hasBits<1, 8>(type)) return 1;

@@ -11,8 +11,11 @@ void addKinds(const Solution& plain, std::vector<Solution>& solutions) {
   const bool narrow = isNarrowFloat(types.a) && isNarrowFloat(types.b);
   const bool halves = bitsOf(types.a) == 16 && bitsOf(types.b) == 16;
   const bool alongK = plain.layout == Layout{Transpose::yes, Transpose::no};
-  if (wholeBytes) solutions.push_back(plain);
-  if (halves || (narrow && wholeBytes)) solutions.push_back(specialised(plain, Operation::grouped));
+  const bool weights = widensWeights(types) && alongK;
+  if (isWeightOnly(types) ? alongK : wholeBytes) solutions.push_back(plain);
+  const bool groupsWeights = weights && !isNarrowFloat(types.output);
+  if (halves || (narrow && wholeBytes) || groupsWeights || scalesIntegerSums(types))
+    solutions.push_back(specialised(plain, Operation::grouped));
   if (halves && alongK) solutions.push_back(specialised(plain, Operation::convolution));
   if (types.math == Math::f64 && plain.layout == Layout{})
     solutions.push_back(specialised(plain, Operation::transform3d));

@@ -45,6 +45,7 @@ struct gemmltMatmulDescOpaque {
   gemmltMatmulMatrixScale_t scaleModeB = GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F;
   gemmltDataType_t computeInputA = GEMMLT_DATATYPE_INVALID;
   gemmltDataType_t computeInputB = GEMMLT_DATATYPE_INVALID;
+  gemmltInt4Encoding_t int4Encoding = GEMMLT_INT4_ENCODING_SIGNED_EXT;
   int32_t computeUnitTarget = 0;
   float activationArgument0 = 0;
   float activationArgument1 = 0;

@@ -30,12 +30,14 @@ void checkOverlapOnDevice(const Problem& grouped, const GroupArrays& arrays, con
   // A vector that all groups share is known to be as long as their lines only if the layouts fix those.
   const int64_t rows = arrays.m == nullptr ? arrays.shared.m : 1;
   const int64_t columns = arrays.n == nullptr ? arrays.shared.n : 1;
-  const DataType scales = storedTypeOf(grouped.scaling());
   const auto factors = [&](const char* name, const void* data, bool perGroup) {
     return Region::ofVector(name, data, DataType::f32, perGroup ? grouped.batch : 1);
   };
-  const bool vectorA = (grouped.transposed ? grouped.scaleB : grouped.scaleA) == Scale::vector;
-  const bool vectorB = (grouped.transposed ? grouped.scaleA : grouped.scaleB) == Scale::vector;
+  const auto scales = [](const char* name, const void* data, Scale scale, int64_t lines) {
+    return Region::ofVector(name, data, formatOf(scale).type, scale == Scale::vector ? lines : 1);
+  };
+  const Scale scaleA = grouped.transposed ? grouped.scaleB : grouped.scaleA;
+  const Scale scaleB = grouped.transposed ? grouped.scaleA : grouped.scaleB;
   // An entry that D's array shares with another array of matrices is a matrix that they share.
   const bool inPlace =
       !grouped.wideC && static_cast<const void*>(arrays.c) == static_cast<const void*>(arrays.d);
@@ -45,21 +47,20 @@ void checkOverlapOnDevice(const Problem& grouped, const GroupArrays& arrays, con
                             Region::ofVector("the status", arrays.status, DataType::i32),
                             Region::ofWorkspace(shared.workspace)},
                  matrices);
-  refuseOverlaps(
-      std::array{Region::ofVector("the status", arrays.status, DataType::i32),
-                 Region::ofWorkspace(shared.workspace)},
-      std::array{array("M_ARRAY", arrays.m), array("N_ARRAY", arrays.n), array("K_ARRAY", arrays.k),
-                 array("LDA_ARRAY", arrays.lda), array("LDB_ARRAY", arrays.ldb),
-                 array("LDC_ARRAY", arrays.ldc), array("LDD_ARRAY", arrays.ldd),
-                 array("BIAS_ARRAY", arrays.bias), array("A_SCALE_ARRAY", arrays.scaleA),
-                 array("B_SCALE_ARRAY", arrays.scaleB),
-                 factors("alpha", shared.extras.alpha.data, grouped.alphaPerBatch),
-                 factors("beta", shared.extras.beta, grouped.betaPerBatch),
-                 factors("the scale of C", shared.extras.scaleC, false),
-                 factors("the scale of D", shared.extras.scaleD, grouped.scaleDPerGroup),
-                 Region::ofVector("the bias", arrays.shared.bias, grouped.biasType, rows),
-                 Region::ofVector("the scale of A", arrays.shared.scaleA, scales, vectorA ? rows : 1),
-                 Region::ofVector("the scale of B", arrays.shared.scaleB, scales, vectorB ? columns : 1)});
+  refuseOverlaps(std::array{Region::ofVector("the status", arrays.status, DataType::i32),
+                            Region::ofWorkspace(shared.workspace)},
+                 std::array{array("M_ARRAY", arrays.m), array("N_ARRAY", arrays.n),
+                            array("K_ARRAY", arrays.k), array("LDA_ARRAY", arrays.lda),
+                            array("LDB_ARRAY", arrays.ldb), array("LDC_ARRAY", arrays.ldc),
+                            array("LDD_ARRAY", arrays.ldd), array("BIAS_ARRAY", arrays.bias),
+                            array("A_SCALE_ARRAY", arrays.scaleA), array("B_SCALE_ARRAY", arrays.scaleB),
+                            factors("alpha", shared.extras.alpha.data, grouped.alphaPerBatch),
+                            factors("beta", shared.extras.beta, grouped.betaPerBatch),
+                            factors("the scale of C", shared.extras.scaleC, false),
+                            factors("the scale of D", shared.extras.scaleD, grouped.scaleDPerGroup),
+                            Region::ofVector("the bias", arrays.shared.bias, grouped.biasType, rows),
+                            scales("the scale of A", arrays.shared.scaleA, scaleA, rows),
+                            scales("the scale of B", arrays.shared.scaleB, scaleB, columns)});
 }
 
 }  // namespace gemmlt

@@ -59,10 +59,9 @@ void MatmulRegions::addFactors(const Problem& p, const Operands& operands) {
   const auto addBlockScales = [&](const char* name, const std::byte* data, Scale scale, ScaleStrides given,
                                   int64_t lines, const Strides& strides) {
     if (data == nullptr) return;
-    const uint64_t bytes = BlockScales::of(data, scale, lines, p.k, false).batchStride *
-                           (scalingOf(scale) == Scaling::mx ? 1 : sizeof(float));
+    const ScaleBytes bytes = ScaleBytes::of(scale, given, lines, p.k);
     const int64_t matrices = strides.batch == 0 && !p.pointerArrays ? 1 : p.batch;
-    if (!given) return addRead(Region::of(name, data, bytes * matrices));
+    if (!given) return addRead(Region::of(name, data, bytes.stride * (matrices - 1) + bytes.extent));
     const ScaleMatrix matrix = ScaleMatrix::of(scale, given, lines, p.k);
     addRead(
         Region::ofMatrices(name, data, DataType::f32, matrix.rows, matrix.columns, matrices, matrix.strides));

@@ -77,7 +77,13 @@ void readOrders(const MatrixLayout& a, const MatrixLayout& b, const MatrixLayout
     fail(kUnsupported, "the transposes are {} in column order, but a COL16_4R* operand needs TN",
          nameOf(problem.layout));
   }
-  if (problem.scaling() == Scaling::mx && problem.k % 32 != 0) {
+  if (isWeightOnly(problem.types) &&
+      (problem.layout != Layout{Transpose::yes, Transpose::no} || inRowOrder(d))) {
+    fail(kUnsupported,
+         "the transposes are {} in column order and D has {}, but weights of {} by {} need TN and ORDER_COL",
+         nameOf(problem.layout), nameOf(d.order), nameOf(a.type), nameOf(b.type));
+  }
+  if (isMx(problem.scaleA) && problem.k % 32 != 0) {
     fail(kInvalid, "k is {}, which splits a block: MX scales need a multiple of 32", problem.k);
   }
 }

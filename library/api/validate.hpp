@@ -24,10 +24,6 @@ int32_t checkedComputeUnitTarget(int32_t target);
 
 TypeSet typesOf(gemmltComputeType_t compute, gemmltDataType_t a, gemmltDataType_t b, gemmltDataType_t c,
                 gemmltDataType_t d);
-// Of a scale, as far as its size and alignment go.
-constexpr DataType storedTypeOf(Scaling scaling) {
-  return scaling == Scaling::mx ? DataType::i8 : DataType::f32;
-}
 
 DataType defaultBiasType(const Problem& problem);
 // All that the matmul descriptor says, for a problem that has its types.

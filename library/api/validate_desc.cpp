@@ -21,14 +21,16 @@ bool isWideFloat(DataType type) {
 bool hasNarrowInputs(const TypeSet& types) { return isNarrowFloat(types.a) && isNarrowFloat(types.b); }
 
 // A FAST compute type permits shortened inputs and does not demand them, so 32F serves it.
-std::optional<Math> mathOf(gemmltComputeType_t compute, DataType input) {
+// Integer sums that end in a float have an f32 epilogue, whichever of the two the compute type names.
+std::optional<Math> mathOf(gemmltComputeType_t compute, DataType input, DataType other, DataType output) {
   switch (compute) {
     case GEMMLT_COMPUTE_32F_FAST_16BF:
     case GEMMLT_COMPUTE_32F_FAST_TF32: return input == DataType::f32 ? Math::tf32 : Math::f32;
     case GEMMLT_COMPUTE_64F:
     case GEMMLT_COMPUTE_64F_PEDANTIC: return Math::f64;
     case GEMMLT_COMPUTE_32I:
-    case GEMMLT_COMPUTE_32I_PEDANTIC: return Math::i32;
+    case GEMMLT_COMPUTE_32I_PEDANTIC:
+      return other == DataType::i8 && isWideFloat(output) ? Math::f32 : Math::i32;
     case GEMMLT_COMPUTE_16F:
     case GEMMLT_COMPUTE_16F_PEDANTIC: return input == DataType::f16 ? std::optional(Math::f32) : std::nullopt;
     default: return Math::f32;
@@ -73,22 +75,31 @@ void checkComputeInput(const MatmulDesc& desc, gemmltDataType_t wanted, char nam
        isFloat(own) ? "a float of 8 to 32 bits" : "it is");
 }
 
-Scale scaleOf(gemmltMatmulMatrixScale_t mode, const void* pointer, char name) {
-  switch (mode) {
-    case GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F: return pointer == nullptr ? Scale::none : Scale::scalar;
-    case GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F: return Scale::vector;
-    case GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F: return Scale::vector128;
-    case GEMMLT_MATMUL_MATRIX_SCALE_BLK128x128_32F: return Scale::block128;
-    case GEMMLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0: return Scale::mx;
-    case GEMMLT_MATMUL_MATRIX_SCALE_BLK32_UE8M0_32_8_EXT: return Scale::mxSwizzled;
-    default: fail(kUnsupported, "{}_SCALE_MODE is {}, which is not supported", name, nameOf(mode));
+Scale scaleOf(gemmltMatmulMatrixScale_t mode, const void* pointer) {
+  if (mode == GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F) return pointer == nullptr ? Scale::none : Scale::scalar;
+  return std::ranges::find(kScaleFormats, mode, &ScaleFormat::mode)->scale;
+}
+
+void checkScalesOfWeights(const MatmulDesc& desc, const Problem& problem) {
+  const TypeSet& types = problem.types;
+  if (!kOuterScales.has(problem.scaleB)) {
+    fail(kUnsupported, "B_SCALE_MODE is {}, but activations of {} take only SCALAR_32F and OUTER_VEC_32F",
+         nameOf(desc.scaleModeB), apiName(types.b));
   }
+  if (scalesOfWeights(types).has(problem.scaleA)) return;
+  std::string modes = "SCALAR_32F and OUTER_VEC_32F";
+  if (types.a == DataType::e2m1) modes = "VEC32_UE8M0 and VEC16_UE4M3";
+  if (types.a == DataType::i4)
+    modes =
+        fmt::format("VEC*_{0}_EXT, VEC*_{0}_ZP_EXT, {1}", types.b == DataType::f16 ? "16F" : "16BF", modes);
+  fail(kUnsupported, "A_SCALE_MODE is {}, but weights of {} by {} take only {}", nameOf(desc.scaleModeA),
+       apiName(types.a), apiName(types.b), modes);
 }
 
 void readScales(const MatmulDesc& desc, Problem& problem) {
   const TypeSet& types = problem.types;
-  problem.scaleA = scaleOf(desc.scaleModeA, desc.scaleA, 'A');
-  problem.scaleB = scaleOf(desc.scaleModeB, desc.scaleB, 'B');
+  problem.scaleA = scaleOf(desc.scaleModeA, desc.scaleA);
+  problem.scaleB = scaleOf(desc.scaleModeB, desc.scaleB);
   problem.scaleC = desc.scaleC != nullptr;
   problem.scaleD = desc.scaleD != nullptr;
   problem.amax = desc.amaxD != nullptr;
@@ -98,7 +109,13 @@ void readScales(const MatmulDesc& desc, Problem& problem) {
   if (problem.scaleD) needFloatSums(desc, problem, "D_SCALE_POINTER");
   if (problem.amax) needFloatSums(desc, problem, "AMAX_D_POINTER");
 
-  const Scaling scaling = problem.scaling();
+  if (widensWeights(types)) return checkScalesOfWeights(desc, problem);
+  const Scaling scaling = scalingOf(problem.scaleA);
+  if (scaling == Scaling::weights || scalingOf(problem.scaleB) == Scaling::weights) {
+    const bool ofA = scaling == Scaling::weights;
+    fail(kUnsupported, "{}_SCALE_MODE is {}, which is only for an A of 4 bits by a B of R_16F or R_16BF",
+         ofA ? 'A' : 'B', nameOf(ofA ? desc.scaleModeA : desc.scaleModeB));
+  }
   if (scaling != scalingOf(problem.scaleB)) {
     fail(kUnsupported,
          "A_SCALE_MODE is {} and B_SCALE_MODE is {}, but block scales must be on both, with one block size",
@@ -155,8 +172,8 @@ void readEpilogue(const MatmulDesc& desc, Problem& problem) {
   if (!takesAnyType(problem.activation) || problem.sumsBiasGradient() || problem.aux)
     needFloatSums(desc, problem, nameOf(desc.epilogue));
   if ((problem.bias == Bias::gradientOfA || problem.bias == Bias::gradientOfB) &&
-      problem.scaling() != Scaling::none) {
-    fail(kUnsupported, "{} sums an operand unscaled, so it is not supported with block scales",
+      (problem.scaling() != Scaling::none || problem.types.a == DataType::i4)) {
+    fail(kUnsupported, "{} sums an operand unscaled, so it is not supported with block scales or R_4I",
          nameOf(desc.epilogue));
   }
   problem.biasType =
@@ -179,7 +196,7 @@ TypeSet typesOf(gemmltComputeType_t compute, gemmltDataType_t a, gemmltDataType_
     fail(kInvalid, "the type of C is {}, but must equal that of D, {}{}", nameOf(c), nameOf(d),
          isFp8(typeOf(d)) ? ", or be R_32F, R_16F or R_16BF" : "");
   }
-  const std::optional<Math> math = mathOf(compute, typeOf(a));
+  const std::optional<Math> math = mathOf(compute, typeOf(a), typeOf(b), typeOf(d));
   const TypeSet types{typeOf(a), typeOf(b), typeOf(d), math.value_or(Math::f32)};
   if (!math || nameOf(types).empty()) {
     constexpr std::array kComputeTypes{GEMMLT_COMPUTE_32F, GEMMLT_COMPUTE_32F_FAST_TF32, GEMMLT_COMPUTE_64F,
@@ -211,6 +228,8 @@ DataType defaultBiasType(const Problem& problem) {
   readScales(desc, problem);
   readEpilogue(desc, problem);
   problem.fastAccumulate = desc.fastAccumulate != 0 && hasNarrowInputs(problem.types);
+  problem.unsignedA =
+      problem.types.a == DataType::i4 && desc.int4Encoding == GEMMLT_INT4_ENCODING_UNSIGNED_BIAS8_EXT;
   problem.computeUnitTarget = checkedComputeUnitTarget(desc.computeUnitTarget);
 }
 
@@ -224,7 +243,8 @@ void checkTarget(const Catalog& catalog, const Problem& problem) {
   if (!isFp8(type) || problem.scaling() == Scaling::mx) return;
   const auto takes = [&](bool fnuz) {
     return std::ranges::any_of(catalog.solutions, [&](const Solution& solution) {
-      return isFp8(solution.types.a) && isFnuz(solution.types.a) == fnuz;
+      return isFp8(solution.types.a) && isFnuz(solution.types.a) == fnuz &&
+             (!widensWeights(solution.types) || widensWeights(problem.types));
     });
   };
   if (takes(isFnuz(type)) || !takes(!isFnuz(type))) return;

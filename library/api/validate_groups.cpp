@@ -15,9 +15,10 @@ void checkFeatures(const MatmulDesc& desc, const Problem& p) {
   const auto refuse = [](bool used, std::string_view feature) {
     if (used) fail(kUnsupported, "a grouped matmul does not support {}", feature);
   };
-  if (p.types.math != Math::f32 || p.types.a == DataType::f32 || bytesOf(p.types.a) != bytesOf(p.types.b)) {
+  if (p.types.math != Math::f32 || p.types.a == DataType::f32 || bytesOf(p.types.a) > bytesOf(p.types.b)) {
     fail(kUnsupported,
-         "the types are {}, but a grouped matmul takes f16, bf16 or FP8 for both A and B, or MX formats",
+         "the types are {}, but a grouped matmul takes inputs of at most 16 bits, of which the weights are "
+         "no wider than the tokens, and a D of floats",
          nameOf(p.types));
   }
   refuse(p.batch != 1 || p.pointerArrays, "layouts with a batch count or a batch mode");
@@ -60,7 +61,7 @@ uint32_t alignedTo(uint32_t alignment, const Operands& operands) {
 }
 
 int64_t inWholeBlocks(int64_t k, const Problem& p) {
-  return p.scaling() == Scaling::mx ? roundUp(k, blockDepthOf(Scale::mx)) : k;
+  return isMx(p.scaleA) ? roundUp(k, blockDepthOf(Scale::mx)) : k;
 }
 
 }  // namespace
@@ -237,13 +238,14 @@ void Groups::bindVectors(Extras& extras) {
     if (!read) each = nullptr;
     shared = read && each == nullptr ? input(shared, name, type) : nullptr;
   };
-  const DataType scales = storedTypeOf(problem_.scaling());
-  const bool scalesA = (problem_.transposed ? problem_.scaleB : problem_.scaleA) != Scale::none;
-  const bool scalesB = (problem_.transposed ? problem_.scaleA : problem_.scaleB) != Scale::none;
+  const Scale ofA = problem_.transposed ? problem_.scaleB : problem_.scaleA;
+  const Scale ofB = problem_.transposed ? problem_.scaleA : problem_.scaleB;
   Group& shared = arrays_.shared;
   choose(problem_.bias != Bias::none, arrays_.bias, shared.bias, "BIAS_POINTER", problem_.biasType);
-  choose(readsProduct_ && scalesA, arrays_.scaleA, shared.scaleA, "A_SCALE_POINTER", scales);
-  choose(readsProduct_ && scalesB, arrays_.scaleB, shared.scaleB, "B_SCALE_POINTER", scales);
+  choose(readsProduct_ && ofA != Scale::none, arrays_.scaleA, shared.scaleA, "A_SCALE_POINTER",
+         formatOf(ofA).type);
+  choose(readsProduct_ && ofB != Scale::none, arrays_.scaleB, shared.scaleB, "B_SCALE_POINTER",
+         formatOf(ofB).type);
   extras.scaleC = scaleIf(problem_.scaleC, desc_.scaleC, "C_SCALE_POINTER");
   extras.scaleD = scaleIf(problem_.scaleD, desc_.scaleD, "D_SCALE_POINTER");
 }

@@ -35,17 +35,16 @@ std::array<Side, 2> sidesOf(const Problem& problem, const MatmulDesc& desc, cons
 }
 
 void readScalesOfProduct(const Problem& problem, const Side& a, const Side& b, Operands& operands) {
-  const auto dataOf = [](const Side& side, Scale scale) -> const std::byte* {
-    if (scale == Scale::none) return nullptr;
-    return input(side.scale, side.scaleName, storedTypeOf(scalingOf(scale)));
+  const auto read = [](const Side& side, Scale scale, const std::byte*& alongK, Factor& outer) {
+    if (scale == Scale::none) return;
+    (blockDepthOf(scale) != 0 ? alongK : outer.data) =
+        input(side.scale, side.scaleName, formatOf(scale).type);
   };
-  if (problem.scaling() != Scaling::none) {
-    operands.blockScalesA = dataOf(a, problem.scaleA);
-    operands.blockScalesB = dataOf(b, problem.scaleB);
-  } else {
-    operands.extras.scaleA = {dataOf(a, problem.scaleA), problem.scaleA == Scale::vector, 0};
-    operands.extras.scaleB = {dataOf(b, problem.scaleB), 0, problem.scaleB == Scale::vector};
-  }
+  Extras& extras = operands.extras;
+  read(a, problem.scaleA, operands.blockScalesA, extras.scaleA);
+  read(b, problem.scaleB, operands.blockScalesB, extras.scaleB);
+  extras.scaleA.rowStep = problem.scaleA == Scale::vector;
+  extras.scaleB.columnStep = problem.scaleB == Scale::vector;
 }
 
 void readSideOutputs(const Problem& problem, const MatmulDesc& desc, Operands& operands) {

@@ -83,16 +83,6 @@ int64_t bytesIn(int64_t elements, DataType type) {
   return static_cast<int64_t>(__int128{elements} * bitsOf(type) / 8);
 }
 
-// Of the scales of that many lines.
-int64_t bytesOfScales(Scale scale, ScaleStrides given, int64_t lines, int64_t k) {
-  constexpr int64_t kFloatBytes = sizeof(float);
-  if (scale == Scale::none) return 0;
-  if (scalingOf(scale) == Scaling::none) return (scale == Scale::vector ? lines : 1) * kFloatBytes;
-  if (given) return ScaleMatrix::of(scale, given, lines, k).strides.batch * kFloatBytes;
-  return BlockScales::of(nullptr, scale, lines, k, false).batchStride *
-         (scalingOf(scale) == Scaling::mx ? 1 : kFloatBytes);
-}
-
 }  // namespace
 
 bool Stack::isGiven(const GroupedDesc& groups) {
@@ -151,7 +141,7 @@ GroupStack Stack::steps() const {
   const int64_t toNextToken = p.gathers ? 0 : p.layout.b == Transpose::no ? p.b.ld : 1;
   const int64_t scalesOfTokens = p.scaleStridesB && !slots
                                      ? int64_t{p.scaleStridesB.line} * bytesOf(DataType::f32)
-                                     : bytesOfScales(p.scaleB, p.scaleStridesB, tokens, p.k);
+                                     : ScaleBytes::of(p.scaleB, p.scaleStridesB, tokens, p.k).stride;
   return {.form = p.stacking,
           .biasOfTokens = p.transposed,
           .ends = ends_,
@@ -160,7 +150,7 @@ GroupStack Stack::steps() const {
           .c = bytesIn(slots ? p.c.batch : p.c.ld, p.typeOfC()),
           .d = bytesIn(slots ? p.d.batch : p.d.ld, p.types.output),
           .bias = bytesIn(p.transposed ? tokens : p.m, p.biasType),
-          .scaleA = bytesOfScales(p.scaleA, p.scaleStridesA, p.m, p.k),
+          .scaleA = ScaleBytes::of(p.scaleA, p.scaleStridesA, p.m, p.k).stride,
           .scaleB = p.scaleB == Scale::scalar ? 0 : scalesOfTokens};
 }
 

@@ -19,7 +19,15 @@ enum class SolutionIndex : int32_t {};
 SolutionIndex indexOfName(std::string_view solutionName);
 
 // The scales that the epilogue applies, so that any main loop takes them.
-inline constexpr EnumSet<Scale> kOuterScales{Scale::none, Scale::scalar, Scale::vector};
+inline constexpr Scales kOuterScales{Scale::none, Scale::scalar, Scale::vector};
+
+// Those that A may have, where its weights are widened to the type of B.
+constexpr Scales scalesOfWeights(const TypeSet& types) {
+  if (types.a == DataType::e2m1) return {Scale::mx, Scale::ue4m3Per16};
+  Scales scales = kOuterScales;
+  if (types.a == DataType::i4) scales.bits |= scalesWith(&ScaleFormat::type, types.b).bits;
+  return scales;
+}
 
 // One way of launching a kernel.
 struct Solution {
@@ -32,10 +40,10 @@ struct Solution {
   bool streamK = false;  // Splits K between workers, through the workspace.
   Operation operation = Operation::matmul;
   // With its type in `types`, each of these gives the formats in which that operand may come.
-  EnumSet<Scale> scalesOfA = kOuterScales;
-  EnumSet<Scale> scalesOfB = kOuterScales;
+  Scales scalesOfA = kOuterScales;
+  Scales scalesOfB = kOuterScales;
 
-  Scaling scaling() const { return scalingOf(scalesOfA.first()); }
+  Scaling scaling() const { return scalingOf(scalesOfA.first(), scalesOfB.first()); }
   bool takesScales(const Problem& problem) const {
     return scalesOfA.has(problem.scaleA) && scalesOfB.has(problem.scaleB);
   }

@@ -76,6 +76,7 @@ void addFeatures(Record& record, const Problem& p, const Extras& extras) {
     record.value(fmt::format("{}_line_stride", name), strides.line);
     record.value(fmt::format("{}_block_stride", name), strides.block);
   }
+  if (p.types.a == DataType::i4) record.value("int4_encoding", p.unsignedA ? 1 : 0);
   record.toggle("scaleC", p.scaleC ? 1 : 0);
   record.toggle("scaleD", p.scaleD ? 1 : 0);
   record.mention("scaleD_per_group", p.scaleDPerGroup);

@@ -34,14 +34,13 @@ inline constexpr auto kDataTypeNames = [] {
 inline constexpr auto kMathNames = std::to_array<Named<Math>>(
     {{"f32_r", Math::f32}, {"xf32_r", Math::tf32}, {"f64_r", Math::f64}, {"i32_r", Math::i32}});
 
-// hipblaslt-bench's numbers, which are not the API's, and ours from 2000.
-inline constexpr auto kScaleNumbers = std::to_array<Named<Scale>>({{"0", Scale::none},
-                                                                   {"1", Scale::scalar},
-                                                                   {"2", Scale::vector},
-                                                                   {"3", Scale::mx},
-                                                                   {"1001", Scale::mxSwizzled},
-                                                                   {"2004", Scale::vector128},
-                                                                   {"2005", Scale::block128}});
+constexpr auto scalesNamedBy(const char* ScaleFormat::* name) {
+  std::array<Named<Scale>, std::size(kScaleFormats)> names{};
+  std::ranges::transform(kScaleFormats, names.begin(),
+                         [&](const ScaleFormat& row) { return Named<Scale>{row.*name, row.scale}; });
+  return names;
+}
+inline constexpr auto kScaleNumbers = scalesNamedBy(&ScaleFormat::number);
 
 inline constexpr auto kStackingNames =
     std::to_array<Named<Stacking>>({{"offsets", Stacking::offsets}, {"counts", Stacking::counts}});

@@ -16,6 +16,7 @@ uint32_t outputAlignment(const Problem& problem, const Operands& operands) {
 
 BlockScales blockScalesOf(const Problem& problem, const StoredOperand& operand, Scale scale,
                           ScaleStrides given, const std::byte* data) {
+  if (blockDepthOf(scale) == 0) return {};
   const int64_t lines = operand.alongK ? operand.columns : operand.rows;
   const bool shared = operand.strides.batch == 0 && !problem.pointerArrays;
   BlockScales scales = BlockScales::of(data, scale, lines, problem.k, shared, operand.alongK);
@@ -36,6 +37,16 @@ ScaleMatrix ScaleMatrix::of(Scale scale, ScaleStrides given, int64_t lines, int6
   if (given.line > 1 || (given.block == 1 && blocks == 1))
     return {true, blocks, lines, {given.line, given.line * lines}};
   return {false, lines, blocks, {given.block, given.block * blocks}};
+}
+
+ScaleBytes ScaleBytes::of(Scale scale, ScaleStrides given, int64_t lines, int64_t k) {
+  int64_t count = scale == Scale::vector ? lines : scale == Scale::scalar;
+  if (blockDepthOf(scale) != 0) {
+    count = given ? ScaleMatrix::of(scale, given, lines, k).strides.batch
+                  : BlockScales::of(nullptr, scale, lines, k, false).batchStride;
+  }
+  const int64_t stride = count * bytesOf(formatOf(scale).type);
+  return {hasZeroPoints(scale) ? ZeroPoints{lines, ceilDiv(k, blockDepthOf(scale))}.end() : stride, stride};
 }
 
 Features Problem::features() const {
@@ -78,6 +89,7 @@ GemmArguments argumentsOf(const Problem& problem, const Operands& operands) {
                      .pointerArrays = problem.pointerArrays,
                      .fastAccumulate = problem.fastAccumulate,
                      .features = problem.features(),
+                     .unsignedA = problem.unsignedA,
                      .extras = operands.extras,
                      .rowSums = nullptr,
                      .blockScalesA = {},

@@ -46,12 +46,17 @@ enum class Bias : uint32_t { none, perRow, gradientOfA, gradientOfB, gradientOfD
 // Where alpha and beta are. With alphaVector, alpha is on the device, one per row, and beta on the host.
 enum class Scalars : uint32_t { host, device, alphaVector };
 
-// What a main loop does about scales.
-enum class Scaling : uint32_t { none, f32Per128, mx };
+// What a main loop does about scales. Those of weights are on A alone, and go into its values.
+enum class Scaling : uint32_t { none, f32Per128, mx, weights };
 
 constexpr Scaling scalingOf(Scale scale) {
   if (blockDepthOf(scale) == 0) return Scaling::none;
-  return blockDepthOf(scale) == 32 ? Scaling::mx : Scaling::f32Per128;
+  if (isMx(scale)) return Scaling::mx;
+  return formatHas<&ScaleFormat::type, DataType::f32>(scale) ? Scaling::f32Per128 : Scaling::weights;
+}
+
+constexpr Scaling scalingOf(Scale ofA, Scale ofB) {
+  return blockDepthOf(ofA) != 0 && blockDepthOf(ofB) == 0 ? Scaling::weights : scalingOf(ofA);
 }
 
 // Of f32 block scales, in scales. One of the two is 1, or both are 0 for the layout of their Scale.
@@ -71,6 +76,14 @@ struct ScaleMatrix {
   Strides strides;
 
   static ScaleMatrix of(Scale scale, ScaleStrides given, int64_t lines, int64_t k);
+};
+
+// The bytes of one matrix's scales, of any kind.
+struct ScaleBytes {
+  int64_t extent;
+  int64_t stride;  // To those of the next matrix.
+
+  static ScaleBytes of(Scale scale, ScaleStrides given, int64_t lines, int64_t k);
 };
 
 // What selection assumes of A and B until it has seen their pointers.
@@ -112,7 +125,7 @@ struct Problem {
   int32_t computeUnitTarget = 0;  // 0 is all of them.
   Operation operation = Operation::matmul;
   Scalars scalars = Scalars::host;
-  Scale scaleA = Scale::none;  // These two have one Scaling.
+  Scale scaleA = Scale::none;  // These two have one Scaling, unless A is weights.
   Scale scaleB = Scale::none;
   DataType auxType = DataType::f32;
   bool aux = false;  // An input under geluGradient, otherwise an output.
@@ -133,8 +146,9 @@ struct Problem {
   bool scaleDPerGroup = false;
   Stacking stacking = Stacking::none;  // Only for groups on the device.
   bool gathers = false;                // Only for stacked groups. See Gather.
+  bool unsignedA = false;              // See GemmArguments.
   bool wideC = false;                  // D is FP8, and C has the next type.
-  std::array<uint8_t, 3> padding{};
+  std::array<uint8_t, 2> padding{};
   DataType wideCType = DataType::f32;
   ScaleStrides scaleStridesA{};
   ScaleStrides scaleStridesB{};
@@ -144,7 +158,7 @@ struct Problem {
   bool operator==(const Problem&) const = default;
 
   DataType typeOfC() const { return wideC ? wideCType : types.output; }
-  Scaling scaling() const { return scalingOf(scaleA); }
+  Scaling scaling() const { return scalingOf(scaleA, scaleB); }
   bool sumsBiasGradient() const { return bias != Bias::none && bias != Bias::perRow; }
   // It leaves out C, since selection does not know beta.
   Features features() const;

@@ -27,6 +27,12 @@ class TypeSetList {
         if (bitsOf(a) < 8 || bitsOf(b) < 8) add(a, b, {bf16, f16, f32});
       }
     }
+    for (const DataType weights : {i4, e2m1, i8}) add(weights, f16, {f16, f32});
+    for (const DataType weights : {i4, e2m1, i8, e4m3, e4m3Fnuz}) add(weights, bf16, {bf16, f32});
+    // Their inputs have a word of their own, since I8* in a stored logic file means the integer outputs.
+    sets.push_back({"I8BS", "W8A8", {i8, i8, bf16, Math::f32}});
+    sets.push_back({"I8HS", "W8A8", {i8, i8, f16, Math::f32}});
+    sets.push_back({"I8SS", "W8A8", {i8, i8, f32, Math::f32}});
   }
 
   std::vector<NamedTypeSet> sets;
@@ -69,7 +75,6 @@ std::string_view nameOf(const TypeSet& types) {
 TypeSet nearestTo(const TypeSet& wanted, std::span<const NamedTypeSet> offered) {
   const auto distance = [](DataType from, DataType to) {
     if (from == to) return 0;
-    const auto isInteger = [](DataType type) { return type == i8 || type == i32; };
     // A wider type loses nothing, so it goes before a narrower one.
     const int gained = bitsOf(to) - bitsOf(from);
     return 64 + (gained < 0 ? -3 * gained : gained) + (isInteger(from) != isInteger(to) ? 64 : 0);

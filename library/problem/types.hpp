@@ -26,6 +26,20 @@ struct TypeSet {
   bool operator==(const TypeSet&) const = default;
 };
 
+// A is weights of 4 or 8 bits, which are widened to the 16-bit type of B.
+constexpr bool widensWeights(const TypeSet& types) { return bitsOf(types.a) <= 8 && bitsOf(types.b) == 16; }
+
+// Such weights lie along K, and so does B. Only FP8 beside f16 may lie any way, and on either side.
+constexpr bool isWeightOnly(const TypeSet& types) {
+  return widensWeights(types) &&
+         !(isNarrowFloat(types.a) && bitsOf(types.a) == 8 && types.b == DataType::f16);
+}
+
+// The products of i8 inputs are summed in i32, and the sums then go through the f32 epilogue.
+constexpr bool scalesIntegerSums(const TypeSet& types) {
+  return types.b == DataType::i8 && types.math == Math::f32;
+}
+
 // Named as in Tensile: inputs, output, compute; one letter where all agree. The inputs are one word if A and
 // B have one type, so F8BS has FP8 inputs and a bf16 output, and F8B8BS has FP8 times BF8.
 struct NamedTypeSet {

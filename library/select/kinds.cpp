@@ -31,7 +31,8 @@ std::string_view wordsFor(Operation operation) {
 }
 
 std::string_view wordsFor(Scaling scaling) {
-  constexpr std::array kWords{"without block scales", "with f32 scales per 128 of K", "with MX scales"};
+  constexpr std::array kWords{"without block scales", "with f32 scales per 128 of K", "with MX scales",
+                              "with scales for groups of weights"};
   return kWords.at(static_cast<size_t>(scaling));
 }
 

@@ -85,13 +85,7 @@ constexpr auto kOperations = std::to_array<Named<Operation>>({{"matmul", Operati
                                                               {"transform3d", Operation::transform3d}});
 constexpr auto kScalars = std::to_array<Named<Scalars>>(
     {{"host", Scalars::host}, {"device", Scalars::device}, {"alpha_vector", Scalars::alphaVector}});
-constexpr auto kScales = std::to_array<Named<Scale>>({{"none", Scale::none},
-                                                      {"scalar", Scale::scalar},
-                                                      {"vector", Scale::vector},
-                                                      {"vector128", Scale::vector128},
-                                                      {"block128", Scale::block128},
-                                                      {"mx", Scale::mx},
-                                                      {"mx_swizzled", Scale::mxSwizzled}});
+constexpr auto kScales = scalesNamedBy(&ScaleFormat::word);
 constexpr auto kSwitch = std::to_array<Named<bool>>({{"0", false}, {"1", true}});
 
 // The keys that are words, and are left out at their default, so that a new one changes no old row.

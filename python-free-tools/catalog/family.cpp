@@ -10,20 +10,21 @@ struct Family {
   std::string_view name;
   EnumSet<Vendor> vendors;
   Declaration* declare;
+  bool quantized = false;  // It has the types of weight-only matmuls, and of scaled integer sums.
 };
 
 constexpr Family kFamilies[]{{"tma", {Vendor::nvidia}, declareWgmma},
                              {"general", {Vendor::nvidia}, declareWgmma},
                              {"fma", {Vendor::nvidia}, declareMmaSync},
                              {"mma", {Vendor::nvidia}, declareMmaSync},
-                             {"tuned", {Vendor::amd}, declareAmdGemm},
-                             {"general", {Vendor::amd}, declareAmdGemm},
+                             {"tuned", {Vendor::amd}, declareAmdGemm, true},
+                             {"general", {Vendor::amd}, declareAmdGemm, true},
                              {"skinny", {Vendor::amd}, declareSkinny},
                              {"mx", {Vendor::amd}, declareMx},
                              {"mx_general", {Vendor::amd}, declareMx},
                              {"transform3d", {Vendor::nvidia, Vendor::amd}, declareTransform3d},
                              {"tiny", {Vendor::nvidia, Vendor::amd}, declareTiny},
-                             {"openblas", {Vendor::host}, declareOpenBlas}};
+                             {"openblas", {Vendor::host}, declareOpenBlas, true}};
 
 }  // namespace
 
@@ -34,14 +35,19 @@ const Target& targetNamed(std::string_view name) {
 
 std::vector<Recipe> declare(const LogicValue& line, const Target& target) {
   std::vector<std::string_view> names;
-  std::vector<Declaration*> declarations;
+  std::vector<const Family*> families;
   for (const Family& family : kFamilies) {
     if (!family.vendors.has(target.architecture.vendor)) continue;
     names.push_back(family.name);
-    declarations.push_back(family.declare);
+    families.push_back(&family);
   }
   const size_t chosen = line.at("family").oneOf(names);
-  std::vector<Recipe> recipes = declarations[chosen](line, target);
+  for (const TypeSet& types : typeSetsOf(line)) {
+    if (!families[chosen]->quantized && (isWeightOnly(types) || scalesIntegerSums(types)))
+      line.at("types").refuse("types has {}, for which the family {} has no kernels", nameOf(types),
+                              names[chosen]);
+  }
+  std::vector<Recipe> recipes = families[chosen]->declare(line, target);
   for (Recipe& recipe : recipes) {
     if (recipe.kernel.family.empty()) recipe.kernel.family = names[chosen];
   }
@@ -55,7 +61,12 @@ Solution makeSolution(const Target& target, TypeSet types, Layout layout, std::s
   std::string name = fmt::format("{}_{}_{}_{}", target.name, nameOf(types), nameOf(layout), parameters);
   if (cluster != Extent3{}) name += "_CL" + nameOf(cluster);
   if (streamK) name += "_SK";
-  return {.name = std::move(name), .types = types, .layout = layout, .cluster = cluster, .streamK = streamK};
+  return {.name = std::move(name),
+          .types = types,
+          .layout = layout,
+          .cluster = cluster,
+          .streamK = streamK,
+          .scalesOfA = widensWeights(types) ? scalesOfWeights(types) : kOuterScales};
 }
 
 Solution specialised(Solution solution, Operation operation, Scaling scaling) {

@@ -89,7 +89,7 @@ struct GradientArguments {
   uint32_t workgroups;
   uint32_t lineShift;  // A workgroup takes 2^lineShift lines.
   bool recomputes;
-  Scale scaleKind;  // Of A, if the scales change along K.
+  Scale scaleKind;  // Of B, if the scales of both operands change along K.
   Lines b;
   GemmArguments gemm;
 };

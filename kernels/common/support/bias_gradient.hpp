@@ -4,6 +4,7 @@
 
 #include "kernels/common/full_epilogue.hpp"
 #include "kernels/common/support/arguments.hpp"
+#include "kernels/common/weights.hpp"
 #include "kernels/common/workgroup.hpp"
 
 namespace gemmlt::support {
@@ -31,6 +32,8 @@ GEMMLT_DEVICE void loadAlong(const Lines& lines, int64_t line, int64_t depth, ui
                             static_cast<uint32_t>(lines.data[(bit + bits - 1) >> 3]) << 8;
       values[i] = NarrowFormat::of(lines.type).decode(word >> (bit & 7) & ((1U << bits) - 1));
     }
+  } else if (lines.type == DataType::i8) {
+    loadAs<int8_t>(lines.data, spacing, values);
   } else {
     loadElements(lines.data, lines.type, spacing, values);
   }
@@ -57,7 +60,7 @@ GEMMLT_DEVICE float addBlock(const GradientArguments& arguments, int64_t row, in
                              float block, float product) {
   const BlockScales& ofA = arguments.gemm.blockScalesA;
   const BlockScales& ofB = arguments.gemm.blockScalesB;
-  if (blockDepthOf(arguments.scaleKind) == 32) {
+  if (isMx(arguments.scaleKind)) {
     const auto codeOf = [&](const BlockScales& scales, int64_t line) {
       return static_cast<int>(scales.data[scales.indexOf(line, depth >> 5, 0)]);
     };
@@ -71,7 +74,23 @@ GEMMLT_DEVICE float addBlock(const GradientArguments& arguments, int64_t row, in
   return multiplyAdd(block, scaleOf(ofA, row) * scaleOf(ofB, column), product);
 }
 
+template <class Activation>
+GEMMLT_DEVICE float productOfWeightsAt(const GradientArguments& launch, int64_t row, int64_t column) {
+  float product = 0;
+  GEMMLT_ROLLED
+  for (int64_t depth = 0; depth < launch.terms.depth; ++depth) {
+    float b[1];
+    loadAlong(readAnew(launch).b, column, depth, 0, b);
+    product = multiplyAdd(Weights<Activation>(readAnew(launch).gemm, 0).at(row, depth), b[0], product);
+  }
+  return product;
+}
+
 GEMMLT_DEVICE float productAt(const GradientArguments& launch, int64_t row, int64_t column) {
+  if (hasBits<4>(launch.terms.type) && hasBits<16>(launch.b.type)) {
+    return launch.b.type == DataType::f16 ? productOfWeightsAt<Half>(launch, row, column)
+                                          : productOfWeightsAt<BFloat16>(launch, row, column);
+  }
   constexpr int kCount = 4;
   float product = 0;
   float block = 0;
@@ -85,8 +104,7 @@ GEMMLT_DEVICE float productAt(const GradientArguments& launch, int64_t row, int6
     for (int i = 0; i < kCount; ++i) block = multiplyAdd(a[i], b[i], block);
     const GradientArguments& arguments = readAnew(launch);
     const int64_t next = depth + kCount;
-    if ((next & (blockDepthOf(arguments.scaleKind) == 32 ? 31 : 127)) != 0 && next < arguments.terms.depth)
-      continue;
+    if ((next & (isMx(arguments.scaleKind) ? 31 : 127)) != 0 && next < arguments.terms.depth) continue;
     product = arguments.scaleKind == Scale::none ? product + block
                                                  : addBlock(arguments, row, column, depth, block, product);
     block = 0;

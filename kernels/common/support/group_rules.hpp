@@ -108,6 +108,10 @@ GEMMLT_SHARED_CODE GroupMatrix matrixOf(GroupInput input, const Group& group, co
   const bool sharesAColumn = all(input == c, ld == 0);
   const uint32_t rows = sizeOf(storage.rows, group, launch);
   const uint32_t columns = sharesAColumn ? 1 : sizeOf(storage.columns, group, launch);
+  if (all(input == scaleA, hasZeroPoints(rules.scalesA.kind))) {
+    const int64_t halves = ZeroPoints{columns, rows}.end() / 2;
+    return {data, halves, 1, halves, storage.bits};
+  }
   const uint32_t packed = (rows + storage.ldMultiple - 1) & -uint32_t{storage.ldMultiple};
   if (storage.ld != GroupStorage::kOwnLd)
     ld = all(storage.ld != GroupStorage::kPacked, columns > 1) ? storage.ld : packed;
@@ -142,8 +146,8 @@ GEMMLT_SHARED_CODE GroupTiles tilesOf(const Group& group, const GemmArguments& l
   const ColumnRuns d = outputOf(group, rules);
   bool writable = d.end != 0;
   bool planned = true;
-  bool computed = all(group.k >= 0, group.k <= rules.maxSize,
-                      implies(blockDepthOf(rules.scalesA.kind) == 32, (group.k & 31) == 0));
+  bool computed =
+      all(group.k >= 0, group.k <= rules.maxSize, implies(isMx(rules.scalesA.kind), (group.k & 31) == 0));
   GEMMLT_ROLLED
   for (uint32_t index = 0; index < static_cast<uint32_t>(GroupInput::count); ++index) {
     const auto input = static_cast<GroupInput>(index);
@@ -180,9 +184,8 @@ GEMMLT_SHARED_CODE Group computedPartOf(Group group, GroupTiles tiles) {
 GEMMLT_SHARED_CODE void pointExtras(Extras& own, const GroupArguments& arguments, uint32_t index,
                                     const Group& group) {
   const Extras& shared = arguments.launch.extras;
-  const bool outer = blockDepthOf(arguments.rules.scalesA.kind) == 0;
-  own.scaleA.data = outer ? group.scaleA : nullptr;
-  own.scaleB.data = outer ? group.scaleB : nullptr;
+  own.scaleA.data = blockDepthOf(arguments.rules.scalesA.kind) == 0 ? group.scaleA : nullptr;
+  own.scaleB.data = blockDepthOf(arguments.rules.scalesB.kind) == 0 ? group.scaleB : nullptr;
   if (group.k == 0) {
     own.alpha.data = nullptr;
   } else if (shared.alphaPerBatch) {

@@ -120,15 +120,16 @@ GroupStorage storageOf(support::GroupScales scales, const BlockScales& ofLaunch,
   if (kind == Scale::scalar) return {.bits = 32};
   if (kind == Scale::vector) return {.rows = {lines}, .bits = 32};
   if (kind == Scale::mxSwizzled) return {.rows = {kDepth, 0, 256}, .columns = {lines, 5}, .bits = 8};
-  const bool mx = kind == Scale::mx;
   const GroupSide ofLines{lines, static_cast<uint8_t>(kind == Scale::block128 ? 7 : 0)};
-  const GroupSide ofBlocks{kDepth, static_cast<uint8_t>(mx ? 5 : 7)};
-  const bool blocksFirst = scales.strided ? ofLaunch.lineStride > 1 : mx ? alongK : kind == Scale::block128;
+  const GroupSide ofBlocks{kDepth, static_cast<uint8_t>(depthShiftOf(kind))};
+  const bool blocksFirst = scales.strided      ? ofLaunch.lineStride > 1
+                           : kind == Scale::mx ? alongK
+                                               : kind != Scale::vector128;
   const int64_t stride = blocksFirst ? ofLaunch.lineStride : ofLaunch.blockStride;
   return {.rows = blocksFirst ? ofBlocks : ofLines,
           .columns = blocksFirst ? ofLines : ofBlocks,
           .ld = scales.strided ? stride : GroupStorage::kPacked,
-          .bits = static_cast<uint8_t>(mx ? 8 : 32),
+          .bits = bitsIn(formatOf(kind).type),
           .ldMultiple = static_cast<uint8_t>(kind == Scale::block128 && !scales.strided ? 4 : 1)};
 }
 
@@ -209,7 +210,7 @@ support::GradientArguments gradientArguments(const Problem& problem, const Opera
   support::GradientArguments arguments = sumsOf(problem.bias == Bias::gradientOfB ? b : a, problem, operands);
   if (problem.bias == Bias::gradientOfD) {
     arguments.recomputes = true;
-    arguments.scaleKind = problem.scaling() == Scaling::none ? Scale::none : problem.scaleA;
+    arguments.scaleKind = blockDepthOf(problem.scaleB) == 0 ? Scale::none : problem.scaleB;
     arguments.b = b;
     arguments.gemm = argumentsOf(problem, operands);
   }

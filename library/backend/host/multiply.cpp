@@ -124,8 +124,9 @@ void multiply(const Blas& blas, const Problem& problem, const Operands& operands
     multiplyBlocks<double>(blas.dgemm, problem, gemm, rowSums);
   } else if (problem.types.math == Math::i32) {
     multiplyBlocks<int32_t>(blas.dgemm, problem, gemm, rowSums);
-  } else if (problem.scaling() == Scaling::mx) {
-    // A scaled element may lie outside the range of f32 even though its products do not.
+  } else if (problem.scaling() == Scaling::mx || scalesIntegerSums(problem.types)) {
+    // A scaled element may lie outside the range of f32 even though its products do not, and integer sums
+    // must be exact.
     multiplyBlocks<float>(blas.dgemm, problem, gemm, rowSums);
   } else {
     multiplyBlocks<float>(blas.sgemm, problem, gemm, rowSums);

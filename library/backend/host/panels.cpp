@@ -1,5 +1,7 @@
 #include "library/backend/host/panels.hpp"
 
+#include "kernels/common/weights.hpp"
+
 namespace gemmlt::host {
 namespace {
 
@@ -98,6 +100,17 @@ Panels<Real> panelsOf(const Stored& stored) {
   }
 }
 
+template <class Activation, class Real>
+Panels<Real> panelsOfWeights(const GemmArguments& gemm) {
+  return {true, [&gemm](Range lines, Range depths, int64_t batch, Real* to) {
+            const Weights<Activation> weights(gemm, batch);
+            for (int64_t line = lines.first; line < lines.end(); ++line) {
+              for (int64_t depth = depths.first; depth < depths.end(); ++depth)
+                *to++ = weights.at(line, depth);
+            }
+          }};
+}
+
 template <class Element, class Real>
 void gather(const GemmArguments& gemm, Range pixels, Range depths, Real* to) {
   const ConvolutionView& view = gemm.convolution;
@@ -131,6 +144,9 @@ Panels<Real> panelsOfImages(const GemmArguments& gemm) {
 
 template <class Real>
 Panels<Real> panelsOfA(const Problem& problem, const GemmArguments& gemm) {
+  if (widensWeights(problem.types) && bitsOf(gemm.typeA) == 4)
+    return gemm.typeB == DataType::f16 ? panelsOfWeights<Half, Real>(gemm)
+                                       : panelsOfWeights<BFloat16, Real>(gemm);
   return panelsOf<Real>({gemm.a, gemm.typeA, gemm.transposeA, gemm.swizzledA, gemm.pointerArrays, gemm.k,
                          problem.scaling(), gemm.blockScalesA});
 }

@@ -13,8 +13,7 @@ hardware:
      B8F8*: 32, HF8*: 32, F8H*: 32, F8N*: 32, B8N*: 32, F8NB8N*: 32, B8NF8N*: 32, HF8N*: 32, F8NH*: 32,
      F8F6*: 16, F8B6*: 16, F8F4*: 16, B8F6*: 16, B8B6*: 16, B8F4*: 16, F6F8*: 16, F6B8*: 16, F6*: 16,
      F6B6*: 16, F6F4*: 16, B6F8*: 16, B6B8*: 16, B6F6*: 16, B6*: 16, B6F4*: 16, F4F8*: 16, F4B8*: 16,
-     F4F6*: 16, F4B6*: 16, F4*: 16, I4H*: 32, I4B*: 32, F4H*: 32, F4B*: 32, I8H*: 32, I8B*: 32, F8B*: 32,
-     F8NB*: 32, W8A8*: 16}
+     F4F6*: 16, F4B6*: 16, F4*: 16}
 model:
   source: nominal, for one core with 256-bit fused multiply-add
 kernels:

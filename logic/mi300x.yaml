@@ -89,7 +89,7 @@ kernels:
       - {tile: 64x64x128, waves: [2, 2], stages: 2, busy: 50}
       - {tile: 128x16x256, waves: [4, 1], stages: 1, busy: 12}
   - family: skinny
-    types: [HHS, HSS, BBS, BSS, F8N*, B8N*, F8NB8N*, B8NF8N*, I8*]
+    types: [HHS, HSS, BBS, BSS, F8N*, B8N*, F8NB8N*, B8NF8N*, I8*, W8A8*]
     waves: 4
     tiles:
       - {rows: 8, narrowest: 4}
@@ -117,6 +117,25 @@ kernels:
       - {family: tuned, tile: 64x64x128, waves: [2, 2], stages: 1, stream_k: true, busy: 44}
       - {family: tuned, tile: 128x16x128, waves: [4, 1], stages: 1, stream_k: true, busy: 16}
       - {family: general, tile: 32x64x128, waves: [2, 4], stages: 2, stream_k: true}
+  - types: [I4H*, I4B*, F4H*, F4B*, I8H*, I8B*, F8HHS, F8HSS, F8B*, F8NHHS, F8NHSS, F8NB*]
+    layouts: [TN]
+    stream_k: true
+    grouped: true
+    tiles:
+      - {family: weights, tile: 256x256x64, waves: [2, 4], stages: 1}
+      - {family: weights, tile: 128x128x64, waves: [2, 2], stages: 1}
+      - {family: weights, tile: 64x64x128, waves: [2, 2], stages: 1}
+      - {family: weights, tile: 64x16x128, waves: [4, 1], stages: 1}
+      - {family: weights_general, tile: 32x64x32, waves: [2, 2], stages: 2}
+  - types: [W8A8*]
+    layouts: [NN, NT, TN, TT]
+    stream_k: true
+    grouped: true
+    tiles:
+      - {family: tuned, tile: 256x256x128, waves: [2, 4], stages: 1, repack: true}
+      - {family: tuned, tile: 128x128x128, waves: [2, 2], stages: 1, repack: true}
+      - {family: tuned, tile: 64x64x128, waves: [2, 2], stages: 2, repack: true}
+      - {family: general, tile: 64x64x64, waves: [2, 4], stages: 2}
   - convolution: true
     types: [H*, B*]
     layouts: [TN]

@@ -6,6 +6,16 @@
 
 namespace gemmlt {
 
+// NVFP4 has a scale for every 16, whose sign bit does not count, and MXFP4 one for every 32. Both are
+// decoded, so that a K loop has no branch.
+GEMMLT_DEVICE float scaleOfFp4(uint32_t code, uint32_t depthShift) {
+  // In an f16's bits, an E4M3 is worth 2^-8 of itself.
+  const float ofNv = static_cast<float>(bitCast<Half>(static_cast<uint16_t>((code & 0x7F) << 7))) * 256;
+  const auto ofMx = bitCast<float>(greater(code << 23, 0x400000U));
+  const bool mx = depthShift == depthShiftOf(Scale::mx);
+  return (code | (mx ? 0 : 0x80)) == 0xFF ? __builtin_nanf("") : mx ? ofMx : ofNv;
+}
+
 // One matrix of A, whose K is contiguous. Activation is Half or BFloat16.
 template <class Activation>
 class Weights {
@@ -65,12 +75,6 @@ class Weights {
 
   GEMMLT_DEVICE float at(int64_t line, int64_t depth) const {
     return static_cast<float>(valueOf(load(line, depth)));
-  }
-
-  // NVFP4 has a scale for every 16, whose sign bit does not count, and MXFP4 one for every 32.
-  GEMMLT_DEVICE static float scaleOfFp4(uint32_t code, uint32_t depthShift) {
-    return depthShift == depthShiftOf(Scale::mx) ? decodeUe8m0(static_cast<uint8_t>(code))
-                                                 : NarrowFormat::of(DataType::e4m3).decode(code & 0x7F);
   }
 
  private:

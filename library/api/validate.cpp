@@ -83,6 +83,11 @@ void readOrders(const MatrixLayout& a, const MatrixLayout& b, const MatrixLayout
          "the transposes are {} in column order and D has {}, but weights of {} by {} need TN and ORDER_COL",
          nameOf(problem.layout), nameOf(d.order), nameOf(a.type), nameOf(b.type));
   }
+  if (scalesIntegerSums(problem.types) && problem.k > kMaxIntegerDepth) {
+    fail(kUnsupported,
+         "k is {}, but R_8I inputs with a D of {} take at most {}, so that no sum overflows 32 bits",
+         problem.k, nameOf(d.type), kMaxIntegerDepth);
+  }
   if (isMx(problem.scaleA) && problem.k % 32 != 0) {
     fail(kInvalid, "k is {}, which splits a block: MX scales need a multiple of 32", problem.k);
   }

@@ -20,8 +20,9 @@ struct Extent3 {
 
 // What a kernel demands of a problem. The defaults demand nothing.
 struct KernelLimits {
-  int32_t alignment = 1;    // Bytes, for the pointers, leading dimensions and batch strides of A and B.
-  int32_t rowMultiple = 1;  // The rows of A and of B, as stored, are a multiple of this.
+  int32_t alignment = 1;      // Bytes, for the pointers, leading dimensions and batch strides of A and B.
+  int32_t rowMultiple = 1;    // The rows of A and of B, as stored, are a multiple of this.
+  int32_t depthMultiple = 1;  // k is a multiple of this, which no repacking can change. A and B lie along K.
   int64_t minK = 0;
   int64_t maxSize = std::numeric_limits<int64_t>::max();         // Of m, n and k.
   int64_t maxLdBytes = std::numeric_limits<int64_t>::max();      // Of A and B.

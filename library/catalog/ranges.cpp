@@ -105,6 +105,7 @@ class Checker {
     within("alignment", limits.alignment, kCountRange);
     require(std::has_single_bit<uint32_t>(limits.alignment), "has an alignment that is no power of two");
     within("row_multiple", limits.rowMultiple, kCountRange);
+    within("depth_multiple", limits.depthMultiple, kCountRange);
     within("channel_multiple", limits.channelMultiple, kCountRange);
     within("max_size", limits.maxSize, {1, INT64_MAX});
     within("a window of side", limits.window);

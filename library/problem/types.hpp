@@ -31,14 +31,16 @@ constexpr bool widensWeights(const TypeSet& types) { return bitsOf(types.a) <= 8
 
 // Such weights lie along K, and so does B. Only FP8 beside f16 may lie any way, and on either side.
 constexpr bool isWeightOnly(const TypeSet& types) {
-  return widensWeights(types) &&
-         !(isNarrowFloat(types.a) && bitsOf(types.a) == 8 && types.b == DataType::f16);
+  const bool fp8BesideF16 = isNarrowFloat(types.a) && bitsOf(types.a) == 8 && types.b == DataType::f16;
+  return widensWeights(types) && !fp8BesideF16;
 }
 
 // The products of i8 inputs are summed in i32, and the sums then go through the f32 epilogue.
 constexpr bool scalesIntegerSums(const TypeSet& types) {
   return types.b == DataType::i8 && types.math == Math::f32;
 }
+// Up to this k, no such sum can overflow.
+inline constexpr int64_t kMaxIntegerDepth = INT32_MAX / (128 * 128);
 
 // Named as in Tensile: inputs, output, compute; one letter where all agree. The inputs are one word if A and
 // B have one type, so F8BS has FP8 inputs and a bf16 output, and F8B8BS has FP8 times BF8.

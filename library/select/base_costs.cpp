@@ -115,9 +115,10 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
   const double arithmeticTime = matrixTime / logic.efficiencyOf(kernel.name) +
                                 (transposes ? cycle * model.transposingCycles : 0) +
                                 (copies ? cycle * model.asyncCopyCycles * (tile.m + tile.n) * tile.k : 0);
+  const double stagedBytesOfA = widensWeights(solution.types) ? bytesOfB : bytesOfA;
   const double operandReadTime =
       cycle * (direct ? 0 : model.operandReadCycles) * rowBytes * elements *
-      (bytesOfB / std::min(kernel.waveTile.m, tile.m) + bytesOfA / std::min(kernel.waveTile.n, tile.n));
+      (bytesOfB / std::min(kernel.waveTile.m, tile.m) + stagedBytesOfA / std::min(kernel.waveTile.n, tile.n));
   const double clusterSum =
       model.clusterSumTime + cycle * model.clusterSumCycles * sumBytes * (cluster.k - 1) / kernel.teams;
   const double furtherTeams = copies ? 0 : kernel.teams - 1;

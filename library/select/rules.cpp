@@ -78,7 +78,8 @@ Breach checkOperand(const Problem& problem, Operand operand, uint32_t alignment,
 
   const int bits = bitsOf(stored.type);
   if (problem.operation == Operation::grouped) {
-    const int32_t needed = std::max(limits.alignment, limits.rowMultiple * bits / 8);
+    const int32_t needed = std::max({limits.alignment, limits.rowMultiple * bits / 8,
+                                     limits.depthMultiple * bitsOf(problem.types.a) / 8});
     if (static_cast<int32_t>(alignment) >= needed) return {};
     return {"it needs each group's A and B, their leading dimensions and their rows aligned to {} bytes",
             needed};
@@ -99,6 +100,10 @@ Breach checkOperand(const Problem& problem, Operand operand, uint32_t alignment,
 
 Breach checkLimits(const Problem& problem, const KernelLimits& limits, Repacking repacking) {
   if (problem.k < limits.minK) return {"it needs k to be at least {}, and alpha not to be 0", limits.minK};
+  // A group's k is judged by the alignment of its rows.
+  if (problem.operation != Operation::grouped && limits.depthMultiple > 1 &&
+      problem.k % limits.depthMultiple != 0)
+    return {"it needs k to be a multiple of {}", limits.depthMultiple};
   if (std::max({problem.m, problem.n, problem.k}) > limits.maxSize)
     return {"it needs m, n and k to be at most {}", limits.maxSize};
   for (const Operand operand : {Operand::a, Operand::b}) {

@@ -25,6 +25,18 @@ std::vector<NamedTypeSet> typeSetsCalled(const LogicValue& place, std::string_vi
   return sets;
 }
 
+// They run on the instructions of B's type, so a file need not list them.
+void addRatesOfQuantizedTypes(DeviceLogic& device) {
+  for (const NamedTypeSet& named : allTypeSets()) {
+    const TypeSet& types = named.types;
+    if (!widensWeights(types) && !scalesIntegerSums(types)) continue;
+    const auto rate = device.flopsPerCycle.find(
+        types.b == DataType::i8 ? "I8II" : nameOf({types.b, types.b, types.b, Math::f32}));
+    if (rate != device.flopsPerCycle.end())
+      device.flopsPerCycle.try_emplace(std::string(named.name), rate->second);
+  }
+}
+
 LogicFiles byDevice(std::span<const LogicValue> documents) {
   LogicFiles files;
   for (const LogicValue& document : documents) {
@@ -69,6 +81,7 @@ DeviceLogic deviceOf(const LogicValue& file) {
     for (const NamedTypeSet& named : typeSetsCalled(rate, rate.key()))
       device.flopsPerCycle[std::string(named.name)] = rate.number(kRateRange);
   }
+  addRatesOfQuantizedTypes(device);
 
   const LogicValue& model = file.at("model");
   std::vector<std::string_view> modelKeys = namesIn(kModelConstants);

@@ -12,12 +12,17 @@ struct AccLayout : grid::TileLayout<Wave, Acc, kTileM, kTileN, kWavesM, kWavesN,
   using AccFragment = Vector<Acc, AccLayout::kLaneValues>;
   using Accumulators = AccFragment[AccLayout::kBlocksM * AccLayout::kBlocksN];  // Column by column.
   using AccChunk = Vector<Acc, kChunkBytes / sizeof(Acc)>;
+  using OfFloats = AccLayout<float, kTileM, kTileN, kWavesM, kWavesN, kSide>;
   static constexpr int kAtATime = sizeof(Acc) == 8 ? 1 : kWaveSize == 32 ? 8 : 4;
   static constexpr int kRegisterRun = kAtATime == 1 ? 0 : kAtATime;
   static constexpr bool kOneColumn = true;
 
   GEMMLT_DEVICE static Acc valueOf(const Accumulators& acc, int i, int j, int value) {
     return acc[j * AccLayout::kBlocksM + i][value];
+  }
+  GEMMLT_DEVICE static void convert(const auto& from, Accumulators& to) {
+    each<AccLayout::kBlocksM * AccLayout::kBlocksN>(
+        [&](int i) { to[i] = __builtin_convertvector(from[i], AccFragment); });
   }
   // A block's rows go round the groups of lanes, a few at a time.
   GEMMLT_DEVICE static uint32_t rowOfValue(uint32_t lane, int value) {

@@ -25,15 +25,20 @@ inline std::pair<int, int> wavesOf(const LogicValue& line) {
   return {m, n};
 }
 
-// One percentage, or one for each layout that is compiled.
-inline std::optional<double> busyOf(const LogicValue& line, Layout compiled) {
+// One percentage, or one for each kernel that the line compiles, under one of those keys.
+inline std::optional<double> busyOf(const LogicValue& line, const std::vector<std::string_view>& keys,
+                                    std::string_view key) {
   const LogicValue* busy = line.find("busy");
   if (busy == nullptr) return std::nullopt;
   if (!busy->isSingle()) {
-    busy->allowKeys({"NN", "NT", "TN", "TT"});
-    busy = &busy->at(nameOf(compiled));
+    busy->allowKeys(keys);
+    busy = &busy->at(key);
   }
   return busy->number({1, 100}) / 100;
+}
+
+inline std::optional<double> busyOf(const LogicValue& line, Layout compiled) {
+  return busyOf(line, {"NN", "NT", "TN", "TT"}, nameOf(compiled));
 }
 
 // It leaves the name, the limits and the stages to the family.

@@ -19,19 +19,21 @@ struct Span {
   uint32_t lastDepth;
 };
 
-template <class Block, DataType kTypeOfA, int kTileK, bool kSplitsK>
+template <class Block, DataType kTypeOfA, int kTileK, bool kSplitsK,
+          Features kFeatures = fastFeaturesOf(kTypeOfA), bool kFloatEpilogue = false>
 struct Worker {
   using Layout = typename Block::Layout;
+  using Written = std::conditional_t<kFloatEpilogue, typename Layout::OfFloats, Layout>;
   static constexpr DataType kInput = kTypeOfA;
-  static constexpr Features kFastFeatures = fastFeaturesOf(kInput);
+  static constexpr Features kFastFeatures = kFeatures;
   static constexpr bool kStreamK = kSplitsK;
   static constexpr bool kGrouped = true;
 
   GEMMLT_DEVICE static void run() {
     // No named cast changes the address space.
     const auto* launch = (const GemmArguments*)__builtin_amdgcn_kernarg_segment_ptr();
-    grid::TileLoop<Worker>::run(*launch, afresh(launch)->schedule.workerOf(__builtin_amdgcn_workgroup_id_x()),
-                                {});
+    grid::TileLoop<Worker, Written>::run(
+        *launch, afresh(launch)->schedule.workerOf(__builtin_amdgcn_workgroup_id_x()), {});
   }
 
   GEMMLT_DEVICE static void multiply(const GemmArguments& gemm, const Work& work,
@@ -50,12 +52,12 @@ struct Worker {
   }
 
   GEMMLT_DEVICE static std::byte* staging(uint32_t wave) {
-    return lds() + wave * grid::TileLoop<Worker>::kStagingBytes;
+    return lds() + wave * grid::TileLoop<Worker, Written>::kStagingBytes;
   }
 
   GEMMLT_DEVICE static std::byte* lds() {
     constexpr int kBytes =
-        greater(Block::kSharedBytes, Layout::kWaves * grid::TileLoop<Worker>::kStagingBytes);
+        greater(Block::kSharedBytes, Layout::kWaves * grid::TileLoop<Worker, Written>::kStagingBytes);
     alignas(kChunkBytes) __attribute__((shared)) std::byte shared[kBytes];
     return shared;
   }

@@ -1,5 +1,6 @@
 // One kernel per tile line, input type and layout. The pairing of FP8 types, the output type, stream-K and
-// grouping are chosen at launch, and so is a general kernel's layout.
+// grouping are chosen at launch. So are the scales of weights, and a general kernel's layout or format of
+// weights.
 
 #include <algorithm>
 #include <bit>
@@ -19,8 +20,19 @@ constexpr Layout kAlongK{Transpose::yes, Transpose::no};
 
 bool isMixed(const TypeSet& types) { return bytesOf(types.a) != bytesOf(types.b); }
 
+// The families of one tile line.
+struct Kind {
+  bool general;
+  bool weights;
+
+  static Kind of(const LogicValue& line) {
+    const size_t family = line.at("family").oneOf({"tuned", "general", "weights", "weights_general"});
+    return {family % 2 == 1, family >= 2};
+  }
+};
+
 DataType inputOf(const TypeSet& types) {
-  if (isMixed(types)) return DataType::f16;
+  if (isMixed(types)) return bytesOf(types.a) == 2 ? types.a : types.b;
   return isNarrowFloat(types.a) ? DataType::e4m3 : types.a;
 }
 
@@ -30,18 +42,29 @@ bool hasType(const Architecture& architecture, DataType type) {
   return type != DataType::f64 || architecture.f64Matrix;
 }
 
-Products productsOf(const LogicValue& line, const Target& target, const TypeSet& types, bool general) {
+// Every target can widen OCP's FP8, which is what checkpoints hold.
+void checkTypes(const LogicValue& line, const Target& target, const TypeSet& types, Kind kind) {
+  if (kind.weights ? !widensWeights(types) : isWeightOnly(types)) {
+    line.at("types").refuse("types has {}, but the families weights and weights_general {}", nameOf(types),
+                            kind.weights ? "take only 4 or 8 bits by 16" : "are the ones for it");
+  }
+  const bool takesA = (kind.weights && !isFnuz(types.a)) || hasType(target.architecture, types.a);
+  if (!takesA || !hasType(target.architecture, types.b) || (kind.weights && isNarrowFloat(types.output)))
+    line.at("types").refuse("types has {}, for which there are no {} kernels", nameOf(types), target.name);
+}
+
+Products productsOf(const LogicValue& line, const Target& target, const TypeSet& types, Kind kind) {
   if (line.flag("block_scales")) {
     if (inputOf(types) != DataType::e4m3) line.refuse("block_scales needs FP8 inputs, not {}", nameOf(types));
     return Products::scaled;
   }
   if (line.flag("split")) {
-    if (!target.architecture.splitsF32 || types.math != Math::tf32 || general)
+    if (!target.architecture.splitsF32 || types.math != Math::tf32 || kind.general)
       line.refuse("split needs CDNA 4, the tuned family and the type SSX");
     return Products::split;
   }
-  if (target.architecture.flushesSubnormals && bytesOf(types.a) == 2) return Products::boosted;
-  if (general && isMixed(types)) return Products::widened;
+  if (target.architecture.flushesSubnormals && bytesOf(inputOf(types)) == 2) return Products::boosted;
+  if (kind.general && !kind.weights && isMixed(types)) return Products::widened;
   return types.math == Math::tf32 && target.architecture.xf32 ? Products::xf32 : Products::plain;
 }
 
@@ -85,6 +108,22 @@ void checkDirectToLds(const LogicValue& line, const Target& target, const Shape&
   }
 }
 
+void checkWeights(const LogicValue& line, const Shape& shape) {
+  if (!shape.transposeA || shape.transposeB || shape.directToLds || line.flag("repack"))
+    line.refuse("weights need the layout TN, and neither direct_to_lds nor repack");
+  if (shape.general) return;
+  const int run = shape.weightRun();
+  // An even count of rows at once keeps a thread to one nibble of the zero points' bytes.
+  if (run < 8 || !std::has_single_bit(static_cast<unsigned>(run)) ||
+      shape.threads() * run % (2 * shape.tileK) != 0 ||
+      shape.tileM * shape.tileK % (shape.threads() * run) != 0) {
+    line.refuse(
+        "the {} threads must share a step's {} x {} weights evenly, in runs of 8, 16 or 32 and in pairs of "
+        "rows",
+        shape.threads(), shape.tileM, shape.tileK);
+  }
+}
+
 void checkShape(const LogicValue& line, const Target& target, const TypeSet& types, const Shape& shape) {
   const Extent3 tile{shape.tileM, shape.tileN, shape.tileK};
   const int stepM = shape.wavesM * amd::kBlock;
@@ -108,19 +147,22 @@ void checkShape(const LogicValue& line, const Target& target, const TypeSet& typ
                 amd::kScaledDepth, shape.threads());
   if (shape.convolution && (bytesOf(types.a) != 2 || isMixed(types) || !shape.transposeA || shape.transposeB))
     line.refuse("convolution needs f16 or bf16 inputs and the layout TN");
+  if (shape.widensWeights()) checkWeights(line, shape);
   if (shape.directToLds) checkDirectToLds(line, target, shape);
 }
 
 Shape shapeOf(const LogicValue& line, const Target& target, const TypeSet& types, Layout layout) {
-  if (!hasType(target.architecture, types.a) || !hasType(target.architecture, types.b))
-    line.at("types").refuse("types has {}, for which there are no {} kernels", nameOf(types), target.name);
+  const Kind kind = Kind::of(line);
+  checkTypes(line, target, types, kind);
   const Extent3 tile = line.at("tile").extent();
   const auto [wavesM, wavesN] = wavesOf(line);
-  const bool general = line.at("family").oneOf({"tuned", "general"}) == 1;
+  const DataType weights = kind.general ? DataType::i4 : types.a;
   Shape shape{.input = inputOf(types),
-              .products = productsOf(line, target, types, general),
+              .weights = kind.weights ? weights : inputOf(types),
+              .floatEpilogue = scalesIntegerSums(types),
+              .products = productsOf(line, target, types, kind),
               .convolution = line.flag("convolution"),
-              .general = general,
+              .general = kind.general,
               .anyLayout = false,
               .transposeA = false,
               .transposeB = false,
@@ -133,8 +175,8 @@ Shape shapeOf(const LogicValue& line, const Target& target, const TypeSet& types
               .stages = line.at("stages").integer(1, 2),
               .streamK = line.flag("stream_k"),
               .directToLds = line.flag("direct_to_lds")};
-  shape.anyLayout = general && layoutsOf(line).size() > 1 && dividesEvenly(shape, true, true) &&
-                    dividesEvenly(shape, false, false);
+  shape.anyLayout = kind.general && !kind.weights && layoutsOf(line).size() > 1 &&
+                    dividesEvenly(shape, true, true) && dividesEvenly(shape, false, false);
   const Layout compiled = shape.anyLayout || line.flag("repack") ? kAlongK : layout;
   shape.transposeA = compiled.a == Transpose::yes;
   shape.transposeB = compiled.b == Transpose::yes;
@@ -149,6 +191,14 @@ KernelLimits limitsOf(const Shape& shape, bool repack) {
   if (shape.general)
     return {.alongK = repack, .unswizzled = !std::has_single_bit(static_cast<unsigned>(shape.waves()))};
   const int lines = std::max({shape.tileM, shape.tileN, shape.tileK}) + shape.threads() / 4;
+  // The weights' reader counts k in 32 bits.
+  if (shape.widensWeights()) {
+    return {.alignment = amd::kWordBytes,
+            .depthMultiple = shape.weightRun(),
+            .maxLdBytes = amd::kOutsideBuffer / lines,
+            .unswizzled = true,
+            .stridedBatch = true};
+  }
   return {.alignment = amd::kWordBytes,
           .rowMultiple = ceilDiv(amd::kWordBytes, bytesOf(shape.input)),
           .maxLdBytes = amd::kOutsideBuffer / lines,
@@ -164,6 +214,7 @@ std::string parametersOf(const Kernel& kernel, const Shape& shape) {
   std::string text = amdParametersOf(kernel, shape);
   if (shape.stages != 1) text += fmt::format("_S{}", shape.stages);
   if (shape.directToLds) text += "_DTL";
+  if (shape.widensWeights()) text += "_DQ";
   return text;
 }
 
@@ -176,9 +227,15 @@ Layout compiledLayoutOf(const Shape& shape) {
   return {static_cast<Transpose>(shape.transposeA), static_cast<Transpose>(shape.transposeB)};
 }
 
+std::string_view wordFor(DataType type) {
+  const std::string_view name = benchName(type);
+  return name.substr(0, name.rfind('_'));
+}
+
 std::string kernelNameOf(const Kernel& kernel, const Shape& shape, const Target& target) {
-  const std::string_view type = nameIn(kDataTypeNames, shape.input);
-  std::string inputs(isNarrowFloat(shape.input) ? "f8" : type.substr(0, type.find('_')));
+  std::string inputs(wordFor(shape.input));
+  if (shape.widensWeights() && !shape.general) inputs = fmt::format("{}_{}", wordFor(shape.weights), inputs);
+  if (shape.floatEpilogue) inputs += "_float";
   if (shape.products != Products::plain)
     inputs = shape.products == Products::xf32 ? "xf32" : fmt::format("{}_{}", inputs, productsNameOf(shape));
   return fmt::format("{}_{}_{}_{}{}", target.name, inputs,
@@ -188,12 +245,14 @@ std::string kernelNameOf(const Kernel& kernel, const Shape& shape, const Target&
 
 std::string definitionOf(const Shape& shape) {
   return fmt::format(
-      "-DGEMMLT_SHAPE=.input=DataType({}),.products=Products::{},.convolution={},.general={},.anyLayout={},"
+      "-DGEMMLT_SHAPE=.input=DataType({}),.weights=DataType({}),.floatEpilogue={},.products=Products::{},."
+      "convolution={},.general={},.anyLayout={},"
       ".transposeA={},.transposeB={},.tileM={},.tileN={},.tileK={},.wavesM={},.wavesN={},.waveSize={},"
       ".stages={},.streamK={},.directToLds={}",
-      static_cast<int>(shape.input), productsNameOf(shape), shape.convolution, shape.general, shape.anyLayout,
-      shape.transposeA, shape.transposeB, shape.tileM, shape.tileN, shape.tileK, shape.wavesM, shape.wavesN,
-      shape.waveSize, shape.stages, shape.streamK, shape.directToLds);
+      static_cast<int>(shape.input), static_cast<int>(shape.weights), shape.floatEpilogue,
+      productsNameOf(shape), shape.convolution, shape.general, shape.anyLayout, shape.transposeA,
+      shape.transposeB, shape.tileM, shape.tileN, shape.tileK, shape.wavesM, shape.wavesN, shape.waveSize,
+      shape.stages, shape.streamK, shape.directToLds);
 }
 
 Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& types, Layout layout) {
@@ -205,11 +264,15 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   if (shape.products == Products::scaled) kernel.promotion = Promotion::always;
   kernel.limits = limitsOf(shape, line.flag("repack"));
   kernel.name = kernelNameOf(kernel, shape, target);
-  recipe.busy = busyOf(line, compiledLayoutOf(shape));
+  kernel.fastEpilogues = kernel.unalignedEpilogues = {shape.fastFeatures()};
+  recipe.busy = shape.widensWeights()
+                    ? busyOf(line, {"I4H", "I4B", "F4H", "F4B", "I8H", "I8B", "F8H", "F8B", "F8NH", "F8NB"},
+                             fmt::format("{}{}", letterOf(types.a), letterOf(types.b)))
+                    : busyOf(line, compiledLayoutOf(shape));
   recipe.source = "amd/gemm/gemm.hip";
   recipe.flags = {definitionOf(shape)};
   // Packed f32 arithmetic cannot run beside a matrix instruction.
-  if (shape.products == Products::scaled && target.architecture.waveSize == 64)
+  if ((shape.products == Products::scaled || shape.widensWeights()) && target.architecture.waveSize == 64)
     recipe.flags.insert(recipe.flags.end(), {"-Xclang", "-target-feature", "-Xclang", "-packed-fp32-ops"});
 
   const std::string parameters = parametersOf(kernel, shape);
@@ -222,7 +285,8 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   add(operation, false);
   if (shape.streamK) add(operation, true);
   // Groups are never repacked.
-  const bool repacked = (kernel.limits.alongK && layout != kAlongK) || isMixed(types);
+  const bool repacked =
+      (kernel.limits.alongK && layout != kAlongK) || (isMixed(types) && !shape.widensWeights());
   if (line.flag("grouped") && !repacked) add(Operation::grouped, false);
   return recipe;
 }

@@ -6,6 +6,7 @@
 #include "kernels/amd/gemm/element_reader.hpp"
 #include "kernels/amd/gemm/scale_reader.hpp"
 #include "kernels/amd/gemm/shape.hpp"
+#include "kernels/amd/gemm/weight_readers.hpp"
 #include "kernels/common/arguments.hpp"
 
 namespace gemmlt::amd {
@@ -16,8 +17,9 @@ class StridedOperands {
   static constexpr int kThreads = kShape.threads();
   static constexpr bool kWidens = kShape.products == Products::widened;
   // Only groups gather, and never under block scales.
-  static constexpr bool kMayGather = kShape.general && !kWidens && kShape.products != Products::scaled &&
-                                     (bytesOf(kShape.input) == 2 || isNarrowFloat(kShape.input));
+  static constexpr bool kMayGather =
+      kShape.general && !kWidens && kShape.products != Products::scaled &&
+      (bytesOf(kShape.input) == 2 || isNarrowFloat(kShape.input) || kShape.floatEpilogue);
 
   // One of the two, as the arguments describe it.
   struct Operand {
@@ -91,8 +93,14 @@ class StridedOperands {
  public:
   GEMMLT_DEVICE static auto readerOfA(const GemmArguments& gemm, TilePosition tile, int64_t k,
                                       uint32_t thread) {
-    const Operand a{gemm.a, gemm.blockScalesA, gemm.m, gemm.typeA, gemm.transposeA, gemm.swizzledA};
-    return readerOf<kShape.tileM, kShape.transposeA>(gemm, a, tile.row, tile.batch, k, thread);
+    if constexpr (!kShape.widensWeights()) {
+      const Operand a{gemm.a, gemm.blockScalesA, gemm.m, gemm.typeA, gemm.transposeA, gemm.swizzledA};
+      return readerOf<kShape.tileM, kShape.transposeA>(gemm, a, tile.row, tile.batch, k, thread);
+    } else if constexpr (kShape.general) {
+      return AnyWeightReader<kShape, Element>(gemm, tile, k, thread);
+    } else {
+      return WeightReader<kShape, Element>(gemm, tile, k, thread);
+    }
   }
 
   GEMMLT_DEVICE static auto readerOfB(const GemmArguments& gemm, TilePosition tile, int64_t k,

@@ -26,7 +26,9 @@ struct PanelSize {
 //
 // With the split, 32 floats become four chunks of their nearest bf16s and four of what that leaves over. Here
 // each value is split once, and not by every wave that reads it.
-template <class Element, int kRows, int kDepth, bool kKContiguous, Products kProducts>
+//
+// A lane that widens weights has kRunChunks neighbouring chunks to write, which then count as one.
+template <class Element, int kRows, int kDepth, bool kKContiguous, Products kProducts, int kRunChunks = 1>
 struct Panel : PanelSize<Element, kRows, kDepth, kKContiguous> {
   static constexpr bool kSplit = kProducts == Products::split;
   static constexpr int kPutWrites = kSplit ? 2 : 1;
@@ -39,7 +41,7 @@ struct Panel : PanelSize<Element, kRows, kDepth, kKContiguous> {
   template <class Place>
   GEMMLT_DEVICE static Place placeOf(Place start, uint32_t row, uint32_t chunk, int rows, int chunks) {
     const int oddRows = rows % (kKContiguous ? 8 : kWholeLines ? 8 * Panel::kChunkElements : 32);
-    const int oddChunks = chunks % (kKContiguous ? kExchanged : 2);
+    const int oddChunks = chunks % (kKContiguous ? kExchanged * kRunChunks : 2);
     return start + offsetOf(row + oddRows, chunk + oddChunks) +
            ((chunks - oddChunks) * kRows + rows - oddRows) * kChunkBytes;
   }
@@ -70,12 +72,12 @@ struct Panel : PanelSize<Element, kRows, kDepth, kKContiguous> {
   }
 
  private:
-  static constexpr int kExchanged = Panel::kChunks == 4 || kSplit ? 4 : 8;
+  static constexpr int kExchanged = kSplit ? 4 : lesser(Panel::kChunks / kRunChunks, 8);
 
   GEMMLT_DEVICE static uint32_t offsetOf(uint32_t row, uint32_t chunk) {
     // Lanes that write together hold one row's next eight chunks (or four chunks of two rows), or else one
     // chunk of eight rows that lie a global load apart (or two chunks of four).
-    const uint32_t exchange = kKContiguous ? chunk % kExchanged * (8 / kExchanged)
+    const uint32_t exchange = kKContiguous ? chunk / kRunChunks % kExchanged * (8 / kExchanged)
                               : kWholeLines
                                   ? row % (8 * Panel::kChunkElements) / greater(Panel::kChunkElements, 8)
                                   : chunk % 2 + row / 8 % 4 * 2;

@@ -6,7 +6,9 @@
 namespace gemmlt::amd {
 
 struct Shape {
-  DataType input;  // e4m3 stands for every pairing of the target's two 8-bit floats.
+  DataType input;    // e4m3 stands for every pairing of the target's two 8-bit floats.
+  DataType weights;  // If it is not `input`, A is widened from this. A general kernel then takes any format.
+  bool floatEpilogue;  // The sums of i8 inputs end as floats.
   Products products;
   bool convolution;
   bool general;    // Reads its operands element by element, so it demands nothing of them.
@@ -24,6 +26,14 @@ struct Shape {
   bool directToLds;  // Loads bypass the registers, so the step on its way has one of the stages.
 
   constexpr bool boosts() const { return products == Products::boosted || products == Products::split; }
+  constexpr bool widensWeights() const { return weights != input; }
+  // The weights that a thread loads at once: a chunk, or fewer if that gives every thread some.
+  constexpr int weightRun() const {
+    return lesser(tileM * tileK / threads(), 8 * kChunkBytes / bitsOf(weights));
+  }
+  constexpr Features fastFeatures() const {
+    return fastFeaturesOf(input).add(Feature::vectorScales, widensWeights() || floatEpilogue);
+  }
   constexpr int waves() const { return wavesM * wavesN; }
   // Two waves to each of CDNA's SIMDs can take turns, if the registers hold a step of half their blocks.
   // Beside an f32 or f64 instruction, the other wave could not even work out an address.

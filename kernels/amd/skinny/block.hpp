@@ -14,8 +14,9 @@ class Block {
 
  public:
   using Layout = skinny::Layout<Acc, kShape>;
+  using Written = skinny::Layout<std::conditional_t<kShape.floatEpilogue, float, Acc>, kShape>;
   static constexpr DataType kInput = kShape.input;
-  static constexpr Features kFastFeatures = fastFeaturesOf(kInput);
+  static constexpr Features kFastFeatures = kShape.fastFeatures();
   static constexpr bool kStreamK = false;
   static constexpr bool kGrouped = false;
 
@@ -54,7 +55,7 @@ class Block {
 
   // It is apart from the partial sums, so the other waves start on the next tile while the first write D.
   GEMMLT_DEVICE static std::byte* staging(uint32_t wave) {
-    constexpr int kBytes = grid::TileLoop<Block>::kStagingBytes;
+    constexpr int kBytes = grid::TileLoop<Block, Written>::kStagingBytes;
     alignas(kChunkBytes) GEMMLT_WORKGROUP_MEMORY std::byte shared[kShape.waves][kBytes];
     return shared[wave];
   }

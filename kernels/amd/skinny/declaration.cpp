@@ -59,6 +59,7 @@ Shape shapeOf(const LogicValue& line, const Target& target, const TypeSet& types
   const int laneBytes =
       amd::kBlock * instructionK(input, architecture) * bytesOf(input) / architecture.waveSize;
   Shape shape{.input = input,
+              .floatEpilogue = scalesIntegerSums(types),
               .tileM = rowsOf(line),
               .waves = line.at("waves").integer(1, kMaxWaves),
               .waveSize = architecture.waveSize,
@@ -97,7 +98,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   Kernel& kernel = recipe.kernel;
   kernel.loadPath = LoadPath::directToRegisters;
   kernel.limits = limitsOf(shape.input);
-  kernel.unalignedEpilogues = {amd::fastFeaturesOf(shape.input)};
+  kernel.unalignedEpilogues = {shape.fastFeatures()};
   kernel.rowSumParts = 1;
   kernel.tile = {shape.tileM, kTileN, shape.stepBytes() / bytesOf(shape.input)};
   kernel.instruction = {amd::kBlock, amd::kBlock, instructionK(shape.input, target.architecture)};
@@ -112,14 +113,16 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   const std::string parameters =
       fmt::format("MT{}_MI{}_S{}_DTV", nameOf(kernel.tile), nameOf(kernel.instruction), shape.stages);
   const std::string_view type = nameIn(kDataTypeNames, shape.input);
-  kernel.name = fmt::format("{}_{}_TN_{}", target.name,
-                            isNarrowFloat(shape.input) ? "f8" : type.substr(0, type.find('_')), parameters);
+  kernel.name = fmt::format("{}_{}{}_TN_{}", target.name,
+                            isNarrowFloat(shape.input) ? "f8" : type.substr(0, type.find('_')),
+                            shape.floatEpilogue ? "_float" : "", parameters);
   recipe.source = "amd/skinny/gemm.hip";
   recipe.flags = {
-      fmt::format("-DGEMMLT_SHAPE=.input=DataType({}),.tileM={},.waves={},.waveSize={},.simds={},.laneChunks="
+      fmt::format("-DGEMMLT_SHAPE=.input=DataType({}),.floatEpilogue={},.tileM={},.waves={},.waveSize={},."
+                  "simds={},.laneChunks="
                   "{},.stages={}",
-                  static_cast<int>(shape.input), shape.tileM, shape.waves, shape.waveSize, shape.simds,
-                  shape.laneChunks, shape.stages)};
+                  static_cast<int>(shape.input), shape.floatEpilogue, shape.tileM, shape.waves,
+                  shape.waveSize, shape.simds, shape.laneChunks, shape.stages)};
   // The vectoriser would pair the additions of partial sums under op_sel.
   if (target.architecture.packedFmaFault) recipe.flags.emplace_back("-fno-slp-vectorize");
   recipe.solutions = {makeSolution(target, types, kAlongK, parameters)};

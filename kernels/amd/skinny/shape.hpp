@@ -12,14 +12,18 @@ inline constexpr int kLoadLines = kBlock / kQuad;
 inline constexpr int kTileN = kBlock;
 
 struct Shape {
-  DataType input;  // e4m3 stands for every pairing of the target's two 8-bit floats.
-  int tileM;       // A launch may give its tiles fewer rows.
-  int waves;       // They take turns along K.
+  DataType input;      // e4m3 stands for every pairing of the target's two 8-bit floats.
+  bool floatEpilogue;  // The sums of i8 inputs end as floats.
+  int tileM;           // A launch may give its tiles fewer rows.
+  int waves;           // They take turns along K.
   int waveSize;
   int simds;       // In a compute unit.
   int laneChunks;  // Of each operand, that a lane gives to one product.
   int stages;      // K steps that a wave has registers for. All but one are always in flight.
 
+  constexpr Features fastFeatures() const {
+    return fastFeaturesOf(input).add(Feature::vectorScales, floatEpilogue);
+  }
   constexpr int threads() const { return waves * waveSize; }
   // These three are bytes of one line: in a load, in a wave's part of a step, and in a step.
   constexpr int loadBytes() const { return waveSize / kLoadLines * kChunkBytes; }

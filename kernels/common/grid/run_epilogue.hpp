@@ -15,8 +15,9 @@ class RunEpilogue {
   using Wave = typename Layout::Wave;
   static constexpr bool kScales = std::is_same_v<Acc, float> && kFeatures.has(Feature::scalarScales);
   static constexpr bool kVectorScales = kFeatures.has(Feature::vectorScales);
-  static constexpr bool kMayBeHalf = kInput == DataType::f16 || isNarrowFloat(kInput);
-  static constexpr bool kMayBeBFloat = kInput == DataType::bf16 || isNarrowFloat(kInput);
+  static constexpr bool kScalesBytes = bytesOf(kInput) == 1 && std::is_same_v<Acc, float>;
+  static constexpr bool kMayBeHalf = kInput == DataType::f16 || kScalesBytes;
+  static constexpr bool kMayBeBFloat = kInput == DataType::bf16 || kScalesBytes;
 
  public:
   static constexpr int kRun = Layout::kRegisterRun != 0

@@ -9,6 +9,8 @@
 //   multiply(gemm, work, acc)  sets the accumulators
 //   currentWave()              the caller's Layout::Wave
 //   staging(wave)              kStagingBytes of shared memory, for that wave's writers
+//
+// If Written is another layout, of floats, integer sums are converted to it once they are whole.
 #pragma once
 
 #include "kernels/common/grid/fast_writer.hpp"
@@ -16,13 +18,13 @@
 
 namespace gemmlt::grid {
 
-template <class Block>
+template <class Block, class Written = typename Block::Layout>
 class TileLoop {
   using Layout = typename Block::Layout;
   using Wave = typename Layout::Wave;
   using Accumulators = typename Layout::Accumulators;
-  using Fast = FastWriter<Layout, Block::kInput, Block::kFastFeatures>;
-  using Full = FullWriter<Layout, Block::kInput>;
+  using Fast = FastWriter<Written, Block::kInput, Block::kFastFeatures>;
+  using Full = FullWriter<Written, Block::kInput>;
 
  public:
   static constexpr int kStagingBytes = greater(Fast::kStagingBytes, Full::kStagingBytes);
@@ -61,7 +63,17 @@ class TileLoop {
         return;
     }
     const TilePosition tile = gemm.schedule.order.locate(work.tile);
-    std::byte* staging = block.staging(wave.wave);
+    if constexpr (std::is_same_v<Written, Layout>) {
+      write(gemm, tile, block.staging(wave.wave), wave, acc);
+    } else {
+      typename Written::Accumulators floats;
+      Written::convert(acc, floats);
+      write(gemm, tile, block.staging(wave.wave), wave, floats);
+    }
+  }
+
+  GEMMLT_DEVICE static void write(const GemmArguments& gemm, TilePosition tile, std::byte* staging, Wave wave,
+                                  typename Written::Accumulators& acc) {
     if (Fast::serves(gemm, tile, wave.wave)) {
       Fast(gemm, staging, wave).write(tile, acc);
     } else {

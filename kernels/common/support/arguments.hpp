@@ -143,6 +143,7 @@ struct GroupStorage {
 struct GroupRules {
   int64_t maxSize;
   uint32_t maxTiles;
+  int32_t maxDepth;  // What the types allow of k, whatever the kernel.
   GroupKernel planned;
   GroupTiling plannedTiling;
   GroupTiling generalTiling;

@@ -146,8 +146,8 @@ GEMMLT_SHARED_CODE GroupTiles tilesOf(const Group& group, const GemmArguments& l
   const ColumnRuns d = outputOf(group, rules);
   bool writable = d.end != 0;
   bool planned = true;
-  bool computed =
-      all(group.k >= 0, group.k <= rules.maxSize, implies(isMx(rules.scalesA.kind), (group.k & 31) == 0));
+  bool computed = all(group.k >= 0, group.k <= rules.maxSize, group.k <= rules.maxDepth,
+                      implies(isMx(rules.scalesA.kind), (group.k & 31) == 0));
   GEMMLT_ROLLED
   for (uint32_t index = 0; index < static_cast<uint32_t>(GroupInput::count); ++index) {
     const auto input = static_cast<GroupInput>(index);

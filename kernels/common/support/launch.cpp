@@ -140,6 +140,7 @@ support::GroupRules rulesOf(const Problem& problem, const GroupArrays& arrays, c
   };
   support::GroupRules rules{};
   rules.marksRefused = problem.groupsOnDevice && arrays.status == nullptr;
+  rules.maxDepth = static_cast<int32_t>(scalesIntegerSums(problem.types) ? kMaxIntegerDepth : INT32_MAX);
   rules.outputBits = bitsIn(launch.outputType);
   rules.scaleDPerGroup = problem.scaleDPerGroup;
   if (given(arrays.scaleA, arrays.shared.scaleA))
@@ -163,7 +164,8 @@ support::GroupRules rulesOf(const Problem& problem, const GroupArrays& arrays, c
 void addKernels(support::GroupRules& rules, const Problem& problem, const Plan& plan,
                 const std::optional<Plan>& general, const Catalog& catalog, const Device& device) {
   const KernelLimits& limits = catalog.kernelOf(*plan.solution).limits;
-  const int rowBytes = limits.rowMultiple * bytesOf(problem.types.a);  // And of B.
+  const int rowBytes = greater(limits.rowMultiple * bytesOf(problem.types.a),  // And of B.
+                               limits.depthMultiple * bitsOf(problem.types.a) / 8);
   rules.maxSize = lesser(limits.maxSize, kMaxCount);
   rules.maxTiles = static_cast<uint32_t>((kMaxCount - kMaxGrid) / problem.batch);
   rules.planned = {.maxLdBytes = static_cast<uint64_t>(limits.maxLdBytes),

@@ -224,12 +224,15 @@ Decoded decodeMixed(Syntax& syntax, std::string_view name) {
 // Each half of the result chooses its sources' halves.
 Decoded decodePackedHalves(Syntax& syntax, std::string_view name) {
   const std::array high{syntax.takeBits("op_sel").value_or(0), syntax.takeBits("op_sel_hi").value_or(7)};
+  const std::array negated{syntax.takeBits("neg_lo").value_or(0), syntax.takeBits("neg_hi").value_or(0)};
   std::array<Operation, 2> operations;
   for (size_t half = 0; half < 2; ++half) {
     Operation& operation = operations[half] =
         bindOperands(*findVectorOpcode(name), syntax.operands, syntax.architecture);
-    for (int i = 0; i < operation.opcode->signature.sourceCount; ++i)
+    for (int i = 0; i < operation.opcode->signature.sourceCount; ++i) {
       operation.sources[i].field = halfOf((high[half] >> i & 1) != 0);
+      operation.sources[i].negate = (negated[half] >> i & 1) != 0;
+    }
     operation.field = halfOf(half == 1);
     operation.keepsOtherBits = true;
   }
@@ -274,7 +277,7 @@ Operand maskRegister(int index) {
 Decoded decodeVector(Syntax& syntax) {
   if (!syntax.mnemonic.starts_with("v_")) return std::nullopt;
   std::string name(syntax.mnemonic.substr(2));
-  if (name == "pk_mul_f16") return decodePackedHalves(syntax, name.substr(3));
+  if (isOneOf(name, "pk_add_f16 pk_mul_f16")) return decodePackedHalves(syntax, name.substr(3));
   if (name.starts_with("pk_")) return decodePacked(syntax, name.substr(3));
   if (name.starts_with("fma_mix")) return decodeMixed(syntax, name);
 

@@ -198,6 +198,7 @@ const OpcodeTable<VectorOpcode> kOpcodes{
   op("bitop3_b16", [](U16 a, U16 b, U16 c, U32 table) { return static_cast<U16>(truthTable(a, b, c, table)); }),
   op("pack_b32_f16", [](F16 a, F16 b) { return pack(std::bit_cast<U16>(a), std::bit_cast<U16>(b)); }),
 
+  op("add_f16", [](F16 a, F16 b) { return static_cast<F16>(static_cast<float>(a) + static_cast<float>(b)); }),
   op("mul_f16", [](F16 a, F16 b) { return static_cast<F16>(static_cast<float>(a) * static_cast<float>(b)); }),
   op("add_f32", [](float a, float b) { return a + b; }),
   op("sub_f32", [](float a, float b) { return a - b; }),

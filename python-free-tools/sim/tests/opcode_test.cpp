@@ -67,6 +67,7 @@ TEST(Opcodes, Vector) {
       {"v_cmp_le_f32_e32 vcc, v0, v1", {kNan, kOne}, kUntouched, false},
       {"v_add_f32_e64 v8, -|v0|, 2.0", {kOne}, kOne},
       {"v_add_f64 v[8:9], -v[0:1], 0x40080000", {0, 0x3FF00000}, 0x4000000000000000},
+      {"v_pk_add_f16 v8, v0, v1 op_sel_hi:[1,0] neg_lo:[0,1] neg_hi:[0,1]", {0x640F6401, 0x6408}, 0x4700C700},
       {"v_exp_f32_e32 v8, v0", {0xC3020000}, 0},
       {"v_cvt_f16_f32_e32 v8, v0", {0x3F801000}, 0x3C00},
       {"v_cvt_f16_f32_e32 v8, v0", {0x3F803000}, 0x11113C02, false, gfx12},

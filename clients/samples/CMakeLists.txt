@@ -12,10 +12,14 @@ endforeach()
 
 # The others check their own results.
 set_tests_properties(first_matmul one_call PROPERTIES PASS_REGULAR_EXPRESSION "D = \\[17 7. 17 0\\]")
+# Not every GPU has its matmul.
+set_tests_properties(four_bit_layer PROPERTIES ENVIRONMENT GEMMLT_BACKEND=host)
 
 foreach(gpu target IN ZIP_LISTS gemmlt_devices gemmlt_device_targets)
   if(TARGET gemmlt-sim AND target MATCHES ^gfx AND target IN_LIST gemmlt_targets)
-    add_test(NAME ${gpu}-several_gpus COMMAND gemmlt-sim --gpu ${gpu} -- $<TARGET_FILE:several_gpus>)
-    set_tests_properties(${gpu}-several_gpus PROPERTIES ENVIRONMENT GEMMLT_BACKEND=hip)
+    foreach(sample IN ITEMS several_gpus four_bit_layer)
+      add_test(NAME ${gpu}-${sample} COMMAND gemmlt-sim --gpu ${gpu} -- $<TARGET_FILE:${sample}>)
+      set_tests_properties(${gpu}-${sample} PROPERTIES ENVIRONMENT GEMMLT_BACKEND=hip)
+    endforeach()
   endif()
 endforeach()

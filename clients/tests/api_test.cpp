@@ -116,7 +116,12 @@ TEST(Attributes, OfAMatrixTransform) {
   gemmltMatrixTransformDesc_t desc = nullptr;
   ASSERT_EQ(gemmltMatrixTransformDescCreate(&desc, GEMMLT_R_16F), kOk);
   expectAttributes(desc, gemmltMatrixTransformDescSetAttribute, gemmltMatrixTransformDescGetAttribute,
-                   {{0, 4, 2, 14}, {1, 4, 0, 1}, {2, 4, 111, 112}, {3, 4, 111, 113}});
+                   {{0, 4, 2, 14},
+                    {1, 4, 0, 1},
+                    {2, 4, 111, 112},
+                    {3, 4, 111, 113},
+                    {2000, 4, 0, 1},
+                    {2001, 8, 0, 1ULL << 40}});
   EXPECT_EQ(gemmltMatrixTransformDescDestroy(desc), kOk);
 }
 

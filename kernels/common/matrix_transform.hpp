@@ -1,9 +1,13 @@
 // C = alpha * op(A) + beta * op(B), element by element, in any orders.
 #pragma once
 
+#include "kernels/common/addressing.hpp"
 #include "kernels/common/epilogue.hpp"
 
 namespace gemmlt {
+
+// How each eight elements along a matrix's contiguous side lie. The last two are whole words of 4-bit codes.
+enum class Packing : uint32_t { plain, word, interleavedWord };
 
 // A batch of matrices as C's rows and columns see them, so a transpose or row order only swaps the strides.
 template <class Byte>
@@ -16,6 +20,10 @@ struct MatrixView {
   // If not 0, the matrix is pre-swizzled in runs of this many. The side whose stride is 1 is K, and the other
   // stride is 0.
   int32_t swizzleRun;
+  // Only a copy heeds these two. The stride leads from eight elements of the contiguous side to the next
+  // eight.
+  Packing packing = Packing::plain;
+  int64_t eightStride = 8;
 };
 
 struct MatrixTransform {
@@ -30,6 +38,10 @@ struct MatrixTransform {
   Scalar beta;
   const std::byte* deviceAlpha;  // If not null, these replace the host's.
   const std::byte* deviceBeta;
+  // A copy moves the bits of A to C with no arithmetic. Only it takes 4-bit codes and the last two members.
+  bool copies;
+  uint32_t codeOffset;
+  Gather rowsOfA;
 };
 
 // With neither A nor B, a transform writes zeros.

@@ -5,12 +5,15 @@
 #include "library/api/handle.hpp"
 #include "library/api/overlap.hpp"
 #include "library/api/validate.hpp"
+#include "library/api/word_orders.hpp"
 
 struct gemmltMatrixTransformDescOpaque {
   gemmltDataType_t scaleType;
   gemmltPointerMode_t pointerMode = GEMMLT_POINTER_MODE_HOST;
   gemmltOperation_t transA = GEMMLT_OP_N;
   gemmltOperation_t transB = GEMMLT_OP_N;
+  int32_t codeOffset = 0;
+  const int32_t* rowIndices = nullptr;
 };
 
 namespace gemmlt {
@@ -24,6 +27,8 @@ void visitField(TransformDesc& desc, gemmltMatrixTransformDescAttributes_t attri
     GEMMLT_FIELD(MATRIX_TRANSFORM_DESC, POINTER_MODE, desc.pointerMode);
     GEMMLT_FIELD(MATRIX_TRANSFORM_DESC, TRANSA, desc.transA);
     GEMMLT_FIELD(MATRIX_TRANSFORM_DESC, TRANSB, desc.transB);
+    GEMMLT_FIELD(MATRIX_TRANSFORM_DESC, CODE_OFFSET, desc.codeOffset);
+    GEMMLT_FIELD(MATRIX_TRANSFORM_DESC, ROW_INDICES, desc.rowIndices);
   }
   failUnknown(attribute, "attribute");
 }
@@ -41,6 +46,7 @@ DataType arithmeticOf(gemmltDataType_t type, const char* name) {
     case GEMMLT_R_8F_E4M3_FNUZ:
     case GEMMLT_R_8F_E5M2_FNUZ: return DataType::f32;
     case GEMMLT_R_64F: return DataType::f64;
+    case GEMMLT_R_4I:
     case GEMMLT_R_8I:
     case GEMMLT_R_32I: return DataType::i32;
     default:
@@ -77,15 +83,22 @@ MatrixView<Byte> viewOf(Byte* data, const MatrixLayout& layout, const char* name
   if (layout.batchMode != GEMMLT_BATCH_MODE_STRIDED)
     fail(kUnsupported, "the batch mode of {} is {}, which a transform does not support", name,
          nameOf(layout.batchMode));
-  const Strides strides = stridesOf(layout, name);
-  const int32_t run = swizzleRunOf(layout, name);
+  const MatrixLayout stored = withoutWordOrder(layout, name);
+  const Strides strides = stridesOf(stored, name);
+  const int32_t run = swizzleRunOf(stored, name);
   MatrixView<Byte> view{data, 1, run != 0 ? 0 : strides.ld, strides.batch, typeOf(layout.type), run};
+  if (layout.order == GEMMLT_ORDER_COL_INTERLEAVE8) view.packing = Packing::interleavedWord;
+  if (layout.order == GEMMLT_ORDER_ROW_PACK8) {
+    view.packing = Packing::word;
+    std::swap(view.columnStride, view.eightStride);
+  }
   if ((layout.order == GEMMLT_ORDER_ROW) != (operation != GEMMLT_OP_N))
     std::swap(view.rowStride, view.columnStride);
   return view;
 }
 
-Region regionOf(const char* name, const void* data, const MatrixLayout& layout) {
+Region regionOf(const char* name, const void* data, const MatrixLayout& given) {
+  const MatrixLayout layout = withoutWordOrder(given, name);
   const auto rows = static_cast<int64_t>(layout.rows);
   const auto columns = static_cast<int64_t>(layout.columns);
   const bool rowOrder = layout.order == GEMMLT_ORDER_ROW;
@@ -94,14 +107,25 @@ Region regionOf(const char* name, const void* data, const MatrixLayout& layout) 
                             layout.order > GEMMLT_ORDER_ROW);
 }
 
+template <class Byte>
+auto placesOf(const MatrixView<Byte>& view) {
+  return std::tuple(view.rowStride, view.columnStride, view.batchStride, bitsOf(view.type), view.swizzleRun,
+                    view.packing, view.eightStride);
+}
+
 MatrixView<const std::byte> termOf(const void* data, const MatrixLayout& layout, const char* name,
                                    gemmltOperation_t operation, const MatrixLayout& cLayout,
                                    const MatrixTransform& transform) {
   const bool plain = operation == GEMMLT_OP_N;
-  if (layout.rows != (plain ? cLayout.rows : cLayout.columns) ||
-      layout.columns != (plain ? cLayout.columns : cLayout.rows) || layout.batchCount != cLayout.batchCount) {
-    fail(kInvalid, "{} is {} with {}, but must then have the shape and the batch count of C, {}", name,
-         describe(layout), nameOf(operation), describe(cLayout));
+  const bool gathers = transform.rowsOfA.indices != nullptr;
+  if ((!gathers && (plain ? layout.rows : layout.columns) != cLayout.rows) ||
+      (plain ? layout.columns : layout.rows) != cLayout.columns || layout.batchCount != cLayout.batchCount) {
+    fail(kInvalid, "{} is {} with {}, but must then have the {} and the batch count of C, {}", name,
+         describe(layout), nameOf(operation), gathers ? "columns" : "shape", describe(cLayout));
+  }
+  if (layout.type != cLayout.type && (transform.copies || layout.type == GEMMLT_R_4I)) {
+    fail(kUnsupported, "{} is {} and C is {}, but with R_4I or ROW_INDICES they must have one type", name,
+         nameOf(layout.type), nameOf(cLayout.type));
   }
   if (arithmeticOf(layout.type, name) != transform.arithmetic) {
     fail(kUnsupported,
@@ -110,13 +134,47 @@ MatrixView<const std::byte> termOf(const void* data, const MatrixLayout& layout,
   }
   const auto view = viewOf(input(data, name, typeOf(layout.type)), layout, name, operation);
   const MatrixView<std::byte>& c = transform.c;
-  if (view.data == c.data &&
-      std::tuple(view.rowStride, view.columnStride, view.batchStride, bytesOf(view.type), view.swizzleRun) !=
-          std::tuple(c.rowStride, c.columnStride, c.batchStride, bytesOf(c.type), c.swizzleRun)) {
+  if (view.data == c.data && (gathers || placesOf(view) != placesOf(c)))
     fail(kInvalid, "{} and C are one buffer, so each element must keep its place", name);
-  }
   if (view.data != c.data) refuseOverlap(regionOf("C", c.data, cLayout), regionOf(name, data, layout));
   return view;
+}
+
+void checkFactorsOfCopy(const TransformDesc& desc, const void* alpha, const void* beta, DataType arithmetic) {
+  const auto refuse = [](std::string_view found, std::string_view wanted) {
+    fail(kUnsupported, "{}, but with R_4I or ROW_INDICES a transform only copies, and needs {}", found,
+         wanted);
+  };
+  if (desc.pointerMode != GEMMLT_POINTER_MODE_HOST)
+    refuse(fmt::format("POINTER_MODE is {}", nameOf(desc.pointerMode)), "POINTER_MODE_HOST");
+  const auto valueOf = [&](const void* factor, const char* name) -> double {
+    const Scalar value = hostFactor(factor, name, desc, arithmetic).value;
+    if (arithmetic == DataType::i32) return value.as<int32_t>();
+    return arithmetic == DataType::f64 ? value.as<double>() : value.as<float>();
+  };
+  if (const double value = valueOf(alpha, "alpha"); value != 1)
+    refuse(fmt::format("alpha is {}", value), "1");
+  if (const double value = beta == nullptr ? 0 : valueOf(beta, "beta"); value != 0)
+    refuse(fmt::format("beta is {}", value), "0");
+}
+
+// Completes a copy, which has its C.
+void readCopy(const TransformDesc& desc, const void* a, const MatrixLayout& aLayout,
+              const MatrixLayout& cLayout, MatrixTransform& transform) {
+  transform.codeOffset = static_cast<uint32_t>(desc.codeOffset);
+  if (desc.rowIndices != nullptr) {
+    input(desc.rowIndices, "ROW_INDICES", DataType::i32);
+    refuseOverlap(regionOf("C", transform.c.data, cLayout),
+                  Region::ofVector("ROW_INDICES", desc.rowIndices, DataType::i32, transform.rows));
+    const uint64_t rows = desc.transA == GEMMLT_OP_N ? aLayout.rows : aLayout.columns;
+    // No index reaches further, and a negative one must stay outside.
+    transform.rowsOfA = {desc.rowIndices, static_cast<uint32_t>(lesser(rows, uint64_t{1} << 31))};
+  }
+  transform.a = termOf(a, aLayout, "A", desc.transA, cLayout, transform);
+  if (transform.a.swizzleRun != 0 || transform.c.swizzleRun != 0) {
+    fail(kUnsupported, "the order of A is {} and that of C is {}, but ROW_INDICES takes no COL16_4R* order",
+         nameOf(aLayout.order), nameOf(cLayout.order));
+  }
 }
 
 }  // namespace
@@ -159,12 +217,21 @@ gemmltStatus_t gemmltMatrixTransform(gemmltHandle_t handle, gemmltMatrixTransfor
     checkScaleType(*notNull(desc, "desc"), *cLayout, transform.arithmetic);
     if (cLayout->batchCount < 1)
       fail(kInvalid, "the batch count of C is {}, but must be at least 1", cLayout->batchCount);
-    checkDistinct(*cLayout, "C", stridesOf(*cLayout, "C"));
+    if (desc->codeOffset != 0 && cLayout->type != GEMMLT_R_4I)
+      fail(kInvalid, "CODE_OFFSET is {}, but is only for R_4I, and C is {}", desc->codeOffset,
+           nameOf(cLayout->type));
+    checkDistinctInAnyOrder(*cLayout, "C");
     if (cLayout->rows == 0 || cLayout->columns == 0) return;
     transform.rows = cLayout->rows;
     transform.columns = cLayout->columns;
     transform.batch = cLayout->batchCount;
     transform.c = viewOf(output(c, "C", typeOf(cLayout->type)), *cLayout, "C", GEMMLT_OP_N);
+    transform.copies = cLayout->type == GEMMLT_R_4I || desc->rowIndices != nullptr;
+    if (transform.copies) {
+      checkFactorsOfCopy(*desc, alpha, b == nullptr ? beta : notNull(beta, "beta"), transform.arithmetic);
+      readCopy(*desc, a, *notNull(aLayout, "aLayout"), *cLayout, transform);
+      return backend.transform(transform, static_cast<Stream>(stream));
+    }
 
     // Gives whether the factor's matrix is read. A factor on the device may be 0, so its matrix may be null.
     const auto read = [&](const void* factor, const char* name, const void* matrix, Scalar& onHost,

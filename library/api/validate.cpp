@@ -139,6 +139,11 @@ void checkBiasGradient(const MatmulDesc& desc, const MatrixLayout& d, const Prob
 
 int32_t swizzleRunOf(const MatrixLayout& layout, std::string_view name) {
   if (layout.order <= GEMMLT_ORDER_ROW) return 0;
+  if (layout.order > GEMMLT_ORDER_COL16_4R2) {
+    fail(kUnsupported,
+         "the order of {} is {}, which a matmul does not take; gemmltMatrixTransform converts it", name,
+         nameOf(layout.order));
+  }
   const int32_t run = 16 >> (layout.order - GEMMLT_ORDER_COL16_4R16);
   const int32_t bits = bitsOf(typeOf(layout.type));
   if (run * bits != 128) {

@@ -180,6 +180,10 @@ TEST_F(Wrapper, TakesTheSumsTypeFromA) {
   const Brain three{0x4040};
   matmul(handle, {&three, one}, {{&three.bits, GEMMLT_R_16BF}, one}, {d.data(), one});
   EXPECT_EQ(d[0], 9);
+  matmul(handle, {&small, one}, {&small, one}, {d.data(), one}, {.alpha = 0.5});
+  EXPECT_EQ(d[0], 5000);
+  matmul(handle, {&small, one.transposed()}, {&three, one}, {d.data(), one}, {.alpha = 0.5});
+  EXPECT_EQ(d[0], -150);
 }
 
 }  // namespace

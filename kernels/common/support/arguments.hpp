@@ -64,6 +64,19 @@ struct TransformArguments {
   uint32_t tiles;
   uint32_t workgroups;
   Veto veto{};
+
+  struct Corner {
+    int64_t row;
+    int64_t column;
+    uint32_t batch;
+  };
+
+  GEMMLT_SHARED_CODE Corner cornerOf(uint32_t tile) const {
+    const uint32_t batch = matrixTiles.divide(tile);
+    const uint32_t inMatrix = tile - batch * matrixTiles.value;
+    const uint32_t across = tileRows.divide(inMatrix);
+    return {int64_t{inMatrix - across * tileRows.value} * kTileSide, int64_t{across} * kTileSide, batch};
+  }
 };
 
 // A matrix by its lines and depths. The strides count elements.

@@ -4,6 +4,7 @@
 
 #include "kernels/common/elements.hpp"
 #include "kernels/common/support/arguments.hpp"
+#include "kernels/common/support/copy.hpp"
 #include "kernels/common/workgroup.hpp"
 
 namespace gemmlt::support {
@@ -121,14 +122,12 @@ GEMMLT_DEVICE void run(const TransformArguments& arguments) {
   GEMMLT_WORKGROUP_MEMORY double shared[kSide * (kSide + 1)];
   const MatrixTransform& transform = arguments.transform;
   if (arguments.veto.holds()) return;
+  if (transform.copies) return copyTiles(arguments);
   GEMMLT_ROLLED
   for (uint32_t tile = workgroupIndex(); tile < arguments.tiles; tile += arguments.workgroups) {
-    const uint32_t batch = arguments.matrixTiles.divide(tile);
-    const uint32_t inMatrix = tile - batch * arguments.matrixTiles.value;
-    const uint32_t across = arguments.tileRows.divide(inMatrix);
+    const TransformArguments::Corner corner = arguments.cornerOf(tile);
     const auto runAs = [&]<class Value>(Value* staging) {
-      const int64_t row = int64_t{inMatrix - across * arguments.tileRows.value} * kSide;
-      TileTransformer<Value>(readAnew(transform), row, int64_t{across} * kSide, batch).run(staging);
+      TileTransformer<Value>(readAnew(transform), corner.row, corner.column, corner.batch).run(staging);
     };
     if (transform.arithmetic == DataType::f32) {
       runAs(reinterpret_cast<float*>(shared));

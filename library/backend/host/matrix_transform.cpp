@@ -1,5 +1,6 @@
 #include "kernels/common/addressing.hpp"
 #include "kernels/common/elements.hpp"
+#include "kernels/common/matrix_copy.hpp"
 #include "library/backend/host/operations.hpp"
 
 namespace gemmlt::host {
@@ -48,9 +49,20 @@ void transformAs(const MatrixTransform& t) {
   }
 }
 
+void copyMatrix(const MatrixTransform& t) {
+  const auto [depths, lines] = CopiedRun::sidesOf(t);
+  for (int64_t batch = 0; batch < t.batch; ++batch) {
+    for (int64_t line = 0; line < lines; ++line) {
+      for (int64_t depth = 0; depth < depths; depth += CopiedRun::kLength)
+        CopiedRun(t, depth, line, batch).copy();
+    }
+  }
+}
+
 }  // namespace
 
 void transformMatrix(const MatrixTransform& transform) {
+  if (transform.copies) return copyMatrix(transform);
   if (transform.arithmetic == DataType::f64) return transformAs<double>(transform);
   if (transform.arithmetic == DataType::i32) return transformAs<int32_t>(transform);
   transformAs<float>(transform);

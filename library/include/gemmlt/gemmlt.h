@@ -144,7 +144,10 @@ typedef GEMMLT_ENUM {
   GEMMLT_ORDER_COL16_4R16 = 100,
   GEMMLT_ORDER_COL16_4R8 = 101,
   GEMMLT_ORDER_COL16_4R4 = 102,
-  GEMMLT_ORDER_COL16_4R2 = 103
+  GEMMLT_ORDER_COL16_4R2 = 103,
+  /* The last two are for R_4I in gemmltMatrixTransform. In both, a 32-bit word holds 8 consecutive rows of a column. */
+  GEMMLT_ORDER_ROW_PACK8 = 2000,      /* GPTQ's: the words are in row order, and ld counts them */
+  GEMMLT_ORDER_COL_INTERLEAVE8 = 2001 /* AWQ's: column order, but a word's nibbles hold rows 0 2 4 6 1 3 5 7 */
 } gemmltOrder_t;
 
 /* With POINTER_ARRAY, A, B, C and D are arrays in device memory, of one pointer per matrix. */
@@ -207,7 +210,12 @@ typedef GEMMLT_ENUM {
   GEMMLT_MATRIX_TRANSFORM_DESC_SCALE_TYPE = 0,   /* gemmltDataType_t */
   GEMMLT_MATRIX_TRANSFORM_DESC_POINTER_MODE = 1, /* gemmltPointerMode_t, default HOST */
   GEMMLT_MATRIX_TRANSFORM_DESC_TRANSA = 2,       /* gemmltOperation_t, default N */
-  GEMMLT_MATRIX_TRANSFORM_DESC_TRANSB = 3        /* gemmltOperation_t, default N */
+  GEMMLT_MATRIX_TRANSFORM_DESC_TRANSB = 3,       /* gemmltOperation_t, default N */
+  /* int32_t, default 0: what is added to each code of R_4I, modulo 16. */
+  GEMMLT_MATRIX_TRANSFORM_DESC_CODE_OFFSET = 2000,
+  /* const int32_t* in device memory, one for each row of C: the row of op(A) that it is a copy of. An index outside
+   * op(A) gives a row of zeros. */
+  GEMMLT_MATRIX_TRANSFORM_DESC_ROW_INDICES = 2001
 } gemmltMatrixTransformDescAttributes_t;
 
 /* An array has one entry per group, and is passed as the address of the pointer to it. Where an array is null,
@@ -468,7 +476,7 @@ GEMMLT_API gemmltStatus_t gemmltMatrixTransformDescGetAttribute(
     size_t sizeInBytes, size_t* sizeWritten);
 
 /* C = alpha * op(A) + beta * op(B), between any orders. A matrix whose factor is 0 on the host is not read,
- * and it and its layout may be null. */
+ * and it and its layout may be null. With R_4I or ROW_INDICES it only copies: alpha is 1, and beta is 0. */
 GEMMLT_API gemmltStatus_t gemmltMatrixTransform(gemmltHandle_t handle, gemmltMatrixTransformDesc_t desc,
                                                 const void* alpha, const void* a,
                                                 gemmltMatrixLayout_t aLayout, const void* beta, const void* b,

@@ -310,8 +310,8 @@ inline MatrixLayout layoutOf(gemmltDataType_t type, const Shape& shape, int32_t 
 
 }  // namespace detail
 
-// Enqueues D = activation(alpha * A * B + beta * C + bias). The sums are f64 for f64, i32 for i8, or else
-// f32.
+// Enqueues D = activation(alpha * A * B + beta * C + bias). Alpha and beta are f64 for f64, i32 for i8 to an
+// integer D, or else f32.
 inline void matmul(gemmltHandle_t handle, const Matrix<const void>& a, const Matrix<const void>& b,
                    const Matrix<void>& d, const MatmulOptions& options = {}) {
   const auto run = [&](gemmltComputeType_t computeType, auto alpha, auto beta) {
@@ -333,15 +333,13 @@ inline void matmul(gemmltHandle_t handle, const Matrix<const void>& a, const Mat
                        &beta, c.elements.data, layoutOf(c), d.elements.data, layoutOf(d), nullptr,
                        options.workspace, options.workspaceBytes, options.stream));
   };
-  switch (a.elements.type) {
-    case GEMMLT_R_64F: return run(GEMMLT_COMPUTE_64F, options.alpha, options.beta);
-    case GEMMLT_R_8I:
-      return run(GEMMLT_COMPUTE_32I, detail::exactly<int32_t>(options.alpha, "with i8 inputs, alpha"),
-                 detail::exactly<int32_t>(options.beta, "with i8 inputs, beta"));
-    default:
-      return run(options.tf32 ? GEMMLT_COMPUTE_32F_FAST_TF32 : GEMMLT_COMPUTE_32F,
-                 static_cast<float>(options.alpha), static_cast<float>(options.beta));
+  if (a.elements.type == GEMMLT_R_64F) return run(GEMMLT_COMPUTE_64F, options.alpha, options.beta);
+  if (a.elements.type == GEMMLT_R_8I && (d.elements.type == GEMMLT_R_32I || d.elements.type == GEMMLT_R_8I)) {
+    return run(GEMMLT_COMPUTE_32I, detail::exactly<int32_t>(options.alpha, "with i8 inputs, alpha"),
+               detail::exactly<int32_t>(options.beta, "with i8 inputs, beta"));
   }
+  run(options.tf32 ? GEMMLT_COMPUTE_32F_FAST_TF32 : GEMMLT_COMPUTE_32F, static_cast<float>(options.alpha),
+      static_cast<float>(options.beta));
 }
 
 }  // namespace v1

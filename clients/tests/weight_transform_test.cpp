@@ -165,7 +165,7 @@ class WeightTransform : public testing::Test {
   }
 
   const clients::Queue queue{runtime()};
-  std::mt19937 random{20};
+  std::mt19937_64 random{randomOfTest().next()};
 };
 
 TEST_F(WeightTransform, PutsNibblesWhereTheOrdersSay) {

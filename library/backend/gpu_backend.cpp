@@ -101,8 +101,14 @@ void GpuBackend::launch(const Problem& problem, const Plan& plan, const Operands
   if (operands.extras.amax != nullptr) load(supportKernel(ArgumentLayout::matrixTransform));
   // Before the GEMM, which may overwrite C.
   if (operands.biasGradient != nullptr && problem.sumsBiasGradient() && !plan.keepsRowSums) {
-    const auto arguments = gradientArguments(problem, operands);
-    enqueue(supportKernel(ArgumentLayout::biasGradient), arguments.workgroups, arguments, operands.stream);
+    if (problem.bias == Bias::gradientOfD) {
+      const auto arguments = recomputingArguments(problem, operands);
+      enqueue(supportKernel(ArgumentLayout::recomputedGradient), arguments.sums.workgroups, arguments,
+              operands.stream);
+    } else {
+      const auto arguments = gradientArguments(problem, operands);
+      enqueue(supportKernel(ArgumentLayout::biasGradient), arguments.workgroups, arguments, operands.stream);
+    }
   }
   if (plan.solution == nullptr) return;
 

@@ -54,6 +54,7 @@ enum class ArgumentLayout : uint8_t {
   repack,
   matrixTransform,
   biasGradient,
+  recomputedGradient,
   groupSetUp,
   groupMaps,
   count

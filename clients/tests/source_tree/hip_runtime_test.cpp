@@ -172,6 +172,7 @@ size_t argumentBytesOf(const Kernel& kernel) {
   if (kernel.arguments == ArgumentLayout::repack) return sizeof(support::RepackArguments);
   if (kernel.arguments == ArgumentLayout::matrixTransform) return sizeof(support::TransformArguments);
   if (kernel.arguments == ArgumentLayout::biasGradient) return sizeof(support::GradientArguments);
+  if (kernel.arguments == ArgumentLayout::recomputedGradient) return sizeof(support::RecomputingArguments);
   if (kernel.arguments == ArgumentLayout::groupSetUp) return sizeof(support::GroupArguments);
   return kernel.tilesWholeProducts() ? sizeof(tiny::Arguments) : sizeof(GemmArguments);
 }

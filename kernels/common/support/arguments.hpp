@@ -90,7 +90,7 @@ struct Lines {
   bool swizzled;
 };
 
-// Sums each line of `terms`. Or, if it `recomputes`, each row of the D that `gemm` makes of `terms` and `b`.
+// Sums each line of `terms`.
 struct GradientArguments {
   static constexpr uint32_t kThreadShift = 10;
   static constexpr int kThreads = 1 << kThreadShift;
@@ -101,7 +101,14 @@ struct GradientArguments {
   DataType sumType;
   uint32_t workgroups;
   uint32_t lineShift;  // A workgroup takes 2^lineShift lines.
-  bool recomputes;
+};
+
+// Sums each row of the D that `gemm` makes of `sums.terms` and `b`.
+struct RecomputingArguments {
+  static constexpr uint32_t kThreadShift = 9;  // More threads would have too few registers.
+  static constexpr int kThreads = 1 << kThreadShift;
+
+  GradientArguments sums;
   Scale scaleKind;  // Of B, if the scales of both operands change along K.
   Lines b;
   GemmArguments gemm;

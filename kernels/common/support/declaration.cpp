@@ -15,6 +15,8 @@ std::vector<Recipe> supportRecipes(const Target& target) {
       {"repack", repack, "RepackArguments"},
       {"matrix_transform", matrixTransform, "TransformArguments"},
       {"bias_gradient", biasGradient, "GradientArguments", support::GradientArguments::kThreads},
+      {"recomputed_gradient", recomputedGradient, "RecomputingArguments",
+       support::RecomputingArguments::kThreads},
       {"group_set_up", groupSetUp, "GroupArguments"}};
   std::vector<Recipe> recipes;
   for (const Entry& entry : kEntries) {
@@ -27,8 +29,9 @@ std::vector<Recipe> supportRecipes(const Target& target) {
     recipe.source = "common/support/entry.hip";
     recipe.flags = {fmt::format("-DGEMMLT_ARGUMENTS={}", entry.type),
                     fmt::format("-DGEMMLT_THREADS={}", entry.threads)};
-    // It has few workgroups, and ptxas would spill to make room for two on a compute unit.
-    if (entry.layout == groupSetUp) recipe.flags.emplace_back("-DGEMMLT_OCCUPANCY=1");
+    // They have few workgroups, and ptxas would spill to make room for two on a compute unit.
+    if (entry.layout == groupSetUp || entry.layout == recomputedGradient)
+      recipe.flags.emplace_back("-DGEMMLT_OCCUPANCY=1");
     if (target.architecture.mx && entry.layout == repack) recipe.flags.emplace_back("-DGEMMLT_MX");
   }
   return recipes;

@@ -2,6 +2,7 @@
 // by defining the type of the arguments.
 #include "kernels/common/support/bias_gradient.hpp"
 #include "kernels/common/support/group_set_up.hpp"
+#include "kernels/common/support/recomputed_gradient.hpp"
 #include "kernels/common/support/repack.hpp"
 #include "kernels/common/support/transform.hpp"
 

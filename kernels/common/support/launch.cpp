@@ -207,16 +207,16 @@ support::TransformArguments transformArguments(const MatrixTransform& transform)
 }
 
 support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands) {
-  const Lines a = linesOf(problem.storedA(), operands.a);
-  const Lines b = linesOf(problem.storedB(), operands.b);
-  support::GradientArguments arguments = sumsOf(problem.bias == Bias::gradientOfB ? b : a, problem, operands);
-  if (problem.bias == Bias::gradientOfD) {
-    arguments.recomputes = true;
-    arguments.scaleKind = blockDepthOf(problem.scaleB) == 0 ? Scale::none : problem.scaleB;
-    arguments.b = b;
-    arguments.gemm = argumentsOf(problem, operands);
-  }
-  return arguments;
+  return sumsOf(problem.bias == Bias::gradientOfB ? linesOf(problem.storedB(), operands.b)
+                                                  : linesOf(problem.storedA(), operands.a),
+                problem, operands);
+}
+
+support::RecomputingArguments recomputingArguments(const Problem& problem, const Operands& operands) {
+  return {.sums = gradientArguments(problem, operands),
+          .scaleKind = blockDepthOf(problem.scaleB) == 0 ? Scale::none : problem.scaleB,
+          .b = linesOf(problem.storedB(), operands.b),
+          .gemm = argumentsOf(problem, operands)};
 }
 
 support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands,

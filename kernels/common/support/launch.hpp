@@ -21,7 +21,8 @@ support::RepackArguments repackArguments(const Problem& problem, const Operands&
 
 support::TransformArguments transformArguments(const MatrixTransform& transform);
 
-// From the operands alone. For D, that works it out again.
+// These two need only the operands. The first is for the gradient of D, and the second for that of A or B.
+support::RecomputingArguments recomputingArguments(const Problem& problem, const Operands& operands);
 support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands);
 // From what the GEMM has left in rowSums.
 support::GradientArguments gradientArguments(const Problem& problem, const Operands& operands,

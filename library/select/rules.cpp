@@ -78,8 +78,10 @@ Breach checkOperand(const Problem& problem, Operand operand, uint32_t alignment,
 
   const int bits = bitsOf(stored.type);
   if (problem.operation == Operation::grouped) {
-    const int32_t needed = std::max({limits.alignment, limits.rowMultiple * bits / 8,
-                                     limits.depthMultiple * bitsOf(problem.types.a) / 8});
+    // The alignment is the least of A's and B's, so it may be below the size of the wider one's elements.
+    const int32_t needed =
+        std::max({limits.alignment, limits.rowMultiple > 1 ? limits.rowMultiple * bits / 8 : 1,
+                  limits.depthMultiple * bitsOf(problem.types.a) / 8});
     if (static_cast<int32_t>(alignment) >= needed) return {};
     return {"it needs each group's A and B, their leading dimensions and their rows aligned to {} bytes",
             needed};

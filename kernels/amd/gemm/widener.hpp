@@ -54,11 +54,11 @@ class Widener {
       return narrowed(pair == 0 ? __builtin_amdgcn_cvt_pk_f32_fp8(word, false)
                                 : __builtin_amdgcn_cvt_pk_f32_fp8(word, true));
     } else if constexpr (kWeights == DataType::e2m1) {
-      return narrowed(__builtin_convertvector(fromFp4(word, pair), Floats) * scale_);
+      return narrowed(scaled(fromFp4(word, pair)));
     } else if constexpr (kWeights == DataType::i4) {
       const Halves steps = fromInt4(word, pair) - zeroPoint_;
       if constexpr (kToHalves) return bitCast<uint32_t>(steps * halfScale_);
-      return roundedToBFloats(__builtin_convertvector(steps, Floats) * scale_);
+      return roundedToBFloats(scaled(steps));
     } else {
       const Halves values = kWeights == DataType::i8 ? fromInt8(word, pair) : fromFp8(word, pair);
       return kToHalves ? bitCast<uint32_t>(values) : narrowed(__builtin_convertvector(values, Floats));
@@ -68,7 +68,9 @@ class Widener {
   // 1,024 + q.
   GEMMLT_DEVICE static Halves fromInt4(uint32_t word, int pair) {
     const uint32_t bytes = __builtin_amdgcn_perm(word >> 4, word, 0x0C040C00 + pair * kBoth);
-    return bitCast<Halves>((bytes & 0xF * kBoth) | kWholeNumbers * kBoth);
+    uint32_t exponents = kWholeNumbers * kBoth;
+    asm("" : "+v"(exponents));  // An instruction takes one constant, so this lets one do both steps.
+    return bitCast<Halves>((bytes & 0xF * kBoth) | exponents);
   }
 
   GEMMLT_DEVICE static Halves fromInt8(uint32_t word, int pair) {
@@ -93,6 +95,12 @@ class Widener {
     const uint32_t magnitudes = codes >> 1 & 0x3F80 * kBoth;
     const uint32_t nan = (magnitudes + 0x80 * kBoth) & 0x4000 * kBoth;
     return bitCast<Halves>((codes & 0x8000 * kBoth) | magnitudes | nan) * _Float16{256};
+  }
+
+  // An FMA reads f16 operands as they are, which a multiplication cannot. The sign of a zero weight shows in
+  // no sum.
+  GEMMLT_DEVICE Floats scaled(Halves values) const {
+    return {__builtin_fmaf(values[0], scale_, 0), __builtin_fmaf(values[1], scale_, 0)};
   }
 
   // All but scaled integers fit a bf16 exactly.

@@ -165,6 +165,19 @@ TEST_P(Shipped, TunedConvolutionsLoadSixteenBytesAtATime) {
   }
 }
 
+// A lane writes several chunks of one row, which the usual exchange of rows would put in the same banks.
+TEST_P(Shipped, WidenedWeightsPassThroughLdsWithNoConflict) {
+  std::set<uint32_t> seen;
+  for (const Solution& solution : catalog.solutions) {
+    if (catalog.kernelOf(solution).family != "weights" || !seen.insert(solution.kernel).second) continue;
+    const TileRun tile(gpu, catalog, solution, 1);
+    ASSERT_EQ(tile.fault, "") << solution.name;
+    EXPECT_EQ(countMainLoop(tile.kernel).ldsReads.conflicts, 0) << solution.name;
+    EXPECT_EQ(countMainLoop(tile.kernel).ldsWrites.conflicts, 0) << solution.name;
+  }
+  EXPECT_FALSE(seen.empty());
+}
+
 TEST_P(Shipped, SplitsTf32WithNoSwapOrDotProduct) {
   const auto solutions = tuned([&](const Solution& solution) {
     return solution.types.math == Math::tf32 && catalog.kernelOf(solution).instruction.k == 32;

@@ -21,10 +21,11 @@ TileRun::TileRun(const Gpu& gpu, const Catalog& catalog, const Solution& solutio
   arguments.schedule = Schedule::of(TileOrder::of(1, 1, 1), 1, steps, workers, streamed, 1);
   const int64_t m = arguments.m = tile.m;
   const int64_t n = arguments.n = tile.n;
-  // Rows of MX scales share cache lines unless k is a real layer's. Only its first steps are run.
+  const bool weights = catalog.kernelOf(solution).family == "weights";
+  // Rows of scales share cache lines unless k is a real layer's. Only its first steps are run.
   const int64_t k = arguments.k =
-      std::max<int64_t>(steps * tile.k, solution.scaling() == Scaling::mx ? 4096 : 0);
-  const int64_t inputBytes = bytesOf(solution.types.a);
+      std::max<int64_t>(steps * tile.k, solution.scaling() == Scaling::mx || weights ? 4096 : 0);
+  const int64_t inputBytes = greater(bytesOf(solution.types.a), bytesOf(solution.types.b));
   arguments.a = {zeros(inputBytes * m * k), solution.layout.a == Transpose::yes ? k : m, 0};
   arguments.b = {zeros(inputBytes * n * k), solution.layout.b == Transpose::yes ? n : k, 0};
   arguments.typeA = solution.types.a;
@@ -32,6 +33,10 @@ TileRun::TileRun(const Gpu& gpu, const Catalog& catalog, const Solution& solutio
   if (solution.scaling() == Scaling::mx) {
     arguments.blockScalesA = BlockScales::of(zeros(m * k / 32), Scale::mx, m, k, false);
     arguments.blockScalesB = BlockScales::of(zeros(n * k / 32), Scale::mx, n, k, false);
+  }
+  if (weights && bitsOf(solution.types.a) == 4) {
+    const Scale scale = solution.types.a == DataType::i4 ? Scale::bf16Per128Zp : Scale::mx;
+    arguments.blockScalesA = BlockScales::of(zeros(m * k), scale, m, k, false);
   }
   if (solution.scaling() == Scaling::f32Per128) {
     arguments.blockScalesA = BlockScales::of(zeros(m * k / 32), Scale::block128, m, k, false);

@@ -113,7 +113,8 @@ class MainLoops : public testing::TestWithParam<const char*> {
 TEST_P(MainLoops, KeepTheFiguresOfTheirLogicLines) {
   constexpr double kOtherCompilers = 0.02;
   for (const catalog::Recipe& recipe : catalog::recipesOf(catalog::readLogic(GEMMLT_LOGIC, gpu.target))) {
-    if (recipe.kernel.family != "tuned" && recipe.kernel.family != "mx") continue;
+    const std::string& family = recipe.kernel.family;
+    if (family != "tuned" && family != "mx" && family != "weights") continue;
     Solution solution = *built.find(recipe.solutions.front().index);
     if (recipe.kernel.limits.alongK) solution.layout = {Transpose::yes, Transpose::no};
     EXPECT_GE(busyOf(solution) + kOtherCompilers, recipe.busy.value_or(2)) << recipe.kernel.name;
@@ -129,6 +130,7 @@ TEST_P(MainLoops, OfTheBestLargeTilesKeepThePipeBusy) {
       EXPECT_GE(busyOfBest(types, layout, Scaling::none), 0.85) << types << layout;
   }
   EXPECT_GE(busyOfBest(fp8, "TN", Scaling::f32Per128), 0.7);
+  EXPECT_GE(busyOfBest("I8BS", "TN", Scaling::none), 0.9);
   if (cdna4) {
     for (const char* types : {"F8BS", "F4BS", "F8F4BS"})
       EXPECT_GE(busyOfBest(types, "TN", Scaling::mx), 0.85) << types;

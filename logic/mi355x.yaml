@@ -134,19 +134,23 @@ kernels:
     stream_k: true
     grouped: true
     tiles:
-      - {family: weights, tile: 256x256x64, waves: [2, 4], stages: 1}
-      - {family: weights, tile: 128x128x64, waves: [2, 2], stages: 1}
-      - {family: weights, tile: 64x64x128, waves: [2, 2], stages: 1}
-      - {family: weights, tile: 64x16x256, waves: [4, 1], stages: 1}
+      - {family: weights, tile: 256x256x64, waves: [2, 4], stages: 1,
+         busy: {I4H: 68, I4B: 60, F4H: 59, F4B: 59, I8H: 76, I8B: 66, F8H: 80, F8B: 80}}
+      - {family: weights, tile: 128x128x64, waves: [2, 2], stages: 1,
+         busy: {I4H: 53, I4B: 50, F4H: 39, F4B: 51, I8H: 61, I8B: 54, F8H: 63, F8B: 63}}
+      - {family: weights, tile: 64x64x128, waves: [2, 2], stages: 1,
+         busy: {I4H: 38, I4B: 34, F4H: 33, F4B: 33, I8H: 34, I8B: 34, F8H: 34, F8B: 34}}
+      - {family: weights, tile: 64x16x256, waves: [4, 1], stages: 1,
+         busy: {I4H: 16, I4B: 12, F4H: 12, F4B: 12, I8H: 17, I8B: 13, F8H: 16, F8B: 16}}
       - {family: weights_general, tile: 32x64x32, waves: [2, 2], stages: 2}
   - types: [W8A8*]
     layouts: [NN, NT, TN, TT]
     stream_k: true
     grouped: true
     tiles:
-      - {family: tuned, tile: 256x256x128, waves: [2, 4], stages: 2, direct_to_lds: true, repack: true}
-      - {family: tuned, tile: 128x128x128, waves: [2, 2], stages: 2, direct_to_lds: true, repack: true}
-      - {family: tuned, tile: 64x64x256, waves: [2, 2], stages: 2, direct_to_lds: true, repack: true}
+      - {family: tuned, tile: 256x256x128, waves: [2, 4], stages: 2, direct_to_lds: true, repack: true, busy: 100}
+      - {family: tuned, tile: 128x128x128, waves: [2, 2], stages: 2, direct_to_lds: true, repack: true, busy: 51}
+      - {family: tuned, tile: 64x64x256, waves: [2, 2], stages: 2, direct_to_lds: true, repack: true, busy: 25}
       - {family: general, tile: 64x64x64, waves: [2, 4], stages: 2}
   - convolution: true
     types: [H*, B*]

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "clients/bench/modes.hpp"
+#include "clients/workloads/matmul_request.hpp"
 #include "clients/workloads/operations.hpp"
 #include "library/support/error.hpp"
 #include "library/support/settings.hpp"
@@ -91,6 +92,19 @@ bool isRight(Workload& workload, const Contender& contender) {
   return !verdict.mismatch;
 }
 
+bool hasNarrowWeights(const Request& request) { return isWeightOnly(request.matmul.problem.types); }
+
+// What the layer would be without quantisation. The peers have no kernels for narrow weights.
+Request widened(Request request) {
+  MatmulCase matmul = request.matmul;
+  Problem& p = matmul.problem;
+  p.types.a = p.types.b;
+  p.scaleA = p.scaleB = Scale::none;
+  p.unsignedA = p.swizzledA = false;
+  setMatmul(request, matmul);
+  return request;
+}
+
 }  // namespace
 
 ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> requests,
@@ -103,17 +117,28 @@ ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> 
   results.series = {"gemmlt", "peer first", "peer best8"};
   if (several) results.series.emplace_back("our best");
   printLine("Peer: " + titles);
+  if (std::ranges::any_of(requests, hasNarrowWeights))
+    printLine(
+        "Beside weights of 4 or 8 bits, the peer runs the same shape with A in the type of B, and no "
+        "scales.");
   printHeader(results, method);
   const ExitCode code = forEachRequest(requests, [&](const Request& request) {
-    Workload workload(rig, request, {Initialization::normal, method.rotatingMib});
+    const DataDefaults data{Initialization::normal, method.rotatingMib};
+    Workload workload(rig, request, data);
     std::vector<Contender> all = workload.contenders(1);
     const size_t count = all.size();
+    std::optional<Request> wideRequest;
+    std::optional<Workload> wide;
+    Workload& theirs = hasNarrowWeights(request) ? wide.emplace(rig, wideRequest.emplace(widened(request)),
+                                                                data, Workload::Place::second)
+                                                 : workload;
     std::exception_ptr refusal;
     try {
-      std::ranges::move(peerContenders(peers, workload), std::back_inserter(all));
+      std::ranges::move(peerContenders(peers, theirs), std::back_inserter(all));
     } catch (const Error&) {
       refusal = std::current_exception();
     }
+    for (Contender& contender : std::span(all).subspan(count)) contender.operands = &theirs;
     const size_t peerCount = all.size() - count;
     const bool movesBytes = request.operation() == Operation::transform3d;
     if (movesBytes) std::ranges::move(plainCopies(workload), std::back_inserter(all));
@@ -129,8 +154,8 @@ ExitCode compareWithPeer(Rig& rig, const Peers& peers, std::span<const Request> 
     try {
       if (refusal) std::rethrow_exception(refusal);
       const Contender& first = all[count];
-      const Contender& best = fastestRight(workload, std::span(all).subspan(count, peerCount));
-      if (&best != &first) requireRight(first, workload.check(first));
+      const Contender& best = fastestRight(theirs, std::span(all).subspan(count, peerCount));
+      if (&best != &first) requireRight(first, theirs.check(first));
       row.microseconds.insert(row.microseconds.end(), {first.microseconds, best.microseconds});
     } catch (const Error&) {
       // Our time stands without the peer's.

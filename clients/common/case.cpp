@@ -5,6 +5,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "clients/common/weight_scales.hpp"
+
 namespace gemmlt::clients {
 namespace {
 
@@ -18,6 +20,8 @@ constexpr std::array kMatrices{Part::a, Part::b, Part::c, Part::d};
 Storage scalesOf(const Problem& problem, Scale scale, ScaleStrides given, const StoredOperand& operand) {
   const int64_t lines = operand.alongK ? operand.columns : operand.rows;
   const int64_t batch = operand.strides.batch == 0 && !problem.pointerArrays ? 1 : problem.batch;
+  if (const WeightScales* ofWeights = WeightScales::of(scale))
+    return ofWeights->storage(lines, problem.k, batch);
   const auto packed = [&](DataType type, int64_t rows, int64_t columns) {
     return Storage{type, rows, columns, batch, {rows, rows * columns}};
   };
@@ -37,9 +41,8 @@ Storage scalesOf(const Problem& problem, Scale scale, ScaleStrides given, const 
     case Scale::block128: return packed(DataType::f32, roundUp(per128, 4), ceilDiv(lines, 128));
     case Scale::mx:
       return operand.alongK ? packed(DataType::ue8m0, per32, lines) : packed(DataType::ue8m0, lines, per32);
-    case Scale::mxSwizzled: break;
+    default: return packed(DataType::ue8m0, roundUp(per32, 8), roundUp(lines, 32));  // Swizzled MX.
   }
-  return packed(DataType::ue8m0, roundUp(per32, 8), roundUp(lines, 32));
 }
 
 int64_t biasLengthOf(const Problem& p) {
@@ -99,7 +102,7 @@ Storage plainStorage(const Problem& p, Part part) {
   return {DataType::f64, p.pointerArrays ? p.batch * std::ssize(kMatrices) : 0};
 }
 
-// Where a group's elements start behind others. Of FP6 and FP4 the skew counts whole bytes' worth.
+// Where a group's elements start behind others. Below 8 bits the skew counts whole bytes' worth.
 int64_t startAfter(int64_t end, DataType type, int64_t skew) {
   return roundUp(end, bitsOf(type) < 8 ? 4 * kGroupAlignment : kGroupAlignment) +
          skew * wholeBytesOf(type, 1);
@@ -165,7 +168,7 @@ std::string_view nameOf(Part part) {
 int64_t Storage::elements() const {
   if (rows == 0 || columns == 0 || batch == 0) return 0;
   if (swizzled) return offset(0, 0, batch - 1) + roundUp(rows, 4 * run()) * roundUp(columns, 16);
-  return offset(rows - 1, columns - 1, batch - 1) + 1;
+  return offset(rows - 1, columns - 1, batch - 1) + 1 + tail;
 }
 
 GroupShape GroupShape::packed(Layout layout, int64_t m, int64_t n, int64_t k) {
@@ -200,7 +203,7 @@ void MatmulCase::setGroups(std::vector<GroupShape> shapes) {
   };
   problem.m = mean(&GroupShape::m);
   problem.n = mean(&GroupShape::n);
-  problem.k = roundUp(mean(&GroupShape::k), problem.scaling() == Scaling::mx ? 32 : 1);
+  problem.k = roundUp(mean(&GroupShape::k), isMx(problem.scaleA) ? 32 : 1);
   pack(problem);
   // What all groups share is also typical of them.
   if (!groups.empty() && groups[0].legal(problem.layout) &&
@@ -241,7 +244,7 @@ Storage MatmulCase::tensor(Part part) const {
   } else if (part <= Part::d) {
     const int64_t span = std::max(whole.elements(), whole.swizzled ? 0 : whole.strides.ld * whole.columns);
     whole.strides.batch = startAfter(span, whole.type, groups.front().skew);
-  } else if (part == Part::bias || p.scaling() == Scaling::none) {
+  } else if (part == Part::bias || blockDepthOf(part == Part::scaleA ? p.scaleA : p.scaleB) == 0) {
     whole.strides.batch = whole.rows;
   }
   whole.batch = single ? 1 : problem.batch;
@@ -329,7 +332,12 @@ Filling MatmulCase::fillingOf(Part part, Initialization kind) const {
   if (part <= Part::beta && problem.scalars == Scalars::device && !varies)
     return {type, Initialization::ones, factor};
   const bool exact = kind == Initialization::integers || type == DataType::i32;
-  return {type, exact ? Initialization::powersOfTwo : Initialization::nearOne, factor};
+  if (exact) return {type, Initialization::powersOfTwo, factor};
+  // As in a checkpoint, the scales of integers bring them down to about 1.
+  const DataType scaled = part == Part::scaleA ? problem.types.a : problem.types.b;
+  if ((part == Part::scaleA || part == Part::scaleB) && isInteger(scaled))
+    return {type, Initialization::nearOne, scaled == DataType::i4 ? 0x1p-2 : 0x1p-5};
+  return {type, Initialization::nearOne, factor};
 }
 
 Scalar MatmulCase::scalar(double value) const {

@@ -49,6 +49,7 @@ struct Storage {
   Strides strides{};
   int64_t first = 0;
   bool swizzled = false;  // In the order COL16_4R*, with K down the columns.
+  int64_t tail = 0;       // Elements' worth of other data behind each matrix, which is its zero points.
 
   int64_t run() const { return 16 / bytesOf(type); }
   int64_t offset(int64_t row, int64_t column, int64_t matrix) const {
@@ -58,7 +59,7 @@ struct Storage {
     return start + (column / 16 * ceilDiv(rows, 4 * v) + row / (4 * v)) * 64 * v + row / v % 4 * 16 * v +
            column % 16 * v + row % v;
   }
-  // One past its last element, padding included; 0 if it has none.
+  // One past its last element, padding and tail included; 0 if it has none.
   int64_t elements() const;
   size_t bytes() const { return bytesFor(type, elements()); }
 };

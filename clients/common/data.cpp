@@ -9,6 +9,8 @@ namespace gemmlt::clients {
 namespace {
 
 double draw(const Filling& filling, Random& random, double position) {
+  if (filling.type == DataType::i4 && filling.kind < Initialization::zero)
+    return static_cast<double>(random.below(16) - 8);
   switch (filling.kind) {
     case Initialization::integers: return static_cast<double>(random.below(7) - 3);
     case Initialization::sines: return std::sin(position);
@@ -32,7 +34,7 @@ std::vector<std::byte> generate(const Filling& filling, uint64_t seed, int64_t c
   if (packed) count = roundUp(count, 4);
   std::vector<std::byte> bytes(bytesFor(type, count));
   const bool real = filling.kind >= Initialization::sines && filling.kind <= Initialization::normal;
-  const double range = !real ? 0 : isInteger(type) ? 127 : packed ? 6 : 0;
+  const double range = !real || type == DataType::i4 ? 0 : isInteger(type) ? 127 : packed ? 6 : 0;
   const double scale = filling.kind == Initialization::normal ? range / 4 : range;
   const uint64_t firstSeed = Random(seed).next();
   parallelFor(ceilDiv(count, kChunk), [&](int64_t chunk) {

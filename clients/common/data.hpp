@@ -48,8 +48,9 @@ struct Filling {
   auto operator<=>(const Filling&) const = default;
 };
 
-// For integers, FP6 and FP4, sines and random reals are scaled to the type's range. FP6 and FP4 come in
-// fours, which fill whole bytes.
+// For integers, FP6 and FP4, sines and random reals are scaled to the type's range. Unless it is to be zero,
+// i4 has each code as often as the next, which suits both of its encodings. Types of fewer than 8 bits come
+// in fours, which fill whole bytes.
 std::vector<std::byte> generate(const Filling& filling, uint64_t seed, int64_t count);
 
 inline std::vector<std::byte> generate(DataType type, Initialization kind, uint64_t seed, int64_t count) {

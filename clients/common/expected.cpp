@@ -67,6 +67,11 @@ Allowance::Allowance(const Problem& problem, Accuracy accuracy)
     ofValue += relative;
     ofScale += relative * std::min(1.0, 8 / std::sqrt(k));
   };
+  // The sum is exact, so only its conversion and the roundings of alpha and the scales are left.
+  if (scalesIntegerSums(types)) {
+    ofValue = 8 * epsilonOf(DataType::f32);
+    ofScale = 0;
+  }
   // Two factors, each cut to 10 bits. Three bf16 products keep 16, and so stay within this.
   if (types.math == Math::tf32) allowPerTerm(0x1p-9);
   if (accuracy >= Accuracy::shortSums && isNarrowFloat(types.a) && isNarrowFloat(types.b)) {

@@ -1,6 +1,7 @@
 #include "clients/common/matmul.hpp"
 
 #include "clients/common/operations.hpp"
+#include "clients/common/weight_scales.hpp"
 #include "library/problem/epilogues.hpp"
 #include "library/problem/transposed.hpp"
 #include "library/support/error.hpp"
@@ -11,6 +12,7 @@ namespace {
 gemmltDataType_t apiType(DataType type) { return static_cast<gemmltDataType_t>(type); }
 
 gemmltMatmulMatrixScale_t modeOf(Scale scale) {
+  if (const WeightScales* ofWeights = WeightScales::of(scale)) return ofWeights->mode;
   constexpr std::array kModes{
       GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F,          GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F,
       GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F,       GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F,
@@ -70,7 +72,7 @@ int epilogueOf(const Problem& running) {
 }
 
 gemmltComputeType_t computeTypeOf(const TypeSet& types, const LtNumbers& numbers) {
-  const bool mixed = bytesOf(types.a) != bytesOf(types.b);
+  const bool mixed = bytesOf(types.a) != bytesOf(types.b) && !isWeightOnly(types);
   const std::array byMath{mixed ? numbers.computeF16Inputs : numbers.computeF32, numbers.computeTf32,
                           numbers.computeF64, numbers.computeI32};
   return static_cast<gemmltComputeType_t>(byMath.at(static_cast<size_t>(types.math)));
@@ -236,6 +238,7 @@ void Descriptors::describeMatmul(const MatmulMemory& memory) {
     set(numbers.pointerMode, GEMMLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST);
   if (problem.alphaPerBatch) set(GEMMLT_MATMUL_DESC_ALPHA_BATCH_STRIDE, int64_t{1});
   if (problem.betaPerBatch) set(GEMMLT_MATMUL_DESC_BETA_BATCH_STRIDE, int64_t{1});
+  if (problem.unsignedA) set(GEMMLT_MATMUL_DESC_A_INT4_ENCODING_EXT, GEMMLT_INT4_ENCODING_UNSIGNED_BIAS8_EXT);
   if (problem.fastAccumulate) set(numbers.fastAccumulate, int8_t{1});
   if (problem.computeUnitTarget != 0) set(numbers.computeUnitTarget, problem.computeUnitTarget);
 }

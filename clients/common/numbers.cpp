@@ -77,6 +77,7 @@ const float* valuesOfCodes(DataType type) {
 }
 
 double roundTo(DataType type, double value) {
+  if (type == DataType::i4) return std::clamp(std::rint(value), -8.0, 7.0);
   if (type == DataType::i8) return std::clamp(std::rint(value), -128.0, 127.0);
   if (type == DataType::i32) return static_cast<int32_t>(std::llrint(value));
   if (type == DataType::f64 || std::isnan(value)) return value;
@@ -113,7 +114,8 @@ void storeElement(std::byte* base, DataType type, int64_t index, double value) {
   const int bits = bitsOf(type);
   const uint32_t shift = index * bits % 8;
   const uint32_t mask = ((1U << bits) - 1) << shift;
-  const uint32_t code = encode(formatOf(type), rounded) << shift;
+  const uint32_t code =
+      (type == DataType::i4 ? static_cast<int>(rounded) & 0xF : encode(formatOf(type), rounded)) << shift;
   std::byte* at = base + index * bits / 8;
   for (uint32_t low = 0; low < shift + bits; low += 8, ++at)
     *at = (*at & ~static_cast<std::byte>(mask >> low)) | static_cast<std::byte>(code >> low);

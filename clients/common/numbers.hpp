@@ -24,7 +24,7 @@ void storeElement(std::byte* base, DataType type, int64_t index, double value);
 // The value of every code of f16 or of a narrower float.
 const float* valuesOfCodes(DataType type);
 
-// Elements of one type, which is looked up once.
+// Elements of one type, which is looked up once. i4 is in two's complement.
 class Elements {
  public:
   Elements(const std::byte* base, DataType type) : base_(base), type_(type), values_(valuesOfCodes(type)) {}
@@ -37,6 +37,7 @@ class Elements {
       case DataType::f64: return read<double>(index);
       case DataType::i8: return read<int8_t>(index);
       case DataType::i32: return read<int32_t>(index);
+      case DataType::i4: return ((read<uint8_t>(index / 2) >> index % 2 * 4 & 0xF) ^ 8) - 8;
       case DataType::e2m1: return values_[read<uint8_t>(index / 2) >> index % 2 * 4 & 0xF];
       case DataType::e2m3:
       case DataType::e3m2: {

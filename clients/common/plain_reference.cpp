@@ -8,6 +8,7 @@
 
 #include "clients/common/mistakes.hpp"
 #include "clients/common/parallel.hpp"
+#include "clients/common/weight_scales.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -53,6 +54,11 @@ Reference::Plain::Plain(const MatmulCase& matmul, const Inputs& inputs, double w
       epilogue_(matmul, inputs),
       depth_(matmul.alpha == 0 ? 0 : problem_.k) {
   if (problem_.gathers) b_.picks = matmul.picks;
+  if (bitsOf(problem_.types.a) == 4 && bitsOf(problem_.types.b) == 16) {
+    a_.widenedTo = problem_.types.b;
+    a_.isUnsigned = problem_.unsignedA;
+    a_.zeroPoints = {inputs.scaleA, zeroPointsBehind(a_.scales.storage())};
+  }
   constexpr double kEpilogueCost = 32;
   const double costOfElement = (static_cast<double>(problem_.k) + kEpilogueCost) * problem_.batch;
   const auto m = static_cast<double>(problem_.m);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "clients/common/parallel.hpp"
+#include "clients/common/weight_scales.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -29,6 +30,25 @@ double blockScale(const Lines& lines, int64_t line, int64_t depth, int64_t matri
   const int64_t patch = line / 32 * (scales.storage().rows / 8) + block / 8;
   return scales.at(patch * 256 + block % 4 * 64 + line % 16 * 4 + block % 8 / 4 * 2 + line % 32 / 16, 0,
                    matrix);
+}
+
+// Turns the codes of a stretch into weights: (q - z) * s, which f64 holds exactly, rounded once.
+void widen(const Lines& lines, DataType type, int64_t line, int64_t first, int64_t matrix,
+           std::span<double> stretch) {
+  const WeightScales* format = WeightScales::of(lines.scale);
+  const int64_t size = format != nullptr ? format->group : kMxBlock;
+  if (lines.scales.storage().batch == 1) matrix = 0;
+  // Sources read i4 as two's complement.
+  const auto encoded = [&](double value) { return lines.isUnsigned && value < 0 ? value + 16 : value; };
+  for (int64_t start = 0; start < std::ssize(stretch); start += size) {
+    const int64_t group = (first + start) / size;
+    double scale = format != nullptr || lines.scale == Scale::mx ? lines.scales.at(group, line, matrix) : 1;
+    if (lines.scale == Scale::ue4m3Per16) scale = std::abs(scale);
+    double zero = lines.isUnsigned ? 8 : 0;
+    if (lines.zeroPoints) zero = encoded(lines.zeroPoints.at(8 * group + line % 8, line / 8, matrix));
+    for (double& value : stretch.subspan(start, std::min(size, std::ssize(stretch) - start)))
+      value = roundTo(type, (encoded(value) - zero) * scale);
+  }
 }
 
 void readWindow(const Lines& lines, int64_t pixel, int64_t first, std::span<double> stretch) {
@@ -106,6 +126,7 @@ void Lines::read(int64_t line, int64_t first, int64_t matrix, std::span<double> 
   const int64_t depth = std::ssize(stretch);
   for (int64_t l = 0; l < depth; ++l)
     stretch[l] = alongK ? values.at(first + l, line, matrix) : values.at(line, first + l, matrix);
+  if (widenedTo) return widen(*this, *widenedTo, line, first, matrix, stretch);
   if (scalingOf(scale) == Scaling::none) return;
   for (int64_t start = 0; start < depth; start += kMxBlock) {
     const double factor = blockScale(*this, line, first + start, matrix);

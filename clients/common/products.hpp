@@ -44,6 +44,10 @@ struct Lines {
   Convolution convolution{};  // If it has images, `values` are those, and a line is what the filters see of
                               // one place.
   std::optional<TokenPicks> picks{};
+  // These three are for weights of 4 bits. Those of 8 are exact in any type that they are widened to.
+  std::optional<DataType> widenedTo{};
+  bool isUnsigned = false;
+  Source zeroPoints{{}, {}};
 
   // Up to kStretch values of a line, from a multiple of that.
   void read(int64_t line, int64_t first, int64_t matrix, std::span<double> stretch) const;

@@ -73,7 +73,9 @@ Accuracy accuracyOf(const MatmulCase& matmul, Initialization kind, gemmltBackend
     step /= 2;
   int64_t k = problem.k;
   for (const GroupShape& group : matmul.groups) k = std::max(k, group.k);
-  double largest = kLargestInput * (std::abs(matmul.alpha) * kLargestInput * k + std::abs(matmul.beta) + 1);
+  const double largestOfA =
+      problem.types.a == DataType::i4 ? 15 : kLargestInput;  // A code less its zero point.
+  double largest = kLargestInput * (std::abs(matmul.alpha) * largestOfA * k + std::abs(matmul.beta) + 1);
   for (const bool scaled :
        {problem.scaleA != Scale::none, problem.scaleB != Scale::none, problem.scaleC,
         problem.scalars == Scalars::alphaVector, problem.alphaPerBatch, problem.betaPerBatch}) {

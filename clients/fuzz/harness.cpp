@@ -38,8 +38,11 @@ Problem problemFor(const Solution& solution, int64_t m, int64_t n, int64_t k) {
   p.a.ld = std::max<int64_t>(p.rowsOfA(), 1);
   p.b.ld = std::max<int64_t>(p.rowsOfB(), 1);
   p.c.ld = p.d.ld = m;
-  if (solution.scaling() != Scaling::none)
+  if (solution.scaling() == Scaling::weights) {
+    p.scaleA = Scale::ue4m3Per16;
+  } else if (solution.scaling() != Scaling::none) {
     p.scaleA = p.scaleB = solution.scaling() == Scaling::mx ? Scale::mx : Scale::vector128;
+  }
   if (p.operation == Operation::convolution) ConvolutionGeometry{n, 9, 9, k + 1, m, 3, 3}.applyTo(p);
   return p;
 }

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "library/catalog/index.hpp"
+
 namespace gemmlt::test {
 namespace {
 
@@ -38,7 +40,7 @@ void padGroups(Trial& trial) {
   for (size_t i = 0; i < groups.size(); ++i) {
     GroupShape& group = groups[i];
     roundStoredRows(problem.layout, group.m, group.n, group.k, unit);
-    if (problem.scaling() == Scaling::mx) group.k = roundUp(group.k, 32);
+    if (isMx(problem.scaleA)) group.k = roundUp(group.k, 32);
     group = GroupShape::packed(problem.layout, group.m, group.n, group.k);
     if (trial.alignment == Alignment::packed) continue;
     // Each group has its own alignment of D, so some of the least aligned have all of it.
@@ -77,20 +79,21 @@ void padMatrices(Trial& trial) {
   if (trial.inPlace) problem.c = problem.d;
 }
 
-}  // namespace
-
-int64_t elementsIn(int64_t bytes, DataType type) { return 8 * bytes / std::gcd(8 * bytes, bitsOf(type)); }
-
-Trial packedTrial(const Kind& kind, int64_t m, int64_t n, int64_t k, int64_t batch) {
+Trial packedTrialWith(Scales ofWeights, const Kind& kind, int64_t m, int64_t n, int64_t k, int64_t batch) {
   if (kind.scaling == Scaling::mx) k = roundUp(k, 32);
   Trial trial;
   Problem& problem = trial.problem;
   problem = clients::packedProblem(kind.types, kind.layout, m, n, k, batch);
   trial.alpha = 2;
   trial.beta = -3;
-  if (kind.scaling != Scaling::none) {
-    // The sizes pick the layouts of the scales, so that any few trials have them all.
-    clients::Random random(m + 1000 * n + 1'000'000 * k);
+  // The sizes pick the layouts of the scales, so that any few trials have them all.
+  clients::Random random(m + 1000 * n + 1'000'000 * k);
+  if (widensWeights(kind.types)) {
+    random = clients::Random(random.next() + checksumOf(nameOf(kind.types)));
+    drawFormatOfWeights(problem, ofWeights, random);
+    if (isMx(problem.scaleA)) k = problem.k = roundUp(k, 32);
+    clients::pack(problem);
+  } else if (kind.scaling != Scaling::none) {
     const auto modes = kind.scaling == Scaling::mx ? std::array{Scale::mx, Scale::mxSwizzled}
                                                    : std::array{Scale::vector128, Scale::block128};
     problem.scaleA = pick(modes, random);
@@ -99,6 +102,30 @@ Trial packedTrial(const Kind& kind, int64_t m, int64_t n, int64_t k, int64_t bat
   if (kind.operation == Operation::grouped)
     trial.setGroups(std::vector(batch, GroupShape::packed(kind.layout, m, n, k)));
   return trial;
+}
+
+}  // namespace
+
+std::vector<Scale> blockScalesAmong(Scales scales) {
+  std::vector<Scale> kinds;
+  for (const ScaleFormat& format : kScaleFormats) {
+    if (format.depth != 0 && scales.has(format.scale)) kinds.push_back(format.scale);
+  }
+  return kinds;
+}
+
+void drawFormatOfWeights(Problem& problem, Scales scales, clients::Random& random) {
+  if (!widensWeights(problem.types) || bitsOf(problem.types.a) != 4) return;
+  const std::vector<Scale> kinds = blockScalesAmong(scales);
+  const bool plain = scales.has(Scale::none) && (kinds.empty() || random.below(4) == 0);
+  problem.scaleA = plain ? Scale::none : pick(kinds, random);
+  problem.unsignedA = problem.types.a == DataType::i4 && random.below(2) == 0;
+}
+
+int64_t elementsIn(int64_t bytes, DataType type) { return 8 * bytes / std::gcd(8 * bytes, bitsOf(type)); }
+
+Trial packedTrial(const Kind& kind, int64_t m, int64_t n, int64_t k, int64_t batch) {
+  return packedTrialWith(scalesOfWeights(kind.types), kind, m, n, k, batch);
 }
 
 Trial padded(Trial trial, Alignment alignment) {
@@ -145,7 +172,7 @@ Trial trialFor(const Solution& solution, int64_t m, int64_t n, int64_t k, int64_
   n = std::min(n, limits.maxSize);
   k = std::clamp(k, limits.minK, limits.maxSize);
   if (alignment != Alignment::element) roundStoredRows(solution.layout, m, n, k, limits.rowMultiple);
-  Trial trial = packedTrial(Kind::of(solution), m, n, k, batch);
+  Trial trial = packedTrialWith(solution.scalesOfA, Kind::of(solution), m, n, k, batch);
   trial.solution = &solution;
   if (trial.grouped()) {
     trial.groups.insert(trial.groups.begin(), {{m / 3 + 1, n / 5 + 1, k / 2 + 1}, {m, 0, k}});

@@ -7,12 +7,20 @@
 
 namespace gemmlt::test {
 
-// Packed, on small integers, with alpha not 1 and beta not 0. Under MX scales, k grows to whole blocks. A
-// grouped kind gets `batch` groups of these sizes.
+// Packed, on small integers, with alpha not 1 and beta not 0. The sizes pick the kinds of any block scales,
+// and the encoding of i4. Under MX scales, k grows to whole blocks. A grouped kind gets `batch` groups of
+// these sizes.
 Trial packedTrial(const Kind& kind, int64_t m, int64_t n, int64_t k, int64_t batch = 1);
 inline Trial packedTrial(TypeSet types, Layout layout, int64_t m, int64_t n, int64_t k, int64_t batch = 1) {
   return packedTrial(Kind{types, layout}, m, n, k, batch);
 }
+
+// The kinds among these that change along K.
+std::vector<Scale> blockScalesAmong(Scales scales);
+
+// Gives four-bit weights an encoding and one of these kinds of block scales. A quarter of those that need
+// none get none.
+void drawFormatOfWeights(Problem& problem, Scales scales, clients::Random& random);
 
 // The fewest elements that fill a multiple of this many bytes.
 int64_t elementsIn(int64_t bytes, DataType type);

@@ -64,6 +64,10 @@ Trial productOn(const Solution& solution, Alignment alignment = Alignment::full)
     trial.solution = &solution;
   } else {
     trial = trialFor(solution, kSide, kSide, 40, 1, alignment);
+    if (solution.types.a == DataType::i4) {  // Its codes are to be its values.
+      trial.problem.scaleA = Scale::none;
+      trial.problem.unsignedA = false;
+    }
     if (trial.grouped()) trial = withGroups(trial, {{kSide, kSide, 40}});
   }
   trial.alpha = 1;
@@ -115,7 +119,8 @@ bool hasOuterScales(const Solution& solution) {
          solution.scaling() == Scaling::none;
 }
 bool hasBlockScales(const Solution& solution) {
-  return isFloatMatmul(solution) && solution.scaling() != Scaling::none;
+  return isFloatMatmul(solution) && solution.scaling() != Scaling::none &&
+         solution.scaling() != Scaling::weights;
 }
 
 template <bool (*kWants)(const Solution&)>
@@ -144,7 +149,9 @@ class Extremes : public testing::TestWithParam<size_t> {
     return cover(solutions, random, traits...);
   }
   std::vector<const Solution*> ofEveryOperation() {
-    return covering([](const Solution* s) { return std::tuple(s->operation, s->scaling(), s->types.math); });
+    return covering([](const Solution* s) {
+      return std::tuple(s->operation, s->scaling(), s->types.math, scalesIntegerSums(s->types));
+    });
   }
   std::vector<const Solution*> ofEveryInput() {
     return covering([](const Solution* s) { return std::tuple(s->operation, s->types.a, s->types.math); });

@@ -196,12 +196,14 @@ bool isLegal(const Trial& trial, Scaling scaling) {
   const std::array ruledOut{
       !hasFloatSums(p) && (!takesAnyType(p.activation) || p.aux || gradient || outputScales ||
                            p.scaleA != Scale::none || p.scaleB != Scale::none),
-      scalingOf(p.scaleA) != scaling || scalingOf(p.scaleB) != scaling,
+      p.scaling() != scaling || (scaling != Scaling::weights && scalingOf(p.scaleB) != scaling),
+      isWeightOnly(p.types) && p.transposed,
       (trial.scalesAlongK.scaleA || trial.scalesAlongK.scaleB) && scaling != Scaling::f32Per128,
       p.scaleAux && !(p.aux && trial.writes(Part::aux)),
       p.fastAccumulate && !hasNarrowInputs(p),
       gradient && (p.batch != 1 || p.pointerArrays),
-      p.bias == Bias::gradientOfD ? p.transposed : gradient && scaling != Scaling::none,
+      p.bias == Bias::gradientOfD ? p.transposed
+                                  : gradient && (scaling != Scaling::none || p.types.a == DataType::i4),
       p.pointerArrays && shares,
       (p.alphaPerBatch || p.betaPerBatch) && p.scalars != Scalars::device,
       p.wideC && (!isNarrowFloat(p.types.output) || trial.inPlace),

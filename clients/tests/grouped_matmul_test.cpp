@@ -23,9 +23,9 @@ class GroupedMatmul : public testing::Test {
     return groups;
   }
 
-  static Trial trialOf(const Kind& kind, const std::vector<GroupShape>& groups, Alignment alignment,
-                       bool onDevice) {
+  Trial trialOf(const Kind& kind, const std::vector<GroupShape>& groups, Alignment alignment, bool onDevice) {
     Trial trial = packedTrial(kind, 1, 1, 1);
+    drawFormatOfWeights(trial.problem, scalesOfWeights(kind.types), random);
     trial.alignment = alignment;
     trial.problem.groupsOnDevice = onDevice;
     return withGroups(trial, groups);
@@ -46,21 +46,23 @@ class GroupedMatmul : public testing::Test {
     return pick(some, random);
   }
 
-  // A solution of each kernel in TN, and of each scaling in the other layouts.
+  // A solution of each kernel in TN, and of each scaling in the other layouts. i4 and i8 by i8 count apart.
   std::vector<const Solution*> solutions() {
     std::vector<const Solution*> all;
     for (const Solution& solution : catalog().solutions) {
       if (solution.operation == Operation::grouped) all.push_back(&solution);
     }
     return cover(all, random, [](const Solution* s) {
-      return std::tuple(s->layout == kLayouts[2] ? s->kernel : 0, s->layout, s->scaling());
+      return std::tuple(s->layout == kLayouts[2] ? s->kernel : 0, s->layout, s->scaling(),
+                        s->types.a == DataType::i4, s->layout == kLayouts[2] && scalesIntegerSums(s->types));
     });
   }
 
   // On the device, with more than one block of scales.
   Trial expertsOn(const Solution& solution) {
     const int64_t m = 1 + random.below(effort(300, 300, 140));
-    const int64_t k = (solution.scaling() == Scaling::none ? 40 : 130) + random.below(effort(300, 300, 30));
+    const int64_t k =
+        (blockScalesAmong(solution.scalesOfA).empty() ? 40 : 130) + random.below(effort(300, 300, 30));
     std::vector<GroupShape> experts(4, {m, 0, k});
     for (const int expert : {0, 2, 3}) experts[expert].n = 1 + random.below(effort(200, 200, 20));
     Trial trial = trialOf(Kind::of(solution), experts, Alignment::full, true);
@@ -198,7 +200,7 @@ TEST_F(GroupedMatmul, ComputesLegalGroupsOnTheDeviceWhateverTheirAlignment) {
     std::vector<GroupShape> groups = trial.groups;
     for (size_t i = 1; i < groups.size(); i += 2) {
       GroupShape& group = groups[i];
-      if (i % 8 == 1 && solution->scaling() != Scaling::mx) {
+      if (i % 8 == 1 && !isMx(typical.scaleA)) {
         for (int64_t* size : {&group.m, &group.n, &group.k}) *size = std::max<int64_t>(*size - 1, 0);
       }
       group.lda += i % 8 == 3;

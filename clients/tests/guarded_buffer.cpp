@@ -57,7 +57,8 @@ GuardedBuffer::GuardedBuffer(std::string_view name, std::vector<Storage> matrice
       device_(allocate(name, size_, tight, lane)) {
   // A batch may interleave its matrices' columns, so runs come in any order.
   std::vector<std::pair<int64_t, int64_t>> runs;
-  if (size_ > kMaxGapBytes && !matrices_.front().swizzled)
+  const auto liesInRuns = [](const Storage& storage) { return !storage.swizzled && storage.tail == 0; };
+  if (size_ > kMaxGapBytes && std::ranges::all_of(matrices_, liesInRuns))
     forEachRun([&](int64_t first, int64_t bytes) { runs.emplace_back(first, bytes); });
   std::ranges::sort(runs);
   pieces_.emplace_back(0, start_);

@@ -53,7 +53,7 @@ class Kernels : public testing::TestWithParam<size_t> {
     const int64_t n = beyond(1, kernel.tile.n * solution.cluster.n);
     int64_t steps = depth == Depth::shallow ? 0 : kernel.stages * solution.cluster.k + 1 + random.below(2);
     // More than one block of scales.
-    if (depth != Depth::shallow && solution.scaling() != Scaling::none)
+    if (depth != Depth::shallow && !blockScalesAmong(solution.scalesOfA).empty())
       steps = std::max<int64_t>(steps, 256 / kernel.tile.k);
     return trialFor(solution, m, n, beyond(steps, kernel.tile.k), batch, alignment);
   }

@@ -12,7 +12,8 @@ std::vector<Kind> variedKinds(clients::Random& random) {
   return cover(
       kindsOf(Operation::matmul), random,
       [](const Kind& k) {
-        return std::tuple(bitsOf(k.types.a), bitsOf(k.types.b), k.types.math, k.scaling, k.layout);
+        return std::tuple(bitsOf(k.types.a), bitsOf(k.types.b), k.types.math, k.scaling, k.layout,
+                          isInteger(k.types.a));
       },
       [](const Kind& k) { return k.types.output; });
 }
@@ -218,7 +219,10 @@ TEST_F(Matmul, TinyAndEmptySizes) {
 // vector.
 TEST_F(Matmul, LargeRandomProblems) {
   const int64_t size = effort(3072, 704, 256);
-  const auto inputsOf = [](const Kind& k) { return std::tuple(bitsOf(k.types.a), k.types.math, k.scaling); };
+  const auto inputsOf = [](const Kind& k) {
+    return std::tuple(bitsOf(k.types.a), bitsOf(k.types.b) == 16, isInteger(k.types.a), k.types.math,
+                      k.scaling);
+  };
   for (const Kind& kind : cover(kinds, random, inputsOf))
     trials.push_back(packedTrial(kind, size + 16, size - 48, size + 48));
   for (const std::string_view feature : {"GELU_AUX_BIAS", "DGELU_BGRAD", "BGRADB", "vector scaleB", "amax"})

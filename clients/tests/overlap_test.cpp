@@ -148,6 +148,14 @@ std::vector<MatmulCase> casesWithEveryOperand() {
   });
   for (const Scale scale : {Scale::mx, Scale::mxSwizzled})
     add(DataType::e2m1, 64, 2, [&](Problem& p) { p.scaleA = p.scaleB = scale; });
+  // Zero points, and the gap before them, count as part of the scales.
+  for (const Scale scale : {Scale::bf16Per64, Scale::bf16Per32Zp, Scale::ue4m3Per16, Scale::mx}) {
+    add(DataType::bf16, 96, 2, [&](Problem& p) {
+      p.types.a = formatOf(scale).type == DataType::bf16 ? DataType::i4 : DataType::e2m1;
+      p.scaleA = scale;
+      p.scaleB = Scale::vector;
+    });
+  }
   return cases;
 }
 

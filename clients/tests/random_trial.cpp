@@ -24,14 +24,16 @@ int64_t anyUpTo(int64_t most, Random& random) {
   return static_cast<int64_t>(std::pow(static_cast<double>(most + 1), random.uniform()));
 }
 
-// Each kernel and width of input is as likely as the next, however many types it serves. The transform's many
-// kernels count as one.
+// Each kernel and width of input is as likely as the next, however many types it serves; narrow weights and
+// scaled integer sums count apart. The transform's many kernels count as one.
 const Solution& anySolution(Random& random) {
   static const auto kLists = [] {
-    std::map<std::tuple<Operation, uint32_t, int>, std::vector<const Solution*>> lists;
-    for (const Solution& s : catalog().solutions)
-      lists[{s.operation, s.operation == Operation::transform3d ? 0 : s.kernel, bitsOf(s.types.a)}].push_back(
-          &s);
+    std::map<std::tuple<Operation, uint32_t, int, bool>, std::vector<const Solution*>> lists;
+    for (const Solution& s : catalog().solutions) {
+      const bool quantized = isWeightOnly(s.types) || scalesIntegerSums(s.types);
+      lists[{s.operation, s.operation == Operation::transform3d ? 0 : s.kernel, bitsOf(s.types.a), quantized}]
+          .push_back(&s);
+    }
     return lists;
   }();
   return *pick(std::next(kLists.begin(), random.below(std::ssize(kLists)))->second, random);
@@ -195,7 +197,7 @@ class Generator {
     std::vector<GroupShape> groups = trial_.groups;
     for (GroupShape& group : groups) {
       if (!experts) group.m = size(tile_.m / 2);
-      if (!experts) group.k = roundUp(size(tile_.k), p.scaling() == Scaling::mx ? 32 : 1);
+      if (!experts) group.k = roundUp(size(tile_.k), isMx(p.scaleA) ? 32 : 1);
       group = GroupShape::packed(p.layout, group.m, oneIn(8, random_) ? 0 : size(tile_.n / 2), group.k);
       group.lda = beyond(group.lda, unit(p.types.a));
       group.ldb = beyond(group.ldb, unit(p.types.b));

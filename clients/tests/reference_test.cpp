@@ -79,6 +79,12 @@ class References : public testing::Test {
     return with(packedTrial(kind, 20, 600, 160), features, random);
   }
 
+  Trial weights(DataType a, DataType b, Scale scale, std::initializer_list<std::string_view> features) {
+    Trial trial = packedTrial({a, b, f32, Math::f32}, kTn, 20, 600, 160);
+    trial.problem.scaleA = scale;
+    return with(trial, features, random);
+  }
+
   clients::Random random = randomOfTest();
 };
 
@@ -89,6 +95,8 @@ TEST_F(References, NameOneWrongElementOfASmallOrALargeProduct) {
         wide({{i8, i8, i32, Math::i32}, kTn}, {"batch"}),
         wide({kF8ss, kTn}, {"vector scaleA", "vector scaleB", "scaleC", "scaleD", "batch"}),
         wide({kF8ss, kTn, Scaling::f32Per128}, {"batch"}),
+        wide({{i8, i8, bf16, Math::f32}, kTn}, {"vector scaleA", "vector scaleB", "batch"}),
+        weights(i4, bf16, Scale::bf16Per64Zp, {"batch"}),
         wide({{e2m3, e2m1, f32, Math::f32}, kTn, Scaling::mx}, {"batch"})}) {
     SCOPED_TRACE(std::string(nameOf(trial.problem.types)) + trial.features);
     Computed result(trial, Initialization::normal);
@@ -105,7 +113,8 @@ TEST_F(References, HeedEveryInputAndCheckEveryOutput) {
        {wide({kHss, kTn}, {"GELU_AUX_BIAS", "alpha vector", "vector scaleA", "scalar scaleB", "scaleC",
                            "scaleD", "scaleAux", "amax"}),
         wide({kHss, kTn}, {"DGELU_BGRAD"}), wide({kHss, kTn}, {"BGRADA"}), wide({kHss, kTn}, {"BGRADB"}),
-        wide({kF8ss, kTn, Scaling::f32Per128}, {}), wide({kF8ss, kTn, Scaling::mx}, {})}) {
+        wide({kF8ss, kTn, Scaling::f32Per128}, {}), wide({kF8ss, kTn, Scaling::mx}, {}),
+        weights(i4, f16, Scale::f16Per32Zp, {"vector scaleB"}), weights(e2m1, bf16, Scale::ue4m3Per16, {})}) {
     const Computed right(trial, Initialization::normal);
     EXPECT_EQ(right.mismatch(Accuracy::accumulated, kSample), "") << trial.features;
     for (const Part part : kParts) {

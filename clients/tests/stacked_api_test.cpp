@@ -201,7 +201,7 @@ TEST(GroupedScales, ThatBreakARuleAreRefusedOnTheDevice) {
        cover(kindsOf(Operation::grouped), random, [](const Kind& k) { return k.scaling; })) {
     Trial trial = packedTrial(kind, 32, 16, 256, 3);
     trial.problem.groupsOnDevice = true;
-    if (kind.scaling == Scaling::none) trial.problem.scaleA = Scale::vector;
+    if (trial.problem.scaleA == Scale::none) trial.problem.scaleA = Scale::vector;
     Lane lane;
     TrialMemory memory(trial, lane);
     const clients::MatmulMemory addresses = memory.prepare(size_t{1} << 20);
@@ -219,7 +219,7 @@ TEST(GroupedScales, ThatBreakARuleAreRefusedOnTheDevice) {
     };
     EXPECT_EQ(statusWith(37, 0), 2) << "null scales";
     EXPECT_EQ(statusWith(37, good[30] - 4), -2) << "the second word of the scales is in another group's D";
-    EXPECT_EQ(statusWith(7, 240), kind.scaling == Scaling::mx ? 2 : 0) << "k splits a block";
+    EXPECT_EQ(statusWith(7, 240), isMx(trial.problem.scaleA) ? 2 : 0) << "k splits a block";
   }
 }
 

@@ -53,7 +53,8 @@ std::vector<Kind> kindsOf(Operation operation) {
 std::vector<TypeSet> typeSets() {
   std::vector<TypeSet> sets;
   for (const Kind& kind : kindsOf(Operation::matmul)) {
-    if (kind.scaling == Scaling::none && std::ranges::count(sets, kind.types) == 0)
+    if (kind.scaling == Scaling::none && !isWeightOnly(kind.types) &&
+        std::ranges::count(sets, kind.types) == 0)
       sets.push_back(kind.types);
   }
   return sets;

@@ -28,7 +28,7 @@ struct Kind {
 
 // Those that the catalog has solutions for, the common types first.
 std::vector<Kind> kindsOf(Operation operation);
-// Those of plain matmuls without block scales.
+// Those of plain matmuls without block scales, which may have any layout.
 std::vector<TypeSet> typeSets();
 
 inline constexpr std::array kLayouts{

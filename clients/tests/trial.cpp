@@ -20,8 +20,11 @@ constexpr size_t kFullReports = 3;  // Per test, like the next.
 constexpr size_t kShortReports = 24;
 constexpr size_t kBytesAtOnce = size_t{4} << 30;
 
+std::string wordFor(Scale scale) {
+  return blockDepthOf(scale) == 0 ? "" : fmt::format(" {}", formatOf(scale).word);
+}
+
 std::string headlineOf(const Trial& trial) {
-  constexpr std::array kScales{"", "", "", " 1x128", " 128x128", " MX", " swizzled-MX"};
   const Problem& p = trial.problem;
   if (isConvolution(p)) {
     return fmt::format("{} convolution {}, alpha {} beta {}, {}{}{}", nameOf(p.types),
@@ -29,9 +32,8 @@ std::string headlineOf(const Trial& trial) {
                        nameIn(kActivationNames, p.activation), trial.inPlace ? ", in place" : "",
                        trial.features);
   }
-  return fmt::format("{} {}{}{} {}x{}x{} {} {}, alpha {} beta {}{}", nameOf(p.types), nameOf(p.layout),
-                     kScales.at(static_cast<size_t>(p.scaleA)), kScales.at(static_cast<size_t>(p.scaleB)),
-                     p.m, p.n, p.k,
+  return fmt::format("{} {}{}{}{} {}x{}x{} {} {}, alpha {} beta {}{}", nameOf(p.types), nameOf(p.layout),
+                     p.unsignedA ? " unsigned" : "", wordFor(p.scaleA), wordFor(p.scaleB), p.m, p.n, p.k,
                      !trial.grouped()   ? "batch"
                      : p.groupsOnDevice ? "device groups"
                                         : "host groups",

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "clients/common/weight_scales.hpp"
 #include "clients/tests/guarded_buffer.hpp"
 #include "library/support/error.hpp"
 
@@ -35,6 +36,7 @@ TrialMemory::TrialMemory(const Trial& trial, Lane& lane) : trial_(trial), lane_(
                                   trial.stacked() ? trial.storage(part).bytes() : 0));
     if (counts(trial, part)) {
       buffer.draw(trial.fillingOf(part, trial.data), trial.seed + static_cast<uint64_t>(part));
+      if (part == Part::scaleA) clients::drawZeroPoints(trial, trial.seed, buffer.before().data());
       for (const Storage& storage : matrices) {
         if (trial.edit) trial.edit(part, storage, buffer.before().data());
       }

@@ -12,6 +12,7 @@ const Vocabulary<DataType> kTypes{{kDataTypeNames.begin(), kDataTypeNames.end()}
                                    {"bf16", DataType::bf16},
                                    {"s,f32", DataType::f32},
                                    {"d,f64", DataType::f64},
+                                   {"i4", DataType::i4},
                                    {"i8", DataType::i8},
                                    {"i,i32", DataType::i32},
                                    {"f8_ocp_r", DataType::e4m3},

@@ -16,7 +16,14 @@ std::string_view biasSourceOf(Bias bias) {
   return bias == Bias::gradientOfA ? "a" : bias == Bias::gradientOfB ? "b" : "d";
 }
 
-// Without padding, and each buffer once.
+double bytesOfScales(const Problem& p, Scale scale, int64_t lines) {
+  const ScaleFormat& format = formatOf(scale);
+  const double each = bytesOf(format.type) + (format.zeroPoints ? 0.5 : 0);
+  if (format.depth == 0) return scale == Scale::vector ? each * lines : 0;
+  return each * p.batch * ceilDiv(lines, scale == Scale::block128 ? 128 : 1) * ceilDiv(p.k, format.depth);
+}
+
+// Without padding and scalars, and each buffer once.
 double bytesMoved(const MatmulCase& matmul) {
   const Problem& p = matmul.problem;
   if (p.m == 0 || p.n == 0) return 0;
@@ -25,7 +32,8 @@ double bytesMoved(const MatmulCase& matmul) {
   };
   return p.batch * (bytes(p.types.a, p.m, p.k) + bytes(p.types.b, p.k, p.n) +
                     (matmul.beta == 0 ? 0 : bytes(p.typeOfC(), p.m, p.n)) + bytes(p.types.output, p.m, p.n) +
-                    (p.aux ? bytes(p.auxType, p.m, p.n) : 0));
+                    (p.aux ? bytes(p.auxType, p.m, p.n) : 0)) +
+         bytesOfScales(p, p.scaleA, p.m) + bytesOfScales(p, p.scaleB, p.n);
 }
 
 void describeFurtherFeatures(const Request& request, const Problem& p, Record& record) {
@@ -39,6 +47,7 @@ void describeFurtherFeatures(const Request& request, const Problem& p, Record& r
     record("scaleA_line_stride", a.line)("scaleA_block_stride", a.block);
   if (const ScaleStrides b = p.scaleStridesB)
     record("scaleB_line_stride", b.line)("scaleB_block_stride", b.block);
+  if (p.types.a == DataType::i4) record("int4_encoding", +p.unsignedA);
   if (p.groupsOnDevice) record("group_alignment", p.pointerAlignment);
   if (matmul.stacked()) record("stacked", nameIn(kStackingNames, p.stacking))("tokens", matmul.tokens());
   if (p.gathers) record("gather_from", matmul.picks.source);
@@ -85,6 +94,7 @@ std::string labelOf(const Problem& problem) {
     label += fmt::format(" s{}/{}", nameIn(kScaleNumbers, p.scaleA), nameIn(kScaleNumbers, p.scaleB));
   for (const auto& [name, isOn] :
        std::initializer_list<Named<bool>>{{" aux", p.aux && !slope},
+                                          {" unsigned", p.unsignedA},
                                           {" amax", p.amax},
                                           {" fast", p.fastAccumulate},
                                           {" swizzled", p.swizzledA || p.swizzledB},

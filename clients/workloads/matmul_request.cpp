@@ -22,10 +22,11 @@ const Vocabulary<Transpose> kTransposes{{kTransposeNames.begin(), kTransposeName
                                         {{"C", Transpose::yes}}};
 const Vocabulary<Scale> kScales{{kScaleNumbers.begin(), kScaleNumbers.end()},
                                 {{"false", Scale::none}, {"true", Scale::scalar}},
-                                "4,5,6,7,8"};
+                                "4,5,7,8"};
 const Vocabulary<Bias> kBiasSources{
     {{"a", Bias::gradientOfA}, {"b", Bias::gradientOfB}, {"d", Bias::gradientOfD}}};
 const Vocabulary<Stacking> kStackings{{kStackingNames.begin(), kStackingNames.end()}};
+const Vocabulary<bool> kInt4Encodings{{{"0", false}, {"1", true}}, {{"signed", false}, {"unsigned", true}}};
 const Vocabulary<bool> kBatchModes{{{"0", false}, {"1", true}},
                                    {{"strided", false}, {"pointer_array", true}}};
 
@@ -37,9 +38,9 @@ class MatmulReader {
   void read() {
     rowOrderD_ = in_.toggle("row_order_d");
     request_.cEqualsD = in_.toggle("c_equal_d");
-    readLayout();
     readScales();
     readTypes();
+    readLayout();
     readEpilogue();
     readScalars();
     p_.computeUnitTarget = static_cast<int32_t>(in_.integer("sm_count_target", 0, kMaxInt32).value_or(0));
@@ -58,7 +59,9 @@ class MatmulReader {
     matmul_.rowOrderA = in_.toggle("row_order_a");
     matmul_.rowOrderB = in_.toggle("row_order_b");
     const auto asStored = [&](std::string_view key, bool rowOrder) {
-      const Transpose given = in_.choice(key, kTransposes).value_or(Transpose::no);
+      const bool ofWeights = key == "transA" && isWeightOnly(p_.types) && !rowOrder;  // They take no other.
+      const Transpose given =
+          in_.choice(key, kTransposes).value_or(ofWeights ? Transpose::yes : Transpose::no);
       return rowOrder ? flipped(given) : given;
     };
     p_.layout = {asStored("transA", matmul_.rowOrderA), asStored("transB", matmul_.rowOrderB)};
@@ -87,23 +90,31 @@ class MatmulReader {
     p_.amax = in_.toggle("amaxD");
   }
 
+  // Of C and D.
+  DataType usualOutput(DataType precision, DataType a, DataType b) const {
+    if (isWeightOnly({a, b, b, Math::f32}) && precision != DataType::f32) return b;
+    if (precision == DataType::i8) return DataType::i32;
+    const bool mx = isMx(p_.scaleA) || bitsOf(precision) < 8;
+    return mx && isNarrowFloat(precision) ? DataType::bf16 : precision;
+  }
+
   void readTypes() {
     const DataType precision = in_.type("precision").value_or(DataType::f16);
     const DataType a = in_.type("a_type").value_or(precision);
     const DataType b = in_.type("b_type").value_or(precision);
-    const bool mx = p_.scaling() == Scaling::mx || bitsOf(precision) < 8;
-    const DataType usual = precision == DataType::i8        ? DataType::i32
-                           : mx && isNarrowFloat(precision) ? DataType::bf16
-                                                            : precision;
     const auto d = in_.type("d_type");
-    const DataType c = in_.type("c_type").value_or(d.value_or(usual));
-    const Math natural = a == DataType::f64 ? Math::f64 : a == DataType::i8 ? Math::i32 : Math::f32;
+    const DataType c = in_.type("c_type").value_or(d.value_or(usualOutput(precision, a, b)));
+    const bool integers = a == DataType::i8 && b == DataType::i8;
+    const Math natural = a == DataType::f64 ? Math::f64 : integers ? Math::i32 : Math::f32;
     p_.wideC = d && isNarrowFloat(*d) && (c == DataType::f32 || c == DataType::f16 || c == DataType::bf16);
     if (p_.wideC) p_.wideCType = c;
     if (p_.wideC && request_.cEqualsD) fail(kInvalid, "--c_equal_d needs C and D to have one type");
     TypeSet& types =
         p_.types = {a, b, p_.wideC ? *d : c, in_.choice("compute_type", kMaths).value_or(natural)};
     if (types.math == Math::tf32 && a != DataType::f32) types.math = Math::f32;
+    // As in the API, integer sums that end in a float have an f32 epilogue.
+    if (types.math == Math::i32 && integers && !isInteger(types.output)) types.math = Math::f32;
+    p_.unsignedA = in_.choice("int4_encoding", kInt4Encodings).value_or(false) && a == DataType::i4;
     if (d.value_or(c) != types.output || nameOf(types).empty()) {
       const TypeSet near = nearestTo({a, b, d.value_or(c), types.math});
       in_.lacks(fmt::format("the combination of A {}, B {}, C {}, D {} and compute type {}", benchName(a),

@@ -21,7 +21,11 @@ void adaptToTarget(std::span<Request> requests, std::string_view target) {
   for (Request& request : requests) {
     Problem& p = request.matmul.problem;
     const bool asTyped = request.source == Source::typed && (request.namesEncoding || !fnuz);
-    if (asTyped || p.scaling() == Scaling::mx || !request.isMatmul()) continue;
+    // Weights are widened by the kernel, so a target that takes them has OCP's encoding whatever its own is.
+    const bool ocpWeights = p.types.a == DataType::e4m3 && widensWeights(p.types) &&
+                            !isNarrowFloat(p.types.output) &&
+                            p.layout == Layout{Transpose::yes, Transpose::no};
+    if (asTyped || ocpWeights || p.scaling() == Scaling::mx || !request.isMatmul()) continue;
     for (DataType* type : {&p.types.a, &p.types.b, &p.types.output, &p.biasType, &p.auxType}) adapt(*type);
     for (std::optional<DataType>& type : request.computeInputs) {
       if (type) adapt(*type);

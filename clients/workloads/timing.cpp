@@ -9,16 +9,20 @@
 namespace gemmlt::clients {
 namespace {
 
+void launchOnNextCopy(Workload& workload, const Contender& contender) {
+  contender.launch((contender.operands != nullptr ? *contender.operands : workload).rotate());
+}
+
 // The rotation carries on from graph to graph, so one contender does not warm the cache for the next.
 Graph sampleOf(Workload& workload, const Contender& contender, int launches) {
   return workload.rig().queue.capture([&workload, &contender, launches] {
-    for (int launch = 0; launch < launches; ++launch) contender.launch(workload.rotate());
+    for (int launch = 0; launch < launches; ++launch) launchOnNextCopy(workload, contender);
   });
 }
 
 int launchesPerSample(Workload& workload, const Contender& contender, const Method& method) {
   if (method.minLaunches == method.maxLaunches) return method.minLaunches;
-  contender.launch(workload.rotate());  // Loads its kernels.
+  launchOnNextCopy(workload, contender);  // Loads its kernels.
   double guess = contender.microseconds;
   if (guess == 0) {
     const Graph trial = sampleOf(workload, contender, method.minLaunches);
@@ -65,10 +69,10 @@ Samples sampleInModel(Workload& workload, std::span<const Contender> contenders,
   constexpr std::chrono::milliseconds kRest{2};
   const Queue& queue = workload.rig().queue;
   const Buffer flushed = workload.rig().runtime.allocate(kFlushBytes);
-  for (const Contender& contender : contenders) contender.launch(workload.rotate());  // Loads its kernels.
+  for (const Contender& contender : contenders) launchOnNextCopy(workload, contender);  // Loads its kernels.
   const std::vector<size_t> order = shuffledRounds(contenders.size(), method.rounds);
   const auto times = queue.time(2 * order.size(), [&](size_t step) {
-    if (step % 2 != 0) return contenders[order[step / 2]].launch(workload.rotate());
+    if (step % 2 != 0) return launchOnNextCopy(workload, contenders[order[step / 2]]);
     queue.fill(flushed.get(), std::byte{0}, kFlushBytes);
     queue.spin(kRest);
   });

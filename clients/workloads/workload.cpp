@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "clients/common/weight_scales.hpp"
 #include "clients/workloads/console.hpp"
 #include "library/api/validate_groups.hpp"
 #include "library/support/error.hpp"
@@ -31,6 +32,9 @@ bool hasEqualOutputs(const MatmulCase& matmul) {
          std::ranges::all_of(matmul.matmuls(),
                              [](const MatmulCase& plain) { return plain.problem.c == plain.problem.d; });
 }
+
+// Those of weights are up to an eighth of their bytes, and in a model no more cached than they are.
+bool rotatesScales(const MatmulCase& matmul) { return matmul.problem.scaling() == Scaling::weights; }
 
 Descriptors descriptorsOf(const Request& request, const MatmulMemory& memory) {
   Descriptors descriptors(request.matmul, memory, request.workspaceLimit);
@@ -79,8 +83,9 @@ std::byte* Rig::Arena::reserve(const Runtime& runtime, size_t needed) {
   return buffer.get();
 }
 
-Workload::Workload(Rig& rig, const Request& request, const DataDefaults& defaults)
+Workload::Workload(Rig& rig, const Request& request, const DataDefaults& defaults, Place place)
     : rig_(rig),
+      arenas_(place == Place::first ? rig.first_ : rig.second_),
       request_(request),
       matmul_(request.matmul),
       initialization_(request.initialization.value_or(defaults.initialization)),
@@ -90,7 +95,7 @@ Workload::Workload(Rig& rig, const Request& request, const DataDefaults& default
   for (const Part part : kParts) slots_[part] = part == Part::d && oneOutput ? slots_.c : add(part);
 
   copies_ = std::max<size_t>(1, ceilDiv(static_cast<size_t>(rotatingMib_) << 20, copyBytes_));
-  first_ = rig.operands_.reserve(rig.runtime, copies_ * copyBytes_);
+  first_ = arenas_.operands.reserve(rig.runtime, copies_ * copyBytes_);
   for (const Part part : kParts) {
     if (part != Part::d && !slots_[part].values.empty()) reset(part, 0);  // Any values of D are those of C.
   }
@@ -110,7 +115,12 @@ std::span<const std::byte> Workload::valuesOf(Part part) {
   const int64_t elements = matmul_.storage(part).elements();
   if (elements == 0) return {};
   const Filling filling = matmul_.fillingOf(part, initialization_);
-  // FP6 and FP4 come in fours.
+  if (part == Part::scaleA && hasZeroPoints(matmul_.problem.scaleA)) {
+    scalesWithZeroPoints_ = generate(filling, kPeriods[part], elements);
+    drawZeroPoints(matmul_, kPeriods[part], scalesWithZeroPoints_.data());
+    return scalesWithZeroPoints_;
+  }
+  // Types of fewer than 8 bits come in fours.
   const int64_t length = kPeriods[part] * (bitsOf(filling.type) < 8 ? 4 : 1);
   std::vector<std::byte>& pool =
       rig_.pools_[{part, filling.type, filling.kind, bitCast<uint64_t>(filling.factor)}];
@@ -129,7 +139,8 @@ Workload::Slot Workload::add(Part part) {
 }
 
 std::byte* Workload::address(Part part, size_t copy) const {
-  const bool rotates = part <= Part::d || part == Part::table;
+  const bool rotates =
+      part <= Part::d || part == Part::table || (part == Part::scaleA && rotatesScales(matmul_));
   return first_ + (rotates ? copy * copyBytes_ : 0) + slots_[part].offset;
 }
 
@@ -164,7 +175,7 @@ const std::byte* Workload::download(Part part, size_t copy) const {
 void Workload::reserveWorkspace(size_t bytes) {
   bytes = std::max(bytes, workspace_.size());
   const int64_t offset = matmul_.offsets.workspace;
-  workspace_ = {rig_.workspace_.reserve(rig_.runtime, offset + bytes) + offset, bytes};
+  workspace_ = {arenas_.workspace.reserve(rig_.runtime, offset + bytes) + offset, bytes};
 }
 
 std::vector<gemmltMatmulHeuristicResult_t> Workload::heuristic(int count) const {
@@ -194,6 +205,12 @@ std::vector<gemmltMatmulHeuristicResult_t> Workload::listAll() const {
 Contender Workload::contender(const gemmltMatmulHeuristicResult_t& result) {
   reserveWorkspace(result.workspaceSize);
   const auto launch = [this, algo = result.algo](size_t copy) {
+    if (copies_ > 1 && rotatesScales(matmul_)) {
+      const std::byte* scales = address(Part::scaleA, copy);
+      clients::check(gemmltMatmulDescSetAttribute(descriptors_->desc.get(),
+                                                  GEMMLT_MATMUL_DESC_A_SCALE_POINTER,
+                                                  static_cast<const void*>(&scales), sizeof scales));
+    }
     clients::check(descriptors_->matmul(rig_.handle, memory(copy), &algo, rig_.queue.stream()));
   };
   return {.name = solutionNameOf(rig_.handle, result.algo),

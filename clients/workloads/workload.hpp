@@ -40,11 +40,18 @@ class Rig {
     std::byte* reserve(const Runtime& runtime, size_t needed);
   };
 
-  Arena operands_;
-  Arena workspace_;
+  struct Arenas {
+    Arena operands;
+    Arena workspace;
+  };
+
+  Arenas first_;
+  Arenas second_;
   Parts<std::vector<std::byte>> downloads_;
   std::map<std::tuple<Part, DataType, Initialization, uint64_t>, std::vector<std::byte>> pools_;
 };
+
+class Workload;
 
 // One way of running a workload.
 struct Contender {
@@ -55,6 +62,7 @@ struct Contender {
   int32_t grid = 0;
   int32_t splitK = 0;
   double microseconds = 0;  // Per call, once timed. A guess beforehand spares timeInRounds its trial run.
+  Workload* operands = nullptr;  // If it runs on others than those of the workload that it is timed on.
 };
 
 // For what a request leaves open.
@@ -63,11 +71,13 @@ struct DataDefaults {
   int64_t rotatingMib;
 };
 
-// A rig holds one at a time, and all contenders are made before any is timed.
+// A rig holds one at a time in each place, and all contenders are made before any is timed.
 class Workload {
  public:
+  enum class Place : uint8_t { first, second };
+
   // Gigabytes are filled by copies on the device.
-  Workload(Rig& rig, const Request& request, const DataDefaults& defaults);
+  Workload(Rig& rig, const Request& request, const DataDefaults& defaults, Place place = Place::first);
   Workload(const Workload&) = delete;
 
   Rig& rig() const { return rig_; }
@@ -84,7 +94,8 @@ class Workload {
   // Each call gives the next copy of the operands.
   size_t rotate() { return nextCopy_++ % copies_; }
   size_t copies() const { return copies_; }
-  // Only the matrices rotate, since descriptors hold the addresses of the rest.
+  // Only the matrices and the block scales of weights rotate, since descriptors hold the addresses of the
+  // rest.
   MatmulMemory memory(size_t copy) const;
   // It may move while contenders are being made, so ask for it at each launch.
   std::span<std::byte> workspace() const { return workspace_; }
@@ -119,11 +130,13 @@ class Workload {
   Contender contender(const gemmltMatmulHeuristicResult_t& result);
 
   Rig& rig_;
+  Rig::Arenas& arenas_;
   const Request& request_;
   const MatmulCase& matmul_;
   Initialization initialization_;
   int64_t rotatingMib_;
   Parts<Slot> slots_;
+  std::vector<std::byte> scalesWithZeroPoints_;  // They cannot repeat, as other values do.
   std::optional<Descriptors> descriptors_;
   std::optional<Reference> reference_;
   std::byte* first_ = nullptr;

@@ -4,7 +4,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "clients/common/case.hpp"
 #include "clients/workloads/table.hpp"
 #include "clients/workloads/text.hpp"
 #include "library/support/error.hpp"
@@ -12,6 +11,7 @@
 #include "library/support/hash.hpp"
 #include "library/support/limits.hpp"
 #include "library/tuning/tuning_file.hpp"
+#include "python-free-tools/tune/shapes.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -63,13 +63,13 @@ Measurement parseRow(const Table& table, std::string_view line) {
   const auto [m, n, k, batch] =
       std::array{number("m", 1), number("n", 1), number("k", 1), number("batch", 1)};
   if (1.0 * m * n * k * batch > 0x1p60) fail(kInvalid, "m x n x k x batch must be at most 2^60");
-  Measurement row{
-      .target = cell("target"),
-      .computeUnits = number("compute_units", 1),
-      .problem = tuningKeyOf(packedProblem(typesOf(cell("types")), layoutOf(cell("layout")), m, n, k, batch)),
-      .solution = cell("solution"),
-      .partition = {number("grid", 1), number("split", 0)},
-      .microseconds = number("us", 0.001)};
+  Measurement row{.target = cell("target"),
+                  .computeUnits = number("compute_units", 1),
+                  .problem = tuningKeyOf(
+                      measuredProblem(typesOf(cell("types")), layoutOf(cell("layout")), m, n, k, batch)),
+                  .solution = cell("solution"),
+                  .partition = {number("grid", 1), number("split", 0)},
+                  .microseconds = number("us", 0.001)};
   std::ranges::transform(row.target, row.target.begin(),
                          [](unsigned char letter) { return std::tolower(letter); });
   const auto units = split(cell("units_in_clusters"), ' ');

@@ -46,7 +46,7 @@ Problem draw(Random& random, TypeSet types, bool round) {
   Layout layout{static_cast<Transpose>(random.below(2)), static_cast<Transpose>(random.below(2))};
   // Quantised models run little else.
   const double linearShare = bytesOf(types.a) == 1 ? 0.7 : kind.linearShare;
-  if (random.uniform() < linearShare) layout = {Transpose::yes, Transpose::no};
+  if (random.uniform() < linearShare || isWeightOnly(types)) layout = {Transpose::yes, Transpose::no};
   if (random.uniform() < 0.1 && bytesOf(types.a) == 2) types.output = DataType::f32;
   // A count of tokens is any number, and is a leading dimension only where B is transposed.
   const int64_t tokenMultiple = &kind != &kDecode           ? multiple
@@ -54,17 +54,18 @@ Problem draw(Random& random, TypeSet types, bool round) {
                                                             : std::min<int64_t>(multiple, 16);
   const int64_t m = logUniform(random, kind.m, multiple);
   const int64_t n = logUniform(random, kind.n, tokenMultiple);
-  const int64_t k = logUniform(random, kind.k, multiple);
+  const int64_t k =
+      logUniform(random, kind.k, types.a == DataType::e2m1 ? std::max<int64_t>(multiple, 32) : multiple);
   const int64_t batch = logUniform(random, kind.batch, 1);
-  if (round) return packedProblem(types, layout, leadingBits(m), leadingBits(n), leadingBits(k), batch);
-  return packedProblem(types, layout, m, n, k, batch);
+  if (round) return measuredProblem(types, layout, leadingBits(m), leadingBits(n), leadingBits(k), batch);
+  return measuredProblem(types, layout, m, n, k, batch);
 }
 
 Problem drawLayer(Random& random, TypeSet types) {
   const int64_t m = logUniform(random, {1024, 32768}, 256);
   const int64_t n = logUniform(random, {130, 4200}, 1);
   const int64_t k = logUniform(random, {1536, 20480}, 256);
-  return packedProblem(types, {Transpose::yes, Transpose::no}, m, n, k, 1);
+  return measuredProblem(types, {Transpose::yes, Transpose::no}, m, n, k, 1);
 }
 
 TypeSet pick(Random& random, std::span<const TypeShare> shares) {
@@ -79,6 +80,14 @@ TypeSet pick(Random& random, std::span<const TypeShare> shares) {
 }
 
 }  // namespace
+
+Problem measuredProblem(TypeSet types, Layout layout, int64_t m, int64_t n, int64_t k, int64_t batch) {
+  Problem problem = packedProblem(types, layout, m, n, k, batch);
+  if (types.a == DataType::i4)
+    problem.scaleA = types.b == DataType::f16 ? Scale::f16Per128 : Scale::bf16Per128;
+  if (types.a == DataType::e2m1 && isWeightOnly(types)) problem.scaleA = Scale::mx;
+  return problem;
+}
 
 std::vector<TypeShare> parseTypeShares(std::span<const std::string> words) {
   constexpr double kMaxWeight = 1e6;
@@ -106,7 +115,7 @@ std::vector<Problem> sampleShapes(size_t count, uint64_t seed, const std::vector
   std::vector<Problem> problems(count);
   for (Problem& problem : problems) {
     const TypeSet types = pick(ofTypes, shares);
-    if (bitsOf(types.a) < 8 || bitsOf(types.b) < 8)
+    if ((bitsOf(types.a) < 8 || bitsOf(types.b) < 8) && !isWeightOnly(types))
       fail(kUnsupported, "{} needs MX scales, which a sampled problem does not have", nameOf(types));
     const double slowdown = bytesOf(types.a) >= 4 && types.math != Math::tf32 ? 8 : 1;
     MatmulCase matmul;

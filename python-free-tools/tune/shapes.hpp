@@ -15,6 +15,10 @@ struct TypeShare {
 // From words such as "BBS" or "F8BS:2".
 std::vector<TypeShare> parseTypeShares(std::span<const std::string> words);
 
+// What a row of measurements stands for: packed, with no epilogue. Four-bit weights have the commonest scales
+// of their type.
+Problem measuredProblem(TypeSet types, Layout layout, int64_t m, int64_t n, int64_t k, int64_t batch);
+
 struct Sizes {
   double maxFlops;  // At least 10^7. Full f32 and f64 get an eighth of both bounds.
   double minFlops = 0;

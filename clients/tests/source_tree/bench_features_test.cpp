@@ -40,6 +40,25 @@ constexpr Feature kFeatures[] = {
      "--scaleB_block_stride 28",
      "--scaleA_line_stride 3 --scaleA_block_stride 1 --scaleB_line_stride 1 --scaleB_block_stride 28"},
     {"Mx", "--a_type f4_r --b_type f6_r --transA T --scaleA 3 --scaleB 1001", "--scaleA 3 --scaleB 1001"},
+    {"Int4", "--a_type i4_r --b_type bf16_r --transA T -k 301 --scaleA 1008",
+     "--scaleA 1008 --scaleB 0 --int4_encoding 0"},
+    {"UnsignedInt4WithZeroPoints",
+     "--a_type i4_r -k 200 --scaleA 1015 --scaleB 2 --int4_encoding 1 --batch 2 --rotating 1",
+     "--scaleA 1015 --scaleB 2 --int4_encoding 1"},
+    {"Int4Experts",
+     "--a_type i4_r -r bf16_r --scaleA 1009 --grouped_gemm 3 --stacked offsets --gather_from 7 --rotating 1",
+     "--scaleA 1009"},
+    {"Int4Groups", "--a_type i4_r --scaleA 1016 --grouped_gemm -k 131 --rotating 1", "--scaleA 1016"},
+    {"Mxfp4Weights", "--a_type f4_r --b_type bf16_r --scaleA 3",
+     "--b_type bf16_r --c_type bf16_r --d_type bf16_r"},
+    {"Nvfp4Weights", "--a_type f4_r --b_type bf16_r --d_type f32_r -k 72 --scaleA 6 --scaleB 1",
+     "--scaleA 6 --scaleB 1"},
+    {"Fp8Weights", "--a_type f8_r --b_type bf16_r", "--transA T"},
+    {"Int8Weights", "--a_type i8_r --b_type f16_r --scaleA 2 --alpha 0.5", "--compute_type f32_r"},
+    {"W8A8",
+     "--a_type i8_r --b_type i8_r --d_type bf16_r --scaleA 2 --scaleB 2 --bias_vector --compute_type i32_r "
+     "--alpha 0.5",
+     "--scale_type f32_r --bias_type bf16_r"},
     {"Clamp", "--activation_type clamp --activation_arg1 -0.25", "--activation_arg1 -0.25"},
     {"Aux", "--activation_type relu --use_e --scaleE --aux_type f32_r --lde 50 --stride_e 2000 --batch 2",
      "--stride_e 2000"},
@@ -199,6 +218,12 @@ TEST_F(BenchFeatures, ExplainingRefusesWhatRunningRefuses) {
            {"-r f4_r --transA T", 3, "need MX scales"},
            {"-r f4_r --transA T --scaleA 3 --scaleB 3 -k 48", 2, "splits a block"},
            {"-r f8_r --scaleA 2004", 3, "must be on both"},
+           {"--a_type i4_r --scaleA 1008", 3, "take only VEC*_16F_EXT"},
+           {"--a_type i4_r --transA N", 3, "need TN"},
+           {"--a_type i4_r --scaleA 1015 --row_order_d", 3, "ORDER_COL"},
+           {"--a_type i4_r --scaleB 1015", 3, "B_SCALE_MODE"},
+           {"--a_type i4_r --int4_encoding 2", 2, "one of 0, 1"},
+           {"--a_type f4_r", 3, "VEC32_UE8M0 and VEC16_UE4M3"},
            {"-r f64_r --amaxD", 3, "needs f32 accumulation"},
            {"--swizzleA", 3, "needs TN"},
            {"--compute_input_typeA i8_r", 3, "COMPUTE_INPUT_TYPE_A_EXT"},
@@ -217,6 +242,51 @@ TEST_F(BenchFeatures, ExplainingRefusesWhatRunningRefuses) {
       EXPECT_TRUE(mentions(output, {words})) << mode;
     }
   }
+}
+
+TEST(BenchWeights, CountTheBytesOfTheirScalesAndZeroPoints) {
+  const auto bytesOfWeights = [](std::string_view flags) {
+    constexpr double kOfBAndD = 2 * (256 + 64);
+    const std::string command = fmt::format("gemmlt-bench -r bf16_r -m 64 -n 1 -k 256 {}", flags);
+    return parseRequests(command, "in").at(0).bytes - kOfBAndD;
+  };
+  EXPECT_EQ(bytesOfWeights("--a_type i4_r --scaleA 1008"), 64 * (128 + 2 * 2));
+  EXPECT_EQ(bytesOfWeights("--a_type i4_r --scaleA 1009"), 64 * (128 + 8 * 2.5));
+  EXPECT_EQ(bytesOfWeights("--a_type f4_r --scaleA 3"), 64 * (128 + 8));
+  EXPECT_EQ(bytesOfWeights("--a_type f4_r --scaleA 6"), 64 * (128 + 16));
+  EXPECT_EQ(bytesOfWeights("--a_type f8_r --scaleA 2"), 64 * (256 + 4));
+}
+
+TEST_F(BenchFeatures, TheSuiteOfWeightsIsSupported) {
+  EXPECT_EQ(run("gemmlt-bench --suite weights --gpu host"), 0) << output;
+  EXPECT_TRUE(mentions(output, {"i4*bf16>bf16 TN 8192x1x8192 s1008/0", "f8*bf16>bf16 TN 4096x16x14336"}));
+  EXPECT_EQ(countIn(output, "skipped"), 0) << output;
+}
+
+TEST_F(BenchFeatures, WeightsAreSampledAndFittedWithTheirScales) {
+  ASSERT_EQ(run("GEMMLT_LOG_MASK=64 GEMMLT_LOG_FILE=log gemmlt-tune --sample 12 --types "
+                "I4BBS,F4HHS,I8BBS,I8BS --measurements times -v"),
+            0)
+      << output;
+  EXPECT_EQ(countIn(output, "skipped"), 0) << output;
+  EXPECT_TRUE(mentions(folder.read("log"), {"scaleA: 1008", "scaleA: 3"}));
+  EXPECT_EQ(run("gemmlt-tune --fit times"), 0) << output;
+}
+
+TEST_F(BenchFeatures, ATuningRowOfWeightsIsTunedAgainAndServesBothEncodings) {
+  const std::string command = bench("--a_type i4_r --b_type bf16_r --scaleA 1010");
+  ASSERT_EQ(run(fmt::format(
+                "HIPBLASLT_TUNING_FILE=first {} && HIPBLASLT_TUNING_FILE=second gemmlt-bench --yaml first",
+                command)),
+            0)
+      << output;
+  EXPECT_TRUE(mentions(folder.read("first"), {"types=I4BBS", "scale_a=bf16_64_zp"}));
+  ASSERT_EQ(run(fmt::format("HIPBLASLT_TUNING_FILE=third {} --int4_encoding 1", command)), 0) << output;
+  const auto problemIn = [&](const char* file) {
+    return readTuningFile(folder.path() / file).rows.at(0).problem;
+  };
+  EXPECT_EQ(problemIn("second"), problemIn("first"));
+  EXPECT_EQ(problemIn("third"), problemIn("first"));
 }
 
 TEST(BenchGroups, RepeatedSizesAreGroupsOnlyIfAsked) {

@@ -148,6 +148,21 @@ TEST_F(SimulatedBench, ComparesWithAPeerByGroup) {
   EXPECT_TRUE(mentions(output, {"repeated shape", "\nhipBLASLt", "first result", "\nhipblaslt"}));
 }
 
+// The stand-in is gemmlt, so the log has the calls of both.
+TEST_F(SimulatedBench, ThePeerOfNarrowWeightsRunsThemInTheTypeOfB) {
+  ASSERT_EQ(
+      simulate(
+          "gemmlt-bench --compare hipblaslt --a_type i4_r --b_type bf16_r --scaleA 1009 -m 32 -n 8 -k 64",
+          "GEMMLT_LOG_MASK=64 GEMMLT_LOG_FILE=log"),
+      0)
+      << output;
+  EXPECT_TRUE(
+      mentions(output, {"the peer runs the same shape with A in the type of B", "i4*bf16>bf16 TN 32x8x64"}));
+  EXPECT_EQ(countIn(output, "left out") + countIn(output, "skipped"), 0) << output;
+  EXPECT_TRUE(
+      mentions(folder.read("log"), {"a_type: i4_r, b_type: bf16_r", "a_type: bf16_r, b_type: bf16_r"}));
+}
+
 TEST_F(SimulatedBench, WhereThePeerCannotRunOurTimeAndTheOtherProblemsStand) {
   folder.write("tests", "Tests:\n- {M: 8, N: 8, K: 8, grouped_gemm: [2, 0]}\n");
   ASSERT_EQ(simulate("gemmlt-bench --compare hipblaslt --yaml tests"), 0) << output;

@@ -64,6 +64,7 @@ struct Entry {
   std::optional<gemmltMatmulMatrixScale_t> scale;
   Layout layout;  // In column order.
   gemmltEpilogue_t epilogue = GEMMLT_EPILOGUE_DEFAULT;
+  bool onAOnly = false;  // B has no scale.
 };
 
 std::string_view shortName(const Named<DataType>& type) { return type.name.substr(0, type.name.size() - 2); }
@@ -92,11 +93,12 @@ Problem validated(const Entry& entry) {
   MatmulDesc desc{entry.compute, GEMMLT_R_32F, transA ? GEMMLT_OP_T : GEMMLT_OP_N,
                   transB ? GEMMLT_OP_T : GEMMLT_OP_N, entry.epilogue};
   if (entry.compute == GEMMLT_COMPUTE_64F) desc.scaleType = GEMMLT_R_64F;
-  if (entry.compute == GEMMLT_COMPUTE_32I) desc.scaleType = GEMMLT_R_32I;
+  if (entry.compute == GEMMLT_COMPUTE_32I && isInteger(entry.d.value)) desc.scaleType = GEMMLT_R_32I;
   if (entry.scale) {
-    desc.scaleModeA = desc.scaleModeB = *entry.scale;
-    desc.scaleA = desc.scaleB = &scale;
+    desc.scaleModeA = *entry.scale;
+    desc.scaleA = &scale;
   }
+  if (!entry.onAOnly) std::tie(desc.scaleModeB, desc.scaleB) = std::tie(desc.scaleModeA, desc.scaleA);
   if (entry.call == "matmul") return problemOf(&desc, &a, &b, &d, &d);
   const GroupedDesc groups{.count = 2, .location = GEMMLT_ARRAYS_ON_DEVICE};
   return Groups(&groups, &desc, &a, &b, &d, &d).problem();
@@ -142,13 +144,23 @@ class SupportTable : public testing::Test {
     return found;
   }
 
+  // The sets of weights have their block scales on A only, and those of 16 bits in the type of B.
+  bool hasScales(const std::string& set, const Entry& entry) const {
+    const std::string_view name = scaleName(entry);
+    if (!scales_.at(set).contains(name)) return false;
+    if (scales_.at("outer").contains(name)) return true;
+    const bool inOtherType = name.find(entry.b.value == DataType::f16 ? "_16BF_" : "_16F_") != name.npos;
+    return entry.onAOnly == (set == "int4" || set == "fp4") && !inOtherType;
+  }
+
   void check(const Entry& entry, std::vector<const Row*> rows) {
     const bool refusedForm =
         (entry.call == "grouped" && entry.form == "pointer") ||
+        (entry.form == "row" && isWeightOnly({entry.a.value, entry.b.value, entry.d.value, Math::f32})) ||
         (entry.form == "swizzled" && lesser(bitsOf(entry.a.value), bitsOf(entry.b.value)) < 8);
     std::erase_if(rows, [&](const Row* row) {
       return refusedForm || !row->at("Call").contains(entry.call) ||
-             !scales_.at(*row->at("Scales").begin()).contains(scaleName(entry)) ||
+             !hasScales(*row->at("Scales").begin(), entry) ||
              !epilogues_.at(*row->at("Epilogues").begin())
                   .contains(nameOf(entry.epilogue).substr(std::size("EPILOGUE")));
     });
@@ -174,30 +186,44 @@ class SupportTable : public testing::Test {
       const std::string kind =
           fmt::format("{} {} {} {}", target->built.target, solved ? "runs" : "lacks", entry.call, entry.form);
       if (std::vector<std::string>& examples = disagreements_[kind]; examples.size() < 3) {
-        examples.push_back(fmt::format("{} x {} to {}, {}, {} scales, {}, {}", entry.a.name, entry.b.name,
+        examples.push_back(fmt::format("{} x {} to {}, {}, {} scales{}, {}, {}", entry.a.name, entry.b.name,
                                        entry.d.name, nameOf(entry.compute), scaleName(entry),
-                                       nameOf(entry.layout), nameOf(entry.epilogue)));
+                                       entry.onAOnly ? " on A" : "", nameOf(entry.layout),
+                                       nameOf(entry.epilogue)));
+      }
+    }
+  }
+
+  // Outside the types that they are for, the modes of weights are tried in one form only.
+  void walkScales(Entry entry, const std::vector<const Row*>& rows) {
+    entry.layout = {Transpose::yes, Transpose::no};
+    walk(entry, rows);
+    const bool ofWeights = bitsOf(entry.a.value) == 4 && bitsOf(entry.b.value) == 16;
+    for (int mode = 0; mode < 2000; ++mode) {
+      entry.scale = gemmltMatmulMatrixScale_t(mode);
+      if (nameOf(*entry.scale).empty()) continue;
+      for (const bool onAOnly : {false, true}) {
+        entry.onAOnly = onAOnly;
+        const bool usual = onAOnly ? ofWeights : mode <= GEMMLT_MATMUL_MATRIX_SCALE_BLK32_UE8M0_32_8_EXT;
+        usual ? walk(entry, rows) : check(entry, rows);
       }
     }
   }
 
   void walk(Entry entry, const std::vector<const Row*>& rows) {
-    for (const int scale : {-1, 0, 1, 2, 3, 4, 5, 1001}) {
-      entry.scale = scale < 0 ? std::nullopt : std::optional(gemmltMatmulMatrixScale_t(scale));
-      for (unsigned layout = 0; layout < 4; ++layout) {
-        entry.layout = {Transpose{layout / 2}, Transpose{layout % 2}};
-        for (const char* call : {"matmul", "grouped"}) {
-          entry.call = call;
-          for (const gemmltEpilogue_t epilogue : allEpilogues_) {
-            Entry fused = entry;
-            fused.epilogue = epilogue;
-            check(fused, rows);
-          }
-          for (const char* form : {"row", "pointer", "swizzled"}) {
-            Entry other = entry;
-            other.form = form;
-            check(other, rows);
-          }
+    for (unsigned layout = 0; layout < 4; ++layout) {
+      entry.layout = {Transpose{layout / 2}, Transpose{layout % 2}};
+      for (const char* call : {"matmul", "grouped"}) {
+        entry.call = call;
+        for (const gemmltEpilogue_t epilogue : allEpilogues_) {
+          Entry fused = entry;
+          fused.epilogue = epilogue;
+          check(fused, rows);
+        }
+        for (const char* form : {"row", "pointer", "swizzled"}) {
+          Entry other = entry;
+          other.form = form;
+          check(other, rows);
         }
       }
     }
@@ -237,7 +263,7 @@ TEST_F(SupportTable, EachEntryHasASolutionAndEveryOtherCombinationAReason) {
             EXPECT_TRUE(
                 mentions(refusalOf([&] { validated(entry); }), {"not a supported combination of types"}));
           } else if (compute != GEMMLT_COMPUTE_32F_FAST_TF32 || a.value == DataType::f32) {
-            walk(entry, rows);
+            walkScales(entry, rows);
           }
         }
       }

@@ -1,0 +1,22 @@
+# The linear layers of Llama 3 8B and 70B with weights of four and eight bits: M outputs, N tokens and K inputs.
+Definitions:
+- &layers
+  - {M: 6144, K: 4096}
+  - {M: 4096, K: 4096}
+  - {M: 28672, K: 4096}
+  - {M: 4096, K: 14336}
+  - {M: 10240, K: 8192}
+  - {M: 8192, K: 8192}
+  - {M: 57344, K: 8192}
+  - {M: 8192, K: 28672}
+- &activations {transA: T, transB: N, precision: bf16_r, matrix_size: *layers}
+- &int4 {<<: *activations, a_type: i4_r, scaleA: 1008}
+Tests:
+- {<<: *int4, group: i4_decode, N: [1, 16]}
+- {<<: *int4, group: i4_64, N: 64}
+- {<<: *int4, group: i4_2048, N: 2048}
+- {<<: *int4, group: zp_decode, N: [1, 16], scaleA: 1011, int4_encoding: 1}
+- {<<: *activations, group: f4_decode, N: [1, 16], a_type: f4_r, scaleA: [3, 6]}
+- {<<: *activations, group: w8_decode, N: [1, 16], a_type: [f8_r, i8_r], scaleA: 2}
+- {<<: *activations, group: w8_64, N: 64, a_type: [f8_r, i8_r], scaleA: 2}
+- {<<: *activations, group: w8_2048, N: 2048, a_type: [f8_r, i8_r], scaleA: 2}

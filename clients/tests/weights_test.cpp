@@ -1,0 +1,273 @@
+// A weight is (q - z) * s rounded once to the type of B, in every kernel that widens weights, and products of
+// i8 are summed exactly. Each trial here leaves the reference no allowance.
+#include <cmath>
+
+#include "clients/common/weight_scales.hpp"
+#include "clients/tests/cases.hpp"
+#include "clients/tests/operation_support.hpp"
+
+namespace gemmlt::test {
+namespace {
+
+using clients::Storage;
+using Codes = std::vector<uint32_t>;
+using Solutions = std::vector<const Solution*>;
+using Wanted = bool (*)(const TypeSet&);
+
+constexpr int64_t kCodes = 16;  // Of four bits.
+
+// Of an element of 4, 8 or 16 bits.
+void storeCode(std::byte* bytes, int bits, int64_t index, uint32_t code) {
+  const int shift = bits == 4 ? static_cast<int>(index % 2) * 4 : 0;
+  std::byte* at = bytes + index * bits / 8;
+  if (bits == 4) code = (std::to_integer<uint32_t>(*at) & 0xF0 >> shift) | (code % 16) << shift;
+  at[0] = static_cast<std::byte>(code);
+  if (bits == 16) at[1] = static_cast<std::byte>(code >> 8);
+}
+
+void forEachElement(const Storage& storage, const std::function<void(int64_t, int64_t, int64_t)>& action) {
+  for (int64_t column = 0; column < storage.columns; ++column) {
+    for (int64_t row = 0; row < storage.rows; ++row) action(storage.offset(row, column, 0), row, column);
+  }
+}
+
+// The operands as codes. Every group of a line has the same scale and zero point.
+struct Contents {
+  std::function<uint32_t(int64_t line, int64_t depth)> weight;
+  std::function<double(int64_t depth, int64_t token, int64_t k)> activation;
+  std::function<uint32_t(int64_t line)> scale = {};
+  std::function<uint32_t(int64_t line)> zeroPoint = {};
+
+  void operator()(Part part, const Storage& storage, std::byte* bytes) const {
+    const int bits = bitsOf(storage.type);
+    forEachElement(storage, [&](int64_t index, int64_t row, int64_t column) {
+      if (part == Part::a) storeCode(bytes, bits, index, weight(column, row));
+      if (part == Part::b)
+        clients::storeElement(bytes, storage.type, index, activation(row, column, storage.rows));
+      if (part == Part::scaleA) storeCode(bytes, bits, index, scale(column));
+    });
+    forEachElement(clients::zeroPointsBehind(storage), [&](int64_t index, int64_t row, int64_t column) {
+      storeCode(bytes, 4, index, zeroPoint(8 * column + row % 8));
+    });
+  }
+};
+
+// Each of 16 tokens picks one weight of a line, at a depth of its own modulo 16. Those depths spread over K.
+double picksOneWeight(int64_t depth, int64_t token, int64_t k) {
+  return depth == token + kCodes * (token * 7 % (k / kCodes)) ? 1 : 0;
+}
+
+// For lines of equal weights. With no zero among the activations, an infinite weight stays one, and with
+// these no finite sum overflows.
+double takesAllWeights(int64_t /*depth*/, int64_t /*token*/, int64_t /*k*/) { return 0x1p-10; }
+
+// No product of one of these with up to 15 overflows.
+Codes finiteScalesOf(DataType type) {
+  const uint32_t one = type == DataType::f16 ? 0x3C00 : 0x3F80;
+  const uint32_t leastNormal = type == DataType::f16 ? 0x0400 : 0x0080;
+  const uint32_t infinity = type == DataType::f16 ? 0x7C00 : 0x7F80;
+  return {one + 1,          // Three times this is a tie that rounds up,
+          one + 3,          // and three times this is one that rounds down.
+          one - 1,          // Every bit of the significand is set.
+          0x8000 + 0x2A55,  // It is negative.
+          0,
+          1,
+          leastNormal - 1,
+          leastNormal / 4 + 1,
+          infinity - 4 * leastNormal - 1};
+}
+
+// Some codes overflow with the first two and others do not.
+Codes extremeScalesOf(Scale scale) {
+  if (scale == Scale::mx) return {127 + 14, 127 + 16, 253, 254, 255, 127};
+  if (scale == Scale::ue4m3Per16) return {0x7E, 0x7F, 0x38, 0xFF};
+  if (formatOf(scale).type == DataType::f16) return {0x7BFF, 0x7155, 0x7C00, 0x3C00, 0x7E00, 0xFC00};
+  return {0x7F7F, 0x7E2B, 0x7F80, 0x3F80, 0x7FC0, 0xFF80};
+}
+
+template <Wanted kWants>
+class KernelsFor : public testing::TestWithParam<size_t> {
+ public:
+  // Weights lie along K, and an FP8 D would hide bits.
+  static bool wants(const Solution& solution) {
+    const bool alongK = solution.layout == kLayouts[2];
+    return kWants(solution.types) && (alongK || !widensWeights(solution.types)) &&
+           bytesOf(solution.types.output) > 1;
+  }
+
+  static std::vector<size_t> kernels() try {
+    std::set<size_t> kernels;
+    for (const Solution& solution : catalog().solutions) {
+      if (wants(solution)) kernels.insert(solution.kernel);
+    }
+    return {kernels.begin(), kernels.end()};
+  } catch (const std::exception&) {
+    return {};  // The tests of whole problems fail with the reason.
+  }
+
+ protected:
+  // The simulator has time for only one with each value of the trait.
+  Solutions solutionsBy(const auto& trait) {
+    Solutions solutions;
+    for (const Solution& solution : catalog().solutions) {
+      if (solution.kernel == GetParam() && wants(solution)) solutions.push_back(&solution);
+    }
+    return runtime().simulated() ? cover(solutions, random, trait) : solutions;
+  }
+
+  // D = A * B, for one matrix or one group. k grows to what the kernel and the scales need.
+  Trial& addProduct(const Solution& solution, int64_t m, int64_t n, int64_t k, Scale scale = Scale::none) {
+    Solution narrowed = solution;
+    narrowed.scalesOfA = {scale};
+    Trial trial = trialFor(narrowed, m, n, k, 1, pick(std::array{Alignment::full, Alignment::least}, random));
+    trial.solution = &solution;
+    trial.problem.unsignedA = solution.types.a == DataType::i4 && random.below(2) == 0;
+    trial.alpha = 1;
+    trial.beta = 0;
+    return trials.emplace_back(trial.grouped() ? withGroups(trial, {{m, n, k}}) : trial);
+  }
+
+  void expectExact(size_t fewInSimulator) {
+    for (const Trial& trial : trials)
+      ASSERT_EQ(accuracyOf(trial, trial.data, runtime().backend()), clients::Accuracy::exact);
+    expectCorrect(trials, fewInSimulator);
+  }
+
+  const Kernel& kernel = catalog().kernels[GetParam()];
+  clients::Random random = randomOfTest();
+  std::vector<Trial> trials;
+};
+
+bool isInt4(const TypeSet& types) { return types.a == DataType::i4; }
+bool isFp4(const TypeSet& types) { return widensWeights(types) && types.a == DataType::e2m1; }
+bool isFourBits(const TypeSet& types) { return isInt4(types) || isFp4(types); }
+bool isEightBits(const TypeSet& types) { return widensWeights(types) && bitsOf(types.a) == 8; }
+bool showsIntegerSums(const TypeSet& types) {
+  return scalesIntegerSums(types) && types.output == DataType::f32;
+}
+
+template <Wanted kWants>
+class WeightKernels : public KernelsFor<kWants> {
+ protected:
+  const Solutions solutions =
+      this->solutionsBy([](const Solution* s) { return std::pair(s->types.a, s->types.b); });
+  // A whole step and a part of one. It is odd where the kernel and the scales allow.
+  const int64_t k = std::min<int64_t>(this->kernel.tile.k, 128) + 17;
+};
+
+using Int4Kernels = WeightKernels<isInt4>;
+using Fp4Kernels = WeightKernels<isFp4>;
+using FourBitKernels = WeightKernels<isFourBits>;
+using EightBitKernels = WeightKernels<isEightBits>;
+using ScaledIntegerKernels = KernelsFor<showsIntegerSums>;
+
+uint32_t everyCodeInALine(int64_t line, int64_t depth) { return (line + depth) % kCodes; }
+
+// There is a line for each zero point of each scale.
+TEST_P(Int4Kernels, RoundEachCodeLessEachZeroPointOnce) {
+  for (const Solution* solution : solutions) {
+    const Codes scales = finiteScalesOf(solution->types.b);
+    for (const Scale scale : blockScalesAmong(solution->scalesOfA)) {
+      for (const bool isUnsigned : {false, true}) {
+        if (runtime().simulated() && !hasZeroPoints(scale))
+          continue;  // They have fewer differences to round.
+        Trial& trial = addProduct(*solution, kCodes * std::ssize(scales), kCodes, k, scale);
+        trial.problem.unsignedA = isUnsigned;
+        trial.edit =
+            Contents{everyCodeInALine, picksOneWeight, [=](int64_t line) { return scales.at(line / kCodes); },
+                     [](int64_t line) { return static_cast<uint32_t>(line % kCodes); }};
+      }
+    }
+  }
+  expectExact(2);
+}
+
+// There is a line for each code of the scale. UE4M3 has those with the sign bit too.
+TEST_P(Fp4Kernels, RoundEachCodeTimesEachScaleOnce) {
+  for (const Solution* solution : solutions) {
+    for (const Scale scale : blockScalesAmong(solution->scalesOfA)) {
+      addProduct(*solution, 256, kCodes, k, scale).edit = Contents{
+          everyCodeInALine, picksOneWeight, [](int64_t line) { return static_cast<uint32_t>(line); }};
+    }
+  }
+  expectExact(4);
+}
+
+// A line has one code throughout. Neither the padding past k nor a neighbour's scale may make it NaN.
+TEST_P(FourBitKernels, KeepOverflowsInfinitiesAndNaNsToTheirLines) {
+  for (const Solution* solution : solutions) {
+    for (const Scale scale : blockScalesAmong(solution->scalesOfA)) {
+      const Codes scales = extremeScalesOf(scale);
+      const int64_t count = std::ssize(scales);
+      addProduct(*solution, kCodes * count, 2, k, scale).edit =
+          Contents{[=](int64_t line, int64_t) { return static_cast<uint32_t>(line / count); },
+                   takesAllWeights, [=](int64_t line) { return scales.at(line % count); },
+                   [=](int64_t line) { return static_cast<uint32_t>(5 * (line % count) % kCodes); }};
+    }
+  }
+  expectExact(2);
+}
+
+// Scales and zero points are random here, so one from a wrong place shows. Past k, B and the padding of the
+// scales hold NaN, and A holds other codes.
+TEST_P(FourBitKernels, FindEachGroupsScaleInEveryModeAndEndAnywhereInAGroup) {
+  for (const Solution* solution : solutions) {
+    for (const Scale scale : blockScalesAmong(solution->scalesOfA)) {
+      const int64_t group = blockDepthOf(scale);
+      for (const int64_t depth :
+           {int64_t{1}, group - 1, group + 1, 2 * group, 2 * group + 2 + random.below(group)})
+        addProduct(*solution, 1 + random.below(40), 1 + random.below(kCodes), depth, scale);
+    }
+    if (solution->scalesOfA.has(Scale::none)) addProduct(*solution, 9, 3, k);
+  }
+  expectExact(4);
+}
+
+// First each finite code at several places of a word, and then each code in a line of its own.
+TEST_P(EightBitKernels, WidenEveryCode) {
+  for (const Solution* solution : solutions) {
+    const auto finite = [type = solution->types.a](int64_t line, int64_t depth) {
+      const auto code = static_cast<std::byte>(kCodes * line + (depth + line / kCodes) % kCodes);
+      return std::isnan(clients::loadElement(&code, type, 0)) ? 0 : std::to_integer<uint32_t>(code);
+    };
+    addProduct(*solution, 4 * kCodes, kCodes, k).edit = Contents{finite, picksOneWeight};
+    if (isInteger(solution->types.a)) continue;
+    addProduct(*solution, 256, 2, k).edit =
+        Contents{[](int64_t line, int64_t) { return static_cast<uint32_t>(line); }, takesAllWeights};
+  }
+  expectExact(2);
+}
+
+// Sums pass 2^24 with every low bit in use. Where k has room, those of odd columns then come back to near 0,
+// where f32 would show what it had lost.
+TEST_P(ScaledIntegerKernels, SumExactlyAndConvertOnce) {
+  const int64_t k = runtime().simulated() && kernel.tile.m * kernel.tile.n > 64 * 64 ? 1152 : 2304;
+  for (const Solution* solution : solutionsBy([](const Solution* s) { return s->streamK; })) {
+    Trial& trial = addProduct(*solution, 16, 16, k);
+    trial.partition = solution->streamK ? Partition{0, 2} : Partition{solution->cluster.volume(), 1};
+    trial.edit = [k, alongK = solution->layout.b == Transpose::no](Part part, const Storage& storage,
+                                                                   std::byte* bytes) {
+      forEachElement(storage, [&](int64_t index, int64_t row, int64_t column) {
+        const bool returns = part == Part::b && k > 2048 && (alongK ? column : row) % 2 == 1 &&
+                             (alongK ? row : column) >= k / 2;
+        const int64_t below = clients::Random(2 * index + static_cast<int>(part)).below(4);
+        clients::storeElement(bytes, storage.type, index,
+                              static_cast<double>(returns ? below - 128 : 127 - below));
+      });
+    };
+  }
+  expectExact(1);
+}
+
+#define GEMMLT_TEST_KERNELS(Suite)                                                         \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(Suite::kernels()), nameOfItsKernel); \
+  GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Suite)
+
+GEMMLT_TEST_KERNELS(Int4Kernels);
+GEMMLT_TEST_KERNELS(Fp4Kernels);
+GEMMLT_TEST_KERNELS(FourBitKernels);
+GEMMLT_TEST_KERNELS(EightBitKernels);
+GEMMLT_TEST_KERNELS(ScaledIntegerKernels);
+
+}  // namespace
+}  // namespace gemmlt::test

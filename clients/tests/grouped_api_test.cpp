@@ -359,7 +359,7 @@ TEST_F(GroupedApi, WhatOnlyOneMatmulHasIsRefusedByName) {
   s = {smallCase(8, 2, 8, 2), {}, 0};
   EXPECT_TRUE(failed(run(), kUnsupported, {"batch count"}));
   for (const auto& layout : {s.a, s.b}) set(layout, GEMMLT_MATRIX_LAYOUT_TYPE, GEMMLT_R_32F);
-  EXPECT_TRUE(failed(run(), kUnsupported, {"the types are S", "f16, bf16 or FP8"}));
+  EXPECT_TRUE(failed(run(), kUnsupported, {"the types are S", "inputs of at most 16 bits"}));
 }
 
 }  // namespace

@@ -96,8 +96,8 @@ TEST_F(BenchSweep, NamesTheNearestTypesThatItHas) {
   EXPECT_EQ(run("gemmlt-bench --a_type bf16_r --b_type bf16_r --d_type f16_r"), 3);
   EXPECT_TRUE(
       mentions(output, {"nearest is --a_type bf16_r --b_type bf16_r --c_type bf16_r --d_type bf16_r"}));
-  EXPECT_EQ(run("gemmlt-bench -r i8_r --d_type f16_r"), 3);
-  EXPECT_TRUE(mentions(output, {"nearest is --a_type i8_r --b_type i8_r --c_type i32_r"}));
+  EXPECT_EQ(run("gemmlt-bench -r i8_r --d_type f64_r"), 3);
+  EXPECT_TRUE(mentions(output, {"nearest is --a_type i8_r --b_type i8_r --c_type f32_r"}));
 }
 
 }  // namespace

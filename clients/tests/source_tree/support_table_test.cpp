@@ -158,6 +158,11 @@ class SupportTable : public testing::Test {
         (entry.call == "grouped" && entry.form == "pointer") ||
         (entry.form == "row" && isWeightOnly({entry.a.value, entry.b.value, entry.d.value, Math::f32})) ||
         (entry.form == "swizzled" && lesser(bitsOf(entry.a.value), bitsOf(entry.b.value)) < 8);
+    if (entry.call == "grouped" && entry.form == "row") {  // B is then the weights.
+      Entry exchanged = entry;
+      std::swap(exchanged.a, exchanged.b);
+      rows = rowsFor(exchanged);
+    }
     std::erase_if(rows, [&](const Row* row) {
       return refusedForm || !row->at("Call").contains(entry.call) ||
              !hasScales(*row->at("Scales").begin(), entry) ||

@@ -24,7 +24,10 @@ int64_t unitOf(const Trial& trial, Part part, DataType type) {
   if (trial.alignment == Alignment::full) return elementsIn(kFullAlignment, type);
   if (part > Part::b || trial.alignment != Alignment::least) return elementsIn(1, type);
   const KernelLimits limits = limitsOf(trial);
-  return std::lcm(elementsIn(limits.alignment, type), trial.grouped() ? limits.rowMultiple : 1);
+  if (!trial.grouped()) return elementsIn(limits.alignment, type);
+  // Groups have one alignment, which also stands for the multiples of their sizes.
+  const int bytes = std::max(limits.alignment, limits.depthMultiple * bitsOf(trial.problem.types.a) / 8);
+  return std::lcm(elementsIn(bytes, type), limits.rowMultiple);
 }
 
 void roundStoredRows(Layout layout, int64_t& m, int64_t& n, int64_t& k, int64_t multiple) {
@@ -170,7 +173,7 @@ Trial trialFor(const Solution& solution, int64_t m, int64_t n, int64_t k, int64_
   const KernelLimits& limits = catalog().kernelOf(solution).limits;
   m = std::min(m, limits.maxSize);
   n = std::min(n, limits.maxSize);
-  k = std::clamp(k, limits.minK, limits.maxSize);
+  k = roundUp(std::clamp(k, limits.minK, limits.maxSize), limits.depthMultiple);
   if (alignment != Alignment::element) roundStoredRows(solution.layout, m, n, k, limits.rowMultiple);
   Trial trial = packedTrialWith(solution.scalesOfA, Kind::of(solution), m, n, k, batch);
   trial.solution = &solution;

@@ -45,9 +45,10 @@ class Kernels : public testing::TestWithParam<size_t> {
 
   // Two by two tiles, or clusters of them: one whole, the others ragged. The last K step is partial.
   Trial ragged(const Solution& solution, Depth depth, int64_t batch, Alignment alignment) {
-    const auto beyond = [&](int64_t whole, int64_t unit) {
+    const auto beyond = [&](int64_t whole, int64_t unit, int32_t multiple = 1) {
       // Rounding up to the kernel's multiple must not fill the last unit.
-      return whole * unit + 1 + random.below(std::max<int64_t>(1, unit - kernel.limits.rowMultiple));
+      return whole * unit + 1 +
+             random.below(std::max<int64_t>(1, unit - std::max(multiple, kernel.limits.rowMultiple)));
     };
     const int64_t m = beyond(1, kernel.tile.m * solution.cluster.m);
     const int64_t n = beyond(1, kernel.tile.n * solution.cluster.n);
@@ -55,7 +56,8 @@ class Kernels : public testing::TestWithParam<size_t> {
     // More than one block of scales.
     if (depth != Depth::shallow && !blockScalesAmong(solution.scalesOfA).empty())
       steps = std::max<int64_t>(steps, 256 / kernel.tile.k);
-    return trialFor(solution, m, n, beyond(steps, kernel.tile.k), batch, alignment);
+    return trialFor(solution, m, n, beyond(steps, kernel.tile.k, kernel.limits.depthMultiple), batch,
+                    alignment);
   }
   Trial ragged(const Solution& solution, Depth depth, int64_t batch = 1) {
     return ragged(solution, depth, batch, pick(kAlignments, random));

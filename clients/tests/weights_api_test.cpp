@@ -237,5 +237,18 @@ TEST(ScaledIntegerSums, TakeEitherComputeTypeWithScalarsOfF32) {
   }
 }
 
+TEST(ScaledIntegerSums, EndWhereTheLargestWouldOverflow) {
+  constexpr int64_t kLongest = (1 << 17) - 1;
+  const auto ofDepth = [](int64_t k) { return packedTrial({i8, i8, f32, Math::f32}, kTn, 1, 1, k); };
+  EXPECT_TRUE(isRefused(ofDepth(kLongest + 1), kUnsupported, {"k is 131072", "at most 131071"}));
+  Trial longest = ofDepth(kLongest);
+  if (!isInCatalog(longest.problem.types)) return;
+  longest.beta = 0;
+  longest.edit = [](Part, const clients::Storage& storage, std::byte* bytes) {
+    std::fill_n(bytes, storage.bytes(), std::byte{0x80});
+  };
+  expectCorrect({longest}, 1);
+}
+
 }  // namespace
 }  // namespace gemmlt::test

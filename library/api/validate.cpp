@@ -83,6 +83,11 @@ void readOrders(const MatrixLayout& a, const MatrixLayout& b, const MatrixLayout
          "the transposes are {} in column order and D has {}, but weights of {} by {} need TN and ORDER_COL",
          nameOf(problem.layout), nameOf(d.order), nameOf(a.type), nameOf(b.type));
   }
+  if (scalesIntegerSums(problem.types) && problem.k > kMaxIntegerDepth) {
+    fail(kUnsupported,
+         "k is {}, but R_8I inputs with a D of {} take at most {}, so that no sum overflows 32 bits",
+         problem.k, nameOf(d.type), kMaxIntegerDepth);
+  }
   if (isMx(problem.scaleA) && problem.k % 32 != 0) {
     fail(kInvalid, "k is {}, which splits a block: MX scales need a multiple of 32", problem.k);
   }
@@ -139,6 +144,11 @@ void checkBiasGradient(const MatmulDesc& desc, const MatrixLayout& d, const Prob
 
 int32_t swizzleRunOf(const MatrixLayout& layout, std::string_view name) {
   if (layout.order <= GEMMLT_ORDER_ROW) return 0;
+  if (layout.order > GEMMLT_ORDER_COL16_4R2) {
+    fail(kUnsupported,
+         "the order of {} is {}, which a matmul does not take; gemmltMatrixTransform converts it", name,
+         nameOf(layout.order));
+  }
   const int32_t run = 16 >> (layout.order - GEMMLT_ORDER_COL16_4R16);
   const int32_t bits = bitsOf(typeOf(layout.type));
   if (run * bits != 128) {

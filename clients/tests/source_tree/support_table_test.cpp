@@ -156,9 +156,8 @@ class SupportTable : public testing::Test {
   void check(const Entry& entry, std::vector<const Row*> rows) {
     const bool refusedForm =
         (entry.call == "grouped" && entry.form == "pointer") ||
-        (entry.form == "row" && isWeightOnly({entry.a.value, entry.b.value, entry.d.value, Math::f32})) ||
         (entry.form == "swizzled" && lesser(bitsOf(entry.a.value), bitsOf(entry.b.value)) < 8);
-    if (entry.call == "grouped" && entry.form == "row") {  // B is then the weights.
+    if (entry.form == "row") {  // It runs as its transpose.
       Entry exchanged = entry;
       std::swap(exchanged.a, exchanged.b);
       rows = rowsFor(exchanged);

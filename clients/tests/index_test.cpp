@@ -27,6 +27,7 @@ Catalog sampleCatalog() {
                       .promotion = Promotion::always,
                       .limits = {16,
                                  8,
+                                 32,
                                  1,
                                  1000,
                                  int64_t{1} << 40,

@@ -16,7 +16,7 @@ class Slices : public testing::Test {
  protected:
   void SetUp() override {
     for (const Solution& s : catalog().solutions) {
-      if (s.operation == Operation::matmul && s.scaling() != Scaling::f32Per128 &&
+      if (s.operation == Operation::matmul && (s.scaling() == Scaling::none || s.scaling() == Scaling::mx) &&
           kernelOf(&s).limits.alignment > std::max(bytesOf(s.types.a), bytesOf(s.types.b)) &&
           kernelOf(&s).tile.m * kernelOf(&s).tile.n <= effort(256 * 256, 0, 64 * 64)) {
         (s.scaling() == Scaling::mx ? mxSolutions : solutions).push_back(&s);
@@ -44,6 +44,8 @@ class Slices : public testing::Test {
 
   // Leaves it room for one slice, along every side if none is given. Its twin has room for the whole copy.
   void add(Trial trial, Slicing::Side side, int32_t splitK = 1) {
+    // Weights with block scales are not sliced.
+    if (trial.problem.scaling() == Scaling::weights) trial.problem.scaleA = Scale::none;
     const Solution& solution = *trial.solution;
     const Kernel& kernel = kernelOf(&solution);
     const auto bytesFor = [&](const Problem& problem) {

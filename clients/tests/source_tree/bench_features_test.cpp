@@ -163,6 +163,8 @@ TEST_F(SimulatedBenchFeature, ReplaysOnTheLoggedSolutionWithFp8AsFnuz) {
   expectSecondChoiceReplays("mi300x", "--transA T --grouped_gemm -n 0 -n 9", "--grouped_gemm");
   expectSecondChoiceReplays("mi300x", "--transA T --grouped_gemm 2 --use_user_args", "--use_user_args");
   expectSecondChoiceReplays("mi300x", "--row_order_b --row_order_d --bias_vector", "--row_order_d");
+  expectSecondChoiceReplays("mi300x", "--a_type f8_r --b_type bf16_r",
+                            "--a_type f8_r ");  // Weights stay OCP.
   EXPECT_EQ(run("gemmlt-bench --gpu mi300x -r f8_ocp_r"), 3);
   EXPECT_TRUE(mentions(output, {"FNUZ encoding"}));
 }

@@ -99,7 +99,7 @@ TEST_F(CatalogTool, CompilesOnlyWhatChanged) {
   tree.write("kernels/nvidia/wgmma/gemm.cu",
              reportWith(0, 0) + "#include \"kernels/nvidia/wgmma/loop.cuh\"\n");
   tree.write("kernels/nvidia/wgmma/loop.cuh", "#include \"kernels/common/common.hpp\"\n");
-  constexpr size_t kSupportKernels = 4;
+  constexpr size_t kSupportKernels = 5;
   EXPECT_EQ(compilesOfBuild(), 1 + kSupportKernels);
   EXPECT_EQ(compilesOfBuild(), 0U);
   tree.write("logic/card.yaml", fmt::format("{}{}", kLogic, kSecondTile));

@@ -178,6 +178,8 @@ bool solutionTakes(const Trial& trial) {
   const Problem& p = trial.problem;
   const KernelLimits& limits = catalog().kernelOf(*trial.solution).limits;
   if (trial.alpha == 0 && p.scalars == Scalars::host) return false;  // The library may then choose afresh.
+  if (trial.grouped() && limits.unswizzled && (p.swizzledA || p.swizzledB))
+    return false;  // Nothing repacks groups.
   if (p.gathers) return limits.alignment == 1;
   if (!p.pointerArrays) return true;
   // Nothing is known of such pointers, so the kernel must take any, or have the matrices copied.
@@ -196,12 +198,14 @@ bool isLegal(const Trial& trial, Scaling scaling) {
   const std::array ruledOut{
       !hasFloatSums(p) && (!takesAnyType(p.activation) || p.aux || gradient || outputScales ||
                            p.scaleA != Scale::none || p.scaleB != Scale::none),
-      scalingOf(p.scaleA) != scaling || scalingOf(p.scaleB) != scaling,
+      p.scaling() != scaling || (scaling != Scaling::weights && scalingOf(p.scaleB) != scaling),
+      isWeightOnly(p.types) && p.transposed,
       (trial.scalesAlongK.scaleA || trial.scalesAlongK.scaleB) && scaling != Scaling::f32Per128,
       p.scaleAux && !(p.aux && trial.writes(Part::aux)),
       p.fastAccumulate && !hasNarrowInputs(p),
       gradient && (p.batch != 1 || p.pointerArrays),
-      p.bias == Bias::gradientOfD ? p.transposed : gradient && scaling != Scaling::none,
+      p.bias == Bias::gradientOfD ? p.transposed
+                                  : gradient && (scaling != Scaling::none || p.types.a == DataType::i4),
       p.pointerArrays && shares,
       (p.alphaPerBatch || p.betaPerBatch) && p.scalars != Scalars::device,
       p.wideC && (!isNarrowFloat(p.types.output) || trial.inPlace),

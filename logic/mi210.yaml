@@ -57,6 +57,7 @@ kernels:
     grouped: true
     tiles:
       - {family: weights, tile: 128x128x64, waves: [2, 2], stages: 1}
+      - {family: weights, tile: 64x64x128, waves: [2, 2], stages: 1}
       - {family: weights, tile: 64x16x128, waves: [4, 1], stages: 1}
       - {family: weights_general, tile: 32x64x32, waves: [2, 2], stages: 2}
   - types: [W8A8*]

@@ -127,6 +127,9 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
                ? 1 + model.narrowLoadCost
                : 1;
   };
+  // A narrow weight takes a load as long as a token's, and one of 4 bits more for its scale and zero point.
+  const double loadsOfWeight =
+      loadsElements && isWeightOnly(solution.types) ? bytesOfB / bytesOfA * (bytesOfA < 1 ? 3 : 1) : 1;
   return {
       .tile = tile,
       .loadsElements = loadsElements,
@@ -145,7 +148,8 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
       .latencyPerStep = model.loadLatency *
                         (1 + (cluster.m * cluster.n > 1 ? model.multicastLatencyCost : 0)) / kernel.stages,
       .shallowCost = model.shallowReadCost / (kernel.stages * kernel.occupancy),
-      .loadFactorOfA = loadFactor(kernel.exchanged && solution.layout.a == Transpose::no, tile.m * bytesOfA),
+      .loadFactorOfA = loadsOfWeight *
+                       loadFactor(kernel.exchanged && solution.layout.a == Transpose::no, tile.m * bytesOfA),
       .loadFactorOfB = loadFactor(solution.layout.b == Transpose::yes, tile.n * bytesOfB),
       .narrowCostOfA = model.narrowReadCost * kLineBytes / (tile.m * cluster.m * bytesOfA),
       .narrowCostOfB = model.narrowReadCost * kLineBytes / (tile.n * cluster.n * bytesOfB),

@@ -36,6 +36,7 @@ struct Arguments {
   double minGflop = 0;
   bool roundSizes = false;
   bool layers = false;
+  Form form;
   bool verify = false;
   std::string fit;
 };
@@ -101,6 +102,11 @@ void declare(CLI::App& app, Arguments& arguments) {
       ->needs(sample);
   app.add_flag("--layers", arguments.layers, "Only linear layers, at the token counts of a prefill")
       ->needs(sample);
+  app.add_flag("--experts", arguments.form.experts, "Only layers of experts, as groups in device memory")
+      ->needs(sample)
+      ->excludes("--layers", "--round_sizes");
+  app.add_flag("--block_scales", arguments.form.blockScales, "FP8 with 128x128 scales on A and 1x128 on B")
+      ->needs(sample);
   app.add_flag("-v,--verify", arguments.verify, "Check every plan, not only the first choice and the fastest")
       ->needs(sample);
   app.add_option("--fit", arguments.fit,
@@ -147,10 +153,18 @@ ExitCode runSample(const Arguments& arguments) {
     fail(kInvalid, "--min_gflop is {}, but must be at most half of --max_gflop, {}", arguments.minGflop,
          maxGflop);
   }
-  const Sizes sizes{1e9 * maxGflop, 1e9 * arguments.minGflop, arguments.roundSizes, arguments.layers};
+  const Sizes sizes{1e9 * maxGflop, 1e9 * arguments.minGflop, arguments.roundSizes, arguments.layers,
+                    arguments.form};
   std::vector<Request> requests;
   for (const Problem& problem : sampleShapes(arguments.sample, arguments.seed, shares, sizes)) {
-    setMatmul(request, {problem});
+    MatmulCase matmul{problem};
+    if (arguments.form.experts) {
+      std::vector<GroupShape> groups;
+      for (const int64_t tokens : unevenCounts(problem.batch, problem.n, arguments.seed + requests.size()))
+        groups.push_back(GroupShape::packed(problem.layout, problem.m, tokens, problem.k));
+      matmul.setGroups(std::move(groups));
+    }
+    setMatmul(request, std::move(matmul));
     requests.push_back(request);
   }
   adaptToTarget(requests, currentTarget());

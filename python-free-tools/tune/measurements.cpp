@@ -17,7 +17,8 @@ namespace gemmlt::clients {
 namespace {
 
 constexpr std::string_view kHeader =
-    "target,compute_units,units_in_clusters,types,layout,m,n,k,batch,solution,grid,split,us";
+    "target,compute_units,units_in_clusters,types,layout,m,n,k,batch,solution,grid,split,us,experts,block_"
+    "scales";
 
 // The other columns are asked for by name, so that a missing one is reported.
 std::optional<Table> parseHeader(std::string_view line) {
@@ -60,16 +61,23 @@ Measurement parseRow(const Table& table, std::string_view line) {
     return cells[std::ranges::find(table.columns, column) - table.columns.begin()];
   };
   const auto number = [&](std::string_view name, auto least) { return numberOf(cell(name), name, least); };
+  const auto flag = [&](std::string_view name) {
+    if (std::ranges::count(table.columns, folded(name)) == 0 || cell(name).empty()) return false;
+    const std::string_view value = withoutPointZero(cell(name));
+    if (value != "0" && value != "1") fail(kInvalid, "{} is '{:.40}', but must be 0 or 1", name, value);
+    return value == "1";
+  };
   const auto [m, n, k, batch] =
       std::array{number("m", 1), number("n", 1), number("k", 1), number("batch", 1)};
   if (1.0 * m * n * k * batch > 0x1p60) fail(kInvalid, "m x n x k x batch must be at most 2^60");
-  Measurement row{.target = cell("target"),
-                  .computeUnits = number("compute_units", 1),
-                  .problem = tuningKeyOf(
-                      measuredProblem(typesOf(cell("types")), layoutOf(cell("layout")), m, n, k, batch)),
-                  .solution = cell("solution"),
-                  .partition = {number("grid", 1), number("split", 0)},
-                  .microseconds = number("us", 0.001)};
+  Measurement row{
+      .target = cell("target"),
+      .computeUnits = number("compute_units", 1),
+      .problem = tuningKeyOf(measuredProblem(typesOf(cell("types")), layoutOf(cell("layout")), m, n, k, batch,
+                                             {flag("experts"), flag("block_scales")})),
+      .solution = cell("solution"),
+      .partition = {number("grid", 1), number("split", 0)},
+      .microseconds = number("us", 0.001)};
   std::ranges::transform(row.target, row.target.begin(),
                          [](unsigned char letter) { return std::tolower(letter); });
   const auto units = split(cell("units_in_clusters"), ' ');
@@ -152,10 +160,11 @@ void appendMeasurements(const std::filesystem::path& path, std::span<const Measu
   std::string text;
   for (const Measurement& row : measurements) {
     const Problem& p = row.problem;
-    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{:.3f}\n", row.target, row.computeUnits,
-                        fmt::join(std::span(row.unitsInClusters).subspan(1), " "), nameOf(p.types),
-                        nameOf(p.layout), p.m, p.n, p.k, p.batch, row.solution, row.partition.grid,
-                        row.partition.splitK, row.microseconds);
+    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{:.3f},{:d},{:d}\n", row.target,
+                        row.computeUnits, fmt::join(std::span(row.unitsInClusters).subspan(1), " "),
+                        nameOf(p.types), nameOf(p.layout), p.m, p.n, p.k, p.batch, row.solution,
+                        row.partition.grid, row.partition.splitK, row.microseconds,
+                        p.operation == Operation::grouped, p.scaling() == Scaling::f32Per128);
   }
   appendLines(path, text, GEMMLT_STATUS_EXECUTION_FAILED);
 }

@@ -36,7 +36,7 @@ int64_t leadingBits(int64_t size) {
   return size >> dropped << dropped;
 }
 
-Problem draw(Random& random, TypeSet types, bool round) {
+Problem draw(Random& random, TypeSet types, bool round, Form form) {
   const double pick = random.uniform();
   const Kind& kind = pick < kDecode.share                    ? kDecode
                      : pick < kDecode.share + kBatched.share ? kBatched
@@ -46,7 +46,8 @@ Problem draw(Random& random, TypeSet types, bool round) {
   Layout layout{static_cast<Transpose>(random.below(2)), static_cast<Transpose>(random.below(2))};
   // Quantised models run little else.
   const double linearShare = bytesOf(types.a) == 1 ? 0.7 : kind.linearShare;
-  if (random.uniform() < linearShare || isWeightOnly(types)) layout = {Transpose::yes, Transpose::no};
+  if (random.uniform() < linearShare || isWeightOnly(types) || form.blockScales)
+    layout = {Transpose::yes, Transpose::no};
   if (random.uniform() < 0.1 && bytesOf(types.a) == 2) types.output = DataType::f32;
   // A count of tokens is any number, and is a leading dimension only where B is transposed.
   const int64_t tokenMultiple = &kind != &kDecode           ? multiple
@@ -57,15 +58,46 @@ Problem draw(Random& random, TypeSet types, bool round) {
   const int64_t k =
       logUniform(random, kind.k, types.a == DataType::e2m1 ? std::max<int64_t>(multiple, 32) : multiple);
   const int64_t batch = logUniform(random, kind.batch, 1);
-  if (round) return measuredProblem(types, layout, leadingBits(m), leadingBits(n), leadingBits(k), batch);
-  return measuredProblem(types, layout, m, n, k, batch);
+  if (round)
+    return measuredProblem(types, layout, leadingBits(m), leadingBits(n), leadingBits(k), batch, form);
+  return measuredProblem(types, layout, m, n, k, batch, form);
 }
 
-Problem drawLayer(Random& random, TypeSet types) {
+Problem drawLayer(Random& random, TypeSet types, Form form) {
   const int64_t m = logUniform(random, {1024, 32768}, 256);
   const int64_t n = logUniform(random, {130, 4200}, 1);
   const int64_t k = logUniform(random, {1536, 20480}, 256);
-  return measuredProblem(types, {Transpose::yes, Transpose::no}, m, n, k, 1);
+  return measuredProblem(types, {Transpose::yes, Transpose::no}, m, n, k, 1, form);
+}
+
+Problem drawExperts(Random& random, TypeSet types, Form form) {
+  const int64_t m = logUniform(random, {256, 16384}, 128);
+  const int64_t n = logUniform(random, {4, 512}, 1);
+  const int64_t k = logUniform(random, {256, 8192}, 128);
+  return measuredProblem(types, {Transpose::yes, Transpose::no}, m, n, k, logUniform(random, {8, 128}, 8),
+                         form);
+}
+
+bool fits(const Problem& p, Sizes sizes) {
+  constexpr double kMaxBytes = 1 << 30;
+  const auto total = [&](int64_t rows, int64_t columns) { return 1.0 * rows * columns * p.batch; };
+  const double slowdown = bytesOf(p.types.a) >= 4 && p.types.math != Math::tf32 ? 8 : 1;
+  const double flops = 2 * total(p.m, p.n) * p.k * slowdown;
+  const double bits = total(p.m, p.k) * bitsOf(p.types.a) + total(p.n, p.k) * bitsOf(p.types.b) +
+                      total(p.m, p.n) * bitsOf(p.types.output);
+  return flops <= sizes.maxFlops && flops >= sizes.minFlops && bits / 8 <= kMaxBytes;
+}
+
+Problem drawWithin(Random& random, TypeSet types, Sizes sizes) {
+  constexpr int kMaxDraws = 1'000'000;
+  for (int i = 0; i < kMaxDraws; ++i) {
+    const Problem problem = sizes.form.experts ? drawExperts(random, types, sizes.form)
+                            : sizes.layers     ? drawLayer(random, types, sizes.form)
+                                               : draw(random, types, sizes.round, sizes.form);
+    if (fits(problem, sizes)) return problem;
+  }
+  fail(kInvalid, "no such problem of {} lies between --min_gflop, {}, and --max_gflop, {}", nameOf(types),
+       sizes.minFlops / 1e9, sizes.maxFlops / 1e9);
 }
 
 TypeSet pick(Random& random, std::span<const TypeShare> shares) {
@@ -81,8 +113,20 @@ TypeSet pick(Random& random, std::span<const TypeShare> shares) {
 
 }  // namespace
 
-Problem measuredProblem(TypeSet types, Layout layout, int64_t m, int64_t n, int64_t k, int64_t batch) {
+Problem measuredProblem(TypeSet types, Layout layout, int64_t m, int64_t n, int64_t k, int64_t batch,
+                        Form form) {
   Problem problem = packedProblem(types, layout, m, n, k, batch);
+  if (form.experts) {
+    problem.operation = Operation::grouped;
+    problem.groupsOnDevice = true;
+    problem.a.batch = problem.b.batch = problem.c.batch = problem.d.batch = 0;
+  }
+  if (form.blockScales) {
+    if (!isNarrowFloat(types.a) || !isNarrowFloat(types.b))
+      fail(kInvalid, "block scales are for FP8 times FP8, not for {}", nameOf(types));
+    problem.scaleA = Scale::block128;
+    problem.scaleB = Scale::vector128;
+  }
   if (types.a == DataType::i4)
     problem.scaleA = types.b == DataType::f16 ? Scale::f16Per128 : Scale::bf16Per128;
   if (types.a == DataType::e2m1 && isWeightOnly(types)) problem.scaleA = Scale::mx;
@@ -109,7 +153,6 @@ std::vector<TypeShare> parseTypeShares(std::span<const std::string> words) {
 
 std::vector<Problem> sampleShapes(size_t count, uint64_t seed, const std::vector<TypeShare>& shares,
                                   Sizes sizes) {
-  constexpr size_t kMaxBytes = size_t{1} << 30;
   Random random(seed);
   Random ofTypes(~seed);
   std::vector<Problem> problems(count);
@@ -117,12 +160,7 @@ std::vector<Problem> sampleShapes(size_t count, uint64_t seed, const std::vector
     const TypeSet types = pick(ofTypes, shares);
     if ((bitsOf(types.a) < 8 || bitsOf(types.b) < 8) && !isWeightOnly(types))
       fail(kUnsupported, "{} needs MX scales, which a sampled problem does not have", nameOf(types));
-    const double slowdown = bytesOf(types.a) >= 4 && types.math != Math::tf32 ? 8 : 1;
-    MatmulCase matmul;
-    do {
-      problem = matmul.problem = sizes.layers ? drawLayer(random, types) : draw(random, types, sizes.round);
-    } while (matmul.flops() * slowdown > sizes.maxFlops || matmul.flops() * slowdown < sizes.minFlops ||
-             matmul.a().bytes() + matmul.b().bytes() + matmul.d().bytes() > kMaxBytes);
+    problem = drawWithin(random, types, sizes);
   }
   return problems;
 }

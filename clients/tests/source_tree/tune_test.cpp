@@ -53,8 +53,15 @@ TEST_F(Tune, AppendsMeasurementsThatReadBack) {
   EXPECT_EQ(rows[3].target, "host");
   EXPECT_EQ(rows[3].unitsInClusters[1], rows[3].computeUnits);
   const auto damaged =
-      folder.write("damaged", folder.read("times") + "host,1,1 0 0 0 0 0 0 0,BBS,TN,8,x,8,1,a,1,1,2\n");
+      folder.write("damaged", folder.read("times") + "host,1,1 0 0 0 0 0 0 0,BBS,TN,8,x,8,1,a,1,1,2,0,0\n");
   EXPECT_TRUE(mentions(test::refusalOf([&] { readMeasurements(damaged); }), {"damaged:6", "n is 'x'"}));
+}
+
+TEST_F(Tune, RefusesASampleThatHasNoProblem) {
+  EXPECT_EQ(run("gemmlt-tune --sample 1 --layers --max_gflop 0.01 --measurements times"), 2);
+  EXPECT_TRUE(mentions(output, {"no such problem of BBS", "--max_gflop, 0.01"}));
+  EXPECT_EQ(run("gemmlt-tune --sample 1 --block_scales --measurements times"), 2);
+  EXPECT_TRUE(mentions(output, {"block scales are for FP8 times FP8, not for BBS"}));
 }
 
 TEST_F(Tune, ReadsMeasurementsAsSpreadsheetsSaveThem) {
@@ -72,7 +79,7 @@ TEST_F(Tune, ReadsMeasurementsAsSpreadsheetsSaveThem) {
   for (const Measurement& row : readMeasurements(path))
     read += fmt::format("{} {} {}; ", row.problem.m, row.solution, row.microseconds);
   EXPECT_EQ(read, "8 first 1.5; 8 second 3; 9 other 2; 9 other 2; ");
-  folder.write(path, folder.read(path) + "host,1,1 0 0 0 0 0 0 0,BBS,TN,8,8,8,1,third,1,1,\"1,5\"\n");
+  folder.write(path, folder.read(path) + "host,1,1 0 0 0 0 0 0 0,BBS,TN,8,8,8,1,third,1,1,\"1,5\",0,0\n");
   EXPECT_TRUE(mentions(test::refusalOf([&] { readMeasurements(path); }), {"times.csv:9", "us is '1,5'"}));
 }
 
@@ -171,6 +178,24 @@ TEST_F(SimulatedTune, TheLibraryRunsTheWinner) {
   EXPECT_TRUE(mentions(
       output, {row.solution + "\n", fmt::format(" {}, {}\n", row.partition.grid, row.partition.splitK)}));
   EXPECT_EQ(countIn(output, "warning"), 0) << output;
+}
+
+TEST_F(SimulatedTune, FitsExpertsAndBlockScalesBesidePlainProblems) {
+  for (const char* flags : {"", "--experts", "--types F8NBS --block_scales --experts"}) {
+    ASSERT_EQ(simulate(fmt::format(
+                  "gemmlt-tune --sample 1 --rounds 1 --max_gflop 0.01 --within 1.2 --measurements times {}",
+                  flags)),
+              0)
+        << output;
+  }
+  const std::vector<Measurement> rows = readMeasurements(folder.path() / "times");
+  for (const Measurement& row : rows) {
+    EXPECT_EQ(row.problem.groupsOnDevice, row.solution.ends_with("_GG")) << row.solution;
+    EXPECT_EQ(row.problem.scaleA == Scale::block128, row.solution.ends_with("_BS128_GG")) << row.solution;
+  }
+  EXPECT_TRUE(rows.back().solution.ends_with("_BS128_GG"));
+  ASSERT_EQ(run("gemmlt-tune --fit times"), 0) << output;
+  EXPECT_TRUE(mentions(output, {fmt::format("fitted to {} plans of 3 problems", rows.size())}));
 }
 
 TEST_F(SimulatedTune, MeasuresSeveralPartitionsOfAStreamKSolutionEachOnce) {

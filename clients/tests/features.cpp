@@ -180,7 +180,7 @@ bool solutionTakes(const Trial& trial) {
   if (trial.alpha == 0 && p.scalars == Scalars::host) return false;  // The library may then choose afresh.
   if (trial.grouped() && limits.unswizzled && (p.swizzledA || p.swizzledB))
     return false;  // Nothing repacks groups.
-  if (p.gathers) return limits.alignment == 1;
+  if (p.gathers) return limits.alignment == 1 || limits.gathersNear;
   if (!p.pointerArrays) return true;
   // Nothing is known of such pointers, so the kernel must take any, or have the matrices copied.
   if (limits.stridedBatch) return true;

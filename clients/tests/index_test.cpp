@@ -37,6 +37,7 @@ Catalog sampleCatalog() {
                                  true,
                                  true,
                                  true,
+                                 true,
                                  64,
                                  7,
                                  127,

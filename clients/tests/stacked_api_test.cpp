@@ -1,6 +1,7 @@
 // The rules of groups that are cut out of whole tensors, and what groups can scale.
 #include "clients/tests/cases.hpp"
 #include "clients/tests/refusals.hpp"
+#include "kernels/common/addressing.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -45,10 +46,10 @@ class StackedApi : public testing::Test {
     queue.upload(ends.bytes(), std::as_bytes(std::span(values)));
     queue.upload(results.bytes(), std::as_bytes(std::span(markers)));
   }
-  gemmltStatus_t run() {
+  gemmltStatus_t run(const gemmltMatmulAlgo_t* algo = nullptr) {
     return gemmltGroupedMatmulStacked(caller.get(), groups.get(), s.desc.get(), &s.alpha, weights.data(),
-                                      s.a.get(), tokens.data(), s.b.get(), &s.beta, c, s.c.get(), d,
-                                      s.d.get(), nullptr, workspace.get(), kWorkspaceBytes, queue.stream());
+                                      s.a.get(), input, s.b.get(), &s.beta, c, s.c.get(), d, s.d.get(), algo,
+                                      workspace.get(), kWorkspaceBytes, queue.stream());
   }
 
   // The last element of each column of D.
@@ -70,8 +71,9 @@ class StackedApi : public testing::Test {
   const OnDevice<int32_t> status{queue, {-1}};
   const clients::Buffer workspace = runtime().allocate(kWorkspaceBytes);
   const clients::Handle caller = clients::createHandle();
-  clients::Descriptors s{{smallCase(8, 6, 8).problem, 1, 0}, {}, 0};
+  clients::Descriptors s{{smallCase(8, 6, 8).problem, 1, 0}, {}, kWorkspaceBytes};
   std::shared_ptr<gemmltGroupedDescOpaque> groups;
+  const void* input = tokens.data();
   const void* c = nullptr;
   void* d = results.data();
   const Columns untouched = Columns(6, -1);
@@ -107,6 +109,28 @@ TEST_F(StackedApi, AnIndexOutsideTheInputStandsForZeros) {
   setGroups(GEMMLT_GROUPED_DESC_TOKEN_INDICES, indices.data());
   set(s.b, GEMMLT_MATRIX_LAYOUT_COLS, uint64_t{4});
   EXPECT_EQ(outcomeOf({2, 4, 6}), std::pair(0, Columns{32, 0, 0, 16, 96, 0}));
+}
+
+// The last token of the longer input is where a 32-bit offset would wrap round to the first.
+TEST_F(StackedApi, EveryOfferGathersBothEndsOfALongInput) {
+  constexpr int64_t kTokenBytes = 8 * sizeof(Half);
+  for (const int64_t bytes : {Gather::kNearBytes, (int64_t{1} << 32) + kTokenBytes}) {
+    const clients::Buffer all = runtime().allocate(bytes);
+    const std::vector<Half> values = steps(2, 8);
+    queue.upload(all.get(), std::as_bytes(std::span(values).first(8)));
+    queue.upload(all.get() + bytes - kTokenBytes, std::as_bytes(std::span(values).last(8)));
+    input = all.get();
+    const auto last = static_cast<int32_t>(bytes / kTokenBytes - 1);
+    const OnDevice<int32_t> indices(queue, {last, 0, last + 1, last, 0, last});
+    setGroups(GEMMLT_GROUPED_DESC_TOKEN_INDICES, indices.data());
+    set(s.b, GEMMLT_MATRIX_LAYOUT_COLS, uint64_t{1} + last);
+    s.groups = groups;
+    for (const gemmltMatmulHeuristicResult_t& offer : s.heuristic(caller, 100)) {
+      prepare({2, 4, 6});
+      clients::check(run(&offer.algo));
+      EXPECT_EQ(columns(), (Columns{16, 8, 0, 32, 24, 48})) << bytes << " bytes";
+    }
+  }
 }
 
 TEST_F(StackedApi, WholeTensorsMayNotOverlap) {

@@ -34,6 +34,8 @@ GEMMLT_SHARED_CODE constexpr int64_t swizzledIndex(int64_t line, int64_t depth, 
 
 // Which column of B each column of D is made from.
 struct Gather {
+  static constexpr int64_t kNearBytes = 1 << 30;  // A B of up to this size is within reach of 32-bit offsets.
+
   const int32_t* indices;  // Null if it is its own.
   uint32_t columns;        // Of B.
 

@@ -108,6 +108,7 @@ Stack::Stack(const GroupedDesc& groups, const MatmulDesc& desc, std::array<Matri
   Problem& p = problem_ = problemOf(&desc, &a, &b, &c, &d);
   p.stacking = form;
   p.gathers = gather_.indices != nullptr;
+  p.gathersFar = __int128{gather_.columns} * p.b.ld * bytesOf(p.types.b) > Gather::kNearBytes;
   const auto tokens = static_cast<int32_t>(checkedTokens(p.n, "D"));
   checkTokens(p);
   // These lie as for all the tokens, however few a group has.

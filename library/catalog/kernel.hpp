@@ -33,6 +33,8 @@ struct KernelLimits {
   bool oneType = false;       // An FP8 operand beside an f16 one has been widened.
   bool unswizzled = false;    // Neither operand is pre-swizzled.
   bool stridedBatch = false;  // The batch is no pointer array.
+  // It gathers tokens within Gather::kNearBytes. A kernel that demands no alignment gathers from anywhere.
+  bool gathersNear = false;
   // Of a convolution.
   int32_t channelMultiple = 1;
   int32_t maxStride = std::numeric_limits<int32_t>::max();

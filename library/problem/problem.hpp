@@ -146,9 +146,10 @@ struct Problem {
   bool scaleDPerGroup = false;
   Stacking stacking = Stacking::none;  // Only for groups on the device.
   bool gathers = false;                // Only for stacked groups. See Gather.
+  bool gathersFar = false;             // From a B that is larger than Gather::kNearBytes.
   bool unsignedA = false;              // See GemmArguments.
   bool wideC = false;                  // D is FP8, and C has the next type.
-  std::array<uint8_t, 2> padding{};
+  std::array<uint8_t, 1> padding{};
   DataType wideCType = DataType::f32;
   ScaleStrides scaleStridesA{};
   ScaleStrides scaleStridesB{};

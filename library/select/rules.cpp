@@ -72,8 +72,10 @@ Breach checkOperand(const Problem& problem, Operand operand, uint32_t alignment,
       bytesOf(stored.type) < greater(bytesOf(problem.types.a), bytesOf(problem.types.b)))
     return {"it needs A and B to have one type"};
   if (limits.unswizzled && stored.swizzled) return {"it takes no pre-swizzled operand"};
-  // A kernel that demands no alignment reads element by element, so it can take its columns from anywhere.
-  if (problem.gathers && limits.alignment > 1) return {"it gathers no tokens"};
+  if (problem.gathers && limits.alignment > 1) {
+    if (!limits.gathersNear) return {"it gathers no tokens"};
+    if (problem.gathersFar) return {"it gathers tokens from at most {} bytes", Gather::kNearBytes};
+  }
   if (limits.stridedBatch && problem.pointerArrays) return {"it takes no pointer arrays"};
 
   const int bits = bitsOf(stored.type);

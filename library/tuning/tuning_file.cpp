@@ -135,7 +135,7 @@ struct Placed {
 }  // namespace
 
 Problem tuningKeyOf(Problem problem) {
-  problem.unsignedA = false;
+  problem.unsignedA = problem.gathersFar = false;
   problem.pointerAlignment = kFullAlignment;
   problem.scaleStridesA = problem.scaleStridesB = {};
   problem.alphaPerBatch = problem.betaPerBatch = problem.scaleDPerGroup = problem.wideC = false;

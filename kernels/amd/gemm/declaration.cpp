@@ -263,6 +263,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   kernel.stages = (shape.pingPong() && !shape.directToLds ? 1 : shape.stages) + 1;
   if (shape.products == Products::scaled) kernel.promotion = Promotion::always;
   kernel.limits = limitsOf(shape, line.flag("repack"));
+  kernel.limits.gathersNear = !shape.general && shape.mayGather();
   kernel.name = kernelNameOf(kernel, shape, target);
   kernel.fastEpilogues = kernel.unalignedEpilogues = {shape.fastFeatures()};
   recipe.busy = shape.widensWeights()

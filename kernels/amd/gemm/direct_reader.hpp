@@ -120,7 +120,7 @@ class DirectReader {
   static constexpr int kLoads = Panel::kRows * Panel::kChunks * kChunkBytes / (kThreads * kDirectBytes);
   static constexpr int kWrites = kLoads;  // Of the last step.
 
-  GEMMLT_DEVICE DirectReader(const Window& window, uint32_t thread)
+  GEMMLT_DEVICE DirectReader(const Window& window, uint32_t thread, const GatheredRows& gathered = {})
       : window_(window), thread_(thread), share_(uniform(thread / kWaveSize) * kLoads * Panel::kLoadPitch) {
     window_.data -= kLead;
     GEMMLT_UNROLL
@@ -131,6 +131,11 @@ class DirectReader {
       const uint32_t along = line < window.rows ? window.offsetOf(line, byte) : kOutsideBuffer;
       sources_[i] = (Panel::kKContiguous ? along : across) + kLead - immediateOf(i);
     }
+    if (gathered.gather.indices == nullptr) return;
+    each<kLoads>([&](int i) {
+      const auto [line, byte] = originOf(i);
+      sources_[i] = gathered.offsetOf(window, line, byte) + kLead - immediateOf(i);
+    });
   }
 
   GEMMLT_DEVICE void fetchLast(uint32_t step, uint32_t depth) {

@@ -16,10 +16,6 @@ class StridedOperands {
   using Element = typename Instruction<kShape.input, kShape.products>::Element;
   static constexpr int kThreads = kShape.threads();
   static constexpr bool kWidens = kShape.products == Products::widened;
-  // Only groups gather, and never under block scales.
-  static constexpr bool kMayGather =
-      kShape.general && !kWidens && kShape.products != Products::scaled &&
-      (bytesOf(kShape.input) == 2 || isNarrowFloat(kShape.input) || kShape.floatEpilogue);
 
   // One of the two, as the arguments describe it.
   struct Operand {
@@ -82,12 +78,20 @@ class StridedOperands {
     using Staged = Panel<Element, kShape.tileN, kShape.tileK, !kShape.transposeB, kShape.products>;
     if (!kShape.anyLayout) b.alongK = !kShape.transposeB;
     Window window = windowOf(arguments, b, row, kShape.tileN, batch, k);
-    Gather gather = arguments.extras.gather();
-    if (gather.indices != nullptr) {
-      gather.indices += row;
+    GatheredRows gathered{arguments.extras.gather(), window.rows};
+    if (gathered.gather.indices != nullptr) {
+      gathered.gather.indices += row;
       window.data -= row * window.ldBytes;
+      if (!kShape.general) window.rows = greater(gathered.gather.columns, 1U);
     }
-    return ElementReader<Staged, kThreads, false, true>(window, thread, gather);
+    if constexpr (kShape.general) {
+      return ElementReader<Staged, kThreads, false, true>(window, thread, gathered.gather);
+    } else if constexpr (kShape.directToLds) {
+      return DirectReader<DirectPanel<Element, kShape.tileN, kShape.tileK, true>, kThreads>(window, thread,
+                                                                                            gathered);
+    } else {
+      return CopyingReader<Staged, kThreads>(window, thread, gathered);
+    }
   }
 
  public:
@@ -106,7 +110,7 @@ class StridedOperands {
   GEMMLT_DEVICE static auto readerOfB(const GemmArguments& gemm, TilePosition tile, int64_t k,
                                       uint32_t thread) {
     const Operand b{gemm.b, gemm.blockScalesB, gemm.n, gemm.typeB, !gemm.transposeB, gemm.swizzledB};
-    if constexpr (kMayGather) {
+    if constexpr (kShape.mayGather()) {
       return gatheringReaderOf(gemm, b, int64_t{tile.column} * kShape.tileN, tile.batch, k, thread);
     } else {
       return readerOf<kShape.tileN, !kShape.transposeB>(gemm, b, tile.column, tile.batch, k, thread);

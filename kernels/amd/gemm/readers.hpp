@@ -74,7 +74,8 @@ class CopyingReader : public ChunkLoader<PanelType, kChunksPerThread<PanelType, 
   static constexpr int kWrites = kLoads * Panel::kPutWrites;
 
   // Neighbouring threads take neighbouring chunks, which in a pre-swizzled operand belong to different rows.
-  GEMMLT_DEVICE CopyingReader(const Window& window, uint32_t thread) : ChunkLoader<Panel, kLoads>(window) {
+  GEMMLT_DEVICE CopyingReader(const Window& window, uint32_t thread, const GatheredRows& gathered = {})
+      : ChunkLoader<Panel, kLoads>(window) {
     constexpr int kTogether = lesser(kRowsAtOnce & -kRowsAtOnce, kBundleRows);
     row_ = window.swizzled ? thread / (kTogether * Panel::kChunks) * kTogether + thread % kTogether
                            : thread / Panel::kChunks;
@@ -87,6 +88,10 @@ class CopyingReader : public ChunkLoader<PanelType, kChunksPerThread<PanelType, 
       // The offset of a row past the matrix might wrap round into the buffer.
       this->offsets_[i] = row_ + i * kRowsAtOnce < window.rows ? offset : kOutsideBuffer;
     }
+    if (gathered.gather.indices == nullptr) return;
+    each<kLoads>([&](int i) {
+      this->offsets_[i] = gathered.offsetOf(window, row_ + i * kRowsAtOnce, chunk_ * kChunkBytes);
+    });
   }
 
   // The range check ends only the last row at `depth`. In the others, what follows is cleared here.

@@ -31,6 +31,11 @@ struct Shape {
   constexpr int weightRun() const {
     return lesser(tileM * tileK / threads(), 8 * kChunkBytes / bitsOf(weights));
   }
+  // Only groups gather, and never under block scales.
+  constexpr bool mayGather() const {
+    return !convolution && products != Products::widened && products != Products::scaled &&
+           (general || !transposeB) && (bytesOf(input) == 2 || isNarrowFloat(input) || floatEpilogue);
+  }
   constexpr Features fastFeatures() const {
     return fastFeaturesOf(input).add(Feature::vectorScales, widensWeights() || floatEpilogue);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/amd/arch/wave.hpp"
+#include "kernels/common/addressing.hpp"
 
 namespace gemmlt::amd {
 
@@ -44,6 +45,19 @@ struct Window {
   // offset.
   GEMMLT_DEVICE uint32_t bytesOfSteps(uint32_t steps, uint32_t depth) const {
     return offsetOf((rows - 1) & (swizzled ? -kBundleRows : -1), 0) + steps * stepBytes(depth);
+  }
+};
+
+// The rows of a tile whose tokens are gathered. Its Window is then the whole of B.
+struct GatheredRows {
+  Gather gather{};  // From the tile's first row. It has no indices if the rows are the Window's own.
+  uint32_t count = 0;
+
+  // Where a buffer load finds that byte of a row.
+  GEMMLT_DEVICE uint32_t offsetOf(const Window& window, uint32_t row, uint32_t byte) const {
+    const int32_t source = gather.sourceOf(lesser(row, count - 1));
+    return row < count && source >= 0 ? source * static_cast<uint32_t>(window.ldBytes) + byte
+                                      : kOutsideBuffer;
   }
 };
 

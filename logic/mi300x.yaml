@@ -125,11 +125,11 @@ kernels:
       - {family: weights, tile: 256x256x64, waves: [2, 4], stages: 1,
          busy: {I4H: 94, I4B: 79, F4H: 89, F4B: 86, I8H: 100, I8B: 92, F8H: 86, F8B: 79, F8NH: 97, F8NB: 100}}
       - {family: weights, tile: 128x128x64, waves: [2, 2], stages: 1,
-         busy: {I4H: 62, I4B: 50, F4H: 67, F4B: 66, I8H: 80, I8B: 71, F8H: 66, F8B: 61, F8NH: 76, F8NB: 82}}
+         busy: {I4H: 57, I4B: 47, F4H: 62, F4B: 64, I8H: 80, I8B: 71, F8H: 66, F8B: 61, F8NH: 76, F8NB: 81}}
       - {family: weights, tile: 64x64x128, waves: [2, 2], stages: 1,
-         busy: {I4H: 50, I4B: 38, F4H: 47, F4B: 45, I8H: 56, I8B: 50, F8H: 39, F8B: 37, F8NH: 55, F8NB: 58}}
+         busy: {I4H: 48, I4B: 37, F4H: 44, F4B: 43, I8H: 56, I8B: 50, F8H: 39, F8B: 37, F8NH: 55, F8NB: 58}}
       - {family: weights, tile: 64x16x128, waves: [4, 1], stages: 1,
-         busy: {I4H: 21, I4B: 15, F4H: 19, F4B: 18, I8H: 25, I8B: 23, F8H: 19, F8B: 15, F8NH: 24, F8NB: 27}}
+         busy: {I4H: 20, I4B: 14, F4H: 19, F4B: 17, I8H: 25, I8B: 23, F8H: 19, F8B: 15, F8NH: 24, F8NB: 27}}
       - {family: weights_general, tile: 32x64x32, waves: [2, 2], stages: 2}
   - types: [W8A8*]
     layouts: [NN, NT, TN, TT]

@@ -135,13 +135,13 @@ kernels:
     grouped: true
     tiles:
       - {family: weights, tile: 256x256x64, waves: [2, 4], stages: 1,
-         busy: {I4H: 68, I4B: 60, F4H: 59, F4B: 59, I8H: 76, I8B: 66, F8H: 80, F8B: 80}}
+         busy: {I4H: 66, I4B: 59, F4H: 56, F4B: 55, I8H: 76, I8B: 66, F8H: 80, F8B: 80}}
       - {family: weights, tile: 128x128x64, waves: [2, 2], stages: 1,
-         busy: {I4H: 53, I4B: 50, F4H: 39, F4B: 51, I8H: 61, I8B: 54, F8H: 63, F8B: 63}}
+         busy: {I4H: 50, I4B: 33, F4H: 44, F4B: 39, I8H: 61, I8B: 54, F8H: 62, F8B: 62}}
       - {family: weights, tile: 64x64x128, waves: [2, 2], stages: 1,
-         busy: {I4H: 38, I4B: 34, F4H: 33, F4B: 33, I8H: 34, I8B: 34, F8H: 34, F8B: 34}}
+         busy: {I4H: 38, I4B: 33, F4H: 33, F4B: 33, I8H: 34, I8B: 34, F8H: 34, F8B: 34}}
       - {family: weights, tile: 64x16x256, waves: [4, 1], stages: 1,
-         busy: {I4H: 16, I4B: 12, F4H: 12, F4B: 12, I8H: 17, I8B: 13, F8H: 16, F8B: 16}}
+         busy: {I4H: 16, I4B: 12, F4H: 12, F4B: 12, I8H: 17, I8B: 14, F8H: 16, F8B: 16}}
       - {family: weights_general, tile: 32x64x32, waves: [2, 2], stages: 2}
   - types: [W8A8*]
     layouts: [NN, NT, TN, TT]

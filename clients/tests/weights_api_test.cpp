@@ -150,6 +150,16 @@ testing::AssertionResult isRefused(
   return call.isRefused(status, words);
 }
 
+TEST(WeightBytes, HaveTheirOwnTypeOrTheTokensAsComputeInputType) {
+  const clients::MatmulCase matmul = caseOf(i4, f16, f16);
+  Call call(matmul);
+  for (const gemmltDataType_t type : {GEMMLT_R_4I, GEMMLT_R_16F}) {
+    set(call.descriptors, GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_A_EXT, type);
+    EXPECT_TRUE(isInCatalog(matmul.problem.types) ? call.runsCorrectly()
+                                                  : call.isRefused(kUnsupported, {catalog().target}));
+  }
+}
+
 TEST(BadWeights, Types) {
   constexpr std::string_view kNoSuchTypes = "not a supported combination of types";
   EXPECT_TRUE(isRefused(caseOf(i4, bf16, f16), kUnsupported, {kNoSuchTypes, "nearest is R_4I, R_16BF and"}));
@@ -248,6 +258,28 @@ TEST(ScaledIntegerSums, EndWhereTheLargestWouldOverflow) {
     std::fill_n(bytes, storage.bytes(), std::byte{0x80});
   };
   expectCorrect({longest}, 1);
+}
+
+const Scenario kLongestTypicalGroup("longest typical group", [] {
+  clients::MatmulCase matmul = caseOf(i8, i8, f32);
+  matmul.problem.groupsOnDevice = true;
+  matmul.setGroups(
+      {clients::GroupShape::packed(kTn, 16, 16, 16), clients::GroupShape::packed(kTn, 16, 16, 32)});
+  Call call(matmul);
+  for (const auto& layout : {call.descriptors.a, call.descriptors.b}) {
+    set(layout, GEMMLT_MATRIX_LAYOUT_ROWS, uint64_t{kMaxIntegerDepth});
+    set(layout, GEMMLT_MATRIX_LAYOUT_LD, kMaxIntegerDepth + 1);
+  }
+  const clients::Queue queue(runtime());
+  const OnDevice emptyGroups(queue, std::vector<int64_t>(64));
+  call.memory.table = emptyGroups.bytes();
+  clients::check(call.run());
+});
+
+// Its k is rounded to the groups' alignment.
+TEST(ScaledIntegerSums, LogATypicalGroupThatIsWithinTheLimit) {
+  if (!isInCatalog(caseOf(i8, i8, f32).problem.types)) return;
+  EXPECT_TRUE(mentions(runChild(kLongestTypicalGroup, {"GEMMLT_LOG_MASK=32"}).err, {"-k 131056 "}));
 }
 
 }  // namespace

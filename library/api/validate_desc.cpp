@@ -223,7 +223,10 @@ DataType defaultBiasType(const Problem& problem) {
 
 [[gnu::flatten]] void readMatmulDesc(const MatmulDesc& desc, Problem& problem) {
   readScalars(desc, problem);
-  checkComputeInput(desc, desc.computeInputA, 'A', problem.types.a);
+  const TypeSet& types = problem.types;
+  const bool namesWidened =
+      widensWeights(types) && desc.computeInputA != static_cast<gemmltDataType_t>(types.a);
+  checkComputeInput(desc, desc.computeInputA, 'A', namesWidened ? types.b : types.a);
   checkComputeInput(desc, desc.computeInputB, 'B', problem.types.b);
   readScales(desc, problem);
   readEpilogue(desc, problem);
@@ -243,8 +246,9 @@ void checkTarget(const Catalog& catalog, const Problem& problem) {
   if (!isFp8(type) || problem.scaling() == Scaling::mx) return;
   const auto takes = [&](bool fnuz) {
     return std::ranges::any_of(catalog.solutions, [&](const Solution& solution) {
+      const bool inPlace = widensWeights(problem.types) && solution.layout == problem.layout;
       return isFp8(solution.types.a) && isFnuz(solution.types.a) == fnuz &&
-             (!widensWeights(solution.types) || widensWeights(problem.types));
+             (!widensWeights(solution.types) || inPlace);
     });
   };
   if (takes(isFnuz(type)) || !takes(!isFnuz(type))) return;

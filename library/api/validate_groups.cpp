@@ -179,6 +179,7 @@ void Groups::readDeviceSizes(int32_t promisedAlignment) {
   p.k = inWholeBlocks(p.k, p);
   align(p.layout.a == Transpose::yes ? p.k : p.m, p.a.ld, p.types.a);
   align(p.layout.b == Transpose::yes ? p.n : p.k, p.b.ld, p.types.b);
+  if (scalesIntegerSums(p.types) && p.k > kMaxIntegerDepth) p.k -= p.pointerAlignment;
   // Under MX scales k may have grown for the other operand's sake.
   p.a.ld = greater(p.a.ld, p.rowsOfA());
   p.b.ld = greater(p.b.ld, p.rowsOfB());

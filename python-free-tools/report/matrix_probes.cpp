@@ -205,8 +205,8 @@ Probe plainProbe(std::string_view name, std::string_view kernelName, std::string
                  const std::vector<DataType>& types) {
   const auto supports = [=](const Solution& solution, const Kernel& kernel) {
     const TypeSet& set = solution.types;
-    // An FP8 input beside an f16 one is widened, and TF32 at this depth is three bf16 products.
-    const DataType input = set.math == Math::tf32 ? bf16 : set.b == f16 ? f16 : set.a;
+    // A narrow input beside a 16-bit one is widened, and TF32 at this depth is three bf16 products.
+    const DataType input = set.math == Math::tf32 ? bf16 : bitsOf(set.b) == 16 ? set.b : set.a;
     return std::ranges::count(types, input) > 0 && kernel.instruction.k == depth && !isMx(solution, kernel);
   };
   const auto trials = [=] {

@@ -64,5 +64,23 @@ TEST_F(AmdDevice, Gfx90aKeepsTheSubnormalsOfRandomData) {
       << output;
 }
 
+// A tile that overflows is multiplied again, which shows only in the count of instructions.
+TEST_F(AmdDevice, Gfx90aMultipliesLargeWeightsOnce) {
+  if (!std::filesystem::exists(GEMMLT_BINARY_DIR "/lib/gemmlt/gfx90a"))
+    GTEST_SKIP() << "gfx90a was not built";
+  for (const char* shape : {"-k 128", "-k 127"}) {  // A tuned kernel and the general one.
+    for (const char* data : {"zero", "trig_float"}) {
+      ASSERT_EQ(run(fmt::format(
+                    "gemmlt-sim --gpu mi210 --statistics {0} -- gemmlt-bench --a_type i8_r --b_type f16_r "
+                    "-m 64 -n 16 {1} --initialization {0} -v -i 1 -j 0",
+                    data, shape)),
+                0)
+          << output;
+    }
+    EXPECT_TRUE(mentions(folder.read("zero"), {"_DQ"}));
+    EXPECT_EQ(folder.read("trig_float"), folder.read("zero"));
+  }
+}
+
 }  // namespace
 }  // namespace gemmlt::test

@@ -17,6 +17,10 @@ bool hasKernelsFor(std::string_view target, const TypeSet& types) {
   });
 }
 
+bool hasWeightKernelsFor(std::string_view target, const TypeSet& types) {
+  return widensWeights(types) && bitsOf(types.output) > 8 && (!isFnuz(types.a) || target == "gfx942");
+}
+
 // What a target has for one kind of problem.
 struct Offer {
   bool general = false;
@@ -54,12 +58,21 @@ TEST(AmdLogic, HasAGeneralAndATunedKernelForEveryKindOfProblem) {
         EXPECT_EQ(offer.streamK, wanted && streams);
       };
       const TypeSet& types = named.types;
-      const bool built = hasKernelsFor(target, types);
+      const bool built = hasKernelsFor(target, types) && !isWeightOnly(types);
+      const bool weights = hasWeightKernelsFor(target, types);
       const bool fp8 = isNarrowFloat(types.a) && isNarrowFloat(types.b);
       const bool halves = bytesOf(types.a) == 2 && types.a == types.b;
       for (const std::string_view layout : {"NN", "NT", "TN", "TT"}) {
-        expect(Operation::matmul, Scaling::none, layout, built, named.name != "D" || target == "gfx950");
-        expect(Operation::grouped, Scaling::none, layout, built && (fp8 || halves), false);
+        const bool widens = weights && layout == "TN";
+        const Scaling scaling = widens && types.a == DataType::e2m1 ? Scaling::weights : Scaling::none;
+        expect(Operation::matmul, scaling, layout, built || widens, named.name != "D" || target == "gfx950");
+        if (scalesIntegerSums(types) &&
+            layout != "TN") {  // Its tuned kernels read a copy, which groups do not get.
+          EXPECT_TRUE((offers[{Operation::grouped, scaling, named.name, layout}].general));
+          continue;
+        }
+        expect(Operation::grouped, scaling, layout,
+               widens || scalesIntegerSums(types) || (built && (fp8 || halves)), false);
       }
       expect(Operation::matmul, Scaling::f32Per128, "TN", built && fp8, true);
       expect(Operation::grouped, Scaling::f32Per128, "TN", built && fp8, false);

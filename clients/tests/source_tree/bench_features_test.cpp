@@ -165,8 +165,10 @@ TEST_F(SimulatedBenchFeature, ReplaysOnTheLoggedSolutionWithFp8AsFnuz) {
   expectSecondChoiceReplays("mi300x", "--row_order_b --row_order_d --bias_vector", "--row_order_d");
   expectSecondChoiceReplays("mi300x", "--a_type f8_r --b_type bf16_r",
                             "--a_type f8_r ");  // Weights stay OCP.
-  EXPECT_EQ(run("gemmlt-bench --gpu mi300x -r f8_ocp_r"), 3);
-  EXPECT_TRUE(mentions(output, {"FNUZ encoding"}));
+  for (const char* types : {"-r f8_ocp_r", "--a_type f8_ocp_r --b_type f16_r --transA N"}) {
+    EXPECT_EQ(run(fmt::format("gemmlt-bench --gpu mi300x {}", types)), 3);
+    EXPECT_TRUE(mentions(output, {"FNUZ encoding"}));
+  }
 }
 
 TEST_F(SimulatedBenchFeature, AnMxCallReplaysOnTheLoggedSolution) {
@@ -283,12 +285,15 @@ TEST_F(BenchFeatures, ATuningRowOfWeightsIsTunedAgainAndServesBothEncodings) {
             0)
       << output;
   EXPECT_TRUE(mentions(folder.read("first"), {"types=I4BBS", "scale_a=bf16_64_zp"}));
-  ASSERT_EQ(run(fmt::format("HIPBLASLT_TUNING_FILE=third {} --int4_encoding 1", command)), 0) << output;
   const auto problemIn = [&](const char* file) {
     return readTuningFile(folder.path() / file).rows.at(0).problem;
   };
   EXPECT_EQ(problemIn("second"), problemIn("first"));
-  EXPECT_EQ(problemIn("third"), problemIn("first"));
+  ASSERT_EQ(
+      run(fmt::format("GEMMLT_TUNING_OVERRIDE_FILE=first GEMMLT_LOG_MASK=8 {} --int4_encoding 1", command)),
+      0)
+      << output;
+  EXPECT_TRUE(mentions(output, {"tuning row first:", "applies"}));
 }
 
 TEST(BenchGroups, RepeatedSizesAreGroupsOnlyIfAsked) {

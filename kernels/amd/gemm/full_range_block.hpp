@@ -27,9 +27,11 @@ class FullRangeBlock {
   GEMMLT_DEVICE static void multiply(const GemmArguments& arguments, const Span& span, std::byte* shared,
                                      uint32_t thread, typename Layout::Accumulators& acc) {
     Fast::multiply(arguments, span, shared, thread, acc);
-    constexpr float kFactor = kBoost<typename Instruction<kShape.input>::Element>;
+    using Element = typename Instruction<kShape.input>::Element;
+    constexpr float kInverse = 1 / kBoost<Element>;
+    const float inverse = boostOfA<kShape, Element>(arguments) == 1 ? kInverse : kInverse * kInverse;
     GEMMLT_UNROLL
-    for (auto& block : acc) block = opaque(block * (1 / (kFactor * kFactor)));
+    for (auto& block : acc) block = opaque(block * inverse);
     if (anyInWorkgroup(!areFinite(*afresh(&arguments), span.tile, acc), shared))
       Exact::multiply(*afresh(&arguments), span, shared, threadIndex(Layout::kThreads), acc);
   }

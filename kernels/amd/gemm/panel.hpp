@@ -54,18 +54,18 @@ struct Panel : PanelSize<Element, kRows, kDepth, kKContiguous> {
   }
 
   template <class Elements>
-  GEMMLT_DEVICE static void put(std::byte* to, Elements elements) {
+  GEMMLT_DEVICE static void put(std::byte* to, Elements elements, float boost = kBoost<Element>) {
     if constexpr (kSplit) {
       using Floats = Vector<float, sizeof(Elements) / sizeof(float)>;
       using Halves = Vector<__bf16, sizeof(Elements) / sizeof(float)>;
-      const auto values = __builtin_bit_cast(Floats, elements) * kBoost<float>;
+      const auto values = __builtin_bit_cast(Floats, elements) * boost;
       Halves high = __builtin_convertvector(values, Halves);
       if constexpr (sizeof(high) >= kWordBytes) asm("" : "+v"(high));  // Or each is converted a second time.
       *reinterpret_cast<Halves*>(to) = high;
       *reinterpret_cast<Halves*>(to + 4 * kRows * kChunkBytes) =
           __builtin_convertvector(values - __builtin_convertvector(high, Floats), Halves);
     } else if constexpr (kProducts == Products::boosted) {
-      *reinterpret_cast<Elements*>(to) = boosted<Element>(elements);
+      *reinterpret_cast<Elements*>(to) = boosted<Element>(elements, boost);
     } else {
       *reinterpret_cast<Elements*>(to) = elements;
     }

@@ -31,10 +31,11 @@ struct Shape {
   constexpr int weightRun() const {
     return lesser(tileM * tileK / threads(), 8 * kChunkBytes / bitsOf(weights));
   }
-  // Only groups gather, and never under block scales.
+  // Only groups gather, and never under block scales. Engines ask for TN, and NN has no register to spare.
   constexpr bool mayGather() const {
     return !convolution && products != Products::widened && products != Products::scaled &&
-           (general || !transposeB) && (bytesOf(input) == 2 || isNarrowFloat(input) || floatEpilogue);
+           (general || (transposeA && !transposeB)) &&
+           (bytesOf(input) == 2 || isNarrowFloat(input) || floatEpilogue);
   }
   constexpr Features fastFeatures() const {
     return fastFeaturesOf(input).add(Feature::vectorScales, widensWeights() || floatEpilogue);

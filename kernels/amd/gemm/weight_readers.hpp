@@ -33,6 +33,7 @@ class WeightReader {
       : firstK_(k),
         nextK_(k),
         depthShift_(gemm.blockScalesA.depthShift),
+        boost_(boostOfA<kShape, Element>(gemm)),
         row_(thread / kRunsOfRow),
         depth_(thread % kRunsOfRow * kRun) {
     const BlockScales& scales = gemm.blockScalesA;
@@ -81,7 +82,7 @@ class WeightReader {
           words[word] = held_[i].codes[chunk * Widen::kWords + word] ^ (kWeights == DataType::i4 ? flip_ : 0);
         });
         Panel::put(first + (chunk * Panel::kRows + i * kRowsAtOnce - odd) * kChunkBytes,
-                   widenerOf(held_[i], chunk).widened(words));
+                   widenerOf(held_[i], chunk).widened(words), boost_);
       }
     }
   }
@@ -153,6 +154,7 @@ class WeightReader {
   uint32_t firstK_;
   uint32_t nextK_;
   uint32_t depthShift_;
+  float boost_;
   uint32_t flip_;
   bool hasScales_;
   bool hasZeroPoints_;
@@ -190,11 +192,12 @@ class AnyWeightReader {
   }
 
   GEMMLT_DEVICE void deposit(std::byte* panel) const {
-    const Weights<Element> weights(*afresh(gemm_), tile_.batch);
+    const GemmArguments& gemm = *afresh(gemm_);
+    const Weights<Element> weights(gemm, tile_.batch);
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i)
       Panel::put(panel + Panel::offsetOfElement(row_ + i * kRowsAtOnce, depth_),
-                 weights.valueOf(held_[i]).bits);
+                 weights.valueOf(held_[i]).bits, boostOfA<kShape, Element>(gemm));
   }
 
  private:

@@ -107,12 +107,13 @@ TEST_F(Probes, SupportTheSolutionsThatTheySay) {
     };
     expect("direct-offset", has("_DTL"));
     expect("mx-scale-lanes", has("_MX"));
-    expect("matrix-i8", has("_I8"));
+    expect("matrix-i8", has("_I8") && !has("_DQ"));
     if (has("_MX")) expect("matrix-fp8", false);
     if (has("_F4BS_")) expect("mx-fp4-lanes", true), expect("mx-mixed-lanes", false);
     if (has("_BBS_")) expect("transposing-read", has("_DTL") && !has("_TN_"));
     if (has("_BBS_")) expect("matrix-bf16", !has("_TINY")), expect("matrix-f16", false);
     if (has("_SSX_")) expect("matrix-bf16", has("_MI16x16x32"));
+    if (has("_I4BBS_")) expect("matrix-bf16", true);
     if (has("_F8HHS_")) expect("matrix-f16", true), expect("matrix-fp8", false);
     if (has("_GEN") || has("_TINY")) expect("buffer-range", has("_BS128"));
   }

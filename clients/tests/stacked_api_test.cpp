@@ -114,6 +114,7 @@ TEST_F(StackedApi, AnIndexOutsideTheInputStandsForZeros) {
 // The last token of the longer input is where a 32-bit offset would wrap round to the first.
 TEST_F(StackedApi, EveryOfferGathersBothEndsOfALongInput) {
   constexpr int64_t kTokenBytes = 8 * sizeof(Half);
+  set(s, GEMMLT_MATMUL_DESC_TRANSA, GEMMLT_OP_T);  // Tuned kernels gather only in TN.
   for (const int64_t bytes : {Gather::kNearBytes, (int64_t{1} << 32) + kTokenBytes}) {
     const clients::Buffer all = runtime().allocate(bytes);
     const std::vector<Half> values = steps(2, 8);

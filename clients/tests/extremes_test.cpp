@@ -126,15 +126,7 @@ bool hasBlockScales(const Solution& solution) {
 template <bool (*kWants)(const Solution&)>
 class Extremes : public testing::TestWithParam<size_t> {
  public:
-  static std::vector<size_t> kernels() try {
-    std::set<size_t> kernels;
-    for (const Solution& solution : catalog().solutions) {
-      if (kWants(solution)) kernels.insert(solution.kernel);
-    }
-    return {kernels.begin(), kernels.end()};
-  } catch (const std::exception&) {
-    return {};  // The tests of whole problems fail with the reason.
-  }
+  static std::vector<size_t> kernels() { return kernelsWith(kWants); }
 
  protected:
   // A few of the kernel's solutions with the widest D, which has the range to show every value.

@@ -9,15 +9,19 @@
 
 namespace gemmlt::test {
 
-// Positions in the catalog.
-inline std::vector<size_t> kernelsOf(Operation operation) try {
+// The positions in the catalog of those with a wanted solution.
+std::vector<size_t> kernelsWith(const auto& wants) try {
   std::set<size_t> kernels;
   for (const Solution& solution : catalog().solutions) {
-    if (solution.operation == operation) kernels.insert(solution.kernel);
+    if (wants(solution)) kernels.insert(solution.kernel);
   }
   return {kernels.begin(), kernels.end()};
 } catch (const std::exception&) {
   return {};  // The tests of whole problems fail with the reason.
+}
+
+inline std::vector<size_t> kernelsOf(Operation operation) {
+  return kernelsWith([=](const Solution& solution) { return solution.operation == operation; });
 }
 
 inline std::string nameOfItsKernel(const testing::TestParamInfo<size_t>& info) {

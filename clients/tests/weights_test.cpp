@@ -95,15 +95,7 @@ class KernelsFor : public testing::TestWithParam<size_t> {
            bytesOf(solution.types.output) > 1;
   }
 
-  static std::vector<size_t> kernels() try {
-    std::set<size_t> kernels;
-    for (const Solution& solution : catalog().solutions) {
-      if (wants(solution)) kernels.insert(solution.kernel);
-    }
-    return {kernels.begin(), kernels.end()};
-  } catch (const std::exception&) {
-    return {};  // The tests of whole problems fail with the reason.
-  }
+  static std::vector<size_t> kernels() { return kernelsWith(wants); }
 
  protected:
   // The simulator has time for only one with each value of the trait.

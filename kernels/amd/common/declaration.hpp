@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/amd/arch/hardware.hpp"
+#include "library/problem/names.hpp"
 #include "python-free-tools/catalog/family.hpp"
 
 namespace gemmlt::amd {
@@ -13,6 +14,12 @@ inline constexpr int64_t kMaxWindowBytes = kOutsideBuffer - (64 << 10);
 }  // namespace gemmlt::amd
 
 namespace gemmlt::catalog {
+
+// As the names of kernels have it.
+inline std::string_view wordFor(DataType type) {
+  const std::string_view name = benchName(type);
+  return name.substr(0, name.rfind('_'));
+}
 
 // Along m and along n.
 inline std::pair<int, int> wavesOf(const LogicValue& line) {

@@ -227,11 +227,6 @@ Layout compiledLayoutOf(const Shape& shape) {
   return {static_cast<Transpose>(shape.transposeA), static_cast<Transpose>(shape.transposeB)};
 }
 
-std::string_view wordFor(DataType type) {
-  const std::string_view name = benchName(type);
-  return name.substr(0, name.rfind('_'));
-}
-
 std::string kernelNameOf(const Kernel& kernel, const Shape& shape, const Target& target) {
   std::string inputs(wordFor(shape.input));
   if (shape.widensWeights() && !shape.general) inputs = fmt::format("{}_{}", wordFor(shape.weights), inputs);
@@ -245,8 +240,8 @@ std::string kernelNameOf(const Kernel& kernel, const Shape& shape, const Target&
 
 std::string definitionOf(const Shape& shape) {
   return fmt::format(
-      "-DGEMMLT_SHAPE=.input=DataType({}),.weights=DataType({}),.floatEpilogue={},.products=Products::{},."
-      "convolution={},.general={},.anyLayout={},"
+      "-DGEMMLT_SHAPE=.input=DataType({}),.weights=DataType({}),.floatEpilogue={},.products=Products::{},"
+      ".convolution={},.general={},.anyLayout={},"
       ".transposeA={},.transposeB={},.tileM={},.tileN={},.tileK={},.wavesM={},.wavesN={},.waveSize={},"
       ".stages={},.streamK={},.directToLds={}",
       static_cast<int>(shape.input), static_cast<int>(shape.weights), shape.floatEpilogue,

@@ -3,8 +3,8 @@
 
 #include <bit>
 
+#include "kernels/amd/common/declaration.hpp"
 #include "kernels/amd/skinny/shape.hpp"
-#include "library/problem/names.hpp"
 #include "python-free-tools/catalog/family.hpp"
 
 namespace gemmlt::catalog {
@@ -112,15 +112,12 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
 
   const std::string parameters =
       fmt::format("MT{}_MI{}_S{}_DTV", nameOf(kernel.tile), nameOf(kernel.instruction), shape.stages);
-  const std::string_view type = nameIn(kDataTypeNames, shape.input);
-  kernel.name = fmt::format("{}_{}{}_TN_{}", target.name,
-                            isNarrowFloat(shape.input) ? "f8" : type.substr(0, type.find('_')),
+  kernel.name = fmt::format("{}_{}{}_TN_{}", target.name, wordFor(shape.input),
                             shape.floatEpilogue ? "_float" : "", parameters);
   recipe.source = "amd/skinny/gemm.hip";
   recipe.flags = {
-      fmt::format("-DGEMMLT_SHAPE=.input=DataType({}),.floatEpilogue={},.tileM={},.waves={},.waveSize={},."
-                  "simds={},.laneChunks="
-                  "{},.stages={}",
+      fmt::format("-DGEMMLT_SHAPE=.input=DataType({}),.floatEpilogue={},.tileM={},.waves={},.waveSize={},"
+                  ".simds={},.laneChunks={},.stages={}",
                   static_cast<int>(shape.input), shape.floatEpilogue, shape.tileM, shape.waves,
                   shape.waveSize, shape.simds, shape.laneChunks, shape.stages)};
   // The vectoriser would pair the additions of partial sums under op_sel.

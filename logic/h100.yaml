@@ -242,8 +242,24 @@ kernels:
       - {tile: 64x64x128, consumers: 1, stages: 12, clusters: [1x1x2, 1x1x4], stream_k: false}
       - {tile: 64x32x128, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false}
       - {tile: 64x16x128, consumers: 1, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
-      - {tile: 128x128x128, stages: 6, clusters: [1x2x1], block_scales: true}
-      - {tile: 64x32x128, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false, block_scales: true}
+  - family: tma
+    block_scales: true
+    types: *fp8
+    layouts: [TN]
+    stream_k: true
+    consumers: 2
+    tiles:
+      - {tile: 128x256x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1, 1x2x1]}
+      - {tile: 176x128x128, exchanged: true, wide_blocks: true, stages: 5, clusters: [2x1x1, 1x2x1]}
+      - {tile: 192x128x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1, 1x2x1]}
+      - {tile: 160x128x128, exchanged: true, wide_blocks: true, stages: 5, clusters: [2x1x1, 1x2x1]}
+      - {tile: 128x128x128, exchanged: true, wide_blocks: true, stages: 6, clusters: [1x1x1, 2x1x1, 1x2x1, 1x1x2]}
+      - {tile: 64x128x128, exchanged: true, wide_blocks: true, stages: 8, clusters: [1x1x1, 2x1x1, 1x1x2]}
+      - {tile: 128x128x128, stages: 6, clusters: [1x2x1]}
+      - {tile: 128x64x128, stages: 8, clusters: [1x1x1, 1x2x1]}
+      - {tile: 64x64x128, consumers: 1, stages: 12, clusters: [1x1x1, 1x2x1, 1x1x2, 1x1x4], stream_k: false}
+      - {tile: 64x32x128, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false}
+      - {tile: 64x16x128, consumers: 1, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
   - family: general
     types: *fp8
     stream_k: true
@@ -278,19 +294,81 @@ kernels:
   - {family: general, types: [SSX], layouts: [NN, NT, TN, TT], tile: 64x64x32, consumers: 1, stages: 3, stream_k: true}
 
   - family: tma
+    types: [W8A8*]
+    layouts: [TN]
+    stream_k: true
+    tiles:
+      - {tile: 128x256x128, consumers: 2, stages: 4, clusters: [2x1x1, 1x2x1], layouts: [NN, NT, TN, TT]}
+      - {tile: 128x128x128, consumers: 2, stages: 6, ping_pong: true, clusters: [1x1x1, 1x2x1]}
+      - {tile: 64x64x128, consumers: 1, stages: 12, clusters: [1x1x1, 1x1x2, 1x1x4], layouts: [NN, NT, TN, TT]}
+      - {tile: 64x16x128, consumers: 1, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
+  - {family: general, types: [W8A8*], layouts: [NN, NT, TN, TT], tile: 64x64x128, consumers: 1, stages: 3, stream_k: true}
+
+  - family: tma
+    weights: true
+    types: &four_bits [I4H*, I4B*, F4H*, F4B*]
+    layouts: [TN]
+    stream_k: true
+    consumers: 2
+    tiles:
+      - {tile: 128x256x64, stages: 5, clusters: [2x1x1, 1x1x1]}
+      - {tile: 128x128x128, stages: 4, clusters: [1x1x1, 2x1x1, 1x1x2]}
+      - {tile: 128x64x128, stages: 7, clusters: [1x1x1, 2x1x1, 1x1x2, 2x1x2]}
+      - {tile: 128x32x256, stages: 5, clusters: [1x1x1, 1x1x2, 1x1x4]}
+      - {tile: 128x16x256, stages: 6, clusters: [1x1x1, 1x1x2, 1x1x4]}
+      - {tile: 192x16x256, consumers: 3, stages: 4}
+      - {tile: 64x16x256, consumers: 1, stages: 5, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8]}
+  - family: tma
+    weights: true
+    types: &eight_bits [I8H*, I8B*, F8HHS, F8HSS, F8B*]
+    layouts: [TN]
+    stream_k: true
+    consumers: 2
+    tiles:
+      - {tile: 128x256x64, stages: 4, clusters: [2x1x1]}
+      - {tile: 128x64x128, stages: 6, clusters: [1x1x1, 2x1x1, 1x1x2]}
+      - {tile: 128x16x128, stages: 9, clusters: [1x1x1, 1x1x2, 1x1x4]}
+      - {tile: 64x16x128, consumers: 1, stages: 7, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
+  - family: general
+    weights: true
+    types: &weights [I4H*, I4B*, F4H*, F4B*, I8H*, I8B*, F8HHS, F8HSS, F8B*]
+    layouts: [TN]
+    tile: 64x64x64
+    consumers: 1
+    stages: 3
+    tiles:
+      - {stream_k: true}
+      - {grouped: true}
+
+  - family: tma
     grouped: true
     types: [HHS, HSS, BBS, BSS]
     layouts: [NN, NT, TN, TT]
     consumers: 2
     tiles:
-      - {tile: 128x256x64, stages: 4, clusters: [2x1x1]}
-      - {tile: 256x128x64, stages: 4, clusters: [1x1x1, 2x1x1]}
-      - {tile: 256x64x64, stages: 4, clusters: [1x1x1]}
+      - {tile: 128x256x64, narrowest: 32, stages: 4, clusters: [2x1x1]}
+      - {tile: 256x128x64, narrowest: 32, stages: 4, clusters: [1x1x1, 2x1x1]}
+      - {tile: 256x64x64, narrowest: 32, stages: 4, clusters: [1x1x1]}
       - {tile: 128x32x64, stages: 8, layouts: [NN, TN]}
-      - {tile: 256x128x128, stages: 4, types: *fp8, layouts: [TN]}
+      - {tile: 256x128x128, narrowest: 32, stages: 4, types: *fp8, layouts: [TN]}
       - {tile: 128x32x128, stages: 8, types: *fp8, layouts: [TN]}
       - {tile: 64x64x64, family: general, consumers: 1, stages: 3}
       - {tile: 64x64x128, family: general, consumers: 1, stages: 3, types: *fp8}
+  - family: tma
+    grouped: true
+    layouts: [TN]
+    consumers: 2
+    tiles:
+      - {tile: 128x256x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1], types: *fp8, block_scales: true}
+      - {tile: 192x128x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1], types: *fp8, block_scales: true}
+      - {tile: 128x128x128, narrowest: 32, stages: 6, clusters: [1x1x1, 2x1x1], types: *fp8, block_scales: true}
+      - {tile: 64x64x128, family: general, consumers: 1, stages: 3, types: *fp8, block_scales: true}
+      - {tile: 256x128x128, narrowest: 32, stages: 4, types: [W8A8*]}
+      - {tile: 64x64x128, family: general, consumers: 1, stages: 3, types: [W8A8*], layouts: [NN, NT, TN, TT]}
+      - {tile: 128x128x128, stages: 4, clusters: [2x1x1], types: *four_bits, weights: true}
+      - {tile: 128x32x256, stages: 5, types: *four_bits, weights: true}
+      - {tile: 128x128x64, stages: 8, clusters: [2x1x1], types: *eight_bits, weights: true}
+      - {tile: 128x32x128, stages: 8, types: *eight_bits, weights: true}
 
   - family: tma
     convolution: true

@@ -177,6 +177,9 @@ Trial trialFor(const Solution& solution, int64_t m, int64_t n, int64_t k, int64_
   if (alignment != Alignment::element) roundStoredRows(solution.layout, m, n, k, limits.rowMultiple);
   Trial trial = packedTrialWith(solution.scalesOfA, Kind::of(solution), m, n, k, batch);
   trial.solution = &solution;
+  // A kernel may be specialised for one pairing of scales.
+  if (!solution.scalesOfA.has(trial.problem.scaleA)) trial.problem.scaleA = solution.scalesOfA.first();
+  if (!solution.scalesOfB.has(trial.problem.scaleB)) trial.problem.scaleB = solution.scalesOfB.first();
   if (trial.grouped()) {
     trial.groups.insert(trial.groups.begin(), {{m / 3 + 1, n / 5 + 1, k / 2 + 1}, {m, 0, k}});
     trial.groups.push_back({m / 4 + 1, n / 4 + 2, 0});

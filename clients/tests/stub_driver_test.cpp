@@ -87,11 +87,14 @@ TEST_F(StubDriver, UsualMatmulsTakeAnEntryPointThatALaunchFetchesWhole) {
         expectLaunched(trial);
         return launches(entry.name.c_str()) - before;
       };
-      if (solution.types.a != solution.types.b || solution.layout.b == Transpose::yes) continue;
+      if ((kernel.limits.oneType && solution.types.a != solution.types.b) ||
+          solution.layout.b == Transpose::yes)
+        continue;
       Trial trial = packedTrial(solution.types, solution.layout, 512, 512, 512);
       trial.solution = &solution;
       trial.beta = 0;
-      const bool suits = solution.types.a == entry.input && solution.types.output == entry.output;
+      const bool suits =
+          solution.types.a == entry.a && solution.types.b == entry.b && solution.types.output == entry.output;
       ASSERT_EQ(launchesOf(trial), suits ? 1 : 0);
       if (!suits) continue;
       ASSERT_LE(codeBytes(entry.name.c_str()), 64 << 10);

@@ -27,7 +27,7 @@ auto fieldsOf(Is<KernelLimits> auto& l) {
                   l.gathersNear, l.channelMultiple, l.maxStride, l.maxReach, l.window, l.maxWindowBytes);
 }
 
-auto fieldsOf(Is<CompactEntry> auto& e) { return std::tie(e.name, e.input, e.output, e.features.bits); }
+auto fieldsOf(Is<CompactEntry> auto& e) { return std::tie(e.name, e.a, e.b, e.output, e.features.bits); }
 
 auto fieldsOf(Is<Kernel> auto& k) {
   return std::tie(k.name, k.family, k.file, k.checksum, k.compactEntries, k.arguments, k.loadPath,

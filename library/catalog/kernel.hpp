@@ -82,7 +82,8 @@ enum class Promotion : uint8_t { never, unlessFastAccumulate, always };
 // sooner.
 struct CompactEntry {
   std::string name;
-  DataType input;  // Of both A and B.
+  DataType a;
+  DataType b;
   DataType output;
   Features features;
 

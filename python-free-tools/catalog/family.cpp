@@ -13,8 +13,8 @@ struct Family {
   bool quantized = false;  // It has the types of weight-only matmuls, and of scaled integer sums.
 };
 
-constexpr Family kFamilies[]{{"tma", {Vendor::nvidia}, declareWgmma},
-                             {"general", {Vendor::nvidia}, declareWgmma},
+constexpr Family kFamilies[]{{"tma", {Vendor::nvidia}, declareWgmma, true},
+                             {"general", {Vendor::nvidia}, declareWgmma, true},
                              {"fma", {Vendor::nvidia}, declareMmaSync},
                              {"mma", {Vendor::nvidia}, declareMmaSync},
                              {"tuned", {Vendor::amd}, declareAmdGemm, true},

@@ -59,6 +59,40 @@ GEMMLT_DEVICE uint16_t loadHalfWord(Shared from) {
   return value;
 }
 
+GEMMLT_DEVICE float2 loadPair(Shared from) {
+  float2 pair;
+  asm volatile("ld.shared.v2.f32 {%0, %1}, [%2];"
+               : "=f"(pair.x), "=f"(pair.y)
+               : "r"(from.address)
+               : "memory");
+  return pair;
+}
+
+// One or two bytes if `wanted`, and otherwise `value`.
+template <int kBytes>
+GEMMLT_DEVICE uint32_t loadNarrow(Shared from, bool wanted = true, uint32_t value = 0) {
+  if constexpr (kBytes == 1) {
+    if (wanted) asm volatile("ld.shared.u8 %0, [%1];" : "=r"(value) : "r"(from.address) : "memory");
+  } else {
+    if (wanted) asm volatile("ld.shared.u16 %0, [%1];" : "=r"(value) : "r"(from.address) : "memory");
+  }
+  return value;
+}
+
+// These two start a copy from global memory. What is not `present` is not read, and arrives as zeros.
+GEMMLT_DEVICE void startWordCopy(Shared to, const void* from, uint32_t presentBytes = 4) {
+  asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], 4, %2;" ::"r"(to.address), "l"(from),
+               "r"(presentBytes)
+               : "memory");
+}
+GEMMLT_DEVICE void startChunkCopy(Shared to, const void* from, bool present) {
+  asm volatile(
+      "{ .reg .pred p; setp.eq.u32 p, %2, 0; cp.async.cg.shared.global.L2::128B [%0], [%1], 16, p; }" ::"r"(
+          to.address),
+      "l"(from), "r"(present ? 1 : 0)
+      : "memory");
+}
+
 // To global memory. Predicated by hand, or the compiler branches round each store.
 template <class Value>
 GEMMLT_DEVICE void storeIf(bool wanted, Value* to, const Value& value) {
@@ -101,6 +135,13 @@ GEMMLT_DEVICE uint32_t uniform(uint32_t value) { return __shfl_sync(~0U, value, 
 // Ordinary stores to shared memory need this before wgmma or TMA reads them.
 GEMMLT_DEVICE void fenceForAsyncReaders() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
+// True for one lane of a converged warp. Unlike a test of the lane, it tells the compiler so.
+GEMMLT_DEVICE bool electLane() {
+  uint32_t elected;
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.b32 %0, 1, 0, p; }" : "=r"(elected));
+  return elected != 0;
+}
+
 struct Barrier {
   Shared at;
 
@@ -120,6 +161,12 @@ struct Barrier {
   GEMMLT_DEVICE void arriveExpecting(uint32_t bytes) const {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(at.address), "r"(bytes)
                  : "memory");
+  }
+  // The whole warp arrives as one, and the phase also waits for the copies that its lanes have started.
+  GEMMLT_DEVICE void arriveAfterCopies() const {
+    asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(at.address) : "memory");
+    __syncwarp();
+    arriveIf(electLane());
   }
   // Says only that reads are over, so it needs no release at cluster scope.
   GEMMLT_DEVICE void arriveIn(uint32_t rank) const {
@@ -141,13 +188,6 @@ struct Barrier {
 // Named barrier 0 is __syncthreads.
 GEMMLT_DEVICE void syncWarpgroup(uint32_t warpgroup) {
   asm volatile("bar.sync %0, %1;" ::"r"(warpgroup + 1), "n"(kWarpgroupThreads) : "memory");
-}
-
-// True for one lane of a converged warp. Unlike a test of the lane, it tells the compiler so.
-GEMMLT_DEVICE bool electLane() {
-  uint32_t elected;
-  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.b32 %0, 1, 0, p; }" : "=r"(elected));
-  return elected != 0;
 }
 
 template <int kRegisters>

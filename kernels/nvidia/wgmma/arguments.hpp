@@ -69,13 +69,20 @@ struct Starts {
   }
 };
 
+// What the map kernel needs of the kernel behind it.
+struct GroupBoxes {
+  Epilogues unrolledEpilogues;
+  uint32_t widths[2];  // Of the boxes of A and B, in TMA's elements.
+  uint32_t widthOfD;
+  uint32_t linesOfD;
+};
+
 // In a grouped launch `tma` holds patterns, from which the map kernel makes each group's Transfers.
 struct Arguments {
   Transfers tma;
   RestMaps rest;
   GemmArguments gemm;
-  Epilogues unrolledEpilogues;  // These two are for the map kernel.
-  uint32_t groupBoxWidth;
+  GroupBoxes groupBoxes;
   Starts starts;
 };
 static_assert(sizeof(Arguments) <= 4096);
@@ -90,10 +97,10 @@ GEMMLT_SHARED_CODE Major majorOfB(const GemmArguments& gemm) {
 // An operand whose readers all read it at once should not push other data out of L2. Where its rows straddle
 // cache lines, neighbouring boxes share those lines, so it is not read at once.
 GEMMLT_SHARED_CODE CachePolicy policyFor(const GemmArguments& gemm, const MatrixRef<const std::byte>& operand,
-                                         bool atOnce) {
+                                         DataType type, bool atOnce) {
   const bool batched = gemm.schedule.tiles > gemm.schedule.order.matrixTiles.value;
-  const bool passes =
-      atOnce && (!batched || operand.stride != 0) && operand.ld * bytesOf(gemm.typeA) % kRowBytes == 0;
+  const bool passes = atOnce && (!batched || operand.stride != 0) &&
+                      tmaElements(type, operand.ld) * bytesOf(type) % kRowBytes == 0;
   return passes ? CachePolicy::evictFirst : CachePolicy::normal;
 }
 

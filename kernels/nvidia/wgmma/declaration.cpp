@@ -17,92 +17,144 @@ constexpr int kMaxSharedBytes = 227 * 1024;
 constexpr int kMaxPixelStride = 8;
 constexpr int kMaxPixelReach = 127;
 
-constexpr std::array<std::string_view, 4> kInputs{"half", "fp8", "i8", "tf32"};
-constexpr std::array<std::string_view, 4> kInputTags{"", "_F8", "_I8", "_X"};
+// The pairs of inputs that have compact entry points, in the kernels that take them.
+constexpr auto kCompactInputs = [] {
+  using enum DataType;
+  return std::to_array<std::pair<DataType, DataType>>({{bf16, bf16},
+                                                       {f16, f16},
+                                                       {e4m3, e4m3},
+                                                       {i4, bf16},
+                                                       {i4, f16},
+                                                       {e2m1, bf16},
+                                                       {e2m1, f16},
+                                                       {i8, bf16},
+                                                       {i8, f16},
+                                                       {e4m3, bf16},
+                                                       {e4m3, f16}});
+}();
 
-struct CompactType {
+// What a kernel is compiled for. It chooses among the type sets that agree on this at launch.
+struct Inputs {
   wgmma::Input input;
-  DataType type;
-  std::string_view enumerator;
-};
-constexpr std::array<CompactType, 3> kCompactTypes{{{wgmma::Input::half, DataType::bf16, "bf16"},
-                                                    {wgmma::Input::half, DataType::f16, "f16"},
-                                                    {wgmma::Input::fp8, DataType::e4m3, "e4m3"}}};
+  int weightBits = 0;
+  bool floatEpilogue = false;
 
-std::optional<wgmma::Input> inputOf(const TypeSet& types) {
-  if (isFnuz(types.a) || isFnuz(types.b) || bitsOf(types.a) < 8 || bitsOf(types.b) < 8) return std::nullopt;
-  if (bytesOf(types.a) == 2 || bytesOf(types.b) == 2) return wgmma::Input::half;
-  if (isNarrowFloat(types.a)) return wgmma::Input::fp8;
-  if (types.a == DataType::i8) return wgmma::Input::i8;
-  return types.math == Math::tf32 ? std::optional(wgmma::Input::tf32) : std::nullopt;
+  bool operator==(const Inputs&) const = default;
+};
+
+std::optional<Inputs> inputsOf(const TypeSet& types, bool weights, bool tma) {
+  if (isFnuz(types.a) || isFnuz(types.b) || (weights ? !widensWeights(types) : isWeightOnly(types)))
+    return std::nullopt;
+  if (weights) return Inputs{wgmma::Input::half, tma ? bitsOf(types.a) : 4};
+  if (bitsOf(types.a) < 8 || bitsOf(types.b) < 8) return std::nullopt;
+  if (bytesOf(types.a) == 2 || bytesOf(types.b) == 2) return Inputs{wgmma::Input::half};
+  if (isNarrowFloat(types.a)) return Inputs{wgmma::Input::fp8};
+  if (types.a == DataType::i8) return Inputs{wgmma::Input::i8, 0, scalesIntegerSums(types)};
+  return types.math == Math::tf32 ? std::optional(Inputs{wgmma::Input::tf32}) : std::nullopt;
 }
 
-wgmma::Input inputOf(const LogicValue& line) {
+Inputs inputsOf(const LogicValue& line, bool tma) {
+  const bool weights = line.flag("weights");
   const std::vector<TypeSet> sets = typeSetsOf(line);
   for (const TypeSet& types : sets) {
-    if (!inputOf(types))
-      line.at("types").refuse("types has {}; wgmma takes f16, bf16, OCP FP8, i8 and TF32", nameOf(types));
-    if (inputOf(types) != inputOf(sets.front())) {
+    if (!inputsOf(types, weights, tma)) {
+      line.at("types").refuse("types has {}; {}", nameOf(types),
+                              weights ? "weights are int4, FP4, i8 or OCP E4M3, by f16 or bf16"
+                                      : "wgmma takes f16, bf16, OCP FP8, i8 and TF32, or else needs weights");
+    }
+    if (inputsOf(types, weights, tma) != inputsOf(sets.front(), weights, tma)) {
       line.at("types").refuse("types has {} and {}, which one kernel cannot share", nameOf(sets.front()),
                               nameOf(types));
     }
   }
-  return sets.empty() ? wgmma::Input::half : inputOf(sets.front()).value_or(wgmma::Input::half);
+  const Inputs half{wgmma::Input::half};
+  return sets.empty() ? half : inputsOf(sets.front(), weights, tma).value_or(half);
 }
 
 KernelLimits limitsOf(const wgmma::Shape& shape) {
   if (!shape.tma) return {.unswizzled = true};
   return {.alignment = 16,
+          .depthMultiple = shape.weightBits == 4 ? 32 : 1,
           .minK = 1,
           .maxSize = wgmma::kMaxTmaSize,
           .maxLdBytes = wgmma::kMaxTmaStrideBytes,
           .maxStrideBytes = wgmma::kMaxTmaStrideBytes,
           .alongK = shape.input != wgmma::Input::half,
           .transposesA = shape.input == wgmma::Input::tf32 && !shape.exchanged,
-          .oneType = true,
+          .oneType = shape.weightBits == 0,
           .unswizzled = true,
           .stridedBatch = true,
-          .channelMultiple = shape.convolves ? shape.tileK() : 1,
+          .gathersNear = shape.gathersInProducer(),
+          .channelMultiple = shape.convolves ? shape.tileK : 1,
           .maxStride = kMaxPixelStride,
           .maxReach = kMaxPixelReach};
 }
 
+void checkFeatures(const LogicValue& line, const wgmma::Shape& shape) {
+  const bool narrows = shape.narrowest != shape.width();
+  const bool wideBlocks = shape.blockScaling == wgmma::BlockScaling::wideBlocks;
+  if ((shape.exchanged || narrows || wideBlocks) && (!shape.tma || shape.convolves || shape.weightBits != 0))
+    line.refuse(
+        "exchanged, narrowest and wide_blocks need the tma family, and go with neither convolution nor "
+        "weights");
+  if (narrows && (wideBlocks || (shape.exchanged && shape.grouped)))
+    line.refuse("narrowest goes neither with wide_blocks nor with an exchanged tile of groups");
+  if (wideBlocks && !line.flag("block_scales")) line.refuse("wide_blocks needs block_scales");
+  if (shape.blockScaled() && shape.input != wgmma::Input::fp8) line.refuse("block_scales needs FP8 inputs");
+  if (shape.convolves && (shape.input != wgmma::Input::half || shape.weightBits != 0))
+    line.refuse("convolution needs f16 or bf16 inputs");
+  if (shape.grouped && (shape.convolves || line.flag("stream_k")))
+    line.refuse("grouped goes with neither convolution nor stream_k");
+  // A group has no map for a part of a box.
+  if (shape.grouped && shape.exchanged &&
+      (shape.width() % wgmma::kInstructionRows != 0 || shape.input == wgmma::Input::half))
+    line.refuse("an exchanged tile of groups needs 8-bit inputs, and an M that is a multiple of {}",
+                wgmma::kInstructionRows);
+  if (shape.grouped && narrows && shape.width() % shape.widthStep() != 0)
+    line.refuse("a tile of groups that narrows needs an N that is a multiple of {}", shape.widthStep());
+}
+
+// A row of weights in a stage is one of the three swizzles long, and B is whole panels deep.
+std::vector<int> depthsOf(const wgmma::Shape& shape) {
+  if (!shape.widensInRegisters()) return {shape.panelDepth()};
+  return shape.weightBits == 4 ? std::vector{64, 128, 256} : std::vector{64, 128};
+}
+
 wgmma::Shape shapeOf(const LogicValue& line) {
+  using enum wgmma::BlockScaling;
   const Extent3 tile = line.at("tile").extent();
+  const bool tma = line.at("family").oneOf({"tma", "general"}) == 0;
   const bool exchanged = line.flag("exchanged");
   const int width = exchanged ? tile.m : tile.n;
   const LogicValue* narrowest = line.find("narrowest");
+  const Inputs inputs = inputsOf(line, tma);
   const wgmma::Shape shape{
-      .input = inputOf(line),
-      .tma = line.at("family").oneOf({"tma", "general"}) == 0,
+      .input = inputs.input,
+      .tma = tma,
       .tileM = tile.m,
       .tileN = tile.n,
+      .tileK = tile.k,
       .consumers = line.at("consumers").integer(1, wgmma::kMaxConsumers),
       .pingPong = line.flag("ping_pong"),
       .stages = line.at("stages").integer(2, 24),
-      .blockScaled = line.flag("block_scales"),
+      .blockScaling = line.flag("wide_blocks")    ? wideBlocks
+                      : line.flag("block_scales") ? anyPairing
+                                                  : none,
+      .weightBits = inputs.weightBits,
+      .floatEpilogue = inputs.floatEpilogue,
       .grouped = line.flag("grouped"),
       .convolves = line.flag("convolution"),
       .exchanged = exchanged,
       .narrowest = narrowest != nullptr ? narrowest->integer(kInstructionColumnStep, width) : width};
-  if ((exchanged || narrowest != nullptr) &&
-      (!shape.tma || shape.blockScaled || shape.grouped || shape.convolves))
-    line.refuse(
-        "exchanged and narrowest need the tma family, and go with none of block_scales, grouped and "
-        "convolution");
-  if (shape.blockScaled && shape.input != wgmma::Input::fp8) line.refuse("block_scales needs FP8 inputs");
-  if (shape.convolves && shape.input != wgmma::Input::half)
-    line.refuse("convolution needs f16 or bf16 inputs");
-  if (shape.grouped && (shape.convolves || shape.blockScaled || line.flag("stream_k")))
-    line.refuse("grouped goes with none of convolution, block_scales and stream_k");
+  checkFeatures(line, shape);
   if (shape.pingPong && shape.consumers != 2) line.refuse("ping_pong needs 2 consumers");
   const int rowStep = shape.teams() * wgmma::kInstructionRows;
   const int columnStep = !shape.tma ? wgmma::kInstructionRows : width <= 8 ? 8 : 16;
   if (shape.height() % rowStep != 0 || width % columnStep != 0 || std::max(tile.m, tile.n) > kMaxBoxSide ||
-      tile.k != shape.tileK()) {
+      std::ranges::count(depthsOf(shape), tile.k) == 0) {
     line.refuse("tile is {}; M must be a multiple of {} and N of {}, both up to {}, and K {}", nameOf(tile),
                 exchanged ? columnStep : rowStep, exchanged ? rowStep : columnStep, kMaxBoxSide,
-                shape.tileK());
+                fmt::to_string(fmt::join(depthsOf(shape), " or ")));
   }
   if ((width - shape.narrowest) % shape.widthStep() != 0)
     line.refuse("narrowest is {}, but this tile narrows from {} in steps of {}", shape.narrowest, width,
@@ -153,17 +205,59 @@ std::string parametersOf(const Kernel& kernel, const wgmma::Shape& shape) {
   if (shape.consumers != 2) text += fmt::format("_WG{}", shape.consumers);
   if (shape.pingPong) text += "_PP";
   if (shape.exchanged) text += "_EX";
+  if (shape.blockScaling == wgmma::BlockScaling::wideBlocks) text += "_WB";
+  if (shape.weightBits != 0) text += "_DQ";
   return text + fmt::format("_S{}", shape.stages);
+}
+
+// nvcc splits an option at each comma that is not escaped.
+std::string define(std::string_view name, std::string_view value) {
+  std::string flag = fmt::format("-D{}=", name);
+  for (const char letter : value) flag += letter == ',' ? std::string("\\,") : std::string(1, letter);
+  return flag;
+}
+
+std::string initialiserOf(const wgmma::Shape& shape) {
+  return fmt::format(
+      ".input=Input({}),.tma={},.tileM={},.tileN={},.tileK={},.consumers={},.pingPong={},.stages={},"
+      ".blockScaling=BlockScaling({}),.weightBits={},.floatEpilogue={},.grouped={},.convolves={},.exchanged={"
+      "},"
+      ".narrowest={}",
+      static_cast<int>(shape.input), shape.tma, shape.tileM, shape.tileN, shape.tileK, shape.consumers,
+      shape.pingPong, shape.stages, static_cast<int>(shape.blockScaling), shape.weightBits,
+      shape.floatEpilogue, shape.grouped, shape.convolves, shape.exchanged, shape.narrowest);
+}
+
+// Returns their definitions.
+std::string addCompactEntries(Kernel& kernel, const wgmma::Shape& shape) {
+  std::string entries;
+  for (const auto& [a, b] : kCompactInputs) {
+    const TypeSet types{a, b, wgmma::compactOutputOf(b), Math::f32};
+    if (!shape.hasCompactEntries() || inputsOf(types, a != b, true) != Inputs{shape.input, shape.weightBits})
+      continue;
+    const std::string name = fmt::format("{}_{}", kernel.name, nameOf(types));
+    kernel.compactEntries.push_back({name, a, b, types.output, shape.compactEpilogue()});
+    entries += fmt::format("GEMMLT_COMPACT_ENTRY({},{},{})", name, static_cast<int>(a), static_cast<int>(b));
+  }
+  return entries;
+}
+
+// It stands between the target and the parameters in a kernel's name.
+std::string inputTagOf(const wgmma::Shape& shape) {
+  constexpr std::array<std::string_view, 4> kTags{"", "_F8", "_I8", "_X"};
+  if (shape.widensInRegisters()) return fmt::format("_W{}", shape.weightBits);
+  return std::string(shape.floatEpilogue ? "_W8A8" : kTags.at(static_cast<size_t>(shape.input)));
 }
 
 Recipe recipeOf(const LogicValue& line, const Target& target) {
   line.allowKeys({"family", "types", "layouts", "stream_k", "tile", "consumers", "ping_pong", "stages",
-                  "clusters", "block_scales", "grouped", "convolution", "exchanged", "narrowest"});
+                  "clusters", "block_scales", "wide_blocks", "weights", "grouped", "convolution", "exchanged",
+                  "narrowest"});
   const wgmma::Shape shape = shapeOf(line);
 
   Recipe recipe;
   Kernel& kernel = recipe.kernel;
-  kernel.tile = {shape.tileM, shape.tileN, shape.tileK()};
+  kernel.tile = {shape.tileM, shape.tileN, shape.tileK};
   kernel.instruction = {wgmma::kInstructionRows, shape.width(),
                         wgmma::kSliceBytes / wgmma::elementBytesOf(shape.input)};
   kernel.waveTile = kernel.instruction;
@@ -178,7 +272,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target) {
   kernel.arguments = ArgumentLayout::tensorMaps;
   kernel.loadPath = shape.tma ? LoadPath::tma : LoadPath::elements;
   if (shape.input == wgmma::Input::fp8)
-    kernel.promotion = shape.blockScaled ? Promotion::always : Promotion::unlessFastAccumulate;
+    kernel.promotion = shape.blockScaled() ? Promotion::always : Promotion::unlessFastAccumulate;
   kernel.fastEpilogues = shape.unrolledEpilogues();
   kernel.unalignedEpilogues = shape.rolledEpilogues();
   kernel.storesWholeChunks = true;
@@ -187,51 +281,35 @@ Recipe recipeOf(const LogicValue& line, const Target& target) {
   kernel.limits = limitsOf(shape);
   kernel.exchanged = shape.exchanged;
   kernel.widthStep = shape.widthStep();
-  kernel.narrowings = (shape.width() - shape.narrowest) / shape.widthStep();
+  // A grouped kernel narrows each tile itself.
+  kernel.narrowings = shape.grouped ? 0 : (shape.width() - shape.narrowest) / shape.widthStep();
   kernel.storeBufferBytes = shape.bufferBytes();
   const std::string parameters = parametersOf(kernel, shape);
-  const auto input = static_cast<size_t>(shape.input);
   const auto specialise = [&](Solution solution) {
     const Operation other = shape.convolves ? Operation::convolution : Operation::matmul;
-    return specialised(std::move(solution), shape.grouped ? Operation::grouped : other,
-                       shape.blockScaled ? Scaling::f32Per128 : Scaling::none);
+    solution = specialised(std::move(solution), shape.grouped ? Operation::grouped : other,
+                           shape.blockScaled() ? Scaling::f32Per128 : Scaling::none);
+    if (shape.blockScaling == wgmma::BlockScaling::wideBlocks)
+      (shape.exchanged ? solution.scalesOfA : solution.scalesOfB) = {Scale::block128};
+    return solution;
   };
-  kernel.name = specialise({.name = fmt::format("{}{}_{}", target.name, kInputTags.at(input), parameters),
-                            .cluster = {}})
-                    .name;
+  kernel.name =
+      specialise({.name = fmt::format("{}{}_{}", target.name, inputTagOf(shape), parameters), .cluster = {}})
+          .name;
 
   std::string widths;
   for (int width = shape.narrowest; width <= shape.width(); width += shape.widthStep())
     widths += fmt::format("GEMMLT_WIDTH({})", width);
 
-  std::string entries;
-  for (const auto& [kind, type, tag] : kCompactTypes) {
-    if (kind != shape.input || !shape.hasCompactEntries()) continue;
-    kernel.compactEntries.push_back({fmt::format("{}_{}", kernel.name, tag), type,
-                                     wgmma::compactOutputOf(type), shape.compactEpilogue()});
-    entries += fmt::format("GEMMLT_COMPACT_ENTRY({})", tag);
-  }
-
   recipe.source = "nvidia/wgmma/gemm.cu";
-  recipe.flags = {fmt::format("-DGEMMLT_INPUT={}", kInputs.at(input)),
-                  fmt::format("-DGEMMLT_TMA={}", shape.tma),
-                  fmt::format("-DGEMMLT_TILE_M={}", shape.tileM),
-                  fmt::format("-DGEMMLT_TILE_N={}", shape.tileN),
-                  fmt::format("-DGEMMLT_CONSUMERS={}", shape.consumers),
-                  fmt::format("-DGEMMLT_PING_PONG={}", shape.pingPong),
-                  fmt::format("-DGEMMLT_STAGES={}", shape.stages),
-                  fmt::format("-DGEMMLT_BLOCK_SCALED={}", shape.blockScaled),
-                  fmt::format("-DGEMMLT_GROUPED={}", shape.grouped),
-                  fmt::format("-DGEMMLT_CONVOLVES={}", shape.convolves),
-                  fmt::format("-DGEMMLT_EXCHANGED={}", shape.exchanged),
-                  fmt::format("-DGEMMLT_NARROWEST={}", shape.narrowest),
-                  "-DGEMMLT_WIDTHS=" + widths,
-                  "-DGEMMLT_COMPACT_ENTRIES=" + entries};
+  recipe.flags = {define("GEMMLT_SHAPE", initialiserOf(shape)), define("GEMMLT_WIDTHS", widths),
+                  define("GEMMLT_COMPACT_ENTRIES", addCompactEntries(kernel, shape))};
 
   for (const TypeSet& types : typeSetsOf(line)) {
     for (const Layout layout : layoutsOf(line)) {
-      if (shape.convolves && nameOf(layout) != "TN")
-        line.refuse("the layout is {}; a convolution's is TN", nameOf(layout));
+      if ((shape.convolves || shape.weightBits != 0) && nameOf(layout) != "TN")
+        line.refuse("the layout is {}; {} is TN", nameOf(layout),
+                    shape.convolves ? "a convolution's" : "that of weights");
       const bool widthAcrossK = shape.exchanged ? layout.a == Transpose::no : layout.b == Transpose::yes;
       if (shape.input == wgmma::Input::half && widthAcrossK && !shape.takesWidthAcrossK()) {
         line.refuse("the layout {} needs the tile's {} to be a multiple of 16, or of 64 for groups",

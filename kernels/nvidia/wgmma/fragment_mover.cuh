@@ -29,7 +29,7 @@ class FragmentMover {
       : offset_(kExchanged ? placeInLine(consumer.warp * 16 + consumer.lane % 16, 0)
                            : swizzled(consumer.lane % 8, 2 * consumer.warp + consumer.lane / 8 % 2)) {}
 
-  GEMMLT_DEVICE void store(Shared buffer, int place, const Fragment& fragment) const {
+  GEMMLT_DEVICE void store(Shared buffer, int place, const ValueFragment& fragment) const {
     const uint32_t to = placeOfFragment<Element>(buffer + offset_, place).address;
     const uint32_t top = pack(fragment.v[0], fragment.v[1]);
     const uint32_t bottom = pack(fragment.v[2], fragment.v[3]);
@@ -43,7 +43,7 @@ class FragmentMover {
     }
   }
 
-  GEMMLT_DEVICE Fragment load(Shared buffer, int place) const {
+  GEMMLT_DEVICE ValueFragment load(Shared buffer, int place) const {
     const uint32_t from = placeOfFragment<Element>(buffer + offset_, place).address;
     uint32_t top;
     uint32_t bottom;
@@ -71,7 +71,7 @@ class FragmentMover {
     }
     return pair;
   }
-  GEMMLT_DEVICE static Acc widen(uint32_t bits) {
+  GEMMLT_DEVICE static Value widen(uint32_t bits) {
     return static_cast<float>(bitCast<Element>(static_cast<uint16_t>(bits)));
   }
 
@@ -81,7 +81,7 @@ class FragmentMover {
 // A line holds only 32 accumulators, so unless the operands are exchanged each half of the buffer takes half
 // of the block's rows.
 template <>
-class FragmentMover<Acc> {
+class FragmentMover<Value> {
  public:
   GEMMLT_DEVICE explicit FragmentMover(const Consumer& consumer) {
     GEMMLT_UNROLL
@@ -93,24 +93,24 @@ class FragmentMover<Acc> {
     }
   }
 
-  GEMMLT_DEVICE void store(Shared buffer, int place, const Fragment& fragment) const {
+  GEMMLT_DEVICE void store(Shared buffer, int place, const ValueFragment& fragment) const {
     GEMMLT_UNROLL
     for (int i = 0; i < 4; ++i) storeShared(placeOf(buffer, place, i), bitCast<uint32_t>(fragment.v[i]));
   }
 
-  GEMMLT_DEVICE Fragment load(Shared buffer, int place) const {
-    Fragment fragment;
+  GEMMLT_DEVICE ValueFragment load(Shared buffer, int place) const {
+    ValueFragment fragment;
     GEMMLT_UNROLL
-    for (int i = 0; i < 4; ++i) fragment.v[i] = bitCast<Acc>(loadShared(placeOf(buffer, place, i)));
+    for (int i = 0; i < 4; ++i) fragment.v[i] = bitCast<Value>(loadShared(placeOf(buffer, place, i)));
     return fragment;
   }
 
  private:
   GEMMLT_DEVICE Shared placeOf(Shared buffer, int place, int i) const {
     if constexpr (kExchanged)
-      return placeOfFragment<Acc>(buffer + offsets_[0], place) + i % 2 * 4 +
+      return placeOfFragment<Value>(buffer + offsets_[0], place) + i % 2 * 4 +
              i / 2 * 8 * (kBufferBytes / kInstructionRows);
-    return placeOfFragment<Acc>(buffer + offsets_[i], place);
+    return placeOfFragment<Value>(buffer + offsets_[i], place);
   }
 
   uint32_t offsets_[4];

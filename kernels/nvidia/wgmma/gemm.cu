@@ -5,10 +5,12 @@
 #include "kernels/nvidia/wgmma/main_loop.cuh"
 #include "kernels/nvidia/wgmma/queue.cuh"
 #include "kernels/nvidia/wgmma/rolled_store.cuh"
+#include "kernels/nvidia/wgmma/scale_loaders.cuh"
 #include "kernels/nvidia/wgmma/team.cuh"
 #include "kernels/nvidia/wgmma/tf32_repair.cuh"
 #include "kernels/nvidia/wgmma/tma_loader.cuh"
 #include "kernels/nvidia/wgmma/tma_store.cuh"
+#include "kernels/nvidia/wgmma/token_gatherer.cuh"
 
 namespace gemmlt::nvidia::wgmma {
 
@@ -18,7 +20,9 @@ inline constexpr int kThreads = kShape.threads();
 inline constexpr int kOccupancy = kShape.occupancy();
 inline constexpr bool kMovesRegisters = kShape.tma && (kShape.consumers > 1 || kOccupancy > 1);
 inline constexpr int kLaunchRegisters = 65536 / kOccupancy / kThreads / 8 * 8;
-inline constexpr int kProducerRegisters = kShape.grouped || kShape.convolves ? 40 : 24;
+inline constexpr bool kLeanProducer =
+    kShape.plain() && (kLoadingWarps == 2 || kShape.blockScaling == BlockScaling::wideBlocks);
+inline constexpr int kProducerRegisters = kLeanProducer ? 24 : 40;
 inline constexpr int kConsumerRegisters =
     lesser(240, kLaunchRegisters + (kLaunchRegisters - kProducerRegisters) / kShape.consumers / 8 * 8);
 
@@ -74,7 +78,7 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
 }
 
 GEMMLT_DEVICE void storeRolled(const GemmArguments& gemm, const SharedMemory& shared,
-                               const Consumer& consumer, const Assignment& tile, Accumulators& acc) {
+                               const Consumer& consumer, const Assignment& tile, Values& acc) {
   if constexpr (kShape.grouped) {
     // An earlier group's stores may still be reading the staging area.
     TmaStore::finish(consumer);
@@ -88,8 +92,22 @@ GEMMLT_DEVICE void storeRolled(const GemmArguments& gemm, const SharedMemory& sh
   }
 }
 
+// Integer sums become floats only when all parts of K are in, so that D does not depend on the plan.
+template <class Use>
+GEMMLT_DEVICE void asValues(Fragment (&acc)[kFragments], const Use& use) {
+  if constexpr (kShape.floatEpilogue) {
+    Values values;
+    each<4 * kFragments>([&](int i) { values[i / 4].v[i % 4] = static_cast<Value>(acc[i / 4].v[i % 4]); });
+    use(values);
+  } else {
+    use(acc);
+  }
+}
+
 template <bool kCompact>
 GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, Variant variant) {
+  if (kShape.hasWeightScales() && variant.a == DataType::e2m1)
+    tabulateFp4Scales(launch.gemm.blockScalesA.depthShift, variant.b, shared, Consumer::current());
   RingState ring;
   StagingState staging;
   Work work;
@@ -118,7 +136,7 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
     ClusterSum(shared, Cluster::current(), consumer).prepare();
 
     Accumulators acc{};
-    MainLoop(variant, shared, Cluster::current(), consumer, ring).run(launch.gemm, tile, acc);
+    MainLoop(variant, shared, Cluster::current(), consumer, ring).run(launch.gemm, gemm, tile, acc);
 
     consumer = Consumer::current();
     if constexpr (kInput == Input::tf32) Tf32Repair(gemm, tile, consumer).run(acc);
@@ -134,13 +152,15 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
     }
     if (kExchanged) bias = TileBias::load(gemm, path(), tile, consumer);
     TmaStore unrolled(variant.output, gemm, tma, launch.rest, shared, consumer, bias, staging);
-    if constexpr (kCompact) {
-      unrolled.storeCompact(tile, acc);
-    } else if (isUnrolled(tma.path)) {
-      unrolled.store(tile, acc);
-    } else {
-      storeRolled(gemm, shared, consumer, tile, acc);
-    }
+    asValues(acc, [&](Values& values) __attribute__((always_inline)) {
+      if constexpr (kCompact) {
+        unrolled.storeCompact(tile, values);
+      } else if (isUnrolled(tma.path)) {
+        unrolled.store(tile, values);
+      } else {
+        storeRolled(gemm, shared, consumer, tile, values);
+      }
+    });
   }
   TmaStore::finish(Consumer::current());
 }
@@ -172,15 +192,25 @@ GEMMLT_DEVICE void run(const Arguments& launch, Variant variant) {
     if constexpr (kMovesRegisters) shrinkRegisters<kProducerRegisters>();
     if constexpr (!kShape.tma) {
       produce<GeneralLoader>(launch, shared);
+    } else if (kShape.gathersInProducer() && warp == 1 && launch.gemm.extras.gatheredIndices != nullptr) {
+      produce<TokenGatherer>(launch, shared);
     } else if (warp < (kShape.convolves ? 1 : 2)) {
       produce<TmaLoader>(launch, shared);
     } else if (kShape.convolves && warp == 1) {
       produce<TmaPixels>(launch, shared);
     } else {
-      Cluster::arrive();
-      Cluster::wait();
+      if constexpr (kLoadingWarps == 2) {
+        Cluster::arrive();
+        Cluster::wait();
+      }
       if (!kShape.grouped && launch.tma.path == StorePath::tma && electLane())
         prefetchMap(warp == 2 ? launch.tma.d : launch.rest.d);
+      __syncwarp();
+      if constexpr (kShape.blockScaled()) produce<BlockScaleLoader>(launch, shared);
+      if constexpr (kShape.hasWeightScales()) {
+        if (warp == 2) return produce<WeightScaleLoader<false>>(launch, shared);
+        produce<WeightScaleLoader<true>>(launch, shared);
+      }
     }
   }
 }
@@ -191,20 +221,18 @@ extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL
   run<false>(launch, {gemm.typeA, gemm.typeB, gemm.outputType, majorOfA(gemm), majorOfB(gemm)});
 }
 
-template <DataType kType>
+template <DataType kA, DataType kB>
 GEMMLT_DEVICE void runCompact(const Arguments& launch) {
-  run<true>(launch, {kType, kType, compactOutputOf(kType), majorOfA(launch.gemm),
+  run<true>(launch, {kA, kB, compactOutputOf(kB), majorOfA(launch.gemm),
                      compactTakesBAcrossK(kExchanged) ? majorOfB(launch.gemm) : Major::k});
 }
 
 // A launch fetches the first 64 KiB of an entry point's code ahead. The rest comes from memory when it is
 // reached, at about 2 us for 4 KiB. So the usual matmuls have entry points that are shorter than that.
-#define GEMMLT_JOIN(kernel, type) kernel##_##type
-#define GEMMLT_ENTRY_NAME(kernel, type) GEMMLT_JOIN(kernel, type)
-#define GEMMLT_COMPACT_ENTRY(type)                                                      \
-  extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_ENTRY_NAME( \
-      GEMMLT_KERNEL_NAME, type)(const __grid_constant__ Arguments launch) {             \
-    runCompact<DataType::type>(launch);                                                 \
+#define GEMMLT_COMPACT_ENTRY(name, a, b)                                                                    \
+  extern "C" __global__ __launch_bounds__(kThreads,                                                         \
+                                          kOccupancy) void name(const __grid_constant__ Arguments launch) { \
+    runCompact<DataType{a}, DataType{b}>(launch);                                                           \
   }
 // gemmlt-catalog defines this as a GEMMLT_COMPACT_ENTRY for each.
 GEMMLT_COMPACT_ENTRIES

@@ -1,6 +1,7 @@
 // Block layer: fills the stages from operands of any alignment and size, in the layout that TMA would give.
 #pragma once
 
+#include "kernels/common/weights.hpp"
 #include "kernels/nvidia/wgmma/workgroup.cuh"
 
 namespace gemmlt::nvidia::wgmma {
@@ -75,6 +76,30 @@ class BlockInFlight {
       GEMMLT_UNROLL
       for (int part = 0; part < kPerWord; ++part)
         keep(word, part, source >= 0 && part < rowsLeft ? first[source * ld + part] : 0);
+    }
+  }
+
+  // Weights of any format, widened to the type of B.
+  template <class Activation>
+  GEMMLT_DEVICE static void widen(const GemmArguments& gemm, uint32_t batch, int64_t line, int64_t depth,
+                                  Shared block) {
+    constexpr int kAtOnce = 8;
+    const Weights<Activation> weights(gemm, batch);
+    const int64_t k = depth + lane() * 2;
+    GEMMLT_ROLLED
+    for (uint32_t first = warp(); first < kInstructionRows; first += kAtOnce / 2 * kWarps) {
+      const auto rowOf = [&](int i) { return first + i / 2 * kWarps; };
+      typename Weights<Activation>::Stored stored[kAtOnce];
+      each<kAtOnce>([&](int i) {
+        stored[i] = weights.load(lesser(line + rowOf(i), gemm.m - 1), lesser(k + i % 2, gemm.k - 1));
+      });
+      each<kAtOnce / 2>([&](int word) {
+        const auto bitsAt = [&](int i) -> uint32_t {
+          return k + i % 2 < gemm.k ? bitCast<uint16_t>(weights.valueOf(stored[i])) : 0;
+        };
+        storeShared(block + swizzled(rowOf(2 * word), lane() / 4) + lane() % 4 * 4,
+                    bitsAt(2 * word) | bitsAt(2 * word + 1) << 16);
+      });
     }
   }
 
@@ -154,7 +179,7 @@ class GeneralLoader {
     if constexpr (kShape.grouped) {
       if (gemm_.extras.gatheredIndices != nullptr) return copy<Case::gathered>(shared, ring, step);
     }
-    if constexpr (kInput == Input::half) {
+    if constexpr (kInput == Input::half && !kWidens) {
       if (gemm_.typeA == gemm_.typeB && !gemm_.pointerArrays) {
         const bool interior = tile_.row + kShape.tileM <= gemm_.m && tile_.column + kShape.tileN <= gemm_.n &&
                               (int64_t{step} + 1) * kTileK <= gemm_.k;
@@ -166,12 +191,41 @@ class GeneralLoader {
   }
 
  private:
+  static constexpr bool kWidens = kShape.weightBits != 0;
   static constexpr int kBlocksOfA = kShape.tileM / kInstructionRows;
   static constexpr int kBlocksOfB = kShape.tileN / kInstructionRows;
   static_assert(kShape.tma || kShape.tileN % kInstructionRows == 0);
 
   GEMMLT_DEVICE MatrixRef<const std::byte> direct(const MatrixRef<const std::byte>& matrix) const {
     return {matrix.baseOf(tile_.batch, gemm_.pointerArrays), matrix.ld, matrix.stride};
+  }
+
+  GEMMLT_DEVICE void widen(Shared a, int64_t k) const {
+    GEMMLT_ROLLED
+    for (int i = 0; i < kBlocksOfA && gemm_.k > 0; ++i) {
+      const int64_t line = tile_.row + i * kInstructionRows;
+      if (gemm_.typeB == DataType::bf16) {
+        BlockInFlight::widen<BFloat16>(gemm_, tile_.batch, line, k, a + i * kBlockBytes);
+      } else {
+        BlockInFlight::widen<Half>(gemm_, tile_.batch, line, k, a + i * kBlockBytes);
+      }
+    }
+    if (gemm_.k > 0) return;
+    GEMMLT_ROLLED
+    for (uint32_t byte = threadIdx.x * 4; byte < kBlocksOfA * kBlockBytes; byte += kWarpgroupThreads * 4)
+      storeShared(a + byte, 0);
+  }
+
+  GEMMLT_DEVICE void copyScales(Shared to, uint32_t step) const {
+    GEMMLT_ROLLED
+    for (uint32_t i = threadIdx.x; i < kShape.tileM + kShape.tileN; i += kWarpgroupThreads) {
+      const bool ofA = i < kShape.tileM;
+      const BlockScales& scales = ofA ? gemm_.blockScalesA : gemm_.blockScalesB;
+      const int64_t line = ofA ? tile_.row + i : tile_.column + i - kShape.tileM;
+      const bool present = gemm_.k > 0 && line < (ofA ? gemm_.m : gemm_.n);
+      const auto* words = reinterpret_cast<const uint32_t*>(scales.data);
+      storeShared(to + i * 4, present ? words[scales.indexOf(line, step, tile_.batch)] : 0);
+    }
   }
 
   // The loads start before the wait, so registers act as one more stage.
@@ -182,7 +236,7 @@ class GeneralLoader {
     const MatrixRef<const std::byte> b = kCase != Case::any ? gemm_.b : direct(gemm_.b);
     BlockInFlight blocks[kBlocksOfA + kBlocksOfB];
     GEMMLT_UNROLL
-    for (int i = 0; i < kBlocksOfA; ++i)
+    for (int i = 0; i < kBlocksOfA && !kWidens; ++i)
       blocks[i].load<kCase>(a, gemm_.typeA, majorOfA(gemm_), tile_.row + i * kInstructionRows, gemm_.m, k,
                             gemm_.k, tile_.batch);
     GEMMLT_UNROLL
@@ -199,7 +253,10 @@ class GeneralLoader {
     }
     shared.empty(ring.stage).wait(ring.phase ^ 1);
     GEMMLT_UNROLL
-    for (int i = 0; i < kBlocksOfA + kBlocksOfB; ++i) blocks[i].store(shared.a(ring.stage) + i * kBlockBytes);
+    for (int i = kWidens ? kBlocksOfA : 0; i < kBlocksOfA + kBlocksOfB; ++i)
+      blocks[i].store(shared.a(ring.stage) + i * kBlockBytes);
+    if constexpr (kWidens) widen(shared.a(ring.stage), k);
+    if constexpr (kShape.blockScaled()) copyScales(shared.scales(ring.stage), step);
     fenceForAsyncReaders();
     shared.full(ring.stage).arrive();
   }

@@ -41,23 +41,25 @@ GEMMLT_DEVICE Matrix matrixOf(uint32_t map, const GemmArguments& gemm, const Arg
             gemm.m,
             gemm.n,
             (map == 4 ? gemm.c.ld : gemm.d.ld) * bytes,
-            static_cast<uint32_t>(kRowBytes / bytes),
-            launch.groupBoxWidth};
+            launch.groupBoxes.widthOfD,
+            launch.groupBoxes.linesOfD};
   }
 
   const bool ofA = map < 2;
-  const int bytes = bytesOf(gemm.typeA);
+  const DataType type = ofA ? gemm.typeA : gemm.typeB;
+  const int bytes = bytesOf(type);
   const MatrixRef<const std::byte>& operand = ofA ? gemm.a : gemm.b;
   const Major major = ofA ? majorOfA(gemm) : majorOfB(gemm);
   const int64_t size = ofA ? gemm.m : gemm.n;
-  const uint32_t width = kRowBytes / bytes;
+  const uint32_t width = launch.groupBoxes.widths[map / 2];
   const uint32_t boxLines = launch.tma.loads[map / 2].lines;
-  if (boxLines == 0) return {};
+  if (boxLines == 0 || (!ofA && gemm.extras.gatheredIndices != nullptr)) return {};
   const auto side = [&](uint32_t whole) {
     return map % 2 == 0 ? whole : edgeBoxSide(major, size, whole, bytes);
   };
   if (major == Major::mn) return {operand.data, size, gemm.k, operand.ld * bytes, side(width), boxLines};
-  return {operand.data, gemm.k, size, operand.ld * bytes, width, side(boxLines)};
+  return {operand.data,  tmaElements(type, gemm.k), size, tmaElements(type, operand.ld) * bytes, width,
+          side(boxLines)};
 }
 
 extern "C" __global__ void GEMMLT_KERNEL_NAME(const __grid_constant__ Arguments launch) {
@@ -74,16 +76,17 @@ extern "C" __global__ void GEMMLT_KERNEL_NAME(const __grid_constant__ Arguments 
     return;
   }
   const GemmArguments& gemm = table.groups[blockIdx.x];
-  const StorePath path = storePathOf(gemm, launch.unrolledEpilogues);
+  const StorePath path = storePathOf(gemm, launch.groupBoxes.unrolledEpilogues);
   if (threadIdx.x == kMaps) {
     const auto fit = [&](Load load, int64_t size, CachePolicy policy) {
       load.size = static_cast<uint32_t>(size);
       load.policy = policy;
       return load;
     };
-    tma.loads[0] =
-        fit(launch.tma.loads[0], gemm.m, policyFor(gemm, gemm.a, gemm.schedule.order.columns == 1));
-    tma.loads[1] = fit(launch.tma.loads[1], gemm.n, policyFor(gemm, gemm.b, gemm.schedule.order.rows == 1));
+    tma.loads[0] = fit(launch.tma.loads[0], gemm.m,
+                       policyFor(gemm, gemm.a, gemm.typeA, gemm.schedule.order.columns == 1));
+    tma.loads[1] =
+        fit(launch.tma.loads[1], gemm.n, policyFor(gemm, gemm.b, gemm.typeB, gemm.schedule.order.rows == 1));
     tma.path = path;
   } else {
     describe(reinterpret_cast<TensorMap*>(&tma)[threadIdx.x],

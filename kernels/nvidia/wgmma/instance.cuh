@@ -7,18 +7,18 @@
 
 namespace gemmlt::nvidia::wgmma {
 
-inline constexpr Shape kShape{Input::GEMMLT_INPUT, GEMMLT_TMA,       GEMMLT_TILE_M,    GEMMLT_TILE_N,
-                              GEMMLT_CONSUMERS,    GEMMLT_PING_PONG, GEMMLT_STAGES,    GEMMLT_BLOCK_SCALED,
-                              GEMMLT_GROUPED,      GEMMLT_CONVOLVES, GEMMLT_EXCHANGED, GEMMLT_NARROWEST};
+inline constexpr Shape kShape{GEMMLT_SHAPE};
 inline constexpr Input kInput = kShape.input;
 inline constexpr int kElementBytes = elementBytesOf(kInput);
-inline constexpr int kTileK = kShape.tileK();
+inline constexpr int kTileK = kShape.tileK;
 inline constexpr int kWidth = kShape.width();
 inline constexpr bool kExchanged = kShape.exchanged;
 
-inline constexpr bool kOnlyAlongK = kElementBytes == 1 || kShape.convolves;  // In shared memory.
+// In shared memory.
+inline constexpr bool kOnlyAlongK = kElementBytes == 1 || kShape.convolves || kShape.weightBits != 0;
 
 using Acc = std::conditional_t<kInput == Input::i8, int32_t, float>;
+using Value = std::conditional_t<kShape.floatEpilogue, float, Acc>;  // What the epilogue works on.
 
 // What picks a launch's main loop and store. A compact entry point has constants for some of it, so the code
 // for the other cases falls away.

@@ -62,9 +62,20 @@ TensorMap encode(const Driver& driver, const Tensor& tensor, const Box& box) {
   return map;
 }
 
-OperandMaps encodeOperand(const Driver& driver, const Tensor& tensor, Major major, int tileSide,
-                          uint32_t lines) {
-  Box whole = Box::ofWholeRows(tensor.elementBytes, lines);
+// Of an operand's box along K, in TMA's elements. Only weights may fill less than the widest swizzle.
+uint32_t boxDepthOf(DataType type, const Kernel& kernel) {
+  return static_cast<uint32_t>(
+      std::min<int64_t>(tmaElements(type, kernel.tile.k), kRowBytes / bytesOf(type)));
+}
+
+// Of C, D or the aux output, `width` along the tile's.
+Box outputBoxOf(const Kernel& kernel, int elementBytes, uint32_t width) {
+  const auto pitch = static_cast<uint32_t>(bufferColumns(kernel.storeBufferBytes, elementBytes));
+  return kernel.exchanged ? Box{pitch, kInstructionRows, width} : Box::ofWholeRows(elementBytes, width);
+}
+
+OperandMaps encodeOperand(const Driver& driver, const Tensor& tensor, Major major, int tileSide, Box whole) {
+  const uint32_t lines = whole.lines;
   if (major == Major::mn)
     whole = {static_cast<uint32_t>(boxWidthAcrossK(tileSide, tensor.elementBytes)), lines};
   const Box edge =
@@ -77,10 +88,10 @@ OperandMaps encodeOperand(const Driver& driver, const Tensor& tensor, Major majo
 
 // Memory serves 256 bytes of a row much faster than two halves that come a step apart. But where rows
 // straddle those, L2 would fetch far more than is read.
-TensorPromotion promotionFor(const MatrixRef<const std::byte>& matrix, Major major, int elementBytes) {
+TensorPromotion promotionFor(const Tensor& tensor, Major major) {
   constexpr uintptr_t kRunBytes = 256;
   const uintptr_t starts =
-      reinterpret_cast<uintptr_t>(matrix.data) | (matrix.ld | matrix.stride) * elementBytes;
+      reinterpret_cast<uintptr_t>(tensor.data) | (tensor.ld | tensor.stride) * tensor.elementBytes;
   return major == Major::k && starts % kRunBytes == 0 ? TensorPromotion::bytes256 : TensorPromotion::bytes128;
 }
 
@@ -121,15 +132,26 @@ Load loadOf(const Kernel& kernel, Major major, int64_t size, bool batched, int s
 }
 
 // The device replaces all but the element type and the swizzle.
-void encodePatterns(const Driver& driver, const GemmArguments& gemm, Transfers& tma) {
-  const auto pattern = [&](DataType type, bool rounded) {
+void encodePatterns(const Driver& driver, const Kernel& kernel, Arguments& arguments) {
+  const GemmArguments& gemm = arguments.gemm;
+  const auto pattern = [&](DataType type, uint32_t width, bool rounded) {
     return encode(driver,
                   {gemm.table.kernelData, bytesOf(type), kFullAlignment, 1, 1, kFullAlignment, 0, rounded},
-                  Box::ofWholeRows(bytesOf(type), 1));
+                  {width, 1});
   };
-  const TensorMap input = pattern(gemm.typeA, true);
-  tma.operands[0] = tma.operands[1] = {input, input};
-  tma.c = tma.d = pattern(gemm.outputType, false);
+  const int bytes = bytesOf(gemm.outputType);
+  const Box ofD = outputBoxOf(kernel, bytes,
+                              kernel.exchanged ? storeBoxWidth(kernel.storeBufferBytes, bytes, kernel.width())
+                                               : groupBoxWidth(kernel.storeBufferBytes, kernel.width()));
+  GroupBoxes& boxes = arguments.groupBoxes = {kernel.fastEpilogues, {}, ofD.filled, ofD.lines};
+  for (const int operand : {0, 1}) {
+    const DataType type = operand == 0 ? gemm.typeA : gemm.typeB;
+    if (kernel.loadPath != LoadPath::tma) break;
+    boxes.widths[operand] = boxDepthOf(type, kernel);
+    const TensorMap map = pattern(type, boxes.widths[operand], true);
+    arguments.tma.operands[operand] = {map, map};
+  }
+  arguments.tma.c = arguments.tma.d = pattern(gemm.outputType, ofD.width, false);
 }
 
 }  // namespace
@@ -143,8 +165,7 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
       .tma = {},  // NOLINT(bugprone-invalid-enum-default-initialization): each Load's policy has a default.
       .rest = {},
       .gemm = gemm,
-      .unrolledEpilogues = kernel.fastEpilogues,
-      .groupBoxWidth = static_cast<uint32_t>(groupBoxWidth(kernel.storeBufferBytes, kernel.tile.n)),
+      .groupBoxes = {},
       .starts = {}};
   Transfers& tma = arguments.tma;
   auto& [loadA, loadB] = tma.loads;
@@ -153,7 +174,7 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
   tma.width = kernel.exchanged ? tile.m : tile.n;
   tma.prefetches = arrival.overlapsOwnKernel;
   if (problem.operation == Operation::grouped) {
-    encodePatterns(driver, gemm, tma);
+    encodePatterns(driver, kernel, arguments);
     return arguments;
   }
 
@@ -161,26 +182,33 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
                       kernel.occupancy == 1 && schedule.streamedTiles == 0;
   arguments.starts = startsOf(schedule, placed ? arrival.pairsByGroup : std::span<const uint32_t>());
   if (kernel.loadPath == LoadPath::tma) {
-    const auto operand = [&](const MatrixRef<const std::byte>& matrix, Major major, int64_t size,
-                             int tileSide, uint32_t boxLines) {
+    const auto operand = [&](const MatrixRef<const std::byte>& matrix, DataType type, Major major,
+                             int64_t size, int tileSide, uint32_t boxLines) {
       const bool alongK = major == Major::k;
-      return encodeOperand(
-          driver,
-          {matrix.data, bytesOf(gemm.typeA), alongK ? gemm.k : size, alongK ? size : gemm.k, problem.batch,
-           matrix.ld, matrix.stride, true, promotionFor(matrix, major, bytesOf(gemm.typeA))},
-          major, tileSide, boxLines);
+      Tensor tensor{matrix.data,
+                    bytesOf(type),
+                    alongK ? tmaElements(type, gemm.k) : size,
+                    alongK ? size : gemm.k,
+                    problem.batch,
+                    tmaElements(type, matrix.ld),
+                    tmaElements(type, matrix.stride),
+                    true};
+      tensor.promotion = promotionFor(tensor, major);
+      return encodeOperand(driver, tensor, major, tileSide, {boxDepthOf(type, kernel), boxLines});
     };
-    tma.operands[0] = operand(gemm.a, majorOfA(gemm), gemm.m, kernel.tile.m, loadA.lines);
+    tma.operands[0] = operand(gemm.a, gemm.typeA, majorOfA(gemm), gemm.m, kernel.tile.m, loadA.lines);
     tma.operands[1] = problem.operation == Operation::convolution
                           ? encodePixels(driver, gemm.b.data, problem.convolution, loadB.lines)
-                          : operand(gemm.b, majorOfB(gemm), gemm.n, kernel.tile.n, loadB.lines);
+                          : operand(gemm.b, gemm.typeB, majorOfB(gemm), gemm.n, kernel.tile.n, loadB.lines);
     // In a single round all readers keep step. The smaller operand has many, of which some fall behind, and
     // every tap of a convolution reads its input again.
     // Behind one of our own kernels they start at different times.
     const bool oneRound = schedule.workers.value % schedule.tiles == 0 &&
                           problem.operation == Operation::matmul && !arrival.overlapsOwnKernel;
-    loadA.policy = policyFor(gemm, gemm.a, schedule.order.columns == 1 || (oneRound && gemm.m >= gemm.n));
-    loadB.policy = policyFor(gemm, gemm.b, schedule.order.rows == 1 || (oneRound && gemm.m < gemm.n));
+    loadA.policy =
+        policyFor(gemm, gemm.a, gemm.typeA, schedule.order.columns == 1 || (oneRound && gemm.m >= gemm.n));
+    loadB.policy =
+        policyFor(gemm, gemm.b, gemm.typeB, schedule.order.rows == 1 || (oneRound && gemm.m < gemm.n));
   }
   tma.path = storePathOf(gemm, kernel.fastEpilogues);
   if (tma.path == StorePath::tma) {
@@ -188,9 +216,8 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
     const auto whole = static_cast<uint32_t>(storeBoxWidth(kernel.storeBufferBytes, bytes, kernel.width()));
     const uint32_t rest = tma.width % whole;
     const auto output = [&](const auto& matrix, uint32_t width) {
-      const auto pitch = static_cast<uint32_t>(bufferColumns(kernel.storeBufferBytes, bytes));
       return encode(driver, {matrix.data, bytes, gemm.m, gemm.n, problem.batch, matrix.ld, matrix.stride},
-                    kernel.exchanged ? Box{pitch, kInstructionRows, width} : Box::ofWholeRows(bytes, width));
+                    outputBoxOf(kernel, bytes, width));
     };
     tma.d = output(gemm.d, whole);
     arguments.rest.d = rest == 0 ? tma.d : output(gemm.d, rest);
@@ -208,7 +235,7 @@ std::optional<size_t> compactEntryFor(const Kernel& kernel, const Arguments& arg
   if (arguments.tma.path != StorePath::tma || (gemm.transposeB && !compactTakesBAcrossK(kernel.exchanged)))
     return std::nullopt;
   const auto found = std::ranges::find_if(kernel.compactEntries, [&](const CompactEntry& entry) {
-    return gemm.typeA == entry.input && gemm.typeB == entry.input && gemm.outputType == entry.output &&
+    return gemm.typeA == entry.a && gemm.typeB == entry.b && gemm.outputType == entry.output &&
            entry.features.hasAll(gemm.needs());
   });
   if (found == kernel.compactEntries.end()) return std::nullopt;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/nvidia/wgmma/promotion.cuh"
+#include "kernels/nvidia/wgmma/weight_reader.cuh"
 
 namespace gemmlt::nvidia::wgmma {
 
@@ -23,14 +24,16 @@ class MainLoop {
         turn_(state.turn) {}
 
   // The loop is a few instructions, so one kernel holds a copy for each type, layout and width. Those are the
-  // launch's, which every group shares.
-  GEMMLT_DEVICE void run(const GemmArguments& launch, const Assignment& tile, Accumulators& acc) {
+  // launch's, which every group shares. `gemm` is the group's.
+  GEMMLT_DEVICE void run(const GemmArguments& launch, const GemmArguments& gemm, const Assignment& tile,
+                         Accumulators& acc) {
+    gathers_ = kShape.gathersInProducer() && launch.extras.gatheredIndices != nullptr;
     if constexpr (kShape.pingPong) {
       shared_.turn(consumer_.index).wait(turn_ ^ (consumer_.index == 0 ? 1 : 0));
       turn_ ^= 1;
     }
     pin(acc);
-    runBetween<kShape.narrowest, kWidth>(launch, tile, acc);
+    runBetween<kShape.narrowest, kWidth>(kShape.widensInRegisters() ? gemm : launch, tile, acc);
     pin(acc);
   }
 
@@ -61,8 +64,11 @@ class MainLoop {
 
   template <int kColumns, Input kKind = kInput>
   GEMMLT_DEVICE void runAt(const GemmArguments& launch, const Assignment& tile, Accumulators& acc) {
-    if constexpr (kKind == Input::half) {
-      if (variant_.a == DataType::bf16) return runHalf<kColumns, DataType::bf16>(tile.steps, acc);
+    if constexpr (kKind == Input::half && kShape.widensInRegisters()) {
+      if (variant_.b == DataType::bf16) return runWeights<kColumns, DataType::bf16>(launch, tile, acc);
+      runWeights<kColumns, DataType::f16>(launch, tile, acc);
+    } else if constexpr (kKind == Input::half) {
+      if (variant_.b == DataType::bf16) return runHalf<kColumns, DataType::bf16>(tile.steps, acc);
       runHalf<kColumns, DataType::f16>(tile.steps, acc);
     } else if constexpr (kKind == Input::fp8) {
       if ((kExchanged ? variant_.b : variant_.a) == DataType::e4m3)
@@ -90,11 +96,17 @@ class MainLoop {
     multiply<HalfInstruction<kColumns, kType, Major::mn, Major::k>>(steps, acc);
   }
 
+  template <int kColumns, DataType kType>
+  GEMMLT_DEVICE void runWeights(const GemmArguments& gemm, const Assignment& tile, Accumulators& acc) {
+    withWeightReader<kType>(variant_.a, gemm, tile, shared_, consumer_,
+                            [&](auto reader) { widenAndMultiply<kColumns, kType>(reader, tile.steps, acc); });
+  }
+
   template <int kColumns, DataType kA>
   GEMMLT_DEVICE void runFp8(const GemmArguments& launch, const Assignment& tile, Accumulators& acc) {
     const auto with = [&]<class Instruction>(Instruction) {
-      if (!kShape.blockScaled && launch.fastAccumulate) return multiply<Instruction>(tile.steps, acc);
-      multiplyAndPromote<kColumns, Instruction>(Promotion(launch, tile, consumer_), tile.steps, acc);
+      if (!kShape.blockScaled() && launch.fastAccumulate) return multiply<Instruction>(tile.steps, acc);
+      multiplyAndPromote<kColumns, Instruction>(Promotion<kColumns>(shared_, consumer_), tile.steps, acc);
     };
     if ((kExchanged ? variant_.a : variant_.b) == DataType::e4m3)
       return with(InstructionAlongK<kColumns, kA, DataType::e4m3>{});
@@ -114,7 +126,7 @@ class MainLoop {
       if (kTeams > 1 && step == pause) shared_.turn(consumer_.index).wait(turn_);
       const typename Instruction::A a(rowsOfA());
       const typename Instruction::B b(shared_.mmaB(ring_.stage));
-      shared_.full(ring_.stage).wait(ring_.phase);
+      waitForStage();
       beginMultiplies();
       GEMMLT_UNROLL
       for (int slice = 0; slice < kSlices; ++slice) {
@@ -143,7 +155,7 @@ class MainLoop {
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < steps; ++step) {
       const Operand<Major::k> b(shared_.mmaB(ring_.stage));
-      shared_.full(ring_.stage).wait(ring_.phase);
+      waitForStage();
       uint32_t a[kSlices * kBlocks][4];
       GEMMLT_UNROLL
       for (int i = 0; i < 4 * kSlices * kBlocks; ++i) {
@@ -156,7 +168,8 @@ class MainLoop {
       beginMultiplies();
       GEMMLT_UNROLL
       for (int i = 0; i < kSlices * kBlocks; ++i)
-        startFromRegisters<kColumns>(acc + i % kBlocks * kBlockFragments, a[i], b.describe(0, i / kBlocks));
+        startFromRegisters<kColumns, DataType::f32>(acc + i % kBlocks * kBlockFragments, a[i],
+                                                    b.describe(0, i / kBlocks));
       commitMultiplies();
       waitForMultiplies<0>();
       release_(ring_.stage);
@@ -165,18 +178,59 @@ class MainLoop {
     passTurn();
   }
 
+  // Each piece of the weights is read while the one before it is widened, and widened while that one is
+  // multiplied.
+  template <int kColumns, DataType kType, class Reader>
+  GEMMLT_DEVICE void widenAndMultiply(Reader& reader, uint32_t steps, Accumulators& acc) {
+    constexpr int kPieces = kTileK / kPieceDepth * kBlocks;
+    uint32_t previous = 0;
+    if (steps > 0) waitForStage();
+    auto next = reader.readFirst(ring_.stage, 0);
+    GEMMLT_ROLLED
+    for (uint32_t step = 0; step < steps; ++step) {
+      const Operand<Major::k> b(shared_.mmaB(ring_.stage));
+      const uint32_t stage = ring_.stage;
+      GEMMLT_UNROLL
+      for (int piece = 0; piece < kPieces; ++piece) {
+        const auto stored = next;
+        if (piece + 1 < kPieces) next = reader.read(piece + 1);
+        uint32_t a[kPieceSlices][4];
+        reader.widen(piece, stored, a);
+        each<4 * kPieceSlices>([&](int i) { pin(a[i / 4][i % 4]); });
+        beginMultiplies();
+        GEMMLT_UNROLL
+        for (int i = 0; i < kPieceSlices; ++i) {
+          const int slice = piece / kBlocks * kPieceSlices + i;
+          startFromRegisters<kColumns, kType>(acc + piece % kBlocks * kBlockFragments, a[i],
+                                              b.describeInPanels(slice));
+        }
+        commitMultiplies();
+        if (piece + 1 == kPieces) {
+          ring_.advance();
+          if (step + 1 < steps) waitForStage();
+          next = reader.readFirst(ring_.stage, step + 1);
+        }
+        waitForMultiplies<1>();
+        if (piece == 0 && step > 0) release_(previous);
+      }
+      previous = stage;
+    }
+    passTurn();
+    waitForMultiplies<0>();
+    if (steps > 0) release_(previous);
+  }
+
   // While this consumer promotes, the other one has the tensor cores. To keep that gap short, the next step
   // is made ready before the wait.
   template <int kColumns, class Instruction>
-  GEMMLT_DEVICE void multiplyAndPromote(Promotion promotion, uint32_t steps, Accumulators& acc) {
+  GEMMLT_DEVICE void multiplyAndPromote(Promotion<kColumns> promotion, uint32_t steps, Accumulators& acc) {
     Fragment product[kColumns / kFragmentColumns]{};
     typename Instruction::A a(rowsOfA());
     typename Instruction::B b(shared_.mmaB(ring_.stage));
-    if (steps > 0) shared_.full(ring_.stage).wait(ring_.phase);
+    if (steps > 0) waitForStage();
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < steps; ++step) {
       const uint32_t stage = ring_.stage;
-      promotion.beginStep(step + 1 == steps);
       GEMMLT_UNROLL
       for (int block = 0; block < kBlocks; ++block) {
         pin(product);
@@ -186,12 +240,12 @@ class MainLoop {
         for (int slice = 1; slice < kSlices; ++slice)
           Instruction::start(product, a.describe(block, slice), b.describe(0, slice));
         commitMultiplies();
-        promotion.prepare(block);
+        promotion.prepare(stage, block);
         if (block == kBlocks - 1) {
           ring_.advance();
           a = typename Instruction::A(rowsOfA());
           b = typename Instruction::B(shared_.mmaB(ring_.stage));
-          if (step + 1 < steps) shared_.full(ring_.stage).wait(ring_.phase);
+          if (step + 1 < steps) waitForStage();
         }
         waitForMultiplies<0>();
         pin(product);
@@ -200,6 +254,11 @@ class MainLoop {
       }
     }
     passTurn();
+  }
+
+  GEMMLT_DEVICE void waitForStage() const {
+    shared_.full(ring_.stage).wait(ring_.phase);
+    if (gathers_) fenceForAsyncReaders();  // Threads copied the tokens, and could not fence them.
   }
 
   GEMMLT_DEVICE Shared rowsOfA() const {
@@ -216,6 +275,7 @@ class MainLoop {
   StageRelease release_;
   RingPosition& ring_;
   uint32_t& turn_;
+  bool gathers_ = false;
 };
 
 }  // namespace gemmlt::nvidia::wgmma

@@ -6,89 +6,71 @@
 
 namespace gemmlt::nvidia::wgmma {
 
-using AccFragment = Fragment[kBlockFragments];
-
+template <int kColumns>
 class PlainPromotion {
  public:
-  GEMMLT_DEVICE PlainPromotion(const GemmArguments& /*gemm*/, const Assignment& /*tile*/,
-                               const Consumer& /*consumer*/) {}
+  GEMMLT_DEVICE PlainPromotion(const SharedMemory& /*shared*/, const Consumer& /*consumer*/) {}
 
-  GEMMLT_DEVICE static void beginStep(bool /*last*/) {}
-  GEMMLT_DEVICE static void prepare(int /*block*/) {}
+  GEMMLT_DEVICE static void prepare(uint32_t /*stage*/, int /*block*/) {}
 
-  template <int kCount>
-  GEMMLT_DEVICE static void add(int block, const Fragment (&product)[kCount], Accumulators& acc) {
+  GEMMLT_DEVICE static void add(int block, const Fragment (&product)[kColumns / kFragmentColumns],
+                                Accumulators& acc) {
     GEMMLT_UNROLL
-    for (int fragment = 0; fragment < kCount; ++fragment)
+    for (int fragment = 0; fragment < kColumns / kFragmentColumns; ++fragment)
       acc[block * kBlockFragments + fragment] += product[fragment];
   }
 };
 
-// A K step is one block of scales. A thread loads those of its own rows, and a warp those of the tile's
-// columns, a step before they are needed.
+// A K step is one block of scales. Its stage has one for each line of the tile's height, and then one for
+// each run of its width.
+template <int kColumns>
 class ScaledPromotion {
  public:
-  GEMMLT_DEVICE ScaledPromotion(const GemmArguments& gemm, const Assignment& tile, const Consumer& consumer)
-      : gemm_(gemm), lane_(consumer.lane) {
-    const auto addressOf = [&](const BlockScales& scales, int64_t line, int64_t lines) {
-      return reinterpret_cast<const float*>(scales.data) +
-             scales.indexOf(lesser(line, lines - 1), tile.firstStep, tile.batch);
-    };
-    GEMMLT_UNROLL
-    for (int i = 0; i < kScales; ++i) {
-      sources_[i] = i < kRows ? addressOf(gemm.blockScalesA, tile.row + consumer.row(i), gemm.m)
-                              : addressOf(gemm.blockScalesB, tile.column + (i - kRows) * 32 + lane_, gemm.n);
-    }
-    if (tile.steps > 0 && gemm.k > 0) loadNext();
-  }
-
-  GEMMLT_DEVICE void beginStep(bool last) {
-    GEMMLT_UNROLL
-    for (int i = 0; i < kScales; ++i) scales_[i] = next_[i];
-    if (!last) loadNext();
-  }
+  GEMMLT_DEVICE ScaledPromotion(const SharedMemory& shared, const Consumer& consumer)
+      : ofRows_(shared.scales(0) + consumer.row(0) * 4),
+        ofColumns_(shared.scales(0) + (kShape.height() + (kRun == 1 ? consumer.lane % 4 * 2 : 0)) * 4) {}
 
   // While the block's product is under way, so that only one operation per accumulator is left for
   // afterwards.
-  GEMMLT_DEVICE void prepare(int block) {
+  GEMMLT_DEVICE void prepare(uint32_t stage, int block) {
+    const Shared rows = ofRows_ + (stage * kShape.scaleBytes() + block * kInstructionRows * 4);
+    const Shared columns = ofColumns_ + stage * kShape.scaleBytes();
+    const auto top = bitCast<float>(loadShared(rows));
+    const auto bottom = bitCast<float>(loadShared(rows + 8 * 4));
     GEMMLT_UNROLL
-    for (int i = 0; i < 2 * kBlockFragments; ++i) {
-      const auto owner = static_cast<int>(i / 2 % 4 * kFragmentColumns + lane_ % 4 * 2 + i % 2);
-      const float column = __shfl_sync(~0U, scales_[kRows + i / 8], owner);
-      factors_[i / 2].v[i % 2] = scales_[2 * block] * column;
-      factors_[i / 2].v[2 + i % 2] = scales_[2 * block + 1] * column;
+    for (int i = 0; i < kFactors; i += 2) {
+      const float2 pair = loadPair(columns + (kRun == 1 ? i / 2 * kFragmentColumns : i) * 4);
+      factors_[i] = {top * pair.x, bottom * pair.x};
+      if (i + 1 < kFactors) factors_[i + 1] = {top * pair.y, bottom * pair.y};
     }
-    if constexpr (kShape.tma) pin(factors_);  // The general kernels lack the registers.
+    each<kFactors>([&](int i) {
+      pin(factors_[i].x);
+      pin(factors_[i].y);
+    });
   }
 
-  GEMMLT_DEVICE void add(int block, const AccFragment& product, Accumulators& acc) const {
+  GEMMLT_DEVICE void add(int block, const Fragment (&product)[kColumns / kFragmentColumns],
+                         Accumulators& acc) const {
     GEMMLT_UNROLL
-    for (int i = 0; i < 4 * kBlockFragments; ++i) {
+    for (int i = 0; i < kColumns / 2; ++i) {
+      const float2& factors = factors_[kRun == 1 ? i / 4 * 2 + i % 2 : i / 4 * kFragmentColumns / kRun];
       Acc& sum = acc[block * kBlockFragments + i / 4].v[i % 4];
-      sum = multiplyAdd(product[i / 4].v[i % 4], factors_[i / 4].v[i % 4], sum);
+      sum =
+          multiplyAdd(product[i / 4].v[i % 4], static_cast<Acc>(i / 2 % 2 == 0 ? factors.x : factors.y), sum);
     }
   }
 
  private:
-  static constexpr int kRows = 2 * kBlocks;
-  static constexpr int kScales = kRows + ceilDiv(kShape.tileN, 32);
+  static constexpr int kRun = kShape.scaleRun();
+  static constexpr int kFactors = kRun == 1 ? kColumns / 4 : kColumns / kRun;
 
-  GEMMLT_DEVICE void loadNext() {
-    GEMMLT_UNROLL
-    for (int i = 0; i < kScales; ++i) {
-      next_[i] = *sources_[i];
-      sources_[i] += (i < kRows ? gemm_.blockScalesA : gemm_.blockScalesB).blockStride;
-    }
-  }
-
-  const GemmArguments& gemm_;
-  uint32_t lane_;
-  const float* sources_[kScales];
-  float scales_[kScales];
-  float next_[kScales]{};
-  AccFragment factors_;
+  Shared ofRows_;
+  Shared ofColumns_;
+  float2 factors_[kFactors];  // For a thread's upper and lower row.
 };
 
-using Promotion = std::conditional_t<kShape.blockScaled, ScaledPromotion, PlainPromotion>;
+template <int kColumns>
+using Promotion =
+    std::conditional_t<kShape.blockScaled(), ScaledPromotion<kColumns>, PlainPromotion<kColumns>>;
 
 }  // namespace gemmlt::nvidia::wgmma

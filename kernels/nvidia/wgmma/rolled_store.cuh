@@ -18,7 +18,7 @@ class RolledStore {
         tile_(tile),
         epilogue_(gemm, tile.batch) {}
 
-  GEMMLT_DEVICE void store(Accumulators& acc) {
+  GEMMLT_DEVICE void store(Values& acc) {
     stageNext(acc);
     GEMMLT_ROLLED
     for (int first = 0; first < kFragments; first += kSlots) {
@@ -38,7 +38,7 @@ class RolledStore {
 
  private:
   static constexpr bool kFull = kFeatures.has(Feature::other);
-  static constexpr bool kReduces = kFull && kInput != Input::i8;  // To amax or to row sums.
+  static constexpr bool kReduces = kFull && !std::is_integral_v<Value>;  // To amax or to row sums.
   // With more, ptxas spills the accumulators of the largest exchanged tiles.
   static constexpr int kSlots =
       lesser(kExchanged ? lesser(kFragments, 8) : kFragments, kStagingBytes / kFragmentBytes);
@@ -56,19 +56,19 @@ class RolledStore {
   // writers over the banks.
   GEMMLT_DEVICE Shared placeOf(uint32_t row, uint32_t column) const {
     const uint32_t fragment = column / 2 * 32 + row / 16 * 8 + (row % 8 ^ column / 2 * 2);
-    return staging_ + fragment * sizeof(Fragment) + (row / 8 % 2 * 2 + column % 2) * sizeof(Acc);
+    return staging_ + fragment * sizeof(ValueFragment) + (row / 8 % 2 * 2 + column % 2) * sizeof(Value);
   }
 
   // Registers cannot be indexed, so this stages the first fragments and moves the others up. Zeros take no
   // registers.
-  GEMMLT_DEVICE void stageNext(Accumulators& acc) const {
+  GEMMLT_DEVICE void stageNext(Values& acc) const {
     const Consumer consumer = Consumer::current();
     const Shared to = placeOf(consumer.warp * 16 + consumer.lane / 4, consumer.lane % 4 * 2);
     GEMMLT_UNROLL
     for (int slot = 0; slot < kSlots; ++slot) storeVector(to + slot * kFragmentBytes, acc[slot]);
     GEMMLT_UNROLL
     for (int fragment = 0; fragment < kFragments; ++fragment)
-      acc[fragment] = fragment + kSlots < kFragments ? acc[fragment + kSlots] : Fragment{};
+      acc[fragment] = fragment + kSlots < kFragments ? acc[fragment + kSlots] : ValueFragment{};
   }
 
   // A slot holds 8 rows of D. A thread takes one of them, in every 16th of the block's columns.
@@ -85,11 +85,11 @@ class RolledStore {
 
     const Stripe stripe{row, column, 0, kColumnStep,
                         static_cast<int>(lesser<int64_t>(ceilDiv(gemm_.n - column, kColumnStep), kColumns))};
-    Acc values[kColumns];
+    Value values[kColumns];
     GEMMLT_UNROLL
     for (int i = 0; i < kColumns; ++i)
       values[i] =
-          bitCast<Acc>(loadShared(placeOf(myColumn + i * kColumnStep, myRow) + slot * kFragmentBytes));
+          bitCast<Value>(loadShared(placeOf(myColumn + i * kColumnStep, myRow) + slot * kFragmentBytes));
     epilogue_.apply(stripe, values);
     epilogue_.store(stripe, values);
   }
@@ -107,10 +107,10 @@ class RolledStore {
     if (column < end) {
       const Stripe stripe{row, column, 0, kRowParts,
                           static_cast<int>(lesser<int64_t>((end - column + 1) / kRowParts, kCount))};
-      Acc values[kCount];
+      Value values[kCount];
       GEMMLT_UNROLL
       for (int i = 0; i < kCount; ++i)
-        values[i] = bitCast<Acc>(
+        values[i] = bitCast<Value>(
             loadShared(placeOf(myRow, i % 4 * kRowParts + part) + (slot + i / 4) * kFragmentBytes));
       epilogue_.apply(stripe, values);
       epilogue_.store(stripe, values);
@@ -128,7 +128,7 @@ class RolledStore {
   Shared staging_;
   Consumer consumer_;
   Assignment tile_;
-  Epilogue<Acc, kFeatures> epilogue_;
+  Epilogue<Value, kFeatures> epilogue_;
   float rowSum_ = 0;
 };
 

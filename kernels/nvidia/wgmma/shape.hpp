@@ -35,6 +35,11 @@ GEMMLT_SHARED_CODE constexpr int groupBoxWidth(int bufferBytes, int tileWidth) {
   return storeBoxWidth(bufferBytes, sizeof(float), tileWidth & -tileWidth);
 }
 
+// TMA takes 4-bit weights as bytes.
+GEMMLT_SHARED_CODE constexpr int64_t tmaElements(DataType type, int64_t count) {
+  return hasBits<4>(type) ? count / 2 : count;
+}
+
 // Of an operand that lies across K, in elements: a row of the widest swizzle that divides the tile's side.
 GEMMLT_SHARED_CODE constexpr int boxWidthAcrossK(int side, int elementBytes) {
   return lesser(side & -side, kRowBytes / elementBytes);
@@ -50,6 +55,13 @@ constexpr int elementBytesOf(Input input) {
 
 constexpr DataType compactOutputOf(DataType input) { return input == DataType::f16 ? input : DataType::bf16; }
 
+// Which scales for every 128 of K a kernel applies.
+enum class BlockScaling : uint8_t {
+  none,
+  anyPairing,
+  wideBlocks  // The operand on the tile's width has 128x128 scales, so a thread needs only a few factors.
+};
+
 // Exchanged tiles have so many widths that the loops for both layouts of B would not fit.
 constexpr bool compactTakesBAcrossK(bool exchanged) { return !exchanged; }
 
@@ -60,10 +72,13 @@ struct Shape {
   bool tma;  // Otherwise threads load the operands, from any address.
   int tileM;
   int tileN;
+  int tileK;
   int consumers;  // Warpgroups that multiply.
   bool pingPong;  // Each consumer takes whole tiles in turn, instead of a slice of every tile.
   int stages;
-  bool blockScaled;
+  BlockScaling blockScaling;
+  int weightBits;      // Where A is weights beside a 16-bit B, or else 0. A general kernel takes any.
+  bool floatEpilogue;  // The sums of i8 inputs end as floats.
   bool grouped;
   bool convolves;
   bool exchanged;
@@ -71,26 +86,53 @@ struct Shape {
 
   constexpr int height() const { return exchanged ? tileN : tileM; }
   constexpr int width() const { return exchanged ? tileM : tileN; }
-  constexpr int widthStep() const { return elementBytesOf(input) == 1 ? 16 : 8; }
-  constexpr int tileK() const { return kRowBytes / elementBytesOf(input); }
+  // A group's tile narrows by whole boxes of D.
+  constexpr int widthStep() const { return grouped ? 32 : elementBytesOf(input) == 1 ? 16 : 8; }
   constexpr int threads() const { return (consumers + 1) * kWarpgroupThreads; }
   constexpr int teams() const { return pingPong ? 1 : consumers; }
   constexpr int consumerRows() const { return height() / teams(); }
-  constexpr int stageBytes() const { return (tileM + tileN) * kRowBytes; }
+  constexpr bool blockScaled() const { return blockScaling != BlockScaling::none; }
+  constexpr bool gathersInProducer() const { return tma && grouped && !blockScaled(); }
+
+  // Then a stage holds the weights as they are stored. A general loader widens them itself.
+  constexpr bool widensInRegisters() const { return tma && weightBits != 0; }
+  constexpr int rowBytesOfA() const { return widensInRegisters() ? tileK * weightBits / 8 : kRowBytes; }
+  // B comes in panels, each a swizzled row deep.
+  constexpr int panelDepth() const { return kRowBytes / elementBytesOf(input); }
+  constexpr int panels() const { return tileK / panelDepth(); }
+  constexpr int stageBytes() const { return tileM * rowBytesOfA() + tileN * kRowBytes * panels(); }
+
+  // The columns of the tile's width that share a block scale, wherever the tile starts.
+  constexpr int scaleRun() const {
+    return blockScaling == BlockScaling::wideBlocks ? lesser(width() & -width(), 128) : 1;
+  }
+  constexpr bool hasWeightScales() const { return tma && weightBits == 4; }
+  // A row's scales for a step, and the zero points of eight rows, start anywhere within their first word.
+  constexpr int weightScaleBytes() const { return tileK / 16 + 4; }
+  constexpr int zeroPointBytes() const { return tileK / 8 + 4; }
+  // Of a stage.
+  constexpr int scaleBytes() const {
+    if (hasWeightScales()) return tileM * weightScaleBytes() + tileM / 8 * zeroPointBytes();
+    return blockScaled() ? roundUp(height() + width() / scaleRun(), 2) * 4 : 0;
+  }
+  constexpr int tableBytes() const { return hasWeightScales() ? 256 * 4 : 0; }
+  constexpr int ringBytes() const { return stages * (stageBytes() + scaleBytes()) + tableBytes(); }
 
   // Such an operand needs a swizzle, of which the narrowest is 32 bytes. Groups get only the widest.
-  constexpr bool takesWidthAcrossK() const { return width() % (grouped ? tileK() : 16) == 0; }
+  constexpr bool takesWidthAcrossK() const { return width() % (grouped ? tileK : 16) == 0; }
 
   // Groups and convolutions seldom have an aux output or an unaligned D, and have no registers to spare.
   constexpr bool plain() const { return !grouped && !convolves; }
-  constexpr bool storesAux() const { return input == Input::half && plain(); }
+  constexpr bool storesAux() const { return input == Input::half && plain() && weightBits == 0; }
   // Selection gives an unaligned D to a tile that is not exchanged.
   constexpr bool storesUnaligned() const { return plain() && !exchanged; }
 
-  // FP8 comes with scales as a rule.
+  // Narrow inputs come with scales as a rule.
+  constexpr bool scalesSums() const {
+    return (input == Input::fp8 && !blockScaled()) || weightBits != 0 || floatEpilogue;
+  }
   constexpr Features withScales(Features features) const {
-    return features.add(Feature::scalarScales, input == Input::fp8)
-        .add(Feature::vectorScales, input == Input::fp8);
+    return features.add(Feature::scalarScales, scalesSums()).add(Feature::vectorScales, scalesSums());
   }
   // These go through TmaStore.
   constexpr Epilogues unrolledEpilogues() const {
@@ -104,7 +146,7 @@ struct Shape {
   }
 
   // A compact entry point serves one type, and of the epilogues only these.
-  constexpr bool hasCompactEntries() const { return tma && plain() && !blockScaled; }
+  constexpr bool hasCompactEntries() const { return tma && plain(); }
   constexpr Features compactEpilogue() const { return withScales({Feature::bias}); }
 
   constexpr int spareRegisters() const {
@@ -127,9 +169,7 @@ struct Shape {
            (!gathersInStages() || (tma && !pingPong && !grouped));
   }
 
-  constexpr int sharedBytes() const {
-    return stages * stageBytes() + consumers * stagingBytes() + kBarrierBytes;
-  }
+  constexpr int sharedBytes() const { return ringBytes() + consumers * stagingBytes() + kBarrierBytes; }
 
   // Two consumers take all the registers, as does one with a large tile.
   constexpr int occupancy() const {
@@ -137,8 +177,8 @@ struct Shape {
   }
 
   constexpr int buffersLeft(int workgroups) const {
-    return (kSmSharedBytes / workgroups - kReservedSharedBytes - kBarrierBytes - stages * stageBytes()) /
-           consumers / kMaxBufferBytes;
+    return (kSmSharedBytes / workgroups - kReservedSharedBytes - kBarrierBytes - ringBytes()) / consumers /
+           kMaxBufferBytes;
   }
 };
 

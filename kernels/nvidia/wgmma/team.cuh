@@ -9,7 +9,10 @@ class WarpgroupTeam {
  public:
   static constexpr int kThreads = kWarpgroupThreads;
   // Partial tiles that fit its registers beside the accumulators.
-  static constexpr int kReadAtOnce = kShape.tma && kShape.consumers < 3 ? greater(1, 48 / kFragments - 1) : 1;
+  static constexpr int kReadAtOnce =
+      kShape.tma && kShape.consumers < 3
+          ? greater(1, (kLoadingWarps > 2 ? 32 : 48) / greater(kFragments, 4) - 1)
+          : 1;
 
   GEMMLT_DEVICE WarpgroupTeam(const SharedMemory& shared, const Cluster& cluster, const Consumer& consumer)
       : consumer_(consumer),

@@ -37,11 +37,14 @@ class TmaLoader {
     policy_ = load.policy;
     ranks_ = sharer.ranks;
     boxWidth_ = ofB ? kBoxWidthOfB : kBoxWidthOfA;
-    offset_ =
-        (ofB ? kShape.tileM * kRowBytes : 0) + firstLine * (alongK_ ? kRowBytes : boxWidth_ * kElementBytes);
+    const uint32_t rowBytes = ofB ? kRowBytes : kShape.rowBytesOfA();
+    panels_ = ofB ? kShape.panels() : 1;
+    stepElements_ = ofB || kShape.weightBits == 0 ? kTileK : kShape.rowBytesOfA();
+    offset_ = (ofB ? kShape.tileM * kShape.rowBytesOfA() : 0) +
+              firstLine * (alongK_ ? rowBytes : boxWidth_ * kElementBytes);
     first_ = {alongK_ ? 0 : side, firstLine + (alongK_ ? side : 0), batch};
     boxes_ = alongK_ ? (firstLine < inside ? 1 : 0) : partOf(inside + boxWidth_ - 1, boxWidth_);
-    bytes_ = (alongK_ ? inside : roundUp(inside, kChunkBytes / kElementBytes)) * kRowBytes;
+    bytes_ = (alongK_ ? inside : roundUp(inside, kChunkBytes / kElementBytes)) * rowBytes * panels_;
     const bool clipped = alongK_ ? firstLine + load.lines > inside : (inside & (boxWidth_ - 1)) != 0;
     whole_ = &tma.operands[operand].whole;
     last_ = clipped ? &tma.operands[operand].edge : whole_;
@@ -53,7 +56,7 @@ class TmaLoader {
 
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
     const Barrier full = shared.full(ring.stage);
-    const uint32_t k = step * kTileK;
+    const uint32_t k = step * stepElements_;
     BoxOrigin from{alongK_ ? k : first_.row, first_.column + (alongK_ ? 0 : k), first_.batch};
     Shared to = shared.a(ring.stage) + offset_;
     shared.empty(ring.stage).wait(ring.phase ^ 1);
@@ -67,7 +70,12 @@ class TmaLoader {
           to = to + boxWidth_ * kRowBytes;
         }
       }
-      if (boxes_ > 0) load(*last_, from, to, full);
+      GEMMLT_UNROLL
+      for (uint32_t panel = 0; panel < kShape.panels(); ++panel) {
+        if (boxes_ > 0 && panel < panels_) load(*last_, from, to, full);
+        from.row += kShape.panelDepth();
+        to = to + kShape.tileN * kRowBytes;
+      }
     }
     __syncwarp();
   }
@@ -81,7 +89,7 @@ class TmaLoader {
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < steps; ++step) {
       if (electLane())
-        prefetchBox(*last_, {(tile.firstStep + step) * kTileK, first_.column, first_.batch}, policy_);
+        prefetchBox(*last_, {(tile.firstStep + step) * stepElements_, first_.column, first_.batch}, policy_);
       __syncwarp();
     }
   }
@@ -107,6 +115,8 @@ class TmaLoader {
   uint32_t offset_;
   uint32_t boxWidth_;  // Across K.
   uint32_t boxes_;
+  uint32_t panels_;
+  uint32_t stepElements_;
   uint32_t bytes_;  // From all sharers, per step.
 };
 

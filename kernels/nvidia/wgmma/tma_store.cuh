@@ -18,13 +18,13 @@ GEMMLT_DEVICE bool isUnrolled(StorePath path) {
 // that of every 32nd row of the tile.
 struct TileBias {
   static constexpr int kCount = kExchanged ? ceilDiv(kWidth, 32) : 2 * kBlocks;
-  Acc v[kCount];
+  Value v[kCount];
 
   GEMMLT_DEVICE static TileBias load(const GemmArguments& gemm, StorePath path, const Assignment& tile,
                                      const Consumer& consumer) {
     TileBias bias;
     GEMMLT_UNROLL
-    for (Acc& value : bias.v) value = noBias<Acc>();
+    for (Value& value : bias.v) value = noBias<Value>();
     if (!isUnrolled(path) || gemm.bias == nullptr) return bias;
     GEMMLT_UNROLL
     for (int i = 0; i < kCount; ++i)
@@ -33,7 +33,7 @@ struct TileBias {
   }
 
   // It is for accumulator i of a fragment.
-  GEMMLT_DEVICE Acc of(const Consumer& consumer, int block, int fragment, int i) const {
+  GEMMLT_DEVICE Value of(const Consumer& consumer, int block, int fragment, int i) const {
     if constexpr (!kExchanged) return v[block * 2 + i / 2];
     return __shfl_sync(~0U, v[fragment / 4],
                        static_cast<int>(fragment % 4 * kFragmentColumns + consumer.lane % 4 * 2 + i % 2));
@@ -60,7 +60,7 @@ class TmaStore {
     const auto fetch = [](const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); };
     const Point point =
         pointOf(tile, consumer.team() * kConsumerRows + consumer.thread(), consumer.thread() * 2);
-    if constexpr (kInput == Input::fp8) {
+    if constexpr (kShape.scalesSums()) {
       if (gemm.extras.scaleA.data != nullptr) fetch(scaleAt(gemm, gemm.extras.scaleA, point));
       if (gemm.extras.scaleB.data != nullptr) fetch(scaleAt(gemm, gemm.extras.scaleB, point));
     }
@@ -85,22 +85,23 @@ class TmaStore {
   }
 
   // For Shape::compactEpilogue, and a D that TMA can store.
-  GEMMLT_DEVICE void storeCompact(const Assignment& tile, Accumulators& acc) {
+  GEMMLT_DEVICE void storeCompact(const Assignment& tile, Values& acc) {
     scaleAndAddBias(tile, acc);
     storeAsOutput<Way::plain>(tile, acc);
   }
 
   // Each branch covers a whole pass over the accumulators. With C there is no activation on this path. The
   // hints keep the plain store's code in one run, which a cold launch fetches faster.
-  GEMMLT_DEVICE void store(const Assignment& tile, Accumulators& acc) {
+  GEMMLT_DEVICE void store(const Assignment& tile, Values& acc) {
     if (gemm_.c.data != nullptr) [[unlikely]]
       return storeAsOutput<Way::withC>(tile, acc);
     scaleAndAddBias(tile, acc);
     if (kStoresAux && gemm_.extras.aux.data != nullptr) [[unlikely]]
       storeAsOutput<Way::aux>(tile, acc);
     if (gemm_.activation != Activation::none) [[unlikely]] {
-      activateFast<Acc>(gemm_.activation,
-                        [&](const auto& update) { forEach(acc, [&](Acc& t, int, int, int) { update(t); }); });
+      activateFast<Value>(gemm_.activation, [&](const auto& update) {
+        forEach(acc, [&](Value& t, int, int, int) { update(t); });
+      });
     }
     if (kShifts && tma_.path == StorePath::shifted) [[unlikely]]
       return storeAsOutput<Way::shifted>(tile, acc);
@@ -115,6 +116,7 @@ class TmaStore {
  private:
   static constexpr int kBuffers = kStagingBytes / kBufferBytes;
   static constexpr bool kStoresAux = kShape.storesAux();
+  static constexpr bool kNarrowBoxes = kShape.grouped && !kExchanged;  // Several make up a buffer.
 
   // Each has code of its own, as a jump over another's would cost a cold launch a trip to memory.
   enum class Way : uint8_t { plain, withC, aux, shifted };
@@ -141,12 +143,12 @@ class TmaStore {
     return kExchanged || elementBytes == 2 ? kInstructionRows : kInstructionRows / 2;
   }
   GEMMLT_DEVICE static constexpr int boxWidth(int elementBytes) {
-    return kShape.grouped ? groupBoxWidth(kBufferBytes, kWidth)
-                          : storeBoxWidth(kBufferBytes, elementBytes == 2 ? 2 : 4, kWidth);
+    return kNarrowBoxes ? groupBoxWidth(kBufferBytes, kWidth)
+                        : storeBoxWidth(kBufferBytes, elementBytes == 2 ? 2 : 4, kWidth);
   }
 
   template <class Update>
-  GEMMLT_DEVICE static void forEach(Accumulators& acc, const Update& update) {
+  GEMMLT_DEVICE static void forEach(Values& acc, const Update& update) {
     GEMMLT_UNROLL
     for (int fragment = 0; fragment < kBlockFragments; ++fragment) {
       GEMMLT_UNROLL
@@ -155,48 +157,48 @@ class TmaStore {
     }
   }
 
-  GEMMLT_DEVICE static const Acc* scaleAt(const GemmArguments& gemm, const Factor& scale, Point point) {
-    return reinterpret_cast<const Acc*>(scale.data) + lesser<Index>(point.row, gemm.m - 1) * scale.rowStep +
+  GEMMLT_DEVICE static const Value* scaleAt(const GemmArguments& gemm, const Factor& scale, Point point) {
+    return reinterpret_cast<const Value*>(scale.data) + lesser<Index>(point.row, gemm.m - 1) * scale.rowStep +
            lesser<Index>(point.column, gemm.n - 1) * scale.columnStep;
   }
 
   // A vector of A's scales runs along the rows, and one of B's along the columns. A's takes alpha first.
-  GEMMLT_DEVICE void scale(const Assignment& tile, Accumulators& acc) const {
+  GEMMLT_DEVICE void scale(const Assignment& tile, Values& acc) const {
     const auto factorAt = [&](bool ofA, Point point) {
       const Factor& scale = ofA ? gemm_.extras.scaleA : gemm_.extras.scaleB;
-      const Acc value = scale.data != nullptr ? *scaleAt(gemm_, scale, point) : 1;
-      return ofA ? gemm_.alpha.as<Acc>() * value : value;
+      const Value value = scale.data != nullptr ? *scaleAt(gemm_, scale, point) : 1;
+      return ofA ? gemm_.alpha.as<Value>() * value : value;
     };
-    Acc rows[2 * kBlocks];
+    Value rows[2 * kBlocks];
     GEMMLT_UNROLL
     for (int i = 0; i < 2 * kBlocks; ++i) rows[i] = factorAt(!kExchanged, pointOf(tile, consumer_.row(i), 0));
     GEMMLT_UNROLL
     for (int i = 0; i < 2 * kBlockFragments; ++i) {
-      const Acc column =
+      const Value column =
           factorAt(kExchanged, pointOf(tile, 0, i / 2 * kFragmentColumns + consumer_.lane % 4 * 2 + i % 2));
       GEMMLT_UNROLL
       for (int row = 0; row < 2 * kBlocks; ++row) {
         const int place = row % 2 * 2 + i % 2;
-        Acc& sum = acc[row / 2 * kBlockFragments + i / 2].v[place];
+        Value& sum = acc[row / 2 * kBlockFragments + i / 2].v[place];
         sum = combine(rows[row] * column, sum, bias_.of(consumer_, row / 2, i / 2, place));
       }
     }
   }
 
-  GEMMLT_DEVICE void scaleAndAddBias(const Assignment& tile, Accumulators& acc) const {
-    const auto alpha = gemm_.alpha.as<Acc>();
-    if (kInput == Input::fp8 && gemm_.features.hasAny({Feature::scalarScales, Feature::vectorScales})) {
+  GEMMLT_DEVICE void scaleAndAddBias(const Assignment& tile, Values& acc) const {
+    const auto alpha = gemm_.alpha.as<Value>();
+    if (kShape.scalesSums() && gemm_.features.hasAny({Feature::scalarScales, Feature::vectorScales})) {
       scale(tile, acc);
     } else if (alpha != 1 || gemm_.bias != nullptr) [[unlikely]] {
-      forEach(acc, [&](Acc& t, int block, int fragment, int i) {
+      forEach(acc, [&](Value& t, int block, int fragment, int i) {
         t = combine(alpha, t, bias_.of(consumer_, block, fragment, i));
       });
     }
   }
 
   template <Way kWay>
-  GEMMLT_DEVICE void storeAsOutput(const Assignment& tile, const Accumulators& acc) {
-    withType<Acc, kInput == Input::half || kInput == Input::fp8>(type_, [&]<class Element>(Element) {
+  GEMMLT_DEVICE void storeAsOutput(const Assignment& tile, const Values& acc) {
+    withType<Value, kInput != Input::tf32 && !std::is_integral_v<Value>>(type_, [&]<class Element>(Element) {
       if constexpr (kWay < Way::aux || sizeof(Element) == 2) storeAs<Element, kWay>(tile, acc);
     });
   }
@@ -209,13 +211,12 @@ class TmaStore {
     Shared buffer;
   };
 
-  // Only in a grouped kernel is a box narrower than a buffer.
   template <class Element, class Copy>
   GEMMLT_DEVICE static void forEachBox(const Subtile& subtile, const Copy& copy) {
     GEMMLT_UNROLL
     for (int down = 0; down < kInstructionRows; down += boxHeight(sizeof(Element))) {
       GEMMLT_ROLLED
-      for (uint32_t across = 0; across < (kShape.grouped ? subtile.width : 1);
+      for (uint32_t across = 0; across < (kNarrowBoxes ? subtile.width : 1);
            across += boxWidth(sizeof(Element))) {
         copy(subtile.down + down, subtile.across + across,
              subtile.buffer + down * kBufferBytes / kInstructionRows + across * kRowBytes);
@@ -224,7 +225,7 @@ class TmaStore {
   }
 
   template <class Element, Way kWay>
-  GEMMLT_DEVICE void storeAs(const Assignment& tile, const Accumulators& acc) {
+  GEMMLT_DEVICE void storeAs(const Assignment& tile, const Values& acc) {
     constexpr bool kAddsC = kWay == Way::withC;
     constexpr int kColumns = bufferColumns(kBufferBytes, sizeof(Element));
     const FragmentMover<Element> mover(consumer_);
@@ -245,12 +246,12 @@ class TmaStore {
         for (int place = 0; place < kColumns / kFragmentColumns; ++place) {
           if (place * kFragmentColumns >= most) continue;
           const int index = across / kFragmentColumns + place;
-          Fragment fragment = acc[block * kBlockFragments + index];
+          ValueFragment fragment = acc[block * kBlockFragments + index];
           if constexpr (kAddsC) {
-            const Fragment c = mover.load(subtile.buffer, place);
+            const ValueFragment c = mover.load(subtile.buffer, place);
             GEMMLT_UNROLL
             for (int i = 0; i < 4; ++i) {
-              fragment.v[i] = combine(gemm_.alpha.as<Acc>(), fragment.v[i], gemm_.beta.as<Acc>(), c.v[i],
+              fragment.v[i] = combine(gemm_.alpha.as<Value>(), fragment.v[i], gemm_.beta.as<Value>(), c.v[i],
                                       bias_.of(consumer_, block, index, i));
             }
           }
@@ -288,8 +289,8 @@ class TmaStore {
   GEMMLT_DEVICE void loadC(const Assignment& tile, const Subtile& subtile) {
     const Barrier arrived = shared_.stagingFull(consumer_.index);
     if (consumer_.leads()) {
-      arrived.arriveExpecting((kShape.grouped ? subtile.width : boxWidth(sizeof(Element))) *
-                              kInstructionRows * sizeof(Element));
+      arrived.arriveExpecting((kNarrowBoxes ? subtile.width : boxWidth(sizeof(Element))) * kInstructionRows *
+                              sizeof(Element));
       forEachBox<Element>(subtile, [&](uint32_t down, uint32_t across, Shared to) {
         loadBox(tma_.c, originOf(tile, gemm_.c, down, across), to, arrived, CachePolicy::normal);
       });

@@ -1,4 +1,4 @@
-// Instruction layer: wgmma, 64 x a width x 32 bytes, with both operands in shared memory.
+// Instruction layer: wgmma, 64 x a width x 32 bytes. B is in shared memory, and A there or in registers.
 #pragma once
 
 #include "kernels/nvidia/ptx/ptx.cuh"
@@ -11,16 +11,19 @@ inline constexpr int kBlockFragments = kWidth / kFragmentColumns;  // The widest
 
 // A thread's accumulators in 8 columns of a 64-row block. For lane l of warp w, v[i] is at
 // row 16 w + l / 4 + 8 (i / 2) and column 2 (l % 4) + i % 2.
-struct alignas(16) Fragment {
-  Acc v[4];
+template <class Number>
+struct alignas(16) FragmentOf {
+  Number v[4];
 
-  GEMMLT_DEVICE Fragment operator-() const { return {{-v[0], -v[1], -v[2], -v[3]}}; }
-  GEMMLT_DEVICE void operator+=(const Fragment& other) {
+  GEMMLT_DEVICE FragmentOf operator-() const { return {{-v[0], -v[1], -v[2], -v[3]}}; }
+  GEMMLT_DEVICE void operator+=(const FragmentOf& other) {
     GEMMLT_UNROLL
     for (int i = 0; i < 4; ++i)
-      v[i] = kInput == Input::i8 ? multiplyAdd(Acc{1}, v[i], other.v[i]) : v[i] + other.v[i];
+      v[i] = kInput == Input::i8 ? multiplyAdd(Number{1}, v[i], other.v[i]) : v[i] + other.v[i];
   }
 };
+using Fragment = FragmentOf<Acc>;
+using ValueFragment = FragmentOf<Value>;
 
 // A 64-row or 64-column block of an operand takes this much of a stage, whichever way it lies.
 inline constexpr int kBlockBytes = kInstructionRows * kRowBytes;
@@ -43,6 +46,12 @@ class Operand {
     constexpr uint32_t kSwizzle = (kPitch == 128 ? 1U : kPitch == 64 ? 2U : 3U) << 30;
     return bitCast<uint64_t>(
         uint2{low_ + (block * kBlockBytes + slice * kStepBytes) / 16, kSwizzle | kEightRows / 16});
+  }
+
+  // The same for the width's operand in a stage that is several panels deep.
+  GEMMLT_DEVICE uint64_t describeInPanels(int slice) const {
+    constexpr int kPanelSlices = kRowBytes / kSliceBytes;
+    return describe(0, slice % kPanelSlices + slice / kPanelSlices * kWidth * kPanelSlices);
   }
 
  private:
@@ -93,6 +102,7 @@ class Operand {
                " {%3" GEMMLT_SUMS_##n(GEMMLT_SUM_TEXT) "}, " A ", %2, " options "; }"                     \
                : "+l"(a), "+l"(moreA), "+l"(b) SUM(3) GEMMLT_SUMS_##n(SUM))
 #define GEMMLT_WGMMA_F32(n, types, options) GEMMLT_WGMMA(n, GEMMLT_FLOAT_SUM, types, "%0", options)
+#define GEMMLT_WGMMA_REGISTERS(n, types, options) GEMMLT_WGMMA(n, GEMMLT_FLOAT_SUM, types, "{a0, a1, a2, a3}", options)
 #define GEMMLT_WGMMA_HALF(n, majorA, majorB, transposes)                                                  \
   if constexpr (kMajorA == Major::majorA && kMajorB == Major::majorB) {                                   \
     if constexpr (kType == DataType::bf16) GEMMLT_WGMMA_F32(n, "k16.f32.bf16.bf16", "1, 1, 1, " transposes); \
@@ -123,10 +133,11 @@ struct Wgmma;
       GEMMLT_WGMMA_FP8(n, e4m3, e4m3) GEMMLT_WGMMA_FP8(n, e4m3, e5m2)                                     \
       GEMMLT_WGMMA_FP8(n, e5m2, e4m3) GEMMLT_WGMMA_FP8(n, e5m2, e5m2)                                     \
     }                                                                                                     \
-    template <class Fragment>                                                                                 \
-    GEMMLT_DEVICE static void fromRegisters(Fragment* acc, uint64_t a, uint64_t moreA, uint64_t b) {         \
-      if constexpr (std::is_same_v<decltype(Fragment::v), float[4]>)                                          \
-        GEMMLT_WGMMA(n, GEMMLT_FLOAT_SUM, "k8.f32.tf32.tf32", "{a0, a1, a2, a3}", "1, 1, 1");             \
+    template <DataType kType, class Fragment>                                                             \
+    GEMMLT_DEVICE static void fromRegisters(Fragment* acc, uint64_t a, uint64_t moreA, uint64_t b) {      \
+      if constexpr (kType == DataType::f32) GEMMLT_WGMMA_REGISTERS(n, "k8.f32.tf32.tf32", "1, 1, 1");     \
+      if constexpr (kType == DataType::f16) GEMMLT_WGMMA_REGISTERS(n, "k16.f32.f16.f16", "1, 1, 1, 0");   \
+      if constexpr (kType == DataType::bf16) GEMMLT_WGMMA_REGISTERS(n, "k16.f32.bf16.bf16", "1, 1, 1, 0"); \
     }                                                                                                     \
   };
 // gemmlt-catalog defines this as a GEMMLT_WIDTH for each of the kernel's widths.
@@ -155,12 +166,11 @@ struct InstructionAlongK {
   }
 };
 
-// TF32 with A in registers. For lane l of warp w, values[i] is at row 16 w + l / 4 + 8 (i % 2) and
-// k = l % 4 + 4 (i / 2).
-template <int kColumns>
+// For lane l of warp w, values[i] is word l % 4 + 4 (i / 2) of the slice of A's row 16 w + l / 4 + 8 (i % 2).
+template <int kColumns, DataType kType>
 GEMMLT_DEVICE void startFromRegisters(Fragment* acc, const uint32_t (&values)[4], uint64_t b) {
-  Wgmma<kColumns>::fromRegisters(acc, bitCast<uint64_t>(uint2{values[0], values[1]}),
-                                 bitCast<uint64_t>(uint2{values[2], values[3]}), b);
+  Wgmma<kColumns>::template fromRegisters<kType>(acc, bitCast<uint64_t>(uint2{values[0], values[1]}),
+                                                 bitCast<uint64_t>(uint2{values[2], values[3]}), b);
 }
 
 GEMMLT_DEVICE void beginMultiplies() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
@@ -174,6 +184,7 @@ GEMMLT_DEVICE void waitForMultiplies() {
 // Keeps the compiler from moving a use of the accumulators across this point.
 GEMMLT_DEVICE void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 GEMMLT_DEVICE void pin(int32_t& sum) { asm volatile("" : "+r"(sum)::"memory"); }
+GEMMLT_DEVICE void pin(uint32_t& word) { asm volatile("" : "+r"(word)::"memory"); }
 
 template <int kFragments>
 GEMMLT_DEVICE void pin(Fragment (&acc)[kFragments]) {

@@ -17,6 +17,7 @@ inline constexpr int kFragments = kBlocks * kBlockFragments;
 inline constexpr int kFragmentBytes = kWarpgroupThreads * sizeof(Fragment);  // One of every thread.
 
 using Accumulators = Fragment[kFragments];
+using Values = ValueFragment[kFragments];
 
 // A place in the ring of stages. Both sides carry theirs from tile to tile.
 struct RingPosition {
@@ -31,18 +32,26 @@ struct RingPosition {
   }
 };
 
-// The stages, then each consumer's staging area, then the barriers.
+// The warps of a tma kernel that fill the ring: one for each operand, and then two for their scales.
+inline constexpr int kLoadingWarps = kShape.scaleBytes() > 0 ? 4 : 2;
+
+// The stages, then each consumer's staging area, the barriers, the stages' scales and the table of FP4's.
 struct SharedMemory {
   Shared base;
 
   GEMMLT_DEVICE Shared a(uint32_t stage) const { return base + stage * kStageBytes; }
-  GEMMLT_DEVICE Shared b(uint32_t stage) const { return a(stage) + kShape.tileM * kRowBytes; }
+  GEMMLT_DEVICE Shared b(uint32_t stage) const { return a(stage) + kShape.tileM * kShape.rowBytesOfA(); }
   // wgmma's two operands.
   GEMMLT_DEVICE Shared mmaA(uint32_t stage) const { return kExchanged ? b(stage) : a(stage); }
   GEMMLT_DEVICE Shared mmaB(uint32_t stage) const { return kExchanged ? a(stage) : b(stage); }
   GEMMLT_DEVICE Shared staging(uint32_t consumer) const {
     return a(kShape.stages) + consumer * kStagingBytes;
   }
+
+  GEMMLT_DEVICE Shared scales(uint32_t stage) const {
+    return word(0) + (kBarrierBytes + stage * kShape.scaleBytes());
+  }
+  GEMMLT_DEVICE Shared table() const { return scales(kShape.stages); }
 
   GEMMLT_DEVICE Barrier full(uint32_t stage) const { return {word(stage)}; }
   GEMMLT_DEVICE Barrier empty(uint32_t stage) const { return {word(kShape.stages + stage)}; }
@@ -58,7 +67,7 @@ struct SharedMemory {
     for (uint32_t first = 0; first < kShape.stages; first += kWarps) {
       const uint32_t stage = first + warp;
       if (first + kWarps > kShape.stages && stage >= kShape.stages) break;
-      full(stage).init(kShape.tma ? 2 : kWarpgroupThreads);
+      full(stage).init(kShape.tma ? kLoadingWarps : kWarpgroupThreads);
       // A multicast overwrites the stage in every workgroup of the plane, so all of them must release it.
       empty(stage).init(kTeams * kWarps * cluster.plane());
     }
@@ -139,7 +148,13 @@ struct Assignment {
 
   GEMMLT_DEVICE static Assignment of(const GemmArguments& gemm, const Transfers& tma, const Work& work,
                                      const Cluster& cluster) {
-    return at(gemm.schedule.order.locate(work.tile), work.firstStep, work.steps, tma, cluster);
+    Assignment tile = at(gemm.schedule.order.locate(work.tile), work.firstStep, work.steps, tma, cluster);
+    // A group's last tile is only as wide as its tokens need.
+    if (kShape.grouped && kShape.narrowest < kWidth && (kOnlyAlongK || !gemm.transposeB)) {
+      const auto left = static_cast<int32_t>(gemm.n - tile.column);
+      tile.width = greater(kShape.narrowest, lesser(kWidth, roundUp(left, kShape.widthStep())));
+    }
+    return tile;
   }
   GEMMLT_DEVICE static Assignment of(const Start& start, const Transfers& tma, const Cluster& cluster) {
     return at({start.row, start.column, start.batch}, start.firstStep, start.steps, tma, cluster);
@@ -147,7 +162,7 @@ struct Assignment {
 
   GEMMLT_DEVICE static Assignment at(TilePosition tile, uint32_t firstStep, uint32_t steps,
                                      const Transfers& tma, const Cluster& cluster) {
-    const uint32_t width = kShape.narrowest < kWidth ? tma.width : kWidth;
+    const uint32_t width = kShape.narrowest < kWidth && !kShape.grouped ? tma.width : kWidth;
     const uint32_t begin = partOf(steps * cluster.place.k, cluster.size.k);
     const uint32_t end = partOf(steps * (cluster.place.k + 1), cluster.size.k);
     return {(Index{tile.row} * cluster.size.m + cluster.place.m) * (kExchanged ? width : kShape.tileM),
@@ -168,9 +183,9 @@ struct Assignment {
 };
 
 // This is the bias of a row, for the unrolled epilogue.
-GEMMLT_DEVICE Acc biasOf(const GemmArguments& gemm, Index row) {
-  if (row >= gemm.m) return noBias<Acc>();
-  if constexpr (kInput == Input::i8) return reinterpret_cast<const Acc*>(gemm.bias)[row];
+GEMMLT_DEVICE Value biasOf(const GemmArguments& gemm, Index row) {
+  if (row >= gemm.m) return noBias<Value>();
+  if constexpr (std::is_integral_v<Value>) return reinterpret_cast<const Value*>(gemm.bias)[row];
   return loadFloat(gemm.bias, gemm.biasType, row);
 }
 

@@ -22,6 +22,8 @@ model:
   async_copy_cycles: 0.0788
   promotion_cost: 0.002715
   transposing_cycles: 244.6
+  widening_cycles: 0.044
+  lone_widening_cycles: 0.063
   team_cost: 0.009725
   lockstep_cost: 0.0161
   busy_slowdown: 0.05577
@@ -250,13 +252,12 @@ kernels:
     consumers: 2
     tiles:
       - {tile: 128x256x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1, 1x2x1]}
-      - {tile: 176x128x128, exchanged: true, wide_blocks: true, stages: 5, clusters: [2x1x1, 1x2x1]}
       - {tile: 192x128x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1, 1x2x1]}
       - {tile: 160x128x128, exchanged: true, wide_blocks: true, stages: 5, clusters: [2x1x1, 1x2x1]}
       - {tile: 128x128x128, exchanged: true, wide_blocks: true, stages: 6, clusters: [1x1x1, 2x1x1, 1x2x1, 1x1x2]}
       - {tile: 64x128x128, exchanged: true, wide_blocks: true, stages: 8, clusters: [1x1x1, 2x1x1, 1x1x2]}
       - {tile: 128x128x128, stages: 6, clusters: [1x2x1]}
-      - {tile: 128x64x128, stages: 8, clusters: [1x1x1, 1x2x1]}
+      - {tile: 96x128x128, exchanged: true, wide_blocks: true, stages: 7, clusters: [2x1x1, 1x2x1]}
       - {tile: 64x64x128, consumers: 1, stages: 12, clusters: [1x1x1, 1x2x1, 1x1x2, 1x1x4], stream_k: false}
       - {tile: 64x32x128, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false}
       - {tile: 64x16x128, consumers: 1, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
@@ -311,7 +312,12 @@ kernels:
     stream_k: true
     consumers: 2
     tiles:
-      - {tile: 128x256x64, stages: 5, clusters: [2x1x1, 1x1x1]}
+      - {tile: 128x256x64, stages: 5, clusters: [2x1x1, 1x1x1, 1x1x2]}
+      - {tile: 64x64x128, consumers: 1, stages: 4, clusters: [1x1x2, 2x1x1, 1x1x4]}
+      - {tile: 64x8x256, consumers: 1, stages: 6, clusters: [1x1x1, 1x1x2, 1x1x4]}
+      - {tile: 128x192x128, stages: 3, clusters: [2x1x1, 1x1x2]}
+      - {tile: 192x64x128, consumers: 3, stages: 5}
+      - {tile: 128x8x256, stages: 8, clusters: [1x1x1, 1x1x2]}
       - {tile: 128x128x128, stages: 4, clusters: [1x1x1, 2x1x1, 1x1x2]}
       - {tile: 128x64x128, stages: 7, clusters: [1x1x1, 2x1x1, 1x1x2, 2x1x2]}
       - {tile: 128x32x256, stages: 5, clusters: [1x1x1, 1x1x2, 1x1x4]}
@@ -325,7 +331,8 @@ kernels:
     stream_k: true
     consumers: 2
     tiles:
-      - {tile: 128x256x64, stages: 4, clusters: [2x1x1]}
+      - {tile: 128x256x64, stages: 4, clusters: [2x1x1, 1x1x2]}
+      - {tile: 128x128x128, stages: 4, clusters: [1x1x1, 2x1x1, 1x1x2]}
       - {tile: 128x64x128, stages: 6, clusters: [1x1x1, 2x1x1, 1x1x2]}
       - {tile: 128x16x128, stages: 9, clusters: [1x1x1, 1x1x2, 1x1x4]}
       - {tile: 64x16x128, consumers: 1, stages: 7, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
@@ -366,6 +373,7 @@ kernels:
       - {tile: 256x128x128, narrowest: 32, stages: 4, types: [W8A8*]}
       - {tile: 64x64x128, family: general, consumers: 1, stages: 3, types: [W8A8*], layouts: [NN, NT, TN, TT]}
       - {tile: 128x128x128, stages: 4, clusters: [2x1x1], types: *four_bits, weights: true}
+      - {tile: 192x16x256, consumers: 3, stages: 4, types: *four_bits, weights: true}
       - {tile: 128x32x256, stages: 5, types: *four_bits, weights: true}
       - {tile: 128x128x64, stages: 8, clusters: [2x1x1], types: *eight_bits, weights: true}
       - {tile: 128x32x128, stages: 8, types: *eight_bits, weights: true}

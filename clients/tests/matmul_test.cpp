@@ -109,7 +109,7 @@ TEST_F(Matmul, BlockScalesAsCheckpointsAndEnginesHoldThem) {
            one.types.output == DataType::f32;
   });
   if (kind == kinds.end()) return;  // gfx90a has no FP8.
-  for (const int64_t k : {256, 2304}) {
+  for (const int64_t k : {256, 2304, 0}) {
     for (const bool alongK : {true, false}) {
       Trial trial = packedTrial(*kind, 300, 24, k, k == 256 ? 2 : 1);
       trial.problem.scaleA = Scale::block128;

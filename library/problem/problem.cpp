@@ -33,8 +33,8 @@ BlockScales blockScalesOf(const Problem& problem, const StoredOperand& operand, 
 ScaleMatrix ScaleMatrix::of(Scale scale, ScaleStrides given, int64_t lines, int64_t k) {
   const int64_t blocks = ceilDiv(k, blockDepthOf(scale));
   if (scale == Scale::block128) lines = ceilDiv(lines, blockDepthOf(scale));
-  // With one block of K, strides of 1 fit any count of lines only this way round.
-  if (given.line > 1 || (given.block == 1 && blocks == 1))
+  // With at most one block of K, strides of 1 fit any count of lines only this way round.
+  if (given.line > 1 || (given.block == 1 && blocks <= 1))
     return {true, blocks, lines, {given.line, given.line * lines}};
   return {false, lines, blocks, {given.block, given.block * blocks}};
 }

@@ -112,9 +112,13 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
   const double matrixTime =
       cycle * 2 * multiplied * tile.k / (rate == logic.flopsPerCycle.end() ? 1 : rate->second);
   const bool transposes = kernel.limits.transposesA && solution.layout.a == Transpose::no;
-  const double arithmeticTime = matrixTime / logic.efficiencyOf(kernel.name) +
-                                (transposes ? cycle * model.transposingCycles : 0) +
-                                (copies ? cycle * model.asyncCopyCycles * (tile.m + tile.n) * tile.k : 0);
+  // Widening and multiplying overlap only in part, as they share the registers.
+  const bool widens = widensWeights(solution.types) && !kernel.limits.oneType && !loadsElements;
+  const double weights = widens ? tile.m * tile.k : 0;
+  const double arithmeticTime =
+      std::hypot(matrixTime, cycle * model.wideningCycles * weights) / logic.efficiencyOf(kernel.name) +
+      (transposes ? cycle * model.transposingCycles : 0) +
+      (copies ? cycle * model.asyncCopyCycles * (tile.m + tile.n) * tile.k : 0);
   const double stagedBytesOfA = widensWeights(solution.types) ? bytesOfB : bytesOfA;
   const double operandReadTime =
       cycle * (direct ? 0 : model.operandReadCycles) * rowBytes * elements *
@@ -144,7 +148,7 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
       .rowCacheTime = cycle * rowBytes / (model.cacheBytes * logic.computeUnits),
       .stepPowerTime =
           (matrixTime * model.powerMatrix + operandReadTime * model.powerOperandRead) / logic.computeUnits,
-      .leastStepTime = cycle * model.stepCycles,
+      .leastStepTime = cycle * std::max(model.stepCycles, model.loneWideningCycles * weights / kernel.teams),
       .latencyPerStep = model.loadLatency *
                         (1 + (cluster.m * cluster.n > 1 ? model.multicastLatencyCost : 0)) / kernel.stages,
       .shallowCost = model.shallowReadCost / (kernel.stages * kernel.occupancy),

@@ -62,6 +62,12 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
       (kernel.promotion == Promotion::unlessFastAccumulate && !problem.fastAccumulate))
     costs_.multiplyTime *= 1 + model_.promotionCost;
   costs_.launchTime += problemCosts.supportTime;
+  const double width = grouped() ? meanWidthOfGroups(problem, solution, kernel) / kernel.width() : 1;
+  if (grouped()) {
+    // However narrow it is, an instruction takes as long as a square one to read its rows.
+    costs_.multiplyTime *= std::max(width, std::min(1.0, ratio(kernel.instruction.m, kernel.width())));
+    costs_.stepPowerTime *= width;
+  }
 
   const Extent3& tile = tiling_.tile;
   const Extent3& cluster = solution.cluster;
@@ -73,8 +79,8 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   tileSteps_ = static_cast<double>(cluster.k == 1 ? tiling_.steps : ceilDiv(tiling_.steps, cluster.k));
   loadTime_ = costs_.rowLoadTime * (loaded(a, tile.m) * costs_.bytesOfA * costs_.loadFactorOfA +
                                     loaded(b, tile.n) * costs_.bytesOfB * costs_.loadFactorOfB);
-  tileEndTime_ =
-      costs_.tileEndTime + costs_.cycle * epilogueCycles(problemCosts, kernel, model_) * tile.m * tile.n;
+  tileEndTime_ = costs_.tileEndTime +
+                 costs_.cycle * epilogueCycles(problemCosts, kernel, model_) * tile.m * tile.n * width;
 
   if (kernel.exchanged && tile.m * bytesOf(problem.types.output) % kSectorBytes != 0) {
     writeTime_ *= 1 + model_.tileSectorCost;

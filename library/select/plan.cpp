@@ -24,7 +24,7 @@ Tiling tiledBy(const Problem& problem, const Extent3& cluster, const Extent3& ti
 }
 
 // Row sums are laid out by the kernel's own tile.
-bool mayNarrow(const Problem& problem, const Solution& solution, const Kernel& kernel) {
+bool canNarrow(const Problem& problem, const Solution& solution, const Kernel& kernel) {
   const bool alongK =
       kernel.exchanged ? solution.layout.a == Transpose::yes : solution.layout.b == Transpose::no;
   return kernel.narrowings > 0 && (alongK || kernel.limits.alongK) && problem.bias != Bias::gradientOfD;
@@ -33,7 +33,7 @@ bool mayNarrow(const Problem& problem, const Solution& solution, const Kernel& k
 }  // namespace
 
 int32_t fittedWidth(const Problem& problem, const Solution& solution, const Kernel& kernel, int64_t workers) {
-  if (!mayNarrow(problem, solution, kernel)) return kernel.width();
+  if (!canNarrow(problem, solution, kernel) || problem.operation == Operation::grouped) return kernel.width();
   const Tiling widest = tiledBy(problem, solution.cluster, kernel.tile);
   int64_t across = kernel.exchanged ? widest.rows : widest.columns;
   if (workers > 0 && widest.tiles > 0 && !solution.streamK) {
@@ -44,6 +44,13 @@ int32_t fittedWidth(const Problem& problem, const Solution& solution, const Kern
                                          : cover(problem.n, across * solution.cluster.n);
   const auto spare = static_cast<int32_t>(kernel.width() - least);
   return kernel.width() - std::min(spare / kernel.widthStep, kernel.narrowings) * kernel.widthStep;
+}
+
+double meanWidthOfGroups(const Problem& problem, const Solution& solution, const Kernel& kernel) {
+  if (!canNarrow(problem, solution, kernel) || problem.transposed) return kernel.width();
+  const double covered = static_cast<double>(problem.n) + kernel.widthStep / 2.0;
+  const int32_t sharers = solution.cluster.n;
+  return std::min<double>(kernel.width(), covered / sharers / meanTiles(problem.n, kernel.width() * sharers));
 }
 
 Capacity Capacity::of(const Problem& problem, const Solution& solution, const Kernel& kernel,

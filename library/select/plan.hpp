@@ -58,6 +58,8 @@ inline bool bandsOfColumns(const Solution& solution) { return solution.cluster.m
 // The narrowest tile with which `workers` workers need no more rounds than with the kernel's own. Without
 // workers, and for a stream-K solution, whose cuts depend on the count of tiles, it keeps that count.
 int32_t fittedWidth(const Problem& problem, const Solution& solution, const Kernel& kernel, int64_t workers);
+// A grouped kernel narrows the last tile of each group itself.
+double meanWidthOfGroups(const Problem& problem, const Solution& solution, const Kernel& kernel);
 
 // What a solution may use of a device, within the problem's compute-unit target.
 struct Capacity {

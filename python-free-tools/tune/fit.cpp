@@ -129,7 +129,7 @@ FitQuality ModelFit::quality(const DeviceLogic& logic) const {
 }
 
 // This is Levenberg-Marquardt, with the weights renewed at each step.
-DeviceLogic ModelFit::fit() const {
+DeviceLogic ModelFit::fit(std::span<const std::string> only) const {
   constexpr double kNudge = 1e-3;
   const Eigen::Index kernels = std::ssize(catalog_.kernels);
   Vector at = Vector::Zero(kConstants + kernels);
@@ -150,7 +150,10 @@ DeviceLogic ModelFit::fit() const {
       nudged.segment(first, count).array() += kNudge;
       return (predict(logicAt(nudged)) - predicted) / kNudge;
     };
-    for (Eigen::Index i = 0; i < kConstants; ++i) slopes.col(i) = slopeAlong(i, 1);
+    for (Eigen::Index i = 0; i < kConstants; ++i) {
+      const bool moves = only.empty() || std::ranges::count(only, kModelConstants[i].name) > 0;
+      slopes.col(i) = moves ? slopeAlong(i, 1) : Vector::Zero(slopes.rows());
+    }
     // A plan depends on one efficiency, so one nudge gives the slopes of them all.
     const Vector ofEfficiency = slopeAlong(kConstants, kernels);
     slopes.rightCols(kernels).setZero();

@@ -26,7 +26,8 @@ class ModelFit {
   FitQuality quality(const DeviceLogic& logic) const;
   // Constants that are 0 stay 0, and those that the measurements say nothing about stay near their start.
   // Each kernel that was measured gets an efficiency of its own.
-  DeviceLogic fit() const;
+  // If `only` names any constants, the others keep their values.
+  DeviceLogic fit(std::span<const std::string> only = {}) const;
 
  private:
   struct TimedPlan {

@@ -39,6 +39,7 @@ struct Arguments {
   Form form;
   bool verify = false;
   std::string fit;
+  std::vector<std::string> only;
 };
 
 void declare(CLI::App& app, Arguments& arguments) {
@@ -109,9 +110,16 @@ void declare(CLI::App& app, Arguments& arguments) {
       ->needs(sample);
   app.add_flag("-v,--verify", arguments.verify, "Check every plan, not only the first choice and the fastest")
       ->needs(sample);
-  app.add_option("--fit", arguments.fit,
-                 "Print the constants that fit this file of measurements; needs no GPU")
-      ->excludes(inputs, output, suite, survey, sample, measurements);
+  CLI::Option* fit = app.add_option("--fit", arguments.fit,
+                                    "Print the constants that fit this file of measurements; needs no GPU")
+                         ->excludes(inputs, output, suite, survey, sample, measurements);
+  std::vector<std::string> constants;
+  for (const ModelConstant& constant : kModelConstants) constants.emplace_back(constant.name);
+  app.add_option("--only", arguments.only,
+                 "Fit only these constants, beside the measured kernels' efficiencies")
+      ->delimiter(',')
+      ->check(CLI::IsMember(constants).description("KEY"))
+      ->needs(fit);
 }
 
 ExitCode runFit(const Arguments& arguments) {
@@ -127,7 +135,7 @@ ExitCode runFit(const Arguments& arguments) {
   };
   printLine(fmt::format("# For logic/{}.yaml", fit.logic().name));
   report("Installed", fit.logic());
-  const DeviceLogic fitted = fit.fit();
+  const DeviceLogic fitted = fit.fit(arguments.only);
   report("Fitted", fitted);
   printLine(
       modelSection(fitted, fmt::format("fitted to {} plans of {} problems", fit.plans(), fit.problems())));

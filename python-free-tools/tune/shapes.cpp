@@ -37,7 +37,8 @@ int64_t leadingBits(int64_t size) {
 }
 
 Problem draw(Random& random, TypeSet types, bool round, Form form) {
-  const double pick = random.uniform();
+  // Weights are quantised for the sake of decoding, so half of their problems are that.
+  const double pick = random.uniform() * (isWeightOnly(types) || form.blockScales ? 2 * kDecode.share : 1);
   const Kind& kind = pick < kDecode.share                    ? kDecode
                      : pick < kDecode.share + kBatched.share ? kBatched
                                                              : kGeneral;

@@ -172,6 +172,31 @@ TEST_F(Logic, MistakesGiveFileLineAndCause) {
   }
 }
 
+TEST_F(Logic, ChecksHoppersTilesOfWeightsAndOfBlockScales) {
+  const auto logicOf = [](std::string_view line) {
+    return replaced(kDevice, "HHS", "F8BS") +
+           fmt::format("kernels:\n  - {{family: tma, layouts: [TN], consumers: 2, stages: 4, {}}}\n", line);
+  };
+  const std::string weights = logicOf("weights: true, types: [I4BBS], tile: 128x16x256");
+  const std::string blocks =
+      logicOf("block_scales: true, wide_blocks: true, exchanged: true, types: [F8BS], tile: 192x128x128");
+  EXPECT_EQ(solutionsOf(weights), std::set<std::string>{"sm_90a_I4BBS_TN_MT128x16x256_MI64x16x16_DQ_S4"});
+  EXPECT_EQ(solutionsOf(blocks), std::set<std::string>{"sm_90a_F8BS_TN_MT192x128x128_MI64x192x32_EX_WB_S4_BS128"});
+  for (const auto& [logic, from, to, cause] : std::initializer_list<std::array<std::string_view, 4>>{
+           {weights, "weights: true, ", "", "or else needs weights"},
+           {weights, "[I4BBS]", "[BBS]", "weights are int4"},
+           {weights, "[I4BBS]", "[I4BBS, I8BBS]", "one kernel cannot share"},
+           {weights, "[I4BBS]", "[I8BBS]", "K 64 or 128"},
+           {weights, "[TN]", "[NN]", "that of weights is TN"},
+           {weights, "128x16x256", "256x16x256", "takes 64 of the tile's rows"},
+           {weights, "stages: 4", "stages: 4, narrowest: 8", "neither convolution nor weights"},
+           {blocks, "block_scales: true, ", "", "wide_blocks needs block_scales"},
+           {blocks, "stages: 4", "stages: 4, narrowest: 160", "neither with wide_blocks"},
+           {blocks, "192x128x128", "160x128x128, grouped: true", "a multiple of 64"}}) {
+    EXPECT_TRUE(mentions(refusalOfText(replaced(std::string(logic), from, to)), {"card.yaml:15: ", cause}));
+  }
+}
+
 TEST_F(Logic, ChecksTheTilesOfF32AndF64) {
   const std::string logic =
       replaced(kDevice, "HHS", "S") +

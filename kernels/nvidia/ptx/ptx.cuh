@@ -59,6 +59,15 @@ GEMMLT_DEVICE uint16_t loadHalfWord(Shared from) {
   return value;
 }
 
+// Lanes 8 i to 8 i + 7 give the addresses of eight chunks. Lane l gets word l % 4 of chunk l / 4 of those in
+// words[i].
+GEMMLT_DEVICE void loadMatrices(Shared chunk, uint32_t (&words)[4]) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "r"(chunk.address)
+               : "memory");
+}
+
 GEMMLT_DEVICE float2 loadPair(Shared from) {
   float2 pair;
   asm volatile("ld.shared.v2.f32 {%0, %1}, [%2];"
@@ -68,23 +77,27 @@ GEMMLT_DEVICE float2 loadPair(Shared from) {
   return pair;
 }
 
-// One or two bytes if `wanted`, and otherwise `value`.
+// One or two bytes, in the low end of a word.
 template <int kBytes>
-GEMMLT_DEVICE uint32_t loadNarrow(Shared from, bool wanted = true, uint32_t value = 0) {
-  if constexpr (kBytes == 1) {
-    if (wanted) asm volatile("ld.shared.u8 %0, [%1];" : "=r"(value) : "r"(from.address) : "memory");
-  } else {
-    if (wanted) asm volatile("ld.shared.u16 %0, [%1];" : "=r"(value) : "r"(from.address) : "memory");
-  }
+GEMMLT_DEVICE uint32_t loadNarrow(Shared from) {
+  uint32_t value;
+  if constexpr (kBytes == 1)
+    asm volatile("ld.shared.u8 %0, [%1];" : "=r"(value) : "r"(from.address) : "memory");
+  if constexpr (kBytes == 2)
+    asm volatile("ld.shared.u16 %0, [%1];" : "=r"(value) : "r"(from.address) : "memory");
   return value;
 }
 
-// These two start a copy from global memory. What is not `present` is not read, and arrives as zeros.
-GEMMLT_DEVICE void startWordCopy(Shared to, const void* from, uint32_t presentBytes = 4) {
-  asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], 4, %2;" ::"r"(to.address), "l"(from),
-               "r"(presentBytes)
-               : "memory");
+// Starts a copy from global memory, if `wanted`.
+GEMMLT_DEVICE void startWordCopy(Shared to, const void* from, bool wanted) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global.L2::128B [%0], [%1], 4; }" ::"r"(
+          to.address),
+      "l"(from), "r"(wanted ? 1 : 0)
+      : "memory");
 }
+
+// The same for 16 bytes. If they are not `present`, zeros arrive instead.
 GEMMLT_DEVICE void startChunkCopy(Shared to, const void* from, bool present) {
   asm volatile(
       "{ .reg .pred p; setp.eq.u32 p, %2, 0; cp.async.cg.shared.global.L2::128B [%0], [%1], 16, p; }" ::"r"(

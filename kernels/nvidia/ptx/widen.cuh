@@ -9,26 +9,38 @@ namespace gemmlt::nvidia {
 template <DataType kType>
 class Widen {
  public:
-  GEMMLT_DEVICE static uint32_t both(uint32_t half) { return __byte_perm(half, 0, 0x1010); }
-
-  GEMMLT_DEVICE static uint32_t multiply(uint32_t a, uint32_t b) {
-    if constexpr (kBf16) asm("mul.rn.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
-    if constexpr (!kBf16) asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
-    return a;
-  }
-
-  static constexpr uint32_t kOne = kType == DataType::bf16 ? 0x3F80 : 0x3C00;
+  static constexpr uint32_t kOnes = kType == DataType::bf16 ? 0x3F803F80 : 0x3C003C00;
 
   // A code becomes the last bits of a power of two, from which its zero point, made likewise, subtracts
   // exactly. In f16 the upper code stays four bits up, beside a smaller power.
   GEMMLT_DEVICE static uint32_t biased(uint32_t code) { return code * kInt4Places + kInt4Powers; }
+
+  // From the low four of `bits`.
+  GEMMLT_DEVICE static uint32_t zeroPointOf(uint32_t bits, uint32_t bias) {
+    if constexpr (kBf16) return both<0>(maskAndFlip(bits, 15, bias));
+    return maskAndFlip(bits * kInt4Places, 15 * kInt4Places, bias);
+  }
 
   // `selector` comes from selectorOf, and `bias` is biased(8) to flip two's complement, or else biased(0).
   GEMMLT_DEVICE static uint32_t int4(uint32_t word, uint32_t selector, uint32_t bias, uint32_t zeroPoint,
                                      uint32_t scale) {
     const uint32_t byte = __byte_perm(word, 0, selector);
     return multiply(subtract(maskAndFlip(kBf16 ? byte * 0x1001 : byte, 15 * kInt4Places, bias), zeroPoint),
-                    scale);
+                    both<0>(scale));
+  }
+
+  // Nibbles i and i + 4 of the word.
+  GEMMLT_DEVICE static uint32_t int4Apart(uint32_t word, int i, uint32_t bias, uint32_t zeroPoint,
+                                          uint32_t scale) {
+    uint32_t difference;
+    if constexpr (kBf16) {
+      difference = subtract(maskAndFlip(word >> 4 * i, 0x000F000F, bias), zeroPoint);
+    } else if (i % 2 == 0) {
+      difference = subtract(maskAndFlip(word >> 4 * i, 0x000F000F, both<0>(bias)), both<0>(zeroPoint));
+    } else {
+      difference = subtract(maskAndFlip(word >> 4 * (i - 1), 0x00F000F0, both<1>(bias)), both<1>(zeroPoint));
+    }
+    return multiply(difference, both<0>(scale));
   }
 
   GEMMLT_DEVICE static uint32_t selectorOf(DataType weights, uint32_t byte) {
@@ -38,11 +50,21 @@ class Widen {
   // The code's exponent goes into the lowest bits of the wider one's, which makes it smaller by a power of
   // two. `factors` come from factorsOfFp4.
   GEMMLT_DEVICE static uint32_t fp4(uint32_t word, uint32_t selector, uint32_t factors) {
-    constexpr uint32_t kShift = kBf16 ? 6 : 9;
     const uint32_t byte = __byte_perm(word, 0, selector);
     const uint32_t signs = byte * (0x1001 << 12) & 0x80008000;
-    const uint32_t small = maskAndFlip(byte * (0x1001 << kShift), 0x70007 << kShift, signs);
-    return multiply(multiply(small, both(factors)), both(factors >> 16));
+    const uint32_t small = maskAndFlip(byte * (0x1001 << kFp4Shift), 0x70007 << kFp4Shift, signs);
+    return multiply(multiply(small, both<0>(factors)), both<1>(factors));
+  }
+
+  // Nibbles i and i + 4 of the word. One multiplication puts a copy at the exponent and another at the sign;
+  // in f16 they would overlap.
+  GEMMLT_DEVICE static uint32_t fp4Apart(uint32_t word, int i, uint32_t factors) {
+    const int place = i % 2 * 4;
+    const uint32_t bytes = word >> i / 2 * 8;
+    const uint32_t small = kBf16 ? (bytes & 0x000F000F << place) * (0x1040 >> place) & 0x81C081C0
+                                 : maskAndFlip(bytes << (kFp4Shift - place), 0x70007 << kFp4Shift,
+                                               bytes << (12 - place) & 0x80008000);
+    return multiply(multiply(small, both<0>(factors)), both<1>(factors));
   }
 
   // Two factors that undo that power and apply the scale. Only the second rounds, unless the weight comes to
@@ -75,6 +97,7 @@ class Widen {
 
  private:
   static constexpr bool kBf16 = kType == DataType::bf16;
+  static constexpr int kFp4Shift = kBf16 ? 6 : 9;
   static constexpr uint32_t kInt4Places = kBf16 ? 0x00010001 : 0x00100001;
   static constexpr uint32_t kInt4Powers = kBf16 ? 0x43004300 : 0x54006400;
 
@@ -82,6 +105,20 @@ class Widen {
   GEMMLT_DEVICE static uint32_t maskAndFlip(uint32_t bits, uint32_t mask, uint32_t flip) {
     asm("lop3.b32 %0, %0, %1, %2, 0x6A;" : "+r"(bits) : "r"(mask), "r"(flip));
     return bits;
+  }
+
+  // One half in both places, which costs nothing where the arithmetic reads it.
+  template <int kHalf>
+  GEMMLT_DEVICE static uint32_t both(uint32_t pair) {
+    if constexpr (kHalf == 0) asm("{ .reg .b16 l, h; mov.b32 {l, h}, %0; mov.b32 %0, {l, l}; }" : "+r"(pair));
+    if constexpr (kHalf == 1) asm("{ .reg .b16 l, h; mov.b32 {l, h}, %0; mov.b32 %0, {h, h}; }" : "+r"(pair));
+    return pair;
+  }
+
+  GEMMLT_DEVICE static uint32_t multiply(uint32_t a, uint32_t b) {
+    if constexpr (kBf16) asm("mul.rn.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    if constexpr (!kBf16) asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
   }
 
   GEMMLT_DEVICE static uint32_t subtract(uint32_t a, uint32_t b) {

@@ -99,6 +99,8 @@ void checkFeatures(const LogicValue& line, const wgmma::Shape& shape) {
         "weights");
   if (narrows && (wideBlocks || (shape.exchanged && shape.grouped)))
     line.refuse("narrowest goes neither with wide_blocks nor with an exchanged tile of groups");
+  if (shape.widensInRegisters() && shape.consumerRows() != wgmma::kInstructionRows)
+    line.refuse("each consumer of weights takes {} of the tile's rows", wgmma::kInstructionRows);
   if (wideBlocks && !line.flag("block_scales")) line.refuse("wide_blocks needs block_scales");
   if (shape.blockScaled() && shape.input != wgmma::Input::fp8) line.refuse("block_scales needs FP8 inputs");
   if (shape.convolves && (shape.input != wgmma::Input::half || shape.weightBits != 0))
@@ -281,8 +283,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target) {
   kernel.limits = limitsOf(shape);
   kernel.exchanged = shape.exchanged;
   kernel.widthStep = shape.widthStep();
-  // A grouped kernel narrows each tile itself.
-  kernel.narrowings = shape.grouped ? 0 : (shape.width() - shape.narrowest) / shape.widthStep();
+  kernel.narrowings = (shape.width() - shape.narrowest) / shape.widthStep();
   kernel.storeBufferBytes = shape.bufferBytes();
   const std::string parameters = parametersOf(kernel, shape);
   const auto specialise = [&](Solution solution) {

@@ -11,6 +11,7 @@
 #include "kernels/nvidia/wgmma/tma_loader.cuh"
 #include "kernels/nvidia/wgmma/tma_store.cuh"
 #include "kernels/nvidia/wgmma/token_gatherer.cuh"
+#include "kernels/nvidia/wgmma/token_permuter.cuh"
 
 namespace gemmlt::nvidia::wgmma {
 
@@ -20,9 +21,7 @@ inline constexpr int kThreads = kShape.threads();
 inline constexpr int kOccupancy = kShape.occupancy();
 inline constexpr bool kMovesRegisters = kShape.tma && (kShape.consumers > 1 || kOccupancy > 1);
 inline constexpr int kLaunchRegisters = 65536 / kOccupancy / kThreads / 8 * 8;
-inline constexpr bool kLeanProducer =
-    kShape.plain() && (kLoadingWarps == 2 || kShape.blockScaling == BlockScaling::wideBlocks);
-inline constexpr int kProducerRegisters = kLeanProducer ? 24 : 40;
+inline constexpr int kProducerRegisters = kShape.plain() && kLoadingWarps == 2 ? 24 : 40;
 inline constexpr int kConsumerRegisters =
     lesser(240, kLaunchRegisters + (kLaunchRegisters - kProducerRegisters) / kShape.consumers / 8 * 8);
 
@@ -40,7 +39,7 @@ template <class Loader>
 GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) {
   RingPosition ring;
   bool started = false;
-  if constexpr (kShape.tma && !kShape.grouped) {
+  if constexpr (kShape.tma && !kShape.grouped && !std::is_same_v<Loader, TokenPermuter>) {
     const Cluster cluster = Cluster::current();
     const Start start = launch.starts.of(cluster.index);
     const Assignment tile = Assignment::of(start, launch.tma, cluster);
@@ -106,8 +105,11 @@ GEMMLT_DEVICE void asValues(Fragment (&acc)[kFragments], const Use& use) {
 
 template <bool kCompact>
 GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, Variant variant) {
-  if (kShape.hasWeightScales() && variant.a == DataType::e2m1)
-    tabulateFp4Scales(launch.gemm.blockScalesA.depthShift, variant.b, shared, Consumer::current());
+  if constexpr (kShape.hasWeightScales()) {
+    const WeightTables tables{shared.table()};
+    if (variant.b == DataType::bf16) tables.fill<DataType::bf16>(variant.a, launch.gemm, Consumer::current());
+    if (variant.b != DataType::bf16) tables.fill<DataType::f16>(variant.a, launch.gemm, Consumer::current());
+  }
   RingState ring;
   StagingState staging;
   Work work;
@@ -198,19 +200,17 @@ GEMMLT_DEVICE void run(const Arguments& launch, Variant variant) {
       produce<TmaLoader>(launch, shared);
     } else if (kShape.convolves && warp == 1) {
       produce<TmaPixels>(launch, shared);
-    } else {
-      if constexpr (kLoadingWarps == 2) {
-        Cluster::arrive();
-        Cluster::wait();
-      }
-      if (!kShape.grouped && launch.tma.path == StorePath::tma && electLane())
-        prefetchMap(warp == 2 ? launch.tma.d : launch.rest.d);
+    } else if (kLoadingWarps == 3 && warp == 2) {
+      if constexpr (kLoadingWarps == 3) produce<ScaleLoader>(launch, shared);
+    } else if constexpr (kShape.permutesTokens()) {
+      if (!kShape.grouped && launch.tma.path == StorePath::tma && electLane()) prefetchMap(launch.tma.d);
       __syncwarp();
-      if constexpr (kShape.blockScaled()) produce<BlockScaleLoader>(launch, shared);
-      if constexpr (kShape.hasWeightScales()) {
-        if (warp == 2) return produce<WeightScaleLoader<false>>(launch, shared);
-        produce<WeightScaleLoader<true>>(launch, shared);
-      }
+      produce<TokenPermuter>(launch, shared);
+    } else {
+      Cluster::arrive();
+      Cluster::wait();
+      if (!kShape.grouped && launch.tma.path == StorePath::tma && electLane())
+        prefetchMap(warp == 2 || kLoadingWarps == 3 ? launch.tma.d : launch.rest.d);
     }
   }
 }

@@ -27,7 +27,8 @@ class MainLoop {
   // launch's, which every group shares. `gemm` is the group's.
   GEMMLT_DEVICE void run(const GemmArguments& launch, const GemmArguments& gemm, const Assignment& tile,
                          Accumulators& acc) {
-    gathers_ = kShape.gathersInProducer() && launch.extras.gatheredIndices != nullptr;
+    gathers_ =
+        kShape.gathersInProducer() && !kShape.permutesTokens() && launch.extras.gatheredIndices != nullptr;
     if constexpr (kShape.pingPong) {
       shared_.turn(consumer_.index).wait(turn_ ^ (consumer_.index == 0 ? 1 : 0));
       turn_ ^= 1;
@@ -178,46 +179,44 @@ class MainLoop {
     passTurn();
   }
 
-  // Each piece of the weights is read while the one before it is widened, and widened while that one is
-  // multiplied.
+  // While a piece of the weights is multiplied, the next is widened and the one after that is read. No
+  // multiply stays in flight from step to step, or ptxas would keep its registers for the whole kernel.
   template <int kColumns, DataType kType, class Reader>
   GEMMLT_DEVICE void widenAndMultiply(Reader& reader, uint32_t steps, Accumulators& acc) {
-    constexpr int kPieces = kTileK / kPieceDepth * kBlocks;
-    uint32_t previous = 0;
+    constexpr int kPieces = kTileK / kPieceDepth;
     if (steps > 0) waitForStage();
-    auto next = reader.readFirst(ring_.stage, 0);
+    Piece a;
+    const auto first = reader.readFirst(ring_.stage, 0);
+    auto next = reader.read(1);
+    reader.widen(0, first, a);
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < steps; ++step) {
-      const Operand<Major::k> b(shared_.mmaB(ring_.stage));
       const uint32_t stage = ring_.stage;
+      const Operand<Major::k> b(shared_.mmaB(stage));
       GEMMLT_UNROLL
       for (int piece = 0; piece < kPieces; ++piece) {
-        const auto stored = next;
-        if (piece + 1 < kPieces) next = reader.read(piece + 1);
-        uint32_t a[kPieceSlices][4];
-        reader.widen(piece, stored, a);
-        each<4 * kPieceSlices>([&](int i) { pin(a[i / 4][i % 4]); });
+        pin(a);
         beginMultiplies();
         GEMMLT_UNROLL
-        for (int i = 0; i < kPieceSlices; ++i) {
-          const int slice = piece / kBlocks * kPieceSlices + i;
-          startFromRegisters<kColumns, kType>(acc + piece % kBlocks * kBlockFragments, a[i],
-                                              b.describeInPanels(slice));
-        }
+        for (int i = 0; i < kPieceSlices; ++i)
+          startFromRegisters<kColumns, kType>(acc, a[i], b.describeInPanels(piece * kPieceSlices + i));
         commitMultiplies();
-        if (piece + 1 == kPieces) {
+        const auto stored = next;
+        if (piece + 2 == kPieces) {
           ring_.advance();
           if (step + 1 < steps) waitForStage();
           next = reader.readFirst(ring_.stage, step + 1);
+        } else {
+          next = reader.read((piece + 2) % kPieces);
         }
         waitForMultiplies<1>();
-        if (piece == 0 && step > 0) release_(previous);
+        reader.widen((piece + 1) % kPieces, stored, a);
       }
-      previous = stage;
+      pin(a);
+      waitForMultiplies<0>();
+      release_(stage);
     }
     passTurn();
-    waitForMultiplies<0>();
-    if (steps > 0) release_(previous);
   }
 
   // While this consumer promotes, the other one has the tensor cores. To keep that gap short, the next step
@@ -228,6 +227,7 @@ class MainLoop {
     typename Instruction::A a(rowsOfA());
     typename Instruction::B b(shared_.mmaB(ring_.stage));
     if (steps > 0) waitForStage();
+    promotion.readAhead(ring_.stage);
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < steps; ++step) {
       const uint32_t stage = ring_.stage;
@@ -246,6 +246,7 @@ class MainLoop {
           a = typename Instruction::A(rowsOfA());
           b = typename Instruction::B(shared_.mmaB(ring_.stage));
           if (step + 1 < steps) waitForStage();
+          promotion.readAhead(ring_.stage);
         }
         waitForMultiplies<0>();
         pin(product);

@@ -11,6 +11,7 @@ class PlainPromotion {
  public:
   GEMMLT_DEVICE PlainPromotion(const SharedMemory& /*shared*/, const Consumer& /*consumer*/) {}
 
+  GEMMLT_DEVICE static void readAhead(uint32_t /*stage*/) {}
   GEMMLT_DEVICE static void prepare(uint32_t /*stage*/, int /*block*/) {}
 
   GEMMLT_DEVICE static void add(int block, const Fragment (&product)[kColumns / kFragmentColumns],
@@ -30,19 +31,23 @@ class ScaledPromotion {
       : ofRows_(shared.scales(0) + consumer.row(0) * 4),
         ofColumns_(shared.scales(0) + (kShape.height() + (kRun == 1 ? consumer.lane % 4 * 2 : 0)) * 4) {}
 
+  // wgmma keeps shared memory so busy that a read takes about as long as a product.
+  GEMMLT_DEVICE void readAhead(uint32_t stage) {
+    each<2 * kBlocks>([&](int i) {
+      rows_[i] = bitCast<float>(
+          loadShared(ofRows_ + (stage * kShape.scaleBytes() + (i / 2 * kInstructionRows + i % 2 * 8) * 4)));
+    });
+    if constexpr (kReadsColumnsAhead) readColumns(stage);
+  }
+
   // While the block's product is under way, so that only one operation per accumulator is left for
   // afterwards.
   GEMMLT_DEVICE void prepare(uint32_t stage, int block) {
-    const Shared rows = ofRows_ + (stage * kShape.scaleBytes() + block * kInstructionRows * 4);
-    const Shared columns = ofColumns_ + stage * kShape.scaleBytes();
-    const auto top = bitCast<float>(loadShared(rows));
-    const auto bottom = bitCast<float>(loadShared(rows + 8 * 4));
-    GEMMLT_UNROLL
-    for (int i = 0; i < kFactors; i += 2) {
-      const float2 pair = loadPair(columns + (kRun == 1 ? i / 2 * kFragmentColumns : i) * 4);
-      factors_[i] = {top * pair.x, bottom * pair.x};
-      if (i + 1 < kFactors) factors_[i + 1] = {top * pair.y, bottom * pair.y};
-    }
+    if constexpr (!kReadsColumnsAhead) readColumns(stage);
+    each<kFactors>([&](int i) {
+      const float column = i % 2 == 0 ? columns_[i / 2].x : columns_[i / 2].y;
+      factors_[i] = {rows_[2 * block] * column, rows_[2 * block + 1] * column};
+    });
     each<kFactors>([&](int i) {
       pin(factors_[i].x);
       pin(factors_[i].y);
@@ -63,9 +68,19 @@ class ScaledPromotion {
  private:
   static constexpr int kRun = kShape.scaleRun();
   static constexpr int kFactors = kRun == 1 ? kColumns / 4 : kColumns / kRun;
+  static constexpr bool kReadsColumnsAhead = kFactors <= 16;  // More would take too many registers.
+
+  GEMMLT_DEVICE void readColumns(uint32_t stage) {
+    each<ceilDiv(kFactors, 2)>([&](int i) {
+      columns_[i] =
+          loadPair(ofColumns_ + (stage * kShape.scaleBytes() + i * (kRun == 1 ? kFragmentColumns : 2) * 4));
+    });
+  }
 
   Shared ofRows_;
   Shared ofColumns_;
+  float rows_[2 * kBlocks];
+  float2 columns_[ceilDiv(kFactors, 2)];
   float2 factors_[kFactors];  // For a thread's upper and lower row.
 };
 

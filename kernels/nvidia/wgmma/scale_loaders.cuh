@@ -1,53 +1,52 @@
-// Block layer: warps 2 and 3 send the scales that change along K through the ring, beside their operands.
-// They copy words, since checkpoints' arrays of scales seldom have the alignment that TMA needs.
+// Block layer: warp 2 sends the scales that change along K through the ring, beside their operands. It copies
+// words, since checkpoints' arrays of scales seldom have the alignment that TMA needs.
 #pragma once
 
 #include "kernels/nvidia/wgmma/workgroup.cuh"
 
 namespace gemmlt::nvidia::wgmma {
 
-// Warp 2 takes the scales of the tile's height, and warp 3 those of its width.
-class BlockScaleLoader {
+// A copy holds its address register for some 200 cycles, so the loops here are unrolled. The compiler would
+// then keep every offset in two registers, for which a producer has no room.
+GEMMLT_DEVICE const std::byte* lineAt(const void* first, uint32_t line, uint32_t pitch) {
+  const std::byte* address;
+  asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(line), "r"(pitch), "l"(first));
+  return address;
+}
+
+// Those of the tile's height or of its width.
+template <bool kOfWidth>
+class BlockScaleCopier {
  public:
-  GEMMLT_DEVICE BlockScaleLoader(const GemmArguments& gemm, const Transfers& /*tma*/,
-                                 const Cluster& /*cluster*/, const Assignment& tile) {
-    const bool ofWidth = uniform(threadIdx.x / 32) == 3;
-    const bool ofA = ofWidth == kExchanged;
-    const BlockScales& scales = ofA ? gemm.blockScalesA : gemm.blockScalesB;
-    const auto size = static_cast<uint32_t>(ofA ? gemm.m : gemm.n);
-    start_ = ofA ? tile.row : tile.column;
-    run_ = ofWidth ? kShape.scaleRun() : 1;
-    end_ = lesser<uint32_t>(size, start_ + (ofA ? tile.rows() : tile.columns()));
+  GEMMLT_DEVICE BlockScaleCopier(const GemmArguments& gemm, const Assignment& tile) {
+    constexpr bool kOfA = kOfWidth == kExchanged;
+    const BlockScales& scales = kOfA ? gemm.blockScalesA : gemm.blockScalesB;
+    const auto last = static_cast<uint32_t>((kOfA ? gemm.m : gemm.n) - 1);
+    const uint32_t first = (kOfA ? tile.row : tile.column) + threadIdx.x % 32 * kRun;
+    each<kCopies>([&](int i) { lines_[i] = lesser(first + i * 32 * kRun, last) >> scales.lineShift; });
     first_ = reinterpret_cast<const float*>(scales.data) + tile.batch * scales.batchStride;
-    lineStride_ = scales.lineStride;
-    blockStride_ = scales.blockStride;
-    lineShift_ = scales.lineShift;
-    offset_ = ((ofWidth ? kShape.height() : 0) + threadIdx.x % 32) * 4;
+    lineBytes_ = static_cast<uint32_t>(scales.lineStride * sizeof(float));
+    blockStride_ = static_cast<uint32_t>(scales.blockStride);
   }
 
-  GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
-    const float* from = first_ + step * blockStride_;
-    Shared to = shared.scales(ring.stage) + offset_;
-    shared.empty(ring.stage).wait(ring.phase ^ 1);
-    GEMMLT_ROLLED
-    for (uint32_t first = start_; first < end_; first += 32 * run_, to = to + 32 * 4) {
-      const uint32_t line = first + threadIdx.x % 32 * run_;
-      if (line < end_) startWordCopy(to, from + (line >> lineShift_) * lineStride_);
-    }
-    shared.full(ring.stage).arriveAfterCopies();
+  GEMMLT_DEVICE void start(Shared scales, uint32_t step) const {
+    const uint32_t lane = threadIdx.x % 32;
+    const float* from = first_ + uint64_t{step} * blockStride_;
+    const Shared to = scales + ((kOfWidth ? kShape.height() : 0) + lane) * 4;
+    each<kCopies>([&](int i) {
+      startWordCopy(to + i * 32 * 4, lineAt(from, lines_[i], lineBytes_), i * 32 + lane < kCount);
+    });
   }
-
-  GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/) {}
 
  private:
+  static constexpr int kRun = kOfWidth ? kShape.scaleRun() : 1;
+  static constexpr int kCount = (kOfWidth ? kWidth : kShape.height()) / kRun;
+  static constexpr int kCopies = ceilDiv(kCount, 32);
+
   const float* first_;
-  int64_t lineStride_;
-  int64_t blockStride_;
-  uint32_t lineShift_;
-  uint32_t run_;
-  uint32_t start_;
-  uint32_t end_;
-  uint32_t offset_;
+  uint32_t lineBytes_;
+  uint32_t blockStride_;
+  uint32_t lines_[kCopies];
 };
 
 // The scales or the zero points of 4-bit weights, as lines of bytes. A line of zero points serves eight rows.
@@ -74,53 +73,79 @@ struct WeightScaleLines {
   }
 };
 
-// Warp 2 takes the scales, and warp 3 the zero points. A few lanes copy the words that hold a line's part of
-// a step. Their next line is a whole number of words further on, so it needs the same words.
+// It copies the whole words that hold each line's part of a step.
 template <bool kZeroPoints>
-class WeightScaleLoader {
+class WeightScaleCopier {
  public:
-  GEMMLT_DEVICE WeightScaleLoader(const GemmArguments& gemm, const Transfers& /*tma*/,
-                                  const Cluster& /*cluster*/, const Assignment& tile)
+  GEMMLT_DEVICE WeightScaleCopier(const GemmArguments& gemm, const Assignment& tile)
       : lines_(WeightScaleLines::of(gemm, gemm.typeA, tile, kZeroPoints)),
         depthShift_(gemm.blockScalesA.depthShift) {
     const uint32_t rows = lesser<Index>(kShape.tileM, greater<Index>(gemm.m, tile.row) - tile.row);
-    count_ = lines_.first == nullptr ? 0 : ceilDiv(rows, kZeroPoints ? 8U : 1U);
+    count_ = ceilDiv(rows, kRowsOfLine);
+    stepBytes_ = greater(uint32_t{kTileK} >> depthShift_, 1U) << lines_.entryShift;
+    const uint32_t starts = lines_.lowBitsOf(0) | lines_.pitch | stepBytes_ | 4;
+    reach_ = lines_.first == nullptr ? 0 : 4 - (starts & -starts) + stepBytes_;
   }
 
-  GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
-    const uint32_t start = step * kTileK >> depthShift_ << lines_.entryShift;
-    const uint32_t bytes =
-        lesser(greater(uint32_t{kTileK} >> depthShift_, 1U) << lines_.entryShift, lines_.pitch - start);
-    const uint32_t byte = threadIdx.x % kLanesOfLine * 4;
-    uint32_t line = threadIdx.x % 32 / kLanesOfLine;
-    const uint32_t skew = (lines_.lowBitsOf(line) + start) % 4;
-    const auto left = static_cast<int32_t>(skew + bytes - byte);
-    const std::byte* from = lines_.first + uint64_t{line} * lines_.pitch + start + byte - skew;
-    const Shared to =
-        shared.scales(ring.stage) + (kZeroPoints ? kShape.tileM * kShape.weightScaleBytes() : 0) + byte;
-    shared.empty(ring.stage).wait(ring.phase ^ 1);
+  // Each line that an instruction touches takes a cycle from the consumers' reads, so lanes go along a line.
+  GEMMLT_DEVICE void start(Shared scales, uint32_t step) const {
+    if (reach_ == 0) return;
+    const uint32_t offset = step * kTileK >> depthShift_ << lines_.entryShift;
+    const uint32_t bytes = lesser(stepBytes_, lines_.pitch - offset);
+    const Shared slots = scales + (kZeroPoints ? kShape.tileM * kShape.weightScaleBytes() : 0);
+    if (kWords > 1 && !kZeroPoints && reach_ <= 4) return copy<1>(slots, offset, bytes, 0);
     GEMMLT_ROLLED
-    for (uint32_t first = 0; first < count_; first += kLinesAtOnce) {
-      if (line < count_ && left > 0) startWordCopy(to + line * kSlotBytes, from, lesser(left, 4));
-      if (line < count_ && left > kLastWord)
-        startWordCopy(to + line * kSlotBytes + kLastWord, from + kLastWord, left - kLastWord);
-      from += uint64_t{lines_.pitch} * kLinesAtOnce;
-      line += kLinesAtOnce;
-    }
+    for (uint32_t first = 0; first < reach_; first += kWords * 4) copy<kWords>(slots, offset, bytes, first);
+  }
+
+ private:
+  static constexpr int kSlotBytes = kZeroPoints ? kShape.zeroPointBytes() : kShape.weightScaleBytes();
+  static constexpr int kWords = kSlotBytes / 4 - 1;  // Only a line that starts inside a word needs one more.
+  static constexpr uint32_t kRowsOfLine = kZeroPoints ? 8 : 1;
+
+  // A lane's next line is a whole number of words further on, so it needs the same words.
+  template <uint32_t kLanes>
+  GEMMLT_DEVICE void copy(Shared slots, uint32_t offset, uint32_t bytes, uint32_t firstByte) const {
+    const uint32_t line = threadIdx.x % 32 / kLanes;
+    const uint32_t byte = firstByte + threadIdx.x % kLanes * 4;
+    const uint32_t skew = (lines_.lowBitsOf(line) + offset) % 4;
+    const std::byte* from = lineAt(lines_.first + offset + byte - skew, line, lines_.pitch);
+    const int32_t lines = byte < skew + bytes ? static_cast<int32_t>(count_ - line) : 0;
+    const Shared to = slots + (line * kSlotBytes + byte);
+    GEMMLT_UNROLL
+    for (int i = 0; i < static_cast<int>(kShape.tileM / kRowsOfLine); i += 32 / kLanes)
+      startWordCopy(to + i * kSlotBytes, lineAt(from, i, lines_.pitch), i < lines);
+  }
+
+  WeightScaleLines lines_;
+  uint32_t depthShift_;
+  uint32_t count_;
+  uint32_t stepBytes_;
+  uint32_t reach_;  // The most bytes from the start of a word to the end of a line's part.
+};
+
+class ScaleLoader {
+ public:
+  GEMMLT_DEVICE ScaleLoader(const GemmArguments& gemm, const Transfers& /*tma*/, const Cluster& /*cluster*/,
+                            const Assignment& tile)
+      : first_(gemm, tile), second_(gemm, tile) {}
+
+  GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
+    shared.empty(ring.stage).wait(ring.phase ^ 1);
+    first_.start(shared.scales(ring.stage), step);
+    second_.start(shared.scales(ring.stage), step);
     shared.full(ring.stage).arriveAfterCopies();
   }
 
   GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/) {}
 
  private:
-  static constexpr int kSlotBytes = kZeroPoints ? kShape.zeroPointBytes() : kShape.weightScaleBytes();
-  static constexpr int kLastWord = kSlotBytes - 4;  // Only a line that starts inside a word reaches it.
-  static constexpr int kLanesOfLine = kLastWord / 4;
-  static constexpr int kLinesAtOnce = 32 / kLanesOfLine;
+  template <bool kSecond>
+  using Copier =
+      std::conditional_t<kShape.blockScaled(), BlockScaleCopier<kSecond>, WeightScaleCopier<kSecond>>;
 
-  WeightScaleLines lines_;
-  uint32_t depthShift_;
-  uint32_t count_;
+  Copier<false> first_;
+  Copier<true> second_;
 };
 
 }  // namespace gemmlt::nvidia::wgmma

@@ -107,6 +107,8 @@ struct Shape {
     return blockScaling == BlockScaling::wideBlocks ? lesser(width() & -width(), 128) : 1;
   }
   constexpr bool hasWeightScales() const { return tma && weightBits == 4; }
+  // Putting a few tokens into the order of K in which weights widen fastest costs less than it saves.
+  constexpr bool permutesTokens() const { return hasWeightScales() && tileN <= 16 && tileK >= 128; }
   // A row's scales for a step, and the zero points of eight rows, start anywhere within their first word.
   constexpr int weightScaleBytes() const { return tileK / 16 + 4; }
   constexpr int zeroPointBytes() const { return tileK / 8 + 4; }
@@ -115,7 +117,7 @@ struct Shape {
     if (hasWeightScales()) return tileM * weightScaleBytes() + tileM / 8 * zeroPointBytes();
     return blockScaled() ? roundUp(height() + width() / scaleRun(), 2) * 4 : 0;
   }
-  constexpr int tableBytes() const { return hasWeightScales() ? 256 * 4 : 0; }
+  constexpr int tableBytes() const { return hasWeightScales() ? 5 * 256 : 0; }
   constexpr int ringBytes() const { return stages * (stageBytes() + scaleBytes()) + tableBytes(); }
 
   // Such an operand needs a swizzle, of which the narrowest is 32 bytes. Groups get only the widest.
@@ -146,7 +148,7 @@ struct Shape {
   }
 
   // A compact entry point serves one type, and of the epilogues only these.
-  constexpr bool hasCompactEntries() const { return tma && plain(); }
+  constexpr bool hasCompactEntries() const { return tma && plain() && (weightBits == 0 || tileN <= 64); }
   constexpr Features compactEpilogue() const { return withScales({Feature::bias}); }
 
   constexpr int spareRegisters() const {

@@ -8,11 +8,11 @@ namespace gemmlt::nvidia::wgmma {
 class WarpgroupTeam {
  public:
   static constexpr int kThreads = kWarpgroupThreads;
-  // Partial tiles that fit its registers beside the accumulators.
-  static constexpr int kReadAtOnce =
-      kShape.tma && kShape.consumers < 3
-          ? greater(1, (kLoadingWarps > 2 ? 32 : 48) / greater(kFragments, 4) - 1)
-          : 1;
+  // Partial tiles that fit its registers beside the accumulators. Kernels with scales have less room for
+  // code.
+  static constexpr int kReadAtOnce = kShape.tma && kShape.consumers < 3
+                                         ? greater(1, lesser(kLoadingWarps > 2 ? 3 : 11, 48 / kFragments - 1))
+                                         : 1;
 
   GEMMLT_DEVICE WarpgroupTeam(const SharedMemory& shared, const Cluster& cluster, const Consumer& consumer)
       : consumer_(consumer),

@@ -34,6 +34,7 @@ class TmaLoader {
     const uint32_t firstLine = sharer.place * load.lines;
     const uint32_t batch = load.batched ? tile.batch : 0;
     alongK_ = kOnlyAlongK || load.alongK;
+    ofB_ = ofB;
     policy_ = load.policy;
     ranks_ = sharer.ranks;
     boxWidth_ = ofB ? kBoxWidthOfB : kBoxWidthOfA;
@@ -55,7 +56,7 @@ class TmaLoader {
   }
 
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
-    const Barrier full = shared.full(ring.stage);
+    const Barrier full = ofB_ ? shared.loadedB(ring.stage) : shared.full(ring.stage);
     const uint32_t k = step * stepElements_;
     BoxOrigin from{alongK_ ? k : first_.row, first_.column + (alongK_ ? 0 : k), first_.batch};
     Shared to = shared.a(ring.stage) + offset_;
@@ -70,9 +71,9 @@ class TmaLoader {
           to = to + boxWidth_ * kRowBytes;
         }
       }
-      GEMMLT_UNROLL
-      for (uint32_t panel = 0; panel < kShape.panels(); ++panel) {
-        if (boxes_ > 0 && panel < panels_) load(*last_, from, to, full);
+      GEMMLT_ROLLED
+      for (uint32_t panel = 0; panel < panels_ && boxes_ > 0; ++panel) {
+        load(*last_, from, to, full);
         from.row += kShape.panelDepth();
         to = to + kShape.tileN * kRowBytes;
       }
@@ -108,6 +109,7 @@ class TmaLoader {
 
   const TensorMap* whole_;
   const TensorMap* last_;
+  bool ofB_;
   bool alongK_;
   CachePolicy policy_;
   uint32_t ranks_;

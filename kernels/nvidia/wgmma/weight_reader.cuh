@@ -1,5 +1,4 @@
-// Block layer: takes stored weights out of a stage, as wgmma's A in registers. They come in pieces, which are
-// 32 deep and 64 high, and go through the consumer's blocks before they go on along K.
+// Block layer: takes stored weights out of a stage, a piece of K at a time, as wgmma's A in registers.
 #pragma once
 
 #include "kernels/nvidia/ptx/widen.cuh"
@@ -7,21 +6,21 @@
 
 namespace gemmlt::nvidia::wgmma {
 
-inline constexpr int kPieceDepth = 32;
-inline constexpr int kPieceSlices = 2;
+// Longer pieces wait for wgmma less often. Two take turns with the registers, so a step has an even number.
+inline constexpr int kPieceDepth = lesser(64, kTileK / 2);
+inline constexpr int kPieceSlices = greater(1, kPieceDepth / 16);
 using Piece = uint32_t[kPieceSlices][4];
 
-// Where a thread's two rows of each block lie in the stages, which have the swizzle of a row's length.
+// Where a row and the one eight below it lie in the stages, which have the swizzle of a row's length.
 class WeightRows {
  public:
-  GEMMLT_DEVICE WeightRows(const SharedMemory& shared, const Consumer& consumer, uint32_t byte)
-      : first_(shared.a(0) + (consumer.row(0) * kPitch + byte +
-                              consumer.row(0) * kPitch / kRowBytes % (kPitch / kChunkBytes) * kChunkBytes)) {}
+  GEMMLT_DEVICE WeightRows(const SharedMemory& shared, uint32_t row, uint32_t byte)
+      : first_(shared.a(0) +
+               (row * kPitch + (byte ^ row * kPitch / kRowBytes % (kPitch / kChunkBytes) * kChunkBytes))) {}
 
   GEMMLT_DEVICE void moveTo(uint32_t stage) { current_ = first_ + stage * kStageBytes; }
-  GEMMLT_DEVICE Shared at(int piece, int row, int chunk) const {
-    return Shared{current_.address ^ chunk * kChunkBytes} +
-           (piece % kBlocks * kInstructionRows + row * 8) * kPitch;
+  GEMMLT_DEVICE Shared at(int row, int chunk) const {
+    return Shared{current_.address ^ chunk * kChunkBytes} + row * 8 * kPitch;
   }
 
  private:
@@ -39,7 +38,7 @@ class ByteReader {
   };
 
   GEMMLT_DEVICE ByteReader(const SharedMemory& shared, const Consumer& consumer)
-      : rows_(shared, consumer, consumer.lane % 4 * 2) {}
+      : rows_(shared, consumer.row(0), consumer.lane % 4 * 2) {}
 
   GEMMLT_DEVICE Stored readFirst(uint32_t stage, uint32_t /*step*/) {
     rows_.moveTo(stage);
@@ -49,8 +48,8 @@ class ByteReader {
   GEMMLT_DEVICE Stored read(int piece) const {
     Stored stored;
     each<4 * kPieceSlices>([&](int i) {
-      const int slice = piece / kBlocks * kPieceSlices + i / 4;
-      stored.codes[i / 4][i % 4] = loadNarrow<2>(rows_.at(piece, i % 2, slice) + i / 2 % 2 * 8);
+      stored.codes[i / 4][i % 4] =
+          loadNarrow<2>(rows_.at(i % 2, piece * kPieceSlices + i / 4) + i / 2 % 2 * 8);
     });
     return stored;
   }
@@ -66,134 +65,170 @@ class ByteReader {
   WeightRows rows_;
 };
 
-// The four threads of a row read the same 16 bytes, and each widens one byte of every word. That is the order
-// of K that wgmma has, so neither operand needs another. Scales are read anew for every kSpan of K.
+// What 4-bit weights read in place of decoding a scale, or of a branch on having one. Every consumer writes
+// the same tables.
+struct WeightTables {
+  Shared base;
+
+  static constexpr int kPartBytes = 256;  // It spans the scales of a thread's two rows.
+  static_assert(!kShape.hasWeightScales() ||
+                (kShape.tableBytes() == 5 * kPartBytes && 9 * kShape.weightScaleBytes() <= kPartBytes));
+
+  // Past the end of K a stage has stale scales, which might make the zeros there infinite. These take their
+  // place, as they do for int4 with no scales.
+  GEMMLT_DEVICE Shared spareScales() const { return base; }
+  GEMMLT_DEVICE Shared spareZeroPoints() const { return base + kPartBytes; }
+  GEMMLT_DEVICE Shared factorsOfFp4(uint32_t code) const { return base + kPartBytes + code * 4; }
+
+  template <DataType kType>
+  GEMMLT_DEVICE void fill(DataType weights, const GemmArguments& launch, const Consumer& consumer) const {
+    const uint32_t thread = consumer.thread();
+    const uint32_t depthShift = launch.blockScalesA.depthShift;
+    const bool hasScales = depthShift != 0;
+    storeShared(spareScales() + thread * 4 % kPartBytes, hasScales ? 0 : Widen<kType>::kOnes);
+    if (weights == DataType::i4) {
+      storeShared(spareZeroPoints() + thread * 4, launch.unsignedA ? 0x88888888 : 0);
+    } else {
+      each<256 / kWarpgroupThreads>([&](int i) {
+        const uint32_t code = i * kWarpgroupThreads + thread;
+        storeShared(factorsOfFp4(code), Widen<kType>::factorsOfFp4(scaleOfFp4(code, depthShift)));
+      });
+    }
+    consumer.sync();
+  }
+};
+
+// Scales are read anew for every kSpan of K. Beside permuted tokens, each of a row's four threads widens one
+// word of a chunk. Otherwise they all read the whole chunk, and each widens one byte of every word, which is
+// wgmma's own order of K.
 template <DataType kWeights, DataType kType, int kSpan>
 class NibbleReader {
   static constexpr bool kInt4 = kWeights == DataType::i4;
-  static constexpr int kScales = ceilDiv(kPieceDepth, kSpan);  // Of a row of a piece.
+  static constexpr bool kPermuted = kShape.permutesTokens();
+  static constexpr int kChunks = ceilDiv(kPieceSlices, 2);    // Of a row of a piece.
+  static constexpr int kSpans = ceilDiv(kPieceDepth, kSpan);  // Likewise.
   using Widen = nvidia::Widen<kType>;
+
+  struct Chunk {
+    uint32_t words[4];
+  };
+  struct Group {
+    uint32_t scale;
+    uint32_t zeroPoint;
+  };
 
  public:
   struct Stored {
-    struct {
-      uint32_t words[4];
-    } codes[2];
-    uint32_t scales[2][kScales];
-    uint32_t zeroPoints[2];
+    Chunk codes[kPermuted ? 1 : 2 * kChunks];
+    Group groups[2][kSpans];
   };
 
   GEMMLT_DEVICE NibbleReader(const GemmArguments& gemm, const Assignment& tile, const SharedMemory& shared,
                              const Consumer& consumer)
-      : shared_(shared),
-        rows_(shared, consumer, 0),
-        row_(consumer.row(0)),
+      : tables_{shared.table()},
+        rows_(shared, kPermuted ? consumer.row(0) / 16 * 16 + consumer.lane % 16 : consumer.row(0),
+              kPermuted ? consumer.lane / 16 * kChunkBytes : 0),
+        firstScales_(shared.scales(0) + consumer.row(0) * kShape.weightScaleBytes()),
+        lowBitsOfScales_(WeightScaleLines::of(gemm, kWeights, tile, false).lowBitsOf(consumer.row(0))),
+        nibble_(consumer.row(0) % 2 * 4),
         selector_(Widen::selectorOf(kWeights, consumer.lane % 4)),
-        flip_(gemm.unsignedA ? 0 : 8),
+        bias_(Widen::biased(uniform(gemm.unsignedA ? 0 : 8))),
         firstStep_(tile.firstStep),
-        depthShift_(kInt4 ? gemm.blockScalesA.depthShift : __builtin_ctz(kSpan)),
-        scaledDepth_(gemm.blockScalesA.data != nullptr ? static_cast<int32_t>(gemm.k) : 0),
-        hasZeroPoints_(gemm.blockScalesA.zeroPoints),
-        lowBitsOfScales_(WeightScaleLines::of(gemm, kWeights, tile, false).lowBitsOf(row_)),
-        skewOfZeroPoints_(WeightScaleLines::of(gemm, kWeights, tile, true).lowBitsOf(0) % 4) {}
+        depthShift_((kInt4 ? kSpan < 128 : kPermuted)
+                        ? uniform(gemm.blockScalesA.data != nullptr ? gemm.blockScalesA.depthShift : 7)
+                        : __builtin_ctz(kSpan)),
+        scaledDepth_(uniform(gemm.blockScalesA.data != nullptr ? gemm.k : 0)) {
+    if (kPermuted && !kInt4) firstScales_ = firstScales_ + (consumer.lane % 4 * 8 >> depthShift_);
+    const WeightScaleLines zeroPoints = WeightScaleLines::of(gemm, kWeights, tile, true);
+    const uint32_t row = consumer.row(0);
+    firstZeroPoints_ = zeroPoints.first == nullptr
+                           ? tables_.spareZeroPoints()
+                           : shared.scales(0) + (kShape.tileM * kShape.weightScaleBytes() +
+                                                 row / 8 * kShape.zeroPointBytes() +
+                                                 zeroPoints.lowBitsOf(0) % 4 + row % 8 / 2);
+    zeroPointsApart_ = zeroPoints.first == nullptr ? 0 : kShape.scaleBytes();
+  }
 
   GEMMLT_DEVICE Stored readFirst(uint32_t stage, uint32_t step) {
     const uint32_t depth = (firstStep_ + step) * kTileK;
     const uint32_t skew = (lowBitsOfScales_ + (depth >> depthShift_) * kScaleBytes) % 4;
     rows_.moveTo(stage);
-    scales_ = shared_.scales(stage) + (row_ * kShape.weightScaleBytes() + skew);
-    zeroPoints_ =
-        shared_.scales(stage) + (kShape.tileM * kShape.weightScaleBytes() +
-                                 row_ / 8 * kShape.zeroPointBytes() + skewOfZeroPoints_ + row_ % 8 / 2);
+    scales_ = firstScales_ + (stage * kShape.scaleBytes() + skew);
+    zeroPoints_ = firstZeroPoints_ + stage * zeroPointsApart_;
     depthLeft_ = scaledDepth_ - static_cast<int32_t>(depth);
     return read(0);
   }
 
-  // Past the end of K the stage has stale scales, which might make the zeros there infinite. They count as 0.
   GEMMLT_DEVICE Stored read(int piece) const {
-    const int depth = piece / kBlocks * kPieceDepth;
     Stored stored{};
-    GEMMLT_UNROLL
-    for (int i = 0; i < 2; ++i) {
-      const int row = piece % kBlocks * kInstructionRows + i * 8;
-      stored.codes[i] =
-          loadVector<std::remove_extent_t<decltype(stored.codes)>>(rows_.at(piece, i, piece / kBlocks));
-      if (depth % kSpan != 0) continue;
-      const uint32_t group = depth >> depthShift_;
-      each<kScales>([&](int j) {
-        stored.scales[i][j] =
-            loadNarrow<kScaleBytes>(scales_ + (row * kShape.weightScaleBytes() + (group + j) * kScaleBytes),
-                                    depth < depthLeft_, kInt4 && scaledDepth_ == 0 ? Widen::kOne : 0);
-      });
-      if constexpr (kInt4) {
-        stored.zeroPoints[i] = loadNarrow<1>(zeroPoints_ + (row / 8 * kShape.zeroPointBytes() + group * 4),
-                                             hasZeroPoints_, (8 ^ flip_) * 0x11);
-      }
+    if constexpr (kPermuted) {
+      loadMatrices(rows_.at(0, piece * kChunks), stored.codes[0].words);
+    } else {
+      each<2 * kChunks>(
+          [&](int i) { stored.codes[i] = loadVector<Chunk>(rows_.at(i % 2, piece * kChunks + i / 2)); });
     }
+    if (!startsSpan(piece)) return stored;
+    each<2 * kSpans>([&](int i) {
+      const int depth = piece * kPieceDepth + i / 2 * kSpan;
+      // k is a multiple of 32.
+      const uint32_t group = depth >> depthShift_;
+      const Shared scales = depth / 32 * 32 < depthLeft_ ? scales_ : tables_.spareScales();
+      Group& read = stored.groups[i % 2][i / 2];
+      read.scale =
+          loadNarrow<kScaleBytes>(scales + (i % 2 * 8 * kShape.weightScaleBytes() + group * kScaleBytes));
+      if constexpr (kInt4)
+        read.zeroPoint = loadNarrow<1>(zeroPoints_ + (i % 2 * kShape.zeroPointBytes() + group * 4));
+    });
     return stored;
   }
 
   GEMMLT_DEVICE void widen(int piece, const Stored& stored, Piece& a) {
-    GEMMLT_UNROLL
-    for (int i = 0; i < 2; ++i) {
-      Factors& factors = factors_[piece % kBlocks][i];
-      if (piece / kBlocks * kPieceDepth % kSpan == 0) {
-        each<kScales>([&](int j) {
-          factors.scales[j] = kInt4 ? Widen::both(stored.scales[i][j])
-                                    : loadShared(shared_.table() + stored.scales[i][j] * 4);
-        });
-        factors.zeroPoint = Widen::biased((stored.zeroPoints[i] >> row_ % 2 * 4 & 15) ^ flip_);
-      }
-      each<4>([&](int word) {
-        const uint32_t codes = stored.codes[i].words[word];
-        const uint32_t scale = factors.scales[word * kScales / 4];
-        a[word / 2][word % 2 * 2 + i] =
-            kInt4 ? Widen::int4(codes, selector_, Widen::biased(flip_), factors.zeroPoint, scale)
-                  : Widen::fp4(codes, selector_, scale);
+    if (startsSpan(piece)) {
+      each<2 * kSpans>([&](int i) {
+        const Group& read = stored.groups[i % 2][i / 2];
+        groups_[i % 2][i / 2] = kInt4
+                                    ? Group{read.scale, Widen::zeroPointOf(read.zeroPoint >> nibble_, bias_)}
+                                    : Group{loadShared(tables_.factorsOfFp4(read.scale)), 0};
       });
     }
+    each<4 * kPieceSlices>([&](int i) {
+      const int pair = i / 2;
+      const Group& group = groups_[i % 2][pair * 8 / kSpan];
+      if constexpr (kPermuted) {
+        const uint32_t codes = stored.codes[0].words[pair / 4 * 2 + i % 2];
+        a[i / 4][i % 4] = kInt4 ? Widen::int4Apart(codes, pair % 4, bias_, group.zeroPoint, group.scale)
+                                : Widen::fp4Apart(codes, pair % 4, group.scale);
+      } else {
+        const uint32_t codes = stored.codes[pair / 4 * 2 + i % 2].words[pair % 4];
+        a[i / 4][i % 4] = kInt4 ? Widen::int4(codes, selector_, bias_, group.zeroPoint, group.scale)
+                                : Widen::fp4(codes, selector_, group.scale);
+      }
+    });
   }
 
  private:
   static constexpr int kScaleBytes = kInt4 ? 2 : 1;
 
-  struct Factors {
-    uint32_t scales[kScales];
-    uint32_t zeroPoint;
-  };
+  GEMMLT_DEVICE static constexpr bool startsSpan(int piece) { return piece * kPieceDepth % kSpan == 0; }
 
-  SharedMemory shared_;
+  WeightTables tables_;
   WeightRows rows_;
-  uint32_t row_;
+  Shared firstScales_;
+  uint32_t lowBitsOfScales_;
+  Shared firstZeroPoints_{};
+  uint32_t zeroPointsApart_;
+  uint32_t nibble_;
   uint32_t selector_;
-  uint32_t flip_;
+  uint32_t bias_;
   uint32_t firstStep_;
   uint32_t depthShift_;
   int32_t scaledDepth_;
-  bool hasZeroPoints_;
-  uint32_t lowBitsOfScales_;
-  uint32_t skewOfZeroPoints_;
-  // These three are of the step.
+  // These are of the step.
   Shared scales_{};
   Shared zeroPoints_{};
   int32_t depthLeft_ = 0;
-  Factors factors_[kBlocks][2]{};
+  Group groups_[2][kSpans]{};
 };
-
-// Decoding a scale would cost half as much as widening its weights, so each code's factors are looked up.
-// Every consumer writes the same table.
-GEMMLT_DEVICE void tabulateFp4Scales(uint32_t depthShift, DataType type, const SharedMemory& shared,
-                                     const Consumer& consumer) {
-  GEMMLT_UNROLL
-  for (uint32_t first = 0; first < 256; first += kWarpgroupThreads) {
-    const uint32_t code = first + consumer.thread();
-    const float scale = scaleOfFp4(code, depthShift);
-    storeShared(shared.table() + code * 4, type == DataType::bf16
-                                               ? Widen<DataType::bf16>::factorsOfFp4(scale)
-                                               : Widen<DataType::f16>::factorsOfFp4(scale));
-  }
-  consumer.sync();
-}
 
 template <DataType kType, class Use>
 GEMMLT_DEVICE void withWeightReader(DataType weights, const GemmArguments& gemm, const Assignment& tile,
@@ -208,9 +243,9 @@ GEMMLT_DEVICE void withWeightReader(DataType weights, const GemmArguments& gemm,
     if (scales.data == nullptr || (1 << scales.depthShift >= kLong && gemm.k % kLong == 0))
       return use(NibbleReader<i4, kType, kLong>(gemm, tile, shared, consumer));
     use(NibbleReader<i4, kType, 32>(gemm, tile, shared, consumer));
-  } else if (gemm.blockScalesA.depthShift == depthShiftOf(Scale::mx)) {
+  } else if (kShape.permutesTokens() || gemm.blockScalesA.depthShift == depthShiftOf(Scale::mx)) {
     use(NibbleReader<e2m1, kType, 32>(gemm, tile, shared, consumer));
-  } else {
+  } else if constexpr (!kShape.permutesTokens()) {
     use(NibbleReader<e2m1, kType, 16>(gemm, tile, shared, consumer));
   }
 }

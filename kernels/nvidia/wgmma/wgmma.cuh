@@ -186,6 +186,11 @@ GEMMLT_DEVICE void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 GEMMLT_DEVICE void pin(int32_t& sum) { asm volatile("" : "+r"(sum)::"memory"); }
 GEMMLT_DEVICE void pin(uint32_t& word) { asm volatile("" : "+r"(word)::"memory"); }
 
+template <int kSlices>
+GEMMLT_DEVICE void pin(uint32_t (&a)[kSlices][4]) {
+  each<4 * kSlices>([&](int i) { pin(a[i / 4][i % 4]); });
+}
+
 template <int kFragments>
 GEMMLT_DEVICE void pin(Fragment (&acc)[kFragments]) {
   GEMMLT_UNROLL

@@ -32,8 +32,8 @@ struct RingPosition {
   }
 };
 
-// The warps of a tma kernel that fill the ring: one for each operand, and then two for their scales.
-inline constexpr int kLoadingWarps = kShape.scaleBytes() > 0 ? 4 : 2;
+// The warps of a tma kernel that fill the ring: one for each operand, and then one for their scales.
+inline constexpr int kLoadingWarps = kShape.scaleBytes() > 0 ? 3 : 2;
 
 // The stages, then each consumer's staging area, the barriers, the stages' scales and the table of FP4's.
 struct SharedMemory {
@@ -55,11 +55,16 @@ struct SharedMemory {
 
   GEMMLT_DEVICE Barrier full(uint32_t stage) const { return {word(stage)}; }
   GEMMLT_DEVICE Barrier empty(uint32_t stage) const { return {word(kShape.stages + stage)}; }
+  // What B's loader arrives on.
+  GEMMLT_DEVICE Barrier loadedB(uint32_t stage) const {
+    return kShape.permutesTokens() ? Barrier{wordOf(0, 4) + stage * 8} : full(stage);
+  }
   GEMMLT_DEVICE Barrier turn(uint32_t consumer) const { return {wordOf(consumer, 0)}; }
   GEMMLT_DEVICE Barrier stagingFull(uint32_t consumer) const { return {wordOf(consumer, 1)}; }
   GEMMLT_DEVICE Barrier invited(uint32_t consumer) const { return {wordOf(consumer, 2)}; }
   GEMMLT_DEVICE Shared mailbox(uint32_t consumer) const { return wordOf(consumer, 3); }
-  static_assert((2 * kShape.stages + 4 * kShape.consumers) * 8 <= kBarrierBytes);
+  static_assert(((kShape.permutesTokens() ? 3 : 2) * kShape.stages + 4 * kShape.consumers) * 8 <=
+                kBarrierBytes);
 
   // A warp sets up one barrier at a time, however many lanes ask, so four warps each take a share.
   GEMMLT_DEVICE void initBarriers(const Cluster& cluster, uint32_t warp) const {
@@ -68,6 +73,7 @@ struct SharedMemory {
       const uint32_t stage = first + warp;
       if (first + kWarps > kShape.stages && stage >= kShape.stages) break;
       full(stage).init(kShape.tma ? kLoadingWarps : kWarpgroupThreads);
+      if constexpr (kShape.permutesTokens()) loadedB(stage).init(1);
       // A multicast overwrites the stage in every workgroup of the plane, so all of them must release it.
       empty(stage).init(kTeams * kWarps * cluster.plane());
     }

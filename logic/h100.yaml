@@ -312,18 +312,18 @@ kernels:
     stream_k: true
     consumers: 2
     tiles:
-      - {tile: 128x256x64, stages: 5, clusters: [2x1x1, 1x1x1, 1x1x2]}
-      - {tile: 64x64x128, consumers: 1, stages: 4, clusters: [1x1x2, 2x1x1, 1x1x4]}
-      - {tile: 64x8x256, consumers: 1, stages: 6, clusters: [1x1x1, 1x1x2, 1x1x4]}
+      - {tile: 128x256x64, stages: 5, clusters: [2x1x1, 1x1x2]}
       - {tile: 128x192x128, stages: 3, clusters: [2x1x1, 1x1x2]}
-      - {tile: 192x64x128, consumers: 3, stages: 5}
-      - {tile: 128x8x256, stages: 8, clusters: [1x1x1, 1x1x2]}
       - {tile: 128x128x128, stages: 4, clusters: [1x1x1, 2x1x1, 1x1x2]}
-      - {tile: 128x64x128, stages: 7, clusters: [1x1x1, 2x1x1, 1x1x2, 2x1x2]}
+      - {tile: 192x64x128, consumers: 3, stages: 5}
+      - {tile: 128x64x128, stages: 7, clusters: [1x1x1, 2x1x1, 1x1x2]}
+      - {tile: 64x64x128, consumers: 1, stages: 4, clusters: [1x1x2, 2x1x1, 1x1x4]}
       - {tile: 128x32x256, stages: 5, clusters: [1x1x1, 1x1x2, 1x1x4]}
-      - {tile: 128x16x256, stages: 6, clusters: [1x1x1, 1x1x2, 1x1x4]}
-      - {tile: 192x16x256, consumers: 3, stages: 4}
+      - {tile: 192x16x256, consumers: 3, stages: 5}
+      - {tile: 128x16x256, stages: 7, clusters: [1x1x1, 1x1x2]}
       - {tile: 64x16x256, consumers: 1, stages: 5, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8]}
+      - {tile: 64x16x256, consumers: 3, sliced_k: true, stages: 9, clusters: [1x1x1, 1x1x2]}
+      - {tile: 64x8x256, consumers: 3, sliced_k: true, stages: 12, clusters: [1x1x1, 1x1x2, 1x1x4]}
   - family: tma
     weights: true
     types: &eight_bits [I8H*, I8B*, F8HHS, F8HSS, F8B*]
@@ -335,6 +335,7 @@ kernels:
       - {tile: 128x128x128, stages: 4, clusters: [1x1x1, 2x1x1, 1x1x2]}
       - {tile: 128x64x128, stages: 6, clusters: [1x1x1, 2x1x1, 1x1x2]}
       - {tile: 128x16x128, stages: 9, clusters: [1x1x1, 1x1x2, 1x1x4]}
+      - {tile: 64x16x128, sliced_k: true, stages: 16, clusters: [1x1x1, 1x1x2]}
       - {tile: 64x16x128, consumers: 1, stages: 7, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
   - family: general
     weights: true

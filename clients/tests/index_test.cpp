@@ -59,6 +59,7 @@ Catalog sampleCatalog() {
       .occupancy = 2,
       .stages = 3,
       .teams = 4,
+      .slices = 3,
       .pingPong = true,
       .persistent = true,
       .groupBytes = 1024,

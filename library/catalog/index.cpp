@@ -33,8 +33,8 @@ auto fieldsOf(Is<Kernel> auto& k) {
   return std::tie(k.name, k.family, k.file, k.checksum, k.compactEntries, k.arguments, k.loadPath,
                   k.promotion, k.limits, k.fastEpilogues, k.unalignedEpilogues, k.storesWholeChunks,
                   k.rowSumParts, k.tile, k.instruction, k.waveTile, k.exchanged, k.narrowings, k.widthStep,
-                  k.threads, k.sharedBytes, k.occupancy, k.stages, k.teams, k.pingPong, k.persistent,
-                  k.groupBytes, k.stagingBytes, k.storeBufferBytes);
+                  k.threads, k.sharedBytes, k.occupancy, k.stages, k.teams, k.slices, k.pingPong,
+                  k.persistent, k.groupBytes, k.stagingBytes, k.storeBufferBytes);
 }
 
 auto fieldsOf(Is<Solution> auto& s) {

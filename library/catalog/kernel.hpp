@@ -122,6 +122,7 @@ struct Kernel {
   int32_t occupancy = 1;         // This many workgroups fit one compute unit.
   int32_t stages = 1;            // This many K steps are held or in flight.
   int32_t teams = 1;             // See joinPartials.
+  int32_t slices = 1;            // A team is this many parts, which take its K steps in turn.
   bool pingPong = false;         // Two tiles are in progress, so that an epilogue hides behind a main loop.
   bool persistent = false;       // A launch has what fits the device, rather than a workgroup per tile.
   int32_t groupBytes = 0;        // See GroupTable::kernelData.

@@ -95,6 +95,7 @@ class Checker {
     within("occupancy", kernel.occupancy, kOccupancyRange);
     within("stages", kernel.stages, kCountRange);
     within("teams", kernel.teams, kCountRange);
+    within("slices", kernel.slices, kCountRange);
     within("row_sum_parts", kernel.rowSumParts, {0, kCountRange.most});
     within("group_bytes", kernel.groupBytes, kByteRange);
     within("staging_bytes", kernel.stagingBytes, kByteRange);

@@ -181,7 +181,8 @@ TEST_F(Logic, ChecksHoppersTilesOfWeightsAndOfBlockScales) {
   const std::string blocks =
       logicOf("block_scales: true, wide_blocks: true, exchanged: true, types: [F8BS], tile: 192x128x128");
   EXPECT_EQ(solutionsOf(weights), std::set<std::string>{"sm_90a_I4BBS_TN_MT128x16x256_MI64x16x16_DQ_S4"});
-  EXPECT_EQ(solutionsOf(blocks), std::set<std::string>{"sm_90a_F8BS_TN_MT192x128x128_MI64x192x32_EX_WB_S4_BS128"});
+  EXPECT_EQ(solutionsOf(blocks),
+            std::set<std::string>{"sm_90a_F8BS_TN_MT192x128x128_MI64x192x32_EX_WB_S4_BS128"});
   for (const auto& [logic, from, to, cause] : std::initializer_list<std::array<std::string_view, 4>>{
            {weights, "weights: true, ", "", "or else needs weights"},
            {weights, "[I4BBS]", "[BBS]", "weights are int4"},

@@ -77,7 +77,8 @@ TEST_F(Model, AFitOfSomeConstantsKeepsTheOthers) {
   const clients::ModelFit fit(catalogs.front(), measureOtherDevice());
   const DeviceLogic fitted = fit.fit(std::vector<std::string>{"memory_efficiency"});
   for (const ModelConstant& constant : kModelConstants) {
-    EXPECT_EQ(fitted.model.*constant.value != fit.logic().model.*constant.value, constant.name == std::string_view("memory_efficiency"))
+    EXPECT_EQ(fitted.model.*constant.value != fit.logic().model.*constant.value,
+              constant.name == std::string_view("memory_efficiency"))
         << constant.name;
   }
 }

@@ -88,6 +88,10 @@ GEMMLT_DEVICE uint32_t loadNarrow(Shared from) {
   return value;
 }
 
+GEMMLT_DEVICE void prefetchToL2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // Starts a copy from global memory, if `wanted`.
 GEMMLT_DEVICE void startWordCopy(Shared to, const void* from, bool wanted) {
   asm volatile(

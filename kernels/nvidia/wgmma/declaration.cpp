@@ -101,6 +101,11 @@ void checkFeatures(const LogicValue& line, const wgmma::Shape& shape) {
     line.refuse("narrowest goes neither with wide_blocks nor with an exchanged tile of groups");
   if (shape.widensInRegisters() && shape.consumerRows() != wgmma::kInstructionRows)
     line.refuse("each consumer of weights takes {} of the tile's rows", wgmma::kInstructionRows);
+  if (shape.slicedK && (!shape.widensInRegisters() || shape.pingPong || shape.stages % shape.consumers != 0 ||
+                        shape.gathersInStages()))
+    line.refuse(
+        "sliced_k needs weights in the tma family, no ping_pong, as many stages for each consumer, and "
+        "accumulators that fit its store buffers");
   if (wideBlocks && !line.flag("block_scales")) line.refuse("wide_blocks needs block_scales");
   if (shape.blockScaled() && shape.input != wgmma::Input::fp8) line.refuse("block_scales needs FP8 inputs");
   if (shape.convolves && (shape.input != wgmma::Input::half || shape.weightBits != 0))
@@ -138,6 +143,7 @@ wgmma::Shape shapeOf(const LogicValue& line) {
       .tileK = tile.k,
       .consumers = line.at("consumers").integer(1, wgmma::kMaxConsumers),
       .pingPong = line.flag("ping_pong"),
+      .slicedK = line.flag("sliced_k"),
       .stages = line.at("stages").integer(2, 24),
       .blockScaling = line.flag("wide_blocks")    ? wideBlocks
                       : line.flag("block_scales") ? anyPairing
@@ -206,6 +212,7 @@ std::string parametersOf(const Kernel& kernel, const wgmma::Shape& shape) {
   if (!shape.tma) text += "_GEN";
   if (shape.consumers != 2) text += fmt::format("_WG{}", shape.consumers);
   if (shape.pingPong) text += "_PP";
+  if (shape.slicedK) text += "_SL";
   if (shape.exchanged) text += "_EX";
   if (shape.blockScaling == wgmma::BlockScaling::wideBlocks) text += "_WB";
   if (shape.weightBits != 0) text += "_DQ";
@@ -221,12 +228,13 @@ std::string define(std::string_view name, std::string_view value) {
 
 std::string initialiserOf(const wgmma::Shape& shape) {
   return fmt::format(
-      ".input=Input({}),.tma={},.tileM={},.tileN={},.tileK={},.consumers={},.pingPong={},.stages={},"
+      ".input=Input({}),.tma={},.tileM={},.tileN={},.tileK={},.consumers={},.pingPong={},.slicedK={},.stages="
+      "{},"
       ".blockScaling=BlockScaling({}),.weightBits={},.floatEpilogue={},.grouped={},.convolves={},.exchanged={"
       "},"
       ".narrowest={}",
       static_cast<int>(shape.input), shape.tma, shape.tileM, shape.tileN, shape.tileK, shape.consumers,
-      shape.pingPong, shape.stages, static_cast<int>(shape.blockScaling), shape.weightBits,
+      shape.pingPong, shape.slicedK, shape.stages, static_cast<int>(shape.blockScaling), shape.weightBits,
       shape.floatEpilogue, shape.grouped, shape.convolves, shape.exchanged, shape.narrowest);
 }
 
@@ -252,9 +260,9 @@ std::string inputTagOf(const wgmma::Shape& shape) {
 }
 
 Recipe recipeOf(const LogicValue& line, const Target& target) {
-  line.allowKeys({"family", "types", "layouts", "stream_k", "tile", "consumers", "ping_pong", "stages",
-                  "clusters", "block_scales", "wide_blocks", "weights", "grouped", "convolution", "exchanged",
-                  "narrowest"});
+  line.allowKeys({"family", "types", "layouts", "stream_k", "tile", "consumers", "ping_pong", "sliced_k",
+                  "stages", "clusters", "block_scales", "wide_blocks", "weights", "grouped", "convolution",
+                  "exchanged", "narrowest"});
   const wgmma::Shape shape = shapeOf(line);
 
   Recipe recipe;
@@ -269,6 +277,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target) {
   kernel.occupancy = shape.occupancy();
   kernel.stages = shape.stages;
   kernel.teams = shape.teams();
+  kernel.slices = shape.slices();
   kernel.persistent = true;
   kernel.pingPong = shape.pingPong;
   kernel.arguments = ArgumentLayout::tensorMaps;

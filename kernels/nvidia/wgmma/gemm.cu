@@ -6,6 +6,7 @@
 #include "kernels/nvidia/wgmma/queue.cuh"
 #include "kernels/nvidia/wgmma/rolled_store.cuh"
 #include "kernels/nvidia/wgmma/scale_loaders.cuh"
+#include "kernels/nvidia/wgmma/slice_sum.cuh"
 #include "kernels/nvidia/wgmma/team.cuh"
 #include "kernels/nvidia/wgmma/tf32_repair.cuh"
 #include "kernels/nvidia/wgmma/tma_loader.cuh"
@@ -16,10 +17,11 @@
 namespace gemmlt::nvidia::wgmma {
 
 // A TMA producer needs few registers, and hands the rest to the consumers, which have none to spare if they
-// are several or share the SM with another workgroup.
+// are several or share the SM with another workgroup. One that permutes tokens needs as many as they do.
 inline constexpr int kThreads = kShape.threads();
 inline constexpr int kOccupancy = kShape.occupancy();
-inline constexpr bool kMovesRegisters = kShape.tma && (kShape.consumers > 1 || kOccupancy > 1);
+inline constexpr bool kMovesRegisters =
+    kShape.tma && !kShape.permutesTokens() && (kShape.consumers > 1 || kOccupancy > 1);
 inline constexpr int kLaunchRegisters = 65536 / kOccupancy / kThreads / 8 * 8;
 inline constexpr int kProducerRegisters = kShape.plain() && kLoadingWarps == 2 ? 24 : 40;
 inline constexpr int kConsumerRegisters =
@@ -39,7 +41,7 @@ template <class Loader>
 GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) {
   RingPosition ring;
   bool started = false;
-  if constexpr (kShape.tma && !kShape.grouped && !std::is_same_v<Loader, TokenPermuter>) {
+  if constexpr (kShape.tma && !kShape.grouped) {
     const Cluster cluster = Cluster::current();
     const Start start = launch.starts.of(cluster.index);
     const Assignment tile = Assignment::of(start, launch.tma, cluster);
@@ -74,6 +76,56 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
   GEMMLT_ROLLED
   for (int stage = 0; stage < kShape.stages; ++stage, ring.advance())
     shared.empty(ring.stage).wait(ring.phase ^ 1);
+}
+
+// The same for a warp that helps the one with A. It does without the table of first tiles, which would double
+// its code.
+template <class Loader>
+GEMMLT_DEVICE void assist(const Arguments& launch, const SharedMemory& shared) {
+  Cluster::arrive();
+  Cluster::wait();
+  RingPosition ring;
+  Work work;
+  for (Queue queue(launch, Cluster::current().index); queue.pop(launch, work);) {
+    const Assignment tile = Assignment::of(queue.gemm(launch), queue.tma(launch), work, Cluster::current());
+    if (kShape.grouped && tile.steps == 0) continue;
+    const Loader loader(queue.gemm(launch), queue.tma(launch), Cluster::current(), tile);
+    if (!kShape.grouped && launch.tma.prefetches) loader.prefetch(tile);
+    waitForPreviousKernel();
+    load(loader, shared, tile, ring);
+    ClusterSum::lendStages(shared, ring);
+  }
+}
+
+GEMMLT_DEVICE void prefetchMapOfD(const Arguments& launch, const TensorMap& map) {
+  if (!kShape.grouped && launch.tma.path == StorePath::tma && electLane()) prefetchMap(map);
+  __syncwarp();
+}
+
+// Warp 0 loads A, warp 1 B, and warp 2 any scales. The template keeps what a kernel lacks from being
+// compiled.
+template <bool kPermutes = kShape.permutesTokens()>
+GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared, uint32_t warp) {
+  if constexpr (!kShape.tma) return produce<GeneralLoader>(launch, shared);
+  if constexpr (kPermutes) {
+    if (warp == 1) return assist<TokenCopier>(launch, shared);
+  } else if constexpr (kShape.gathersInProducer()) {
+    if (warp == 1 && launch.gemm.extras.gatheredIndices != nullptr)
+      return assist<TokenGatherer>(launch, shared);
+  }
+  if (warp < (kOnlyAByTma ? 1 : 2)) return produce<TmaLoader>(launch, shared);
+  if (kShape.convolves && warp == 1) return produce<TmaPixels>(launch, shared);
+  if constexpr (kLoadingWarps == 3) {
+    if (warp == 2) return assist<ScaleLoader>(launch, shared);
+  }
+  if constexpr (kPermutes) {
+    prefetchMapOfD(launch, launch.tma.d);
+    assist<TokenPermuter>(launch, shared);
+  } else {
+    Cluster::arrive();
+    Cluster::wait();
+    prefetchMapOfD(launch, warp == 2 || kLoadingWarps == 3 ? launch.tma.d : launch.rest.d);
+  }
 }
 
 GEMMLT_DEVICE void storeRolled(const GemmArguments& gemm, const SharedMemory& shared,
@@ -135,12 +187,15 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
       if (!kCompact) TmaStore::prefetchC(gemm, tma, tile, consumer);
     }
     __syncwarp();
-    ClusterSum(shared, Cluster::current(), consumer).prepare();
+    if (!kShape.slicedK || consumer.index == 0) ClusterSum(shared, Cluster::current(), consumer).prepare();
 
     Accumulators acc{};
     MainLoop(variant, shared, Cluster::current(), consumer, ring).run(launch.gemm, gemm, tile, acc);
 
     consumer = Consumer::current();
+    if constexpr (kShape.slicedK) {
+      if (!addSlices(shared, consumer, turn, acc)) continue;
+    }
     if constexpr (kInput == Input::tf32) Tf32Repair(gemm, tile, consumer).run(acc);
     const Cluster cluster = Cluster::current();
     if (!ClusterSum(shared, cluster, consumer).gather(acc, ring.position, staging)) continue;
@@ -192,26 +247,7 @@ GEMMLT_DEVICE void run(const Arguments& launch, Variant variant) {
       __syncwarp();
     }
     if constexpr (kMovesRegisters) shrinkRegisters<kProducerRegisters>();
-    if constexpr (!kShape.tma) {
-      produce<GeneralLoader>(launch, shared);
-    } else if (kShape.gathersInProducer() && warp == 1 && launch.gemm.extras.gatheredIndices != nullptr) {
-      produce<TokenGatherer>(launch, shared);
-    } else if (warp < (kShape.convolves ? 1 : 2)) {
-      produce<TmaLoader>(launch, shared);
-    } else if (kShape.convolves && warp == 1) {
-      produce<TmaPixels>(launch, shared);
-    } else if (kLoadingWarps == 3 && warp == 2) {
-      if constexpr (kLoadingWarps == 3) produce<ScaleLoader>(launch, shared);
-    } else if constexpr (kShape.permutesTokens()) {
-      if (!kShape.grouped && launch.tma.path == StorePath::tma && electLane()) prefetchMap(launch.tma.d);
-      __syncwarp();
-      produce<TokenPermuter>(launch, shared);
-    } else {
-      Cluster::arrive();
-      Cluster::wait();
-      if (!kShape.grouped && launch.tma.path == StorePath::tma && electLane())
-        prefetchMap(warp == 2 || kLoadingWarps == 3 ? launch.tma.d : launch.rest.d);
-    }
+    fillRing(launch, shared, warp);
   }
 }
 

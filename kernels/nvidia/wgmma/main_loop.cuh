@@ -184,13 +184,21 @@ class MainLoop {
   template <int kColumns, DataType kType, class Reader>
   GEMMLT_DEVICE void widenAndMultiply(Reader& reader, uint32_t steps, Accumulators& acc) {
     constexpr int kPieces = kTileK / kPieceDepth;
-    if (steps > 0) waitForStage();
+    // Under sliced K a stage always has the same consumer, which therefore sees each of its phases.
+    constexpr uint32_t kStride = kShape.slices();
+    const uint32_t firstStep = (consumer_.index + kStride - ring_.stage % kStride) % kStride;
+    RingPosition end = ring_;
+    if constexpr (kShape.slicedK) {
+      end.skip(steps);
+      ring_.skip(firstStep);
+    }
+    if (firstStep < steps) waitForStage();
     Piece a;
-    const auto first = reader.readFirst(ring_.stage, 0);
+    const auto first = reader.readFirst(ring_.stage, firstStep);
     auto next = reader.read(1);
     reader.widen(0, first, a);
     GEMMLT_ROLLED
-    for (uint32_t step = 0; step < steps; ++step) {
+    for (uint32_t step = firstStep; step < steps; step += kStride) {
       const uint32_t stage = ring_.stage;
       const Operand<Major::k> b(shared_.mmaB(stage));
       GEMMLT_UNROLL
@@ -203,9 +211,9 @@ class MainLoop {
         commitMultiplies();
         const auto stored = next;
         if (piece + 2 == kPieces) {
-          ring_.advance();
-          if (step + 1 < steps) waitForStage();
-          next = reader.readFirst(ring_.stage, step + 1);
+          each<kStride>([&](int) { ring_.advance(); });
+          if (step + kStride < steps) waitForStage();
+          next = reader.readFirst(ring_.stage, step + kStride);
         } else {
           next = reader.read((piece + 2) % kPieces);
         }
@@ -216,6 +224,7 @@ class MainLoop {
       waitForMultiplies<0>();
       release_(stage);
     }
+    if constexpr (kShape.slicedK) ring_ = end;
     passTurn();
   }
 

@@ -38,6 +38,10 @@ class BlockScaleCopier {
     });
   }
 
+  GEMMLT_DEVICE void prefetch(uint32_t step) const {
+    prefetchToL2(lineAt(first_ + uint64_t{step} * blockStride_, lines_[0], lineBytes_));
+  }
+
  private:
   static constexpr int kRun = kOfWidth ? kShape.scaleRun() : 1;
   static constexpr int kCount = (kOfWidth ? kWidth : kShape.height()) / kRun;
@@ -90,7 +94,7 @@ class WeightScaleCopier {
   // Each line that an instruction touches takes a cycle from the consumers' reads, so lanes go along a line.
   GEMMLT_DEVICE void start(Shared scales, uint32_t step) const {
     if (reach_ == 0) return;
-    const uint32_t offset = step * kTileK >> depthShift_ << lines_.entryShift;
+    const uint32_t offset = offsetOf(step);
     const uint32_t bytes = lesser(stepBytes_, lines_.pitch - offset);
     const Shared slots = scales + (kZeroPoints ? kShape.tileM * kShape.weightScaleBytes() : 0);
     if (kWords > 1 && !kZeroPoints && reach_ <= 4) return copy<1>(slots, offset, bytes, 0);
@@ -98,10 +102,24 @@ class WeightScaleCopier {
     for (uint32_t first = 0; first < reach_; first += kWords * 4) copy<kWords>(slots, offset, bytes, first);
   }
 
+  GEMMLT_DEVICE void prefetch(uint32_t step) const {
+    GEMMLT_UNROLL
+    for (uint32_t first = 0; first < kShape.tileM / kRowsOfLine; first += 32) {
+      const uint32_t line = first + threadIdx.x % 32;
+      if (reach_ != 0 && line < count_)
+        prefetchToL2(lineAt(lines_.first + offsetOf(step), line, lines_.pitch));
+    }
+  }
+
  private:
   static constexpr int kSlotBytes = kZeroPoints ? kShape.zeroPointBytes() : kShape.weightScaleBytes();
-  static constexpr int kWords = kSlotBytes / 4 - 1;  // Only a line that starts inside a word needs one more.
+  static constexpr int kWords =
+      greater(1, kSlotBytes / 4 - 1);  // Only a line that starts inside a word needs one more.
   static constexpr uint32_t kRowsOfLine = kZeroPoints ? 8 : 1;
+
+  GEMMLT_DEVICE uint32_t offsetOf(uint32_t step) const {
+    return step * kTileK >> depthShift_ << lines_.entryShift;
+  }
 
   // A lane's next line is a whole number of words further on, so it needs the same words.
   template <uint32_t kLanes>
@@ -137,7 +155,11 @@ class ScaleLoader {
     shared.full(ring.stage).arriveAfterCopies();
   }
 
-  GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/) {}
+  GEMMLT_DEVICE void prefetch(const Assignment& tile) const {
+    if (tile.steps == 0) return;
+    first_.prefetch(tile.firstStep);
+    second_.prefetch(tile.firstStep);
+  }
 
  private:
   template <bool kSecond>

@@ -75,6 +75,7 @@ struct Shape {
   int tileK;
   int consumers;  // Warpgroups that multiply.
   bool pingPong;  // Each consumer takes whole tiles in turn, instead of a slice of every tile.
+  bool slicedK;   // They take the steps of every tile in turn instead, and the first adds up their sums.
   int stages;
   BlockScaling blockScaling;
   int weightBits;      // Where A is weights beside a 16-bit B, or else 0. A general kernel takes any.
@@ -89,7 +90,8 @@ struct Shape {
   // A group's tile narrows by whole boxes of D.
   constexpr int widthStep() const { return grouped ? 32 : elementBytesOf(input) == 1 ? 16 : 8; }
   constexpr int threads() const { return (consumers + 1) * kWarpgroupThreads; }
-  constexpr int teams() const { return pingPong ? 1 : consumers; }
+  constexpr int teams() const { return pingPong || slicedK ? 1 : consumers; }
+  constexpr int slices() const { return slicedK ? consumers : 1; }
   constexpr int consumerRows() const { return height() / teams(); }
   constexpr bool blockScaled() const { return blockScaling != BlockScaling::none; }
   constexpr bool gathersInProducer() const { return tma && grouped && !blockScaled(); }
@@ -108,7 +110,7 @@ struct Shape {
   }
   constexpr bool hasWeightScales() const { return tma && weightBits == 4; }
   // Putting a few tokens into the order of K in which weights widen fastest costs less than it saves.
-  constexpr bool permutesTokens() const { return hasWeightScales() && tileN <= 16 && tileK >= 128; }
+  constexpr bool permutesTokens() const { return hasWeightScales() && tileN <= 16 && tileK == 256; }
   // A row's scales for a step, and the zero points of eight rows, start anywhere within their first word.
   constexpr int weightScaleBytes() const { return tileK / 16 + 4; }
   constexpr int zeroPointBytes() const { return tileK / 8 + 4; }

@@ -6,6 +6,8 @@
 
 namespace gemmlt::nvidia::wgmma {
 
+inline constexpr bool kOnlyAByTma = kShape.convolves || kShape.permutesTokens();
+
 // This workgroup among those that need the same part of an operand. Each loads a share of it, and multicasts
 // that.
 struct Sharer {
@@ -25,7 +27,7 @@ class TmaLoader {
  public:
   GEMMLT_DEVICE TmaLoader(const GemmArguments& /*gemm*/, const Transfers& tma, const Cluster& cluster,
                           const Assignment& tile) {
-    const uint32_t operand = kShape.convolves ? 0 : uniform(threadIdx.x / 32);
+    const uint32_t operand = kOnlyAByTma ? 0 : uniform(threadIdx.x / 32);
     const bool ofB = operand != 0;
     const Load& load = tma.loads[operand];
     const Sharer sharer = Sharer::of(ofB, load, cluster);
@@ -34,7 +36,6 @@ class TmaLoader {
     const uint32_t firstLine = sharer.place * load.lines;
     const uint32_t batch = load.batched ? tile.batch : 0;
     alongK_ = kOnlyAlongK || load.alongK;
-    ofB_ = ofB;
     policy_ = load.policy;
     ranks_ = sharer.ranks;
     boxWidth_ = ofB ? kBoxWidthOfB : kBoxWidthOfA;
@@ -56,7 +57,7 @@ class TmaLoader {
   }
 
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
-    const Barrier full = ofB_ ? shared.loadedB(ring.stage) : shared.full(ring.stage);
+    const Barrier full = shared.full(ring.stage);
     const uint32_t k = step * stepElements_;
     BoxOrigin from{alongK_ ? k : first_.row, first_.column + (alongK_ ? 0 : k), first_.batch};
     Shared to = shared.a(ring.stage) + offset_;
@@ -109,7 +110,6 @@ class TmaLoader {
 
   const TensorMap* whole_;
   const TensorMap* last_;
-  bool ofB_;
   bool alongK_;
   CachePolicy policy_;
   uint32_t ranks_;

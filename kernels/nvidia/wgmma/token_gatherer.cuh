@@ -41,7 +41,7 @@ class TokenGatherer {
         });
       }
     }
-    shared.loadedB(ring.stage).arriveAfterCopies();
+    shared.full(ring.stage).arriveAfterCopies();
   }
 
   GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/) {}

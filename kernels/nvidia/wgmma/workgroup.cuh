@@ -55,10 +55,7 @@ struct SharedMemory {
 
   GEMMLT_DEVICE Barrier full(uint32_t stage) const { return {word(stage)}; }
   GEMMLT_DEVICE Barrier empty(uint32_t stage) const { return {word(kShape.stages + stage)}; }
-  // What B's loader arrives on.
-  GEMMLT_DEVICE Barrier loadedB(uint32_t stage) const {
-    return kShape.permutesTokens() ? Barrier{wordOf(0, 4) + stage * 8} : full(stage);
-  }
+  GEMMLT_DEVICE Barrier unpermuted(uint32_t stage) const { return {wordOf(0, 4) + stage * 8}; }
   GEMMLT_DEVICE Barrier turn(uint32_t consumer) const { return {wordOf(consumer, 0)}; }
   GEMMLT_DEVICE Barrier stagingFull(uint32_t consumer) const { return {wordOf(consumer, 1)}; }
   GEMMLT_DEVICE Barrier invited(uint32_t consumer) const { return {wordOf(consumer, 2)}; }
@@ -73,7 +70,7 @@ struct SharedMemory {
       const uint32_t stage = first + warp;
       if (first + kWarps > kShape.stages && stage >= kShape.stages) break;
       full(stage).init(kShape.tma ? kLoadingWarps : kWarpgroupThreads);
-      if constexpr (kShape.permutesTokens()) loadedB(stage).init(1);
+      if constexpr (kShape.permutesTokens()) unpermuted(stage).init(1);
       // A multicast overwrites the stage in every workgroup of the plane, so all of them must release it.
       empty(stage).init(kTeams * kWarps * cluster.plane());
     }
@@ -105,7 +102,7 @@ struct Consumer {
   }
 
   GEMMLT_DEVICE uint32_t thread() const { return warp * 32 + lane; }
-  GEMMLT_DEVICE uint32_t team() const { return kShape.pingPong ? 0 : index; }
+  GEMMLT_DEVICE uint32_t team() const { return kShape.pingPong || kShape.slicedK ? 0 : index; }
   // Along the tile's height, for the thread's fragments in block i / 2.
   GEMMLT_DEVICE uint32_t row(int i) const {
     return team() * kConsumerRows + i / 2 * kInstructionRows + warp * 16 + lane / 4 + i % 2 * 8;

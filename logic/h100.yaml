@@ -11,7 +11,7 @@ hardware:
   flops_per_cycle: {HHS: 4096, HSS: 4096, BBS: 4096, BSS: 4096, HF8*: 4096, F8H*: 4096, SSX: 2048, I8*: 8192,
                     F8*: 8192, B8*: 8192, F8B8*: 8192, B8F8*: 8192, S: 256, D: 256}
 model:
-  source: fitted to 90005 plans of 1277 problems
+  source: fitted to 116649 plans of 2681 problems
   launch_us: 1.362
   cluster_launch_us: 0.0005689
   neighbour_launch_us: 0.218
@@ -21,9 +21,9 @@ model:
   matrix_efficiency: 0.9015
   async_copy_cycles: 0.0788
   promotion_cost: 0.002715
-  transposing_cycles: 244.6
-  widening_cycles: 0.044
-  lone_widening_cycles: 0.063
+  transposing_cycles: 85
+  widening_cycles: 0.04434
+  lone_widening_cycles: 0.0669
   team_cost: 0.009725
   lockstep_cost: 0.0161
   busy_slowdown: 0.05577
@@ -72,6 +72,7 @@ model:
   gelu_cycles: 0.141
   exposed_tile_share: 1.069
   tile_gap_us: 0.1383
+  group_tile_us: 3.335
   cluster_sum_us: 0.2205
   cluster_sum_cycles: 0.04772
   fixup_us: 1.399
@@ -84,16 +85,31 @@ model:
   power_operand_read: 0.1974
   power_cache: 0.007602
   efficiency:
+    sm_90a_F8_MT128x128x128_MI64x128x32_EX_WB_S6_BS128: 0.818
     sm_90a_F8_MT128x128x128_MI64x128x32_S6: 0.917
+    sm_90a_F8_MT128x128x128_MI64x128x32_S6_BS128: 0.662
+    sm_90a_F8_MT128x128x128_MI64x128x32_S6_BS128_GG: 0.759
     sm_90a_F8_MT128x208x128_MI64x208x32_S4: 0.903
+    sm_90a_F8_MT128x256x128_MI64x128x32_EX_WB_S4_BS128: 0.825
+    sm_90a_F8_MT128x256x128_MI64x128x32_EX_WB_S4_BS128_GG: 0.897
+    sm_90a_F8_MT128x32x128_MI64x32x32_S8_GG: 0.901
     sm_90a_F8_MT128x64x128_MI64x64x32_S8: 0.902
+    sm_90a_F8_MT160x128x128_MI64x160x32_EX_WB_S5_BS128: 0.840
     sm_90a_F8_MT176x128x128_MI64x176x32_EX_S5: 0.902
+    sm_90a_F8_MT192x128x128_MI64x192x32_EX_WB_S4_BS128: 0.905
+    sm_90a_F8_MT192x128x128_MI64x192x32_EX_WB_S4_BS128_GG: 1.082
     sm_90a_F8_MT256x128x128_MI64x128x32_S4: 0.909
+    sm_90a_F8_MT256x128x128_MI64x128x32_S4_GG: 0.894
     sm_90a_F8_MT64x128x128_MI64x128x32_WG1_S8: 0.894
+    sm_90a_F8_MT64x128x128_MI64x64x32_EX_WB_S8_BS128: 0.901
     sm_90a_F8_MT64x16x128_MI64x16x32_WG1_S8: 0.902
+    sm_90a_F8_MT64x16x128_MI64x16x32_WG1_S8_BS128: 0.901
     sm_90a_F8_MT64x32x128_MI64x32x32_WG1_S16: 0.902
+    sm_90a_F8_MT64x32x128_MI64x32x32_WG1_S16_BS128: 0.901
     sm_90a_F8_MT64x64x128_MI64x64x32_GEN_WG1_S3: 0.902
     sm_90a_F8_MT64x64x128_MI64x64x32_WG1_S12: 0.902
+    sm_90a_F8_MT64x64x128_MI64x64x32_WG1_S12_BS128: 0.901
+    sm_90a_F8_MT96x128x128_MI64x96x32_EX_WB_S7_BS128: 0.742
     sm_90a_I8_MT128x128x128_MI64x128x32_PP_S6: 0.906
     sm_90a_I8_MT128x256x128_MI64x256x32_S4: 0.906
     sm_90a_I8_MT224x128x128_MI64x224x32_EX_S4: 0.906
@@ -117,6 +133,8 @@ model:
     sm_90a_MT128x208x64_MI64x208x16_PP_S4: 0.892
     sm_90a_MT128x224x64_MI64x224x16_S4: 0.904
     sm_90a_MT128x256x64_MI64x256x16_S4: 0.893
+    sm_90a_MT128x256x64_MI64x256x16_S4_GG: 0.912
+    sm_90a_MT128x32x64_MI64x32x16_S8_GG: 0.901
     sm_90a_MT128x64x32_FMA_W2x2_S4: 1.095
     sm_90a_MT128x64x32_MI16x8x8_W4x2_S4: 1.056
     sm_90a_MT128x64x64_MI64x64x16_S8: 0.902
@@ -133,8 +151,10 @@ model:
     sm_90a_MT192x96x64_MI64x96x16_WG3_S5: 0.911
     sm_90a_MT256x128x32_FMA_W2x4_S4: 1.023
     sm_90a_MT256x128x64_MI64x128x16_S4: 0.892
+    sm_90a_MT256x128x64_MI64x128x16_S4_GG: 0.875
     sm_90a_MT256x128x64_MI64x256x16_EX_S4: 0.895
     sm_90a_MT256x160x64_MI64x160x16_S4: 0.883
+    sm_90a_MT256x64x64_MI64x64x16_S4_GG: 0.901
     sm_90a_MT32x64x32_FMA_W1x4_S6: 0.980
     sm_90a_MT32x64x32_MI16x8x8_W1x4_S3: 1.112
     sm_90a_MT64x128x64_MI64x128x16_WG1_S4: 0.904
@@ -142,16 +162,46 @@ model:
     sm_90a_MT64x128x64_MI64x128x16_WG1_S9: 0.882
     sm_90a_MT64x16x64_MI64x16x16_WG1_S8: 0.902
     sm_90a_MT64x32x64_MI64x32x16_WG1_S16: 0.902
+    sm_90a_MT64x64x64_MI64x64x16_GEN_WG1_DQ_S3: 0.901
     sm_90a_MT64x64x64_MI64x64x16_GEN_WG1_S3: 0.902
+    sm_90a_MT64x64x64_MI64x64x16_GEN_WG1_S3_GG: 0.901
     sm_90a_MT64x64x64_MI64x64x16_WG1_EX_S12: 0.902
     sm_90a_MT64x64x64_MI64x64x16_WG1_S12: 0.902
     sm_90a_MT64x96x64_MI64x96x16_WG1_S10: 0.904
     sm_90a_MT80x128x64_MI64x80x16_EX_S8: 0.902
     sm_90a_MT96x128x64_MI64x96x16_EX_S7: 0.900
-    sm_90a_X_MT128x128x32_MI64x128x8_S6: 0.934
-    sm_90a_X_MT128x224x32_MI64x224x8_S4: 0.905
-    sm_90a_X_MT128x256x32_MI64x256x8_S4: 0.925
-    sm_90a_X_MT224x128x32_MI64x224x8_EX_S4: 0.882
+    sm_90a_W4_MT128x128x128_MI64x128x16_DQ_S4: 0.871
+    sm_90a_W4_MT128x128x128_MI64x128x16_DQ_S4_GG: 0.843
+    sm_90a_W4_MT128x16x256_MI64x16x16_DQ_S7: 0.906
+    sm_90a_W4_MT128x192x128_MI64x192x16_DQ_S3: 0.968
+    sm_90a_W4_MT128x256x64_MI64x256x16_DQ_S5: 0.959
+    sm_90a_W4_MT128x32x256_MI64x32x16_DQ_S5: 0.963
+    sm_90a_W4_MT128x32x256_MI64x32x16_DQ_S5_GG: 0.826
+    sm_90a_W4_MT128x64x128_MI64x64x16_DQ_S7: 0.907
+    sm_90a_W4_MT192x16x256_MI64x16x16_WG3_DQ_S4_GG: 1.057
+    sm_90a_W4_MT192x16x256_MI64x16x16_WG3_DQ_S5: 0.966
+    sm_90a_W4_MT192x64x128_MI64x64x16_WG3_DQ_S5: 1.038
+    sm_90a_W4_MT64x16x256_MI64x16x16_WG1_DQ_S5: 0.868
+    sm_90a_W4_MT64x16x256_MI64x16x16_WG3_SL_DQ_S9: 0.757
+    sm_90a_W4_MT64x64x128_MI64x64x16_WG1_DQ_S4: 0.957
+    sm_90a_W4_MT64x8x256_MI64x8x16_WG3_SL_DQ_S12: 0.914
+    sm_90a_W8A8_MT128x128x128_MI64x128x32_PP_S6: 0.936
+    sm_90a_W8A8_MT128x256x128_MI64x256x32_S4: 0.964
+    sm_90a_W8A8_MT64x16x128_MI64x16x32_WG1_S8: 0.901
+    sm_90a_W8A8_MT64x64x128_MI64x64x32_GEN_WG1_S3: 0.901
+    sm_90a_W8A8_MT64x64x128_MI64x64x32_WG1_S12: 0.901
+    sm_90a_W8_MT128x128x128_MI64x128x16_DQ_S4: 0.889
+    sm_90a_W8_MT128x128x64_MI64x128x16_DQ_S8_GG: 0.903
+    sm_90a_W8_MT128x16x128_MI64x16x16_DQ_S9: 0.865
+    sm_90a_W8_MT128x256x64_MI64x256x16_DQ_S4: 0.998
+    sm_90a_W8_MT128x32x128_MI64x32x16_DQ_S8_GG: 0.896
+    sm_90a_W8_MT128x64x128_MI64x64x16_DQ_S6: 0.897
+    sm_90a_W8_MT64x16x128_MI64x16x16_SL_DQ_S16: 0.787
+    sm_90a_W8_MT64x16x128_MI64x16x16_WG1_DQ_S7: 0.936
+    sm_90a_X_MT128x128x32_MI64x128x8_S6: 0.915
+    sm_90a_X_MT128x224x32_MI64x224x8_S4: 0.932
+    sm_90a_X_MT128x256x32_MI64x256x8_S4: 0.972
+    sm_90a_X_MT224x128x32_MI64x224x8_EX_S4: 0.912
     sm_90a_X_MT64x32x32_MI64x32x8_WG1_S16: 0.901
     sm_90a_X_MT64x64x32_MI64x64x8_GEN_WG1_S3: 0.902
     sm_90a_X_MT64x64x32_MI64x64x8_WG1_S12: 0.893
@@ -371,7 +421,7 @@ kernels:
       - {tile: 192x128x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1], types: *fp8, block_scales: true}
       - {tile: 128x128x128, narrowest: 32, stages: 6, clusters: [1x1x1, 2x1x1], types: *fp8, block_scales: true}
       - {tile: 64x64x128, family: general, consumers: 1, stages: 3, types: *fp8, block_scales: true}
-      - {tile: 256x128x128, narrowest: 32, stages: 4, types: [W8A8*]}
+      - {tile: 128x128x128, narrowest: 32, stages: 6, clusters: [1x1x1, 2x1x1], types: [W8A8*]}
       - {tile: 64x64x128, family: general, consumers: 1, stages: 3, types: [W8A8*], layouts: [NN, NT, TN, TT]}
       - {tile: 128x128x128, stages: 4, clusters: [2x1x1], types: *four_bits, weights: true}
       - {tile: 192x16x256, consumers: 3, stages: 4, types: *four_bits, weights: true}

@@ -90,8 +90,7 @@ TEST_F(StubDriver, UsualMatmulsTakeAnEntryPointThatALaunchFetchesWhole) {
       if ((kernel.limits.oneType && solution.types.a != solution.types.b) ||
           solution.layout.b == Transpose::yes)
         continue;
-      Trial trial = packedTrial(solution.types, solution.layout, 512, 512, 512);
-      trial.solution = &solution;
+      Trial trial = trialFor(solution, 512, 512, 512, 1, Alignment::packed);
       trial.beta = 0;
       const bool suits =
           solution.types.a == entry.a && solution.types.b == entry.b && solution.types.output == entry.output;

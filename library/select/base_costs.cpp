@@ -158,7 +158,8 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
       .loadFactorOfB = loadFactor(solution.layout.b == Transpose::yes, tile.n * bytesOfB),
       .narrowCostOfA = model.narrowReadCost * kLineBytes / (tile.m * cluster.m * bytesOfA),
       .narrowCostOfB = model.narrowReadCost * kLineBytes / (tile.n * cluster.n * bytesOfB),
-      .tileEndTime = model.tileTime + (cluster.k > 1 ? clusterSum : 0),
+      .tileEndTime = model.tileTime + (cluster.k > 1 ? clusterSum : 0) +
+                     (solution.operation == Operation::grouped ? model.groupTileTime : 0),
       .tileGapTime = kernel.pingPong ? 0 : model.tileGapTime,
       .launchTime = model.launchTime + model.firstStepTime * (tile.m + tile.n) / 256 +
                     model.clusterLaunchTime * (cluster.volume() - 1),

@@ -7,14 +7,14 @@
 namespace gemmlt {
 namespace {
 
-constexpr int64_t kMergeReaders = 6;  // The other readers at which half of the gain is had.
+constexpr double kMergeReaders = 6;  // The other readers at which half of the gain is had.
 
 double ratio(int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
 
-// The cycles of a compute unit to finish and store one element of D. Only a fast epilogue is bound by memory.
+// The cycles of a compute unit to store one element of D. Only a fast epilogue is bound by memory.
 double epilogueCycles(const ProblemCosts& costs, const Kernel& kernel, const ModelConstants& model) {
   const bool aligned = costs.columnsStartAligned && (costs.columnsEndAligned || !kernel.storesWholeChunks);
-  const double common = costs.activationCycles + model.teamStoreCycles / kernel.teams;
+  const double common = model.teamStoreCycles / kernel.teams;
   if (aligned && kernel.fastEpilogues.serve(costs.needs)) return common + costs.storeCycles;
   if (kernel.unalignedEpilogues.serve(costs.needs)) return common + model.directStoreCycles / kernel.teams;
   // An exchanged tile's full epilogue stores only 16 bytes of a column at a time.
@@ -81,34 +81,42 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
                                     loaded(b, tile.n) * costs_.bytesOfB * costs_.loadFactorOfB);
   tileEndTime_ = costs_.tileEndTime +
                  costs_.cycle * epilogueCycles(problemCosts, kernel, model_) * tile.m * tile.n * width;
+  // An activation runs on all the accumulators, even those that a narrowed tile does not store.
+  tileEndTime_ += costs_.cycle * problemCosts.activationCycles * kernel.tile.m * kernel.tile.n;
 
   if (kernel.exchanged && tile.m * bytesOf(problem.types.output) % kSectorBytes != 0) {
     writeTime_ *= 1 + model_.tileSectorCost;
     tileEndTime_ *= 1 + model_.tileSectorCost;
   }
 
-  const auto read = [&](const OperandCosts& operand, int64_t readers, double narrowCost) {
-    return operand.bytes * (1 + operand.memoryLineCost + model_.sharedReadCost * ratio(readers - 1, readers) +
+  const auto read = [&](const OperandCosts& operand, double readers, double narrowCost) {
+    return operand.bytes * (1 + operand.memoryLineCost + model_.sharedReadCost * ((readers - 1) / readers) +
                             costs_.shallowCost + (operand.alongK ? 0 : narrowCost));
   };
   const auto steps = static_cast<double>(tiling_.steps);
-  aBytes_ = read(a, tiling_.columns, costs_.narrowCostOfA);
-  bBytes_ = read(b, tiling_.rows, costs_.narrowCostOfB);
+  // Groups differ in their tokens, so the tiles that read their weights are not those of the typical one.
+  const double tilesOfMatrix = ratio(tiling_.tiles, std::max<int64_t>(problem.batch, 1));
+  const auto rows = static_cast<double>(tiling_.rows);
+  const auto columns = static_cast<double>(tiling_.columns);
+  const double readersOfA = grouped() && !problem.transposed ? std::max(1.0, tilesOfMatrix / rows) : columns;
+  const double readersOfB = grouped() && problem.transposed ? std::max(1.0, tilesOfMatrix / columns) : rows;
+  aBytes_ = read(a, readersOfA, costs_.narrowCostOfA);
+  bBytes_ = read(b, readersOfB, costs_.narrowCostOfB);
   if (kernel.loadPath == LoadPath::directToRegisters) priceDirectLoads(problem, problemCosts);
   // Each of an operand's `readers` is a cluster, in which `sharers` take one multicast.
-  const auto fetch = [&](const OperandCosts& operand, double bytes, int64_t readers, int32_t sharers) {
+  const auto fetch = [&](const OperandCosts& operand, double bytes, double readers, int32_t sharers) {
     const double time = costs_.rowCacheTime * steps * static_cast<double>(problem.batch) * bytes *
-                        operand.fetchedSize * static_cast<double>(readers) *
+                        operand.fetchedSize * readers *
                         (sharers == 1 ? operand.unicastFactor : 1 + model_.multicastCost * (sharers - 1)) *
                         (cluster.k > 1 ? 1 + model_.splitCacheCost : 1);
     const double merged =
-        sharers == 1 ? time / (1 + operand.mergeGain * ratio(readers - 1, readers - 1 + kMergeReaders))
+        sharers == 1 ? time / (1 + operand.mergeGain * ((readers - 1) / (readers - 1 + kMergeReaders)))
                      : time;
     cacheTime_ += merged;
     unmergedTime_ += time - merged;
   };
-  fetch(a, costs_.bytesOfA, tiling_.columns, cluster.n);
-  fetch(b, costs_.bytesOfB, tiling_.rows, cluster.m);
+  fetch(a, costs_.bytesOfA, readersOfA, cluster.n);
+  fetch(b, costs_.bytesOfB, readersOfB, cluster.m);
   // Memory serves a few long runs faster than many short ones.
   const auto openLines = [&](const OperandCosts& operand, int64_t parts, int64_t readers, int32_t lines) {
     return operand.alongK && (parts > 1 || problem.batch > 1) && readers == 1 ? lines : 0;

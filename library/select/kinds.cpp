@@ -80,7 +80,8 @@ std::optional<std::string> otherKind(const Problem& problem, const Solution& sol
     case Difference::types: return fmt::format("it is for the types {}", nameOf(solution.types));
     case Difference::scaling:
       if (solution.scaling() == Scaling::f32Per128 && problem.scaling() == Scaling::f32Per128)
-        return fmt::format("it needs {} to have 128x128 scales", solution.scalesOfA.has(problem.scaleA) != problem.transposed ? 'B' : 'A');
+        return fmt::format("it needs {} to have 128x128 scales",
+                           solution.scalesOfA.has(problem.scaleA) != problem.transposed ? 'B' : 'A');
       return fmt::format("it is for operands {}", wordsFor(solution.scaling()));
     case Difference::layout: return fmt::format("it is for the layout {}", nameOf(solution.layout));
     default: return std::nullopt;

@@ -88,6 +88,9 @@ GEMMLT_DEVICE uint32_t loadNarrow(Shared from) {
   return value;
 }
 
+GEMMLT_DEVICE void prefetchToL1(const void* address) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
 GEMMLT_DEVICE void prefetchToL2(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }

@@ -23,7 +23,9 @@ inline constexpr int kOccupancy = kShape.occupancy();
 inline constexpr bool kMovesRegisters =
     kShape.tma && !kShape.permutesTokens() && (kShape.consumers > 1 || kOccupancy > 1);
 inline constexpr int kLaunchRegisters = 65536 / kOccupancy / kThreads / 8 * 8;
-inline constexpr int kProducerRegisters = kShape.plain() && kLoadingWarps == 2 ? 24 : 40;
+inline constexpr int kProducerRegisters = kShape.grouped && kShape.hasWeightScales() ? 56
+                                          : kShape.plain() && kLoadingWarps == 2     ? 24
+                                                                                     : 40;
 inline constexpr int kConsumerRegisters =
     lesser(240, kLaunchRegisters + (kLaunchRegisters - kProducerRegisters) / kShape.consumers / 8 * 8);
 
@@ -65,7 +67,9 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
     const Cluster cluster = Cluster::current();
     const Assignment tile = Assignment::of(queue.gemm(launch), queue.tma(launch), work, cluster);
     if (kShape.grouped && tile.steps == 0) continue;
-    load(Loader(queue.gemm(launch), queue.tma(launch), cluster, tile), shared, tile, ring);
+    const Loader loader(queue.gemm(launch), queue.tma(launch), cluster, tile);
+    if (kShape.grouped && uniform(threadIdx.x / 32) == 0) queue.prefetchNext(launch);
+    load(loader, shared, tile, ring);
     ClusterSum::lendStages(shared, ring);
   }
   // Any earlier, and the next kernel's prefetches would compete with these loads.
@@ -78,22 +82,32 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
     shared.empty(ring.stage).wait(ring.phase ^ 1);
 }
 
-// The same for a warp that helps the one with A. It does without the table of first tiles, which would double
-// its code.
+// The same for a warp that helps the one with A. Its first tile goes through the same code as the others, or
+// a compact entry point would be too long.
 template <class Loader>
 GEMMLT_DEVICE void assist(const Arguments& launch, const SharedMemory& shared) {
   Cluster::arrive();
+  const Start start = kShape.grouped ? Start{} : launch.starts.of(Cluster::current().index);
+  Assignment tile = Assignment::of(start, launch.tma, Cluster::current());
   Cluster::wait();
   RingPosition ring;
-  Work work;
-  for (Queue queue(launch, Cluster::current().index); queue.pop(launch, work);) {
-    const Assignment tile = Assignment::of(queue.gemm(launch), queue.tma(launch), work, Cluster::current());
-    if (kShape.grouped && tile.steps == 0) continue;
-    const Loader loader(queue.gemm(launch), queue.tma(launch), Cluster::current(), tile);
-    if (!kShape.grouped && launch.tma.prefetches) loader.prefetch(tile);
-    waitForPreviousKernel();
-    load(loader, shared, tile, ring);
-    ClusterSum::lendStages(shared, ring);
+  Queue queue(launch, Cluster::current().index);
+  uint32_t pops = start.steps != 0 ? 2 : 1;
+  for (bool hasTile = start.steps != 0;; pops = 1) {
+    if (hasTile) {
+      const Loader loader(queue.gemm(launch), queue.tma(launch), Cluster::current(), tile);
+      if (!kShape.grouped && launch.tma.prefetches) loader.prefetch(tile);
+      if (!kShape.grouped) waitForPreviousKernel();
+      load(loader, shared, tile, ring);
+      ClusterSum::lendStages(shared, ring);
+    }
+    Work work;
+    GEMMLT_ROLLED
+    for (; pops > 0; --pops) {
+      if (!queue.pop(launch, work)) return;
+    }
+    tile = Assignment::of(queue.gemm(launch), queue.tma(launch), work, Cluster::current());
+    hasTile = !kShape.grouped || tile.steps != 0;
   }
 }
 
@@ -178,7 +192,7 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
       ring.position.skip(tile.steps);
       continue;
     }
-    waitForPreviousKernel();
+    if (!kShape.grouped) waitForPreviousKernel();  // A queue of groups has waited already.
     // The main loop hides their latency. An exchanged tile's bias would hold too many registers meanwhile.
     TileBias bias{};
     if (!kExchanged) bias = TileBias::load(gemm, path(), tile, consumer);

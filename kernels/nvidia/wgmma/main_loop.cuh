@@ -34,7 +34,12 @@ class MainLoop {
       turn_ ^= 1;
     }
     pin(acc);
-    runBetween<kShape.narrowest, kWidth>(kShape.widensInRegisters() ? gemm : launch, tile, acc);
+    // A group's last tile seldom has tokens for every consumer.
+    if (kShape.grouped && kExchanged && tile.column + consumer_.team() * kConsumerRows >= gemm.n) {
+      standBy(tile.steps);
+    } else {
+      runBetween<kShape.narrowest, kWidth>(kShape.widensInRegisters() ? gemm : launch, tile, acc);
+    }
     pin(acc);
   }
 
@@ -262,6 +267,15 @@ class MainLoop {
         if (block == kBlocks - 1) release_(stage);
         promotion.add(block, product, acc);
       }
+    }
+    passTurn();
+  }
+
+  GEMMLT_DEVICE void standBy(uint32_t steps) {
+    GEMMLT_ROLLED
+    for (uint32_t step = 0; step < steps; ++step, ring_.advance()) {
+      waitForStage();
+      release_(ring_.stage);
     }
     passTurn();
   }

@@ -16,6 +16,7 @@ class MatrixQueue {
   }
   GEMMLT_DEVICE static const GemmArguments& gemm(const Arguments& launch) { return launch.gemm; }
   GEMMLT_DEVICE static const Transfers& tma(const Arguments& launch) { return launch.tma; }
+  GEMMLT_DEVICE static void prefetchNext(const Arguments& /*launch*/) {}
 
  private:
   WorkQueue queue_;
@@ -39,6 +40,22 @@ class GroupedQueue {
   }
   GEMMLT_DEVICE const Transfers& tma(const Arguments& launch) const {
     return reinterpret_cast<const Transfers*>(launch.gemm.table.kernelData)[queue_.group()];
+  }
+
+  // The weights push a group's record and maps out of L2 before their turn, and every tile starts with a
+  // chain of reads from them. So a warp brings in those of the next tile, a sector a lane.
+  GEMMLT_DEVICE void prefetchNext(const Arguments& launch) const {
+    constexpr uint32_t kSectorBytes = 32;
+    static_assert(greater(sizeof(GemmArguments), sizeof(Transfers)) <= 32 * kSectorBytes);
+    GroupedQueue ahead = *this;
+    Work work;
+    if (!ahead.queue_.pop(launch.gemm, work)) return;
+    const auto fetch = [](const auto& record) {
+      const uint32_t byte = lesser<uint32_t>(threadIdx.x % 32 * kSectorBytes, sizeof(record) - 1);
+      prefetchToL1(reinterpret_cast<const std::byte*>(&record) + byte);
+    };
+    fetch(ahead.gemm(launch));
+    fetch(ahead.tma(launch));
   }
 
  private:

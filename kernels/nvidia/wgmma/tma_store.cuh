@@ -57,22 +57,24 @@ class TmaStore {
   // Brings scales and an exchanged tile's bias into L1.
   GEMMLT_DEVICE static void prefetchVectors(const GemmArguments& gemm, const Assignment& tile,
                                             const Consumer& consumer) {
-    const auto fetch = [](const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); };
     const Point point =
         pointOf(tile, consumer.team() * kConsumerRows + consumer.thread(), consumer.thread() * 2);
     if constexpr (kShape.scalesSums()) {
-      if (gemm.extras.scaleA.data != nullptr) fetch(scaleAt(gemm, gemm.extras.scaleA, point));
-      if (gemm.extras.scaleB.data != nullptr) fetch(scaleAt(gemm, gemm.extras.scaleB, point));
+      if (gemm.extras.scaleA.data != nullptr) prefetchToL1(scaleAt(gemm, gemm.extras.scaleA, point));
+      if (gemm.extras.scaleB.data != nullptr) prefetchToL1(scaleAt(gemm, gemm.extras.scaleB, point));
     }
     if (kExchanged && gemm.bias != nullptr && point.row < gemm.m)
-      fetch(gemm.bias + point.row * bytesOf(gemm.biasType));
+      prefetchToL1(gemm.bias + point.row * bytesOf(gemm.biasType));
   }
 
   // Into L2. A group's maps are made ready too.
   GEMMLT_DEVICE static void prefetchC(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
                                       const Consumer& consumer) {
     if (!consumer.leads()) return;
-    if constexpr (kShape.grouped) acquireMap(tma.d);
+    if constexpr (kShape.grouped) {
+      acquireMap(tma.d);
+      if (tma.path == StorePath::tma) prefetchMap(tma.d);
+    }
     if (gemm.c.data == nullptr) return;
     if constexpr (kShape.grouped) acquireMap(tma.c);
     const int bytes = bytesOf(gemm.outputType);

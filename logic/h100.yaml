@@ -51,7 +51,7 @@ model:
   cluster_cache_loss: 0.362
   half_miss_size: 2.061
   memory_efficiency: 0.8963
-  unit_read_us: 9.525
+  unit_read_us: 10.57
   memory_line_cost: 0.07762
   narrow_read_cost: 0.05039
   shared_read_cost: 0.3515
@@ -73,7 +73,7 @@ model:
   exposed_tile_share: 1.069
   tile_gap_us: 0.1383
   group_tile_us: 3.335
-  cluster_sum_us: 0.2205
+  cluster_sum_us: 0.1076
   cluster_sum_cycles: 0.04772
   fixup_us: 1.399
   stream_us: 0.8704

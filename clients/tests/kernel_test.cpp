@@ -246,6 +246,12 @@ class NarrowingKernels : public Kernels {
   // Two by two clusters of tiles of this width. The last is a little short along the width.
   Trial ofWidth(const Solution& solution, int32_t width, Alignment alignment) {
     const Extent3 tile = kernel.tileOfWidth(width);
+    if (solution.operation == Operation::grouped) {
+      // Only a group's last tile narrows.
+      return trialFor(solution, 2L * tile.m * solution.cluster.m - random.below(tile.m / 2),
+                      kernel.width() + width - random.below(kernel.widthStep),
+                      (kernel.stages + 1) * tile.k + 16, 1, alignment);
+    }
     const auto size = [&](int64_t side, bool isWidth) {
       return 2 * side - random.below(isWidth ? kernel.widthStep : side / 2);
     };

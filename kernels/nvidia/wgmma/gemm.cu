@@ -162,6 +162,7 @@ template <class Use>
 GEMMLT_DEVICE void asValues(Fragment (&acc)[kFragments], const Use& use) {
   if constexpr (kShape.floatEpilogue) {
     Values values;
+    // NOLINTNEXTLINE(bugprone-integer-division): the quotients are indices.
     each<4 * kFragments>([&](int i) { values[i / 4].v[i % 4] = static_cast<Value>(acc[i / 4].v[i % 4]); });
     use(values);
   } else {

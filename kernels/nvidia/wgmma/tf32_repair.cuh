@@ -25,6 +25,7 @@ class Tf32Repair {
       const float front = repaired(acc[0].v[0], rowOf(index), columnOf(index));
       GEMMLT_UNROLL
       for (int i = 0; i < kCount; ++i)
+        // NOLINTNEXTLINE(bugprone-integer-division): the quotients are indices.
         acc[i / 4].v[i % 4] = i + 1 < kCount ? acc[(i + 1) / 4].v[(i + 1) % 4] : front;
     }
   }
@@ -46,6 +47,7 @@ class Tf32Repair {
     GEMMLT_UNROLL
     for (int i = 0; i < kCount; ++i) {
       float& probe = probes[i / 4 / kBlockFragments * 2 + i / 2 % 2];
+      // NOLINTNEXTLINE(bugprone-integer-division): the quotients are indices.
       if (columnOf(i) < columns_) probe = fmaf(acc[i / 4].v[i % 4], 0, probe);
     }
     bool finite = true;

@@ -178,6 +178,7 @@ TEST_F(Logic, ChecksHoppersTilesOfWeightsAndOfBlockScales) {
            fmt::format("kernels:\n  - {{family: tma, layouts: [TN], consumers: 2, stages: 4, {}}}\n", line);
   };
   const std::string weights = logicOf("weights: true, types: [I4BBS], tile: 128x16x256");
+  const std::string sliced = logicOf("weights: true, sliced_k: true, types: [I4BBS], tile: 64x16x256");
   const std::string blocks =
       logicOf("block_scales: true, wide_blocks: true, exchanged: true, types: [F8BS], tile: 192x128x128");
   EXPECT_EQ(solutionsOf(weights), std::set<std::string>{"sm_90a_I4BBS_TN_MT128x16x256_MI64x16x16_DQ_S4"});
@@ -191,11 +192,27 @@ TEST_F(Logic, ChecksHoppersTilesOfWeightsAndOfBlockScales) {
            {weights, "[TN]", "[NN]", "that of weights is TN"},
            {weights, "128x16x256", "256x16x256", "takes 64 of the tile's rows"},
            {weights, "stages: 4", "stages: 4, narrowest: 8", "neither convolution nor weights"},
+           {sliced, "stages: 4", "stages: 2", "at least two"},
+           {sliced, "stages: 4", "stages: 5", "as many stages for each"},
+           {blocks, "block_scales: true, wide_blocks: true,", "grouped: true,", "needs block_scales"},
            {blocks, "block_scales: true, ", "", "wide_blocks needs block_scales"},
            {blocks, "stages: 4", "stages: 4, narrowest: 160", "neither with wide_blocks"},
            {blocks, "192x128x128", "160x128x128, grouped: true", "a multiple of 64"}}) {
     EXPECT_TRUE(mentions(refusalOfText(replaced(std::string(logic), from, to)), {"card.yaml:15: ", cause}));
   }
+}
+
+TEST_F(Logic, LetsOnlyHoppersTilesOfWholeWarpsOfTokensGather) {
+  const auto gathers = [&](std::string_view tile) {
+    const TargetLogic logic =
+        read(kDevice + fmt::format("kernels:\n  - {{family: tma, grouped: true, types: [BBS], layouts: [TN], "
+                                   "consumers: 2, stages: 4, tile: {}}}\n",
+                                   tile));
+    return recipesOf(logic).front().kernel.limits.gathersNear;
+  };
+  EXPECT_TRUE(gathers("128x16x64"));
+  EXPECT_TRUE(gathers("128x96x64"));
+  EXPECT_FALSE(gathers("128x48x64"));
 }
 
 TEST_F(Logic, ChecksTheTilesOfF32AndF64) {

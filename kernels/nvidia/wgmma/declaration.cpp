@@ -73,6 +73,9 @@ Inputs inputsOf(const LogicValue& line, bool tma) {
 
 KernelLimits limitsOf(const wgmma::Shape& shape) {
   if (!shape.tma) return {.unswizzled = true};
+  // The gatherer copies 32 tokens at a time, and does not round to TF32 as TMA does.
+  const bool gathers = shape.gathersInProducer() && (shape.tileN < 32 || shape.tileN % 32 == 0) &&
+                       shape.input != wgmma::Input::tf32;
   return {.alignment = 16,
           .depthMultiple = shape.weightBits == 4 ? 32 : 1,
           .minK = 1,
@@ -84,7 +87,7 @@ KernelLimits limitsOf(const wgmma::Shape& shape) {
           .oneType = shape.weightBits == 0,
           .unswizzled = true,
           .stridedBatch = true,
-          .gathersNear = shape.gathersInProducer(),
+          .gathersNear = gathers,
           .channelMultiple = shape.convolves ? shape.tileK : 1,
           .maxStride = kMaxPixelStride,
           .maxReach = kMaxPixelReach};
@@ -101,21 +104,24 @@ void checkFeatures(const LogicValue& line, const wgmma::Shape& shape) {
     line.refuse("narrowest goes neither with wide_blocks nor with an exchanged tile of groups");
   if (shape.widensInRegisters() && shape.consumerRows() != wgmma::kInstructionRows)
     line.refuse("each consumer of weights takes {} of the tile's rows", wgmma::kInstructionRows);
-  if (shape.slicedK && (!shape.widensInRegisters() || shape.pingPong || shape.stages % shape.consumers != 0 ||
-                        shape.gathersInStages()))
+  if (shape.slicedK && (!shape.widensInRegisters() || shape.pingPong || shape.gathersInStages()))
     line.refuse(
-        "sliced_k needs weights in the tma family, no ping_pong, as many stages for each consumer, and "
-        "accumulators that fit its store buffers");
+        "sliced_k needs weights in the tma family, no ping_pong, and accumulators that fit its store "
+        "buffers");
+  // A consumer waits for its next stage before it releases the one that it has.
+  if (shape.slicedK && (shape.stages % shape.consumers != 0 || shape.stages < 2 * shape.consumers))
+    line.refuse("sliced_k needs as many stages for each consumer, and at least two");
   if (wideBlocks && !line.flag("block_scales")) line.refuse("wide_blocks needs block_scales");
   if (shape.blockScaled() && shape.input != wgmma::Input::fp8) line.refuse("block_scales needs FP8 inputs");
   if (shape.convolves && (shape.input != wgmma::Input::half || shape.weightBits != 0))
     line.refuse("convolution needs f16 or bf16 inputs");
   if (shape.grouped && (shape.convolves || line.flag("stream_k")))
     line.refuse("grouped goes with neither convolution nor stream_k");
-  // A group has no map for a part of a box.
+  // A group has no map for a part of a box. Only in the loop of block scales can one consumer sit a tile out,
+  // as the others have consumers take turns.
   if (shape.grouped && shape.exchanged &&
-      (shape.width() % wgmma::kInstructionRows != 0 || shape.input == wgmma::Input::half))
-    line.refuse("an exchanged tile of groups needs 8-bit inputs, and an M that is a multiple of {}",
+      (shape.width() % wgmma::kInstructionRows != 0 || !shape.blockScaled()))
+    line.refuse("an exchanged tile of groups needs block_scales, and an M that is a multiple of {}",
                 wgmma::kInstructionRows);
   if (shape.grouped && narrows && shape.width() % shape.widthStep() != 0)
     line.refuse("a tile of groups that narrows needs an N that is a multiple of {}", shape.widthStep());

@@ -81,7 +81,7 @@ TEST_F(CatalogTool, BuildsListsAndVerifies) {
   const fs::path object = "lib/sm_90a" / fs::path(catalog.kernels.at(0).file);
   const std::vector<std::byte> code = readCodeObject(catalog, catalog.kernels.at(0));
   EXPECT_TRUE(mentions(std::string(reinterpret_cast<const char*>(code.data()), code.size()),
-                       {kKernel, "-DGEMMLT_STAGES=3", "gemm.cu"}));
+                       {kKernel, ".stages=3", "gemm.cu"}));
 
   const Solution& solution = catalog.solutions.at(0);
   EXPECT_EQ(tool("list --root lib --kernels --solutions"), 0);

@@ -114,6 +114,7 @@ void declare(CLI::App& app, Arguments& arguments) {
                                     "Print the constants that fit this file of measurements; needs no GPU")
                          ->excludes(inputs, output, suite, survey, sample, measurements);
   std::vector<std::string> constants;
+  constants.reserve(kModelConstants.size());
   for (const ModelConstant& constant : kModelConstants) constants.emplace_back(constant.name);
   app.add_option("--only", arguments.only,
                  "Fit only these constants, beside the measured kernels' efficiencies")

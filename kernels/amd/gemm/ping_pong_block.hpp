@@ -1,12 +1,4 @@
-// The block layer of CDNA's tiles of eight waves; see ping_pong.hpp. A step's four turns at memory do this:
-//
-//   Reads                      Through registers, with one stage    Straight to LDS, with two
-//   the top of A               loads the next A                     loads half of the next A
-//   the right of B                                                  loads the other half
-//   the bottom of A            writes the next B                    loads half of the B after next
-//   the left of the next B     writes the next A, loads the next B  loads the other half
-//
-// So each panel is overwritten in the turn after its last read, or later, and loads are always in flight.
+// The block layer of CDNA's tiles of eight waves; see ping_pong.hpp. A step is one stage.
 #pragma once
 
 #include "kernels/amd/common/worker.hpp"
@@ -21,6 +13,7 @@ class PingPongBlock {
   using ReaderB = decltype(Operands::readerOfB({}, {}, 0, 0));
   using PanelA = typename ReaderA::Panel;
   using PanelB = typename ReaderB::Panel;
+  using Loads = Fills<ReaderA::kLoads, ReaderB::kLoads>;
   static constexpr bool kDirect = kShape.directToLds;
   static constexpr int kStageBytes = PanelA::kBytes + PanelB::kBytes;
 
@@ -89,17 +82,15 @@ class PingPongBlock {
     wave.readB(viewB_, 0);
     GEMMLT_ROLLED
     for (uint32_t left = steps; left > 0; --left) {
-      unrolled<4>([&]<int kTurn> {
-        takeTurns<!kDirect || kTurn % 2 == 1>(
-            [&] {
-              if constexpr (kDirect) fill<kTurn>(left);
-              read<kTurn>(wave);
-              keepOrder();
-              if constexpr (kDirect) awaitFills<kTurn>();
-              if constexpr (!kDirect) refill<kTurn>(left);
-            },
-            [&] { wave.template multiply<kTurn>(); });
-      });
+      takeTurns<kDirect>(
+          [&]<int kTurn> {
+            if constexpr (kDirect) fill<kTurn>(left);
+            read<kTurn>(wave);
+            keepOrder();
+            if constexpr (kDirect) Loads::template await<kTurn>();
+            if constexpr (!kDirect) refill<kTurn>(left);
+          },
+          [&]<int kTurn> { wave.template multiply<kTurn>(); });
     }
     wave.finish();
   }
@@ -126,20 +117,13 @@ class PingPongBlock {
 
   template <int kTurn>
   GEMMLT_DEVICE void fill(uint32_t left) {
-    constexpr HalfOfLoads kHalf(kTurn < 2 ? ReaderA::kLoads : ReaderB::kLoads, kTurn % 2);
     if constexpr (kTurn < 2) {
-      a_.template fillNext<kHalf.first, kHalf.end>(panelA_ + (stage_ ^ kStageBytes), left > 1);
+      a_.template fillNext<Loads::first(kTurn), Loads::end(kTurn)>(panelA_ + (stage_ ^ kStageBytes),
+                                                                   left > 1);
     } else {
-      b_.template fillNext<kHalf.first, kHalf.end>(panelB_ + stage_, left > 2);
+      b_.template fillNext<Loads::first(kTurn), Loads::end(kTurn)>(panelB_ + stage_, left > 2);
     }
     keepMemoryOrder();
-  }
-
-  // For the panel that the next turn is the first to read.
-  template <int kTurn>
-  GEMMLT_DEVICE static void awaitFills() {
-    if constexpr (kTurn == 2) awaitLoadsOnly<ReaderA::kLoads + ReaderB::kLoads / 2>();
-    if constexpr (kTurn == 3) awaitLoadsOnly<ReaderB::kLoads>();
   }
 
   std::byte* panelA_;  // In the first stage.

@@ -1,11 +1,4 @@
-// The block layer of the MX tile 256x256x256; see ping_pong.hpp. A step has one stage or two, and a stage's
-// four turns at memory do this:
-//
-//   Reads                    Loads
-//   the top of A             half of the next A
-//   the right of B           the other half
-//   the bottom of A          half of the B after next
-//   the left of the next B   the other half
+// The block layer of the MX tile 256x256x256; see ping_pong.hpp. A step has one stage or two.
 //
 // A step's scales are read with its first stage. Four of its turns each put a quarter of the next step's into
 // LDS, and load that quarter of the step after.
@@ -25,8 +18,8 @@ class PingPongBlock {
   static_assert(Layout::kBlocksN == 2);
   static constexpr int kSlices = kShape.stageK() / kShape.sliceK();
   static constexpr int kStages = kShape.tileK / kShape.stageK();  // Of a step.
-  static constexpr int kTurns = 4 * kStages;
   static constexpr int kStageBytes = kShape.stageBytes();
+  using Loads = Fills<A::Reader::kLoads, B::Reader::kLoads, kStages>;
 
  public:
   GEMMLT_DEVICE PingPongBlock(const Source& a, const Source& b, std::byte* shared, uint32_t thread,
@@ -44,10 +37,11 @@ class PingPongBlock {
       readB(0, 0);
       GEMMLT_ROLLED
       for (; left_ > 0; --left_) {
-        unrolled<kTurns>([&]<int kTurn> {
-          takeTurns<kTurn % 2 == 1>([&] { atMemory<kTurn>(); }, [&] { multiply<kTurn>(); });
+        unrolled<kStages>([&]<int kStage> {
+          takeTurns<true, 4 * kStage>([&]<int kTurn> { atMemory<kTurn>(); },
+                                      [&]<int kTurn> { multiply<kTurn>(); });
           // It is opaque, or the loop would keep the addresses of both stages.
-          if constexpr (kTurn % 4 == 3) stage_ = Layout::Wave::opaqueUniform(stage_ ^ kStageBytes);
+          stage_ = Layout::Wave::opaqueUniform(stage_ ^ kStageBytes);
         });
         scales_ ^= kStageBytes;
       }
@@ -57,20 +51,6 @@ class PingPongBlock {
   }
 
  private:
-  static constexpr int scaleLoadsOf(int turn) { return (turn + 1 + kTurns) % kStages == 0; }
-  static constexpr HalfOfLoads valueLoadsOf(int turn) {
-    return {(turn + kTurns) % 4 < 2 ? A::Reader::kLoads : B::Reader::kLoads, (turn + kTurns) % 2};
-  }
-
-  // Those that are issued behind the values of one turn, which may be the last step's, until a later one
-  // ends.
-  static constexpr int loadsBetween(int first, int last) {
-    int count = scaleLoadsOf(first);
-    for (int turn = first + 1; turn <= last; ++turn)
-      count += valueLoadsOf(turn).end - valueLoadsOf(turn).first + scaleLoadsOf(turn);
-    return count;
-  }
-
   // Only the last step can be short of k. It goes first, so that the loop needs few masks.
   GEMMLT_DEVICE void start() {
     barrier();  // Until here, LDS belongs to the previous tile.
@@ -96,15 +76,14 @@ class PingPongBlock {
 
   template <int kTurn>
   GEMMLT_DEVICE void atMemory() {
-    constexpr HalfOfLoads kLoads = valueLoadsOf(kTurn);
     std::byte* const stage = shared_ + stage_;
     std::byte* const other = shared_ + (stage_ ^ kStageBytes);
     const int stagesLeft = kStages * left_ - kTurn / 4;
     if constexpr (kTurn % 4 < 2) {
       constexpr bool kMayBeLast = kStages == 2 && kTurn < 2;
-      a_.reader.template fetchNext<kLoads.first, kLoads.end, kMayBeLast>(other, stagesLeft > 1);
+      a_.reader.template fetchNext<Loads::first(kTurn), Loads::end(kTurn), kMayBeLast>(other, stagesLeft > 1);
     } else {
-      b_.reader.template fetchNext<kLoads.first, kLoads.end>(stage + A::kEnd, stagesLeft > 2);
+      b_.reader.template fetchNext<Loads::first(kTurn), Loads::end(kTurn)>(stage + A::kEnd, stagesLeft > 2);
     }
     keepMemoryOrder();
 
@@ -119,7 +98,7 @@ class PingPongBlock {
     if constexpr (kTurn % 4 == 3) readB(0, stage_ ^ kStageBytes);
     keepMemoryOrder();
 
-    if constexpr (scaleLoadsOf(kTurn) != 0) {
+    if constexpr (Loads::hasScales(kTurn)) {
       constexpr int kQuarter = kTurn / kStages;
       const auto pass = [&](auto& operand) {
         operand.scales.land(kQuarter % 2, shared_ + (scales_ ^ kStageBytes) + operand.kScalesStart);
@@ -128,10 +107,7 @@ class PingPongBlock {
       kQuarter < 2 ? pass(a_) : pass(b_);
     }
     keepMemoryOrder();
-
-    // These wait for the panel that the next turn is the first to read.
-    if constexpr (kTurn % 4 == 2) awaitLoadsOnly<loadsBetween(kTurn - 3, kTurn)>();
-    if constexpr (kTurn % 4 == 3) awaitLoadsOnly<loadsBetween(kTurn - 2, kTurn)>();
+    Loads::template await<kTurn>();
   }
 
   GEMMLT_DEVICE void readA(int half) {
@@ -146,15 +122,15 @@ class PingPongBlock {
 
   template <int kTurn>
   GEMMLT_DEVICE void multiply() {
-    constexpr Quadrant kQuadrant(kTurn % 4);
+    constexpr Quadrant kQuadrant(kTurn);
     if constexpr (kTurn == 0 || kTurn == 2)
       each<kRows>([&](int i) { scalesOfA_[kQuadrant.row * kRows + i] = a_.scales.select(wordsOfA_[i]); });
     if constexpr (kTurn < 2) scalesOfB_[kQuadrant.column] = b_.scales.select(wordsOfB_);
     unrolled<kSlices * kRows>([&]<int kAt> {
       constexpr int kSlice = kAt / kRows;
       constexpr int kByte = kTurn / 4 * kSlices + kSlice;
-      constexpr int kI = Quadrant(kTurn % 4).row * kRows + kAt % kRows;
-      constexpr int kJ = Quadrant(kTurn % 4).column;
+      constexpr int kI = Quadrant(kTurn).row * kRows + kAt % kRows;
+      constexpr int kJ = Quadrant(kTurn).column;
       auto& acc = acc_[kJ * Layout::kBlocksM + kI];
       acc = multiplyScaled<formatOf(kShape.a), formatOf(kShape.b), kByte, kByte>(
           padded(fragmentsA_[kSlice][kAt % kRows]), scalesOfA_[kI], padded(fragmentsB_[kSlice][kJ]),

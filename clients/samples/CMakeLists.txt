@@ -15,11 +15,9 @@ set_tests_properties(first_matmul one_call PROPERTIES PASS_REGULAR_EXPRESSION "D
 # Not every GPU has its matmul.
 set_tests_properties(four_bit_layer PROPERTIES ENVIRONMENT GEMMLT_BACKEND=host)
 
-foreach(gpu target IN ZIP_LISTS gemmlt_devices gemmlt_device_targets)
-  if(TARGET gemmlt-sim AND target MATCHES ^gfx AND target IN_LIST gemmlt_targets)
-    foreach(sample IN ITEMS several_gpus four_bit_layer)
-      add_test(NAME ${gpu}-${sample} COMMAND gemmlt-sim --gpu ${gpu} -- $<TARGET_FILE:${sample}>)
-      set_tests_properties(${gpu}-${sample} PROPERTIES ENVIRONMENT GEMMLT_BACKEND=hip)
-    endforeach()
-  endif()
+foreach(gpu IN LISTS simulated_gpus)
+  foreach(sample IN ITEMS several_gpus four_bit_layer)
+    add_test(NAME ${gpu}-${sample} COMMAND gemmlt-sim --gpu ${gpu} -- $<TARGET_FILE:${sample}>)
+    set_tests_properties(${gpu}-${sample} PROPERTIES ENVIRONMENT GEMMLT_BACKEND=hip)
+  endforeach()
 endforeach()

@@ -6,10 +6,7 @@ endfunction()
 
 set(slow Matmul.MoreBatchesThanAGridDimensionHolds)
 set(covered)
-foreach(gpu target IN ZIP_LISTS gemmlt_devices gemmlt_device_targets)
-  if(NOT target MATCHES ^gfx OR NOT target IN_LIST gemmlt_targets)
-    continue()
-  endif()
+foreach(gpu target IN ZIP_LISTS simulated_gpus simulated_targets)
   if(NOT covered)
     gemmlt_simulate(batches ${gpu} ${slow})
     # Some of these need a GPU, and are skipped on the host.

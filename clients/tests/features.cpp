@@ -212,7 +212,8 @@ bool isLegal(const Trial& trial, Scaling scaling) {
       p.scaleDPerGroup && !trial.grouped(),
       trial.stacked() && (!p.groupsOnDevice || (scaling == Scaling::mx && p.layout.b == Transpose::yes)),
       p.stacking == Stacking::offsets && p.swizzledB,
-      p.gathers && (p.layout.b == Transpose::yes || p.swizzledB || p.scaleB > Scale::scalar),
+      p.gathers &&
+          (p.layout.b == Transpose::yes || p.swizzledB || !Scales{Scale::none, Scale::scalar}.has(p.scaleB)),
       swizzled && (p.layout != kLayouts[2] || runtime().backend() == GEMMLT_BACKEND_CUDA),
       p.swizzledA && (trial.rowOrderA || bitsOf(p.types.a) < 8),
       p.swizzledB && (trial.rowOrderB || bitsOf(p.types.b) < 8),

@@ -62,7 +62,7 @@ class Stream {
   static constexpr int kBlocksN = kColumns / kLoadLines;
   using Accumulators = typename Matrix::Accumulators[kBlocksM][kBlocksN];
 
-  // The stages are registers, which cannot be indexed. So an iteration is a lap of them all.
+  // The stages are registers, which cannot be indexed. So an iteration goes through them all.
   GEMMLT_DEVICE static void multiply(const Operands& operands, uint32_t wave, uint32_t lane,
                                      Accumulators& acc) {
     Stage stages[kShape.stages];

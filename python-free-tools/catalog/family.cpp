@@ -10,7 +10,7 @@ struct Family {
   std::string_view name;
   EnumSet<Vendor> vendors;
   Declaration* declare;
-  bool quantized = false;  // It has the types of weight-only matmuls, and of scaled integer sums.
+  bool takesWeightTypes = false;  // Those of weight-only matmuls, and of W8A8.
 };
 
 constexpr Family kFamilies[]{{"tma", {Vendor::nvidia}, declareWgmma, true},
@@ -45,7 +45,7 @@ std::vector<Recipe> declare(const LogicValue& line, const Target& target) {
   }
   const size_t chosen = line.at("family").oneOf(names);
   for (const TypeSet& types : typeSetsOf(line)) {
-    if (!families[chosen]->quantized && (isWeightOnly(types) || scalesIntegerSums(types)))
+    if (!families[chosen]->takesWeightTypes && (isWeightOnly(types) || scalesIntegerSums(types)))
       line.at("types").refuse("types has {}, for which the family {} has no kernels", nameOf(types),
                               names[chosen]);
   }

@@ -53,12 +53,6 @@ GEMMLT_DEVICE Vector loadVector(Shared from) {
   return bitCast<Vector>(words);
 }
 
-GEMMLT_DEVICE uint16_t loadHalfWord(Shared from) {
-  uint16_t value;
-  asm volatile("ld.shared.b16 %0, [%1];" : "=h"(value) : "r"(from.address) : "memory");
-  return value;
-}
-
 // Lanes 8 i to 8 i + 7 give the addresses of eight chunks. Lane l gets word l % 4 of chunk l / 4 of those in
 // words[i].
 GEMMLT_DEVICE void loadMatrices(Shared chunk, uint32_t (&words)[4]) {

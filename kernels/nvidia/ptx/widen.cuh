@@ -11,6 +11,13 @@ class Widen {
  public:
   static constexpr uint32_t kOnes = kType == DataType::bf16 ? 0x3F803F80 : 0x3C003C00;
 
+  GEMMLT_DEVICE static uint32_t pack(float low, float high) {
+    uint32_t pair;
+    if constexpr (kBf16) asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    if constexpr (!kBf16) asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+  }
+
   // A code becomes the last bits of a power of two, from which its zero point, made likewise, subtracts
   // exactly. In f16 the upper code stays four bits up, beside a smaller power.
   GEMMLT_DEVICE static uint32_t biased(uint32_t code) { return code * kInt4Places + kInt4Powers; }
@@ -125,13 +132,6 @@ class Widen {
     if constexpr (kBf16) asm("sub.rn.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
     if constexpr (!kBf16) asm("sub.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
     return a;
-  }
-
-  GEMMLT_DEVICE static uint32_t pack(float low, float high) {
-    uint32_t pair;
-    if constexpr (kBf16) asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    if constexpr (!kBf16) asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    return pair;
   }
 };
 

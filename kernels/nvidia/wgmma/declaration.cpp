@@ -73,9 +73,6 @@ Inputs inputsOf(const LogicValue& line, bool tma) {
 
 KernelLimits limitsOf(const wgmma::Shape& shape) {
   if (!shape.tma) return {.unswizzled = true};
-  // The gatherer copies 32 tokens at a time, and does not round to TF32 as TMA does.
-  const bool gathers = shape.gathersInProducer() && (shape.tileN < 32 || shape.tileN % 32 == 0) &&
-                       shape.input != wgmma::Input::tf32;
   return {.alignment = 16,
           .depthMultiple = shape.weightBits == 4 ? 32 : 1,
           .minK = 1,
@@ -87,7 +84,7 @@ KernelLimits limitsOf(const wgmma::Shape& shape) {
           .oneType = shape.weightBits == 0,
           .unswizzled = true,
           .stridedBatch = true,
-          .gathersNear = gathers,
+          .gathersNear = shape.gathersTokens(),
           .channelMultiple = shape.convolves ? shape.tileK : 1,
           .maxStride = kMaxPixelStride,
           .maxReach = kMaxPixelReach};
@@ -234,11 +231,9 @@ std::string define(std::string_view name, std::string_view value) {
 
 std::string initialiserOf(const wgmma::Shape& shape) {
   return fmt::format(
-      ".input=Input({}),.tma={},.tileM={},.tileN={},.tileK={},.consumers={},.pingPong={},.slicedK={},.stages="
-      "{},"
-      ".blockScaling=BlockScaling({}),.weightBits={},.floatEpilogue={},.grouped={},.convolves={},.exchanged={"
-      "},"
-      ".narrowest={}",
+      ".input=Input({}),.tma={},.tileM={},.tileN={},.tileK={},.consumers={},.pingPong={},.slicedK={},"
+      ".stages={},.blockScaling=BlockScaling({}),.weightBits={},.floatEpilogue={},.grouped={},.convolves={},"
+      ".exchanged={},.narrowest={}",
       static_cast<int>(shape.input), shape.tma, shape.tileM, shape.tileN, shape.tileK, shape.consumers,
       shape.pingPong, shape.slicedK, shape.stages, static_cast<int>(shape.blockScaling), shape.weightBits,
       shape.floatEpilogue, shape.grouped, shape.convolves, shape.exchanged, shape.narrowest);

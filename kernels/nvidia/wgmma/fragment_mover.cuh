@@ -3,6 +3,7 @@
 // exchanged.
 #pragma once
 
+#include "kernels/nvidia/ptx/widen.cuh"
 #include "kernels/nvidia/wgmma/workgroup.cuh"
 
 namespace gemmlt::nvidia::wgmma {
@@ -31,8 +32,8 @@ class FragmentMover {
 
   GEMMLT_DEVICE void store(Shared buffer, int place, const ValueFragment& fragment) const {
     const uint32_t to = placeOfFragment<Element>(buffer + offset_, place).address;
-    const uint32_t top = pack(fragment.v[0], fragment.v[1]);
-    const uint32_t bottom = pack(fragment.v[2], fragment.v[3]);
+    const uint32_t top = Pair::pack(fragment.v[0], fragment.v[1]);
+    const uint32_t bottom = Pair::pack(fragment.v[2], fragment.v[3]);
     if constexpr (kExchanged) {
       asm volatile("stmatrix.sync.aligned.m8n8.x2.shared.b16 [%0], {%1, %2};" ::"r"(to), "r"(top), "r"(bottom)
                    : "memory");
@@ -62,15 +63,8 @@ class FragmentMover {
   }
 
  private:
-  GEMMLT_DEVICE static uint32_t pack(float low, float high) {
-    uint32_t pair;
-    if constexpr (std::is_same_v<Element, Half>) {
-      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    } else {
-      asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    }
-    return pair;
-  }
+  using Pair = Widen<std::is_same_v<Element, Half> ? DataType::f16 : DataType::bf16>;
+
   GEMMLT_DEVICE static Value widen(uint32_t bits) {
     return static_cast<float>(bitCast<Element>(static_cast<uint16_t>(bits)));
   }

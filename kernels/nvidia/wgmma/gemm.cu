@@ -39,7 +39,7 @@ GEMMLT_DEVICE void load(const Loader& loader, const SharedMemory& shared, const 
 
 // The consumers wait at the cluster's barrier for the producers, whose way to the first load they would
 // otherwise slow by fetching their own code.
-template <class Loader>
+template <class Loader, class Tiles = Queue>
 GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) {
   RingPosition ring;
   bool started = false;
@@ -62,13 +62,15 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
   }
 
   Work work;
-  for (Queue queue(launch, Cluster::current().index); queue.pop(launch, work); started = false) {
+  for (Tiles queue(launch, Cluster::current().index); queue.pop(launch, work); started = false) {
     if (started) continue;
     const Cluster cluster = Cluster::current();
     const Assignment tile = Assignment::of(queue.gemm(launch), queue.tma(launch), work, cluster);
     if (kShape.grouped && tile.steps == 0) continue;
     const Loader loader(queue.gemm(launch), queue.tma(launch), cluster, tile);
-    if (kShape.grouped && uniform(threadIdx.x / 32) == 0) queue.prefetchNext(launch);
+    if constexpr (kShape.grouped) {
+      if (uniform(threadIdx.x / 32) == 0) queue.prefetchNext(launch);
+    }
     load(loader, shared, tile, ring);
     ClusterSum::lendStages(shared, ring);
   }
@@ -123,7 +125,7 @@ GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared,
   if constexpr (!kShape.tma) return produce<GeneralLoader>(launch, shared);
   if constexpr (kPermutes) {
     if (warp == 1) return assist<TokenCopier>(launch, shared);
-  } else if constexpr (kShape.gathersInProducer()) {
+  } else if constexpr (kShape.gathersTokens()) {
     if (warp == 1 && launch.gemm.extras.gatheredIndices != nullptr)
       return assist<TokenGatherer>(launch, shared);
   }

@@ -1,7 +1,7 @@
 // Block layer: fills the stages from operands of any alignment and size, in the layout that TMA would give.
 #pragma once
 
-#include "kernels/common/weights.hpp"
+#include "kernels/nvidia/ptx/widen.cuh"
 #include "kernels/nvidia/wgmma/workgroup.cuh"
 
 namespace gemmlt::nvidia::wgmma {
@@ -158,7 +158,7 @@ class BlockInFlight {
       asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(bits) : "f"(bitCast<float>(bits)));
     if constexpr (kInput == Input::half) {
       bits = __byte_perm(bits, kept_[word][kKept - 1], widens_ ? 0x40 : 0x5410);
-      if (widens_) asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(bits) : "h"(static_cast<uint16_t>(bits)));
+      if (widens_) bits = Widen<DataType::f16>::e4m3(bits);
     }
     return bits;
   }

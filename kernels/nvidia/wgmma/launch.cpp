@@ -144,14 +144,14 @@ void encodePatterns(const Driver& driver, const Kernel& kernel, Arguments& argum
                               kernel.exchanged ? storeBoxWidth(kernel.storeBufferBytes, bytes, kernel.width())
                                                : groupBoxWidth(kernel.storeBufferBytes, kernel.width()));
   GroupBoxes& boxes = arguments.groupBoxes = {kernel.fastEpilogues, {}, ofD.filled, ofD.lines};
+  arguments.tma.c = arguments.tma.d = pattern(gemm.outputType, ofD.width, false);
+  if (kernel.loadPath != LoadPath::tma) return;
   for (const int operand : {0, 1}) {
     const DataType type = operand == 0 ? gemm.typeA : gemm.typeB;
-    if (kernel.loadPath != LoadPath::tma) break;
     boxes.widths[operand] = boxDepthOf(type, kernel);
     const TensorMap map = pattern(type, boxes.widths[operand], true);
     arguments.tma.operands[operand] = {map, map};
   }
-  arguments.tma.c = arguments.tma.d = pattern(gemm.outputType, ofD.width, false);
 }
 
 }  // namespace

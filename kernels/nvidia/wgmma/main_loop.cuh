@@ -28,7 +28,7 @@ class MainLoop {
   GEMMLT_DEVICE void run(const GemmArguments& launch, const GemmArguments& gemm, const Assignment& tile,
                          Accumulators& acc) {
     gathers_ =
-        kShape.gathersInProducer() && !kShape.permutesTokens() && launch.extras.gatheredIndices != nullptr;
+        kShape.gathersTokens() && !kShape.permutesTokens() && launch.extras.gatheredIndices != nullptr;
     if constexpr (kShape.pingPong) {
       shared_.turn(consumer_.index).wait(turn_ ^ (consumer_.index == 0 ? 1 : 0));
       turn_ ^= 1;

@@ -16,7 +16,6 @@ class MatrixQueue {
   }
   GEMMLT_DEVICE static const GemmArguments& gemm(const Arguments& launch) { return launch.gemm; }
   GEMMLT_DEVICE static const Transfers& tma(const Arguments& launch) { return launch.tma; }
-  GEMMLT_DEVICE static void prefetchNext(const Arguments& /*launch*/) {}
 
  private:
   WorkQueue queue_;

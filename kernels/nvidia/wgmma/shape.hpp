@@ -94,7 +94,10 @@ struct Shape {
   constexpr int slices() const { return slicedK ? consumers : 1; }
   constexpr int consumerRows() const { return height() / teams(); }
   constexpr bool blockScaled() const { return blockScaling != BlockScaling::none; }
-  constexpr bool gathersInProducer() const { return tma && grouped && !blockScaled(); }
+  // The gatherer copies 32 tokens at a time, and does not round to TF32 as TMA does.
+  constexpr bool gathersTokens() const {
+    return tma && grouped && !blockScaled() && (tileN < 32 || tileN % 32 == 0) && input != Input::tf32;
+  }
 
   // Then a stage holds the weights as they are stored. A general loader widens them itself.
   constexpr bool widensInRegisters() const { return tma && weightBits != 0; }

@@ -38,8 +38,8 @@ GEMMLT_DEVICE void copyShifted(const GemmArguments& gemm, const Consumer& consum
     const uint32_t ahead = turn * kColumnStep * kRowBytes;
     const auto low = loadVector<Chunk>(placeOf(chunk * kChunkRows) + ahead);
     middles[turn] = straddling(low, loadVector<Chunk>(placeOf((chunk + 1) * kChunkRows) + ahead), skew);
-    heads[turn] = loadHalfWord(placeOf(chunk) + ahead);
-    tails[turn] = loadHalfWord(placeOf(tail) + ahead);
+    heads[turn] = loadNarrow<2>(placeOf(chunk) + ahead);
+    tails[turn] = loadNarrow<2>(placeOf(tail) + ahead);
   }
   GEMMLT_UNROLL
   for (int turn = 0; turn < ceilDiv(mostColumns, kColumnStep); ++turn) {

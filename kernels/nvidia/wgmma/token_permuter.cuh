@@ -1,6 +1,7 @@
 // Block layer: brings a few tokens into the stages, in the order of K in which 4-bit weights widen fastest.
 #pragma once
 
+#include "kernels/common/chunk.hpp"
 #include "kernels/nvidia/wgmma/workgroup.cuh"
 
 namespace gemmlt::nvidia::wgmma {
@@ -77,10 +78,6 @@ class TokenPermuter {
   GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/) {}
 
  private:
-  struct Chunk {
-    uint32_t words[4];
-  };
-
   static constexpr int kPanelBytes = kShape.tileN * kRowBytes;
 
   // All loads come first, as one warp's trips to shared memory in a row would take longer than a step.
@@ -96,8 +93,8 @@ class TokenPermuter {
     each<4 * kUnits>([&](int i) {
       Chunk to;
       each<4>([&](int q) {
-        const uint32_t* words = from[i / 4][q].words + i % 4 / 2;
-        to.words[q] = __byte_perm(words[0], words[2], i % 2 == 0 ? 0x5410 : 0x7632);
+        const uint32_t* words = from[i / 4][q].at + i % 4 / 2;
+        to.at[q] = __byte_perm(words[0], words[2], i % 2 == 0 ? 0x5410 : 0x7632);
       });
       storeVector(placeOf(i / 4, i % 4), to);
     });

@@ -1,6 +1,7 @@
 // Block layer: takes stored weights out of a stage, a piece of K at a time, as wgmma's A in registers.
 #pragma once
 
+#include "kernels/common/chunk.hpp"
 #include "kernels/nvidia/ptx/widen.cuh"
 #include "kernels/nvidia/wgmma/scale_loaders.cuh"
 
@@ -109,9 +110,6 @@ class NibbleReader {
   static constexpr int kSpans = ceilDiv(kPieceDepth, kSpan);  // Likewise.
   using Widen = nvidia::Widen<kType>;
 
-  struct Chunk {
-    uint32_t words[4];
-  };
   struct Group {
     uint32_t scale;
     uint32_t zeroPoint;
@@ -162,7 +160,7 @@ class NibbleReader {
   GEMMLT_DEVICE Stored read(int piece) const {
     Stored stored{};
     if constexpr (kPermuted) {
-      loadMatrices(rows_.at(0, piece * kChunks), stored.codes[0].words);
+      loadMatrices(rows_.at(0, piece * kChunks), stored.codes[0].at);
     } else {
       each<2 * kChunks>(
           [&](int i) { stored.codes[i] = loadVector<Chunk>(rows_.at(i % 2, piece * kChunks + i / 2)); });
@@ -195,11 +193,11 @@ class NibbleReader {
       const int pair = i / 2;
       const Group& group = groups_[i % 2][pair * 8 / kSpan];
       if constexpr (kPermuted) {
-        const uint32_t codes = stored.codes[0].words[pair / 4 * 2 + i % 2];
+        const uint32_t codes = stored.codes[0].at[pair / 4 * 2 + i % 2];
         a[i / 4][i % 4] = kInt4 ? Widen::int4Apart(codes, pair % 4, bias_, group.zeroPoint, group.scale)
                                 : Widen::fp4Apart(codes, pair % 4, group.scale);
       } else {
-        const uint32_t codes = stored.codes[pair / 4 * 2 + i % 2].words[pair % 4];
+        const uint32_t codes = stored.codes[pair / 4 * 2 + i % 2].at[pair % 4];
         a[i / 4][i % 4] = kInt4 ? Widen::int4(codes, selector_, bias_, group.zeroPoint, group.scale)
                                 : Widen::fp4(codes, selector_, group.scale);
       }

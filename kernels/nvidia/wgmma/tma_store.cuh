@@ -14,6 +14,12 @@ GEMMLT_DEVICE bool isUnrolled(StorePath path) {
   return kShifts ? path != StorePath::rolled : path == StorePath::tma;
 }
 
+// The value for accumulator i of a fragment, where each lane holds that of every 32nd column of the width.
+GEMMLT_DEVICE Value ofColumn(const Value* values, const Consumer& consumer, int fragment, int i) {
+  return __shfl_sync(~0U, values[fragment / 4],
+                     static_cast<int>(fragment % 4 * kFragmentColumns + consumer.lane % 4 * 2 + i % 2));
+}
+
 // The bias of a thread's two rows in each block. If the operands are exchanged, each lane of a warp holds
 // that of every 32nd row of the tile.
 struct TileBias {
@@ -35,8 +41,7 @@ struct TileBias {
   // It is for accumulator i of a fragment.
   GEMMLT_DEVICE Value of(const Consumer& consumer, int block, int fragment, int i) const {
     if constexpr (!kExchanged) return v[block * 2 + i / 2];
-    return __shfl_sync(~0U, v[fragment / 4],
-                       static_cast<int>(fragment % 4 * kFragmentColumns + consumer.lane % 4 * 2 + i % 2));
+    return ofColumn(v, consumer, fragment, i);
   }
 };
 
@@ -165,19 +170,21 @@ class TmaStore {
   }
 
   // A vector of A's scales runs along the rows, and one of B's along the columns. A's takes alpha first.
-  GEMMLT_DEVICE void scale(const Assignment& tile, Values& acc) const {
-    const auto factorAt = [&](bool ofA, Point point) {
-      const Factor& scale = ofA ? gemm_.extras.scaleA : gemm_.extras.scaleB;
-      const Value value = scale.data != nullptr ? *scaleAt(gemm_, scale, point) : 1;
-      return ofA ? gemm_.alpha.as<Value>() * value : value;
-    };
-    Value rows[2 * kBlocks];
-    GEMMLT_UNROLL
-    for (int i = 0; i < 2 * kBlocks; ++i) rows[i] = factorAt(!kExchanged, pointOf(tile, consumer_.row(i), 0));
+  GEMMLT_DEVICE Value factorAt(bool ofA, Point point) const {
+    const Factor& scale = ofA ? gemm_.extras.scaleA : gemm_.extras.scaleB;
+    const Value value = kShape.scalesSums() && scale.data != nullptr ? *scaleAt(gemm_, scale, point) : 1;
+    return ofA ? gemm_.alpha.as<Value>() * value : value;
+  }
+
+  // Loads of a thread's own columns would wait for each other, so each lane loads every 32nd instead.
+  GEMMLT_DEVICE void scaleByColumns(const Assignment& tile, const Value (&rows)[2 * kBlocks],
+                                    Values& acc) const {
+    Value columns[ceilDiv(kWidth, 32)];
+    each<ceilDiv(kWidth, 32)>(
+        [&](int i) { columns[i] = factorAt(kExchanged, pointOf(tile, 0, i * 32 + consumer_.lane)); });
     GEMMLT_UNROLL
     for (int i = 0; i < 2 * kBlockFragments; ++i) {
-      const Value column =
-          factorAt(kExchanged, pointOf(tile, 0, i / 2 * kFragmentColumns + consumer_.lane % 4 * 2 + i % 2));
+      const Value column = ofColumn(columns, consumer_, i / 2, i);
       GEMMLT_UNROLL
       for (int row = 0; row < 2 * kBlocks; ++row) {
         const int place = row % 2 * 2 + i % 2;
@@ -188,14 +195,18 @@ class TmaStore {
   }
 
   GEMMLT_DEVICE void scaleAndAddBias(const Assignment& tile, Values& acc) const {
-    const auto alpha = gemm_.alpha.as<Value>();
-    if (kShape.scalesSums() && gemm_.features.hasAny({Feature::scalarScales, Feature::vectorScales})) {
-      scale(tile, acc);
-    } else if (alpha != 1 || gemm_.bias != nullptr) [[unlikely]] {
-      forEach(acc, [&](Value& t, int block, int fragment, int i) {
-        t = combine(alpha, t, bias_.of(consumer_, block, fragment, i));
-      });
-    }
+    const bool scales =
+        kShape.scalesSums() && gemm_.features.hasAny({Feature::scalarScales, Feature::vectorScales});
+    if (!scales && gemm_.alpha.as<Value>() == 1 && gemm_.bias == nullptr) [[likely]]
+      return;
+    Value rows[2 * kBlocks];
+    each<2 * kBlocks>([&](int i) { rows[i] = factorAt(!kExchanged, pointOf(tile, consumer_.row(i), 0)); });
+    if (scales && (kExchanged ? gemm_.extras.scaleA.rowStep : gemm_.extras.scaleB.columnStep) != 0)
+      return scaleByColumns(tile, rows, acc);
+    const Value column = factorAt(kExchanged, pointOf(tile, 0, 0));
+    forEach(acc, [&](Value& t, int block, int fragment, int i) {
+      t = combine(rows[block * 2 + i / 2] * column, t, bias_.of(consumer_, block, fragment, i));
+    });
   }
 
   template <Way kWay>

@@ -218,9 +218,9 @@ kernels:
       - {tile: 128x160x64, narrowest: 152, stages: 5, clusters: [2x1x1, 1x2x1, 4x1x1, 1x4x1, 2x2x1, 1x1x2]}
       - {tile: 128x144x64, narrowest: 136, stages: 5, clusters: [2x1x1, 1x2x1, 1x1x2], layouts: [NN, TN]}
       - {tile: 128x128x64, narrowest: 120, stages: 6, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2]}
-      - {tile: 128x112x64, narrowest: 104, stages: 6, clusters: [1x2x1, 1x1x2], layouts: [NN, TN]}
+      - {tile: 128x112x64, narrowest: 104, stages: 6, clusters: [1x2x1, 1x1x2, 2x1x1, 1x2x2], layouts: [NN, TN]}
       - {tile: 128x96x64, narrowest: 72, stages: 6, clusters: [1x2x1, 2x2x1, 1x1x2]}
-      - {tile: 128x96x64, narrowest: 72, stages: 7, clusters: [1x2x1, 4x1x1], layouts: [NN, TN], stream_k: false}
+      - {tile: 128x96x64, narrowest: 72, stages: 7, clusters: [1x2x1, 4x1x1, 2x1x1, 1x2x2], layouts: [NN, TN], stream_k: false}
       - {tile: 128x64x64, narrowest: 40, stages: 8, clusters: [1x1x1, 2x1x1, 1x2x1, 1x2x2, 1x4x1, 4x1x1]}
       - {tile: 256x160x64, narrowest: 136, stages: 4, clusters: [1x2x1, 2x1x1]}
       - {tile: 256x128x64, narrowest: 88, stages: 4, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2]}
@@ -235,6 +235,7 @@ kernels:
       - {tile: 256x128x64, exchanged: true, narrowest: 200, stages: 4, clusters: [2x1x1, 1x2x1, 1x1x2]}
       - {tile: 192x128x64, exchanged: true, narrowest: 136, stages: 5, clusters: [1x1x1, 2x1x1, 1x2x1, 1x1x2]}
       - {tile: 96x128x64, exchanged: true, narrowest: 56, stages: 7, clusters: [2x1x1, 1x2x1]}
+      - {tile: 96x128x64, exchanged: true, narrowest: 56, stages: 7, clusters: [4x1x1, 1x1x2, 1x2x2], layouts: [TN], stream_k: false}
       - {tile: 80x128x64, exchanged: true, narrowest: 56, stages: 8, clusters: [2x1x1, 1x2x1], layouts: [TN], stream_k: false}
       - {tile: 144x128x64, exchanged: true, narrowest: 136, stages: 6, clusters: [2x1x1, 1x2x1]}
       - {tile: 128x128x64, exchanged: true, narrowest: 104, stages: 6, clusters: [2x1x1, 1x2x1, 1x1x2]}
@@ -247,17 +248,20 @@ kernels:
     stream_k: true
     consumers: 1
     tiles:
-      - {tile: 192x80x64, stages: 6, clusters: [1x2x1], layouts: [NN, TN], stream_k: false}
+      - {tile: 192x80x64, stages: 6, clusters: [1x2x1, 2x1x1], layouts: [NN, TN], stream_k: false}
+      - {tile: 64x160x64, narrowest: 136, stages: 7, clusters: [1x2x1, 4x1x1, 1x2x2], layouts: [NN, TN], stream_k: false}
+      - {tile: 96x64x64, exchanged: true, narrowest: 72, stages: 10, clusters: [1x2x1, 2x1x1], layouts: [TN], stream_k: false}
       - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [1x1x1, 1x2x1, 2x1x1]}
-      - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [4x1x1], stream_k: false}
+      - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [4x1x1, 1x1x2, 1x2x2], stream_k: false}
       - {tile: 64x128x64, narrowest: 104, stages: 9, clusters: [2x1x1, 1x2x1], layouts: [NN, TN], stream_k: false}
       - {tile: 64x128x64, stages: 4, stream_k: false}
-      - {tile: 64x64x64, exchanged: true, narrowest: 40, stages: 12, clusters: [1x1x1, 1x2x1, 2x1x1], stream_k: false}
-      - {tile: 64x96x64, stages: 10, clusters: [1x2x1, 4x1x1], stream_k: false}
+      - {tile: 64x64x64, exchanged: true, narrowest: 40, stages: 12, clusters: [1x1x1, 1x2x1, 2x1x1, 4x1x1, 1x1x2], stream_k: false}
+      - {tile: 64x96x64, narrowest: 72, stages: 10, clusters: [1x2x1, 4x1x1, 2x2x1, 1x1x2], stream_k: false}
       - {tile: 64x64x64, stages: 12, clusters: [1x1x1, 1x2x1, 2x2x1, 1x1x2, 1x1x4]}
       - {tile: 64x64x64, stages: 12, clusters: [2x1x2], stream_k: false}
       - {tile: 64x32x64, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4]}
       - {tile: 64x32x64, stages: 16, clusters: [1x2x1, 4x1x1], stream_k: false}
+      - {tile: 64x32x64, stages: 8, clusters: [1x1x1, 1x2x1, 1x1x2, 1x1x4], layouts: [NN, TN], stream_k: false}
       - {tile: 64x16x64, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
   - family: general
     types: [HHS, HSS, BBS, BSS]

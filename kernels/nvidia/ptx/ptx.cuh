@@ -325,10 +325,12 @@ GEMMLT_DEVICE void loadPixels(const TensorMap& map, const ConvolutionView::Windo
   }
 }
 
-GEMMLT_DEVICE void storeBox(const TensorMap& map, Shared from, BoxOrigin to) {
-  asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];" ::"l"(&map),
-               "r"(to.row), "r"(to.column), "r"(to.batch), "r"(from.address)
-               : "memory");
+GEMMLT_DEVICE void storeBox(const TensorMap& map, Shared from, BoxOrigin to, CachePolicy policy) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%1, %2, %3}], [%4], %5;" ::
+          "l"(&map),
+      "r"(to.row), "r"(to.column), "r"(to.batch), "r"(from.address), "l"(static_cast<uint64_t>(policy))
+      : "memory");
 }
 
 GEMMLT_DEVICE void commitStores() { asm volatile("cp.async.bulk.commit_group;"); }

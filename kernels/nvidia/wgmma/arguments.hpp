@@ -39,7 +39,10 @@ struct Transfers {
   Load loads[2];
   uint32_t width;  // Of the tile, which a launch may narrow.
   StorePath path;
-  bool prefetches;  // It pays only while the previous kernel still runs; otherwise it delays the first loads.
+  // Of the weights. It pays only while the previous kernel still runs; otherwise it delays the first loads.
+  uint8_t prefetchSteps;
+  uint8_t admitSteps;  // The next kernel may start when that many are left of the first tile.
+  CachePolicy storePolicy = CachePolicy::normal;
 };
 
 // For the part of the tile's width that fills no whole box.

@@ -31,10 +31,12 @@ inline constexpr int kConsumerRegisters =
 
 template <class Loader>
 GEMMLT_DEVICE void load(const Loader& loader, const SharedMemory& shared, const Assignment& tile,
-                        RingPosition& ring) {
+                        RingPosition& ring, uint32_t admitSteps = 0) {
   GEMMLT_ROLLED
-  for (uint32_t step = 0; step < tile.steps; ++step, ring.advance())
+  for (uint32_t step = 0; step < tile.steps; ++step, ring.advance()) {
+    if (admitSteps != 0 && step + admitSteps == tile.steps) admitNextKernel();
     loader.fill(shared, ring, tile.firstStep + step);
+  }
 }
 
 // The consumers wait at the cluster's barrier for the producers, whose way to the first load they would
@@ -49,10 +51,10 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
     const Assignment tile = Assignment::of(start, launch.tma, cluster);
     const Loader loader(launch.gemm, launch.tma, cluster, tile);
     Cluster::arrive();
-    if (launch.tma.prefetches) loader.prefetch(tile);
+    loader.prefetch(tile, launch.tma.prefetchSteps);
     Cluster::wait();
     waitForPreviousKernel();
-    load(loader, shared, tile, ring);
+    load(loader, shared, tile, ring, launch.tma.admitSteps);
     started = start.steps != 0;
     if (started) ClusterSum::lendStages(shared, ring);
   } else {
@@ -74,7 +76,7 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
     load(loader, shared, tile, ring);
     ClusterSum::lendStages(shared, ring);
   }
-  // Any earlier, and the next kernel's prefetches would compete with these loads.
+  // Much earlier, and the next kernel's prefetches would compete with these loads.
   admitNextKernel();
 
   // Workgroups that share loads arrive on this one's barriers, so it stays until they have.
@@ -98,7 +100,7 @@ GEMMLT_DEVICE void assist(const Arguments& launch, const SharedMemory& shared) {
   for (bool hasTile = start.steps != 0;; pops = 1) {
     if (hasTile) {
       const Loader loader(queue.gemm(launch), queue.tma(launch), Cluster::current(), tile);
-      if (!kShape.grouped && launch.tma.prefetches) loader.prefetch(tile);
+      if (!kShape.grouped) loader.prefetch(tile, launch.tma.prefetchSteps);
       if (!kShape.grouped) waitForPreviousKernel();
       load(loader, shared, tile, ring);
       ClusterSum::lendStages(shared, ring);

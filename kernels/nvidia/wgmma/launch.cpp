@@ -172,7 +172,6 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
   loadA = loadOf(kernel, majorOfA(gemm), gemm.m, gemm.a.stride != 0, tile.m, cluster.n, cluster.m);
   loadB = loadOf(kernel, majorOfB(gemm), gemm.n, gemm.b.stride != 0, tile.n, cluster.m, 1);
   tma.width = kernel.exchanged ? tile.m : tile.n;
-  tma.prefetches = arrival.overlapsOwnKernel;
   if (problem.operation == Operation::grouped) {
     encodePatterns(driver, kernel, arguments);
     return arguments;
@@ -209,6 +208,8 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
         policyFor(gemm, gemm.a, gemm.typeA, schedule.order.columns == 1 || (oneRound && gemm.m >= gemm.n));
     loadB.policy =
         policyFor(gemm, gemm.b, gemm.typeB, schedule.order.rows == 1 || (oneRound && gemm.m < gemm.n));
+    tma.prefetchSteps = arrival.overlapsOwnKernel ? 4 : 0;
+    tma.admitSteps = schedule.tiles <= schedule.workers.value && schedule.streamedTiles == 0 ? 3 : 0;
   }
   tma.path = storePathOf(gemm, kernel.fastEpilogues);
   if (tma.path == StorePath::tma) {
@@ -220,6 +221,9 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
                     outputBoxOf(kernel, bytes, width));
     };
     tma.d = output(gemm.d, whole);
+    // L2 cannot keep such a D for its reader, and writes it back faster in the order in which it came.
+    if (gemm.m * gemm.n * problem.batch > arrival.cacheBytes / bytes)
+      tma.storePolicy = CachePolicy::evictFirst;
     arguments.rest.d = rest == 0 ? tma.d : output(gemm.d, rest);
     if (gemm.c.data != nullptr) tma.c = output(gemm.c, whole);
     if (gemm.extras.aux.data != nullptr) {

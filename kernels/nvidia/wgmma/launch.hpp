@@ -12,6 +12,7 @@ struct Arrival {
   // Where they land otherwise. The clusters of one GPC get neighbouring tiles, so that their requests to L2
   // merge.
   std::span<const uint32_t> pairsByGroup;
+  int64_t cacheBytes;
 };
 
 // Adds the tensor maps and the choices that are made at launch.

@@ -27,8 +27,7 @@ class MainLoop {
   // launch's, which every group shares. `gemm` is the group's.
   GEMMLT_DEVICE void run(const GemmArguments& launch, const GemmArguments& gemm, const Assignment& tile,
                          Accumulators& acc) {
-    gathers_ =
-        kShape.gathersTokens() && !kShape.permutesTokens() && launch.extras.gatheredIndices != nullptr;
+    gathers_ = kShape.gathersTokens() && !kShape.permutesTokens() && launch.extras.gatheredIndices != nullptr;
     if constexpr (kShape.pingPong) {
       shared_.turn(consumer_.index).wait(turn_ ^ (consumer_.index == 0 ? 1 : 0));
       turn_ ^= 1;

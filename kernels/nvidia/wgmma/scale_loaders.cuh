@@ -155,8 +155,8 @@ class ScaleLoader {
     shared.full(ring.stage).arriveAfterCopies();
   }
 
-  GEMMLT_DEVICE void prefetch(const Assignment& tile) const {
-    if (tile.steps == 0) return;
+  GEMMLT_DEVICE void prefetch(const Assignment& tile, uint32_t steps) const {
+    if (lesser(tile.steps, steps) == 0) return;
     first_.prefetch(tile.firstStep);
     second_.prefetch(tile.firstStep);
   }

@@ -84,10 +84,9 @@ class TmaLoader {
 
   // Starts an operand that streams from memory on its way to L2. That is safe while the previous kernel may
   // still write it, and keeps memory busy between the two kernels.
-  GEMMLT_DEVICE void prefetch(const Assignment& tile) const {
-    constexpr uint32_t kSteps = 4;
+  GEMMLT_DEVICE void prefetch(const Assignment& tile, uint32_t most) const {
     const uint32_t steps =
-        alongK_ && boxes_ > 0 && policy_ == CachePolicy::evictFirst ? lesser(kSteps, tile.steps) : 0;
+        alongK_ && boxes_ > 0 && policy_ == CachePolicy::evictFirst ? lesser(most, tile.steps) : 0;
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < steps; ++step) {
       if (electLane())
@@ -145,7 +144,7 @@ class TmaPixels {
   }
 
   // Every tap reads the input again, so it does not stream.
-  GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/) {}
+  GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/, uint32_t /*steps*/) {}
 
  private:
   const ConvolutionView& view_;

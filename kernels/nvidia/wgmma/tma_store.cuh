@@ -292,7 +292,8 @@ class TmaStore {
     const bool whole = kShape.grouped || subtile.width == boxWidth(sizeof(Element));
     const TensorMap& map = toAux ? (whole ? tma_.c : rest_.aux) : (whole ? tma_.d : rest_.d);
     forEachBox<Element>(subtile, [&](uint32_t down, uint32_t across, Shared from) {
-      storeBox(map, from, originOf(tile, gemm_.d, down, across));
+      storeBox(map, from, originOf(tile, gemm_.d, down, across),
+               kShape.grouped ? CachePolicy::normal : tma_.storePolicy);
     });
     commitStores();
   }

@@ -44,7 +44,7 @@ class TokenGatherer {
     shared.full(ring.stage).arriveAfterCopies();
   }
 
-  GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/) {}
+  GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/, uint32_t /*steps*/) {}
 
  private:
   static constexpr int kLanesOfLine = kRowBytes / kChunkBytes;

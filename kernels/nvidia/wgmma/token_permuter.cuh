@@ -42,7 +42,7 @@ class TokenCopier {
     shared.unpermuted(ring.stage).arriveAfterCopies();
   }
 
-  GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/) {}
+  GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/, uint32_t /*steps*/) {}
 
  private:
   uint32_t rowBytes_;
@@ -75,7 +75,7 @@ class TokenPermuter {
     shared.full(ring.stage).arriveIf(electLane());
   }
 
-  GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/) {}
+  GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/, uint32_t /*steps*/) {}
 
  private:
   static constexpr int kPanelBytes = kShape.tileN * kRowBytes;

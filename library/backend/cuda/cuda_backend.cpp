@@ -87,8 +87,9 @@ class CudaBackend : public GpuBackend {
       return GpuBackend::enqueueGemm(problem, plan, gemm, stream);
     // Beside a repacking, workgroups would land at random, which costs more than an early start gains.
     const EarlyStart start(driver_, stream, !plan.repacking);
-    const nvidia::wgmma::Arguments arguments = nvidia::wgmma::argumentsOf(
-        driver_, problem, plan, kernel, gemm, {start.overlapsOwnKernel(), pairsByGroup_});
+    const nvidia::wgmma::Arguments arguments =
+        nvidia::wgmma::argumentsOf(driver_, problem, plan, kernel, gemm,
+                                   {start.overlapsOwnKernel(), pairsByGroup_, device_.logic.l2Bytes});
     if (gemm.table.kernelData != nullptr && !gemm.table.handedOver)
       enqueue(supportKernel(ArgumentLayout::groupMaps), gemm.table.count, arguments, stream);
     const std::optional<size_t> compact = nvidia::wgmma::compactEntryFor(kernel, arguments);

@@ -5,6 +5,7 @@
 
 #include "clients/workloads/console.hpp"
 #include "library/support/error.hpp"
+#include "library/support/hash.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -32,10 +33,11 @@ int launchesPerSample(Workload& workload, const Contender& contender, const Meth
                                              method.minLaunches, method.maxLaunches));
 }
 
-// Every contender once in each round, in a new order.
-std::vector<size_t> shuffledRounds(size_t count, size_t rounds) {
+// Every contender once in each round, in a new order. Problems differ in their orders, or the place that
+// power throttling favours would favour one side of a whole suite.
+std::vector<size_t> shuffledRounds(const Workload& workload, size_t count, size_t rounds) {
   std::vector<size_t> order(rounds * count);
-  Random random(count);
+  Random random(BytewiseHash{}(workload.request().matmul.problem));
   for (size_t step = 0; step < order.size(); ++step) {
     const size_t place = step % count;
     order[step] = place;
@@ -56,7 +58,7 @@ Samples sampleBackToBack(Workload& workload, std::span<const Contender> contende
   }
   // The first replay of a graph also uploads it.
   const size_t warmRounds = workload.rig().runtime.simulated() ? 0 : 1;
-  const std::vector<size_t> order = shuffledRounds(count, warmRounds + method.rounds);
+  const std::vector<size_t> order = shuffledRounds(workload, count, warmRounds + method.rounds);
   const auto times = workload.rig().queue.time(order.size(), [&](size_t step) { graphs[order[step]](); });
   Samples samples(count);
   for (size_t step = warmRounds * count; step < order.size(); ++step)
@@ -70,7 +72,7 @@ Samples sampleInModel(Workload& workload, std::span<const Contender> contenders,
   const Queue& queue = workload.rig().queue;
   const Buffer flushed = workload.rig().runtime.allocate(kFlushBytes);
   for (const Contender& contender : contenders) launchOnNextCopy(workload, contender);  // Loads its kernels.
-  const std::vector<size_t> order = shuffledRounds(contenders.size(), method.rounds);
+  const std::vector<size_t> order = shuffledRounds(workload, contenders.size(), method.rounds);
   const auto times = queue.time(2 * order.size(), [&](size_t step) {
     if (step % 2 != 0) return launchOnNextCopy(workload, contenders[order[step / 2]]);
     queue.fill(flushed.get(), std::byte{0}, kFlushBytes);

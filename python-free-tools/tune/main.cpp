@@ -36,6 +36,7 @@ struct Arguments {
   double minGflop = 0;
   bool roundSizes = false;
   bool layers = false;
+  bool decode = false;
   Form form;
   bool verify = false;
   std::string fit;
@@ -103,9 +104,12 @@ void declare(CLI::App& app, Arguments& arguments) {
       ->needs(sample);
   app.add_flag("--layers", arguments.layers, "Only linear layers, at the token counts of a prefill")
       ->needs(sample);
+  app.add_flag("--decode", arguments.decode, "Only linear layers, at 1 to 128 tokens")
+      ->needs(sample)
+      ->excludes("--layers");
   app.add_flag("--experts", arguments.form.experts, "Only layers of experts, as groups in device memory")
       ->needs(sample)
-      ->excludes("--layers", "--round_sizes");
+      ->excludes("--layers", "--decode", "--round_sizes");
   app.add_flag("--block_scales", arguments.form.blockScales, "FP8 with 128x128 scales on A and 1x128 on B")
       ->needs(sample);
   app.add_flag("-v,--verify", arguments.verify, "Check every plan, not only the first choice and the fastest")
@@ -162,8 +166,8 @@ ExitCode runSample(const Arguments& arguments) {
     fail(kInvalid, "--min_gflop is {}, but must be at most half of --max_gflop, {}", arguments.minGflop,
          maxGflop);
   }
-  const Sizes sizes{1e9 * maxGflop, 1e9 * arguments.minGflop, arguments.roundSizes, arguments.layers,
-                    arguments.form};
+  const Sizes sizes{1e9 * maxGflop,   1e9 * arguments.minGflop, arguments.roundSizes,
+                    arguments.layers, arguments.decode,         arguments.form};
   std::vector<Request> requests;
   for (const Problem& problem : sampleShapes(arguments.sample, arguments.seed, shares, sizes)) {
     MatmulCase matmul{problem};

@@ -64,9 +64,9 @@ Problem draw(Random& random, TypeSet types, bool round, Form form) {
   return measuredProblem(types, layout, m, n, k, batch, form);
 }
 
-Problem drawLayer(Random& random, TypeSet types, Form form) {
+Problem drawLayer(Random& random, TypeSet types, Range tokens, Form form) {
   const int64_t m = logUniform(random, {1024, 32768}, 256);
-  const int64_t n = logUniform(random, {130, 4200}, 1);
+  const int64_t n = logUniform(random, tokens, 1);
   const int64_t k = logUniform(random, {1536, 20480}, 256);
   return measuredProblem(types, {Transpose::yes, Transpose::no}, m, n, k, 1, form);
 }
@@ -93,7 +93,8 @@ Problem drawWithin(Random& random, TypeSet types, Sizes sizes) {
   constexpr int kMaxDraws = 1'000'000;
   for (int i = 0; i < kMaxDraws; ++i) {
     const Problem problem = sizes.form.experts ? drawExperts(random, types, sizes.form)
-                            : sizes.layers     ? drawLayer(random, types, sizes.form)
+                            : sizes.layers     ? drawLayer(random, types, {130, 4200}, sizes.form)
+                            : sizes.decode     ? drawLayer(random, types, {1, 128}, sizes.form)
                                                : draw(random, types, sizes.round, sizes.form);
     if (fits(problem, sizes)) return problem;
   }

@@ -31,6 +31,7 @@ struct Sizes {
   double minFlops = 0;
   bool round = false;   // Each has three significant bits at most, as 14336 has.
   bool layers = false;  // They are TN, with 130 to 4,200 tokens and other sides in multiples of 256.
+  bool decode = false;  // The same, with 1 to 128 tokens.
   Form form{};          // Either makes them TN. Experts are 8 to 128, of 4 to 512 tokens.
 };
 

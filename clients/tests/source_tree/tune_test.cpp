@@ -150,6 +150,11 @@ TEST(SampleShapes, CanBeLayersAtAnyCountOfTokens) {
     EXPECT_EQ((problem.m | problem.k) % 256, 0);
     odd += static_cast<int>(problem.n % 2);
   }
+  for (const Problem& problem : sampleShapes(50, 1, {{kBbs}}, {.maxFlops = 4e11, .decode = true})) {
+    EXPECT_EQ(nameOf(problem.layout), "TN");
+    EXPECT_LE(problem.n, 128);
+    EXPECT_EQ(problem.m % 256 + problem.k % 256, 0);
+  }
   EXPECT_GT(odd, 10);
 }
 

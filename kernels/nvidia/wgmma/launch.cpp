@@ -131,6 +131,15 @@ Load loadOf(const Kernel& kernel, Major major, int64_t size, bool batched, int s
           .batched = batched};
 }
 
+// A deep prefetch delays the first loads, so it pays only where the loop then runs far faster than memory,
+// and has the steps to catch up.
+uint8_t prefetchStepsOf(const GemmArguments& gemm, const Kernel& kernel, const Extent3& cluster) {
+  constexpr uint32_t kLeast = 4;
+  constexpr uint32_t kMost = 10;
+  if (std::min(gemm.m, gemm.n) > kInstructionRows || !kernel.limits.oneType) return kLeast;
+  return static_cast<uint8_t>(std::clamp(gemm.schedule.tileSteps.value / cluster.k / 4, kLeast, kMost));
+}
+
 // The device replaces all but the element type and the swizzle.
 void encodePatterns(const Driver& driver, const Kernel& kernel, Arguments& arguments) {
   const GemmArguments& gemm = arguments.gemm;
@@ -208,8 +217,9 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
         policyFor(gemm, gemm.a, gemm.typeA, schedule.order.columns == 1 || (oneRound && gemm.m >= gemm.n));
     loadB.policy =
         policyFor(gemm, gemm.b, gemm.typeB, schedule.order.rows == 1 || (oneRound && gemm.m < gemm.n));
-    tma.prefetchSteps = arrival.overlapsOwnKernel ? 4 : 0;
-    tma.admitSteps = schedule.tiles <= schedule.workers.value && schedule.streamedTiles == 0 ? 3 : 0;
+    if (arrival.overlapsOwnKernel) tma.prefetchSteps = prefetchStepsOf(gemm, kernel, cluster);
+    // The next kernel takes about that many steps to arrive and start prefetching.
+    if (schedule.tiles <= schedule.workers.value && schedule.streamedTiles == 0) tma.admitSteps = 3;
   }
   tma.path = storePathOf(gemm, kernel.fastEpilogues);
   if (tma.path == StorePath::tma) {

@@ -41,7 +41,7 @@ struct DeviceLogic {
   std::map<std::string, double, std::less<>> flopsPerCycle;
   std::string modelSource;  // Where the constants came from: fitted, or derived from data sheets.
   ModelConstants model;
-  // By kernel name, the share of the peak rate that its main loop reaches. Others have matrixEfficiency.
+  // By kernel name, a factor on the nominal rate of its main loop. Others have matrixEfficiency.
   std::map<std::string, double, std::less<>> efficiencies{};
 
   // Into how many equal sets of whole chiplets the device is cut if each has that many units. 0 if no cut

@@ -128,7 +128,7 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
                cacheTime_ * model_.powerCache;
 }
 
-// Loads are issued for whole laps of the stages, and for lines that the tile lacks. No cache keeps A for the
+// Loads are issued for whole rounds of the stages, and for lines that the tile lacks. No cache keeps A for the
 // next column of tiles.
 void CostModel::priceDirectLoads(const Problem& problem, const ProblemCosts& costs) {
   const int32_t columns = problem.n <= kernel_.waveTile.n ? kernel_.waveTile.n : kernel_.tile.n;

@@ -231,6 +231,7 @@ kernels:
       - {tile: 192x128x64, narrowest: 104, stages: 4, ping_pong: true, clusters: [1x2x1]}
       - {tile: 192x192x64, narrowest: 168, stages: 4, consumers: 3, clusters: [2x1x1, 1x2x1]}
       - {tile: 192x128x64, narrowest: 104, stages: 4, consumers: 3, clusters: [2x2x1, 1x2x1, 2x1x1]}
+      - {tile: 192x112x64, narrowest: 104, stages: 5, consumers: 3, clusters: [1x2x1, 2x1x1], layouts: [NN, TN], stream_k: false}
       - {tile: 192x96x64, narrowest: 56, stages: 5, consumers: 3, clusters: [1x2x1, 2x2x1]}
       - {tile: 256x128x64, exchanged: true, narrowest: 200, stages: 4, clusters: [2x1x1, 1x2x1, 1x1x2]}
       - {tile: 192x128x64, exchanged: true, narrowest: 136, stages: 5, clusters: [1x1x1, 2x1x1, 1x2x1, 1x1x2]}
@@ -248,17 +249,17 @@ kernels:
     stream_k: true
     consumers: 1
     tiles:
-      - {tile: 192x80x64, stages: 6, clusters: [1x2x1, 2x1x1], layouts: [NN, TN], stream_k: false}
+      - {tile: 192x80x64, narrowest: 64, stages: 6, clusters: [1x2x1, 2x1x1], layouts: [NN, TN], stream_k: false}
       - {tile: 64x160x64, narrowest: 136, stages: 7, clusters: [1x2x1, 4x1x1, 1x2x2], layouts: [NN, TN], stream_k: false}
       - {tile: 96x64x64, exchanged: true, narrowest: 72, stages: 10, clusters: [1x2x1, 2x1x1], layouts: [TN], stream_k: false}
       - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [1x1x1, 1x2x1, 2x1x1]}
       - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [4x1x1, 1x1x2, 1x2x2], stream_k: false}
-      - {tile: 64x128x64, narrowest: 104, stages: 9, clusters: [2x1x1, 1x2x1], layouts: [NN, TN], stream_k: false}
+      - {tile: 64x128x64, narrowest: 104, stages: 9, clusters: [2x1x1, 1x2x1, 4x1x1, 4x2x1], layouts: [NN, TN], stream_k: false}
       - {tile: 64x128x64, stages: 4, stream_k: false}
       - {tile: 64x64x64, exchanged: true, narrowest: 40, stages: 12, clusters: [1x1x1, 1x2x1, 2x1x1, 4x1x1, 1x1x2], stream_k: false}
-      - {tile: 64x96x64, narrowest: 72, stages: 10, clusters: [1x2x1, 4x1x1, 2x2x1, 1x1x2], stream_k: false}
+      - {tile: 64x96x64, narrowest: 72, stages: 10, clusters: [1x2x1, 4x1x1, 2x2x1, 4x2x1, 1x1x2], stream_k: false}
       - {tile: 64x64x64, stages: 12, clusters: [1x1x1, 1x2x1, 2x2x1, 1x1x2, 1x1x4]}
-      - {tile: 64x64x64, stages: 12, clusters: [2x1x2], stream_k: false}
+      - {tile: 64x64x64, stages: 12, clusters: [2x1x2, 4x1x1, 4x2x1], stream_k: false}
       - {tile: 64x32x64, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4]}
       - {tile: 64x32x64, stages: 16, clusters: [1x2x1, 4x1x1], stream_k: false}
       - {tile: 64x32x64, stages: 8, clusters: [1x1x1, 1x2x1, 1x1x2, 1x1x4], layouts: [NN, TN], stream_k: false}

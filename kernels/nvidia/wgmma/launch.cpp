@@ -87,12 +87,15 @@ OperandMaps encodeOperand(const Driver& driver, const Tensor& tensor, Major majo
 }
 
 // Memory serves 256 bytes of a row much faster than two halves that come a step apart. But where rows
-// straddle those, L2 would fetch far more than is read.
-TensorPromotion promotionFor(const Tensor& tensor, Major major) {
+// straddle those, L2 would fetch far more than is read. Behind one of our own kernels, the shorter runs are
+// up to 3% faster on most cards.
+TensorPromotion promotionFor(const Tensor& tensor, Major major, const Arrival& arrival) {
   constexpr uintptr_t kRunBytes = 256;
   const uintptr_t starts =
       reinterpret_cast<uintptr_t>(tensor.data) | (tensor.ld | tensor.stride) * tensor.elementBytes;
-  return major == Major::k && starts % kRunBytes == 0 ? TensorPromotion::bytes256 : TensorPromotion::bytes128;
+  return major == Major::k && !arrival.overlapsOwnKernel && starts % kRunBytes == 0
+             ? TensorPromotion::bytes256
+             : TensorPromotion::bytes128;
 }
 
 // The corners bound the windows' first taps.
@@ -201,7 +204,7 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
                     tmaElements(type, matrix.ld),
                     tmaElements(type, matrix.stride),
                     true};
-      tensor.promotion = promotionFor(tensor, major);
+      tensor.promotion = promotionFor(tensor, major, arrival);
       return encodeOperand(driver, tensor, major, tileSide, {boxDepthOf(type, kernel), boxLines});
     };
     tma.operands[0] = operand(gemm.a, gemm.typeA, majorOfA(gemm), gemm.m, kernel.tile.m, loadA.lines);

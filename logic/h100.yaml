@@ -11,157 +11,167 @@ hardware:
   flops_per_cycle: {HHS: 4096, HSS: 4096, BBS: 4096, BSS: 4096, HF8*: 4096, F8H*: 4096, SSX: 2048, I8*: 8192,
                     F8*: 8192, B8*: 8192, F8B8*: 8192, B8F8*: 8192, S: 256, D: 256}
 model:
-  source: fitted to 116649 plans of 2681 problems
-  launch_us: 1.362
-  cluster_launch_us: 0.0005689
-  neighbour_launch_us: 0.218
-  support_us: 2.303
-  lone_launch_us: 0.08589
+  source: fitted to 85897 plans of 3655 problems
+  launch_us: 1.887
+  cluster_launch_us: 0.0004244
+  neighbour_launch_us: 0.1241
+  support_us: 2.769
+  lone_launch_us: 0.138
+  late_start_us: 0.3644
   first_step_us: 0.3247
   matrix_efficiency: 0.9015
-  async_copy_cycles: 0.0788
-  promotion_cost: 0.002715
+  async_copy_cycles: 0.08768
+  promotion_cost: 0.004629
   transposing_cycles: 85
   widening_cycles: 0.04434
   lone_widening_cycles: 0.0669
-  team_cost: 0.009725
-  lockstep_cost: 0.0161
+  team_cost: 0.009588
+  lockstep_cost: 0.01263
   busy_slowdown: 0.05577
-  step_cycles: 232.2
-  operand_read_cycles: 0.01028
-  load_latency_us: 1.041
-  multicast_latency_cost: 0.1778
-  unit_load_bytes: 75.83
-  general_load_bytes: 9.998
+  step_cycles: 233.3
+  operand_read_cycles: 0.01044
+  load_latency_us: 1.011
+  multicast_latency_cost: 0.1713
+  unit_load_bytes: 70.77
+  general_load_bytes: 8.181
   general_byte_cost: 1.07
-  general_contention: 0.1421
-  load_line_cost: 0.02004
-  load_sector_cost: 0.1717
-  narrow_load_cost: 0.6851
-  cache_bytes: 42.4
-  cache_line_cost: 0.1289
-  cache_sector_cost: 0.3703
-  unicast_line_cost: 0.08117
-  multicast_cost: 0.01564
-  merge_gain: 0.5458
-  split_cache_cost: 0.3339
-  hot_rows: 5.874
-  clipped_row_cost: 1.216
-  idle_cache_loss: 0.4602
-  cluster_cache_loss: 0.362
-  half_miss_size: 2.061
-  memory_efficiency: 0.8963
-  unit_read_us: 10.57
-  memory_line_cost: 0.07762
-  narrow_read_cost: 0.05039
-  shared_read_cost: 0.3515
-  shallow_read_cost: 0.35
-  crowded_read_cost: 0.01624
-  open_lines_cost: 0.002531
-  stream_cache_loss: 0.1011
-  write_cost: 1.315
-  write_sector_cost: 0.4865
-  repack_cost: 0.943
+  general_contention: 0.2378
+  load_line_cost: 0.02193
+  load_sector_cost: 0.09624
+  narrow_load_cost: 0.6045
+  cache_bytes: 43.59
+  cache_line_cost: 0.09961
+  cache_sector_cost: 0.5692
+  unicast_line_cost: 0.04768
+  multicast_cost: 0.01936
+  merge_gain: 0.5333
+  placement_gain: 1.518
+  split_cache_cost: 0.2425
+  hot_rows: 1.727
+  clipped_row_cost: 1.49
+  idle_cache_loss: 0.4442
+  cluster_cache_loss: 0.1596
+  half_miss_size: 1.803
+  memory_efficiency: 0.9247
+  unit_read_us: 15.04
+  memory_line_cost: 0.02826
+  narrow_read_cost: 0.02622
+  shared_read_cost: 0.3372
+  shallow_read_cost: 0.3336
+  crowded_read_cost: 0.01181
+  sparse_read_gain: 0.07441
+  uneven_read_cost: 0.01264
+  neighbour_read_cost: 0.01142
+  open_lines_cost: 0.002137
+  stream_cache_loss: 0.09197
+  write_cost: 1.159
+  write_sector_cost: 0.6084
+  repack_cost: 1.032
   tile_us: 0.3383
   store_bytes: 41.18
   team_store_cycles: 0.02642
   direct_store_cycles: 0.2184
   full_epilogue_cycles: 1.628  # Not fitted, as few plans of the sample depend on it.
-  tile_sector_cost: 0.2279
+  tile_sector_cost: 0.2463
   lone_store_cost: 0.1215
   gelu_cycles: 0.141
   exposed_tile_share: 1.069
   tile_gap_us: 0.1383
   group_tile_us: 3.335
-  cluster_sum_us: 0.1076
-  cluster_sum_cycles: 0.04772
-  fixup_us: 1.399
-  stream_us: 0.8704
-  fixup_overlap_gain: 0.526
-  fixup_round_us: 0.08589
-  fixup_bytes: 92.26
-  fixup_cache_bytes: 11.81
+  cluster_sum_us: 0.1357
+  cluster_sum_cycles: 0.06042
+  fixup_us: 1.35
+  stream_us: 1.011
+  fixup_overlap_gain: 0.5206
+  fixup_round_us: 0.124
+  fixup_bytes: 108.6
+  lone_fixup_cost: 1.127
+  fixup_cache_bytes: 14.87
   power_matrix: 0.5519
   power_operand_read: 0.1974
   power_cache: 0.007602
   efficiency:
-    sm_90a_F8_MT128x128x128_MI64x128x32_EX_WB_S6_BS128: 0.818
-    sm_90a_F8_MT128x128x128_MI64x128x32_S6: 0.917
-    sm_90a_F8_MT128x128x128_MI64x128x32_S6_BS128: 0.662
-    sm_90a_F8_MT128x128x128_MI64x128x32_S6_BS128_GG: 0.759
-    sm_90a_F8_MT128x208x128_MI64x208x32_S4: 0.903
-    sm_90a_F8_MT128x256x128_MI64x128x32_EX_WB_S4_BS128: 0.825
-    sm_90a_F8_MT128x256x128_MI64x128x32_EX_WB_S4_BS128_GG: 0.897
+    sm_90a_F8_MT128x128x128_MI64x128x32_EX_WB_S6_BS128: 0.799
+    sm_90a_F8_MT128x128x128_MI64x128x32_S6: 0.934
+    sm_90a_F8_MT128x128x128_MI64x128x32_S6_BS128: 0.613
+    sm_90a_F8_MT128x128x128_MI64x128x32_S6_BS128_GG: 0.676
+    sm_90a_F8_MT128x208x128_MI64x208x32_S4: 0.911
+    sm_90a_F8_MT128x256x128_MI64x128x32_EX_WB_S4_BS128: 0.807
+    sm_90a_F8_MT128x256x128_MI64x128x32_EX_WB_S4_BS128_GG: 0.941
     sm_90a_F8_MT128x32x128_MI64x32x32_S8_GG: 0.901
     sm_90a_F8_MT128x64x128_MI64x64x32_S8: 0.902
-    sm_90a_F8_MT160x128x128_MI64x160x32_EX_WB_S5_BS128: 0.840
-    sm_90a_F8_MT176x128x128_MI64x176x32_EX_S5: 0.902
-    sm_90a_F8_MT192x128x128_MI64x192x32_EX_WB_S4_BS128: 0.905
-    sm_90a_F8_MT192x128x128_MI64x192x32_EX_WB_S4_BS128_GG: 1.082
-    sm_90a_F8_MT256x128x128_MI64x128x32_S4: 0.909
-    sm_90a_F8_MT256x128x128_MI64x128x32_S4_GG: 0.894
-    sm_90a_F8_MT64x128x128_MI64x128x32_WG1_S8: 0.894
+    sm_90a_F8_MT160x128x128_MI64x160x32_EX_WB_S5_BS128: 0.820
+    sm_90a_F8_MT176x128x128_MI64x176x32_EX_S5: 0.914
+    sm_90a_F8_MT192x128x128_MI64x192x32_EX_WB_S4_BS128: 0.879
+    sm_90a_F8_MT192x128x128_MI64x192x32_EX_WB_S4_BS128_GG: 1.122
+    sm_90a_F8_MT256x128x128_MI64x128x32_S4: 0.911
+    sm_90a_F8_MT256x128x128_MI64x128x32_S4_GG: 0.889
+    sm_90a_F8_MT64x128x128_MI64x128x32_WG1_S8: 0.878
     sm_90a_F8_MT64x128x128_MI64x64x32_EX_WB_S8_BS128: 0.901
     sm_90a_F8_MT64x16x128_MI64x16x32_WG1_S8: 0.902
     sm_90a_F8_MT64x16x128_MI64x16x32_WG1_S8_BS128: 0.901
     sm_90a_F8_MT64x32x128_MI64x32x32_WG1_S16: 0.902
     sm_90a_F8_MT64x32x128_MI64x32x32_WG1_S16_BS128: 0.901
     sm_90a_F8_MT64x64x128_MI64x64x32_GEN_WG1_S3: 0.902
+    sm_90a_F8_MT64x64x128_MI64x64x32_GEN_WG1_S3_BS128_GG: 0.901
+    sm_90a_F8_MT64x64x128_MI64x64x32_GEN_WG1_S3_GG: 0.901
     sm_90a_F8_MT64x64x128_MI64x64x32_WG1_S12: 0.902
     sm_90a_F8_MT64x64x128_MI64x64x32_WG1_S12_BS128: 0.901
-    sm_90a_F8_MT96x128x128_MI64x96x32_EX_WB_S7_BS128: 0.742
-    sm_90a_I8_MT128x128x128_MI64x128x32_PP_S6: 0.906
-    sm_90a_I8_MT128x256x128_MI64x256x32_S4: 0.906
-    sm_90a_I8_MT224x128x128_MI64x224x32_EX_S4: 0.906
+    sm_90a_F8_MT96x128x128_MI64x96x32_EX_WB_S7_BS128: 0.722
+    sm_90a_I8_MT128x128x128_MI64x128x32_PP_S6: 0.898
+    sm_90a_I8_MT128x256x128_MI64x256x32_S4: 0.913
+    sm_90a_I8_MT224x128x128_MI64x224x32_EX_S4: 0.932
     sm_90a_I8_MT64x32x128_MI64x32x32_WG1_S16: 0.902
     sm_90a_I8_MT64x64x128_MI64x64x32_GEN_WG1_S3: 0.902
     sm_90a_I8_MT64x64x128_MI64x64x32_WG1_S12: 0.902
-    sm_90a_MT128x112x64_MI64x112x16_S6: 0.900
-    sm_90a_MT128x128x32_MI16x8x8_W2x4_S3: 1.010
-    sm_90a_MT128x128x64_MI64x128x16_EX_S6: 0.912
+    sm_90a_MT128x112x64_MI64x112x16_S6: 0.896
+    sm_90a_MT128x128x32_MI16x8x8_W2x4_S3: 1.031
+    sm_90a_MT128x128x64_MI64x128x16_EX_S6: 0.902
     sm_90a_MT128x128x64_MI64x128x16_GEN_S3: 0.902
-    sm_90a_MT128x128x64_MI64x128x16_PP_S6: 0.895
-    sm_90a_MT128x128x64_MI64x128x16_S6: 0.913
-    sm_90a_MT128x144x64_MI64x144x16_S5: 0.915
-    sm_90a_MT128x160x64_MI64x160x16_PP_S5: 0.899
-    sm_90a_MT128x160x64_MI64x160x16_S5: 0.900
-    sm_90a_MT128x16x16_MI16x8x8_W4x1_S5: 1.034
-    sm_90a_MT128x16x32_FMA_W4x1_S4: 0.989
-    sm_90a_MT128x192x64_MI64x128x16_WG3_EX_S5: 0.928
-    sm_90a_MT128x192x64_MI64x192x16_PP_S4: 0.894
-    sm_90a_MT128x192x64_MI64x192x16_S4: 0.906
-    sm_90a_MT128x208x64_MI64x208x16_PP_S4: 0.892
-    sm_90a_MT128x224x64_MI64x224x16_S4: 0.904
-    sm_90a_MT128x256x64_MI64x256x16_S4: 0.893
-    sm_90a_MT128x256x64_MI64x256x16_S4_GG: 0.912
+    sm_90a_MT128x128x64_MI64x128x16_PP_S6: 0.896
+    sm_90a_MT128x128x64_MI64x128x16_S6: 0.905
+    sm_90a_MT128x144x64_MI64x144x16_S5: 0.904
+    sm_90a_MT128x160x64_MI64x160x16_PP_S5: 0.885
+    sm_90a_MT128x160x64_MI64x160x16_S5: 0.893
+    sm_90a_MT128x16x16_MI16x8x8_W4x1_S5: 1.115
+    sm_90a_MT128x16x32_FMA_W4x1_S4: 0.898
+    sm_90a_MT128x192x64_MI64x128x16_WG3_EX_S5: 0.916
+    sm_90a_MT128x192x64_MI64x192x16_PP_S4: 0.885
+    sm_90a_MT128x192x64_MI64x192x16_S4: 0.896
+    sm_90a_MT128x208x64_MI64x208x16_PP_S4: 0.882
+    sm_90a_MT128x224x64_MI64x224x16_S4: 0.899
+    sm_90a_MT128x256x64_MI64x256x16_S4: 0.894
+    sm_90a_MT128x256x64_MI64x256x16_S4_GG: 0.904
     sm_90a_MT128x32x64_MI64x32x16_S8_GG: 0.901
-    sm_90a_MT128x64x32_FMA_W2x2_S4: 1.095
-    sm_90a_MT128x64x32_MI16x8x8_W4x2_S4: 1.056
+    sm_90a_MT128x64x32_FMA_W2x2_S4: 1.046
+    sm_90a_MT128x64x32_MI16x8x8_W4x2_S4: 1.080
     sm_90a_MT128x64x64_MI64x64x16_S8: 0.902
     sm_90a_MT128x96x64_MI64x96x16_S6: 0.912
-    sm_90a_MT128x96x64_MI64x96x16_S7: 0.890
-    sm_90a_MT144x128x64_MI64x144x16_EX_S6: 0.878
+    sm_90a_MT128x96x64_MI64x96x16_S7: 0.892
+    sm_90a_MT144x128x64_MI64x144x16_EX_S6: 0.877
     sm_90a_MT160x256x64_MI64x160x16_EX_S4: 0.872
-    sm_90a_MT192x128x64_MI64x128x16_PP_S4: 0.872
-    sm_90a_MT192x128x64_MI64x128x16_WG3_S4: 0.898
-    sm_90a_MT192x128x64_MI64x192x16_EX_S5: 0.887
-    sm_90a_MT192x128x64_MI64x192x16_PP_EX_S4: 0.892
-    sm_90a_MT192x192x64_MI64x192x16_WG3_S4: 0.923
+    sm_90a_MT192x128x64_MI64x128x16_PP_S4: 0.865
+    sm_90a_MT192x128x64_MI64x128x16_WG3_S4: 0.883
+    sm_90a_MT192x128x64_MI64x192x16_EX_S5: 0.879
+    sm_90a_MT192x128x64_MI64x192x16_PP_EX_S4: 0.875
+    sm_90a_MT192x192x64_MI64x192x16_WG3_S4: 0.921
     sm_90a_MT192x80x64_MI64x80x16_WG1_S6: 0.902
     sm_90a_MT192x96x64_MI64x96x16_WG3_S5: 0.911
-    sm_90a_MT256x128x32_FMA_W2x4_S4: 1.023
-    sm_90a_MT256x128x64_MI64x128x16_S4: 0.892
-    sm_90a_MT256x128x64_MI64x128x16_S4_GG: 0.875
-    sm_90a_MT256x128x64_MI64x256x16_EX_S4: 0.895
+    sm_90a_MT256x128x32_FMA_W2x4_S4: 0.960
+    sm_90a_MT256x128x64_MI64x128x16_S4: 0.884
+    sm_90a_MT256x128x64_MI64x128x16_S4_GG: 0.857
+    sm_90a_MT256x128x64_MI64x256x16_EX_S4: 0.889
     sm_90a_MT256x160x64_MI64x160x16_S4: 0.883
     sm_90a_MT256x64x64_MI64x64x16_S4_GG: 0.901
-    sm_90a_MT32x64x32_FMA_W1x4_S6: 0.980
-    sm_90a_MT32x64x32_MI16x8x8_W1x4_S3: 1.112
-    sm_90a_MT64x128x64_MI64x128x16_WG1_S4: 0.904
-    sm_90a_MT64x128x64_MI64x128x16_WG1_S8: 0.919
-    sm_90a_MT64x128x64_MI64x128x16_WG1_S9: 0.882
+    sm_90a_MT32x64x32_FMA_W1x4_S6: 0.900
+    sm_90a_MT32x64x32_MI16x8x8_W1x4_S3: 1.206
+    sm_90a_MT64x128x64_MI64x128x16_WG1_S4: 0.906
+    sm_90a_MT64x128x64_MI64x128x16_WG1_S8: 0.930
+    sm_90a_MT64x128x64_MI64x128x16_WG1_S9: 0.872
+    sm_90a_MT64x160x64_MI64x160x16_WG1_S7: 0.919
     sm_90a_MT64x16x64_MI64x16x16_WG1_S8: 0.902
     sm_90a_MT64x32x64_MI64x32x16_WG1_S16: 0.902
+    sm_90a_MT64x32x64_MI64x32x16_WG1_S8: 0.901
     sm_90a_MT64x64x64_MI64x64x16_GEN_WG1_DQ_S3: 0.901
     sm_90a_MT64x64x64_MI64x64x16_GEN_WG1_S3: 0.902
     sm_90a_MT64x64x64_MI64x64x16_GEN_WG1_S3_GG: 0.901
@@ -169,42 +179,43 @@ model:
     sm_90a_MT64x64x64_MI64x64x16_WG1_S12: 0.902
     sm_90a_MT64x96x64_MI64x96x16_WG1_S10: 0.904
     sm_90a_MT80x128x64_MI64x80x16_EX_S8: 0.902
-    sm_90a_MT96x128x64_MI64x96x16_EX_S7: 0.900
-    sm_90a_W4_MT128x128x128_MI64x128x16_DQ_S4: 0.871
-    sm_90a_W4_MT128x128x128_MI64x128x16_DQ_S4_GG: 0.843
-    sm_90a_W4_MT128x16x256_MI64x16x16_DQ_S7: 0.906
-    sm_90a_W4_MT128x192x128_MI64x192x16_DQ_S3: 0.968
-    sm_90a_W4_MT128x256x64_MI64x256x16_DQ_S5: 0.959
-    sm_90a_W4_MT128x32x256_MI64x32x16_DQ_S5: 0.963
-    sm_90a_W4_MT128x32x256_MI64x32x16_DQ_S5_GG: 0.826
-    sm_90a_W4_MT128x64x128_MI64x64x16_DQ_S7: 0.907
-    sm_90a_W4_MT192x16x256_MI64x16x16_WG3_DQ_S4_GG: 1.057
-    sm_90a_W4_MT192x16x256_MI64x16x16_WG3_DQ_S5: 0.966
-    sm_90a_W4_MT192x64x128_MI64x64x16_WG3_DQ_S5: 1.038
-    sm_90a_W4_MT64x16x256_MI64x16x16_WG1_DQ_S5: 0.868
-    sm_90a_W4_MT64x16x256_MI64x16x16_WG3_SL_DQ_S9: 0.757
-    sm_90a_W4_MT64x64x128_MI64x64x16_WG1_DQ_S4: 0.957
-    sm_90a_W4_MT64x8x256_MI64x8x16_WG3_SL_DQ_S12: 0.914
-    sm_90a_W8A8_MT128x128x128_MI64x128x32_PP_S6: 0.936
-    sm_90a_W8A8_MT128x256x128_MI64x256x32_S4: 0.964
+    sm_90a_MT96x128x64_MI64x96x16_EX_S7: 0.902
+    sm_90a_MT96x64x64_MI64x96x16_WG1_EX_S10: 0.902
+    sm_90a_W4_MT128x128x128_MI64x128x16_DQ_S4: 0.876
+    sm_90a_W4_MT128x128x128_MI64x128x16_DQ_S4_GG: 0.824
+    sm_90a_W4_MT128x16x256_MI64x16x16_DQ_S7: 0.926
+    sm_90a_W4_MT128x192x128_MI64x192x16_DQ_S3: 0.976
+    sm_90a_W4_MT128x256x64_MI64x256x16_DQ_S5: 0.965
+    sm_90a_W4_MT128x32x256_MI64x32x16_DQ_S5: 0.955
+    sm_90a_W4_MT128x32x256_MI64x32x16_DQ_S5_GG: 0.818
+    sm_90a_W4_MT128x64x128_MI64x64x16_DQ_S7: 0.915
+    sm_90a_W4_MT192x16x256_MI64x16x16_WG3_DQ_S4_GG: 1.100
+    sm_90a_W4_MT192x16x256_MI64x16x16_WG3_DQ_S5: 0.990
+    sm_90a_W4_MT192x64x128_MI64x64x16_WG3_DQ_S5: 1.033
+    sm_90a_W4_MT64x16x256_MI64x16x16_WG1_DQ_S5: 0.926
+    sm_90a_W4_MT64x16x256_MI64x16x16_WG3_SL_DQ_S9: 0.772
+    sm_90a_W4_MT64x64x128_MI64x64x16_WG1_DQ_S4: 0.944
+    sm_90a_W4_MT64x8x256_MI64x8x16_WG3_SL_DQ_S12: 0.948
+    sm_90a_W8A8_MT128x128x128_MI64x128x32_PP_S6: 0.950
+    sm_90a_W8A8_MT128x256x128_MI64x256x32_S4: 0.978
     sm_90a_W8A8_MT64x16x128_MI64x16x32_WG1_S8: 0.901
     sm_90a_W8A8_MT64x64x128_MI64x64x32_GEN_WG1_S3: 0.901
     sm_90a_W8A8_MT64x64x128_MI64x64x32_WG1_S12: 0.901
-    sm_90a_W8_MT128x128x128_MI64x128x16_DQ_S4: 0.889
-    sm_90a_W8_MT128x128x64_MI64x128x16_DQ_S8_GG: 0.903
-    sm_90a_W8_MT128x16x128_MI64x16x16_DQ_S9: 0.865
-    sm_90a_W8_MT128x256x64_MI64x256x16_DQ_S4: 0.998
-    sm_90a_W8_MT128x32x128_MI64x32x16_DQ_S8_GG: 0.896
-    sm_90a_W8_MT128x64x128_MI64x64x16_DQ_S6: 0.897
-    sm_90a_W8_MT64x16x128_MI64x16x16_SL_DQ_S16: 0.787
-    sm_90a_W8_MT64x16x128_MI64x16x16_WG1_DQ_S7: 0.936
-    sm_90a_X_MT128x128x32_MI64x128x8_S6: 0.915
-    sm_90a_X_MT128x224x32_MI64x224x8_S4: 0.932
-    sm_90a_X_MT128x256x32_MI64x256x8_S4: 0.972
-    sm_90a_X_MT224x128x32_MI64x224x8_EX_S4: 0.912
-    sm_90a_X_MT64x32x32_MI64x32x8_WG1_S16: 0.901
+    sm_90a_W8_MT128x128x128_MI64x128x16_DQ_S4: 0.895
+    sm_90a_W8_MT128x128x64_MI64x128x16_DQ_S8_GG: 0.904
+    sm_90a_W8_MT128x16x128_MI64x16x16_DQ_S9: 0.866
+    sm_90a_W8_MT128x256x64_MI64x256x16_DQ_S4: 1.009
+    sm_90a_W8_MT128x32x128_MI64x32x16_DQ_S8_GG: 0.894
+    sm_90a_W8_MT128x64x128_MI64x64x16_DQ_S6: 0.911
+    sm_90a_W8_MT64x16x128_MI64x16x16_SL_DQ_S16: 0.797
+    sm_90a_W8_MT64x16x128_MI64x16x16_WG1_DQ_S7: 0.921
+    sm_90a_X_MT128x128x32_MI64x128x8_S6: 0.963
+    sm_90a_X_MT128x224x32_MI64x224x8_S4: 0.940
+    sm_90a_X_MT128x256x32_MI64x256x8_S4: 0.985
+    sm_90a_X_MT224x128x32_MI64x224x8_EX_S4: 0.944
+    sm_90a_X_MT64x32x32_MI64x32x8_WG1_S16: 0.900
     sm_90a_X_MT64x64x32_MI64x64x8_GEN_WG1_S3: 0.902
-    sm_90a_X_MT64x64x32_MI64x64x8_WG1_S12: 0.893
+    sm_90a_X_MT64x64x32_MI64x64x8_WG1_S12: 0.875
 kernels:
   - family: tma
     types: [HHS, HSS, BBS, BSS]

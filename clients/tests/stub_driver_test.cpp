@@ -7,6 +7,7 @@
 #include "clients/tests/random_trial.hpp"
 #include "clients/tests/refusals.hpp"
 #include "library/backend/cuda/driver.hpp"
+#include "library/tuning/stored_solutions.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -166,6 +167,17 @@ const Scenario kCapture("first calls in a capture on the stub", [] {
 
 TEST_F(StubDriver, TheFirstCallsMayBeCapturedAndStartEarlyBehindKernelsThatAllowIt) {
   runChild(kCapture, {});
+}
+
+// Scattered, the readers of a row of weights would each fetch it from L2.
+TEST_F(StubDriver, ALayerThatNeedsItsClustersPlacedWaitsForAnIdleDevice) {
+  const Solution* paired = findStored(catalog(), "sm_90a_BBS_TN_MT128x128x64_MI64x128x16_PP_S6_CL2x1x1");
+  ASSERT_NE(paired, nullptr);
+  bool (*startsEarly)() = stubDriver()["gemmltStubLatestLaunchStartsEarly"];
+  expectLaunched(trialFor(*paired, 3072, 600, 8192, 1, Alignment::full));
+  EXPECT_FALSE(startsEarly());
+  expectLaunched(trialFor(*paired, 3072, 128, 8192, 1, Alignment::full));
+  EXPECT_TRUE(startsEarly()) << "each row has one reader";
 }
 
 // The other tests would pass on a stub that checked nothing.

@@ -2,12 +2,19 @@
 
 #include <algorithm>
 
+#include "library/select/placement.hpp"
 #include "library/select/tiny_tiling.hpp"
 
 namespace gemmlt {
 namespace {
 
 constexpr double kMergeReaders = 6;  // The other readers at which half of the gain is had.
+constexpr double kPlacedReaders =
+    12;  // With more, scattered clusters find each other as often as placed ones.
+
+// The smooth maximum finds a small gain in placement wherever L2 is busy at all, which the card does not
+// show.
+constexpr double kClearGain = 1.015;
 
 double ratio(int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
 
@@ -103,6 +110,7 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   aBytes_ = read(a, readersOfA, costs_.narrowCostOfA);
   bBytes_ = read(b, readersOfB, costs_.narrowCostOfB);
   if (kernel.loadPath == LoadPath::directToRegisters) priceDirectLoads(problem, problemCosts);
+  const bool placed = !grouped() && !logic_.unitGroups.empty() && isPlaced(solution, kernel);
   // Each of an operand's `readers` is a cluster, in which `sharers` take one multicast.
   const auto fetch = [&](const OperandCosts& operand, double bytes, double readers, int32_t sharers) {
     const double time = costs_.rowCacheTime * steps * static_cast<double>(problem.batch) * bytes *
@@ -114,6 +122,9 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
                      : time;
     cacheTime_ += merged;
     unmergedTime_ += time - merged;
+    if (!placed || sharers > 1 || readers < 2) return;
+    const double gain = model_.placementGain * operand.mergeGain / (1 + fourth(readers / kPlacedReaders));
+    scatteredTime_ += merged * gain / (1 + gain);
   };
   fetch(a, costs_.bytesOfA, readersOfA, cluster.n);
   fetch(b, costs_.bytesOfB, readersOfB, cluster.m);
@@ -128,8 +139,8 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
                cacheTime_ * model_.powerCache;
 }
 
-// Loads are issued for whole rounds of the stages, and for lines that the tile lacks. No cache keeps A for the
-// next column of tiles.
+// Loads are issued for whole rounds of the stages, and for lines that the tile lacks. No cache keeps A for
+// the next column of tiles.
 void CostModel::priceDirectLoads(const Problem& problem, const ProblemCosts& costs) {
   const int32_t columns = problem.n <= kernel_.waveTile.n ? kernel_.waveTile.n : kernel_.tile.n;
   costs_.multiplyTime *= ratio(columns, kernel_.tile.n);
@@ -179,6 +190,18 @@ double CostModel::starvation(double units) const {
   return queued(1.0, enough / units);
 }
 
+// The next launch takes the units that this one leaves idle. If those are more than half, it is ready there
+// when this one ends. If they are fewer, it ends up unevenly spread over the groups of units.
+double CostModel::readFactor(int64_t resident, bool leavesRoom) const {
+  const int64_t workgroups = resident * clusterSize_;
+  const double busy = ratio(workgroups, roundUp(workgroups, logic_.computeUnits));
+  const double unevenness = clusterSize_ <= 2 ? std::max(0.0, 16 * (busy - 0.5) * (1 - busy)) : 0;
+  const bool crowded = leavesRoom && solution_.cluster.m * solution_.cluster.n > 2;
+  return (1 + model_.unevenReadCost * unevenness + (crowded ? model_.crowdedReadCost : 0) +
+          (kernel_.occupancy > 1 ? model_.neighbourReadCost : 0)) /
+         (busy <= 0.5 ? 1 + model_.sparseReadGain : 1);
+}
+
 // `workers` run `steps` each at the same time, which is `share` of the problem.
 CostModel::Demand CostModel::roundOf(int64_t workers, double steps, double share, double cache,
                                      double memory) const {
@@ -196,9 +219,10 @@ CostModel::Demand CostModel::roundOf(int64_t workers, double steps, double share
 double CostModel::fixupTime(int64_t workers, int64_t streamedTiles, int32_t splitK) const {
   if (streamedTiles == 0) return 0;
   const double contributors = splitK > 1 ? splitK : std::max(2.0, ratio(workers, streamedTiles) + 1);
-  const double alone = model_.fixupTime + (splitK == 0 ? model_.streamTime : 0) +
-                       (contributors - 1) * model_.fixupRoundTime + contributors * costs_.partialReadTime +
-                       static_cast<double>(workers) * costs_.partialWriteTime;
+  const double alone =
+      model_.fixupTime + (splitK == 0 ? model_.streamTime : 0) + (contributors - 1) * model_.fixupRoundTime +
+      contributors * costs_.partialReadTime * (kernel_.pingPong ? 1 + model_.loneFixupCost : 1) +
+      static_cast<double>(workers) * costs_.partialWriteTime;
   return tiling_.tiles > workers ? alone / (1 + model_.fixupOverlapGain) : alone;
 }
 
@@ -222,11 +246,10 @@ Estimate CostModel::estimate(Partition partition) const {
   const int64_t earlierTiles = (tiling_.tiles - 1) / resident;  // Of the busiest worker, before its last.
   const double lastShare = std::min(1.0, ratio(resident, tiling_.tiles));
   const bool leavesRoom = 2 * resident * clusterSize_ <= int64_t{logic_.computeUnits} * kernel_.occupancy;
-  const double crowding =
-      leavesRoom && solution_.cluster.m * solution_.cluster.n > 2 ? 1 + model_.crowdedReadCost : 1;
   const double outOfStep = partition.splitK == 0 ? ratio(streamedTiles, tiling_.tiles) : 0;
   const double cache = cacheTime_ + (outOfStep > 0 ? unmergedTime_ : 0);
-  const double memory = crowding * readTime(resident, outOfStep) + writeTime_ * (1 - lastShare);
+  const double memory =
+      readFactor(resident, leavesRoom) * readTime(resident, outOfStep) + writeTime_ * (1 - lastShare);
 
   // Whole tiles run as full rounds and then a partial one; streaming evens that out.
   Demand full{};
@@ -249,8 +272,16 @@ Estimate CostModel::estimate(Partition partition) const {
   // The other consumer works meanwhile, or the loads, where they are the slow part, run ahead.
   full.unit = kernel_.pingPong || costs_.loadsElements ? queued(full.unit, tileEnds) : full.unit + tileEnds;
 
-  const double loop = capped(
-      queued(full.unit, full.cache, full.memory) + queued(last.unit, last.cache, last.memory), powerTime_);
+  const auto loopAt = [&](double share) {
+    return capped(queued(full.unit, share * full.cache, full.memory) +
+                      queued(last.unit, share * last.cache, last.memory),
+                  powerTime_);
+  };
+  const double scattered = loopAt(1);
+  const double placed = streamedTiles == 0 && scatteredTime_ > 0
+                            ? loopAt(1 - scatteredTime_ / cacheTime_) + model_.lateStartTime
+                            : scattered;
+  const double loop = std::min(scattered, placed);
   const double end =
       queued(tileEndTime_ * (kernel_.pingPong ? 1 + model_.loneStoreCost : 1), writeTime_ * lastShare);
   const double fixup = fixupTime(workers, streamedTiles, partition.splitK);
@@ -266,15 +297,19 @@ Estimate CostModel::estimate(Partition partition) const {
        {end, "epilogue"},
        {fixup, "fix-up"},
        {launch, "launch"}}};
-  return {loop + end + fixup + launch, std::ranges::max_element(terms, {}, &Estimate::microseconds)->limit};
+  return {loop + end + fixup + launch, std::ranges::max_element(terms, {}, &Estimate::microseconds)->limit,
+          placed * kClearGain < scattered};
 }
 
 double CostModel::roofline(bool splits) const {
   if (tiny_ || operation_ == Operation::grouped || operation_ == Operation::transform3d) return 0;
   const double rounds =
       splits ? ratio(tiling_.tiles, capacity_) : static_cast<double>(ceilDiv(tiling_.tiles, capacity_));
-  const double loop = capped(
-      queued(rounds * tileSteps_ * stepTime(1), cacheTime_, (aBytes_ + bBytes_) * byteReadTime_), powerTime_);
+  const bool maybeSparse =
+      splits || 2 * std::min(tiling_.tiles, capacity_) * clusterSize_ <= logic_.computeUnits;
+  const double memory = (aBytes_ + bBytes_) * byteReadTime_ / (maybeSparse ? 1 + model_.sparseReadGain : 1);
+  const double loop =
+      capped(queued(rounds * tileSteps_ * stepTime(1), cacheTime_ - scatteredTime_, memory), powerTime_);
   return costs_.launchTime + loop + tileEndTime_ + (splits ? fixupTime(2, 1, 2) : 0);
 }
 

@@ -10,7 +10,8 @@ namespace gemmlt {
 
 struct Estimate {
   double microseconds = 0;
-  std::string_view limit;  // The largest term: "compute", "memory", ...
+  std::string_view limit;   // The largest term: "compute", "memory", ...
+  bool startsLate = false;  // See Plan.
 };
 
 // One kernel and cluster on one problem. It keeps references to the solution, kernel and device.
@@ -47,6 +48,7 @@ class CostModel {
   void priceDirectLoads(const Problem& problem, const ProblemCosts& costs);
   double stepTime(double together) const;
   double starvation(double units) const;
+  double readFactor(int64_t resident, bool leavesRoom) const;
   Demand roundOf(int64_t workers, double steps, double share, double cache, double memory) const;
   double timeBetweenTiles() const { return tileEndTime_ * model_.exposedTileShare + costs_.tileGapTime; }
   Estimate estimateTransform() const;
@@ -74,7 +76,8 @@ class CostModel {
   double bBytes_;
   double byteReadTime_;
   double cacheTime_ = 0;
-  double unmergedTime_ = 0;  // Added where workers are out of step.
+  double unmergedTime_ = 0;   // Added where workers are out of step.
+  double scatteredTime_ = 0;  // The part of cacheTime_ that placed clusters are spared.
   double writeTime_;
   double powerTime_;
   std::optional<TinyCosts> tiny_;  // Replaces all of these.

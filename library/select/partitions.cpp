@@ -68,7 +68,9 @@ std::optional<Candidate> evaluate(const CostModel& model, const Solution& soluti
   const float waves = static_cast<float>(tiling.tiles) / static_cast<float>(model.capacity());
   Estimate estimate = model.estimate(partition);
   estimate.microseconds += kept.extraTime;
-  return Candidate{{&solution, partition, workspaceBytes, waves, kept.repacking, kept.rowSums}, estimate};
+  Plan plan{&solution, partition, workspaceBytes, waves, kept.repacking, kept.rowSums};
+  plan.startsLate = estimate.startsLate;
+  return Candidate{plan, estimate};
 }
 
 std::optional<Candidate> bestEqualSplit(const CostModel& model, const Solution& solution, const Kept& kept,

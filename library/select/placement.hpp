@@ -4,9 +4,14 @@
 #include <numeric>
 #include <vector>
 
-#include "library/catalog/device_logic.hpp"
+#include "library/catalog/catalog.hpp"
 
 namespace gemmlt {
+
+// Whether a launch of whole tiles on an idle device gives each group of units neighbouring tiles.
+inline bool isPlaced(const Solution& solution, const Kernel& kernel) {
+  return solution.cluster.m * solution.cluster.n == 2 && solution.cluster.k == 1 && kernel.occupancy == 1;
+}
 
 // The pairs of units outside every group take the first clusters, and the others go round the groups. This
 // lists the clusters group by group. Empty if the logic names no groups.

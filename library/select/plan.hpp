@@ -49,6 +49,7 @@ struct Plan {
   Slicing slicing{};
   // If not 0, each matrix of the batch runs by itself in blocks of that many rows, and those are sliced.
   int64_t blockRows = 0;
+  bool startsLate = false;  // Placing its clusters on an idle device gains more than a dependent launch.
 };
 
 // Nearby compute units merge their requests for one cache line, but not their multicasts. So neighbouring

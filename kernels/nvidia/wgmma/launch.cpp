@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/nvidia/wgmma/starts.hpp"
+#include "library/select/placement.hpp"
 
 namespace gemmlt::nvidia::wgmma {
 namespace {
@@ -189,8 +190,8 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
     return arguments;
   }
 
-  const bool placed = !arrival.overlapsOwnKernel && cluster.m * cluster.n == 2 && cluster.k == 1 &&
-                      kernel.occupancy == 1 && schedule.streamedTiles == 0;
+  const bool placed =
+      !arrival.overlapsOwnKernel && isPlaced(*plan.solution, kernel) && schedule.streamedTiles == 0;
   arguments.starts = startsOf(schedule, placed ? arrival.pairsByGroup : std::span<const uint32_t>());
   if (kernel.loadPath == LoadPath::tma) {
     const auto operand = [&](const MatrixRef<const std::byte>& matrix, DataType type, Major major,

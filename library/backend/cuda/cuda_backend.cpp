@@ -86,7 +86,7 @@ class CudaBackend : public GpuBackend {
     if (kernel.arguments != ArgumentLayout::tensorMaps)
       return GpuBackend::enqueueGemm(problem, plan, gemm, stream);
     // Beside a repacking, workgroups would land at random, which costs more than an early start gains.
-    const EarlyStart start(driver_, stream, !plan.repacking);
+    const EarlyStart start(driver_, stream, !plan.repacking && !plan.startsLate);
     const nvidia::wgmma::Arguments arguments =
         nvidia::wgmma::argumentsOf(driver_, problem, plan, kernel, gemm,
                                    {start.overlapsOwnKernel(), pairsByGroup_, device_.logic.l2Bytes});

@@ -34,7 +34,7 @@ void setGroups(gemmltGroupedDesc_t groups, int attribute, T value) {
 
 }  // namespace
 
-constexpr LtNumbers LtNumbers::kHipblaslt{.fastAccumulate = kAbsent};
+constexpr LtNumbers LtNumbers::kHipblaslt{.fastAccumulate = kAbsent, .uniformity = kAbsent};
 constexpr LtNumbers LtNumbers::kCublaslt{.opN = 0,
                                          .opT = 1,
                                          .computeF32 = 68,
@@ -55,6 +55,7 @@ constexpr LtNumbers LtNumbers::kCublaslt{.opN = 0,
                                          .fastAccumulate = 25,
                                          .biasType = 26,
                                          .computeUnitTarget = 15,
+                                         .uniformity = kAbsent,
                                          .pointers = {.bias = 8,
                                                       .aux = 11,
                                                       .scaleA = 17,
@@ -241,6 +242,9 @@ void Descriptors::describeMatmul(const MatmulMemory& memory) {
   if (problem.unsignedA) set(GEMMLT_MATMUL_DESC_A_INT4_ENCODING_EXT, GEMMLT_INT4_ENCODING_UNSIGNED_BIAS8_EXT);
   if (problem.fastAccumulate) set(numbers.fastAccumulate, int8_t{1});
   if (problem.computeUnitTarget != 0) set(numbers.computeUnitTarget, problem.computeUnitTarget);
+  if (problem.uniformity != Uniformity::off)
+    set(numbers.uniformity,
+        problem.uniformity == Uniformity::columns ? GEMMLT_UNIFORM_COLUMNS : GEMMLT_UNIFORM_ELEMENTS);
 }
 
 Parts<void* const*> Descriptors::bindGroups(const MatmulMemory& memory) const {

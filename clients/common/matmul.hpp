@@ -46,6 +46,7 @@ struct LtNumbers {
   int fastAccumulate = GEMMLT_MATMUL_DESC_FAST_ACCUM;
   int biasType = GEMMLT_MATMUL_DESC_BIAS_DATA_TYPE;
   int computeUnitTarget = GEMMLT_MATMUL_DESC_SM_COUNT_TARGET;
+  int uniformity = GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT;
   // Of the parts whose address is an attribute.
   Parts<std::optional<int>> pointers{.bias = GEMMLT_MATMUL_DESC_BIAS_POINTER,
                                      .aux = GEMMLT_MATMUL_DESC_EPILOGUE_AUX_POINTER,

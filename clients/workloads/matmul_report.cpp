@@ -52,6 +52,8 @@ void describeFurtherFeatures(const Request& request, const Problem& p, Record& r
   if (matmul.stacked()) record("stacked", nameIn(kStackingNames, p.stacking))("tokens", matmul.tokens());
   if (p.gathers) record("gather_from", matmul.picks.source);
   if (p.computeUnitTarget != 0) record("sm_count_target", p.computeUnitTarget);
+  if (p.uniformity != Uniformity::off)
+    record("uniform_summation_order", nameIn(kUniformityNames, p.uniformity));
   for (const auto& [name, isOn] : std::initializer_list<Named<bool>>{
            {"use_e", p.aux},
            {"scaleE", p.scaleAux},
@@ -97,6 +99,7 @@ std::string labelOf(const Problem& problem) {
                                           {" unsigned", p.unsignedA},
                                           {" amax", p.amax},
                                           {" fast", p.fastAccumulate},
+                                          {" uniform", p.uniformity != Uniformity::off},
                                           {" swizzled", p.swizzledA || p.swizzledB},
                                           {" pointers", p.pointerArrays},
                                           {" offsets", p.stacking == Stacking::offsets},

@@ -7,6 +7,7 @@
 #include "library/problem/transposed.hpp"
 #include "library/support/error.hpp"
 #include "library/support/limits.hpp"
+#include "library/support/settings.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -44,6 +45,10 @@ class MatmulReader {
     readEpilogue();
     readScalars();
     p_.computeUnitTarget = static_cast<int32_t>(in_.integer("sm_count_target", 0, kMaxInt32).value_or(0));
+    const Vocabulary<Uniformity> uniformities{{kUniformityNames.begin(), kUniformityNames.end()},
+                                              {{"0,-1", Uniformity::off}, {"1", Uniformity::columns}}};
+    p_.uniformity = std::max(in_.choice("uniform_summation_order", uniformities).value_or(Uniformity::off),
+                             settings().uniformity);
     const std::vector<Problem> groups = readGroups();
     if (groups.empty()) p_ = sized(0);
     if (rowOrderD_) {

@@ -115,6 +115,8 @@ const Option kOptions[] = {
     {"--splitk,splitK", kValue, "Equal parts of K per tile; 0 is stream-K over --grid, or else any [0]"},
     {"--grid", kValue, "Workgroups; 0 lets the library choose [0]"},
     {"--sm_count_target", kValue, "Compute units to use; 0 is all [0]"},
+    {"--uniform_summation_order", kValue,
+     "off, on (a column's bits ignore the batch) or elements (and m) [off]"},
     {"--workspace,user_allocated_workspace", kValue, "Workspace limit in bytes [128 MiB]"},
     {"--iters,-i", kValue, "Timed calls [10]"},
     {"--cold_iters,-j", kValue, "Calls before the timed ones [2]"},
@@ -145,7 +147,6 @@ const Option kOptions[] = {
     {"--betai", kValue, {}, "0"},
     {"--bias_stride", kValue, {}, "0"},
     {"--streamk_tile_scheduling", kValue, {}, "0,off,auto"},
-    {"--uniform_summation_order", kValue, {}, "0,off"},
 };
 
 std::string_view withoutDashes(std::string_view name) {

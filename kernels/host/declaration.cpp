@@ -34,6 +34,7 @@ std::vector<Recipe> declareOpenBlas(const LogicValue& line, const Target& target
   Recipe recipe;
   recipe.kernel.name = fmt::format("{}_OpenBLAS", target.name);
   recipe.kernel.arguments = ArgumentLayout::none;
+  recipe.kernel.walk = Walk::ascending;  // Where the order matters, the back end does without OpenBLAS.
   // OpenBLAS does its own blocking; this is only the unit in which selection counts work.
   recipe.kernel.tile = {64, 64, 64};
   recipe.kernel.threads = 1;

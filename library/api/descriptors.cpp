@@ -45,6 +45,7 @@ void visitField(MatmulDesc& desc, gemmltMatmulDescAttributes_t attribute, const 
     GEMMLT_FIELD(MATMUL_DESC, COMPUTE_INPUT_TYPE_B_EXT, desc.computeInputB);
     GEMMLT_FIELD(MATMUL_DESC, EPILOGUE_ACT_ARG0_EXT, desc.activationArgument0);
     GEMMLT_FIELD(MATMUL_DESC, EPILOGUE_ACT_ARG1_EXT, desc.activationArgument1);
+    GEMMLT_FIELD(MATMUL_DESC, UNIFORM_SUMMATION_ORDER_EXT, desc.uniformity);
     GEMMLT_FIELD(MATMUL_DESC, A_INT4_ENCODING_EXT, desc.int4Encoding);
     GEMMLT_FIELD(MATMUL_DESC, FAST_ACCUM, desc.fastAccumulate);
     GEMMLT_FIELD(MATMUL_DESC, ALPHA_BATCH_STRIDE, desc.alphaBatchStride);

@@ -46,6 +46,7 @@ struct gemmltMatmulDescOpaque {
   gemmltDataType_t computeInputA = GEMMLT_DATATYPE_INVALID;
   gemmltDataType_t computeInputB = GEMMLT_DATATYPE_INVALID;
   gemmltInt4Encoding_t int4Encoding = GEMMLT_INT4_ENCODING_SIGNED_EXT;
+  gemmltUniformity_t uniformity = GEMMLT_UNIFORM_OFF;
   int32_t computeUnitTarget = 0;
   float activationArgument0 = 0;
   float activationArgument1 = 0;

@@ -41,6 +41,12 @@ constexpr const char* kHeuristic = "gemmltGroupedMatmulAlgoGetHeuristic";
 constexpr const char* kMatmul = "gemmltGroupedMatmul";
 constexpr const char* kStacked = "gemmltGroupedMatmulStacked";
 
+Problem problemOn(const Handle& handle, const Groups& groups) {
+  Problem problem = groups.problem();
+  handle.tighten(problem.uniformity);
+  return problem;
+}
+
 // Every launch needs its table of groups, so plans are made without a limit, and then compared with it.
 struct Choice {
   std::vector<Plan> fitting;
@@ -66,12 +72,13 @@ Choice choose(const char* function, Planner& planner, PlanRequest request, size_
        problem.batch, choice.smallest.workspaceBytes);
 }
 
-void runOneByOne(Handle& handle, const Groups& groups, int32_t computeUnitTarget) {
+void runOneByOne(Handle& handle, const Groups& groups, const Problem& together) {
   bool begun = false;
   for (int32_t index = 0; index < groups.problem().batch; ++index) {
     std::optional<Groups::Alone> group = groups.alone(index);
     if (!group) continue;
-    group->problem.computeUnitTarget = computeUnitTarget;
+    group->problem.computeUnitTarget = together.computeUnitTarget;
+    if (together.uniformity != Uniformity::off) group->problem.uniformity = Uniformity::elements;
     continueWriting(begun, [&] { run(kMatmul, handle, group->problem, group->operands, nullptr); });
     begun = true;
   }
@@ -115,7 +122,7 @@ void runGroups(bool stacked, Handle& handle, const Described& described, const M
                nameOf(groups->location), describe(*a), describe(*b), describe(*c), describe(*d),
                describe(*desc));
   }
-  PlanRequest request = requestOf(handle.planner, given.problem(), algo);
+  PlanRequest request = requestOf(handle.planner, problemOn(handle, given), algo);
   Problem& problem = request.problem;
   request.skipsProduct = !factors.readsProduct && problem.k != 0;
   const Choice choice = choose(function, handle.planner, request, pointers.workspaceBytes, 1);
@@ -123,7 +130,7 @@ void runGroups(bool stacked, Handle& handle, const Described& described, const M
     if (problem.groupsOnDevice) failForWorkspace(kInvalid, problem, pointers.workspaceBytes, choice);
     log::write(log::kHints, function, "the groups run one by one: one launch needs {} bytes of workspace",
                choice.smallest.workspaceBytes);
-    return runOneByOne(handle, given, problem.computeUnitTarget);
+    return runOneByOne(handle, given, problem);
   }
   GroupArrays arrays = given.arrays();
   factors.operands.groups = &arrays;
@@ -173,7 +180,7 @@ gemmltStatus_t gemmltGroupedMatmulAlgoGetHeuristic(
       GEMMLT_CALL(handle, groups, desc, aLayout, bLayout, cLayout, dLayout, preference, requestedAlgoCount),
       [&] {
         Planner& planner = checked(handle).planner;
-        Problem problem = Groups(groups, desc, aLayout, bLayout, cLayout, dLayout).problem();
+        Problem problem = problemOn(*handle, Groups(groups, desc, aLayout, bLayout, cLayout, dLayout));
         const HeuristicCall call{preference, requestedAlgoCount, results, returnAlgoCount};
         const Algo algo = call.prepare(problem);
         const size_t limit = preference->maxWorkspaceBytes;
@@ -195,7 +202,8 @@ gemmltStatus_t gemmltGroupedMatmulAlgoCheck(gemmltHandle_t handle, gemmltGrouped
                                             gemmltMatmulHeuristicResult_t* result) {
   return guarded(GEMMLT_CALL(handle, groups, desc, aLayout, bLayout, cLayout, dLayout, algo), [&] {
     Handle& owner = checked(handle);
-    checkAlgo(owner, Groups(groups, desc, aLayout, bLayout, cLayout, dLayout).problem(), algo, result);
+    checkAlgo(owner, problemOn(owner, Groups(groups, desc, aLayout, bLayout, cLayout, dLayout)), algo,
+              result);
   });
 }
 

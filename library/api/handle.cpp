@@ -56,6 +56,18 @@ gemmltStatus_t gemmltGetBackend(gemmltHandle_t handle, gemmltBackend_t* backend)
                  [&] { *notNull(backend, "backend") = checked(handle).backendId; });
 }
 
+gemmltStatus_t gemmltSetUniformSummationOrder(gemmltHandle_t handle, int32_t uniformity) {
+  return guarded(GEMMLT_CALL(handle, uniformity), [&] {
+    Handle& owner = checked(handle);
+    owner.uniformity = known(static_cast<gemmltUniformity_t>(uniformity), "uniformity");
+  });
+}
+
+gemmltStatus_t gemmltGetUniformSummationOrder(gemmltHandle_t handle, int32_t* uniformity) {
+  return guarded(GEMMLT_CALL(handle, uniformity),
+                 [&] { *notNull(uniformity, "uniformity") = checked(handle).uniformity.load(); });
+}
+
 gemmltStatus_t gemmltGetVersion(gemmltHandle_t handle, int* version) {
   return guarded(GEMMLT_CALL(handle, version), [&] {
     checked(handle);

@@ -14,6 +14,13 @@ namespace {
 constexpr const char* kHeuristic = "gemmltMatmulAlgoGetHeuristic";
 constexpr const char* kMatmul = "gemmltMatmul";
 
+Problem problemOn(const Handle& handle, const MatmulDesc* desc, const MatrixLayout* a, const MatrixLayout* b,
+                  const MatrixLayout* c, const MatrixLayout* d) {
+  Problem problem = problemOf(desc, a, b, c, d);
+  handle.tighten(problem.uniformity);
+  return problem;
+}
+
 bool sumsOperand(const Problem& problem) {
   return problem.bias == Bias::gradientOfA || problem.bias == Bias::gradientOfB;
 }
@@ -55,7 +62,7 @@ gemmltStatus_t gemmltMatmulAlgoGetHeuristic(gemmltHandle_t handle, gemmltMatmulD
   return guarded(
       GEMMLT_CALL(handle, desc, aLayout, bLayout, cLayout, dLayout, preference, requestedAlgoCount), [&] {
         Handle& owner = checked(handle);
-        offerAlgos(kHeuristic, owner, {.problem = problemOf(desc, aLayout, bLayout, cLayout, dLayout)},
+        offerAlgos(kHeuristic, owner, {.problem = problemOn(owner, desc, aLayout, bLayout, cLayout, dLayout)},
                    {preference, requestedAlgoCount, results, returnAlgoCount});
       });
 }
@@ -66,7 +73,7 @@ gemmltStatus_t gemmltMatmulAlgoCheck(gemmltHandle_t handle, gemmltMatmulDesc_t d
                                      const gemmltMatmulAlgo_t* algo, gemmltMatmulHeuristicResult_t* result) {
   return guarded(GEMMLT_CALL(handle, desc, aLayout, bLayout, cLayout, dLayout, algo), [&] {
     Handle& owner = checked(handle);
-    checkAlgo(owner, problemOf(desc, aLayout, bLayout, cLayout, dLayout), algo, result);
+    checkAlgo(owner, problemOn(owner, desc, aLayout, bLayout, cLayout, dLayout), algo, result);
   });
 }
 
@@ -80,7 +87,7 @@ gemmltStatus_t gemmltMatmul(gemmltHandle_t handle, gemmltMatmulDesc_t desc, cons
                   workspaceSizeInBytes, stream),
       [&] {
         Handle& owner = checked(handle);
-        const Problem problem = problemOf(desc, aLayout, bLayout, cLayout, dLayout);
+        const Problem problem = problemOn(owner, desc, aLayout, bLayout, cLayout, dLayout);
         const MatmulPointers pointers{alpha, a, b, beta, c, d, workspace, workspaceSizeInBytes, stream};
         if (isEmpty(problem)) return finishEmpty(owner, problem, sideOperandsOf(problem, *desc, pointers));
         Operands operands = operandsOf(problem, *desc, pointers);

@@ -40,7 +40,14 @@ std::optional<Prescription> Planner::prescribed(const Problem& problem, size_t w
           fmt::format("TENSILE_SOLUTION_INDEX={} is ignored where it cannot run: {}", *index, error.what()));
     }
   }
-  if (const TuningRow* row = tuning_.find(problem)) {
+  const TuningRow* row = tuning_.find(problem);
+  if (row == nullptr && problem.uniformity != Uniformity::off) {
+    // A row that was tuned without the promise may keep it, and is reported if it does not.
+    Problem free = problem;
+    free.uniformity = Uniformity::off;
+    row = tuning_.find(free);
+  }
+  if (row != nullptr) {
     try {
       return Prescription{
           planWithin(problem, solutionAt(indexOfName(row->solution)), row->partition, workspaceLimit), row};

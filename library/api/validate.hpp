@@ -22,6 +22,10 @@ void checkTarget(const Catalog& catalog, const Problem& problem);
 
 int32_t checkedComputeUnitTarget(int32_t target);
 
+constexpr Uniformity uniformityOf(gemmltUniformity_t value) {
+  return value == GEMMLT_UNIFORM_ELEMENTS ? Uniformity::elements : static_cast<Uniformity>(value);
+}
+
 TypeSet typesOf(gemmltComputeType_t compute, gemmltDataType_t a, gemmltDataType_t b, gemmltDataType_t c,
                 gemmltDataType_t d);
 

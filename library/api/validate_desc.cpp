@@ -234,6 +234,7 @@ DataType defaultBiasType(const Problem& problem) {
   problem.unsignedA =
       problem.types.a == DataType::i4 && desc.int4Encoding == GEMMLT_INT4_ENCODING_UNSIGNED_BIAS8_EXT;
   problem.computeUnitTarget = checkedComputeUnitTarget(desc.computeUnitTarget);
+  problem.uniformity = uniformityOf(desc.uniformity);
 }
 
 void checkTarget(const Catalog& catalog, const Problem& problem) {

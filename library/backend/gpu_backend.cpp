@@ -7,6 +7,7 @@
 #include "kernels/common/tiny/launch.hpp"
 #include "library/log/log.hpp"
 #include "library/select/slices.hpp"
+#include "library/select/summation.hpp"
 #include "library/support/partial_write.hpp"
 
 namespace gemmlt {
@@ -231,7 +232,12 @@ std::optional<Plan> GpuBackend::generalPlanBehind(const Problem& problem, const 
   if (!problem.groupsOnDevice || takesAnyGroup(catalog_.kernelOf(*plan.solution))) return std::nullopt;
   // Selection has seen every address of a stack whose tokens lie along K.
   if (problem.stacking != Stacking::none && problem.layout.b == Transpose::no) return std::nullopt;
+  const Kernel& planned = catalog_.kernelOf(*plan.solution);
   const auto found = std::ranges::find_if(generalGrouped_, [&](const Solution* solution) {
+    // A group that would get other bits from the general kernel is refused instead.
+    if (needsOneOrder(problem) && SummationOrder::of(problem, catalog_.kernelOf(*solution), 1) !=
+                                      SummationOrder::of(problem, planned, 1))
+      return false;
     return solution->types == problem.types && solution->layout == problem.layout &&
            solution->takesScales(problem) &&
            !(catalog_.kernelOf(*solution).limits.unswizzled && (problem.swizzledA || problem.swizzledB));
@@ -239,7 +245,6 @@ std::optional<Plan> GpuBackend::generalPlanBehind(const Problem& problem, const 
   if (found == generalGrouped_.end()) return std::nullopt;
   const Solution& solution = **found;
   // As many units as the plan keeps busy, which respects the caller's limit on them.
-  const Kernel& planned = catalog_.kernelOf(*plan.solution);
   const int32_t units = lesser(ceilDiv(plan.partition.grid, planned.occupancy), device().computeUnits);
   const int32_t workgroups =
       units * (problem.computeUnitTarget > 0 ? 1 : catalog_.kernelOf(solution).occupancy);

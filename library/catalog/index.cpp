@@ -31,7 +31,7 @@ auto fieldsOf(Is<CompactEntry> auto& e) { return std::tie(e.name, e.a, e.b, e.ou
 
 auto fieldsOf(Is<Kernel> auto& k) {
   return std::tie(k.name, k.family, k.file, k.checksum, k.compactEntries, k.arguments, k.loadPath,
-                  k.promotion, k.limits, k.fastEpilogues, k.unalignedEpilogues, k.storesWholeChunks,
+                  k.promotion, k.walk, k.limits, k.fastEpilogues, k.unalignedEpilogues, k.storesWholeChunks,
                   k.rowSumParts, k.tile, k.instruction, k.waveTile, k.exchanged, k.narrowings, k.widthStep,
                   k.threads, k.sharedBytes, k.occupancy, k.stages, k.teams, k.slices, k.pingPong,
                   k.persistent, k.groupBytes, k.stagingBytes, k.storeBufferBytes);

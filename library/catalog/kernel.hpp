@@ -78,6 +78,16 @@ enum class LoadPath : uint8_t {
 // When the main loop moves its accumulators out of the matrix unit every few steps.
 enum class Promotion : uint8_t { never, unlessFastAccumulate, always };
 
+// The order in which a main loop takes the steps of K that it is given. With the depth of its instruction and
+// its promotion, that fixes the bits of a sum.
+enum class Walk : uint8_t {
+  irregular,  // It reorders K within a step, or shares the steps out among its waves.
+  ascending,
+  lastStepFirst,         // That step may be short of K. The others then ascend.
+  lastOrEmptyStepFirst,  // Likewise, and it may be given a last step that lies wholly past K.
+  byValuesInTile         // It may sum a whole tile again in another way, for the sake of one element.
+};
+
 // A further entry point, which gives the same bits as the main one for some problems, and starts and ends
 // sooner.
 struct CompactEntry {
@@ -101,6 +111,7 @@ struct Kernel {
   ArgumentLayout arguments = ArgumentLayout::gemm;
   LoadPath loadPath = LoadPath::elements;
   Promotion promotion = Promotion::never;
+  Walk walk = Walk::irregular;
   KernelLimits limits;
 
   // An epilogue that is in neither of these goes through the full one.

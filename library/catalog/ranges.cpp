@@ -87,6 +87,7 @@ class Checker {
     for (const CompactEntry& entry : kernel.compactEntries)
       require(isWord(entry.name), "has an entry point whose name is no word");
     require(kernel.arguments < ArgumentLayout::count, "has an unknown argument layout");
+    require(kernel.walk <= Walk::byValuesInTile, "has an unknown walk along K");
     within("a tile of side", kernel.tile);
     within("an instruction of side", kernel.instruction);
     within("a wave tile of side", kernel.waveTile);

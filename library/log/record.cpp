@@ -89,6 +89,8 @@ void addFeatures(Record& record, const Problem& p, const Extras& extras) {
   record.mention("alpha_per_batch", p.alphaPerBatch);
   record.mention("beta_per_batch", p.betaPerBatch);
   record.mention("fast_accum", p.fastAccumulate);
+  if (p.uniformity != Uniformity::off)
+    record.value("uniform_summation_order", nameIn(kUniformityNames, p.uniformity));
   record.toggle("gradient", p.sumsBiasGradient() || p.activation == Activation::geluGradient);
   record.toggle("use_e", p.aux);
   record.toggle("bias_vector", p.bias != Bias::none);

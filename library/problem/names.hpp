@@ -45,6 +45,9 @@ inline constexpr auto kScaleNumbers = scalesNamedBy(&ScaleFormat::number);
 inline constexpr auto kStackingNames =
     std::to_array<Named<Stacking>>({{"offsets", Stacking::offsets}, {"counts", Stacking::counts}});
 
+inline constexpr auto kUniformityNames = std::to_array<Named<Uniformity>>(
+    {{"off", Uniformity::off}, {"on", Uniformity::columns}, {"elements", Uniformity::elements}});
+
 inline constexpr auto kTransposeNames =
     std::to_array<Named<Transpose>>({{"N", Transpose::no}, {"T", Transpose::yes}});
 

@@ -9,6 +9,7 @@
 #include "kernels/common/arguments.hpp"
 #include "kernels/common/groups.hpp"
 #include "library/problem/types.hpp"
+#include "library/support/selection_settings.hpp"
 
 namespace gemmlt {
 
@@ -149,7 +150,7 @@ struct Problem {
   bool gathersFar = false;             // From a B that is larger than Gather::kNearBytes.
   bool unsignedA = false;              // See GemmArguments.
   bool wideC = false;                  // D is FP8, and C has the next type.
-  std::array<uint8_t, 1> padding{};
+  Uniformity uniformity = Uniformity::off;
   DataType wideCType = DataType::f32;
   ScaleStrides scaleStridesA{};
   ScaleStrides scaleStridesB{};

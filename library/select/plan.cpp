@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "library/select/summation.hpp"
 #include "library/select/tiny_tiling.hpp"
 
 namespace gemmlt {
@@ -172,7 +173,7 @@ Schedule scheduleOf(const Problem& problem, const Plan& plan, const Kernel& kern
   const int64_t workers = plan.partition.grid / solution.cluster.volume();
   const int64_t width = tiling.bandWidth(tilesInFlight(plan, kernel, device), solution);
   return Schedule::of(TileOrder::of(tiling.rows, tiling.columns, width, bandsOfColumns(solution)),
-                      problem.batch, tiling.steps, workers,
+                      problem.batch, tiling.steps + (startsWithEmptyStep(problem, kernel) ? 1 : 0), workers,
                       tiling.streamedTiles(workers, plan.partition.splitK), device.logic.chiplets);
 }
 

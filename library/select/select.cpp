@@ -7,6 +7,7 @@
 #include "library/select/partitions.hpp"
 #include "library/select/rules.hpp"
 #include "library/select/slices.hpp"
+#include "library/select/uniform_orders.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt {
@@ -14,6 +15,7 @@ namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr size_t kAnyWorkspace = std::numeric_limits<size_t>::max();
+constexpr size_t kTypicalWorkspace = size_t{32} << 20;
 
 std::string describe(const Problem& problem) {
   return fmt::format("{} {} with m = {}, n = {}, k = {} and {} count {}", nameOf(problem.types),
@@ -26,6 +28,21 @@ bool admits(SelectionMethod method, const Solution& solution) {
   return method == SelectionMethod::any || solution.streamK;
 }
 
+// Adds the price of an empty step, as that of a full one.
+std::optional<Candidate> withEmptyStep(const Problem& problem, const Kernel& kernel, const Device& device,
+                                       std::optional<Candidate> candidate) {
+  if (!candidate || !startsWithEmptyStep(problem, kernel)) return candidate;
+  const auto timeAt = [&](int64_t k) {
+    Problem deep = problem;
+    deep.k = k;
+    return CostModel(deep, *candidate->plan.solution, kernel, device)
+        .estimate(candidate->plan.partition)
+        .microseconds;
+  };
+  candidate->estimate.microseconds += std::max(timeAt(problem.k + kernel.tile.k) - timeAt(problem.k), 0.0);
+  return candidate;
+}
+
 }  // namespace
 
 Selector::Selector(const Catalog& catalog, Device device, SelectionSettings settings)
@@ -33,7 +50,28 @@ Selector::Selector(const Catalog& catalog, Device device, SelectionSettings sett
       device_(std::move(device)),
       settings_(settings),
       canRepack_(catalog.find(ArgumentLayout::repack).has_value()),
-      kinds_(std::make_shared<Kinds>()) {}
+      kinds_(std::make_shared<Kinds>()),
+      orders_(std::make_shared<UniformOrders>(catalog, device_.logic,
+                                              settings.method != SelectionMethod::dataParallel)) {}
+
+std::optional<SummationOrder> Selector::orderFor(const Problem& problem) const {
+  if (!needsOneOrder(problem)) return std::nullopt;
+  if (const auto order = orders_->orderFor(problem)) return order;
+  const std::vector<Twins>& list = kinds_->solutionsFor(problem, *catalog_, device_);
+  if (list.empty()) return std::nullopt;  // That has a refusal of its own.
+  const Twins& first = list.front();
+  const Breach breach = checkWalk(*first.kernel);
+  fail(kUnsupported, "{} has no uniform summation order for the types {}; of {}, {}", catalog_->target,
+       nameOf(problem.types), first.any().name,
+       breach ? breach.sentence() : "no order is shared with the layout TN");
+}
+
+double Selector::timeIn(const Problem& problem, const SummationOrder& order) const {
+  double least = kNever;
+  for (const Candidate& candidate : gather(problem, kTypicalWorkspace, SelectionMethod::any, true, order))
+    least = std::min(least, candidate.estimate.microseconds);
+  return least;
+}
 
 Repacking Selector::repackingFor(const Problem& problem, const KernelLimits& limits) const {
   return canRepack_ ? Repacking::of(problem, limits) : Repacking{};
@@ -47,7 +85,11 @@ Problem Selector::withinStreamKBudget(Problem problem) const {
   return problem;
 }
 
-bool Selector::exceedsBudget(const Problem& problem, const Solution& solution) const {
+bool Selector::exceedsBudget(const Problem& problem, const Solution& solution,
+                             const std::optional<SummationOrder>& order) const {
+  // The least cluster that can keep the order runs whatever the budget.
+  if (order && order->parts > 1 && !solution.streamK && solution.cluster == Extent3{.k = order->parts})
+    return false;
   const auto exceeds = [&](int32_t budget) { return budget > 0 && solution.cluster.volume() > budget; };
   return exceeds(problem.computeUnitTarget) ||
          (solution.streamK &&
@@ -82,8 +124,25 @@ Candidate Selector::bestPlan(const Problem& problem, const CostModel& model, con
   return evaluate(model, solution, kept, whole, kAnyWorkspace).value();
 }
 
+// Nothing if the parts go through the workspace, and it or the device cannot hold them all.
+std::optional<Candidate> Selector::planInOrder(const Problem& problem, const CostModel& model,
+                                               const Solution& solution, Repacking repacking,
+                                               size_t workspaceLimit, int32_t parts) const {
+  const Kernel& kernel = model.kernel();
+  const Kept kept = keptWithin(problem, kernel, repacking, workspaceLimit);
+  if (solution.cluster.k != parts) {
+    const int64_t workers = model.tiling().tiles * parts;
+    if (workers > model.capacity()) return std::nullopt;
+    return evaluate(model, solution, kept, partitionOf(model, workers, parts), workspaceLimit);
+  }
+  const Partition whole = wholeTiles(model, problem.computeUnitTarget > 0);
+  if (repacking && kept.layout.bytes() > workspaceLimit)
+    return Slicer{problem, solution, kernel, device_, repacking}.best(whole, false, workspaceLimit);
+  return withEmptyStep(problem, kernel, device_, evaluate(model, solution, kept, whole, kAnyWorkspace));
+}
+
 std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspaceLimit, SelectionMethod method,
-                                        bool onlyTheBest) const {
+                                        bool onlyTheBest, const std::optional<SummationOrder>& order) const {
   const std::vector<Twins>& list = kinds_->solutionsFor(problem, *catalog_, device_);
   // With the model free to choose, a stream-K solution that does not split only ties with its twin, which
   // wins.
@@ -123,7 +182,9 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
     const int64_t workers = Capacity::of(problem, twins.any(), kernel, device_).workers;
     const SolutionCosts* modelled = nullptr;
     for (const Solution* solution : {twins.whole, twins.streamed}) {
-      if (solution == nullptr || !admits(method, *solution) || exceedsBudget(problem, *solution)) continue;
+      if (solution == nullptr || !admits(method, *solution) || exceedsBudget(problem, *solution, order))
+        continue;
+      if (order && checkOrder(problem, *solution, kernel, *order)) continue;
       const SolutionCosts* width = &twins.at(fittedWidth(problem, *solution, kernel, workers));
       const bool likeTwin = std::exchange(modelled, width) == width;
       if (!likeTwin) models.emplace_back(problem, costs, *solution, *width, kernel, device_);
@@ -133,7 +194,7 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
       double floor = 0;
       if (onlyTheBest && !sliced && (modelChooses || !solution->streamK)) {
         floor = model.roofline(solution->streamK);
-        if (solution->streamK && !likeTwin) floor = std::min(floor, model.roofline(false));
+        if (solution->streamK && (!likeTwin || order)) floor = std::min(floor, model.roofline(false));
       }
       entries.push_back({floor, solution, &model, repacking});
     }
@@ -144,11 +205,13 @@ std::vector<Candidate> Selector::gather(const Problem& problem, size_t workspace
   std::ranges::sort(entries, {}, &Entry::floor);
   for (const Entry& entry : entries) {
     if (entry.floor > best) break;
-    const Candidate candidate =
-        bestPlan(problem, *entry.model, *entry.solution, entry.repacking, workspaceLimit);
-    if (candidate.estimate.microseconds > best) continue;
-    candidates.push_back(candidate);
-    if (onlyTheBest) best = candidate.estimate.microseconds;
+    const std::optional<Candidate> candidate =
+        order ? planInOrder(problem, *entry.model, *entry.solution, entry.repacking, workspaceLimit,
+                            order->parts)
+              : bestPlan(problem, *entry.model, *entry.solution, entry.repacking, workspaceLimit);
+    if (!candidate || candidate->estimate.microseconds > best) continue;
+    candidates.push_back(*candidate);
+    if (onlyTheBest) best = candidate->estimate.microseconds;
   }
   return candidates;
 }
@@ -160,18 +223,23 @@ void Selector::refuse(const Problem& problem, size_t workspaceLimit) const {
     fail(kUnsupported, "the {} catalog has no solution for {}", catalog_->target,
          whatIsMissing(problem, *catalog_));
   }
-  const Solution& solution = std::ranges::min_element(list, {}, [](const Twins& twins) {
-                               return std::tuple(twins.kernel->limits.alignment,
+  const std::optional<SummationOrder> order = orderFor(problem);
+  const Solution& solution = std::ranges::min_element(list, {}, [&](const Twins& twins) {
+                               const bool breaksOrder =
+                                   order && checkOrder(problem, twins.any(), *twins.kernel, *order);
+                               return std::tuple(breaksOrder, twins.kernel->limits.alignment,
                                                  -twins.kernel->limits.maxSize, -twins.kernel->tile.volume());
                              })->any();
-  fail(kUnsupported, "no {} solution can run {}; of {}, {}", catalog_->target, describe(problem),
-       solution.name, obstacle(problem, solution, workspaceLimit).value_or("the settings rule it out"));
+  fail(kUnsupported, "no {} solution can run {}{}; of {}, {}", catalog_->target, describe(problem),
+       order ? " in the uniform summation order" : "", solution.name,
+       obstacle(problem, solution, workspaceLimit).value_or("the settings rule it out"));
 }
 
 std::vector<Candidate> Selector::rank(const Problem& problem, size_t workspaceLimit, size_t count) const {
-  std::vector<Candidate> candidates = gather(problem, workspaceLimit, settings_.method, count == 1);
+  const std::optional<SummationOrder> uniform = orderFor(problem);
+  std::vector<Candidate> candidates = gather(problem, workspaceLimit, settings_.method, count == 1, uniform);
   if (candidates.empty() && settings_.method == SelectionMethod::streamK) {
-    candidates = gather(problem, workspaceLimit, SelectionMethod::any, count == 1);
+    candidates = gather(problem, workspaceLimit, SelectionMethod::any, count == 1, uniform);
   }
   if (candidates.empty()) refuse(problem, workspaceLimit);
 
@@ -192,9 +260,19 @@ Candidate Selector::planFor(const Problem& problem, const Solution& solution, Pa
   }
   const CostModel model(problem, solution, catalog_->kernelOf(solution), device_);
   const Repacking repacking = repackingFor(problem, model.kernel().limits);
-  if (request == Partition{}) return bestPlan(problem, model, solution, repacking, workspaceLimit);
+  const std::optional<SummationOrder> order = orderFor(problem);
+  if (request == Partition{} && !order) return bestPlan(problem, model, solution, repacking, workspaceLimit);
 
   Partition partition = request;
+  if (order) {
+    const int32_t splitK = splitFor(solution, order->parts).value();
+    if (request == Partition{}) partition.splitK = splitK;
+    if (solution.streamK && partition.splitK != splitK) {
+      fail(kUnsupported,
+           "{} cannot run {} with grid {} and split {}: the uniform summation order takes split {}",
+           solution.name, describe(problem), request.grid, request.splitK, splitK);
+    }
+  }
   if (!solution.streamK && partition.splitK == 0) partition.splitK = 1;
   if (partition.grid == 0) {
     partition = partition.splitK == 1
@@ -207,8 +285,8 @@ Candidate Selector::planFor(const Problem& problem, const Solution& solution, Pa
          request.grid, request.splitK, breach.sentence());
   }
   const auto within = [&](size_t keptLimit, size_t limit) {
-    return evaluate(model, solution, keptWithin(problem, model.kernel(), repacking, keptLimit), partition,
-                    limit);
+    const Kept kept = keptWithin(problem, model.kernel(), repacking, keptLimit);
+    return withEmptyStep(problem, model.kernel(), device_, evaluate(model, solution, kept, partition, limit));
   };
   if (const auto candidate = within(workspaceLimit, workspaceLimit)) return *candidate;
   const Slicer slicer{problem, solution, model.kernel(), device_, repacking};
@@ -220,6 +298,9 @@ std::optional<std::string> Selector::obstacle(const Problem& problem, const Solu
                                               size_t workspaceLimit) const {
   if (auto reason = otherKind(problem, solution)) return reason;
   const Kernel& kernel = catalog_->kernelOf(solution);
+  if (const auto order = orderFor(problem)) {
+    if (const Breach breach = checkOrder(problem, solution, kernel, *order)) return breach.sentence();
+  }
   const Repacking repacking = repackingFor(problem, kernel.limits);
   if (const Breach breach = checkLimits(problem, kernel.limits, repacking)) return breach.sentence();
   if (const Breach breach = checkTiling(Tiling::of(problem, solution, kernel))) return breach.sentence();
@@ -244,8 +325,15 @@ std::optional<std::string> Selector::setback(const Problem& foreseen, const Prob
 std::optional<std::string> Selector::whyNotRanked(const Problem& problem, const Solution& solution,
                                                   size_t workspaceLimit) const {
   if (auto reason = obstacle(problem, solution, workspaceLimit)) return reason;
-  if (exceedsBudget(problem, solution))
+  const std::optional<SummationOrder> order = orderFor(problem);
+  if (exceedsBudget(problem, solution, order))
     return "its cluster is larger than the compute units or the grid allowed";
+  if (order) {
+    const CostModel model(problem, solution, catalog_->kernelOf(solution), device_);
+    if (!planInOrder(problem, model, solution, repackingFor(problem, model.kernel().limits), workspaceLimit,
+                     order->parts))
+      return fmt::format("the {} parts of its tiles do not fit the device or the workspace", order->parts);
+  }
   if (settings_.method == SelectionMethod::dataParallel && !admits(settings_.method, solution))
     return "selection method 0 does not split K";
   if (settings_.method == SelectionMethod::streamK && !solution.streamK &&

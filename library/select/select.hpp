@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "library/select/cost_model.hpp"
+#include "library/select/summation.hpp"
 #include "library/support/selection_settings.hpp"
 
 namespace gemmlt {
 
 class Kinds;
+class UniformOrders;
 
 struct Candidate {
   Plan plan;
@@ -44,6 +46,12 @@ class Selector {
   std::optional<std::string> whyNotRanked(const Problem& problem, const Solution& solution,
                                           size_t workspaceLimit) const;
 
+  // The order that every plan for the problem has, or nothing if any will do. NOT_SUPPORTED if it needs one
+  // and the catalog has none.
+  std::optional<SummationOrder> orderFor(const Problem& problem) const;
+  // The microseconds of the best plan in that order, which are infinite if there is none.
+  double timeIn(const Problem& problem, const SummationOrder& order) const;
+
   const Catalog& catalog() const { return *catalog_; }
   const Device& device() const { return device_; }
 
@@ -51,17 +59,22 @@ class Selector {
   Repacking repackingFor(const Problem& problem, const KernelLimits& limits) const;
   [[noreturn]] void refuse(const Problem& problem, size_t workspaceLimit) const;
   Problem withinStreamKBudget(Problem problem) const;
-  bool exceedsBudget(const Problem& problem, const Solution& solution) const;
+  bool exceedsBudget(const Problem& problem, const Solution& solution,
+                     const std::optional<SummationOrder>& order) const;
   Candidate bestPlan(const Problem& problem, const CostModel& model, const Solution& solution,
                      Repacking repacking, size_t workspaceLimit) const;
   std::vector<Candidate> gather(const Problem& problem, size_t workspaceLimit, SelectionMethod method,
-                                bool onlyTheBest) const;
+                                bool onlyTheBest, const std::optional<SummationOrder>& order) const;
+  std::optional<Candidate> planInOrder(const Problem& problem, const CostModel& model,
+                                       const Solution& solution, Repacking repacking, size_t workspaceLimit,
+                                       int32_t parts) const;
 
   const Catalog* catalog_;
   Device device_;
   SelectionSettings settings_;
   bool canRepack_;
   std::shared_ptr<Kinds> kinds_;
+  std::shared_ptr<UniformOrders> orders_;
 };
 
 }  // namespace gemmlt

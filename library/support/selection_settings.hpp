@@ -17,6 +17,9 @@ enum class GridRule : uint8_t {
   model = 6
 };
 
+// What the bits of D may not depend on; see gemmltUniformity_t. Each value promises more than the one before.
+enum class Uniformity : uint8_t { off, columns, elements };
+
 struct SelectionSettings {
   SelectionMethod method = SelectionMethod::any;
   // These four apply to stream-K solutions; 0 is unset.

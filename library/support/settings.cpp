@@ -144,6 +144,11 @@ Settings Settings::fromEnvironment() {
   result.selection = readSelection(read);
   result.solutionIndex =
       read.number(variable("TENSILE_SOLUTION_INDEX"), int64_t{1} << 30, std::numeric_limits<int32_t>::max());
+  result.uniformity =
+      read.choice<Uniformity>(
+              eitherSpelling("UNIFORM_SUMMATION_ORDER"),
+              {{"0", Uniformity::off}, {"1", Uniformity::columns}, {"elements", Uniformity::elements}})
+          .value_or(Uniformity::off);
   reportWithoutEffect(read);
   return result;
 }

@@ -28,6 +28,7 @@ struct Settings {
 
   SelectionSettings selection;
   std::optional<int32_t> solutionIndex;
+  Uniformity uniformity = Uniformity::off;
 
   // One for each value that cannot be used. The library prints them, so a tool that loads it need not.
   std::vector<std::string> warnings;

@@ -107,6 +107,7 @@ void forEachWord(SomeProblem& p, const Visit& visit) {
   visit("transposed", p.transposed, kSwitch);
   visit("groups_on_device", p.groupsOnDevice, kSwitch);
   visit("gathers", p.gathers, kSwitch);
+  visit("uniform_summation_order", p.uniformity, kUniformityNames);
 }
 
 // Each of these keys holds the type of its vector.

@@ -257,6 +257,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
       amdKernelOf(shape, shape.input, {amd::kBlock, amd::kBlock, instructionK(shape, target)});
   kernel.stages = (shape.pingPong() && !shape.directToLds ? 1 : shape.stages) + 1;
   if (shape.products == Products::scaled) kernel.promotion = Promotion::always;
+  kernel.walk = shape.boosts() ? Walk::byValuesInTile : Walk::lastOrEmptyStepFirst;
   kernel.limits = limitsOf(shape, line.flag("repack"));
   kernel.limits.gathersNear = !shape.general && shape.mayGather();
   kernel.name = kernelNameOf(kernel, shape, target);

@@ -99,6 +99,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   Recipe recipe;
   Kernel& kernel = recipe.kernel = amdKernelOf(shape, shape.a, {shape.side, shape.side, shape.sliceK()});
   kernel.stages = shape.inFlight + 1;
+  kernel.walk = shape.pingPong() ? Walk::irregular : Walk::lastStepFirst;
   kernel.limits = limitsOf(shape);
   const std::string parameters = parametersOf(kernel, shape);
   const std::string formats = shape.general ? "" : fmt::format("{}{}", letterOf(types.a), letterOf(types.b));

@@ -58,6 +58,7 @@ std::vector<Recipe> declareTiny(const LogicValue& line, const Target& target) {
   kernel.stagingBytes = stagingBytesOf(line, elementBytes);
   if (cuda) kernel.occupancy = occupancyOf(line, target, kernel.stagingBytes);
   kernel.arguments = ArgumentLayout::tiny;
+  kernel.walk = Walk::ascending;
   kernel.fastEpilogues = {tiny::kRunFeatures};
   kernel.teams = waves;
   kernel.persistent = true;

@@ -56,6 +56,7 @@ std::vector<Recipe> declareMmaSync(const LogicValue& line, const Target& target)
   kernel.teams = shape.warps();
   kernel.persistent = true;
   kernel.loadPath = LoadPath::asyncCopy;
+  kernel.walk = Walk::ascending;
   kernel.fastEpilogues = {kFastFeatures};
   kernel.rowSumParts = shape.warpsN;
   const std::string parameters =

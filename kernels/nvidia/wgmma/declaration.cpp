@@ -285,6 +285,8 @@ Recipe recipeOf(const LogicValue& line, const Target& target) {
   kernel.loadPath = shape.tma ? LoadPath::tma : LoadPath::elements;
   if (shape.input == wgmma::Input::fp8)
     kernel.promotion = shape.blockScaled() ? Promotion::always : Promotion::unlessFastAccumulate;
+  // Under sliced K, the place in the ring decides which consumer takes a step.
+  kernel.walk = shape.slicedK || shape.permutesTokens() ? Walk::irregular : Walk::ascending;
   kernel.fastEpilogues = shape.unrolledEpilogues();
   kernel.unalignedEpilogues = shape.rolledEpilogues();
   kernel.storesWholeChunks = true;

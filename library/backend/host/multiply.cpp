@@ -2,8 +2,10 @@
 #include <vector>
 
 #include "kernels/common/full_epilogue.hpp"
+#include "library/backend/host/in_order.hpp"
 #include "library/backend/host/operations.hpp"
 #include "library/backend/host/panels.hpp"
+#include "library/select/summation.hpp"
 
 namespace gemmlt::host {
 namespace {
@@ -94,10 +96,16 @@ void multiplyBlocks(CblasGemm<Real>* cblas, const Problem& problem, const GemmAr
         forEachBlock(gemm.k, scaled ? kScaledDepths : kBlockDepths, [&](Range depths) {
           a.load(rows, depths, batch, blockOfA.data());
           b.load(columns, depths, batch, blockOfB.data());
-          cblas(kCblasColumnMajor, cblasOperation(a.alongK), cblasOperation(!b.alongK), rows.count,
-                columns.count, depths.count, 1, blockOfA.data(), a.alongK ? depths.count : rows.count,
-                blockOfB.data(), b.alongK ? depths.count : columns.count, scaled || depths.first == 0 ? 0 : 1,
-                scaled ? unscaled.data() : products.data(), rows.count);
+          const bool adds = !scaled && depths.first != 0;
+          Real* sums = scaled ? unscaled.data() : products.data();
+          if (needsOneOrder(problem)) {
+            multiplyInOrder<Real>({blockOfA.data(), rows.count, depths.count, a.alongK},
+                                  {blockOfB.data(), columns.count, depths.count, b.alongK}, adds, sums);
+          } else {
+            cblas(kCblasColumnMajor, cblasOperation(a.alongK), cblasOperation(!b.alongK), rows.count,
+                  columns.count, depths.count, 1, blockOfA.data(), a.alongK ? depths.count : rows.count,
+                  blockOfB.data(), b.alongK ? depths.count : columns.count, adds ? 1 : 0, sums, rows.count);
+          }
           if (scaled) addScaled(gemm, rows, columns, depths.first, batch, unscaled.data(), products.data());
         });
         const auto finish = rows.count <= kShortStripe ? finishBlock<Sum, kShortStripe, Real>

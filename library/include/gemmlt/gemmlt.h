@@ -138,6 +138,16 @@ typedef GEMMLT_ENUM {
   GEMMLT_INT4_ENCODING_UNSIGNED_BIAS8_EXT = 1
 } gemmltInt4Encoding_t;
 
+/* The values of UNIFORM_SUMMATION_ORDER_EXT, which has the size of an int32_t. 0 and 1 are hipBLASLt's. */
+typedef GEMMLT_ENUM {
+  GEMMLT_UNIFORM_OFF = 0,
+  /* A column of D depends only on A, its own column of B and the epilogue: not on n, its position, the alignment, the
+   * workspace, SM_COUNT_TARGET or the other groups. */
+  GEMMLT_UNIFORM_COLUMNS = 1,
+  /* Nor does an element depend on m or on the other rows of A, so K is never split. Groups always sum in this way. */
+  GEMMLT_UNIFORM_ELEMENTS = 2000
+} gemmltUniformity_t;
+
 typedef GEMMLT_ENUM {
   GEMMLT_ORDER_COL = 0,
   GEMMLT_ORDER_ROW = 1,
@@ -193,6 +203,7 @@ typedef GEMMLT_ENUM {
   GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT = 101,
   GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT = 102,    /* float: the clamp's lower limit, default 0 */
   GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT = 103,    /* float: its upper limit, default 0 */
+  GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT = 105, /* gemmltUniformity_t, default OFF */
   GEMMLT_MATMUL_DESC_A_INT4_ENCODING_EXT = 107,      /* gemmltInt4Encoding_t, default SIGNED */
   GEMMLT_MATMUL_DESC_FAST_ACCUM = 2000,              /* int8_t; if not 0, FP8 sums may keep fewer bits than f32 */
   /* int64_t, default 0. With 1 and POINTER_MODE_DEVICE, each matrix of a batch has its own value, one after another. */
@@ -338,6 +349,10 @@ GEMMLT_API gemmltStatus_t gemmltCreate(gemmltHandle_t* handle);
 GEMMLT_API gemmltStatus_t gemmltCreateOn(gemmltHandle_t* handle, gemmltBackend_t backend);
 GEMMLT_API gemmltStatus_t gemmltDestroy(gemmltHandle_t handle);
 GEMMLT_API gemmltStatus_t gemmltGetBackend(gemmltHandle_t handle, gemmltBackend_t* backend);
+/* A gemmltUniformity_t for every plain and grouped matmul on the handle, default OFF. Of this, the descriptor's and
+ * GEMMLT_UNIFORM_SUMMATION_ORDER, the strictest holds. */
+GEMMLT_API gemmltStatus_t gemmltSetUniformSummationOrder(gemmltHandle_t handle, int32_t uniformity);
+GEMMLT_API gemmltStatus_t gemmltGetUniformSummationOrder(gemmltHandle_t handle, int32_t* uniformity);
 /* major * 100000 + minor * 100 + patch */
 GEMMLT_API gemmltStatus_t gemmltGetVersion(gemmltHandle_t handle, int* version);
 /* Writes at most 64 bytes. */

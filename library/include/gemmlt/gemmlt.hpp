@@ -150,6 +150,16 @@ struct Handle : detail::Object<gemmltHandleOpaque> {
     check(gemmltGetBackend(*this, &backend));
     return backend;
   }
+
+  void setUniformSummationOrder(gemmltUniformity_t uniformity) {
+    check(gemmltSetUniformSummationOrder(*this, uniformity));
+  }
+
+  gemmltUniformity_t uniformSummationOrder() const {
+    int32_t uniformity = GEMMLT_UNIFORM_OFF;
+    check(gemmltGetUniformSummationOrder(*this, &uniformity));
+    return static_cast<gemmltUniformity_t>(uniformity);
+  }
 };
 
 struct MatrixLayout : detail::Descriptor<gemmltMatrixLayoutOpaque, gemmltMatrixLayoutAttribute_t,
@@ -293,6 +303,7 @@ struct MatmulOptions {
   void* workspace = nullptr;
   size_t workspaceBytes = 0;
   void* stream = nullptr;
+  gemmltUniformity_t uniformity = GEMMLT_UNIFORM_OFF;  // Keeps the bits of D from depending on the batch.
 };
 
 namespace detail {
@@ -325,6 +336,8 @@ inline void matmul(gemmltHandle_t handle, const Matrix<const void>& a, const Mat
     if (options.scaleA != nullptr) desc.set(GEMMLT_MATMUL_DESC_A_SCALE_POINTER, options.scaleA);
     if (options.scaleB != nullptr) desc.set(GEMMLT_MATMUL_DESC_B_SCALE_POINTER, options.scaleB);
     if (options.scaleD != nullptr) desc.set(GEMMLT_MATMUL_DESC_D_SCALE_POINTER, options.scaleD);
+    if (options.uniformity != GEMMLT_UNIFORM_OFF)
+      desc.set(GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT, options.uniformity);
     const auto c = options.c.value_or(Matrix<const void>{{d.elements.data, d.elements.type}, d.shape});
     const auto layoutOf = [&](const auto& matrix) {
       return detail::layoutOf(matrix.elements.type, matrix.shape, d.shape.batchCount);

@@ -6,6 +6,7 @@
 #include "clients/common/operations.hpp"
 #include "clients/tests/features.hpp"
 #include "kernels/common/transform3d/shape.hpp"
+#include "library/select/select.hpp"
 #include "library/support/error.hpp"
 
 namespace gemmlt::test {
@@ -59,6 +60,24 @@ void repartition(Offers& offers, const clients::Descriptors& descriptors, size_t
   }
 }
 
+// Whether the problem has a solution in its uniform order even when it is unaligned and cannot be repacked.
+bool alwaysKeepsItsOrder(Problem problem) try {
+  static const std::vector<Selector> kSelectors = [] {
+    std::vector<Selector> selectors;
+    for (const DeviceLogic& logic : catalog().devices)
+      selectors.emplace_back(catalog(), Device::of(logic.name, logic.computeUnits, logic),
+                             SelectionSettings{});
+    return selectors;
+  }();
+  if (problem.m == 0 || problem.n == 0) return true;
+  problem.pointerAlignment = 1;
+  for (const Selector& selector : kSelectors)
+    selector.rank(problem, problem.operation == Operation::grouped ? SIZE_MAX : 0, 1);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
 // Draws round one solution, whose tile tells where the edges are.
 class Generator {
  public:
@@ -69,6 +88,7 @@ class Generator {
     if (solution_.operation == Operation::matmul && oneIn(effort(50, 25, 25), random_)) spread();
     drawPointers();
     drawRun();
+    drawUniformity();
     return trial_;
   }
 
@@ -266,6 +286,13 @@ class Generator {
                                                                       const auto& descriptors) {
       repartition(offers, descriptors, limit, random);
     };
+  }
+
+  void drawUniformity() {
+    if (solution_.operation > Operation::grouped || !oneIn(5, random_)) return;
+    Problem uniform = trial_.problem;
+    uniform.uniformity = oneIn(4, random_) ? Uniformity::elements : Uniformity::columns;
+    if (alwaysKeepsItsOrder(uniform)) trial_.problem = uniform;
   }
 
   Random random_;

@@ -155,6 +155,14 @@ TEST_F(Wrapper, AppliesEachOption) {
   EXPECT_EQ(multiply({.bias = bias, .scaleA = &two, .scaleB = &three, .scaleD = &five})[0], (42 + 10) * 5);
 }
 
+TEST_F(Wrapper, AsksForAUniformSummationOrder) {
+  EXPECT_EQ(multiply({.uniformity = GEMMLT_UNIFORM_COLUMNS}), (Four{7, -3, 16, -9}));
+  EXPECT_REFUSED(multiply({.uniformity = gemmltUniformity_t{7}}), "UNIFORM_SUMMATION_ORDER_EXT is 7");
+  Handle own(GEMMLT_BACKEND_HOST);
+  own.setUniformSummationOrder(GEMMLT_UNIFORM_ELEMENTS);
+  EXPECT_EQ(own.uniformSummationOrder(), GEMMLT_UNIFORM_ELEMENTS);
+}
+
 TEST_F(Wrapper, SharesAnOperandThatHasNoBatch) {
   // Each row of A is a matrix.
   matmul(handle, {a, rowMajor(1, 3).batched(2)}, {b, rowMajor(3, 2)}, {d.data(), rowMajor(1, 2).batched(2)});

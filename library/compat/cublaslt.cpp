@@ -1,4 +1,6 @@
 // cuBLASLt's numbers, as of versions 12 and 13.
+#include <cstdlib>
+
 #include "library/compat/grants.hpp"
 #include "library/compat/intercept.hpp"
 
@@ -30,6 +32,10 @@ constexpr Value kEpilogues[]{
 constexpr Value kScaleModes[]{GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F, GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F,
                               GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F,
                               GEMMLT_MATMUL_MATRIX_SCALE_BLK128x128_32F};
+// It promises the same bits for any range of rows too. Its values differ in the alignment that it assumes.
+constexpr Value kBatchInvariances[]{GEMMLT_UNIFORM_OFF,           {1, GEMMLT_UNIFORM_ELEMENTS},
+                                    {2, GEMMLT_UNIFORM_ELEMENTS}, {3, GEMMLT_UNIFORM_ELEMENTS},
+                                    {4, GEMMLT_UNIFORM_ELEMENTS}, {8, GEMMLT_UNIFORM_ELEMENTS}};
 
 constexpr Attribute kLayoutAttributes[]{
     {0, "TYPE", 4, GEMMLT_MATRIX_LAYOUT_TYPE, kTypes},
@@ -77,6 +83,7 @@ constexpr Attribute kDescAttributes[]{
     {36, "D_OUT_SCALE_POINTER", 8, kDropped, kZero},
     {37, "D_OUT_SCALE_MODE", 4, kDropped, kZero},
     {38, "EMULATION_DESCRIPTOR", 8, kDropped, kZero},
+    {41, "BATCH_INVARIANCE_FLAGS", 4, GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT, kBatchInvariances},
 };
 static_assert(std::size(kDescAttributes) <= Attributes::kCapacity);
 
@@ -118,7 +125,13 @@ bool preferenceForbidsSplit(const RealLibrary* library, RealPreference preferenc
   return (schemes & kInComputeType) == 0 || (workspaceLimit != 0 && workspaceLimit <= kTokenWorkspace);
 }
 
-bool handleForbidsSplit(const RealLibrary* /*library*/, RealHandle /*handle*/) { return false; }
+gemmltUniformity_t standingUniformity(const RealLibrary* /*library*/, RealHandle /*handle*/) {
+  static const bool kAsked = [] {
+    const char* flags = std::getenv("CUBLAS_BATCH_INVARIANCE_FLAGS");
+    return flags != nullptr && std::string_view(flags).find_first_not_of('0') != std::string_view::npos;
+  }();
+  return kAsked ? GEMMLT_UNIFORM_ELEMENTS : GEMMLT_UNIFORM_OFF;
+}
 
 // NOLINTBEGIN(readability-identifier-naming)
 GEMMLT_INTERCEPTS cublasLtMatrixLayoutInit_internal(Descriptor layout, size_t size, int type, uint64_t rows,

@@ -19,7 +19,7 @@ class alignas(64) Shard {
     Grant* found = renew(key);
     Grant& held = found != nullptr ? *found : add(key, {});
     held = {std::min(held.workspaceBytes, grant.workspaceBytes), held.offered || grant.offered,
-            held.forbidsSplit || grant.forbidsSplit};
+            held.forbidsSplit || grant.forbidsSplit, held.choosesSplit || grant.choosesSplit};
   }
 
   Grant find(Key key) {
@@ -81,14 +81,14 @@ void noteGrant(RealAlgo algo, const Translation& call, Grant grant) {
 
 void noteSplitIsChosen(RealAlgo algo) {
   const Key key = keyOf(algo);
-  shardOf(key).narrow(key, {.forbidsSplit = true});
+  shardOf(key).narrow(key, {.choosesSplit = true});
 }
 
 Grant grantOf(RealAlgo algo, const Translation& call) {
   const Key key = keyOf(algo, call);
   const Key anyProblem = keyOf(algo);
   Grant grant = shardOf(key).find(key);
-  grant.forbidsSplit |= shardOf(anyProblem).find(anyProblem).forbidsSplit;
+  grant.choosesSplit = shardOf(anyProblem).find(anyProblem).choosesSplit;
   return grant;
 }
 

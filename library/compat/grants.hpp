@@ -11,6 +11,7 @@ struct Grant {
   size_t workspaceBytes = SIZE_MAX;
   bool offered = false;  // By the heuristic. Any other algo is a kernel that the program has chosen itself.
   bool forbidsSplit = false;
+  bool choosesSplit = false;  // The program has set or read the algo's split, so it relies on that kernel.
 };
 
 void noteGrant(RealAlgo algo, const Translation& call, Grant grant);

@@ -25,7 +25,8 @@ constexpr Value kScaleModes[]{GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F, GEMMLT_MATM
                               GEMMLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0,
                               GEMMLT_MATMUL_MATRIX_SCALE_BLK32_UE8M0_32_8_EXT};
 
-constexpr Value kInheritedOrOff[]{-1, 0};
+// With -1 a descriptor follows its handle.
+constexpr Value kUniformities[]{{-1, GEMMLT_UNIFORM_OFF}, GEMMLT_UNIFORM_OFF, GEMMLT_UNIFORM_COLUMNS};
 
 // gemmlt itself refuses the types, epilogues and other enum values that it does not know. hipBLASLt takes any
 // buffer that is large enough, and its own clients give the size of a pointer for some enums.
@@ -67,7 +68,8 @@ constexpr Attribute kDescAttributes[]{
     {102, "EPILOGUE_ACT_ARG0_EXT", 4, GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT},
     {103, "EPILOGUE_ACT_ARG1_EXT", 4, GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT},
     {104, "STREAMK_TILE_SCHEDULING_EXT", 4, kDropped, kZero, Buffer::orLarger},
-    {105, "UNIFORM_SUMMATION_ORDER_EXT", 4, kDropped, kInheritedOrOff, Buffer::orLarger},
+    {105, "UNIFORM_SUMMATION_ORDER_EXT", 4, GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT, kUniformities,
+     Buffer::orLarger},
 };
 static_assert(std::size(kDescAttributes) <= Attributes::kCapacity);
 
@@ -90,10 +92,10 @@ bool preferenceForbidsSplit(const RealLibrary* /*library*/, RealPreference /*pre
   return false;
 }
 
-bool handleForbidsSplit(const RealLibrary* library, RealHandle handle) {
+gemmltUniformity_t standingUniformity(const RealLibrary* library, RealHandle handle) {
   int32_t uniform = 0;
   forward(library, &RealLibrary::getUniformSummationOrder, handle, &uniform);
-  return uniform != 0;
+  return uniform != 0 ? GEMMLT_UNIFORM_COLUMNS : GEMMLT_UNIFORM_OFF;
 }
 
 // hipblaslt_ext::matmulIsAlgoSupported, the one other call that gives an algo's workspace.

@@ -67,10 +67,11 @@ Status destroy(const void* caller, RealLibrary::Destroy* RealLibrary::* function
 }
 
 // A matmul uses only the workspace that its algo asked for, so the algo asks for enough for either library.
-Status noteOffers(const RealLibrary* library, const Descriptors& descriptors, RealPreference preference,
-                  std::byte* results, int count) try {
+Status noteOffers(const RealLibrary* library, RealHandle handle, const Descriptors& descriptors,
+                  RealPreference preference, std::byte* results, int count) try {
   Translation call;
   if (call.read(descriptors)) return Status::success;
+  call.require(standingUniformity(library, handle));
   uint64_t limit = 0;
   size_t written = 0;
   forward(library, &RealLibrary::preferenceGet, preference, GEMMLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &limit,
@@ -96,11 +97,12 @@ Status noteOffers(const RealLibrary* library, const Descriptors& descriptors, Re
 
 // Cuts the workspace down to what the algo asked for, since other streams may be passing the same buffer.
 // With no algo, the real library too may use all of it.
-Objection honourAlgo(RealAlgo algo, const Translation& call, Pointers& pointers) {
+Objection honourAlgo(RealAlgo algo, Translation& call, Pointers& pointers) {
   if (algo == nullptr) return {};
   const Grant grant = grantOf(algo, call);
-  if (grant.forbidsSplit) return "the program has forbidden or chosen a split of K";
+  if (grant.choosesSplit) return "the program has set or read its algo's split of K";
   if (!grant.offered) return "its algo is not one that the heuristic gave for this problem";
+  if (grant.forbidsSplit) call.require(GEMMLT_UNIFORM_ELEMENTS);
   pointers.workspaceBytes = std::min(pointers.workspaceBytes, grant.workspaceBytes);
   return {};
 }
@@ -112,10 +114,13 @@ std::optional<Status> runOnGemmlt(const RealLibrary* library, RealHandle handle,
   try {
     Translation call;
     Objection objection = call.read(descriptors);
-    if (!objection) objection = call.check(pointers.beta);
-    if (!objection) objection = honourAlgo(algo, call, pointers);
-    if (!objection && handleForbidsSplit(library, handle))
-      objection = "the handle asks for a uniform summation order";
+    if (!objection) {
+      call.require(standingUniformity(library, handle));
+      // The algo may add to what is checked, but the descriptors give the more telling reason.
+      const Objection toAlgo = honourAlgo(algo, call, pointers);
+      objection = call.check(pointers.beta);
+      if (!objection) objection = toAlgo;
+    }
     const std::string_view failure = objection ? "" : multiply(call, pointers);
     if (!call.dropsC && failure.ends_with(kPartialWrite)) {
       // C may be D, to which the real library would add the product a second time.
@@ -213,8 +218,9 @@ GEMMLT_INTERCEPTS GEMMLT_LT(MatmulAlgoGetHeuristic)(RealHandle handle, Descripto
   const RealLibrary* library = realLibraryOf(GEMMLT_CALLER, desc);
   const Status status = forward(library, &RealLibrary::heuristic, handle, desc, a, b, c, d, preference,
                                 requested, results, count);
-  return status == Status::success ? noteOffers(library, {desc, a, b, c, d}, preference, results, *count)
-                                   : status;
+  return status == Status::success
+             ? noteOffers(library, handle, {desc, a, b, c, d}, preference, results, *count)
+             : status;
 }
 
 GEMMLT_INTERCEPTS GEMMLT_LT(Matmul)(RealHandle handle, Descriptor desc, const void* alpha, const void* a,

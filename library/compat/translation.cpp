@@ -56,6 +56,11 @@ Objection checkScales(const Translation& call) {
   const int64_t modeB = desc[GEMMLT_MATMUL_DESC_B_SCALE_MODE];
   if (modeA == GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F && modeB == modeA) return {};
   if (call.d[GEMMLT_MATRIX_LAYOUT_BATCH_COUNT] > 1) return "a batch has vector or block scales";
+  // The next rule would send some counts of tokens to one library and the rest to the other.
+  if (desc[GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT] != GEMMLT_UNIFORM_OFF &&
+      (modeA == GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F || modeB == GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F)) {
+    return "a batch-invariant matmul has VEC128_32F scales";
+  }
   if ((modeA == GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F && call.d[GEMMLT_MATRIX_LAYOUT_ROWS] % 4 != 0) ||
       (modeB == GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F && call.d[GEMMLT_MATRIX_LAYOUT_COLS] % 4 != 0)) {
     return "VEC128_32F scales have a count of lines that 4 does not divide";
@@ -118,6 +123,14 @@ Objection Attributes::read(Descriptor descriptor, const char* name, std::span<co
 std::optional<int64_t> Attributes::find(int attribute) const {
   const auto entry = std::ranges::find(entries(), attribute, &Entry::attribute);
   return entry == entries().end() ? std::nullopt : std::optional(entry->value);
+}
+
+void Attributes::raise(int attribute, int64_t value) {
+  if ((*this)[attribute] >= value) return;
+  const auto index =
+      static_cast<size_t>(std::ranges::find(entries(), attribute, &Entry::attribute) - entries().begin());
+  entries_.at(index) = {attribute, value};
+  count_ = std::max(count_, index + 1);
 }
 
 Objection Translation::read(const Descriptors& descriptors) {

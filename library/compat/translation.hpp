@@ -24,6 +24,8 @@ class Attributes {
   std::span<const Entry> entries() const { return std::span(entries_).first(count_); }
   std::optional<int64_t> find(int attribute) const;
   int64_t operator[](int attribute) const { return find(attribute).value_or(0); }
+  // Sets an attribute to at least that value.
+  void raise(int attribute, int64_t value);
 
   static constexpr size_t kCapacity = 40;
 
@@ -41,6 +43,10 @@ struct Translation {
   bool dropsC = false;  // Beta is 0, so D's layout stands in for C's, which may have another type.
 
   Objection read(const Descriptors& descriptors);
+  // The descriptor's own request stands if it is stricter.
+  void require(gemmltUniformity_t uniformity) {
+    desc.raise(GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT, uniformity);
+  }
   // Of what has been read. `beta` is null for a heuristic, which assumes that it is 0.
   Objection check(const void* beta);
 };

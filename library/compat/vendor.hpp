@@ -56,9 +56,9 @@ struct Vendor {
 extern const Vendor kVendor;
 
 // Whether the program has ruled out sums in parts, to get the same bits whatever the place or number of rows.
-// Only the real library knows which of its kernels agree to the bit, so it gets such matmuls.
 bool preferenceForbidsSplit(const RealLibrary* library, RealPreference preference, uint64_t workspaceLimit);
-bool handleForbidsSplit(const RealLibrary* library, RealHandle handle);
+// What it has asked for all matmuls of a handle, or of the process.
+gemmltUniformity_t standingUniformity(const RealLibrary* library, RealHandle handle);
 
 extern const gemmltBackend_t kBackend;
 // Identifies the calling thread's device or context. Nothing if it has none in the runtime that gemmlt uses.

@@ -21,9 +21,15 @@ Problem problemOf(TypeSet types, int64_t m, int64_t n, int64_t k) {
   return problem;
 }
 
+Catalog catalogThatRepacks(std::string_view target) {
+  Catalog catalog = catalogFrom(kShippedLogic, target);
+  catalog.kernels.emplace_back().arguments = ArgumentLayout::repack;
+  return catalog;
+}
+
 struct Card {
   explicit Card(std::string_view target, SelectionSettings settings = {})
-      : catalog(catalogFrom(kShippedLogic, target)),
+      : catalog(catalogThatRepacks(target)),
         selector(catalog, Device::of("card", catalog.devices.front().computeUnits, catalog.devices.front()),
                  settings) {}
 

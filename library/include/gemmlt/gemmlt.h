@@ -349,8 +349,8 @@ GEMMLT_API gemmltStatus_t gemmltCreate(gemmltHandle_t* handle);
 GEMMLT_API gemmltStatus_t gemmltCreateOn(gemmltHandle_t* handle, gemmltBackend_t backend);
 GEMMLT_API gemmltStatus_t gemmltDestroy(gemmltHandle_t handle);
 GEMMLT_API gemmltStatus_t gemmltGetBackend(gemmltHandle_t handle, gemmltBackend_t* backend);
-/* A gemmltUniformity_t for every plain and grouped matmul on the handle, default OFF. Of this, the descriptor's and
- * GEMMLT_UNIFORM_SUMMATION_ORDER, the strictest holds. */
+/* A gemmltUniformity_t for every plain and grouped matmul on the handle, default OFF. Of this, the
+ * descriptor's and GEMMLT_UNIFORM_SUMMATION_ORDER, the strictest holds. */
 GEMMLT_API gemmltStatus_t gemmltSetUniformSummationOrder(gemmltHandle_t handle, int32_t uniformity);
 GEMMLT_API gemmltStatus_t gemmltGetUniformSummationOrder(gemmltHandle_t handle, int32_t* uniformity);
 /* major * 100000 + minor * 100 + patch */

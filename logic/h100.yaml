@@ -11,12 +11,12 @@ hardware:
   flops_per_cycle: {HHS: 4096, HSS: 4096, BBS: 4096, BSS: 4096, HF8*: 4096, F8H*: 4096, SSX: 2048, I8*: 8192,
                     F8*: 8192, B8*: 8192, F8B8*: 8192, B8F8*: 8192, S: 256, D: 256}
 model:
-  source: fitted to 85897 plans of 3655 problems
+  source: fitted to the samples in docs/performance.md
   launch_us: 1.887
-  cluster_launch_us: 0.0004244
-  neighbour_launch_us: 0.1241
+  cluster_launch_us: 0.0004039
+  neighbour_launch_us: 0.1213
   support_us: 2.769
-  lone_launch_us: 0.138
+  lone_launch_us: 0.1429
   late_start_us: 0.3644
   first_step_us: 0.3247
   matrix_efficiency: 0.9015
@@ -52,17 +52,17 @@ model:
   idle_cache_loss: 0.4442
   cluster_cache_loss: 0.1596
   half_miss_size: 1.803
-  memory_efficiency: 0.9247
-  unit_read_us: 15.04
+  memory_efficiency: 0.9391
+  unit_read_us: 15.38
   memory_line_cost: 0.02826
   narrow_read_cost: 0.02622
   shared_read_cost: 0.3372
-  shallow_read_cost: 0.3336
-  crowded_read_cost: 0.01181
-  sparse_read_gain: 0.07441
-  uneven_read_cost: 0.01264
-  neighbour_read_cost: 0.01142
-  open_lines_cost: 0.002137
+  shallow_read_cost: 0.3682
+  crowded_read_cost: 0.0122
+  sparse_read_gain: 0.0667
+  uneven_read_cost: 0.01444
+  neighbour_read_cost: 0.01262
+  open_lines_cost: 0.001989
   stream_cache_loss: 0.09197
   write_cost: 1.159
   write_sector_cost: 0.6084
@@ -78,7 +78,7 @@ model:
   exposed_tile_share: 1.069
   tile_gap_us: 0.1383
   group_tile_us: 3.335
-  cluster_sum_us: 0.1357
+  cluster_sum_us: 0.133
   cluster_sum_cycles: 0.06042
   fixup_us: 1.35
   stream_us: 1.011
@@ -91,22 +91,22 @@ model:
   power_operand_read: 0.1974
   power_cache: 0.007602
   efficiency:
-    sm_90a_F8_MT128x128x128_MI64x128x32_EX_WB_S6_BS128: 0.799
-    sm_90a_F8_MT128x128x128_MI64x128x32_S6: 0.934
-    sm_90a_F8_MT128x128x128_MI64x128x32_S6_BS128: 0.613
-    sm_90a_F8_MT128x128x128_MI64x128x32_S6_BS128_GG: 0.676
-    sm_90a_F8_MT128x208x128_MI64x208x32_S4: 0.911
-    sm_90a_F8_MT128x256x128_MI64x128x32_EX_WB_S4_BS128: 0.807
-    sm_90a_F8_MT128x256x128_MI64x128x32_EX_WB_S4_BS128_GG: 0.941
+    sm_90a_F8_MT128x128x128_MI64x128x32_EX_WB_S6_BS128: 0.788
+    sm_90a_F8_MT128x128x128_MI64x128x32_S6: 0.944
+    sm_90a_F8_MT128x128x128_MI64x128x32_S6_BS128: 0.580
+    sm_90a_F8_MT128x128x128_MI64x128x32_S6_BS128_GG: 0.616
+    sm_90a_F8_MT128x208x128_MI64x208x32_S4: 0.916
+    sm_90a_F8_MT128x256x128_MI64x128x32_EX_WB_S4_BS128: 0.797
+    sm_90a_F8_MT128x256x128_MI64x128x32_EX_WB_S4_BS128_GG: 0.955
     sm_90a_F8_MT128x32x128_MI64x32x32_S8_GG: 0.901
     sm_90a_F8_MT128x64x128_MI64x64x32_S8: 0.902
-    sm_90a_F8_MT160x128x128_MI64x160x32_EX_WB_S5_BS128: 0.820
-    sm_90a_F8_MT176x128x128_MI64x176x32_EX_S5: 0.914
-    sm_90a_F8_MT192x128x128_MI64x192x32_EX_WB_S4_BS128: 0.879
+    sm_90a_F8_MT160x128x128_MI64x160x32_EX_WB_S5_BS128: 0.809
+    sm_90a_F8_MT176x128x128_MI64x176x32_EX_S5: 0.918
+    sm_90a_F8_MT192x128x128_MI64x192x32_EX_WB_S4_BS128: 0.867
     sm_90a_F8_MT192x128x128_MI64x192x32_EX_WB_S4_BS128_GG: 1.122
-    sm_90a_F8_MT256x128x128_MI64x128x32_S4: 0.911
-    sm_90a_F8_MT256x128x128_MI64x128x32_S4_GG: 0.889
-    sm_90a_F8_MT64x128x128_MI64x128x32_WG1_S8: 0.878
+    sm_90a_F8_MT256x128x128_MI64x128x32_S4: 0.910
+    sm_90a_F8_MT256x128x128_MI64x128x32_S4_GG: 0.884
+    sm_90a_F8_MT64x128x128_MI64x128x32_WG1_S8: 0.872
     sm_90a_F8_MT64x128x128_MI64x64x32_EX_WB_S8_BS128: 0.901
     sm_90a_F8_MT64x16x128_MI64x16x32_WG1_S8: 0.902
     sm_90a_F8_MT64x16x128_MI64x16x32_WG1_S8_BS128: 0.901
@@ -117,58 +117,59 @@ model:
     sm_90a_F8_MT64x64x128_MI64x64x32_GEN_WG1_S3_GG: 0.901
     sm_90a_F8_MT64x64x128_MI64x64x32_WG1_S12: 0.902
     sm_90a_F8_MT64x64x128_MI64x64x32_WG1_S12_BS128: 0.901
-    sm_90a_F8_MT96x128x128_MI64x96x32_EX_WB_S7_BS128: 0.722
-    sm_90a_I8_MT128x128x128_MI64x128x32_PP_S6: 0.898
-    sm_90a_I8_MT128x256x128_MI64x256x32_S4: 0.913
-    sm_90a_I8_MT224x128x128_MI64x224x32_EX_S4: 0.932
+    sm_90a_F8_MT96x128x128_MI64x96x32_EX_WB_S7_BS128: 0.712
+    sm_90a_I8_MT128x128x128_MI64x128x32_PP_S6: 0.904
+    sm_90a_I8_MT128x256x128_MI64x256x32_S4: 0.918
+    sm_90a_I8_MT224x128x128_MI64x224x32_EX_S4: 0.951
     sm_90a_I8_MT64x32x128_MI64x32x32_WG1_S16: 0.902
     sm_90a_I8_MT64x64x128_MI64x64x32_GEN_WG1_S3: 0.902
     sm_90a_I8_MT64x64x128_MI64x64x32_WG1_S12: 0.902
-    sm_90a_MT128x112x64_MI64x112x16_S6: 0.896
-    sm_90a_MT128x128x32_MI16x8x8_W2x4_S3: 1.031
-    sm_90a_MT128x128x64_MI64x128x16_EX_S6: 0.902
+    sm_90a_MT128x112x64_MI64x112x16_S6: 0.892
+    sm_90a_MT128x128x32_MI16x8x8_W2x4_S3: 1.061
+    sm_90a_MT128x128x64_MI64x128x16_EX_S6: 0.898
     sm_90a_MT128x128x64_MI64x128x16_GEN_S3: 0.902
-    sm_90a_MT128x128x64_MI64x128x16_PP_S6: 0.896
-    sm_90a_MT128x128x64_MI64x128x16_S6: 0.905
-    sm_90a_MT128x144x64_MI64x144x16_S5: 0.904
-    sm_90a_MT128x160x64_MI64x160x16_PP_S5: 0.885
-    sm_90a_MT128x160x64_MI64x160x16_S5: 0.893
-    sm_90a_MT128x16x16_MI16x8x8_W4x1_S5: 1.115
-    sm_90a_MT128x16x32_FMA_W4x1_S4: 0.898
-    sm_90a_MT128x192x64_MI64x128x16_WG3_EX_S5: 0.916
-    sm_90a_MT128x192x64_MI64x192x16_PP_S4: 0.885
-    sm_90a_MT128x192x64_MI64x192x16_S4: 0.896
-    sm_90a_MT128x208x64_MI64x208x16_PP_S4: 0.882
-    sm_90a_MT128x224x64_MI64x224x16_S4: 0.899
-    sm_90a_MT128x256x64_MI64x256x16_S4: 0.894
-    sm_90a_MT128x256x64_MI64x256x16_S4_GG: 0.904
+    sm_90a_MT128x128x64_MI64x128x16_PP_S6: 0.893
+    sm_90a_MT128x128x64_MI64x128x16_S6: 0.904
+    sm_90a_MT128x144x64_MI64x144x16_S5: 0.900
+    sm_90a_MT128x160x64_MI64x160x16_PP_S5: 0.880
+    sm_90a_MT128x160x64_MI64x160x16_S5: 0.890
+    sm_90a_MT128x16x16_MI16x8x8_W4x1_S5: 1.193
+    sm_90a_MT128x16x32_FMA_W4x1_S4: 0.836
+    sm_90a_MT128x192x64_MI64x128x16_WG3_EX_S5: 0.912
+    sm_90a_MT128x192x64_MI64x192x16_PP_S4: 0.880
+    sm_90a_MT128x192x64_MI64x192x16_S4: 0.892
+    sm_90a_MT128x208x64_MI64x208x16_PP_S4: 0.878
+    sm_90a_MT128x224x64_MI64x224x16_S4: 0.895
+    sm_90a_MT128x256x64_MI64x256x16_S4: 0.890
+    sm_90a_MT128x256x64_MI64x256x16_S4_GG: 0.891
     sm_90a_MT128x32x64_MI64x32x16_S8_GG: 0.901
-    sm_90a_MT128x64x32_FMA_W2x2_S4: 1.046
-    sm_90a_MT128x64x32_MI16x8x8_W4x2_S4: 1.080
+    sm_90a_MT128x64x32_FMA_W2x2_S4: 0.996
+    sm_90a_MT128x64x32_MI16x8x8_W4x2_S4: 1.116
     sm_90a_MT128x64x64_MI64x64x16_S8: 0.902
     sm_90a_MT128x96x64_MI64x96x16_S6: 0.912
-    sm_90a_MT128x96x64_MI64x96x16_S7: 0.892
+    sm_90a_MT128x96x64_MI64x96x16_S7: 0.893
     sm_90a_MT144x128x64_MI64x144x16_EX_S6: 0.877
-    sm_90a_MT160x256x64_MI64x160x16_EX_S4: 0.872
-    sm_90a_MT192x128x64_MI64x128x16_PP_S4: 0.865
-    sm_90a_MT192x128x64_MI64x128x16_WG3_S4: 0.883
-    sm_90a_MT192x128x64_MI64x192x16_EX_S5: 0.879
-    sm_90a_MT192x128x64_MI64x192x16_PP_EX_S4: 0.875
-    sm_90a_MT192x192x64_MI64x192x16_WG3_S4: 0.921
+    sm_90a_MT160x256x64_MI64x160x16_EX_S4: 0.868
+    sm_90a_MT192x112x64_MI64x112x16_WG3_S5: 0.902
+    sm_90a_MT192x128x64_MI64x128x16_PP_S4: 0.860
+    sm_90a_MT192x128x64_MI64x128x16_WG3_S4: 0.879
+    sm_90a_MT192x128x64_MI64x192x16_EX_S5: 0.877
+    sm_90a_MT192x128x64_MI64x192x16_PP_EX_S4: 0.871
+    sm_90a_MT192x192x64_MI64x192x16_WG3_S4: 0.917
     sm_90a_MT192x80x64_MI64x80x16_WG1_S6: 0.902
     sm_90a_MT192x96x64_MI64x96x16_WG3_S5: 0.911
-    sm_90a_MT256x128x32_FMA_W2x4_S4: 0.960
-    sm_90a_MT256x128x64_MI64x128x16_S4: 0.884
-    sm_90a_MT256x128x64_MI64x128x16_S4_GG: 0.857
-    sm_90a_MT256x128x64_MI64x256x16_EX_S4: 0.889
-    sm_90a_MT256x160x64_MI64x160x16_S4: 0.883
+    sm_90a_MT256x128x32_FMA_W2x4_S4: 0.916
+    sm_90a_MT256x128x64_MI64x128x16_S4: 0.881
+    sm_90a_MT256x128x64_MI64x128x16_S4_GG: 0.845
+    sm_90a_MT256x128x64_MI64x256x16_EX_S4: 0.886
+    sm_90a_MT256x160x64_MI64x160x16_S4: 0.880
     sm_90a_MT256x64x64_MI64x64x16_S4_GG: 0.901
-    sm_90a_MT32x64x32_FMA_W1x4_S6: 0.900
-    sm_90a_MT32x64x32_MI16x8x8_W1x4_S3: 1.206
-    sm_90a_MT64x128x64_MI64x128x16_WG1_S4: 0.906
-    sm_90a_MT64x128x64_MI64x128x16_WG1_S8: 0.930
-    sm_90a_MT64x128x64_MI64x128x16_WG1_S9: 0.872
-    sm_90a_MT64x160x64_MI64x160x16_WG1_S7: 0.919
+    sm_90a_MT32x64x32_FMA_W1x4_S6: 0.850
+    sm_90a_MT32x64x32_MI16x8x8_W1x4_S3: 1.274
+    sm_90a_MT64x128x64_MI64x128x16_WG1_S4: 0.908
+    sm_90a_MT64x128x64_MI64x128x16_WG1_S8: 0.938
+    sm_90a_MT64x128x64_MI64x128x16_WG1_S9: 0.864
+    sm_90a_MT64x160x64_MI64x160x16_WG1_S7: 0.933
     sm_90a_MT64x16x64_MI64x16x16_WG1_S8: 0.902
     sm_90a_MT64x32x64_MI64x32x16_WG1_S16: 0.902
     sm_90a_MT64x32x64_MI64x32x16_WG1_S8: 0.901
@@ -181,41 +182,41 @@ model:
     sm_90a_MT80x128x64_MI64x80x16_EX_S8: 0.902
     sm_90a_MT96x128x64_MI64x96x16_EX_S7: 0.902
     sm_90a_MT96x64x64_MI64x96x16_WG1_EX_S10: 0.902
-    sm_90a_W4_MT128x128x128_MI64x128x16_DQ_S4: 0.876
-    sm_90a_W4_MT128x128x128_MI64x128x16_DQ_S4_GG: 0.824
-    sm_90a_W4_MT128x16x256_MI64x16x16_DQ_S7: 0.926
-    sm_90a_W4_MT128x192x128_MI64x192x16_DQ_S3: 0.976
-    sm_90a_W4_MT128x256x64_MI64x256x16_DQ_S5: 0.965
-    sm_90a_W4_MT128x32x256_MI64x32x16_DQ_S5: 0.955
-    sm_90a_W4_MT128x32x256_MI64x32x16_DQ_S5_GG: 0.818
-    sm_90a_W4_MT128x64x128_MI64x64x16_DQ_S7: 0.915
-    sm_90a_W4_MT192x16x256_MI64x16x16_WG3_DQ_S4_GG: 1.100
-    sm_90a_W4_MT192x16x256_MI64x16x16_WG3_DQ_S5: 0.990
-    sm_90a_W4_MT192x64x128_MI64x64x16_WG3_DQ_S5: 1.033
-    sm_90a_W4_MT64x16x256_MI64x16x16_WG1_DQ_S5: 0.926
-    sm_90a_W4_MT64x16x256_MI64x16x16_WG3_SL_DQ_S9: 0.772
-    sm_90a_W4_MT64x64x128_MI64x64x16_WG1_DQ_S4: 0.944
-    sm_90a_W4_MT64x8x256_MI64x8x16_WG3_SL_DQ_S12: 0.948
-    sm_90a_W8A8_MT128x128x128_MI64x128x32_PP_S6: 0.950
-    sm_90a_W8A8_MT128x256x128_MI64x256x32_S4: 0.978
+    sm_90a_W4_MT128x128x128_MI64x128x16_DQ_S4: 0.880
+    sm_90a_W4_MT128x128x128_MI64x128x16_DQ_S4_GG: 0.815
+    sm_90a_W4_MT128x16x256_MI64x16x16_DQ_S7: 0.937
+    sm_90a_W4_MT128x192x128_MI64x192x16_DQ_S3: 0.981
+    sm_90a_W4_MT128x256x64_MI64x256x16_DQ_S5: 0.969
+    sm_90a_W4_MT128x32x256_MI64x32x16_DQ_S5: 0.961
+    sm_90a_W4_MT128x32x256_MI64x32x16_DQ_S5_GG: 0.819
+    sm_90a_W4_MT128x64x128_MI64x64x16_DQ_S7: 0.920
+    sm_90a_W4_MT192x16x256_MI64x16x16_WG3_DQ_S4_GG: 1.120
+    sm_90a_W4_MT192x16x256_MI64x16x16_WG3_DQ_S5: 1.008
+    sm_90a_W4_MT192x64x128_MI64x64x16_WG3_DQ_S5: 1.036
+    sm_90a_W4_MT64x16x256_MI64x16x16_WG1_DQ_S5: 0.936
+    sm_90a_W4_MT64x16x256_MI64x16x16_WG3_SL_DQ_S9: 0.782
+    sm_90a_W4_MT64x64x128_MI64x64x16_WG1_DQ_S4: 0.947
+    sm_90a_W4_MT64x8x256_MI64x8x16_WG3_SL_DQ_S12: 0.960
+    sm_90a_W8A8_MT128x128x128_MI64x128x32_PP_S6: 0.963
+    sm_90a_W8A8_MT128x256x128_MI64x256x32_S4: 0.990
     sm_90a_W8A8_MT64x16x128_MI64x16x32_WG1_S8: 0.901
     sm_90a_W8A8_MT64x64x128_MI64x64x32_GEN_WG1_S3: 0.901
     sm_90a_W8A8_MT64x64x128_MI64x64x32_WG1_S12: 0.901
-    sm_90a_W8_MT128x128x128_MI64x128x16_DQ_S4: 0.895
-    sm_90a_W8_MT128x128x64_MI64x128x16_DQ_S8_GG: 0.904
-    sm_90a_W8_MT128x16x128_MI64x16x16_DQ_S9: 0.866
-    sm_90a_W8_MT128x256x64_MI64x256x16_DQ_S4: 1.009
-    sm_90a_W8_MT128x32x128_MI64x32x16_DQ_S8_GG: 0.894
-    sm_90a_W8_MT128x64x128_MI64x64x16_DQ_S6: 0.911
-    sm_90a_W8_MT64x16x128_MI64x16x16_SL_DQ_S16: 0.797
-    sm_90a_W8_MT64x16x128_MI64x16x16_WG1_DQ_S7: 0.921
-    sm_90a_X_MT128x128x32_MI64x128x8_S6: 0.963
-    sm_90a_X_MT128x224x32_MI64x224x8_S4: 0.940
-    sm_90a_X_MT128x256x32_MI64x256x8_S4: 0.985
-    sm_90a_X_MT224x128x32_MI64x224x8_EX_S4: 0.944
-    sm_90a_X_MT64x32x32_MI64x32x8_WG1_S16: 0.900
+    sm_90a_W8_MT128x128x128_MI64x128x16_DQ_S4: 0.901
+    sm_90a_W8_MT128x128x64_MI64x128x16_DQ_S8_GG: 0.905
+    sm_90a_W8_MT128x16x128_MI64x16x16_DQ_S9: 0.868
+    sm_90a_W8_MT128x256x64_MI64x256x16_DQ_S4: 1.016
+    sm_90a_W8_MT128x32x128_MI64x32x16_DQ_S8_GG: 0.891
+    sm_90a_W8_MT128x64x128_MI64x64x16_DQ_S6: 0.916
+    sm_90a_W8_MT64x16x128_MI64x16x16_SL_DQ_S16: 0.801
+    sm_90a_W8_MT64x16x128_MI64x16x16_WG1_DQ_S7: 0.918
+    sm_90a_X_MT128x128x32_MI64x128x8_S6: 0.986
+    sm_90a_X_MT128x224x32_MI64x224x8_S4: 0.956
+    sm_90a_X_MT128x256x32_MI64x256x8_S4: 1.001
+    sm_90a_X_MT224x128x32_MI64x224x8_EX_S4: 0.962
+    sm_90a_X_MT64x32x32_MI64x32x8_WG1_S16: 0.899
     sm_90a_X_MT64x64x32_MI64x64x8_GEN_WG1_S3: 0.902
-    sm_90a_X_MT64x64x32_MI64x64x8_WG1_S12: 0.875
+    sm_90a_X_MT64x64x32_MI64x64x8_WG1_S12: 0.856
 kernels:
   - family: tma
     types: [HHS, HSS, BBS, BSS]
@@ -265,12 +266,12 @@ kernels:
       - {tile: 96x64x64, exchanged: true, narrowest: 72, stages: 10, clusters: [1x2x1, 2x1x1], layouts: [TN], stream_k: false}
       - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [1x1x1, 1x2x1, 2x1x1]}
       - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [4x1x1, 1x1x2, 1x2x2], stream_k: false}
-      - {tile: 64x128x64, narrowest: 104, stages: 9, clusters: [2x1x1, 1x2x1, 4x1x1, 4x2x1], layouts: [NN, TN], stream_k: false}
+      - {tile: 64x128x64, narrowest: 104, stages: 9, clusters: [2x1x1, 1x2x1, 4x1x1], layouts: [NN, TN], stream_k: false}
       - {tile: 64x128x64, stages: 4, stream_k: false}
       - {tile: 64x64x64, exchanged: true, narrowest: 40, stages: 12, clusters: [1x1x1, 1x2x1, 2x1x1, 4x1x1, 1x1x2], stream_k: false}
-      - {tile: 64x96x64, narrowest: 72, stages: 10, clusters: [1x2x1, 4x1x1, 2x2x1, 4x2x1, 1x1x2], stream_k: false}
+      - {tile: 64x96x64, narrowest: 72, stages: 10, clusters: [1x2x1, 4x1x1, 2x2x1, 1x1x2], stream_k: false}
       - {tile: 64x64x64, stages: 12, clusters: [1x1x1, 1x2x1, 2x2x1, 1x1x2, 1x1x4]}
-      - {tile: 64x64x64, stages: 12, clusters: [2x1x2, 4x1x1, 4x2x1], stream_k: false}
+      - {tile: 64x64x64, stages: 12, clusters: [2x1x2], stream_k: false}
       - {tile: 64x32x64, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4]}
       - {tile: 64x32x64, stages: 16, clusters: [1x2x1, 4x1x1], stream_k: false}
       - {tile: 64x32x64, stages: 8, clusters: [1x1x1, 1x2x1, 1x1x2, 1x1x4], layouts: [NN, TN], stream_k: false}

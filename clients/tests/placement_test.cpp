@@ -17,9 +17,13 @@ DeviceLogic logicWith(int32_t computeUnits, std::vector<int32_t> groups) {
 }
 
 TEST(Placement, PairsGoToLooseUnitsAndThenRoundTheGroups) {
-  EXPECT_EQ(pairsByGroup(logicWith(18, {2, 6, 6})), (std::vector<uint32_t>{0, 1, 2, 3, 5, 7, 4, 6, 8}));
-  EXPECT_EQ(pairsByGroup(logicWith(11, {5, 5})), (std::vector<uint32_t>{0, 1, 3, 2, 4}));
-  EXPECT_TRUE(pairsByGroup(logicWith(18, {})).empty());
+  EXPECT_EQ(clustersByGroup(logicWith(18, {2, 6, 6}), 2), (std::vector<uint32_t>{0, 1, 2, 3, 5, 7, 4, 6, 8}));
+  EXPECT_EQ(clustersByGroup(logicWith(11, {5, 5}), 2), (std::vector<uint32_t>{0, 1, 3, 2, 4}));
+  EXPECT_TRUE(clustersByGroup(logicWith(18, {}), 2).empty());
+}
+
+TEST(Placement, ClustersOfFourGoOnlyRoundTheGroups) {
+  EXPECT_EQ(clustersByGroup(logicWith(26, {4, 8, 10}), 4), (std::vector<uint32_t>{0, 1, 3, 2, 4}));
 }
 
 TEST(Placement, LargeClustersLieWithinAGroup) {
@@ -35,7 +39,7 @@ using nvidia::wgmma::Starts;
 using nvidia::wgmma::startsOf;
 
 TEST(Placement, EveryWorkerIsOneClusterAndStartsOnItsFirstWork) {
-  const std::vector<uint32_t> order = pairsByGroup(logicWith(132, {8, 16, 16, 16, 16, 16, 18, 18}));
+  const std::vector<uint32_t> order = clustersByGroup(logicWith(132, {8, 16, 16, 16, 16, 16, 18, 18}), 2);
   for (const uint32_t workers : {1, 7, 66, 67, 132, 264}) {
     for (const uint32_t streamedTiles : {0U, workers + 3}) {
       const Schedule schedule = Schedule::of(TileOrder::of(5, 7, 2), 9, 11, workers, streamedTiles, 1);

@@ -110,7 +110,9 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   aBytes_ = read(a, readersOfA, costs_.narrowCostOfA);
   bBytes_ = read(b, readersOfB, costs_.narrowCostOfB);
   if (kernel.loadPath == LoadPath::directToRegisters) priceDirectLoads(problem, problemCosts);
-  const bool placed = !grouped() && !logic_.unitGroups.empty() && isPlaced(solution, kernel);
+  // Larger clusters do as well scattered as placed.
+  const bool placed =
+      !grouped() && !logic_.unitGroups.empty() && isPlaced(solution, kernel) && clusterSize_ == 2;
   // Each of an operand's `readers` is a cluster, in which `sharers` take one multicast.
   const auto fetch = [&](const OperandCosts& operand, double bytes, double readers, int32_t sharers) {
     const double time = costs_.rowCacheTime * steps * static_cast<double>(problem.batch) * bytes *
@@ -191,11 +193,12 @@ double CostModel::starvation(double units) const {
 }
 
 // The next launch takes the units that this one leaves idle. If those are more than half, it is ready there
-// when this one ends. If they are fewer, it ends up unevenly spread over the groups of units.
+// when this one ends. If they are fewer, it ends up unevenly spread over the groups of units, which a deep
+// ring makes worse.
 double CostModel::readFactor(int64_t resident, bool leavesRoom) const {
   const int64_t workgroups = resident * clusterSize_;
   const double busy = ratio(workgroups, roundUp(workgroups, logic_.computeUnits));
-  const double unevenness = clusterSize_ <= 2 ? std::max(0.0, 16 * (busy - 0.5) * (1 - busy)) : 0;
+  const double unevenness = std::max(0.0, (busy - 0.5) * (1 - busy)) * kernel_.stages;
   const bool crowded = leavesRoom && solution_.cluster.m * solution_.cluster.n > 2;
   return (1 + model_.unevenReadCost * unevenness + (crowded ? model_.crowdedReadCost : 0) +
           (kernel_.occupancy > 1 ? model_.neighbourReadCost : 0)) /

@@ -192,7 +192,7 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
 
   const bool placed =
       !arrival.overlapsOwnKernel && isPlaced(*plan.solution, kernel) && schedule.streamedTiles == 0;
-  arguments.starts = startsOf(schedule, placed ? arrival.pairsByGroup : std::span<const uint32_t>());
+  arguments.starts = startsOf(schedule, placed ? arrival.clustersByGroup : std::span<const uint32_t>());
   if (kernel.loadPath == LoadPath::tma) {
     const auto operand = [&](const MatrixRef<const std::byte>& matrix, DataType type, Major major,
                              int64_t size, int tileSide, uint32_t boxLines) {

@@ -11,7 +11,7 @@ struct Arrival {
   bool overlapsOwnKernel;  // Then its workgroups take units as those become free.
   // Where they land otherwise. The clusters of one GPC get neighbouring tiles, so that their requests to L2
   // merge.
-  std::span<const uint32_t> pairsByGroup;
+  std::span<const uint32_t> clustersByGroup;
   int64_t cacheBytes;
 };
 

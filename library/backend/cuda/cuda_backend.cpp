@@ -60,7 +60,8 @@ class CudaBackend : public GpuBackend {
         kernels_(catalog),
         entries_(catalog.kernels.size()),
         device_(describeDevice()) {
-    if (device_.computeUnits == device_.logic.computeUnits) pairsByGroup_ = pairsByGroup(device_.logic);
+    if (device_.computeUnits != device_.logic.computeUnits) return;
+    for (const int32_t size : {2, 4}) clustersByGroup_[size] = clustersByGroup(device_.logic, size);
   }
 
   const Device& device() const override { return device_; }
@@ -87,9 +88,9 @@ class CudaBackend : public GpuBackend {
       return GpuBackend::enqueueGemm(problem, plan, gemm, stream);
     // Beside a repacking, workgroups would land at random, which costs more than an early start gains.
     const EarlyStart start(driver_, stream, !plan.repacking && !plan.startsLate);
-    const nvidia::wgmma::Arguments arguments =
-        nvidia::wgmma::argumentsOf(driver_, problem, plan, kernel, gemm,
-                                   {start.overlapsOwnKernel(), pairsByGroup_, device_.logic.l2Bytes});
+    const nvidia::wgmma::Arguments arguments = nvidia::wgmma::argumentsOf(
+        driver_, problem, plan, kernel, gemm,
+        {start.overlapsOwnKernel(), clustersByGroup_[solution.cluster.volume()], device_.logic.l2Bytes});
     if (gemm.table.kernelData != nullptr && !gemm.table.handedOver)
       enqueue(supportKernel(ArgumentLayout::groupMaps), gemm.table.count, arguments, stream);
     const std::optional<size_t> compact = nvidia::wgmma::compactEntryFor(kernel, arguments);
@@ -173,7 +174,7 @@ class CudaBackend : public GpuBackend {
   LazyKernels<const Function*> kernels_;
   std::vector<std::vector<Function>> entries_;  // Of each kernel that is loaded.
   Device device_;
-  std::vector<uint32_t> pairsByGroup_;
+  std::array<std::vector<uint32_t>, kMaxClusterSize + 1> clustersByGroup_;  // By their size.
 };
 
 }  // namespace

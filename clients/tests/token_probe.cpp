@@ -17,8 +17,8 @@ bool holdsToken(int64_t column, int64_t n, int64_t period) { return column % per
 bool liesAlongK(const Problem& problem, Part part) {
   const bool ofA = part == Part::a || part == Part::scaleA;
   const Scale scale = ofA ? problem.scaleA : problem.scaleB;
-  if (part == Part::bias) return false;
-  if (part >= Part::scaleA && !isMx(scale)) return scale != Scale::vector128;
+  if (part == Part::bias || part == Part::c) return part == Part::c;
+  if (part >= Part::scaleA && !isMx(scale)) return scale != Scale::vector128 && scale != Scale::vector;
   return (ofA ? problem.storedA() : problem.storedB()).alongK;
 }
 
@@ -40,10 +40,10 @@ const std::vector<double>& patternOf(const clients::Filling& filling, Part part)
 }
 
 void plant(const Trial& trial, int64_t period, Part part, const clients::Storage& storage, std::byte* bytes) {
-  if (part > Part::b && part != Part::bias && part != Part::scaleA && part != Part::scaleB) return;
+  if (part > Part::c && part != Part::bias && part != Part::scaleA && part != Part::scaleB) return;
   const std::vector<double>& pattern = patternOf(trial.fillingOf(part, trial.data), part);
   const bool alongK = liesAlongK(trial.problem, part);
-  const bool ofTokens = part == Part::b || part == Part::scaleB;
+  const bool ofTokens = part == Part::b || part == Part::c || part == Part::scaleB;
   const auto [depths, lines] =
       alongK ? std::pair(storage.rows, storage.columns) : std::pair(storage.columns, storage.rows);
   for (int64_t matrix = 0; matrix < storage.batch; ++matrix) {

@@ -176,6 +176,27 @@ TEST(Uniform, AColumnDependsOnNeitherAlignmentNorWorkspaceNorComputeUnits) {
   }
 }
 
+// An unaligned D takes another way out of the kernel, and a narrow batch another tile.
+TEST(Uniform, EveryStoreGivesAnEpilogueTheSameBits) {
+  const auto [m, k] = Layer{72, 256};
+  for (const Kind& kind : kindsToTry(Operation::matmul)) {
+    if (kind.types.math != Math::f32 || kind.scaling == Scaling::mx) continue;
+    for (const bool readsC : {false, true}) {
+      SCOPED_TRACE(traceOf(kind, {m, k}) + (readsC ? ", with C" : ", with GELU"));
+      Witness witness;
+      for (const int64_t n : {3, effort(600, 70, 40)}) {
+        Trial trial = tokenTrial(kind, m, n, k);
+        trial.beta = readsC ? 0.3 : 0;
+        trial.problem.activation = readsC ? Activation::none : Activation::gelu;
+        if (isNarrowFloat(kind.types.b) && kind.scaling == Scaling::none)
+          trial.problem.scaleA = trial.problem.scaleB = Scale::vector;
+        witness.run(trial, k);
+        witness.run(padded(trial, Alignment::element), k);
+      }
+    }
+  }
+}
+
 TEST(Uniform, AColumnDoesNotDependOnTheOtherGroupsNorOnBeingInOne) {
   const auto [m, k] = Layer{72, 512};
   for (const Kind& kind : kindsToTry(Operation::grouped)) {

@@ -77,6 +77,9 @@ Key keyOf(RealAlgo algo, const Translation& call) {
 void noteGrant(RealAlgo algo, const Translation& call, Grant grant) {
   const Key key = keyOf(algo, call);
   shardOf(key).narrow(key, grant);
+  if (!grant.forbidsSplit) return;
+  const Key anyProblem = keyOf(algo);
+  shardOf(anyProblem).narrow(anyProblem, {.forbidsSplit = true});
 }
 
 void noteSplitIsChosen(RealAlgo algo) {
@@ -88,7 +91,9 @@ Grant grantOf(RealAlgo algo, const Translation& call) {
   const Key key = keyOf(algo, call);
   const Key anyProblem = keyOf(algo);
   Grant grant = shardOf(key).find(key);
-  grant.choosesSplit = shardOf(anyProblem).find(anyProblem).choosesSplit;
+  const Grant ofAlgo = shardOf(anyProblem).find(anyProblem);
+  grant.choosesSplit = ofAlgo.choosesSplit;
+  if (!grant.offered) grant.forbidsSplit = ofAlgo.forbidsSplit;
   return grant;
 }
 

@@ -10,7 +10,7 @@ namespace gemmlt::compat {
 struct Grant {
   size_t workspaceBytes = SIZE_MAX;
   bool offered = false;  // By the heuristic. Any other algo is a kernel that the program has chosen itself.
-  bool forbidsSplit = false;
+  bool forbidsSplit = false;  // For a problem that it was not offered for, that of any other counts.
   bool choosesSplit = false;  // The program has set or read the algo's split, so it relies on that kernel.
 };
 

@@ -77,8 +77,9 @@ Status noteOffers(const RealLibrary* library, RealHandle handle, const Descripto
   forward(library, &RealLibrary::preferenceGet, preference, GEMMLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &limit,
           sizeof(limit), &written);
   const bool forbidsSplit = preferenceForbidsSplit(library, preference, limit);
+  if (forbidsSplit) call.require(GEMMLT_UNIFORM_ELEMENTS);
   std::optional<size_t> wanted;
-  if (limit == 0 || forbidsSplit || call.check(nullptr)) wanted = 0;
+  if (limit == 0 || call.check(nullptr)) wanted = 0;
   for (int i = 0; i < count; ++i) {
     std::byte* result = results + i * kVendor.resultBytes;
     const auto* algo = reinterpret_cast<RealAlgo>(result);
@@ -101,9 +102,11 @@ Objection honourAlgo(RealAlgo algo, Translation& call, Pointers& pointers) {
   if (algo == nullptr) return {};
   const Grant grant = grantOf(algo, call);
   if (grant.choosesSplit) return "the program has set or read its algo's split of K";
-  if (!grant.offered) return "its algo is not one that the heuristic gave for this problem";
   if (grant.forbidsSplit) call.require(GEMMLT_UNIFORM_ELEMENTS);
-  pointers.workspaceBytes = std::min(pointers.workspaceBytes, grant.workspaceBytes);
+  // A program may keep one algo for every count of tokens, and they must all get the same library's bits.
+  if (!grant.offered && call.desc[GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT] == GEMMLT_UNIFORM_OFF)
+    return "its algo is not one that the heuristic gave for this problem";
+  pointers.workspaceBytes = grant.offered ? std::min(pointers.workspaceBytes, grant.workspaceBytes) : 0;
   return {};
 }
 

@@ -497,6 +497,20 @@ TEST(CudaDropIn, IsBatchInvariantUnderAWorkspaceLimitThatOnlyRulesOutASplit) {
   expectUniformities(multiply, {"elements", ""});
 }
 
+TEST(CudaDropIn, StaysBatchInvariantWhereOneAlgoIsKeptForOtherProblems) {
+  const auto multiply = [] {
+    for (const size_t limit : {0, 1024}) {
+      DeepLayer first(kCuda);
+      first.call.workspaceLimit = limit;
+      first.expectOurs();
+      Layer other(kCuda);
+      other.call.algoUse = AlgoUse::kept;
+      limit == 0 ? other.expectTheirs() : other.expectOurs();
+    }
+  };
+  expectUniformities(multiply, {"", "elements", "elements"});
+}
+
 TEST(CudaDropIn, IsBatchInvariantUnderItsFlags) {
   constexpr int kBatchInvarianceFlags = 41;
   const auto multiply = [] {

@@ -72,9 +72,12 @@ LtOutcome frameworkMatmul(const LtCall& call) {
   std::array<HeuristicResult, 2> results{};
   int count = 0;
   Handle handle{0, call.uniformSummationOrder};
-  check(LT(MatmulAlgoGetHeuristic)(&handle, desc, a, b, c, d, preference, results.size(), results.data(),
-                                   &count));
-  HeuristicResult& result = results.at(count - 1);
+  static thread_local HeuristicResult result{};
+  if (call.algoUse != AlgoUse::kept) {
+    check(LT(MatmulAlgoGetHeuristic)(&handle, desc, a, b, c, d, preference, results.size(), results.data(),
+                                     &count));
+    result = results.at(count - 1);
+  }
   if (call.algoUse == AlgoUse::replaced) ++result.algo[2];
   if (call.algoUse == AlgoUse::checked) check(askWorkspace(&handle, desc, layouts, result));
   if (call.algoUse >= AlgoUse::splitSet) check(accessSplit(result, call.algoUse == AlgoUse::splitSet));

@@ -33,6 +33,7 @@ enum class AlgoUse {
   asOffered,
   leftOut,
   replaced,  // By one that the program has saved or made.
+  kept,      // That of the call before, and the heuristic is not asked.
   checked,   // The real library is asked for its workspace.
   splitSet,  // cuBLASLt only, like the next. To the value that it had.
   splitRead

@@ -11,7 +11,7 @@ hardware:
   flops_per_cycle: {HHS: 4096, HSS: 4096, BBS: 4096, BSS: 4096, HF8*: 4096, F8H*: 4096, SSX: 2048, I8*: 8192,
                     F8*: 8192, B8*: 8192, F8B8*: 8192, B8F8*: 8192, S: 256, D: 256}
 model:
-  source: fitted to the samples in docs/performance.md
+  source: fitted to seeded samples of some 3,600 problems
   launch_us: 1.887
   cluster_launch_us: 0.0004039
   neighbour_launch_us: 0.1213

@@ -9,11 +9,9 @@ namespace gemmlt {
 namespace {
 
 constexpr double kMergeReaders = 6;  // The other readers at which half of the gain is had.
-constexpr double kPlacedReaders =
-    12;  // With more, scattered clusters find each other as often as placed ones.
-
-// The smooth maximum finds a small gain in placement wherever L2 is busy at all, which the card does not
-// show.
+// With more readers than this, scattered clusters find each other as often as placed ones.
+constexpr double kPlacedReaders = 12;
+// The smooth maximum finds a small gain in placement wherever L2 is busy, which the card does not show.
 constexpr double kClearGain = 1.015;
 
 double ratio(int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }

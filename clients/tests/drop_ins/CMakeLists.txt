@@ -3,7 +3,7 @@ set(folder ${PROJECT_BINARY_DIR}/stand-ins/drop-ins)
 gemmlt_drop_in(gemmlt_cublaslt_on_hip cublasLt hip stand-ins/drop-ins)
 set_target_properties(gemmlt_cublaslt_on_hip PROPERTIES INSTALL_RPATH ${PROJECT_BINARY_DIR}/lib)
 
-add_executable(gemmlt-drop-in-test drop_in_test.cpp)
+add_executable(gemmlt-drop-in-test drop_in_test.cpp summation_order_test.cpp)
 target_link_libraries(gemmlt-drop-in-test PRIVATE gemmlt_clients GTest::gtest_main)
 target_compile_definitions(gemmlt-drop-in-test PRIVATE GEMMLT_WHEELS="${folder}")
 target_compile_options(gemmlt-drop-in-test PRIVATE -O0)

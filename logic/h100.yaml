@@ -224,22 +224,22 @@ kernels:
     stream_k: true
     consumers: 2
     tiles:
-      - {tile: 128x256x64, narrowest: 232, stages: 4, clusters: [2x1x1, 1x2x1, 4x1x1, 1x1x2]}
+      - {tile: 128x256x64, narrowest: 232, stages: 4, clusters: [2x1x1, 1x2x1, 4x1x1, 1x1x2], gated: true}
       - {tile: 128x224x64, narrowest: 200, stages: 4, clusters: [2x1x1, 1x2x1, 1x1x2]}
       - {tile: 128x192x64, narrowest: 168, stages: 4, clusters: [2x1x1, 1x2x1, 4x1x1, 2x2x1, 1x1x2]}
       - {tile: 128x160x64, narrowest: 152, stages: 5, clusters: [2x1x1, 1x2x1, 4x1x1, 1x4x1, 2x2x1, 1x1x2]}
       - {tile: 128x144x64, narrowest: 136, stages: 5, clusters: [2x1x1, 1x2x1, 1x1x2], layouts: [NN, TN]}
-      - {tile: 128x128x64, narrowest: 120, stages: 6, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2]}
+      - {tile: 128x128x64, narrowest: 120, stages: 6, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2], gated: true}
       - {tile: 128x112x64, narrowest: 104, stages: 6, clusters: [1x2x1, 1x1x2, 2x1x1, 1x2x2], layouts: [NN, TN]}
-      - {tile: 128x96x64, narrowest: 72, stages: 6, clusters: [1x2x1, 2x2x1, 1x1x2]}
+      - {tile: 128x96x64, narrowest: 72, stages: 6, clusters: [1x2x1, 2x2x1, 1x1x2], gated: true}
       - {tile: 128x96x64, narrowest: 72, stages: 7, clusters: [1x2x1, 4x1x1, 2x1x1, 1x2x2], layouts: [NN, TN], stream_k: false}
-      - {tile: 128x64x64, narrowest: 40, stages: 8, clusters: [1x1x1, 2x1x1, 1x2x1, 1x2x2, 1x4x1, 4x1x1]}
+      - {tile: 128x64x64, narrowest: 40, stages: 8, clusters: [1x1x1, 2x1x1, 1x2x1, 1x2x2, 1x4x1, 4x1x1], gated: true}
       - {tile: 256x160x64, narrowest: 136, stages: 4, clusters: [1x2x1, 2x1x1]}
-      - {tile: 256x128x64, narrowest: 88, stages: 4, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2]}
+      - {tile: 256x128x64, narrowest: 88, stages: 4, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2], gated: true}
       - {tile: 128x208x64, narrowest: 200, stages: 4, ping_pong: true, clusters: [2x1x1], layouts: [NN, TN]}
-      - {tile: 128x192x64, narrowest: 168, stages: 4, ping_pong: true, clusters: [2x1x1, 1x2x1]}
-      - {tile: 128x160x64, narrowest: 136, stages: 5, ping_pong: true, clusters: [2x1x1, 1x2x1], layouts: [NN, TN], stream_k: false}
-      - {tile: 128x128x64, narrowest: 104, stages: 6, ping_pong: true, clusters: [1x1x1, 1x2x1, 2x1x1, 2x2x1]}
+      - {tile: 128x192x64, narrowest: 168, stages: 4, ping_pong: true, clusters: [2x1x1, 1x2x1], gated: true}
+      - {tile: 128x160x64, narrowest: 136, stages: 5, ping_pong: true, clusters: [2x1x1, 1x2x1], layouts: [NN, TN], stream_k: false, gated: true}
+      - {tile: 128x128x64, narrowest: 104, stages: 6, ping_pong: true, clusters: [1x1x1, 1x2x1, 2x1x1, 2x2x1], gated: true}
       - {tile: 192x128x64, narrowest: 104, stages: 4, ping_pong: true, clusters: [1x2x1]}
       - {tile: 192x192x64, narrowest: 168, stages: 4, consumers: 3, clusters: [2x1x1, 1x2x1]}
       - {tile: 192x128x64, narrowest: 104, stages: 4, consumers: 3, clusters: [2x2x1, 1x2x1, 2x1x1]}
@@ -264,25 +264,25 @@ kernels:
       - {tile: 192x80x64, narrowest: 64, stages: 6, clusters: [1x2x1, 2x1x1], layouts: [NN, TN], stream_k: false}
       - {tile: 64x160x64, narrowest: 136, stages: 7, clusters: [1x2x1, 4x1x1, 1x2x2], layouts: [NN, TN], stream_k: false}
       - {tile: 96x64x64, exchanged: true, narrowest: 72, stages: 10, clusters: [1x2x1, 2x1x1], layouts: [TN], stream_k: false}
-      - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [1x1x1, 1x2x1, 2x1x1]}
+      - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [1x1x1, 1x2x1, 2x1x1], gated: true}
       - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [4x1x1, 1x1x2, 1x2x2], stream_k: false}
       - {tile: 64x128x64, narrowest: 104, stages: 9, clusters: [2x1x1, 1x2x1, 4x1x1], layouts: [NN, TN], stream_k: false}
       - {tile: 64x128x64, stages: 4, stream_k: false}
       - {tile: 64x64x64, exchanged: true, narrowest: 40, stages: 12, clusters: [1x1x1, 1x2x1, 2x1x1, 4x1x1, 1x1x2], stream_k: false}
       - {tile: 64x96x64, narrowest: 72, stages: 10, clusters: [1x2x1, 4x1x1, 2x2x1, 1x1x2], stream_k: false}
-      - {tile: 64x64x64, stages: 12, clusters: [1x1x1, 1x2x1, 2x2x1, 1x1x2, 1x1x4]}
+      - {tile: 64x64x64, stages: 12, clusters: [1x1x1, 1x2x1, 2x2x1, 1x1x2, 1x1x4], gated: true}
       - {tile: 64x64x64, stages: 12, clusters: [2x1x2], stream_k: false}
-      - {tile: 64x32x64, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4]}
+      - {tile: 64x32x64, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], gated: true}
       - {tile: 64x32x64, stages: 16, clusters: [1x2x1, 4x1x1], stream_k: false}
-      - {tile: 64x32x64, stages: 8, clusters: [1x1x1, 1x2x1, 1x1x2, 1x1x4], layouts: [NN, TN], stream_k: false}
-      - {tile: 64x16x64, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
+      - {tile: 64x32x64, stages: 8, clusters: [1x1x1, 1x2x1, 1x1x2, 1x1x4], layouts: [NN, TN], stream_k: false, gated: true}
+      - {tile: 64x16x64, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false, gated: true}
   - family: general
     types: [HHS, HSS, BBS, BSS]
     layouts: [NN, NT, TN, TT]
     stream_k: true
     tiles:
       - {tile: 128x128x64, consumers: 2, stages: 3}
-      - {tile: 64x64x64, consumers: 1, stages: 3, clusters: [1x1x1, 1x1x4]}
+      - {tile: 64x64x64, consumers: 1, stages: 3, clusters: [1x1x1, 1x1x4], gated: true}
 
   # f16 with FP8 runs on the f16 kernels, which get the FP8 operand widened.
   - family: tma
@@ -301,16 +301,16 @@ kernels:
     stream_k: true
     consumers: 2
     tiles:
-      - {tile: 256x128x128, stages: 4, clusters: [1x2x1], layouts: [NN, NT, TN, TT]}
+      - {tile: 256x128x128, stages: 4, clusters: [1x2x1], layouts: [NN, NT, TN, TT], gated: true}
       - {tile: 128x208x128, stages: 4, clusters: [2x1x1, 1x2x1]}
-      - {tile: 128x128x128, stages: 6, clusters: [1x1x1, 1x2x1]}
+      - {tile: 128x128x128, stages: 6, clusters: [1x1x1, 1x2x1], gated: true}
       - {tile: 176x128x128, exchanged: true, narrowest: 160, stages: 5, clusters: [2x1x1, 1x2x1], stream_k: false}
       - {tile: 128x64x128, stages: 8, clusters: [1x1x1, 1x2x1]}
       - {tile: 64x128x128, consumers: 1, stages: 8, clusters: [1x1x1, 2x1x1], stream_k: false}
-      - {tile: 64x64x128, consumers: 1, stages: 12, layouts: [NN, NT, TN, TT]}
+      - {tile: 64x64x128, consumers: 1, stages: 12, layouts: [NN, NT, TN, TT], gated: true}
       - {tile: 64x64x128, consumers: 1, stages: 12, clusters: [1x1x2, 1x1x4], stream_k: false}
       - {tile: 64x32x128, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false}
-      - {tile: 64x16x128, consumers: 1, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
+      - {tile: 64x16x128, consumers: 1, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false, gated: true}
   - family: tma
     block_scales: true
     types: *fp8
@@ -318,16 +318,26 @@ kernels:
     stream_k: true
     consumers: 2
     tiles:
-      - {tile: 128x256x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1, 1x2x1]}
-      - {tile: 192x128x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1, 1x2x1]}
+      - {tile: 128x256x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1, 1x2x1], gated: true}
+      - {tile: 192x128x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1, 1x2x1], gated: true}
       - {tile: 160x128x128, exchanged: true, wide_blocks: true, stages: 5, clusters: [2x1x1, 1x2x1]}
-      - {tile: 128x128x128, exchanged: true, wide_blocks: true, stages: 6, clusters: [1x1x1, 2x1x1, 1x2x1, 1x1x2]}
+      - {tile: 128x128x128, exchanged: true, wide_blocks: true, stages: 6, clusters: [1x1x1, 2x1x1, 1x2x1, 1x1x2], gated: true}
       - {tile: 64x128x128, exchanged: true, wide_blocks: true, stages: 8, clusters: [1x1x1, 2x1x1, 1x1x2]}
-      - {tile: 128x128x128, stages: 6, clusters: [1x2x1]}
+      - {tile: 128x128x128, stages: 6, clusters: [1x2x1], gated: true}
       - {tile: 96x128x128, exchanged: true, wide_blocks: true, stages: 7, clusters: [2x1x1, 1x2x1]}
-      - {tile: 64x64x128, consumers: 1, stages: 12, clusters: [1x1x1, 1x2x1, 1x1x2, 1x1x4], stream_k: false}
+      - {tile: 64x64x128, consumers: 1, stages: 12, clusters: [1x1x1, 1x2x1, 1x1x2, 1x1x4], stream_k: false, gated: true}
       - {tile: 64x32x128, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false}
-      - {tile: 64x16x128, consumers: 1, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
+      - {tile: 64x16x128, consumers: 1, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false, gated: true}
+  - family: tma
+    out_scales: true
+    block_scales: true
+    types: [F8F8S]
+    layouts: [TN]
+    tiles:
+      - {tile: 256x128x128, exchanged: true, wide_blocks: true, consumers: 2, stages: 4, clusters: [2x1x1, 1x2x1], stream_k: true}
+      - {tile: 256x128x128, exchanged: true, wide_blocks: true, consumers: 2, stages: 4, clusters: [1x1x1], grouped: true}
+      - {tile: 256x16x128, consumers: 1, stages: 5, clusters: [1x1x1, 1x2x1, 1x1x2, 1x1x4]}
+      - {tile: 256x32x128, consumers: 1, stages: 5, grouped: true}
   - family: general
     types: *fp8
     stream_k: true
@@ -335,8 +345,8 @@ kernels:
     consumers: 1
     stages: 3
     tiles:
-      - {layouts: [NN, NT, TN, TT]}
-      - {layouts: [TN], block_scales: true}
+      - {layouts: [NN, NT, TN, TT], gated: true}
+      - {layouts: [TN], block_scales: true, gated: true}
   - family: tma
     types: [I8*]
     layouts: [NN, NT, TN, TT]
@@ -367,10 +377,10 @@ kernels:
     stream_k: true
     tiles:
       - {tile: 128x256x128, consumers: 2, stages: 4, clusters: [2x1x1, 1x2x1], layouts: [NN, NT, TN, TT]}
-      - {tile: 128x128x128, consumers: 2, stages: 6, ping_pong: true, clusters: [1x1x1, 1x2x1]}
+      - {tile: 128x128x128, consumers: 2, stages: 6, ping_pong: true, clusters: [1x1x1, 1x2x1], gated: true}
       - {tile: 64x64x128, consumers: 1, stages: 12, clusters: [1x1x1, 1x1x2, 1x1x4], layouts: [NN, NT, TN, TT]}
-      - {tile: 64x16x128, consumers: 1, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
-  - {family: general, types: [W8A8*], layouts: [NN, NT, TN, TT], tile: 64x64x128, consumers: 1, stages: 3, stream_k: true}
+      - {tile: 64x16x128, consumers: 1, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false, gated: true}
+  - {family: general, types: [W8A8*], layouts: [NN, NT, TN, TT], tile: 64x64x128, consumers: 1, stages: 3, stream_k: true, gated: true}
 
   - family: tma
     weights: true
@@ -379,17 +389,17 @@ kernels:
     stream_k: true
     consumers: 2
     tiles:
-      - {tile: 128x256x64, stages: 5, clusters: [2x1x1, 1x1x2]}
+      - {tile: 128x256x64, stages: 5, clusters: [2x1x1, 1x1x2], gated: true}
       - {tile: 128x192x128, stages: 3, clusters: [2x1x1, 1x1x2]}
       - {tile: 128x128x128, stages: 4, clusters: [1x1x1, 2x1x1, 1x1x2]}
       - {tile: 192x64x128, consumers: 3, stages: 5}
-      - {tile: 128x64x128, stages: 7, clusters: [1x1x1, 2x1x1, 1x1x2]}
+      - {tile: 128x64x128, stages: 7, clusters: [1x1x1, 2x1x1, 1x1x2], gated: true}
       - {tile: 64x64x128, consumers: 1, stages: 4, clusters: [1x1x2, 2x1x1, 1x1x4]}
       - {tile: 128x32x256, stages: 5, clusters: [1x1x1, 1x1x2, 1x1x4]}
       - {tile: 192x16x256, consumers: 3, stages: 5}
-      - {tile: 128x16x256, stages: 7, clusters: [1x1x1, 1x1x2]}
+      - {tile: 128x16x256, stages: 7, clusters: [1x1x1, 1x1x2], gated: true}
       - {tile: 64x16x256, consumers: 1, stages: 5, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8]}
-      - {tile: 64x16x256, consumers: 3, sliced_k: true, stages: 9, clusters: [1x1x1, 1x1x2]}
+      - {tile: 64x16x256, consumers: 3, sliced_k: true, stages: 9, clusters: [1x1x1, 1x1x2], gated: true}
       - {tile: 64x8x256, consumers: 3, sliced_k: true, stages: 12, clusters: [1x1x1, 1x1x2, 1x1x4]}
   - family: tma
     weights: true
@@ -398,12 +408,12 @@ kernels:
     stream_k: true
     consumers: 2
     tiles:
-      - {tile: 128x256x64, stages: 4, clusters: [2x1x1, 1x1x2]}
+      - {tile: 128x256x64, stages: 4, clusters: [2x1x1, 1x1x2], gated: true}
       - {tile: 128x128x128, stages: 4, clusters: [1x1x1, 2x1x1, 1x1x2]}
-      - {tile: 128x64x128, stages: 6, clusters: [1x1x1, 2x1x1, 1x1x2]}
+      - {tile: 128x64x128, stages: 6, clusters: [1x1x1, 2x1x1, 1x1x2], gated: true}
       - {tile: 128x16x128, stages: 9, clusters: [1x1x1, 1x1x2, 1x1x4]}
       - {tile: 64x16x128, sliced_k: true, stages: 16, clusters: [1x1x1, 1x1x2]}
-      - {tile: 64x16x128, consumers: 1, stages: 7, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false}
+      - {tile: 64x16x128, consumers: 1, stages: 7, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false, gated: true}
   - family: general
     weights: true
     types: &weights [I4H*, I4B*, F4H*, F4B*, I8H*, I8B*, F8HHS, F8HSS, F8B*]
@@ -412,8 +422,8 @@ kernels:
     consumers: 1
     stages: 3
     tiles:
-      - {stream_k: true}
-      - {grouped: true}
+      - {stream_k: true, gated: true}
+      - {grouped: true, gated: true}
 
   - family: tma
     grouped: true
@@ -421,30 +431,30 @@ kernels:
     layouts: [NN, NT, TN, TT]
     consumers: 2
     tiles:
-      - {tile: 128x256x64, narrowest: 32, stages: 4, clusters: [2x1x1]}
-      - {tile: 256x128x64, narrowest: 32, stages: 4, clusters: [1x1x1, 2x1x1]}
+      - {tile: 128x256x64, narrowest: 32, stages: 4, clusters: [2x1x1], gated: true}
+      - {tile: 256x128x64, narrowest: 32, stages: 4, clusters: [1x1x1, 2x1x1], gated: true}
       - {tile: 256x64x64, narrowest: 32, stages: 4, clusters: [1x1x1]}
-      - {tile: 128x32x64, stages: 8, layouts: [NN, TN]}
-      - {tile: 256x128x128, narrowest: 32, stages: 4, types: *fp8, layouts: [TN]}
-      - {tile: 128x32x128, stages: 8, types: *fp8, layouts: [TN]}
-      - {tile: 64x64x64, family: general, consumers: 1, stages: 3}
-      - {tile: 64x64x128, family: general, consumers: 1, stages: 3, types: *fp8}
+      - {tile: 128x32x64, stages: 8, layouts: [NN, TN], gated: true}
+      - {tile: 256x128x128, narrowest: 32, stages: 4, types: *fp8, layouts: [TN], gated: true}
+      - {tile: 128x32x128, stages: 8, types: *fp8, layouts: [TN], gated: true}
+      - {tile: 64x64x64, family: general, consumers: 1, stages: 3, gated: true}
+      - {tile: 64x64x128, family: general, consumers: 1, stages: 3, types: *fp8, gated: true}
   - family: tma
     grouped: true
     layouts: [TN]
     consumers: 2
     tiles:
-      - {tile: 128x256x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1], types: *fp8, block_scales: true}
+      - {tile: 128x256x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1], types: *fp8, block_scales: true, gated: true}
       - {tile: 192x128x128, exchanged: true, wide_blocks: true, stages: 4, clusters: [2x1x1], types: *fp8, block_scales: true}
-      - {tile: 128x128x128, narrowest: 32, stages: 6, clusters: [1x1x1, 2x1x1], types: *fp8, block_scales: true}
-      - {tile: 64x64x128, family: general, consumers: 1, stages: 3, types: *fp8, block_scales: true}
-      - {tile: 128x128x128, narrowest: 32, stages: 6, clusters: [1x1x1, 2x1x1], types: [W8A8*]}
-      - {tile: 64x64x128, family: general, consumers: 1, stages: 3, types: [W8A8*], layouts: [NN, NT, TN, TT]}
-      - {tile: 128x128x128, stages: 4, clusters: [2x1x1], types: *four_bits, weights: true}
+      - {tile: 128x128x128, narrowest: 32, stages: 6, clusters: [1x1x1, 2x1x1], types: *fp8, block_scales: true, gated: true}
+      - {tile: 64x64x128, family: general, consumers: 1, stages: 3, types: *fp8, block_scales: true, gated: true}
+      - {tile: 128x128x128, narrowest: 32, stages: 6, clusters: [1x1x1, 2x1x1], types: [W8A8*], gated: true}
+      - {tile: 64x64x128, family: general, consumers: 1, stages: 3, types: [W8A8*], layouts: [NN, NT, TN, TT], gated: true}
+      - {tile: 128x128x128, stages: 4, clusters: [2x1x1], types: *four_bits, weights: true, gated: true}
       - {tile: 192x16x256, consumers: 3, stages: 4, types: *four_bits, weights: true}
-      - {tile: 128x32x256, stages: 5, types: *four_bits, weights: true}
-      - {tile: 128x128x64, stages: 8, clusters: [2x1x1], types: *eight_bits, weights: true}
-      - {tile: 128x32x128, stages: 8, types: *eight_bits, weights: true}
+      - {tile: 128x32x256, stages: 5, types: *four_bits, weights: true, gated: true}
+      - {tile: 128x128x64, stages: 8, clusters: [2x1x1], types: *eight_bits, weights: true, gated: true}
+      - {tile: 128x32x128, stages: 8, types: *eight_bits, weights: true, gated: true}
 
   - family: tma
     convolution: true

@@ -20,9 +20,9 @@ kernels:
     grouped: true
     tiles:
       - {tile: 256x256x64, waves: [2, 4], stages: 1, layouts: [NN, TN]}
-      - {tile: 128x128x64, waves: [2, 2], stages: 1}
+      - {tile: 128x128x64, waves: [2, 2], stages: 1, gated: true}
       - {tile: 64x64x64, waves: [2, 2], stages: 2, layouts: [NN, TN]}
-      - {tile: 128x16x128, waves: [4, 1], stages: 1, layouts: [NN, TN]}
+      - {tile: 128x16x128, waves: [4, 1], stages: 1, layouts: [NN, TN], gated: true}
       - {tile: 16x128x128, waves: [1, 4], stages: 1, layouts: [NN, TN]}
   - family: tuned
     layouts: [NN, NT, TN, TT]
@@ -48,7 +48,7 @@ kernels:
     stream_k: true
     layouts: [NN, NT, TN, TT]
     tiles:
-      - {tile: 64x64x32, waves: [2, 2], stages: 2, types: [HHS, HSS, BBS, BSS], grouped: true}
+      - {tile: 64x64x32, waves: [2, 2], stages: 2, types: [HHS, HSS, BBS, BSS], grouped: true, gated: true}
       - {tile: 64x64x16, waves: [2, 2], stages: 2, types: [S, SSX, D]}
       - {tile: 64x64x64, waves: [2, 4], stages: 2, types: [I8*]}
   - types: [I4H*, I4B*, F4H*, F4B*, I8H*, I8B*, F8HHS, F8HSS, F8B*]
@@ -56,18 +56,18 @@ kernels:
     stream_k: true
     grouped: true
     tiles:
-      - {family: weights, tile: 128x128x64, waves: [2, 2], stages: 1}
+      - {family: weights, tile: 128x128x64, waves: [2, 2], stages: 1, gated: true}
       - {family: weights, tile: 64x64x128, waves: [2, 2], stages: 1}
-      - {family: weights, tile: 64x16x128, waves: [4, 1], stages: 1}
-      - {family: weights_general, tile: 32x64x32, waves: [2, 2], stages: 2}
+      - {family: weights, tile: 64x16x128, waves: [4, 1], stages: 1, gated: true}
+      - {family: weights_general, tile: 32x64x32, waves: [2, 2], stages: 2, gated: true}
   - types: [W8A8*]
     layouts: [NN, NT, TN, TT]
     stream_k: true
     grouped: true
     tiles:
-      - {family: tuned, tile: 128x128x128, waves: [2, 2], stages: 1, repack: true}
+      - {family: tuned, tile: 128x128x128, waves: [2, 2], stages: 1, repack: true, gated: true}
       - {family: tuned, tile: 128x16x256, waves: [4, 1], stages: 1, repack: true}
-      - {family: general, tile: 64x64x64, waves: [2, 4], stages: 2}
+      - {family: general, tile: 64x64x64, waves: [2, 4], stages: 2, gated: true}
   - convolution: true
     types: [H*, B*]
     layouts: [TN]

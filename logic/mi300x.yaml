@@ -22,19 +22,19 @@ kernels:
     stream_k: true
     grouped: true
     tiles:
-      - {tile: 256x256x64, waves: [2, 4], stages: 1, busy: 100}
+      - {tile: 256x256x64, waves: [2, 4], stages: 1, gated: true, busy: 100}
       - {tile: 256x192x64, waves: [4, 2], stages: 1, layouts: [NN, TN], busy: {NN: 95, TN: 100}}
       - {tile: 256x128x64, waves: [4, 2], stages: 1, layouts: [NN, TN], busy: {NN: 90, TN: 95}}
       - {tile: 128x256x64, waves: [2, 4], stages: 1, layouts: [NN, TN], busy: 88}
-      - {tile: 128x128x64, waves: [2, 2], stages: 1, busy: {NN: 74, NT: 71, TN: 84, TT: 74}}
+      - {tile: 128x128x64, waves: [2, 2], stages: 1, gated: true, busy: {NN: 74, NT: 71, TN: 84, TT: 74}}
       - {tile: 128x64x64, waves: [2, 2], stages: 1, layouts: [NN, TN], busy: {NN: 55, TN: 59}}
       - {tile: 64x128x64, waves: [2, 2], stages: 1, layouts: [NN, TN], busy: {NN: 56, TN: 60}}
-      - {tile: 64x64x64, waves: [2, 2], stages: 2, busy: {NN: 42, NT: 35, TN: 50, TT: 40}}
+      - {tile: 64x64x64, waves: [2, 2], stages: 2, gated: true, busy: {NN: 42, NT: 35, TN: 50, TT: 40}}
       - {tile: 64x32x128, waves: [2, 2], stages: 1, layouts: [TN], busy: 32}
       - {tile: 32x64x128, waves: [2, 2], stages: 1, layouts: [TN], busy: 32}
       - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [NN], busy: 20}
       - {tile: 32x256x32, waves: [1, 4], stages: 1, layouts: [NN, TN], busy: {NN: 34, TN: 39}}
-      - {tile: 128x16x128, waves: [4, 1], stages: 1, busy: 11}
+      - {tile: 128x16x128, waves: [4, 1], stages: 1, gated: true, busy: 11}
       - {tile: 16x128x128, waves: [1, 4], stages: 1, busy: 10}
       - {tile: 32x16x256, waves: [2, 1], stages: 1, layouts: [TN], busy: 16}
       - {tile: 32x32x128, waves: [2, 2], stages: 2, layouts: [TN], direct_to_lds: true, busy: 19}
@@ -70,13 +70,13 @@ kernels:
     stream_k: true
     grouped: true
     tiles:
-      - {tile: 256x256x128, waves: [2, 4], stages: 1, layouts: [NN, NT, TN, TT], repack: true, busy: 100}
+      - {tile: 256x256x128, waves: [2, 4], stages: 1, layouts: [NN, NT, TN, TT], repack: true, gated: true, busy: 100}
       - {tile: 256x128x128, waves: [4, 2], stages: 1, busy: 95}
       - {tile: 128x128x128, waves: [2, 2], stages: 1, layouts: [NN, NT, TN, TT], busy: {NN: 71, NT: 65, TN: 84, TT: 65}}
       - {tile: 128x64x128, waves: [2, 2], stages: 1, busy: 60}
-      - {tile: 64x64x128, waves: [2, 2], stages: 2, layouts: [NN, NT, TN, TT], repack: true, busy: 50}
+      - {tile: 64x64x128, waves: [2, 2], stages: 2, layouts: [NN, NT, TN, TT], repack: true, gated: true, busy: 50}
       - {tile: 32x32x256, waves: [2, 2], stages: 2, busy: 24}
-      - {tile: 128x16x256, waves: [4, 1], stages: 1, busy: 12}
+      - {tile: 128x16x256, waves: [4, 1], stages: 1, gated: true, busy: 12}
       - {tile: 16x128x256, waves: [1, 4], stages: 1, busy: 12}
   - family: tuned
     types: [I8*]
@@ -93,30 +93,39 @@ kernels:
     waves: 4
     tiles:
       - {rows: 8, narrowest: 4}
-      - {rows: 16, narrowest: 9}
-      - {rows: 32, narrowest: 17}
+      - {rows: 16, narrowest: 9, gated: true}
+      - {rows: 32, narrowest: 17, gated: true}
   - family: general
     stream_k: true
     types: [HHS, HSS, BBS, BSS]
     layouts: [NN, NT, TN, TT]
     grouped: true
     tiles:
-      - {tile: 64x64x32, waves: [2, 2], stages: 2}
+      - {tile: 64x64x32, waves: [2, 2], stages: 2, gated: true}
       - {tile: 128x128x32, waves: [2, 4], stages: 2, layouts: [NN, TN]}
       - {tile: 16x128x32, waves: [1, 4], stages: 2, layouts: [NN, TN]}
       - {tile: 64x64x16, waves: [2, 2], stages: 2, types: [S, SSX, D], grouped: false}
-      - {tile: 64x64x64, waves: [2, 4], stages: 2, types: [F8N*, B8N*, F8NB8N*, B8NF8N*]}
+      - {tile: 64x64x64, waves: [2, 4], stages: 2, types: [F8N*, B8N*, F8NB8N*, B8NF8N*], gated: true}
       - {tile: 64x64x64, waves: [2, 4], stages: 2, types: [I8*], grouped: false}
-      - {tile: 64x64x32, waves: [2, 2], stages: 2, types: [HF8N*, F8NH*], grouped: false}
+      - {tile: 64x64x32, waves: [2, 2], stages: 2, types: [HF8N*, F8NH*], grouped: false, gated: true}
   - block_scales: true
     grouped: true
     types: [F8N*, B8N*, F8NB8N*, B8NF8N*]
     layouts: [TN]
     tiles:
-      - {family: tuned, tile: 256x128x128, waves: [4, 2], stages: 1, stream_k: true, busy: 81}
+      - {family: tuned, tile: 256x128x128, waves: [4, 2], stages: 1, stream_k: true, gated: true, busy: 81}
       - {family: tuned, tile: 64x64x128, waves: [2, 2], stages: 1, stream_k: true, busy: 44}
-      - {family: tuned, tile: 128x16x128, waves: [4, 1], stages: 1, stream_k: true, busy: 16}
-      - {family: general, tile: 32x64x128, waves: [2, 4], stages: 2, stream_k: true}
+      - {family: tuned, tile: 128x16x128, waves: [4, 1], stages: 1, stream_k: true, gated: true, busy: 16}
+      - {family: general, tile: 32x64x128, waves: [2, 4], stages: 2, stream_k: true, gated: true}
+  - family: tuned
+    out_scales: true
+    block_scales: true
+    grouped: true
+    types: [F8NF8NS]
+    layouts: [TN]
+    tiles:
+      - {tile: 256x128x128, waves: [4, 2], stages: 1, busy: 81}
+      - {tile: 256x16x128, waves: [4, 1], stages: 1, busy: 16}
   - types: [I4H*, I4B*, F4H*, F4B*, I8H*, I8B*, F8HHS, F8HSS, F8B*, F8NHHS, F8NHSS, F8NB*]
     layouts: [TN]
     stream_k: true
@@ -124,22 +133,22 @@ kernels:
     tiles:
       - {family: weights, tile: 256x256x64, waves: [2, 4], stages: 1,
          busy: {I4H: 94, I4B: 79, F4H: 89, F4B: 86, I8H: 100, I8B: 92, F8H: 86, F8B: 79, F8NH: 97, F8NB: 100}}
-      - {family: weights, tile: 128x128x64, waves: [2, 2], stages: 1,
+      - {family: weights, tile: 128x128x64, waves: [2, 2], stages: 1, gated: true,
          busy: {I4H: 57, I4B: 47, F4H: 62, F4B: 64, I8H: 80, I8B: 71, F8H: 66, F8B: 61, F8NH: 76, F8NB: 81}}
       - {family: weights, tile: 64x64x128, waves: [2, 2], stages: 1,
          busy: {I4H: 48, I4B: 37, F4H: 44, F4B: 43, I8H: 56, I8B: 50, F8H: 39, F8B: 37, F8NH: 55, F8NB: 58}}
-      - {family: weights, tile: 64x16x128, waves: [4, 1], stages: 1,
+      - {family: weights, tile: 64x16x128, waves: [4, 1], stages: 1, gated: true,
          busy: {I4H: 20, I4B: 14, F4H: 19, F4B: 17, I8H: 25, I8B: 23, F8H: 19, F8B: 15, F8NH: 24, F8NB: 27}}
-      - {family: weights_general, tile: 32x64x32, waves: [2, 2], stages: 2}
+      - {family: weights_general, tile: 32x64x32, waves: [2, 2], stages: 2, gated: true}
   - types: [W8A8*]
     layouts: [NN, NT, TN, TT]
     stream_k: true
     grouped: true
     tiles:
       - {family: tuned, tile: 256x256x128, waves: [2, 4], stages: 1, repack: true, busy: 100}
-      - {family: tuned, tile: 128x128x128, waves: [2, 2], stages: 1, repack: true, busy: 84}
+      - {family: tuned, tile: 128x128x128, waves: [2, 2], stages: 1, repack: true, gated: true, busy: 84}
       - {family: tuned, tile: 64x64x128, waves: [2, 2], stages: 2, repack: true, busy: 50}
-      - {family: general, tile: 64x64x64, waves: [2, 4], stages: 2}
+      - {family: general, tile: 64x64x64, waves: [2, 4], stages: 2, gated: true}
   - convolution: true
     types: [H*, B*]
     layouts: [TN]

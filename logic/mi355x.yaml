@@ -28,13 +28,13 @@ kernels:
     grouped: true
     direct_to_lds: true
     tiles:
-      - {tile: 256x256x64, waves: [2, 4], stages: 2, busy: {NN: 90, NT: 89, TN: 100, TT: 100}}
+      - {tile: 256x256x64, waves: [2, 4], stages: 2, gated: true, busy: {NN: 90, NT: 89, TN: 100, TT: 100}}
       - {tile: 256x128x64, waves: [4, 2], stages: 2, layouts: [NN, TN], busy: 57}
       - {tile: 128x256x64, waves: [2, 4], stages: 2, layouts: [NN, TN], busy: {NN: 63, TN: 67}}
-      - {tile: 128x128x64, waves: [2, 2], stages: 2, busy: 51}
-      - {tile: 64x64x128, waves: [2, 2], stages: 2, busy: 25}
+      - {tile: 128x128x64, waves: [2, 2], stages: 2, gated: true, busy: 51}
+      - {tile: 64x64x128, waves: [2, 2], stages: 2, gated: true, busy: 25}
       - {tile: 32x32x256, waves: [2, 2], stages: 2, layouts: [TN], busy: 13}
-      - {tile: 128x16x128, waves: [4, 1], stages: 2, layouts: [NN, TN], busy: 11}
+      - {tile: 128x16x128, waves: [4, 1], stages: 2, layouts: [NN, TN], gated: true, busy: 11}
       - {tile: 16x128x128, waves: [1, 4], stages: 2, layouts: [TN], busy: 11}
       # These have no second stage to load into, or too few rows of A for the transposing reads.
       - {tile: 128x64x128, waves: [2, 2], stages: 1, direct_to_lds: false, layouts: [NN, TN], busy: 33}
@@ -82,12 +82,12 @@ kernels:
     grouped: true
     direct_to_lds: true
     tiles:
-      - {tile: 256x256x128, waves: [2, 4], stages: 2, layouts: [NN, NT, TN, TT], repack: true, busy: 100}
+      - {tile: 256x256x128, waves: [2, 4], stages: 2, layouts: [NN, NT, TN, TT], repack: true, gated: true, busy: 100}
       - {tile: 256x128x128, waves: [4, 2], stages: 2, busy: 58}
       - {tile: 128x128x128, waves: [2, 2], stages: 2, busy: 51}
       - {tile: 128x128x128, waves: [2, 2], stages: 2, layouts: [NN, NT, TT], direct_to_lds: false, busy: {NN: 47, NT: 47, TT: 51}}
-      - {tile: 64x64x256, waves: [2, 2], stages: 2, layouts: [NN, NT, TN, TT], repack: true, busy: 26}
-      - {tile: 128x16x256, waves: [4, 1], stages: 2, busy: 11}
+      - {tile: 64x64x256, waves: [2, 2], stages: 2, layouts: [NN, NT, TN, TT], repack: true, gated: true, busy: 26}
+      - {tile: 128x16x256, waves: [4, 1], stages: 2, gated: true, busy: 11}
       - {tile: 16x128x256, waves: [1, 4], stages: 2, busy: 11}
   - family: tuned
     types: [I8*]
@@ -105,30 +105,39 @@ kernels:
     waves: 4
     tiles:
       - {rows: 8, narrowest: 4}
-      - {rows: 16, narrowest: 9}
-      - {rows: 32, narrowest: 17}
+      - {rows: 16, narrowest: 9, gated: true}
+      - {rows: 32, narrowest: 17, gated: true}
   - family: general
     stream_k: true
     types: [HHS, HSS, BBS, BSS]
     layouts: [NN, NT, TN, TT]
     grouped: true
     tiles:
-      - {tile: 64x64x32, waves: [2, 2], stages: 2}
+      - {tile: 64x64x32, waves: [2, 2], stages: 2, gated: true}
       - {tile: 128x128x32, waves: [2, 4], stages: 2, layouts: [NN, TN]}
       - {tile: 64x64x16, waves: [2, 2], stages: 2, types: [S, SSX, D], grouped: false}
-      - {tile: 32x64x128, waves: [2, 4], stages: 2, types: [F8*, B8*, F8B8*, B8F8*]}
+      - {tile: 32x64x128, waves: [2, 4], stages: 2, types: [F8*, B8*, F8B8*, B8F8*], gated: true}
       - {tile: 64x64x64, waves: [2, 4], stages: 2, types: [I8*], grouped: false}
-      - {tile: 64x64x32, waves: [2, 2], stages: 2, types: [HF8*, F8H*], grouped: false}
+      - {tile: 64x64x32, waves: [2, 2], stages: 2, types: [HF8*, F8H*], grouped: false, gated: true}
   - block_scales: true
     grouped: true
     types: [F8*, B8*, F8B8*, B8F8*]
     layouts: [TN]
     tiles:
-      - {family: tuned, tile: 256x256x128, waves: [2, 4], stages: 2, stream_k: true, direct_to_lds: true, busy: 96}
+      - {family: tuned, tile: 256x256x128, waves: [2, 4], stages: 2, stream_k: true, direct_to_lds: true, gated: true, busy: 96}
       - {family: tuned, tile: 256x128x128, waves: [4, 2], stages: 2, stream_k: true, busy: 44}
       - {family: tuned, tile: 64x64x128, waves: [2, 2], stages: 2, stream_k: true, busy: 22}
-      - {family: tuned, tile: 128x16x128, waves: [4, 1], stages: 2, stream_k: true, busy: 9}
-      - {family: general, tile: 32x64x128, waves: [2, 4], stages: 2, stream_k: true}
+      - {family: tuned, tile: 128x16x128, waves: [4, 1], stages: 2, stream_k: true, gated: true, busy: 9}
+      - {family: general, tile: 32x64x128, waves: [2, 4], stages: 2, stream_k: true, gated: true}
+  - family: tuned
+    out_scales: true
+    block_scales: true
+    grouped: true
+    types: [F8F8S]
+    layouts: [TN]
+    tiles:
+      - {tile: 256x256x128, waves: [2, 4], stages: 2, direct_to_lds: true, busy: 96}
+      - {tile: 256x16x128, waves: [4, 1], stages: 2, busy: 9}
   - types: [I4H*, I4B*, F4H*, F4B*, I8H*, I8B*, F8HHS, F8HSS, F8B*]
     layouts: [TN]
     stream_k: true
@@ -136,22 +145,22 @@ kernels:
     tiles:
       - {family: weights, tile: 256x256x64, waves: [2, 4], stages: 1,
          busy: {I4H: 66, I4B: 59, F4H: 56, F4B: 55, I8H: 76, I8B: 66, F8H: 80, F8B: 80}}
-      - {family: weights, tile: 128x128x64, waves: [2, 2], stages: 1,
+      - {family: weights, tile: 128x128x64, waves: [2, 2], stages: 1, gated: true,
          busy: {I4H: 50, I4B: 33, F4H: 44, F4B: 39, I8H: 61, I8B: 54, F8H: 62, F8B: 62}}
       - {family: weights, tile: 64x64x128, waves: [2, 2], stages: 1,
          busy: {I4H: 38, I4B: 33, F4H: 33, F4B: 33, I8H: 34, I8B: 34, F8H: 34, F8B: 34}}
-      - {family: weights, tile: 64x16x256, waves: [4, 1], stages: 1,
+      - {family: weights, tile: 64x16x256, waves: [4, 1], stages: 1, gated: true,
          busy: {I4H: 16, I4B: 12, F4H: 12, F4B: 12, I8H: 17, I8B: 14, F8H: 16, F8B: 16}}
-      - {family: weights_general, tile: 32x64x32, waves: [2, 2], stages: 2}
+      - {family: weights_general, tile: 32x64x32, waves: [2, 2], stages: 2, gated: true}
   - types: [W8A8*]
     layouts: [NN, NT, TN, TT]
     stream_k: true
     grouped: true
     tiles:
       - {family: tuned, tile: 256x256x128, waves: [2, 4], stages: 2, direct_to_lds: true, repack: true, busy: 100}
-      - {family: tuned, tile: 128x128x128, waves: [2, 2], stages: 2, direct_to_lds: true, repack: true, busy: 51}
+      - {family: tuned, tile: 128x128x128, waves: [2, 2], stages: 2, direct_to_lds: true, repack: true, gated: true, busy: 51}
       - {family: tuned, tile: 64x64x256, waves: [2, 2], stages: 2, direct_to_lds: true, repack: true, busy: 25}
-      - {family: general, tile: 64x64x64, waves: [2, 4], stages: 2}
+      - {family: general, tile: 64x64x64, waves: [2, 4], stages: 2, gated: true}
   - convolution: true
     types: [H*, B*]
     layouts: [TN]

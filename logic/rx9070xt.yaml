@@ -22,9 +22,9 @@ kernels:
     grouped: true
     tiles:
       - {tile: 256x128x32, waves: [4, 2], stages: 2, layouts: [NN, TN]}
-      - {tile: 128x128x32, waves: [2, 2], stages: 2}
+      - {tile: 128x128x32, waves: [2, 2], stages: 2, gated: true}
       - {tile: 64x64x64, waves: [2, 2], stages: 1, layouts: [NN, TN]}
-      - {tile: 64x16x128, waves: [4, 1], stages: 1, layouts: [NN, TN]}
+      - {tile: 64x16x128, waves: [4, 1], stages: 1, layouts: [NN, TN], gated: true}
       - {tile: 16x64x128, waves: [1, 4], stages: 1, layouts: [NN, TN]}
   - family: tuned
     layouts: [NN, NT, TN, TT]
@@ -42,8 +42,8 @@ kernels:
     grouped: true
     tiles:
       - {tile: 256x128x64, waves: [4, 2], stages: 2, layouts: [NN, NT, TN, TT], repack: true}
-      - {tile: 128x128x64, waves: [2, 4], stages: 2, layouts: [NN, NT, TN, TT]}
-      - {tile: 64x16x256, waves: [4, 1], stages: 1}
+      - {tile: 128x128x64, waves: [2, 4], stages: 2, layouts: [NN, NT, TN, TT], gated: true}
+      - {tile: 64x16x256, waves: [4, 1], stages: 1, gated: true}
       - {tile: 16x64x256, waves: [1, 4], stages: 1}
   - family: skinny
     types: [HHS, HSS, BBS, BSS, F8*, B8*, F8B8*, B8F8*, I8*, W8A8*]
@@ -54,9 +54,9 @@ kernels:
     stream_k: true
     layouts: [NN, NT, TN, TT]
     tiles:
-      - {tile: 64x64x32, waves: [2, 4], stages: 2, types: [HHS, HSS, BBS, BSS], grouped: true}
-      - {tile: 64x64x32, waves: [2, 4], stages: 2, types: [HF8*, F8H*]}
-      - {tile: 64x64x64, waves: [2, 4], stages: 2, types: [F8*, B8*, F8B8*, B8F8*], grouped: true}
+      - {tile: 64x64x32, waves: [2, 4], stages: 2, types: [HHS, HSS, BBS, BSS], grouped: true, gated: true}
+      - {tile: 64x64x32, waves: [2, 4], stages: 2, types: [HF8*, F8H*], gated: true}
+      - {tile: 64x64x64, waves: [2, 4], stages: 2, types: [F8*, B8*, F8B8*, B8F8*], grouped: true, gated: true}
       - {tile: 64x64x64, waves: [2, 4], stages: 2, types: [I8*]}
       - {tile: 64x64x16, waves: [4, 1], stages: 2, types: [S, SSX]}
   - block_scales: true
@@ -64,26 +64,34 @@ kernels:
     types: [F8*, B8*, F8B8*, B8F8*]
     layouts: [TN]
     tiles:
-      - {family: tuned, tile: 128x64x128, waves: [4, 2], stages: 1, stream_k: true}
-      - {family: tuned, tile: 64x16x128, waves: [4, 1], stages: 2, stream_k: true}
-      - {family: general, tile: 32x32x128, waves: [2, 2], stages: 1, stream_k: true}
+      - {family: tuned, tile: 128x64x128, waves: [4, 2], stages: 1, stream_k: true, gated: true}
+      - {family: tuned, tile: 64x16x128, waves: [4, 1], stages: 2, stream_k: true, gated: true}
+      - {family: general, tile: 32x32x128, waves: [2, 2], stages: 1, stream_k: true, gated: true}
+  - family: tuned
+    out_scales: true
+    block_scales: true
+    grouped: true
+    types: [F8F8S]
+    layouts: [TN]
+    tiles:
+      - {tile: 256x32x128, waves: [8, 1], stages: 1}
   - types: [I4H*, I4B*, F4H*, F4B*, I8H*, I8B*, F8HHS, F8HSS, F8B*]
     layouts: [TN]
     stream_k: true
     grouped: true
     tiles:
-      - {family: weights, tile: 128x128x64, waves: [2, 4], stages: 1}
+      - {family: weights, tile: 128x128x64, waves: [2, 4], stages: 1, gated: true}
       - {family: weights, tile: 64x64x128, waves: [2, 4], stages: 1}
-      - {family: weights, tile: 64x16x128, waves: [4, 1], stages: 1}
-      - {family: weights_general, tile: 32x64x32, waves: [2, 4], stages: 2}
+      - {family: weights, tile: 64x16x128, waves: [4, 1], stages: 1, gated: true}
+      - {family: weights_general, tile: 32x64x32, waves: [2, 4], stages: 2, gated: true}
   - types: [W8A8*]
     layouts: [NN, NT, TN, TT]
     stream_k: true
     grouped: true
     tiles:
-      - {family: tuned, tile: 128x128x64, waves: [2, 4], stages: 2, repack: true}
+      - {family: tuned, tile: 128x128x64, waves: [2, 4], stages: 2, repack: true, gated: true}
       - {family: tuned, tile: 64x16x128, waves: [4, 1], stages: 2, repack: true}
-      - {family: general, tile: 64x64x64, waves: [2, 4], stages: 2}
+      - {family: general, tile: 64x64x64, waves: [2, 4], stages: 2, gated: true}
   - convolution: true
     types: [H*, B*]
     layouts: [TN]

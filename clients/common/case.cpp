@@ -11,8 +11,8 @@ namespace gemmlt::clients {
 namespace {
 
 constexpr int64_t kGroupAlignment = 16;  // Elements.
-constexpr std::array kPartsOfAGroup{Part::a,    Part::b,      Part::c,     Part::d,
-                                    Part::bias, Part::scaleA, Part::scaleB};
+constexpr std::array kPartsOfAGroup{Part::a,    Part::b,      Part::c,      Part::d,
+                                    Part::bias, Part::scaleA, Part::scaleB, Part::outScale};
 constexpr std::array kSizesOfAGroup{&GroupShape::m,   &GroupShape::n,   &GroupShape::k,  &GroupShape::lda,
                                     &GroupShape::ldb, &GroupShape::ldc, &GroupShape::ldd};
 constexpr std::array kMatrices{Part::a, Part::b, Part::c, Part::d};
@@ -81,8 +81,8 @@ Storage plainStorage(const Problem& p, Part part) {
   switch (part) {
     case Part::a: return matrices(p.types.a, p.rowsOfA(), p.columnsOfA(), p.a, p.swizzledA);
     case Part::b: return matrices(p.types.b, p.rowsOfB(), p.columnsOfB(), p.b, p.swizzledB);
-    case Part::c: return matrices(p.typeOfC(), p.m, p.n, p.c, false);
-    case Part::d: return matrices(p.types.output, p.m, p.n, p.d, false);
+    case Part::c: return matrices(p.typeOfC(), p.rowsOfD(), p.n, p.c, false);
+    case Part::d: return matrices(p.types.output, p.rowsOfD(), p.n, p.d, false);
     case Part::bias: return {p.biasType, biasLengthOf(p)};
     case Part::aux: return {p.auxType, p.aux ? p.m : 0, p.n, p.batch, p.auxStrides};
     case Part::alpha:
@@ -95,6 +95,10 @@ Storage plainStorage(const Problem& p, Part part) {
     case Part::scaleD: return p.scaleDPerGroup ? Storage{DataType::f32, p.batch} : one(p.scaleD);
     case Part::scaleAux: return one(p.scaleAux);
     case Part::amax: return one(p.amax);
+    case Part::outScale: {
+      const int64_t blocks = p.outScale == Scale::none ? 0 : p.rowsOfD() / 128;
+      return {DataType::f32, p.n, blocks, p.batch, {p.n, p.n * blocks}};
+    }
     case Part::status: return one(p.groupsOnDevice, DataType::i32);
     case Part::table: break;
   }
@@ -116,7 +120,7 @@ bool goesWithTokens(const Problem& p, Part part) {
 int64_t stepOfToken(const Problem& p, Part part) {
   if (part == Part::b) return p.gathers ? 0 : p.layout.b == Transpose::no ? p.b.ld : 1;
   if (part == Part::c || part == Part::d) return (part == Part::c ? p.c : p.d).ld;
-  if (part == Part::bias) return 1;
+  if (part == Part::bias || part == Part::outScale) return 1;
   if (p.scaleB == Scale::mx) return p.k / 32;
   return p.scaleStridesB ? p.scaleStridesB.line : p.scaleB == Scale::scalar ? 0 : 1;
 }
@@ -160,8 +164,8 @@ void regularise(MatmulCase& matmul) {
 
 std::string_view nameOf(Part part) {
   constexpr std::array<std::string_view, kParts.size()> kNames{
-      "A",      "B",      "C",      "D",      "bias",     "aux",  "alpha",  "beta",
-      "scaleA", "scaleB", "scaleC", "scaleD", "scaleAux", "amax", "status", "table"};
+      "A",      "B",      "C",      "D",        "bias", "aux",      "alpha",  "beta", "scaleA",
+      "scaleB", "scaleC", "scaleD", "scaleAux", "amax", "outScale", "status", "table"};
   return kNames.at(static_cast<size_t>(part));
 }
 
@@ -176,9 +180,12 @@ GroupShape GroupShape::packed(Layout layout, int64_t m, int64_t n, int64_t k) {
   return {m, n, k, p.a.ld, p.b.ld, p.c.ld, p.d.ld};
 }
 
-bool GroupShape::legal(Layout layout) const {
+bool GroupShape::legal(const Problem& problem) const {
+  const Layout layout = problem.layout;
+  const int64_t rows = problem.gated() ? m / 2 : m;
   return std::min({m, n, k}) >= 0 && lda >= (layout.a == Transpose::yes ? k : m) &&
-         ldb >= (layout.b == Transpose::yes ? n : k) && (ldc >= m || ldc == 0) && ldd >= m;
+         ldb >= (layout.b == Transpose::yes ? n : k) && (ldc >= rows || ldc == 0) && ldd >= rows &&
+         (!problem.gated() || m % 2 == 0);
 }
 
 int32_t TokenPicks::at(int64_t column) const {
@@ -206,7 +213,7 @@ void MatmulCase::setGroups(std::vector<GroupShape> shapes) {
   problem.k = roundUp(mean(&GroupShape::k), isMx(problem.scaleA) ? 32 : 1);
   pack(problem);
   // What all groups share is also typical of them.
-  if (!groups.empty() && groups[0].legal(problem.layout) &&
+  if (!groups.empty() && groups[0].legal(problem) &&
       (stacked() || std::ranges::count(groups, groups[0]) == problem.batch)) {
     std::tie(problem.a.ld, problem.b.ld, problem.c.ld, problem.d.ld) =
         std::tie(groups[0].lda, groups[0].ldb, groups[0].ldc, groups[0].ldd);
@@ -244,7 +251,8 @@ Storage MatmulCase::tensor(Part part) const {
   } else if (part <= Part::d) {
     const int64_t span = std::max(whole.elements(), whole.swizzled ? 0 : whole.strides.ld * whole.columns);
     whole.strides.batch = startAfter(span, whole.type, groups.front().skew);
-  } else if (part == Part::bias || blockDepthOf(part == Part::scaleA ? p.scaleA : p.scaleB) == 0) {
+  } else if (part == Part::bias ||
+             (part != Part::outScale && blockDepthOf(part == Part::scaleA ? p.scaleA : p.scaleB) == 0)) {
     whole.strides.batch = whole.rows;
   }
   whole.batch = single ? 1 : problem.batch;
@@ -263,12 +271,13 @@ std::vector<MatmulCase> MatmulCase::matmuls() const {
   const int64_t slot = stacked() ? tokens() : 0;
   if (stacked() && p.scaleB == Scale::vector128 && !p.scaleStridesB)
     p.scaleStridesB = {1, static_cast<int32_t>(std::max<int64_t>(slot, 1))};
+  plain.tokensOfStack = slot;
   Parts<int64_t> steps;
   for (const Part part : kPartsOfAGroup) steps[part] = stacked() ? tensor(part).strides.batch : 0;
   std::vector<MatmulCase> all;
   Parts<int64_t> ends;
   for (const GroupShape& given : groups) {
-    const GroupShape group = given.legal(p.layout) ? given : GroupShape{};
+    const GroupShape group = given.legal(p) ? given : GroupShape{};
     std::tie(p.m, p.n, p.k) = std::tie(group.m, group.n, group.k);
     std::tie(p.a.ld, p.b.ld, p.c.ld, p.d.ld) = std::tie(group.lda, group.ldb, group.ldc, group.ldd);
     const int64_t index = std::ssize(all);
@@ -303,6 +312,7 @@ bool MatmulCase::has(Part part) const {
                                 false,
                                 problem.scaleA != Scale::none,
                                 problem.scaleB != Scale::none};
+  if (part == Part::outScale) return problem.outScale != Scale::none;
   return evenIfEmpty[part] || plainStorage(problem, part).elements() != 0;
 }
 
@@ -310,6 +320,7 @@ Storage MatmulCase::storage(Part part) const {
   Storage found = plainStorage(problem, part);
   found.first = firsts[part];
   if (part == Part::b && problem.gathers) found.columns = picks.source;
+  if (part == Part::outScale && tokensOfStack != 0) found.strides.ld = tokensOfStack;
   if (part == Part::table && stacked()) found.rows = ceilDiv(problem.batch + indicesOf(*this), 2);
   if (!grouped() || std::ranges::count(kPartsOfAGroup, part) == 0) return found;
   if (stacked()) return {found.type, tensor(part).elements()};
@@ -321,7 +332,7 @@ Storage MatmulCase::storage(Part part) const {
 bool MatmulCase::writes(Part part) const {
   if (part == Part::bias) return problem.sumsBiasGradient();
   if (part == Part::aux) return problem.activation != Activation::geluGradient;
-  return part == Part::d || part == Part::amax || part == Part::status;
+  return part == Part::d || part == Part::amax || part == Part::outScale || part == Part::status;
 }
 
 Filling MatmulCase::fillingOf(Part part, Initialization kind) const {
@@ -380,6 +391,7 @@ std::vector<int64_t> tableOf(const MatmulCase& matmul, const MatmulMemory& memor
     }
     const std::vector<MatmulCase> groups = matmul.matmuls();
     for (const Part part : kPartsOfAGroup) {
+      if (part == Part::outScale) continue;  // Only a stack has them.
       for (const MatmulCase& group : groups) point(part, group.storage(part), 0);
     }
   } else if (matmul.problem.pointerArrays) {
@@ -413,7 +425,7 @@ void pack(Problem& p) {
   };
   p.a = packed(p.types.a, p.rowsOfA(), p.columnsOfA(), p.swizzledA);
   p.b = packed(p.types.b, p.rowsOfB(), p.columnsOfB(), p.swizzledB);
-  p.c = p.d = packed(p.types.output, p.m, p.n);
+  p.c = p.d = packed(p.types.output, p.rowsOfD(), p.n);
   if (p.aux) p.auxStrides = p.d;
 }
 

@@ -13,11 +13,12 @@ namespace gemmlt::clients {
 // holds the pointers of a pointer-array batch, or the arrays of groups on the device; see tableOf.
 // clang-format off
 enum class Part : uint8_t {
-  a, b, c, d, bias, aux, alpha, beta, scaleA, scaleB, scaleC, scaleD, scaleAux, amax, status, table
+  a, b, c, d, bias, aux, alpha, beta, scaleA, scaleB, scaleC, scaleD, scaleAux, amax, outScale, status, table
 };
 inline constexpr std::array kParts{
     Part::a,      Part::b,      Part::c,      Part::d,      Part::bias,     Part::aux,  Part::alpha,  Part::beta,
-    Part::scaleA, Part::scaleB, Part::scaleC, Part::scaleD, Part::scaleAux, Part::amax, Part::status, Part::table};
+    Part::scaleA, Part::scaleB, Part::scaleC, Part::scaleD, Part::scaleAux, Part::amax, Part::outScale,
+    Part::status, Part::table};
 // clang-format on
 
 std::string_view nameOf(Part part);
@@ -25,11 +26,11 @@ std::string_view nameOf(Part part);
 template <class T>
 struct Parts {
   T a{}, b{}, c{}, d{}, bias{}, aux{}, alpha{}, beta{};
-  T scaleA{}, scaleB{}, scaleC{}, scaleD{}, scaleAux{}, amax{}, status{}, table{};
+  T scaleA{}, scaleB{}, scaleC{}, scaleD{}, scaleAux{}, amax{}, outScale{}, status{}, table{};
 
   const T& operator[](Part part) const {
-    return *std::array{&a,      &b,      &c,      &d,      &bias,     &aux,  &alpha,  &beta,
-                       &scaleA, &scaleB, &scaleC, &scaleD, &scaleAux, &amax, &status, &table}
+    return *std::array{&a,      &b,      &c,      &d,        &bias, &aux,      &alpha,  &beta, &scaleA,
+                       &scaleB, &scaleC, &scaleD, &scaleAux, &amax, &outScale, &status, &table}
                 .at(static_cast<size_t>(part));
   }
   T& operator[](Part part) { return const_cast<T&>(static_cast<const Parts&>(*this)[part]); }
@@ -76,7 +77,7 @@ struct GroupShape {
   int64_t skew = 0;  // Elements that its buffers start later than that.
 
   static GroupShape packed(Layout layout, int64_t m, int64_t n, int64_t k);
-  bool legal(Layout layout) const;
+  bool legal(const Problem& problem) const;
   bool operator==(const GroupShape&) const = default;
 };
 
@@ -96,7 +97,7 @@ struct MatmulCase {
   double alpha = 1;  // An alpha vector holds multiples of it.
   double beta = 0;
   float clampLow = 0;
-  float clampHigh = 0;
+  float clampHigh = 0;     // It is a clamped gate's limit too, where 0 stands for 7.
   bool rowOrderA = false;  // Described as its transpose in row order, which is the same memory.
   bool rowOrderB = false;
   std::vector<GroupShape> groups{};  // See setGroups.
@@ -104,6 +105,7 @@ struct MatmulCase {
   Offsets offsets{};
   int64_t spareTokens = 0;  // Of a stack: those that no group has, or that the fullest slot lacks.
   TokenPicks picks{};
+  int64_t tokensOfStack = 0;  // That this matmul is a group of, which is how far its out scales lie apart.
 
   // Makes it a grouped matmul, with the mean sizes as the problem's. Stacked groups take all but their n from
   // the first.

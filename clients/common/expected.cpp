@@ -24,6 +24,13 @@ Expected gated(Expected t, double gate, double ownError) {
   return {t.value * gate, kSteepestSlope * t.bound + ownError * std::abs(t.value)};
 }
 
+// It allows for the rounding of the product, and of one addition in a factor.
+Expected productOf(Expected x, Expected y) {
+  const double value = x.value * y.value;
+  return {value, x.bound * (std::abs(y.value) + y.bound) + y.bound * std::abs(x.value) +
+                     2 * epsilonOf(DataType::f32) * std::abs(value)};
+}
+
 double geluTanh(double x) { return std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)); }
 
 // GELU's derivative. An error in tanh reaches it directly, and through 1 - tanh^2 by twice the cubic.
@@ -132,8 +139,13 @@ std::pair<double, double> Epilogue::addends(int64_t row, int64_t column, int64_t
           problem_.bias == Bias::perRow ? bias_.at(problem_.transposed ? column : row) : 0};
 }
 
-Epilogue::Element Epilogue::apply(const Product& product, int64_t row, int64_t column, int64_t matrix,
-                                  const Allowance& allowance, Accuracy accuracy) const {
+std::vector<int64_t> Epilogue::rowsBehind(int64_t row) const {
+  if (!problem_.gated()) return {row};
+  return {gateRowOf(row), upRowOf(row)};
+}
+
+Expected Epilogue::combined(const Product& product, int64_t row, int64_t column, int64_t matrix,
+                            const Allowance& allowance) const {
   const bool vector = problem_.scalars == Scalars::alphaVector;
   const bool counts =
       problem_.k != 0 && (vector ? alphas_.at(problem_.transposed ? column : row) : alphaOf(matrix)) != 0;
@@ -143,20 +155,41 @@ Epilogue::Element Epilogue::apply(const Product& product, int64_t row, int64_t c
   Expected t{factor * sum.value + c + bias,
              std::abs(factor) * sum.bound + allowance.ofAddends * (std::abs(c) + std::abs(bias))};
   if (problem_.types.math == Math::i32) t.value = roundTo(DataType::i32, t.value);  // It wraps before ReLU.
+  return t;
+}
 
+Epilogue::Element Epilogue::apply(std::span<const Product> products, int64_t row, int64_t column,
+                                  int64_t matrix, const Allowance& allowance, Accuracy accuracy) const {
+  const Expected t = combined(products[0], gateRowOf(row), column, matrix, allowance);
   // Of an exponential and a reciprocal within a few units of f32's last place, or of an approximate tanh.
   const double ownError = accuracy == Accuracy::narrowSums ? 0x1p-10 : 0x1p-20;
+  const double limit = clampHigh_ == 0 ? 7 : clampHigh_;
   Expected y = t;
   switch (problem_.activation) {
     case Activation::none: break;
     case Activation::relu: y.value = t.value < 0 ? 0 : t.value; break;
     case Activation::clamp: y.value = std::max(std::min(t.value, clampHigh_), clampLow_); break;
+    case Activation::geglu:
     case Activation::gelu: y = gated(t, 0.5 + 0.5 * geluTanh(t.value), ownError); break;
+    case Activation::swiglu:
     case Activation::swish: y = gated(t, 1 / (1 + std::exp(-t.value)), ownError); break;
+    case Activation::clampedSwiglu:
+      y = {std::min(t.value, limit), std::isinf(t.value) ? 0 : t.bound};
+      y = gated(y, 1 / (1 + std::exp(-1.702 * y.value)), ownError);
+      break;
     case Activation::geluGradient: {
       const Expected slope = geluSlope(aux_.at(row, column, matrix), ownError);
       y = {t.value * slope.value, kSteepestSlope * t.bound + std::abs(t.value) * slope.bound};
     }
+  }
+  if (problem_.gated()) {
+    Expected up = combined(products[1], upRowOf(row), column, matrix, allowance);
+    if (problem_.activation == Activation::clampedSwiglu) {
+      // What overflows is clamped, and so is its error.
+      up.bound = std::isinf(up.value) ? 0 : up.bound;
+      up.value = std::clamp(up.value, -limit, limit) + 1;
+    }
+    y = productOf(y, up);
   }
   const auto scaled = [&](Expected x, double scale) {
     const double rounding = scale == 1 ? 0 : allowance.ofAddends * std::abs(x.value);

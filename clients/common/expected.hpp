@@ -46,10 +46,17 @@ class Epilogue {
   bool hasAddends() const { return beta_ != 0 || problem_.bias == Bias::perRow; }
   double scaleD() const { return scaleD_; }
 
-  Element apply(const Product& product, int64_t row, int64_t column, int64_t matrix,
+  // The rows of op(A) that a row of D is made from: its own, or a gate row and an up row.
+  std::vector<int64_t> rowsBehind(int64_t row) const;
+  // There is a product for each of those rows.
+  Element apply(std::span<const Product> products, int64_t row, int64_t column, int64_t matrix,
                 const Allowance& allowance, Accuracy accuracy) const;
 
  private:
+  int64_t gateRowOf(int64_t row) const { return problem_.interleavedGate ? 2 * row : row; }
+  int64_t upRowOf(int64_t row) const { return problem_.interleavedGate ? 2 * row + 1 : row + problem_.m / 2; }
+  Expected combined(const Product& product, int64_t row, int64_t column, int64_t matrix,
+                    const Allowance& allowance) const;
   double alphaOf(int64_t matrix) const;
 
   Problem problem_;

@@ -234,6 +234,10 @@ void Descriptors::describeMatmul(const MatmulMemory& memory) {
     set(GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT, described.clampLow);
     set(GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT, described.clampHigh);
   }
+  if (problem.activation == Activation::clampedSwiglu)
+    set(GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT, described.clampHigh);
+  if (problem.interleavedGate) set(GEMMLT_MATMUL_DESC_GATE_LAYOUT, GEMMLT_GATE_INTERLEAVED);
+  if (problem.outScale != Scale::none) set(GEMMLT_MATMUL_DESC_D_OUT_SCALE_MODE, modeOf(problem.outScale));
   if (problem.scalars == Scalars::device) set(numbers.pointerMode, GEMMLT_POINTER_MODE_DEVICE);
   if (problem.scalars == Scalars::alphaVector)
     set(numbers.pointerMode, GEMMLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST);

@@ -55,7 +55,8 @@ struct LtNumbers {
                                      .scaleC = GEMMLT_MATMUL_DESC_C_SCALE_POINTER,
                                      .scaleD = GEMMLT_MATMUL_DESC_D_SCALE_POINTER,
                                      .scaleAux = GEMMLT_MATMUL_DESC_EPILOGUE_AUX_SCALE_POINTER,
-                                     .amax = GEMMLT_MATMUL_DESC_AMAX_D_POINTER};
+                                     .amax = GEMMLT_MATMUL_DESC_AMAX_D_POINTER,
+                                     .outScale = GEMMLT_MATMUL_DESC_D_OUT_SCALE_POINTER};
 };
 
 // The calls that gemmlt, hipBLASLt and cuBLASLt have in common. The defaults are gemmlt's.

@@ -5,8 +5,10 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "clients/common/mistakes.hpp"
+#include "clients/common/out_scale_check.hpp"
 #include "clients/common/parallel.hpp"
 #include "clients/common/weight_scales.hpp"
 
@@ -31,6 +33,15 @@ std::vector<int64_t> spread(int64_t size, double wanted, Random& random) {
     if (index != indices.back()) indices.push_back(index);  // Neighbouring parts can share one.
   }
   indices.push_back(size - 1);
+  return indices;
+}
+
+// A scale can be checked only with all the rows of its block.
+std::vector<int64_t> spreadInBlocks(int64_t size, double wanted, Random& random) {
+  constexpr int64_t kRows = OutScaleCheck::kRows;
+  std::vector<int64_t> indices;
+  for (const int64_t block : spread(size / kRows, wanted / kRows, random))
+    std::ranges::copy(range(block * kRows, (block + 1) * kRows), std::back_inserter(indices));
   return indices;
 }
 
@@ -61,7 +72,7 @@ Reference::Plain::Plain(const MatmulCase& matmul, const Inputs& inputs, double w
   }
   constexpr double kEpilogueCost = 32;
   const double costOfElement = (static_cast<double>(problem_.k) + kEpilogueCost) * problem_.batch;
-  const auto m = static_cast<double>(problem_.m);
+  const auto m = static_cast<double>(rows_);
   const auto n = static_cast<double>(problem_.n);
   whole_ = m * n * costOfElement <= wholeLimit;
   const bool linear = problem_.activation == Activation::none && bytesOf(problem_.types.output) > 1;
@@ -71,12 +82,19 @@ Reference::Plain::Plain(const MatmulCase& matmul, const Inputs& inputs, double w
   // A gradient of D needs whole rows of it.
   if (problem_.bias == Bias::gradientOfD && !whole_) std::tie(rows, columns) = std::pair(elements / n, n);
   Random random(1);
-  lattice_ = {0, problem_.batch, spread(problem_.m, rows, random), spread(problem_.n, columns, random)};
-  products_ = multiply(a_, b_, lattice_, depth_);
+  const auto spreadRows = problem_.outScale == Scale::none ? spread : spreadInBlocks;
+  lattice_ = {0, problem_.batch, spreadRows(rows_, rows, random), spread(problem_.n, columns, random)};
+  products_ = productsOf(lattice_);
   if (whole_) return;
   signs_.resize(problem_.n);
   for (double& sign : signs_) sign = random.below(2) == 0 ? 1 : -1;
   if (linear) predictRuns();
+}
+
+std::vector<Product> Reference::Plain::productsOf(Lattice lattice) const {
+  for (const int64_t row : std::exchange(lattice.rows, {}))
+    std::ranges::copy(epilogue_.rowsBehind(row), std::back_inserter(lattice.rows));
+  return multiply(a_, b_, lattice, depth_);
 }
 
 void Reference::Plain::predictRuns() {
@@ -97,7 +115,7 @@ void Reference::Plain::predictRuns() {
     }
   });
   runs_ = multiply(a_, linesIn(folded, k, runs, problem_.batch),
-                   {0, problem_.batch, range(0, problem_.m), range(0, runs)}, k);
+                   {0, problem_.batch, range(0, rows_), range(0, runs)}, k);
 }
 
 Findings Reference::Plain::compare(const Lattice& lattice, const std::vector<Product>& products,
@@ -108,19 +126,23 @@ Findings Reference::Plain::compare(const Lattice& lattice, const std::vector<Pro
   const bool writesAux = aux && matmul_.writes(Part::aux);
   Mistakes ofD(Part::d);
   Mistakes ofAux(Part::aux);
+  OutScaleCheck ofScales(written(outputs, Part::outScale), problem_.types.output);
   Findings found;
   if (problem_.bias == Bias::gradientOfD) {
     found.rowSums.resize(matmul_.bias().rows);
     found.rowBounds.resize(found.rowSums.size());
   }
+  const size_t each = problem_.gated() ? 2 : 1;
   const Product* product = products.data();
   for (int64_t matrix = lattice.firstMatrix; matrix < lattice.firstMatrix + lattice.matrices; ++matrix) {
     for (const int64_t column : lattice.columns) {
       for (const int64_t row : lattice.rows) {
-        const auto element = epilogue_.apply(*product++, row, column, matrix, allowance, accuracy);
-        const auto [value, bound] = element.d;
+        const auto element = epilogue_.apply({product, each}, row, column, matrix, allowance, accuracy);
+        product += each;
+        const Expected stored = ofScales.codeOf(element.d, row, column, matrix);
+        const auto [value, bound] = stored;
         const double actual = d.at(row, column, matrix);
-        ofD.check(element.d, actual, problem_.types.output, row, column, matrix);
+        ofD.check(stored, actual, problem_.types.output, row, column, matrix);
         if (writesAux)
           ofAux.check(element.aux, aux.at(row, column, matrix), problem_.auxType, row, column, matrix);
         found.errorSquares += (actual - value) * (actual - value);
@@ -137,7 +159,7 @@ Findings Reference::Plain::compare(const Lattice& lattice, const std::vector<Pro
       }
     }
   }
-  found.mismatch = ofD.report() + ofAux.report();
+  found.mismatch = ofD.report() + ofAux.report() + ofScales.report();
   return found;
 }
 
@@ -150,11 +172,11 @@ std::vector<int64_t> Reference::Plain::suspectRuns(const Source& d, Accuracy acc
   const bool hasAddends = !runs_.empty() && epilogue_.hasAddends();
   const double unscale = 1 / epilogue_.scaleD();
   const int64_t runs = ceilDiv(problem_.n, kRun);
-  const int64_t blocks = ceilDiv(problem_.m, kRows);
+  const int64_t blocks = ceilDiv(rows_, kRows);
   std::vector<std::vector<int64_t>> found(blocks * runs * problem_.batch);
   parallelFor(std::ssize(found), [&](int64_t task) {
     const int64_t first = task % blocks * kRows;
-    const int64_t rows = std::min(kRows, problem_.m - first);
+    const int64_t rows = std::min(kRows, rows_ - first);
     const int64_t run = task / blocks % runs;
     const int64_t matrix = task / blocks / runs;
     std::array<double, kRows> sums{};
@@ -168,7 +190,7 @@ std::vector<int64_t> Reference::Plain::suspectRuns(const Source& d, Accuracy acc
       }
     }
     for (int64_t i = 0; i < rows; ++i) {
-      const int64_t position = (matrix * runs + run) * problem_.m + first + i;
+      const int64_t position = (matrix * runs + run) * rows_ + first + i;
       bool suspect = !std::isfinite(squares[i]);
       if (!suspect && !runs_.empty()) {
         const auto [value, scale] = runs_[position];
@@ -190,14 +212,13 @@ std::string Reference::Plain::screen(const Outputs& outputs, Accuracy accuracy) 
   const std::vector<int64_t> suspects = suspectRuns(written(outputs, Part::d), accuracy);
   std::string mismatch;
   for (auto next = suspects.begin(); next != suspects.end() && mismatch.empty();) {
-    const int64_t strip = *next / problem_.m;
+    const int64_t strip = *next / rows_;
     const int64_t column = strip % runs * kRun;
     Lattice lattice{strip / runs, 1, {}, range(column, std::min(problem_.n, column + kRun))};
-    for (; next != suspects.end() && *next / problem_.m == strip && lattice.rows.size() < kRowsAtOnce;
-         ++next) {
-      lattice.rows.push_back(*next % problem_.m);
+    for (; next != suspects.end() && *next / rows_ == strip && lattice.rows.size() < kRowsAtOnce; ++next) {
+      lattice.rows.push_back(*next % rows_);
     }
-    mismatch = compare(lattice, multiply(a_, b_, lattice, depth_), outputs, accuracy).mismatch;
+    mismatch = compare(lattice, productsOf(lattice), outputs, accuracy).mismatch;
   }
   return mismatch;
 }
@@ -216,7 +237,7 @@ std::string Reference::Plain::checkAmax(const Findings& findings, const Outputs&
   double largest = 0;
   for (int64_t column = 0; column < problem_.n * problem_.batch; ++column) {
     const int64_t first = d.storage().offset(0, column % problem_.n, column / problem_.n);
-    for (int64_t row = 0; row < problem_.m; ++row) largest = std::max(largest, std::abs(d[first + row]));
+    for (int64_t row = 0; row < rows_; ++row) largest = std::max(largest, std::abs(d[first + row]));
   }
   const double scaled = amax * std::abs(epilogue_.scaleD());
   if (Expected{scaled, scaled * epsilonOf(DataType::f32)}.admits(largest, problem_.types.output)) return {};

@@ -29,6 +29,8 @@ class Reference::Plain {
     const Storage storage = matmul_.storage(part);
     return {{outputs[part], storage.bytes()}, storage};
   }
+  // The lattice is of D. Each of its elements gets the products of Epilogue::rowsBehind.
+  std::vector<Product> productsOf(Lattice lattice) const;
   void predictRuns();
   Findings compare(const Lattice& lattice, const std::vector<Product>& products, const Outputs& outputs,
                    Accuracy accuracy) const;
@@ -39,6 +41,7 @@ class Reference::Plain {
 
   MatmulCase matmul_;
   const Problem& problem_ = matmul_.problem;
+  int64_t rows_ = problem_.rowsOfD();
   Lines a_, b_;
   Epilogue epilogue_;
   int64_t depth_;  // 0 if the products do not count.

@@ -37,7 +37,7 @@ Verdict Reference::check(const Outputs& outputs, Accuracy accuracy) const {
     total.errorSquares += all[i].errorSquares;
     total.squares += all[i].squares;
     total.largestBound = std::max(total.largestBound, all[i].largestBound);
-    if (matmul_.grouped() && status == 0 && !matmul_.groups[i].legal(matmul_.problem.layout)) status = i + 1;
+    if (matmul_.grouped() && status == 0 && !matmul_.groups[i].legal(matmul_.problem)) status = i + 1;
     if (all[i].mismatch.empty()) continue;
     if (++wrongGroups > kGroupsDescribed) all[i].mismatch = "wrong too; ";
     total.mismatch += matmul_.grouped() ? fmt::format("group {}: {}", i, all[i].mismatch) : all[i].mismatch;

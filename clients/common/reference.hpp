@@ -21,7 +21,7 @@ using Outputs = Parts<const std::byte*>;
 
 enum class Accuracy : uint8_t {
   // Each element is the true value, rounded once. For small integers, with scalars such as 2 or -0.5.
-  // GELU, its slope and swish alone keep an allowance.
+  // GELU, its slope, swish and the gates alone keep an allowance.
   exact,
   // Sums are formed in the accumulator's type, in any order.
   accumulated,

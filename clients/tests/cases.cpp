@@ -30,6 +30,11 @@ int64_t unitOf(const Trial& trial, Part part, DataType type) {
   return std::lcm(elementsIn(bytes, type), limits.rowMultiple);
 }
 
+int64_t multipleOfM(const Trial& trial) {
+  if (trial.problem.outScale != Scale::none) return OutScales::kRowsOfA;
+  return trial.problem.gated() ? std::max(2, limitsOf(trial).gateMultiple) : 1;
+}
+
 void roundStoredRows(Layout layout, int64_t& m, int64_t& n, int64_t& k, int64_t multiple) {
   for (int64_t* rows : {layout.a == Transpose::yes ? &k : &m, layout.b == Transpose::yes ? &n : &k})
     *rows = roundUp(*rows, multiple);
@@ -44,13 +49,14 @@ void padGroups(Trial& trial) {
     GroupShape& group = groups[i];
     roundStoredRows(problem.layout, group.m, group.n, group.k, unit);
     if (isMx(problem.scaleA)) group.k = roundUp(group.k, 32);
-    group = GroupShape::packed(problem.layout, group.m, group.n, group.k);
+    group = GroupShape::packed(problem.layout, roundUp(group.m, multipleOfM(trial)), group.n, group.k);
+    if (problem.gated()) group.ldc = group.ldd = std::max<int64_t>(group.m / 2, 1);
     if (trial.alignment == Alignment::packed) continue;
     // Each group has its own alignment of D, so some of the least aligned have all of it.
     const int64_t outputUnit = i % 3 == 1 ? kFullAlignment : unitOf(trial, Part::d, problem.types.output);
     group.lda = oddMultipleAbove(group.lda, unit);
     group.ldb = oddMultipleAbove(group.ldb, unit);
-    group.ldd = oddMultipleAbove(group.m, outputUnit);
+    group.ldd = oddMultipleAbove(problem.gated() ? group.m / 2 : group.m, outputUnit);
     group.ldc = trial.oneColumnOfC ? 0 : trial.inPlace ? group.ldd : group.ldd + 2 * outputUnit;
     group.skew = i % 3 == 1 || trial.alignment == Alignment::full ? 0 : unit;
   }
@@ -70,6 +76,7 @@ void padMatrices(Trial& trial) {
         oddMultipleAbove(storage.swizzled ? storage.elements() : strides.ld * storage.columns, unit);
     trial.offsets[part] = unit;
   };
+  problem.m = roundUp(problem.m, multipleOfM(trial));
   clients::pack(problem);
   if (trial.alignment != Alignment::packed) {
     for (const auto& [part, strides] : kMatrices) pad(part, problem.*strides);
@@ -163,6 +170,21 @@ void fitScaleStrides(Trial& trial) {
   p.scaleStridesB = stridesOf(Part::scaleB, p.scaleB, most.n);
 }
 
+Trial withOutScales(Trial trial) {
+  Problem& problem = trial.problem;
+  problem.activation = Activation::swiglu;
+  problem.outScale = Scale::vector128;
+  trial.beta = 0;
+  if (trial.grouped()) {
+    problem.groupsOnDevice = true;
+    problem.stacking = Stacking::offsets;
+    problem.scaleB = Scale::vector128;
+    // The others take their m and k from the first.
+    std::ranges::rotate(trial.groups, std::ranges::max_element(trial.groups, {}, &GroupShape::k));
+  }
+  return padded(trial, trial.alignment);
+}
+
 Trial withGroups(Trial trial, std::vector<GroupShape> groups) {
   trial.groups = std::move(groups);
   return padded(trial, trial.alignment);
@@ -185,6 +207,7 @@ Trial trialFor(const Solution& solution, int64_t m, int64_t n, int64_t k, int64_
     trial.groups.push_back({m / 4 + 1, n / 4 + 2, 0});
     trial.problem.groupsOnDevice = (m + n + k) / 16 % 2 == 1;
   }
+  if (solution.outScale != Scale::none) trial = withOutScales(trial);
   return padded(trial, alignment);
 }
 

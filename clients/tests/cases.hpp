@@ -25,11 +25,15 @@ void drawFormatOfWeights(Problem& problem, Scales scales, clients::Random& rando
 // The fewest elements that fill a multiple of this many bytes.
 int64_t elementsIn(int64_t bytes, DataType type);
 
-// Makes every leading dimension and batch stride afresh, and moves the pointers.
+// Makes every leading dimension and batch stride afresh, and moves the pointers. Under a gate, m grows to
+// what the solution takes.
 Trial padded(Trial trial, Alignment alignment);
 
 // Makes the strides that scalesAlongK asks for afresh, to span every group.
 void fitScaleStrides(Trial& trial);
+
+// Gives FP8 with block scales a gate and out scales, and stacks its groups.
+Trial withOutScales(Trial trial);
 
 // Only the groups' sizes count. The rows of A and B grow to what the trial's solution or alignment needs.
 Trial withGroups(Trial trial, std::vector<clients::GroupShape> groups);

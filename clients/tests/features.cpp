@@ -10,7 +10,8 @@ namespace {
 using clients::Random;
 
 constexpr size_t kCommonEpilogues = 6;
-constexpr size_t kEpilogues = 22;
+constexpr size_t kEpilogues = 28;
+constexpr size_t kGates = 6;
 
 bool hasFloatSums(const Problem& p) { return accumulatorOf(p.types.math) == DataType::f32; }
 bool hasNarrowInputs(const Problem& p) { return isNarrowFloat(p.types.a) && isNarrowFloat(p.types.b); }
@@ -23,6 +24,8 @@ Feature epilogue(std::string_view name, Activation activation, Bias bias, bool a
             p.activation = activation;
             p.bias = bias;
             p.aux = aux;
+            p.interleavedGate = p.gated() && random.below(2) == 0;
+            if (p.gated()) trial.beta = 0;
             p.biasType = hasFloatSums(p) ? pick(std::array{f32, f16, bf16}, random)
                                          : pick(std::array{output, accumulatorOf(p.types.math)}, random);
             p.auxType = pick(std::array{output, output, f32, f16, bf16}, random);
@@ -119,6 +122,12 @@ std::vector<Feature> listFeatures() {
       epilogue("DGELU_BGRAD", geluGradient, Bias::gradientOfD, true),
       epilogue("BGRADA", none, Bias::gradientOfA),
       epilogue("BGRADB", none, Bias::gradientOfB),
+      epilogue("SWIGLU", swiglu, kNoBias),
+      epilogue("SWIGLU_BIAS", swiglu, kBias),
+      epilogue("GEGLU", geglu, kNoBias),
+      epilogue("GEGLU_BIAS", geglu, kBias),
+      epilogue("CLAMPED_SWIGLU", clampedSwiglu, kNoBias),
+      epilogue("CLAMPED_SWIGLU_BIAS", clampedSwiglu, kBias),
       setting("scalar scaleA", &Problem::scaleA, Scale::scalar),
       setting("scalar scaleB", &Problem::scaleB, Scale::scalar),
       setting("vector scaleA", &Problem::scaleA, Scale::vector),
@@ -178,6 +187,7 @@ bool solutionTakes(const Trial& trial) {
   const Problem& p = trial.problem;
   const KernelLimits& limits = catalog().kernelOf(*trial.solution).limits;
   if (trial.alpha == 0 && p.scalars == Scalars::host) return false;  // The library may then choose afresh.
+  if (p.gated() && limits.gateMultiple == 0) return false;
   if (trial.grouped() && limits.unswizzled && (p.swizzledA || p.swizzledB))
     return false;  // Nothing repacks groups.
   if (p.gathers) return limits.alignment == 1 || limits.gathersNear;
@@ -206,6 +216,9 @@ bool isLegal(const Trial& trial, Scaling scaling) {
       gradient && (p.batch != 1 || p.pointerArrays),
       p.bias == Bias::gradientOfD ? p.transposed
                                   : gradient && (scaling != Scaling::none || p.types.a == DataType::i4),
+      p.gated() && (!isForLayers(p.types) || scaling == Scaling::mx || p.layout != kLayouts[2] ||
+                    p.transposed || p.swizzledA || p.scalars != Scalars::host),
+      p.outScale != Scale::none && (!p.gated() || p.scaleD || p.amax || p.pointerArrays || trial.alpha == 0),
       p.pointerArrays && shares,
       (p.alphaPerBatch || p.betaPerBatch) && p.scalars != Scalars::device,
       p.wideC && (!isNarrowFloat(p.types.output) || trial.inPlace),
@@ -232,6 +245,8 @@ std::span<const Feature> allFeatures() {
 }
 
 std::span<const Feature> epilogues() { return allFeatures().first(kEpilogues); }
+
+std::span<const Feature> gates() { return epilogues().last(kGates); }
 
 std::span<const Feature> commonEpilogues() { return allFeatures().first(kCommonEpilogues); }
 

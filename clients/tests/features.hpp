@@ -14,6 +14,7 @@ struct Feature {
 std::span<const Feature> allFeatures();
 std::span<const Feature> epilogues();
 std::span<const Feature> commonEpilogues();
+std::span<const Feature> gates();  // Each picks its layout at random, and sets beta to 0.
 
 // Nothing if the trial's types, its solution or its other features rule it out. The trial is padded afresh.
 std::optional<Trial> with(Trial trial, const Feature& feature, clients::Random& random);

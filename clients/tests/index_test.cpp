@@ -26,24 +26,8 @@ Catalog sampleCatalog() {
       .arguments = ArgumentLayout::tiny,
       .loadPath = LoadPath::tma,
       .promotion = Promotion::always,
-      .limits = {16,
-                 8,
-                 32,
-                 1,
-                 1000,
-                 int64_t{1} << 40,
-                 int64_t{1} << 41,
-                 true,
-                 true,
-                 true,
-                 true,
-                 true,
-                 true,
-                 64,
-                 7,
-                 127,
-                 {32, 16, 8},
-                 int64_t{1} << 33},
+      .limits = {16,   8,    32, 1, 1000, int64_t{1} << 40, int64_t{1} << 41, true, true,    true, true,
+                 true, true, 64, 7, 127,  {32, 16, 8},      int64_t{1} << 33, 16,   1U << 31},
       .fastEpilogues = {{Feature::bias}, {Feature::c}, {Feature::aux}},
       .unalignedEpilogues = {{Feature::activation}},
       .storesWholeChunks = true,
@@ -64,7 +48,8 @@ Catalog sampleCatalog() {
       .persistent = true,
       .groupBytes = 1024,
       .stagingBytes = 2048,
-      .storeBufferBytes = 512};
+      .storeBufferBytes = 512,
+      .gatedTwin = 1};
   Kernel plain;
   plain.name = "plain";
   plain.threads = 1;
@@ -77,7 +62,8 @@ Catalog sampleCatalog() {
                           true,
                           Operation::grouped,
                           {Scale::mx},
-                          {Scale::vector128}};
+                          {Scale::vector128},
+                          Scale::block128};
   return {"chip", {}, {device, small}, {plain, kernel}, {solution}};
 }
 

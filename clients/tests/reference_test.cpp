@@ -128,6 +128,21 @@ TEST_F(References, HeedEveryInputAndCheckEveryOutput) {
   }
 }
 
+TEST_F(References, RefuseAWrongGateOrOutScale) {
+  Trial trial = packedTrial({{e4m3, e4m3, e4m3, Math::f32}, kTn, Scaling::f32Per128}, 512, 8, 128);
+  trial.alignment = Alignment::packed;
+  const Computed right(withOutScales(trial), Initialization::normal);
+  for (const double limit : {Reference::kWholeLimit, kSample}) {
+    EXPECT_EQ(right.mismatch(Accuracy::accumulated, limit), "");
+    Computed wrong = right;
+    wrong.add(Part::d, 100, 130, 7);
+    EXPECT_TRUE(wrong.mismatch(Accuracy::accumulated, limit).starts_with("D(130, 7)"));
+    wrong = right;
+    wrong.add(Part::outScale, 0.01, 7, 1);
+    EXPECT_TRUE(mentions(wrong.mismatch(Accuracy::accumulated, limit), {"outScale(7, 1)"}));
+  }
+}
+
 TEST_F(References, SumEachSampledRowOnceForAGradient) {
   const Computed result(with(packedTrial(kHss, kTn, 100, 8, 32), {"DGELU_BGRAD"}, random),
                         Initialization::normal);

@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "clients/tests/cases.hpp"
+#include "clients/tests/features.hpp"
 #include "clients/tests/random_trial.hpp"
 #include "clients/tests/refusals.hpp"
 #include "library/backend/cuda/driver.hpp"
@@ -62,6 +62,7 @@ class StubDriver : public testing::Test {
 };
 
 TEST_F(StubDriver, AcceptsTheLaunchOfEverySolution) {
+  clients::Random random = randomOfTest();
   for (const Solution& solution : catalog().solutions) {
     if (solution.operation > Operation::grouped) continue;
     SCOPED_TRACE(solution.name);
@@ -73,6 +74,15 @@ TEST_F(StubDriver, AcceptsTheLaunchOfEverySolution) {
     expectLaunched(trialFor(solution, tile.m + 8, tile.n + 3, 5L * tile.k + 1, 3, Alignment::least));
     expectLaunched(trialFor(solution, 40L * tile.m, 9L * tile.n, 16L * tile.k, 1, Alignment::full));
     ASSERT_GE(launches(kernel), before + 3);
+    for (const int64_t size : {1, 5000}) {
+      const std::optional<Trial> gated =
+          with(trialFor(solution, size, size, size, 2, Alignment::full), gates().front(), random);
+      if (!gated || solution.outScale != Scale::none) break;
+      const Kernel& twin = catalog().kernels[kernel.gatedTwin];
+      const uint64_t earlier = launches(twin);
+      expectLaunched(*gated);
+      ASSERT_GT(launches(twin), earlier);
+    }
   }
 }
 

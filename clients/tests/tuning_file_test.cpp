@@ -38,9 +38,9 @@ std::vector<TuningRow> version1Rows() {
                       .layout = {Transpose::no, Transpose::yes},
                       .types = {DataType::f16, DataType::f16, DataType::f16, Math::f32},
                       .activation = Activation::gelu,
-                      .bias = Bias::perRow,
                       .biasType = DataType::f16,
-                      .computeUnitTarget = 13};
+                      .computeUnitTarget = 13,
+                      .bias = Bias::perRow};
   return {{"sm_90a", 132, plain, "first", {132, 0}, 41.25}, {"gfx942", 304, fused, "second", {14, 2}, 0.5}};
 }
 
@@ -92,12 +92,15 @@ constexpr std::string_view kFeatureRows =
     "target=gfx950 compute_units=256 types=F8B8BS trans_a=T trans_b=N m=1 n=2 k=32 lda=5 ldb=6 ldc=7 ldd=8 "
     "operation=grouped activation=swish scale_a=scalar scale_b=vector groups_on_device=1 solution=third "
     "grid=1 "
-    "splitk=1 us=0.000\n";
+    "splitk=1 us=0.000\n"
+    "target=gfx950 compute_units=256 types=F8F8S trans_a=T trans_b=N m=256 n=2 k=32 lda=5 ldb=6 ldc=7 ldd=8 "
+    "activation=clamped_swiglu gate_layout=interleaved scale_a=block128 scale_b=vector128 "
+    "out_scale=vector128 solution=fourth grid=1 splitk=1 us=0.000\n";
 
 TEST_F(TuningFiles, HoldEveryFeatureOfAProblem) {
   const TuningFile file = read(kFeatureRows);
   EXPECT_EQ(file.complaints, std::vector<std::string>{});
-  ASSERT_EQ(file.rows.size(), 3U);
+  ASSERT_EQ(file.rows.size(), 4U);
   const Problem& first = file.rows[0].problem;
   EXPECT_TRUE(first.scaleC && first.scaleD && first.scaleAux && first.amax && first.swizzledA &&
               first.swizzledB && first.pointerArrays && first.fastAccumulate && first.transposed &&
@@ -105,6 +108,7 @@ TEST_F(TuningFiles, HoldEveryFeatureOfAProblem) {
   EXPECT_TRUE(first.scaleB == Scale::mxSwizzled && first.auxStrides == (Strides{9, 10}));
   EXPECT_EQ(file.rows[1].problem.bias, Bias::gradientOfD);
   EXPECT_EQ(file.rows[2].problem.operation, Operation::grouped);
+  EXPECT_TRUE(file.rows[3].problem.interleavedGate && file.rows[3].problem.outScale == Scale::vector128);
   for (const TuningRow& row : file.rows) saveTuningRow(folder.path() / "copy", row);
   EXPECT_EQ(folder.read("copy"), kFeatureRows);
 }

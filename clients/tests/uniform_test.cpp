@@ -197,6 +197,25 @@ TEST(Uniform, EveryStoreGivesAnEpilogueTheSameBits) {
   }
 }
 
+TEST(Uniform, AGateGivesAColumnTheSameBitsInEveryKernel) {
+  const auto [m, k] = Layer{effort(256, 80, 80), 512};
+  for (const Kind& kind : kindsToTry(Operation::matmul)) {
+    if (!isForLayers(kind.types) || kind.scaling == Scaling::mx) continue;
+    for (const bool interleaved : {false, true}) {
+      SCOPED_TRACE(traceOf(kind, {m, k}) + (interleaved ? ", interleaved" : ", in halves"));
+      Witness witness;
+      for (const int64_t n : {3, effort(600, 70, 24)}) {
+        Trial trial = tokenTrial(kind, m, n, k);
+        trial.problem.activation = interleaved ? Activation::clampedSwiglu : Activation::swiglu;
+        trial.problem.interleavedGate = interleaved;
+        trial.beta = 0;
+        if (!runtime().simulated()) compareOffers(witness, padded(trial, Alignment::packed), true);
+        witness.run(padded(trial, n == 3 ? Alignment::element : Alignment::packed), k);
+      }
+    }
+  }
+}
+
 TEST(Uniform, AColumnDoesNotDependOnTheOtherGroupsNorOnBeingInOne) {
   const auto [m, k] = Layer{72, 512};
   for (const Kind& kind : kindsToTry(Operation::grouped)) {

@@ -73,6 +73,9 @@ const Scenario kRandomCases("random cases", [] {
   }
   for (const Kind& kind : cover(kindsOf(Operation::matmul), random, [](const Kind& k) { return k.scaling; }))
     trials.emplace_back(packedTrial(kind, 40, 24, 256)).offers = kAllOffers;
+  if (const auto quantising = std::ranges::find(catalog().solutions, Scale::vector128, &Solution::outScale);
+      quantising != catalog().solutions.end())
+    trials.push_back(trialFor(*quantising, 256, 24, 256, 1, Alignment::full));
   Tally tally;
   for (Trial& trial : trials) {
     trial.printsCases = true;

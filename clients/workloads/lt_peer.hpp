@@ -44,7 +44,8 @@ class LtPeer : public Peer {
   std::string title_;
 };
 
-inline std::unique_ptr<Peer> openCublaslt(Rig& rig) { return std::make_unique<LtPeer>("cublaslt", rig); }
+// For a gate, its matmul is followed by an elementwise kernel.
+std::unique_ptr<Peer> openCublaslt(Rig& rig);
 inline std::unique_ptr<Peer> openHipblaslt(Rig& rig) { return std::make_unique<LtPeer>("hipblaslt", rig); }
 
 }  // namespace gemmlt::clients

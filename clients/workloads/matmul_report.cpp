@@ -31,8 +31,8 @@ double bytesMoved(const MatmulCase& matmul) {
     return bitsOf(type) / 8.0 * rows * columns;
   };
   return p.batch * (bytes(p.types.a, p.m, p.k) + bytes(p.types.b, p.k, p.n) +
-                    (matmul.beta == 0 ? 0 : bytes(p.typeOfC(), p.m, p.n)) + bytes(p.types.output, p.m, p.n) +
-                    (p.aux ? bytes(p.auxType, p.m, p.n) : 0)) +
+                    (matmul.beta == 0 ? 0 : bytes(p.typeOfC(), p.m, p.n)) +
+                    bytes(p.types.output, p.rowsOfD(), p.n) + (p.aux ? bytes(p.auxType, p.m, p.n) : 0)) +
          bytesOfScales(p, p.scaleA, p.m) + bytesOfScales(p, p.scaleB, p.n);
 }
 
@@ -43,6 +43,9 @@ void describeFurtherFeatures(const Request& request, const Problem& p, Record& r
   if (p.sumsBiasGradient()) record("bias_source", biasSourceOf(p.bias));
   if (p.activation == Activation::clamp)
     record("activation_arg1", matmul.clampLow)("activation_arg2", matmul.clampHigh);
+  if (p.activation == Activation::clampedSwiglu) record("activation_arg2", matmul.clampHigh);
+  if (p.gated()) record("gate_layout", nameIn(kGateLayoutNames, p.interleavedGate));
+  if (p.outScale != Scale::none) record("scaleD_out", nameIn(kScaleNumbers, p.outScale));
   if (const ScaleStrides a = p.scaleStridesA)
     record("scaleA_line_stride", a.line)("scaleA_block_stride", a.block);
   if (const ScaleStrides b = p.scaleStridesB)
@@ -96,6 +99,8 @@ std::string labelOf(const Problem& problem) {
     label += fmt::format(" s{}/{}", nameIn(kScaleNumbers, p.scaleA), nameIn(kScaleNumbers, p.scaleB));
   for (const auto& [name, isOn] :
        std::initializer_list<Named<bool>>{{" aux", p.aux && !slope},
+                                          {" interleaved", p.interleavedGate},
+                                          {" quantised", p.outScale != Scale::none},
                                           {" unsigned", p.unsignedA},
                                           {" amax", p.amax},
                                           {" fast", p.fastAccumulate},

@@ -24,9 +24,12 @@ const Vocabulary<Transpose> kTransposes{{kTransposeNames.begin(), kTransposeName
 const Vocabulary<Scale> kScales{{kScaleNumbers.begin(), kScaleNumbers.end()},
                                 {{"false", Scale::none}, {"true", Scale::scalar}},
                                 "4,5,7,8"};
+const Vocabulary<Scale> kOutScales{
+    {{"0", Scale::none}, {nameIn(kScaleNumbers, Scale::vector128), Scale::vector128}}};
 const Vocabulary<Bias> kBiasSources{
     {{"a", Bias::gradientOfA}, {"b", Bias::gradientOfB}, {"d", Bias::gradientOfD}}};
 const Vocabulary<Stacking> kStackings{{kStackingNames.begin(), kStackingNames.end()}};
+const Vocabulary<bool> kGateLayouts{{kGateLayoutNames.begin(), kGateLayoutNames.end()}};
 const Vocabulary<bool> kInt4Encodings{{{"0", false}, {"1", true}}, {{"signed", false}, {"unsigned", true}}};
 const Vocabulary<bool> kBatchModes{{{"0", false}, {"1", true}},
                                    {{"strided", false}, {"pointer_array", true}}};
@@ -41,8 +44,8 @@ class MatmulReader {
     request_.cEqualsD = in_.toggle("c_equal_d");
     readScales();
     readTypes();
-    readLayout();
     readEpilogue();
+    readLayout();
     readScalars();
     p_.computeUnitTarget = static_cast<int32_t>(in_.integer("sm_count_target", 0, kMaxInt32).value_or(0));
     const Vocabulary<Uniformity> uniformities{{kUniformityNames.begin(), kUniformityNames.end()},
@@ -64,7 +67,8 @@ class MatmulReader {
     matmul_.rowOrderA = in_.toggle("row_order_a");
     matmul_.rowOrderB = in_.toggle("row_order_b");
     const auto asStored = [&](std::string_view key, bool rowOrder) {
-      const bool ofWeights = key == "transA" && isWeightOnly(p_.types) && !rowOrder;  // They take no other.
+      const bool ofWeights =
+          key == "transA" && (isWeightOnly(p_.types) || p_.gated()) && !rowOrder;  // They take no other.
       const Transpose given =
           in_.choice(key, kTransposes).value_or(ofWeights ? Transpose::yes : Transpose::no);
       return rowOrder ? flipped(given) : given;
@@ -92,6 +96,7 @@ class MatmulReader {
     p_.scaleC = in_.toggle("scaleC");
     p_.scaleDPerGroup = in_.toggle("scaleD_per_group");
     p_.scaleD = in_.toggle("scaleD") || p_.scaleDPerGroup;
+    p_.outScale = in_.choice("scaleD_out", kOutScales).value_or(Scale::none);
     p_.amax = in_.toggle("amaxD");
   }
 
@@ -151,9 +156,17 @@ class MatmulReader {
         p_.bias == Bias::none ? p_.types.output : in_.type("bias_type").value_or(defaultBiasType(p_));
     if (p_.aux) p_.auxType = in_.type("aux_type").value_or(p_.types.output);
     p_.scaleAux = in_.toggle("scaleE") && p_.aux;
+    if (p_.gated()) readGate();
     if (p_.activation != Activation::clamp) return;
     matmul_.clampLow = static_cast<float>(in_.real("activation_arg1", 0));
     matmul_.clampHigh = static_cast<float>(in_.real("activation_arg2", HUGE_VAL));
+  }
+
+  void readGate() {
+    p_.interleavedGate = in_.choice("gate_layout", kGateLayouts).value_or(false);
+    if (p_.activation == Activation::clampedSwiglu)
+      matmul_.clampHigh = static_cast<float>(in_.real("activation_arg2", kClampedLimit));
+    if (rowOrderD_) in_.lacks("--row_order_d with a gate");
   }
 
   void readGradient() {
@@ -221,11 +234,12 @@ class MatmulReader {
   Problem sized(size_t group) {
     Problem p = p_;
     p.m = size("m", 0, group).value_or(kDefaultSize);
+    if (p.gated() && p.m % 2 != 0) in_.reject("m", "even under a gate, as it counts the rows of op(A)");
     p.n = uneven_.empty() ? size("n", 0, group).value_or(kDefaultSize) : uneven_[group];
     p.k = size("k", 0, group).value_or(kDefaultSize);
     p.a = stridesOf('a', {p.types.a, p.rowsOfA(), p.columnsOfA(), 1, {}, 0, p.swizzledA}, group);
     p.b = stridesOf('b', {p.types.b, p.rowsOfB(), p.columnsOfB(), 1, {}, 0, p.swizzledB}, group);
-    const Storage d{p.types.output, rowOrderD_ ? p.n : p.m, rowOrderD_ ? p.m : p.n};
+    const Storage d{p.types.output, rowOrderD_ ? p.n : p.rowsOfD(), rowOrderD_ ? p.m : p.n};
     p.c = stridesOf('c', d, group);
     p.d = stridesOf('d', d, group);
     if (request_.cEqualsD) p.c = p.d;

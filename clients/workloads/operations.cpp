@@ -62,6 +62,7 @@ void readConvolution(FieldReader& in, Request& request) {
   if (bitsOf(type) != 16 || nameOf(p.types).empty())
     in.lacks(fmt::format("a convolution from {} to {}", benchName(type), benchName(output)));
   p.activation = in.activation();
+  if (p.gated()) in.lacks("a convolution with a gate");
   p.bias = in.toggle("bias_vector") ? Bias::perRow : Bias::none;
   p.biasType = in.type("bias_type").value_or(output);
   p.computeUnitTarget = computeUnitTargetOf(in);

@@ -7,8 +7,21 @@
 
 namespace gemmlt {
 
-// geluGradient multiplies by GELU's slope at the aux input.
-enum class Activation : uint32_t { none, relu, gelu, swish, clamp, geluGradient };
+// geluGradient multiplies by GELU's slope at the aux input. The last three are gates, which make one value of
+// two.
+enum class Activation : uint32_t {
+  none,
+  relu,
+  gelu,
+  swish,
+  clamp,
+  geluGradient,
+  swiglu,
+  geglu,
+  clampedSwiglu
+};
+
+GEMMLT_SHARED_CODE constexpr bool isGate(Activation activation) { return activation >= Activation::swiglu; }
 
 // Fused explicitly, so that no compiler can round two store paths differently. Integers wrap.
 GEMMLT_DEVICE float multiplyAdd(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
@@ -17,15 +30,27 @@ GEMMLT_DEVICE int32_t multiplyAdd(int32_t a, int32_t b, int32_t c) {
   return static_cast<int32_t>(static_cast<uint32_t>(a) * static_cast<uint32_t>(b) + static_cast<uint32_t>(c));
 }
 
+// Within a unit in the last place, where both it and x are normal.
+GEMMLT_DEVICE float reciprocal(float x) {
+#if defined(__CUDACC__)
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#elif defined(__HIP__)
+  return __builtin_amdgcn_rcpf(x);
+#else
+  return 1.0F / x;
+#endif
+}
+
 // 1 / (1 + 2^x), within a few units in the last place.
 GEMMLT_DEVICE float logistic2(float x) {
 #if defined(__CUDACC__)
   asm("ex2.approx.ftz.f32 %0, %0; add.f32 %0, %0, 0f3F800000; rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 #elif defined(__HIP__)
-  return __builtin_amdgcn_rcpf(1.0F + __builtin_amdgcn_exp2f(x));
+  return reciprocal(1.0F + __builtin_amdgcn_exp2f(x));
 #else
-  return 1.0F / (1.0F + __builtin_exp2f(x));
+  return reciprocal(1.0F + __builtin_exp2f(x));
 #endif
 }
 
@@ -44,7 +69,9 @@ GEMMLT_DEVICE float gated(float t, float gate) { return __builtin_fmaxf(t, -__FL
 
 GEMMLT_DEVICE float gelu(float t) { return gated(t, geluGate(t)); }
 
-GEMMLT_DEVICE float swish(float t) { return gated(t, logistic2(t * static_cast<float>(-kLog2E))); }
+GEMMLT_DEVICE float swish(float t, float steepness = 1) {
+  return gated(t, logistic2(t * (steepness * static_cast<float>(-kLog2E))));
+}
 
 // Here and in relu, a NaN stays a NaN.
 GEMMLT_DEVICE float clamp(float t, float low, float high) { return greater(lesser(t, high), low); }
@@ -85,6 +112,25 @@ template <class ForEach>
 GEMMLT_DEVICE void activateOthers(Activation activation, float low, float high, const ForEach& forEach) {
   if (activation == Activation::swish) forEach([](float& t) { t = swish(t); });
   if (activation == Activation::clamp) forEach([&](float& t) { t = clamp(t, low, high); });
+}
+
+// gpt-oss's constants.
+inline constexpr float kClampedSteepness = 1.702F;
+inline constexpr float kClampedLimit = 7;
+
+// forEach(update) calls update on each gate and its up value. The result replaces the gate.
+template <class ForEach>
+GEMMLT_DEVICE void applyGate(Activation activation, float limit, const ForEach& forEach) {
+  if (activation == Activation::geglu) [[unlikely]]
+    return forEach([](float& gate, float& up) { gate = gelu(gate) * up; });
+  if (activation == Activation::clampedSwiglu) [[unlikely]] {
+    forEach([&](float& gate, float& up) {
+      gate = lesser(gate, limit);
+      up = clamp(up, -limit, limit) + 1;
+    });
+  }
+  const float steepness = activation == Activation::clampedSwiglu ? kClampedSteepness : 1;
+  forEach([&](float& gate, float& up) { gate = swish(gate, steepness) * up; });
 }
 
 }  // namespace gemmlt

@@ -5,6 +5,8 @@
 #include "kernels/common/convolution.hpp"
 #include "kernels/common/epilogue.hpp"
 #include "kernels/common/fixup.hpp"
+#include "kernels/common/gate.hpp"
+#include "kernels/common/out_scales.hpp"
 
 namespace gemmlt {
 
@@ -42,14 +44,16 @@ struct Extras {
   MatrixRef<std::byte> aux{};  // An input under geluGradient, otherwise an output.
   DataType auxType = DataType::f32;
   float clampLow = 0;
-  float clampHigh = 0;
+  float clampHigh = 0;  // It is a clamped gate's limit too.
   bool biasPerColumn = false;
   bool alphaPerBatch = false;  // Each matrix has its own, one after another.
   bool betaPerBatch = false;
+  bool interleavedGate = false;
   Veto veto{};
   const int32_t* gatheredIndices = nullptr;  // These two make a Gather, which only groups have.
   uint32_t gatheredColumns = 0;
   DataType typeOfC = DataType::f32;  // Unless D has 8 bits, it is D's.
+  OutScales outScales{};
 
   GEMMLT_SHARED_CODE Gather gather() const { return {gatheredIndices, gatheredColumns}; }
 };
@@ -66,7 +70,7 @@ struct GroupTable {
 
 struct GemmArguments {
   Schedule schedule;
-  int64_t m;
+  int64_t m;  // Of A. Under a gate, D has half as many rows.
   int64_t n;
   int64_t k;
   MatrixRef<const std::byte> a;
@@ -100,6 +104,9 @@ struct GemmArguments {
   BlockScales blockScalesB;
   ConvolutionView convolution;
   GroupTable table;
+
+  GEMMLT_SHARED_CODE Gate gate() const { return Gate::of(m, extras.interleavedGate); }
+  GEMMLT_SHARED_CODE int64_t rowsOfD() const { return isGate(activation) ? m >> 1 : m; }
 
   GEMMLT_SHARED_CODE Features needs() const {
     const bool readsC = c.data != nullptr;

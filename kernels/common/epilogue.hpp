@@ -10,7 +10,7 @@ namespace gemmlt {
 enum class Feature : uint8_t {
   bias,          // It has one value for each row.
   c,             // C is read.
-  activation,    // It is one of the fast ones.
+  activation,    // It is one of the fast ones, or a gate.
   scalarScales,  // A or B has one scale.
   vectorScales,  // A or B has a scale for each line.
   aux,           // The aux output has D's 16-bit type and no scale.

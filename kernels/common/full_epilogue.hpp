@@ -36,19 +36,40 @@ class Epilogue {
   // Turns products into the values of D before rounding, and writes the aux output on the way.
   template <int kCount>
   GEMMLT_DEVICE void apply(const Stripe& stripe, Acc (&values)[kCount]) {
-    scaleAndAdd(stripe, values);
+    scaleAndAdd<false>(stripe, values);
     if constexpr (kFloats && kFull) {
       activate(stripe, values);
-      if (extras_.amax != nullptr && !extras_.veto.holds()) {
-        each<kCount>([&](int i) {
-          if (i < stripe.inside) amax_ = greater(amax_, bitCast<uint32_t>(values[i]) & 0x7FFFFFFFU);
-        });
-      }
-      if (extras_.scaleD != nullptr) each<kCount>([&](int i) { values[i] *= *extras_.scaleD; });
+      scaleForD(stripe, values);
     } else {
       activateFast<Acc>(gemm_.activation,
                         [&](const auto& update) { each<kCount>([&](int i) { update(values[i]); }); });
     }
+  }
+
+  // The same under a gate. The stripe is of D, and its values replace the gates.
+  template <int kCount>
+  GEMMLT_DEVICE void apply(const Stripe& stripe, float (&gates)[kCount], float (&ups)[kCount]) {
+    const Gate gate = gemm_.gate();
+    Stripe ofA = stripe;
+    ofA.row *= gate.step;
+    ofA.rowStep *= static_cast<int>(gate.step);
+    scaleAndAdd<true>(ofA, gates);
+    ofA.row += gate.up;
+    scaleAndAdd<true>(ofA, ups);
+    applyGate(gemm_.activation, extras_.clampHigh,
+              [&](const auto& update) { each<kCount>([&](int i) { update(gates[i], ups[i]); }); });
+    scaleForD(stripe, gates);
+  }
+
+  // What follows the activation.
+  template <int kCount>
+  GEMMLT_DEVICE void scaleForD(const Stripe& stripe, float (&values)[kCount]) {
+    if (extras_.amax != nullptr && !extras_.veto.holds()) {
+      each<kCount>([&](int i) {
+        if (i < stripe.inside) amax_ = greater(amax_, magnitudeBits(values[i]));
+      });
+    }
+    if (extras_.scaleD != nullptr) each<kCount>([&](int i) { values[i] *= *extras_.scaleD; });
   }
 
   template <int kCount>
@@ -79,16 +100,18 @@ class Epilogue {
   }
 
   // ((alpha * scaleA) * scaleB) * product + (beta * scaleC) * C + bias
-  template <int kCount>
+  // A gate has its alpha on the host, and no C.
+  template <bool kGated, int kCount>
   GEMMLT_DEVICE void scaleAndAdd(const Stripe& stripe, Acc (&values)[kCount]) const {
+    constexpr bool kAnyAlpha = kFull && !kGated;
     Acc alpha[kCount];
     Acc other[kCount];
     each<kCount>([&](int i) { alpha[i] = gemm_.alpha.as<Acc>(); });
-    if (kFull && extras_.alpha.data != nullptr) load(extras_.alpha, stripe, alpha, extras_.alphaPerBatch);
+    if (kAnyAlpha && extras_.alpha.data != nullptr) load(extras_.alpha, stripe, alpha, extras_.alphaPerBatch);
     Acc beta = kFull && extras_.beta != nullptr
                    ? reinterpret_cast<const Acc*>(extras_.beta)[extras_.betaPerBatch ? batch_ : 0]
                    : gemm_.beta.as<Acc>();
-    const bool readsC = gemm_.c.data != nullptr && beta != 0;
+    const bool readsC = !kGated && gemm_.c.data != nullptr && beta != 0;
     if constexpr (kFloats && kScales) {
       const auto scaleBy = [&](const Factor& scale) {
         if (scale.data == nullptr) return;
@@ -99,7 +122,7 @@ class Epilogue {
       scaleBy(extras_.scaleB);
       if (kFull && readsC && extras_.scaleC != nullptr) beta *= *extras_.scaleC;
     }
-    if (kFull && extras_.alpha.data != nullptr) {
+    if (kAnyAlpha && extras_.alpha.data != nullptr) {
       // Under an alpha of 0, not even a NaN in A, B or their scales counts. Loading it again saves registers.
       load(extras_.alpha, stripe, other, extras_.alphaPerBatch);
       each<kCount>([&](int i) {

@@ -21,6 +21,12 @@ void addKinds(const Solution& plain, std::vector<Solution>& solutions) {
     solutions.push_back(specialised(plain, Operation::transform3d));
   for (const Operation operation : {Operation::matmul, Operation::grouped}) {
     if (narrow && wholeBytes) solutions.push_back(specialised(plain, operation, Scaling::f32Per128));
+    if (alongK && isAllE4m3(types)) {
+      Solution quantising = plain;
+      quantising.name += "_OS";
+      quantising.outScale = Scale::vector128;
+      solutions.push_back(specialised(quantising, operation, Scaling::f32Per128));
+    }
     if (narrow && !isFnuz(types.a) && !isNarrowFloat(types.output))
       solutions.push_back(specialised(plain, operation, Scaling::mx));
   }
@@ -38,6 +44,7 @@ std::vector<Recipe> declareOpenBlas(const LogicValue& line, const Target& target
   // OpenBLAS does its own blocking; this is only the unit in which selection counts work.
   recipe.kernel.tile = {64, 64, 64};
   recipe.kernel.threads = 1;
+  recipe.kernel.limits.gateMultiple = 2;
   recipe.kernel.fastEpilogues =
       recipe.kernel.unalignedEpilogues = {{Feature::bias, Feature::c, Feature::activation}};
   recipe.kernel.persistent = true;

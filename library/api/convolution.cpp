@@ -65,8 +65,8 @@ Problem problemOf(const ConvolutionDesc* desc) {
   Problem problem;
   problem.types = {typeOf(type), typeOf(type), typeOf(outputType), Math::f32};
   readMatmulDesc(desc->matmul, problem);
-  if (problem.aux || problem.sumsBiasGradient()) {
-    fail(kUnsupported, "EPILOGUE is {}, but a convolution has no aux matrix and no gradient",
+  if (problem.aux || problem.sumsBiasGradient() || problem.gated()) {
+    fail(kUnsupported, "EPILOGUE is {}, but a convolution has no aux matrix and no gradient or gate",
          nameOf(desc->matmul.epilogue));
   }
   desc->geometry.applyTo(problem);

@@ -54,6 +54,9 @@ void visitField(MatmulDesc& desc, gemmltMatmulDescAttributes_t attribute, const 
     GEMMLT_FIELD(MATMUL_DESC, A_SCALE_BLOCK_STRIDE, desc.scaleBlockStrideA);
     GEMMLT_FIELD(MATMUL_DESC, B_SCALE_LINE_STRIDE, desc.scaleLineStrideB);
     GEMMLT_FIELD(MATMUL_DESC, B_SCALE_BLOCK_STRIDE, desc.scaleBlockStrideB);
+    GEMMLT_FIELD(MATMUL_DESC, D_OUT_SCALE_POINTER, desc.outScale);
+    GEMMLT_FIELD(MATMUL_DESC, D_OUT_SCALE_MODE, desc.outScaleMode);
+    GEMMLT_FIELD(MATMUL_DESC, GATE_LAYOUT, desc.gateLayout);
   }
   failUnknown(attribute, "attribute");
 }

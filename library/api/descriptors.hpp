@@ -31,6 +31,7 @@ struct gemmltMatmulDescOpaque {
   const void* scaleAux = nullptr;
   void* aux = nullptr;
   void* amaxD = nullptr;
+  void* outScale = nullptr;
   int64_t auxLd = 0;
   int64_t auxBatchStride = 0;
   int64_t alphaBatchStride = 0;
@@ -43,10 +44,12 @@ struct gemmltMatmulDescOpaque {
   gemmltPointerMode_t pointerMode = GEMMLT_POINTER_MODE_HOST;
   gemmltMatmulMatrixScale_t scaleModeA = GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F;
   gemmltMatmulMatrixScale_t scaleModeB = GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F;
+  gemmltMatmulMatrixScale_t outScaleMode = GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F;
   gemmltDataType_t computeInputA = GEMMLT_DATATYPE_INVALID;
   gemmltDataType_t computeInputB = GEMMLT_DATATYPE_INVALID;
   gemmltInt4Encoding_t int4Encoding = GEMMLT_INT4_ENCODING_SIGNED_EXT;
   gemmltUniformity_t uniformity = GEMMLT_UNIFORM_OFF;
+  gemmltGateLayout_t gateLayout = GEMMLT_GATE_HALVES;
   int32_t computeUnitTarget = 0;
   float activationArgument0 = 0;
   float activationArgument1 = 0;

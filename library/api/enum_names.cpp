@@ -37,6 +37,7 @@ NAMES(gemmltMatmulMatrixScale_t,
     NAME(MATMUL_MATRIX_SCALE_VEC64_16F_ZP_EXT) NAME(MATMUL_MATRIX_SCALE_VEC128_16F_ZP_EXT))
 NAMES(gemmltInt4Encoding_t, NAME(INT4_ENCODING_SIGNED_EXT) NAME(INT4_ENCODING_UNSIGNED_BIAS8_EXT))
 NAMES(gemmltUniformity_t, NAME(UNIFORM_OFF) NAME(UNIFORM_COLUMNS) NAME(UNIFORM_ELEMENTS))
+NAMES(gemmltGateLayout_t, NAME(GATE_HALVES) NAME(GATE_INTERLEAVED))
 NAMES(gemmltOrder_t,
     NAME(ORDER_COL) NAME(ORDER_ROW) NAME(ORDER_COL16_4R16) NAME(ORDER_COL16_4R8) NAME(ORDER_COL16_4R4)
     NAME(ORDER_COL16_4R2) NAME(ORDER_ROW_PACK8) NAME(ORDER_COL_INTERLEAVE8))
@@ -72,10 +73,11 @@ std::string describe(const MatrixLayout& layout) {
 
 std::string describe(const MatmulDesc& desc) {
   return fmt::format(
-      "[computeType={} scaleType={} transA={} transB={} epilogue={} biasPointer={}{}]",
+      "[computeType={} scaleType={} transA={} transB={} epilogue={} biasPointer={}{}{}]",
       nameOf(desc.computeType), nameOf(desc.scaleType), nameOf(desc.transA), nameOf(desc.transB),
       nameOf(desc.epilogue), desc.bias,
-      desc.uniformity == GEMMLT_UNIFORM_OFF ? "" : fmt::format(" uniformity={}", nameOf(desc.uniformity)));
+      desc.uniformity == GEMMLT_UNIFORM_OFF ? "" : fmt::format(" uniformity={}", nameOf(desc.uniformity)),
+      desc.gateLayout == GEMMLT_GATE_HALVES ? "" : fmt::format(" gateLayout={}", nameOf(desc.gateLayout)));
 }
 
 }  // namespace gemmlt

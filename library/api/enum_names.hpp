@@ -18,6 +18,7 @@ std::string_view nameOf(gemmltPointerMode_t value);
 std::string_view nameOf(gemmltMatmulMatrixScale_t value);
 std::string_view nameOf(gemmltInt4Encoding_t value);
 std::string_view nameOf(gemmltUniformity_t value);
+std::string_view nameOf(gemmltGateLayout_t value);
 std::string_view nameOf(gemmltOrder_t value);
 std::string_view nameOf(gemmltBatchMode_t value);
 std::string_view nameOf(gemmltGemmType_t value);

@@ -35,8 +35,11 @@ void HeuristicCall::answer(const char* function, const Problem& problem, const A
 
 Problem plannable(Problem problem) {
   if (!isEmpty(problem)) return problem;
-  problem.m = problem.n = problem.batch = 1;
-  problem.k = 0;
+  // Out scales have no general kernel to take an empty product.
+  const bool quantises = problem.outScale != Scale::none;
+  problem.m = quantises ? OutScales::kRowsOfA : problem.gated() ? 2 : 1;
+  problem.n = problem.batch = 1;
+  if (!quantises) problem.k = 0;
   return problem;
 }
 

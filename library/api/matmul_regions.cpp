@@ -22,6 +22,11 @@ MatmulRegions::MatmulRegions(const Problem& p, const Operands& operands) {
   }
   if (operands.extras.amax != nullptr)
     addWritten(Region::ofVector("amax", operands.extras.amax, DataType::f32));
+  if (const float* scales = operands.extras.outScales.data) {
+    const int64_t matrices = p.stacking == Stacking::offsets ? 1 : p.batch;
+    addWritten(Region::ofVector("the out scales", scales, DataType::f32,
+                                p.m / OutScales::kRowsOfA * p.n * matrices));
+  }
 }
 
 void MatmulRegions::addMatrices(const Problem& p, const Operands& operands) {
@@ -36,7 +41,7 @@ void MatmulRegions::addMatrices(const Problem& p, const Operands& operands) {
     addRead(Region::ofVector("C", c, kPointerType, p.batch));
     return;
   }
-  addWritten(Region::ofMatrices("D", operands.d, p.types.output, p.m, p.n, p.batch, p.d));
+  addWritten(Region::ofMatrices("D", operands.d, p.types.output, p.rowsOfD(), p.n, p.batch, p.d));
   addRead(Region::ofMatrices(nameOfA, operands.a, p.types.a, p.rowsOfA(), p.columnsOfA(), p.batch, p.a,
                              p.swizzledA));
   addRead(Region::ofMatrices(nameOfB, operands.b, p.types.b, p.rowsOfB(), p.columnsOfB(), p.batch, p.b,

@@ -55,12 +55,13 @@ void checkShapes(const Problem& p, const MatrixLayout& a, const MatrixLayout& b,
   const auto check = [&](const MatrixLayout& layout, char name, uint64_t rows, uint64_t columns) {
     if (layout.rows == rows && layout.columns == columns) return;
     fail(kInvalid,
-         "{} is stored as {} x {}, but must be {} x {} for transposes {}, a D of {} x {} and k = {}", name,
-         layout.rows, layout.columns, rows, columns, nameOf(p.layout), p.m, p.n, p.k);
+         "{} is stored as {} x {}, but must be {} x {} for transposes {}, a D of {} x {} and k = {}{}", name,
+         layout.rows, layout.columns, rows, columns, nameOf(p.layout), p.rowsOfD(), p.n, p.k,
+         p.gated() ? ", as a gate gives C and D half the rows of op(A)" : "");
   };
   check(a, 'A', p.rowsOfA(), p.columnsOfA());
   check(b, 'B', p.rowsOfB(), p.columnsOfB());
-  check(c, 'C', p.m, p.n);
+  check(c, 'C', p.rowsOfD(), p.n);
 }
 
 void readOrders(const MatrixLayout& a, const MatrixLayout& b, const MatrixLayout& c, const MatrixLayout& d,
@@ -91,6 +92,28 @@ void readOrders(const MatrixLayout& a, const MatrixLayout& b, const MatrixLayout
   if (isMx(problem.scaleA) && problem.k % 32 != 0) {
     fail(kInvalid, "k is {}, which splits a block: MX scales need a multiple of 32", problem.k);
   }
+}
+
+int64_t rowsOfProduct(const MatmulDesc& desc, const MatrixLayout& d, const Problem& problem) {
+  if (!problem.gated()) return static_cast<int64_t>(d.rows);
+  if (d.rows > Gate::kMaxRows / 2)
+    fail(kUnsupported, "D has {} rows, but {} takes at most {}", d.rows, nameOf(desc.epilogue),
+         Gate::kMaxRows / 2);
+  return 2 * static_cast<int64_t>(d.rows);
+}
+
+void checkLayoutsOfGate(const MatmulDesc& desc, const MatrixLayout& d, const Problem& problem) {
+  if (problem.layout != Layout{Transpose::yes, Transpose::no} || inRowOrder(d)) {
+    fail(kUnsupported, "the transposes are {} in column order and D has {}, but {} needs TN and ORDER_COL",
+         nameOf(problem.layout), nameOf(d.order), nameOf(desc.epilogue));
+  }
+  if (problem.swizzledA)
+    fail(kUnsupported, "A has a COL16_4R* order, which {} does not take", nameOf(desc.epilogue));
+  if (problem.outScale == Scale::none) return;
+  if (d.rows % OutScales::kRows != 0)
+    fail(kUnsupported, "D has {} rows, but out scales need a multiple of {}", d.rows, OutScales::kRows);
+  if (d.batchMode == GEMMLT_BATCH_MODE_POINTER_ARRAY)
+    fail(kUnsupported, "the batch is of pointer arrays, but out scales need a strided one");
 }
 
 Strides auxStridesOf(const MatmulDesc& desc, MatrixLayout aux, const Problem& problem) {
@@ -220,12 +243,13 @@ void checkDistinct(const MatrixLayout& layout, std::string_view name, Strides st
   problem.b = stridesOf(*b, "B");
   problem.c = stridesOf(*c, "C", ZeroLd::sharesColumn);
   problem.d = stridesOf(*d, "D");
-  problem.m = d->rows;
+  problem.m = rowsOfProduct(*desc, *d, problem);
   problem.n = d->columns;
   problem.k = problem.layout.a == Transpose::yes ? a->rows : a->columns;
   problem.batch = d->batchCount;
   checkShapes(problem, *a, *b, *c);
   readOrders(*a, *b, *c, *d, problem);
+  if (problem.gated()) checkLayoutsOfGate(*desc, *d, problem);
   checkDistinct(*d, "D", problem.d);
   if (d->batchMode == GEMMLT_BATCH_MODE_POINTER_ARRAY) {
     for (const auto& [layout, name] : {std::pair{a, "A"}, {b, "B"}, {d, "D"}})

@@ -164,6 +164,40 @@ void readAux(const MatmulDesc& desc, Problem& problem) {
   }
 }
 
+void readGate(const MatmulDesc& desc, Problem& problem) {
+  if (!isForLayers(problem.types) || problem.scaling() == Scaling::mx) {
+    fail(kUnsupported,
+         "the types are {}, but {} takes inputs of at most 16 bits, of which the weights are no wider than "
+         "the tokens, and no MX scales on the tokens",
+         nameOf(problem.types), nameOf(desc.epilogue));
+  }
+  if (problem.scalars != Scalars::host) {
+    fail(kUnsupported, "POINTER_MODE is {}, but {} needs POINTER_MODE_HOST", nameOf(desc.pointerMode),
+         nameOf(desc.epilogue));
+  }
+  if (problem.activation == Activation::clampedSwiglu && !(desc.activationArgument1 >= 0)) {
+    fail(kInvalid, "EPILOGUE_ACT_ARG1_EXT is {}, but the limit of {} must be positive, or 0 for {}",
+         desc.activationArgument1, nameOf(desc.epilogue), kClampedLimit);
+  }
+  problem.interleavedGate = desc.gateLayout == GEMMLT_GATE_INTERLEAVED;
+}
+
+void readOutScale(const MatmulDesc& desc, Problem& problem) {
+  problem.outScale = scaleOf(desc.outScaleMode, desc.outScale);
+  if (problem.outScale == Scale::none) return;
+  if (problem.outScale != Scale::vector128) {
+    fail(kUnsupported, "D_OUT_SCALE_MODE is {}, but out scales are only VEC128_32F",
+         nameOf(desc.outScaleMode));
+  }
+  const auto need = [](bool holds, std::string_view what) {
+    if (!holds) fail(kUnsupported, "D_OUT_SCALE_MODE is VEC128_32F, which needs {}", what);
+  };
+  need(problem.gated(), "a gate as the epilogue");
+  need(isAllE4m3(problem.types), "A, B and D to be E4M3");
+  need(problem.scaling() == Scaling::f32Per128, "128-block scales on A and B");
+  need(!problem.scaleD && !problem.amax, "D_SCALE_POINTER and AMAX_D_POINTER to be null");
+}
+
 void readEpilogue(const MatmulDesc& desc, Problem& problem) {
   const ApiEpilogue& epilogue = *findEpilogue(desc.epilogue);
   problem.activation = epilogue.activation;
@@ -179,6 +213,8 @@ void readEpilogue(const MatmulDesc& desc, Problem& problem) {
   problem.biasType =
       problem.bias == Bias::none ? accumulatorOf(problem.types.math) : biasTypeOf(desc, problem);
   if (problem.aux) readAux(desc, problem);
+  if (problem.gated()) readGate(desc, problem);
+  readOutScale(desc, problem);
 }
 
 }  // namespace

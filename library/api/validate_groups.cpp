@@ -6,6 +6,7 @@
 #include "library/api/enum_names.hpp"
 #include "library/api/group_regions.hpp"
 #include "library/api/guard.hpp"
+#include "library/catalog/kernel.hpp"
 #include "library/problem/transposed.hpp"
 
 namespace gemmlt {
@@ -15,7 +16,7 @@ void checkFeatures(const MatmulDesc& desc, const Problem& p) {
   const auto refuse = [](bool used, std::string_view feature) {
     if (used) fail(kUnsupported, "a grouped matmul does not support {}", feature);
   };
-  if (p.types.math != Math::f32 || p.types.a == DataType::f32 || bytesOf(p.types.a) > bytesOf(p.types.b)) {
+  if (!isForLayers(p.types)) {
     fail(kUnsupported,
          "the types are {}, but a grouped matmul takes inputs of at most 16 bits, of which the weights are "
          "no wider than the tokens, and a D of floats",
@@ -25,6 +26,8 @@ void checkFeatures(const MatmulDesc& desc, const Problem& p) {
   refuse(p.aux || p.sumsBiasGradient(), nameOf(desc.epilogue));
   refuse(p.scalars == Scalars::alphaVector, nameOf(desc.pointerMode));
   refuse(p.amax, "AMAX_D_POINTER");
+  refuse(p.outScale != Scale::none && p.stacking == Stacking::none,
+         "out scales without TOKEN_OFFSETS or TOKEN_COUNTS");
 }
 
 // Selection counts tiles and bytes as if every group were the typical one.
@@ -104,6 +107,9 @@ Problem Groups::problemOf(const Group& group) const {
   if (group.m < 0 || group.n < 0 || group.k < 0)
     fail(kInvalid, "m, n and k are {}, {} and {}, but must not be negative", group.m, group.n, group.k);
   if (group.m == 0 || group.n == 0) return {};
+  if (problem_.gated() && group.m % 2 != 0)
+    fail(kInvalid, "m is {}, but counts the rows of op(A), which a gate takes in pairs", group.m);
+  const int64_t rowsOfD = problem_.gated() ? group.m / 2 : group.m;
   auto [a, b, c, d] = layouts_;
   const auto resize = [](MatrixLayout& layout, gemmltOperation_t op, int64_t rows, int64_t columns,
                          int64_t ld) {
@@ -113,8 +119,8 @@ Problem Groups::problemOf(const Group& group) const {
   };
   resize(a, desc_.transA, group.m, group.k, group.lda);
   resize(b, desc_.transB, group.k, group.n, group.ldb);
-  resize(c, GEMMLT_OP_N, group.m, group.n, group.ldc);
-  resize(d, GEMMLT_OP_N, group.m, group.n, group.ldd);
+  resize(c, GEMMLT_OP_N, rowsOfD, group.n, group.ldc);
+  resize(d, GEMMLT_OP_N, rowsOfD, group.n, group.ldd);
   return gemmlt::problemOf(&desc_, &a, &b, &c, &d);
 }
 
@@ -124,11 +130,13 @@ void Groups::readHostSizes() {
   typical.a = typical.b = typical.c = typical.d = {};
   std::array<__uint128_t, 3> sums{};
   uint64_t filled = 0;
+  int64_t rowMultiple = kLargestGateMultiple;
   for (int32_t index = 0; index < typical.batch; ++index) {
     Problem p;
     inGroup(index, [&] { p = problemOf(arrays_.at(index)); });
     if (isEmpty(p)) continue;
     ++filled;
+    rowMultiple = std::gcd(rowMultiple, p.m);
     sums = {sums[0] + p.m, sums[1] + p.n, sums[2] + p.k};
     for (const auto matrix : {&Problem::a, &Problem::b, &Problem::c, &Problem::d})
       (typical.*matrix).ld = greater((typical.*matrix).ld, (p.*matrix).ld);
@@ -139,6 +147,11 @@ void Groups::readHostSizes() {
     return static_cast<int64_t>(filled == 0 ? 0 : ceilDiv(sum, filled));
   };
   typical.m = mean(sums[0]);
+  // A kernel that takes the typical count of rows must take every group's.
+  if (typical.gated() && typical.m != 0) {
+    typical.m = roundUp(typical.m, rowMultiple);
+    if (rowMultiple < kLargestGateMultiple) typical.m |= rowMultiple;
+  }
   typical.n = mean(sums[1]);
   typical.k = inWholeBlocks(mean(sums[2]), typical);
   checkTotal(typical);
@@ -163,6 +176,7 @@ void Groups::readDeviceSizes(int32_t promisedAlignment) {
     typical = greater<int64_t>(typical, 1);
   };
   vary(given.m, fixed.m, p.m);
+  if (p.gated()) p.m = roundUp(p.m, 2);
   vary(given.n, fixed.n, p.n);
   vary(given.k, fixed.k, p.k);
   vary(given.lda, fixed.a.ld, p.a.ld);
@@ -183,7 +197,7 @@ void Groups::readDeviceSizes(int32_t promisedAlignment) {
   // Under MX scales k may have grown for the other operand's sake.
   p.a.ld = greater(p.a.ld, p.rowsOfA());
   p.b.ld = greater(p.b.ld, p.rowsOfB());
-  for (int64_t* ld : {&p.c.ld, &p.d.ld}) *ld = *ld == 0 ? 0 : greater(*ld, p.m);
+  for (int64_t* ld : {&p.c.ld, &p.d.ld}) *ld = *ld == 0 ? 0 : greater(*ld, p.rowsOfD());
   if (p.batch == 0) p.m = p.n = 0;
 }
 
@@ -198,6 +212,7 @@ Factors Groups::bind(const MatmulPointers& pointers) {
     const Operands whole = stack_->checkedOperands(desc_, pointers, arrays_.status);
     arrays_.stack = stack_->stepsOver(whole);
     problem_.pointerAlignment = alignedTo(problem_.pointerAlignment, whole);
+    factors.operands.extras.outScales = whole.extras.outScales;
     factors.operands.extras.gatheredIndices = stack_->gather().indices;
     factors.operands.extras.gatheredColumns = stack_->gather().columns;
   } else if (problem_.groupsOnDevice) {

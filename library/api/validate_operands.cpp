@@ -1,6 +1,7 @@
 // The pointers and scalars of a matmul.
 #include <cstring>
 
+#include "library/api/enum_names.hpp"
 #include "library/api/guard.hpp"
 #include "library/api/validate.hpp"
 
@@ -65,6 +66,10 @@ void readEpilogue(const Problem& problem, const MatmulDesc& desc, Operands& oper
     extras.aux = {output(desc.aux, "EPILOGUE_AUX_POINTER", problem.auxType), problem.auxStrides.ld,
                   problem.auxStrides.batch};
   }
+  if (problem.outScale != Scale::none) {
+    extras.outScales = {reinterpret_cast<float*>(output(desc.outScale, "D_OUT_SCALE_POINTER", DataType::f32)),
+                        problem.n};
+  }
   readSideOutputs(problem, desc, operands);
 }
 
@@ -121,6 +126,10 @@ Factors factorsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPo
     fail(kInvalid, "workspace is null, but workspaceSizeInBytes is {}", pointers.workspaceBytes);
   }
 
+  if (problem.gated() && !beta.isZero)
+    fail(kUnsupported, "beta is {}, but {} reads no C, and needs 0", beta.value.as<float>(),
+         nameOf(desc.epilogue));
+
   Factors factors{{.alpha = alpha.value,
                    .beta = beta.value,
                    .workspace = {static_cast<std::byte*>(pointers.workspace), pointers.workspaceBytes},
@@ -139,6 +148,8 @@ Factors factorsOf(const Problem& problem, const MatmulDesc& desc, const MatmulPo
   extras.auxType = problem.auxType;
   extras.clampLow = desc.activationArgument0;
   extras.clampHigh = desc.activationArgument1;
+  if (problem.activation == Activation::clampedSwiglu && extras.clampHigh == 0)
+    extras.clampHigh = kClampedLimit;
   extras.biasPerColumn = problem.transposed;
   return factors;
 }

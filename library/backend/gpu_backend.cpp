@@ -96,7 +96,7 @@ void GpuBackend::preloadKernels() {
 
 void GpuBackend::launch(const Problem& problem, const Plan& plan, const Operands& operands, Caller caller) {
   // A lost code object should fail the call before anything is written.
-  if (plan.solution != nullptr) load(plan.solution->kernel);
+  if (plan.solution != nullptr) load(catalog_.launchedFor(problem, *plan.solution));
   if (plan.repacking) load(supportKernel(ArgumentLayout::repack));
   if (plan.keepsRowSums) load(supportKernel(ArgumentLayout::biasGradient));
   if (operands.extras.amax != nullptr) load(supportKernel(ArgumentLayout::matrixTransform));
@@ -140,7 +140,7 @@ void GpuBackend::enqueueGemm(const Problem& problem, const Plan& plan, const Gem
   const Kernel& kernel = catalog_.kernelOf(*plan.solution);
   if (kernel.arguments == ArgumentLayout::tiny)
     return enqueue(plan.solution->kernel, workers, tinyArguments(problem, kernel, gemm), stream);
-  enqueue(plan.solution->kernel, workers, gemm, stream);
+  enqueue(catalog_.launchedFor(problem, *plan.solution), workers, gemm, stream);
 }
 
 void GpuBackend::enqueueZeros(std::span<std::byte> words, Stream stream, Veto veto) {
@@ -238,6 +238,7 @@ std::optional<Plan> GpuBackend::generalPlanBehind(const Problem& problem, const 
     if (needsOneOrder(problem) && SummationOrder::of(problem, catalog_.kernelOf(*solution), 1) !=
                                       SummationOrder::of(problem, planned, 1))
       return false;
+    if (problem.gated() && catalog_.kernelOf(*solution).gatedTwin == 0) return false;
     return solution->types == problem.types && solution->layout == problem.layout &&
            solution->takesScales(problem) &&
            !(catalog_.kernelOf(*solution).limits.unswizzled && (problem.swizzledA || problem.swizzledB));
@@ -256,7 +257,7 @@ void GpuBackend::launchGroups(const Problem& problem, const Plan& plan, const Op
   using support::GroupArguments;
   GemmArguments gemm = gemmOf(problem, plan, operands, workspace);
   const std::optional<Plan> general = generalPlanBehind(problem, plan);
-  if (general) load(general->solution->kernel);
+  if (general) load(catalog_.launchedFor(problem, *general->solution));
   GroupArguments arguments = groupArguments(problem, operands, plan, general, catalog_, device(), gemm);
   arguments.handedOverTiles = general ? workspace.handedOverTiles : nullptr;
   arguments.unreported = refusals_.onDevice + wordOf(caller);

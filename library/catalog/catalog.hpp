@@ -42,10 +42,11 @@ struct Solution {
   // With its type in `types`, each of these gives the formats in which that operand may come.
   Scales scalesOfA = kOuterScales;
   Scales scalesOfB = kOuterScales;
+  Scale outScale = Scale::none;  // With one, its kernel runs only under a gate.
 
   Scaling scaling() const { return scalingOf(scalesOfA.first(), scalesOfB.first()); }
   bool takesScales(const Problem& problem) const {
-    return scalesOfA.has(problem.scaleA) && scalesOfB.has(problem.scaleB);
+    return scalesOfA.has(problem.scaleA) && scalesOfB.has(problem.scaleB) && outScale == problem.outScale;
   }
   bool operator==(const Solution&) const = default;
 };
@@ -58,6 +59,11 @@ struct Catalog {
   std::vector<Solution> solutions;  // Sorted by index.
 
   const Kernel& kernelOf(const Solution& solution) const { return kernels[solution.kernel]; }
+  // The position of the kernel that a GPU launches.
+  uint32_t launchedFor(const Problem& problem, const Solution& solution) const {
+    return problem.gated() && solution.outScale == Scale::none ? kernelOf(solution).gatedTwin
+                                                               : solution.kernel;
+  }
   // Null if there is none.
   const Solution* find(SolutionIndex index) const;
   // The position of a support kernel.

@@ -24,7 +24,8 @@ auto fieldsOf(Is<Epilogues> auto& e) { return std::tie(e.first.bits, e.second.bi
 auto fieldsOf(Is<KernelLimits> auto& l) {
   return std::tie(l.alignment, l.rowMultiple, l.depthMultiple, l.minK, l.maxSize, l.maxLdBytes,
                   l.maxStrideBytes, l.alongK, l.transposesA, l.oneType, l.unswizzled, l.stridedBatch,
-                  l.gathersNear, l.channelMultiple, l.maxStride, l.maxReach, l.window, l.maxWindowBytes);
+                  l.gathersNear, l.channelMultiple, l.maxStride, l.maxReach, l.window, l.maxWindowBytes,
+                  l.gateMultiple, l.maxGateBytes);
 }
 
 auto fieldsOf(Is<CompactEntry> auto& e) { return std::tie(e.name, e.a, e.b, e.output, e.features.bits); }
@@ -34,12 +35,13 @@ auto fieldsOf(Is<Kernel> auto& k) {
                   k.promotion, k.walk, k.limits, k.fastEpilogues, k.unalignedEpilogues, k.storesWholeChunks,
                   k.rowSumParts, k.tile, k.instruction, k.waveTile, k.exchanged, k.narrowings, k.widthStep,
                   k.threads, k.sharedBytes, k.occupancy, k.stages, k.teams, k.slices, k.pingPong,
-                  k.persistent, k.groupBytes, k.stagingBytes, k.storeBufferBytes);
+                  k.persistent, k.groupBytes, k.stagingBytes, k.storeBufferBytes, k.gatedTwin);
 }
 
 auto fieldsOf(Is<Solution> auto& s) {
   return std::tie(s.name, s.index, s.kernel, s.types.a, s.types.b, s.types.output, s.types.math, s.layout.a,
-                  s.layout.b, s.cluster, s.streamK, s.operation, s.scalesOfA.bits, s.scalesOfB.bits);
+                  s.layout.b, s.cluster, s.streamK, s.operation, s.scalesOfA.bits, s.scalesOfB.bits,
+                  s.outScale);
 }
 
 auto fieldsOf(Is<ModelConstants> auto& model) {

@@ -18,7 +18,9 @@ struct Extent3 {
   bool operator==(const Extent3&) const = default;
 };
 
-// What a kernel demands of a problem. The defaults demand nothing.
+inline constexpr int32_t kLargestGateMultiple = 128;
+
+// What a kernel demands of a problem. The defaults demand nothing, but take no gate.
 struct KernelLimits {
   int32_t alignment = 1;      // Bytes, for the pointers, leading dimensions and batch strides of A and B.
   int32_t rowMultiple = 1;    // The rows of A and of B, as stored, are a multiple of this.
@@ -43,6 +45,9 @@ struct KernelLimits {
   // the lines that it really has, over all of K. Across K it is one whole step.
   Extent3 window{};
   int64_t maxWindowBytes = 0;
+  // Under a gate, m is a multiple of this power of two. With 0 it takes no gate.
+  int32_t gateMultiple = 0;
+  uint32_t maxGateBytes = 0;  // That Gate::reachOfTile rows span, in A and in its scales. 0 is any.
 
   bool operator==(const KernelLimits&) const = default;
 };
@@ -139,6 +144,9 @@ struct Kernel {
   int32_t groupBytes = 0;        // See GroupTable::kernelData.
   int32_t stagingBytes = 0;      // See ArgumentLayout::tiny.
   int32_t storeBufferBytes = 0;  // TMA stores D from buffers of this size.
+  // The position of the kernel that runs its solutions under a gate, or 0. That one has the same tile and
+  // sums alike, and has no solutions of its own.
+  uint32_t gatedTwin = 0;
 
   bool runsOnHost() const { return arguments == ArgumentLayout::none; }
   bool tilesWholeProducts() const { return arguments == ArgumentLayout::tiny; }

@@ -25,7 +25,7 @@ class Checker {
     require(std::ranges::is_sorted(catalog.solutions, {}, &Solution::index),
             "has its solutions out of order");
     for (const DeviceLogic& each : catalog.devices) device(each);
-    for (const Kernel& each : catalog.kernels) kernel(each);
+    for (const Kernel& each : catalog.kernels) kernel(each, catalog.kernels.size());
     for (const Solution& each : catalog.solutions) solution(each, catalog.kernels.size());
   }
 
@@ -81,7 +81,7 @@ class Checker {
       within(constant.name, device.model.*constant.value, rangeOf(constant));
   }
 
-  void kernel(const Kernel& kernel) {
+  void kernel(const Kernel& kernel, size_t kernels) {
     begin("kernel", kernel.name);
     require(kernel.file.empty() || isWord(kernel.file), "names a file outside its folder");
     for (const CompactEntry& entry : kernel.compactEntries)
@@ -109,6 +109,9 @@ class Checker {
     within("row_multiple", limits.rowMultiple, kCountRange);
     within("depth_multiple", limits.depthMultiple, kCountRange);
     within("channel_multiple", limits.channelMultiple, kCountRange);
+    require(limits.gateMultiple == 0 || kLargestGateMultiple % limits.gateMultiple == 0,
+            "has a gate multiple that is no small power of two");
+    require(kernel.gatedTwin < kernels, "has no such gated twin");
     within("max_size", limits.maxSize, {1, INT64_MAX});
     within("a window of side", limits.window);
   }

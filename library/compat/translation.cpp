@@ -81,6 +81,7 @@ Objection checkEpilogue(const Translation& call) {
     return "D is in row order, with an epilogue, narrow inputs or a vector of alpha";
   }
   if (epilogue == GEMMLT_EPILOGUE_DEFAULT) return {};
+  if (epilogue >= GEMMLT_EPILOGUE_SWIGLU) return "the epilogue has a number that is gemmlt's own";
   if (call.a[GEMMLT_MATRIX_LAYOUT_TYPE] == GEMMLT_R_8I) return "an integer matmul has an epilogue";
   if ((epilogue & GEMMLT_EPILOGUE_CLAMP_EXT) != 0 && (!desc.find(GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT) ||
                                                       !desc.find(GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT))) {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "library/problem/epilogues.hpp"
 #include "library/problem/operations.hpp"
 #include "library/problem/transposed.hpp"
 
@@ -66,6 +67,7 @@ void addClampLimits(Record& record, const Problem& p, const Extras& extras) {
     record.value("activation_arg1", extras.clampLow);
     record.value("activation_arg2", extras.clampHigh);
   }
+  if (p.activation == Activation::clampedSwiglu) record.value("activation_arg2", extras.clampHigh);
 }
 
 void addFeatures(Record& record, const Problem& p, const Extras& extras) {
@@ -80,6 +82,7 @@ void addFeatures(Record& record, const Problem& p, const Extras& extras) {
   record.toggle("scaleC", p.scaleC ? 1 : 0);
   record.toggle("scaleD", p.scaleD ? 1 : 0);
   record.mention("scaleD_per_group", p.scaleDPerGroup);
+  if (p.outScale != Scale::none) record.value("scaleD_out", nameIn(kScaleNumbers, p.outScale));
   record.mention("scaleE", p.scaleAux);
   record.mention("amaxD", p.amax);
   record.toggle("swizzleA", p.swizzledA);
@@ -98,6 +101,7 @@ void addFeatures(Record& record, const Problem& p, const Extras& extras) {
   if (p.bias != Bias::none) record.flag("bias_source", source);
   record.key("bias_source", source);
   addClampLimits(record, p, extras);
+  if (p.interleavedGate) record.value("gate_layout", nameIn(kGateLayoutNames, true));
 }
 
 void addTypes(Record& record, const Problem& p) {

@@ -17,7 +17,14 @@ inline constexpr auto kActivationNames = std::to_array<Named<Activation>>({
     {"swish", Activation::swish},
     {"clamp", Activation::clamp},
     {"dgelu", Activation::geluGradient},
+    {"swiglu", Activation::swiglu},
+    {"geglu", Activation::geglu},
+    {"clamped_swiglu", Activation::clampedSwiglu},
 });
+
+// Whether Problem::interleavedGate is set.
+inline constexpr auto kGateLayoutNames =
+    std::to_array<Named<bool>>({{"halves", false}, {"interleaved", true}});
 
 inline std::string_view benchName(Activation activation) {
   return nameIn(kActivationNames, activation == Activation::geluGradient ? Activation::gelu : activation);
@@ -40,17 +47,34 @@ struct ApiEpilogue {
 #define GEMMLT_ROW(value, activation, bias, aux) \
   {GEMMLT_EPILOGUE_##value, "EPILOGUE_" #value, Activation::activation, Bias::bias, aux}
 inline constexpr ApiEpilogue kApiEpilogues[]{
-    GEMMLT_ROW(DEFAULT, none, none, false),       GEMMLT_ROW(RELU, relu, none, false),
-    GEMMLT_ROW(BIAS, none, perRow, false),        GEMMLT_ROW(RELU_BIAS, relu, perRow, false),
-    GEMMLT_ROW(GELU, gelu, none, false),          GEMMLT_ROW(GELU_BIAS, gelu, perRow, false),
-    GEMMLT_ROW(RELU_AUX, relu, none, true),       GEMMLT_ROW(RELU_AUX_BIAS, relu, perRow, true),
-    GEMMLT_ROW(GELU_AUX, gelu, none, true),       GEMMLT_ROW(GELU_AUX_BIAS, gelu, perRow, true),
-    GEMMLT_ROW(DGELU, geluGradient, none, true),  GEMMLT_ROW(DGELU_BGRAD, geluGradient, gradientOfD, true),
-    GEMMLT_ROW(BGRADA, none, gradientOfA, false), GEMMLT_ROW(BGRADB, none, gradientOfB, false),
-    GEMMLT_ROW(SWISH_EXT, swish, none, false),    GEMMLT_ROW(SWISH_BIAS_EXT, swish, perRow, false),
-    GEMMLT_ROW(SWISH_AUX_EXT, swish, none, true), GEMMLT_ROW(SWISH_AUX_BIAS_EXT, swish, perRow, true),
-    GEMMLT_ROW(CLAMP_EXT, clamp, none, false),    GEMMLT_ROW(CLAMP_BIAS_EXT, clamp, perRow, false),
-    GEMMLT_ROW(CLAMP_AUX_EXT, clamp, none, true), GEMMLT_ROW(CLAMP_AUX_BIAS_EXT, clamp, perRow, true),
+    GEMMLT_ROW(DEFAULT, none, none, false),
+    GEMMLT_ROW(RELU, relu, none, false),
+    GEMMLT_ROW(BIAS, none, perRow, false),
+    GEMMLT_ROW(RELU_BIAS, relu, perRow, false),
+    GEMMLT_ROW(GELU, gelu, none, false),
+    GEMMLT_ROW(GELU_BIAS, gelu, perRow, false),
+    GEMMLT_ROW(RELU_AUX, relu, none, true),
+    GEMMLT_ROW(RELU_AUX_BIAS, relu, perRow, true),
+    GEMMLT_ROW(GELU_AUX, gelu, none, true),
+    GEMMLT_ROW(GELU_AUX_BIAS, gelu, perRow, true),
+    GEMMLT_ROW(DGELU, geluGradient, none, true),
+    GEMMLT_ROW(DGELU_BGRAD, geluGradient, gradientOfD, true),
+    GEMMLT_ROW(BGRADA, none, gradientOfA, false),
+    GEMMLT_ROW(BGRADB, none, gradientOfB, false),
+    GEMMLT_ROW(SWISH_EXT, swish, none, false),
+    GEMMLT_ROW(SWISH_BIAS_EXT, swish, perRow, false),
+    GEMMLT_ROW(SWISH_AUX_EXT, swish, none, true),
+    GEMMLT_ROW(SWISH_AUX_BIAS_EXT, swish, perRow, true),
+    GEMMLT_ROW(CLAMP_EXT, clamp, none, false),
+    GEMMLT_ROW(CLAMP_BIAS_EXT, clamp, perRow, false),
+    GEMMLT_ROW(CLAMP_AUX_EXT, clamp, none, true),
+    GEMMLT_ROW(CLAMP_AUX_BIAS_EXT, clamp, perRow, true),
+    GEMMLT_ROW(SWIGLU, swiglu, none, false),
+    GEMMLT_ROW(SWIGLU_BIAS, swiglu, perRow, false),
+    GEMMLT_ROW(GEGLU, geglu, none, false),
+    GEMMLT_ROW(GEGLU_BIAS, geglu, perRow, false),
+    GEMMLT_ROW(CLAMPED_SWIGLU, clampedSwiglu, none, false),
+    GEMMLT_ROW(CLAMPED_SWIGLU_BIAS, clampedSwiglu, perRow, false),
 };
 #undef GEMMLT_ROW
 

@@ -51,8 +51,8 @@ ScaleBytes ScaleBytes::of(Scale scale, ScaleStrides given, int64_t lines, int64_
 
 Features Problem::features() const {
   const bool plainAux = auxType == types.output && bytesOf(auxType) == 2 && !scaleAux;
-  const bool needsFull = !isFast(activation) || scalars != Scalars::host || scaleD || amax || pointerArrays ||
-                         (aux && !plainAux) || (transposed && bias == Bias::perRow) ||
+  const bool needsFull = !(isFast(activation) || gated()) || scalars != Scalars::host || scaleD || amax ||
+                         pointerArrays || (aux && !plainAux) || (transposed && bias == Bias::perRow) ||
                          bytesOf(types.output) == 1;
   return Features{}
       .add(Feature::bias, bias == Bias::perRow)
@@ -97,6 +97,7 @@ GemmArguments argumentsOf(const Problem& problem, const Operands& operands) {
                      .convolution = {},
                      .table = {}};
   gemm.extras.typeOfC = problem.typeOfC();
+  gemm.extras.interleavedGate = problem.interleavedGate;
   // With k = 0 the arrays of A and B may be null. A kernel looks up a matrix before it finds nothing to read.
   if (problem.pointerArrays && problem.k == 0) gemm.a.data = gemm.b.data = operands.d;
   if (problem.scaling() != Scaling::none) {

@@ -13,7 +13,7 @@
 
 namespace gemmlt {
 
-enum class Transpose : uint32_t { no, yes };
+enum class Transpose : uint16_t { no, yes };
 
 struct Layout {
   Transpose a;
@@ -39,13 +39,13 @@ struct Strides {
 //   grouped      `batch` counts the groups, and the sizes and leading dimensions are those of a typical one.
 //   convolution  See Convolution. One that reads every pixel once, unpadded, is a matmul.
 //   transform3d  A and D are `batch` tensors, B is one matrix, and m, n and k are all their side.
-enum class Operation : uint32_t { matmul, grouped, convolution, transform3d };
+enum class Operation : uint8_t { matmul, grouped, convolution, transform3d };
 
 // The gradients are outputs: the sums of op(A)'s rows, of op(B)'s columns, or of D's rows.
-enum class Bias : uint32_t { none, perRow, gradientOfA, gradientOfB, gradientOfD };
+enum class Bias : uint8_t { none, perRow, gradientOfA, gradientOfB, gradientOfD };
 
 // Where alpha and beta are. With alphaVector, alpha is on the device, one per row, and beta on the host.
-enum class Scalars : uint32_t { host, device, alphaVector };
+enum class Scalars : uint8_t { host, device, alphaVector };
 
 // What a main loop does about scales. Those of weights are on A alone, and go into its values.
 enum class Scaling : uint32_t { none, f32Per128, mx, weights };
@@ -107,7 +107,7 @@ struct StoredOperand {
 
 // Everything that selection may depend on. It has no padding, so its bytes can be hashed.
 struct Problem {
-  int64_t m = 0;
+  int64_t m = 0;  // The rows of op(A); see rowsOfD.
   int64_t n = 0;
   int64_t k = 0;
   int64_t batch = 1;
@@ -118,18 +118,20 @@ struct Problem {
   Layout layout{};
   TypeSet types{};
   Activation activation = Activation::none;
-  Bias bias = Bias::none;
   DataType biasType = DataType::f32;
   // Bytes that both A and B are aligned to, up to kFullAlignment. If grouped, that also holds of every
   // group's leading dimensions and stored rows.
   uint32_t pointerAlignment = kFullAlignment;
   int32_t computeUnitTarget = 0;  // 0 is all of them.
-  Operation operation = Operation::matmul;
-  Scalars scalars = Scalars::host;
-  Scale scaleA = Scale::none;  // These two have one Scaling, unless A is weights.
+  Scale scaleA = Scale::none;     // These two have one Scaling, unless A is weights.
   Scale scaleB = Scale::none;
+  Scale outScale = Scale::none;  // Or else vector128; see OutScales.
   DataType auxType = DataType::f32;
-  bool aux = false;  // An input under geluGradient, otherwise an output.
+  Operation operation = Operation::matmul;
+  Bias bias = Bias::none;
+  Scalars scalars = Scalars::host;
+  bool interleavedGate = false;  // Only under a gate.
+  bool aux = false;              // An input under geluGradient, otherwise an output.
   bool scaleC = false;
   bool scaleD = false;
   bool scaleAux = false;
@@ -162,6 +164,8 @@ struct Problem {
   DataType typeOfC() const { return wideC ? wideCType : types.output; }
   Scaling scaling() const { return scalingOf(scaleA, scaleB); }
   bool sumsBiasGradient() const { return bias != Bias::none && bias != Bias::perRow; }
+  bool gated() const { return isGate(activation); }
+  int64_t rowsOfD() const { return gated() ? m / 2 : m; }
   // It leaves out C, since selection does not know beta.
   Features features() const;
 

@@ -42,6 +42,18 @@ constexpr bool scalesIntegerSums(const TypeSet& types) {
 // Up to this k, no such sum can overflow.
 inline constexpr int64_t kMaxIntegerDepth = INT32_MAX / (128 * 128);
 
+// Those of a language model's layers, which groups and gates take: inputs of at most 16 bits, of which the
+// weights are no wider than the tokens, and a D of floats.
+constexpr bool isForLayers(const TypeSet& types) {
+  return types.math == Math::f32 && types.a != DataType::f32 && bytesOf(types.a) <= bytesOf(types.b);
+}
+
+// Those that out scales take.
+constexpr bool isAllE4m3(const TypeSet& types) {
+  return (types.a == DataType::e4m3 || types.a == DataType::e4m3Fnuz) && types.b == types.a &&
+         types.output == types.a;
+}
+
 // Named as in Tensile: inputs, output, compute; one letter where all agree. The inputs are one word if A and
 // B have one type, so F8BS has FP8 inputs and a bf16 output, and F8B8BS has FP8 times BF8.
 struct NamedTypeSet {

@@ -54,19 +54,21 @@ ProblemCosts costsAsStored(const Problem& problem, const DeviceLogic& logic) {
   const ModelConstants& model = logic.model;
   const int outputBytes = bytesOf(problem.types.output);
   const int storedBytes = outputBytes + (problem.aux ? bytesOf(problem.auxType) : 0);
+  const double share = problem.gated() ? 0.5 : 1;  // Of the accumulators, that become elements of D.
   const int64_t pitch = pitchWithinLine(problem.d, problem.types.output);
   const double byteTime = static_cast<double>(problem.batch) * 1e-3 / logic.memoryGBps;
   return {.a = operandCosts(problem, problem.types.a, problem.m, problem.a,
                             problem.layout.a == Transpose::yes, model),
           .b = costsOfB(problem, model),
           .readTime = byteTime / model.memoryEfficiency,
-          .writeTime = byteTime * static_cast<double>(problem.m) * static_cast<double>(problem.n) *
+          .writeTime = byteTime * static_cast<double>(problem.rowsOfD()) * static_cast<double>(problem.n) *
                        storedBytes * model.writeCost * (1 + model.writeSectorCost * straddlingSectors(pitch)),
           .needs = problem.features(),
           .columnsStartAligned = pitch % kFullAlignment == 0,
-          .columnsEndAligned = problem.m % kFullAlignment * outputBytes % kFullAlignment == 0,
-          .storeCycles = storedBytes / model.storeBytes,
-          .activationCycles = problem.activation == Activation::gelu ? model.geluCycles : 0,
+          .columnsEndAligned = problem.rowsOfD() % kFullAlignment * outputBytes % kFullAlignment == 0,
+          .storeCycles = share * storedBytes / model.storeBytes,
+          .activationCycles =
+              problem.activation == Activation::gelu || problem.gated() ? share * model.geluCycles : 0,
           .supportTime = problem.operation == Operation::grouped ? model.supportTime : 0};
 }
 

@@ -66,8 +66,8 @@ std::vector<Twins> listFor(const Problem& problem, const Catalog& catalog, const
 const std::vector<Twins>& Kinds::solutionsFor(const Problem& problem, const Catalog& catalog,
                                               const Device& device) {
   const TypeSet& types = problem.types;
-  const Key key{types.a,          types.b,           types.output,   types.math,    problem.layout.a,
-                problem.layout.b, problem.operation, problem.scaleA, problem.scaleB};
+  const Key key{types.a,          types.b,           types.output,   types.math,     problem.layout.a,
+                problem.layout.b, problem.operation, problem.scaleA, problem.scaleB, problem.outScale};
   const std::scoped_lock lock(mutex_);
   auto found = lists_.find(key);
   if (found == lists_.end()) found = lists_.emplace(key, listFor(problem, catalog, device)).first;
@@ -79,6 +79,9 @@ std::optional<std::string> otherKind(const Problem& problem, const Solution& sol
     case Difference::operation: return fmt::format("it is for {}", wordsFor(solution.operation));
     case Difference::types: return fmt::format("it is for the types {}", nameOf(solution.types));
     case Difference::scaling:
+      if (solution.outScale != problem.outScale)
+        return solution.outScale == Scale::none ? "it writes no out scales"
+                                                : "it is for gates with out scales";
       if (solution.scaling() == Scaling::f32Per128 && problem.scaling() == Scaling::f32Per128)
         return fmt::format("it needs {} to have 128x128 scales",
                            solution.scalesOfA.has(problem.scaleA) != problem.transposed ? 'B' : 'A');
@@ -99,6 +102,7 @@ std::string whatIsMissing(const Problem& problem, const Catalog& catalog) {
     text = fmt::format("{} of {}", wordsFor(problem.operation), text);
   if (nearest == Difference::scaling || (nearest == Difference::layout && problem.scaling() != Scaling::none))
     text += fmt::format(" {}", wordsFor(problem.scaling()));
+  if (nearest != Difference::types && problem.outScale != Scale::none) text += ", and out scales";
   if (nearest == Difference::types) {
     std::vector<NamedTypeSet> offered;
     for (const Solution& solution : catalog.solutions) {

@@ -31,7 +31,8 @@ class Kinds {
                                          const Device& device);
 
  private:
-  using Key = std::tuple<DataType, DataType, DataType, Math, Transpose, Transpose, Operation, Scale, Scale>;
+  using Key =
+      std::tuple<DataType, DataType, DataType, Math, Transpose, Transpose, Operation, Scale, Scale, Scale>;
 
   std::mutex mutex_;
   std::map<Key, std::vector<Twins>> lists_;

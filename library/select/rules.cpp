@@ -40,6 +40,19 @@ Breach checkConvolution(const Convolution& shape, const KernelLimits& limits) {
   return {};
 }
 
+Breach checkGate(const Problem& problem, const KernelLimits& limits, Repacking repacking) {
+  if (limits.gateMultiple == 0) return {"it takes no gate"};
+  if (problem.m % limits.gateMultiple != 0)
+    return {"it needs D's rows to be a multiple of {}", limits.gateMultiple / 2};
+  if (limits.maxGateBytes == 0 || problem.interleavedGate) return {};
+  const int64_t ld = repacking.a ? Repacked::of(problem, limits, repacking).problem.a.ld : problem.a.ld;
+  const int bits = limits.oneType ? bitsOf(problem.types.b) : bitsOf(problem.types.a);
+  const __int128_t rowBytes =
+      std::max<__int128_t>(__int128_t{ld} * bits / 8, problem.scaleStridesA.line * sizeof(float));
+  if (rowBytes * Gate::reachOfTile(problem.m) <= limits.maxGateBytes) return {};
+  return {"it needs a tile's gate and up rows within {} bytes", limits.maxGateBytes};
+}
+
 }  // namespace
 
 std::string Breach::sentence() const { return fmt::format(fmt::runtime(rule), limit); }
@@ -103,6 +116,9 @@ Breach checkOperand(const Problem& problem, Operand operand, uint32_t alignment,
 }
 
 Breach checkLimits(const Problem& problem, const KernelLimits& limits, Repacking repacking) {
+  if (problem.gated()) [[unlikely]] {
+    if (const Breach breach = checkGate(problem, limits, repacking)) return breach;
+  }
   if (problem.k < limits.minK) return {"it needs k to be at least {}, and alpha not to be 0", limits.minK};
   // A group's k is judged by the alignment of its rows.
   if (problem.operation != Operation::grouped && limits.depthMultiple > 1 &&

@@ -224,12 +224,13 @@ void Selector::refuse(const Problem& problem, size_t workspaceLimit) const {
          whatIsMissing(problem, *catalog_));
   }
   const std::optional<SummationOrder> order = orderFor(problem);
-  const Solution& solution = std::ranges::min_element(list, {}, [&](const Twins& twins) {
-                               const bool breaksOrder =
-                                   order && checkOrder(problem, twins.any(), *twins.kernel, *order);
-                               return std::tuple(breaksOrder, twins.kernel->limits.alignment,
-                                                 -twins.kernel->limits.maxSize, -twins.kernel->tile.volume());
-                             })->any();
+  const Solution& solution =
+      std::ranges::min_element(list, {}, [&](const Twins& twins) {
+        const bool breaksOrder = order && checkOrder(problem, twins.any(), *twins.kernel, *order);
+        const bool lacksGate = problem.gated() && twins.kernel->limits.gateMultiple == 0;
+        return std::tuple(lacksGate, breaksOrder, twins.kernel->limits.alignment,
+                          -twins.kernel->limits.maxSize, -twins.kernel->tile.volume());
+      })->any();
   fail(kUnsupported, "no {} solution can run {}{}; of {}, {}", catalog_->target, describe(problem),
        order ? " in the uniform summation order" : "", solution.name,
        obstacle(problem, solution, workspaceLimit).value_or("the settings rule it out"));

@@ -20,7 +20,7 @@ int64_t unitOf(const Slicer& slicer, Side side) {
   const bool hasOffsets =
       side == &Problem::batch || (!p.pointerArrays && !(side == &Problem::m ? p.swizzledA : p.swizzledB));
   if (!hasOffsets || p.operation != Operation::matmul || p.bias == Bias::gradientOfD ||
-      (p.scaling() != Scaling::none && p.scaling() != Scaling::mx) ||
+      (side == &Problem::m && p.gated()) || (p.scaling() != Scaling::none && p.scaling() != Scaling::mx) ||
       !slicedCopies(p, slicer.repacking, side)) {
     return p.*side;
   }

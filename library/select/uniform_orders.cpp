@@ -52,6 +52,8 @@ Problem UniformOrders::layerOf(const Problem& problem) {
   layer.c.ld = layer.d.ld = layer.m;
   layer.layout = kAlongK;
   layer.types = problem.types;
+  if (problem.gated()) layer.activation = Activation::swiglu;  // Fewer kernels take one.
+  layer.outScale = problem.outScale;
   if (problem.scaling() != Scaling::none) {
     layer.scaleA = problem.scaleA;
     layer.scaleB = problem.scaleB;
@@ -78,11 +80,13 @@ std::vector<SummationOrder> UniformOrders::ordersOf(const Problem& layer) {
 UniformOrders::Reach UniformOrders::reachOf(Problem layer, const SummationOrder& order) {
   Reach reach = Reach::all;
   for (const Layout layout : kLayouts) {
+    if (layer.gated() && layout != kAlongK) continue;
     layer.layout = layout;
     const std::vector<Twins>& list = solutionsFor(layer);
     Reach best = list.empty() ? Reach::all : Reach::someLayouts;
     for (const Twins& twins : list) {
-      if (twins.any().cluster.k != order.parts || checkOrder(layer, twins.any(), *twins.kernel, order))
+      if (twins.any().cluster.k != order.parts || checkOrder(layer, twins.any(), *twins.kernel, order) ||
+          (layer.gated() && twins.kernel->limits.gateMultiple == 0))
         continue;
       best = std::min(best, takesAnyOperands(twins.kernel->limits) ? Reach::all : Reach::withWorkspace);
     }

@@ -93,12 +93,14 @@ template <class SomeProblem, class Visit>
 void forEachWord(SomeProblem& p, const Visit& visit) {
   visit("operation", p.operation, kOperations);
   visit("activation", p.activation, kActivationNames);
+  visit("gate_layout", p.interleavedGate, kGateLayoutNames);
   visit("scalars", p.scalars, kScalars);
   visit("scale_a", p.scaleA, kScales);
   visit("scale_b", p.scaleB, kScales);
   visit("scale_c", p.scaleC, kSwitch);
   visit("scale_d", p.scaleD, kSwitch);
   visit("scale_aux", p.scaleAux, kSwitch);
+  visit("out_scale", p.outScale, kScales);
   visit("amax", p.amax, kSwitch);
   visit("swizzled_a", p.swizzledA, kSwitch);
   visit("swizzled_b", p.swizzledB, kSwitch);

@@ -77,7 +77,7 @@ std::vector<Recipe> recipesOf(const TargetLogic& logic) {
       auto same =
           std::ranges::find(recipes, recipe.kernel.name, [](const Recipe& old) { return old.kernel.name; });
       if (same == recipes.end()) {
-        same = recipes.insert(same, {recipe.kernel, {}, recipe.source, recipe.flags});
+        same = recipes.insert(same, {recipe.kernel, {}, recipe.source, recipe.flags, {}, recipe.twinOf});
       } else if (same->kernel != recipe.kernel || same->flags != recipe.flags) {
         line.refuse("an earlier line gives the name {} to a different kernel", recipe.kernel.name);
       }
@@ -101,6 +101,12 @@ Catalog catalogOf(const TargetLogic& logic, std::span<const Recipe> recipes) {
   for (const Recipe& recipe : recipes) {
     for (const Solution& solution : recipe.solutions)
       catalog.solutions.emplace_back(solution).kernel = catalog.kernels.size();
+    if (!recipe.twinOf.empty()) {
+      Kernel& plain = *std::ranges::find(catalog.kernels, recipe.twinOf, &Kernel::name);
+      plain.gatedTwin = catalog.kernels.size();
+      plain.limits.gateMultiple = recipe.kernel.limits.gateMultiple;
+      plain.limits.maxGateBytes = recipe.kernel.limits.maxGateBytes;
+    }
     catalog.kernels.push_back(recipe.kernel);
   }
   for (size_t device = 0; device < logic.efficiencies.size(); ++device)

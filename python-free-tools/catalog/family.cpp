@@ -56,6 +56,33 @@ std::vector<Recipe> declare(const LogicValue& line, const Target& target) {
   return recipes;
 }
 
+Recipe gatedTwinOf(const Recipe& plain) {
+  Recipe twin{.kernel = plain.kernel,
+              .solutions = {},
+              .source = plain.source,
+              .flags = plain.flags,
+              .twinOf = plain.kernel.name};
+  twin.kernel.name += "_GATE";
+  twin.kernel.limits.gateMultiple = 2;
+  return twin;
+}
+
+void giveOutScales(const LogicValue& line, Recipe& recipe) {
+  const auto suits = [](const Solution& solution) {
+    return solution.scaling() == Scaling::f32Per128 && isAllE4m3(solution.types) &&
+           solution.layout == Layout{Transpose::yes, Transpose::no};
+  };
+  if (recipe.kernel.tile.m != OutScales::kRowsOfA || line.flag("gated") ||
+      !std::ranges::all_of(recipe.solutions, suits)) {
+    line.refuse(
+        "out_scales needs block_scales, E4M3 throughout, the layout TN and an M of {}, and does not go with "
+        "gated",
+        OutScales::kRowsOfA);
+  }
+  recipe.kernel.limits.gateMultiple = 2;
+  for (Solution& solution : recipe.solutions) solution.outScale = Scale::vector128;
+}
+
 std::string nameOf(Extent3 extent) { return fmt::format("{}x{}x{}", extent.m, extent.n, extent.k); }
 
 Solution makeSolution(const Target& target, TypeSet types, Layout layout, std::string_view parameters,

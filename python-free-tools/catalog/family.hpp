@@ -14,6 +14,7 @@ struct Recipe {
   std::vector<std::string> flags;  // The toolchain adds its own, and defines GEMMLT_KERNEL_NAME.
   // The share of its main loop in which gemmlt-sim --timing finds the matrix pipe busy, if its line says.
   std::optional<double> busy{};
+  std::string twinOf{};  // The kernel whose Kernel::gatedTwin this is, if any.
 };
 
 // Each checks a tile line's keys and values, and gives the kernels that it stands for.
@@ -27,6 +28,11 @@ std::vector<Recipe> supportRecipes(const Target& target);
 const Target& targetNamed(std::string_view name);
 // Hands the line to the family that it names.
 std::vector<Recipe> declare(const LogicValue& line, const Target& target);
+
+// For a tile line with `gated`. The family still has to give it its flags and its limits on gates.
+Recipe gatedTwinOf(const Recipe& plain);
+// For a tile line with `out_scales`, whose kernel runs only under a gate and needs no twin.
+void giveOutScales(const LogicValue& line, Recipe& recipe);
 
 // It gives text such as "128x256x64".
 std::string nameOf(Extent3 extent);

@@ -7,6 +7,7 @@
 #include "clients/tests/support.hpp"
 #include "library/api/enum_names.hpp"
 #include "library/api/validate_groups.hpp"
+#include "library/problem/epilogues.hpp"
 #include "library/problem/names.hpp"
 #include "library/select/select.hpp"
 #include "library/support/text.hpp"
@@ -65,6 +66,8 @@ struct Entry {
   Layout layout;  // In column order.
   gemmltEpilogue_t epilogue = GEMMLT_EPILOGUE_DEFAULT;
   bool onAOnly = false;  // B has no scale.
+
+  bool gated() const { return epilogue >= GEMMLT_EPILOGUE_SWIGLU; }
 };
 
 std::string_view shortName(const Named<DataType>& type) { return type.name.substr(0, type.name.size() - 2); }
@@ -86,7 +89,7 @@ Problem validated(const Entry& entry) {
   };
   const bool transA = (entry.layout.a == Transpose::yes) != rowOrder;
   const bool transB = (entry.layout.b == Transpose::yes) != rowOrder;
-  const MatrixLayout a = layoutOf(entry.a.value, 33, 96, transA, true);
+  const MatrixLayout a = layoutOf(entry.a.value, entry.gated() ? 66 : 33, 96, transA, true);
   const MatrixLayout b = layoutOf(entry.b.value, 96, 17, transB, true);
   const MatrixLayout d = layoutOf(entry.d.value, 33, 17, false, false);
 
@@ -153,6 +156,15 @@ class SupportTable : public testing::Test {
     return entry.onAOnly == (set == "int4" || set == "fp4") && !inOtherType;
   }
 
+  bool hasEpilogue(const Row& row, const Entry& entry) const {
+    if (!entry.gated())
+      return epilogues_.at(*row.at("Epilogues").begin())
+          .contains(nameOf(entry.epilogue).substr(std::size("EPILOGUE")));
+    const int bitsOfB = bitsOf(entry.b.value);
+    return nameOf(entry.layout) == "TN" && bitsOfB <= 16 && bitsOf(entry.a.value) <= bitsOfB &&
+           !isInteger(entry.d.value) && !row.at("Scales").contains("MX");
+  }
+
   void check(const Entry& entry, std::vector<const Row*> rows) {
     const bool refusedForm =
         (entry.call == "grouped" && entry.form == "pointer") ||
@@ -164,9 +176,7 @@ class SupportTable : public testing::Test {
     }
     std::erase_if(rows, [&](const Row* row) {
       return refusedForm || !row->at("Call").contains(entry.call) ||
-             !hasScales(*row->at("Scales").begin(), entry) ||
-             !epilogues_.at(*row->at("Epilogues").begin())
-                  .contains(nameOf(entry.epilogue).substr(std::size("EPILOGUE")));
+             !hasScales(*row->at("Scales").begin(), entry) || !hasEpilogue(*row, entry);
     });
     Problem problem;
     const bool valid = succeeds([&] { problem = validated(entry); });
@@ -216,7 +226,7 @@ class SupportTable : public testing::Test {
 
   void walk(Entry entry, const std::vector<const Row*>& rows) {
     for (unsigned layout = 0; layout < 4; ++layout) {
-      entry.layout = {Transpose{layout / 2}, Transpose{layout % 2}};
+      entry.layout = {Transpose(layout / 2), Transpose(layout % 2)};
       for (const char* call : {"matmul", "grouped"}) {
         entry.call = call;
         for (const gemmltEpilogue_t epilogue : allEpilogues_) {
@@ -235,9 +245,7 @@ class SupportTable : public testing::Test {
 
   static std::vector<gemmltEpilogue_t> everyEpilogue() {
     std::vector<gemmltEpilogue_t> all;
-    for (int value = 0; value < 1 << 18; ++value) {
-      if (!nameOf(gemmltEpilogue_t(value)).empty()) all.push_back(gemmltEpilogue_t(value));
-    }
+    for (const ApiEpilogue& epilogue : kApiEpilogues) all.push_back(epilogue.value);
     return all;
   }
 

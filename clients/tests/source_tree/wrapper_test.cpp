@@ -155,6 +155,18 @@ TEST_F(Wrapper, AppliesEachOption) {
   EXPECT_EQ(multiply({.bias = bias, .scaleA = &two, .scaleB = &three, .scaleD = &five})[0], (42 + 10) * 5);
 }
 
+// The weights are 1, -2, 3 and 4, and the token is 1. silu(1) = 0.7310586.
+TEST_F(Wrapper, AppliesAGateInEitherLayout) {
+  const Brain weights[] = {{0x3F80}, {0xC000}, {0x4040}, {0x4080}};
+  const auto firstOf = [&](gemmltGateLayout_t layout) {
+    matmul(handle, {weights, rowMajor(4, 1)}, {weights, columnMajor(1, 1)}, {d.data(), columnMajor(2, 1)},
+           {.activation = Activation::swiglu, .gateLayout = layout});
+    return d[0];
+  };
+  EXPECT_NEAR(firstOf(GEMMLT_GATE_HALVES), 3 * 0.7310586, 1e-5);
+  EXPECT_NEAR(firstOf(GEMMLT_GATE_INTERLEAVED), -2 * 0.7310586, 1e-5);
+}
+
 TEST_F(Wrapper, AsksForAUniformSummationOrder) {
   EXPECT_EQ(multiply({.uniformity = GEMMLT_UNIFORM_COLUMNS}), (Four{7, -3, 16, -9}));
   EXPECT_REFUSED(multiply({.uniformity = gemmltUniformity_t{7}}), "UNIFORM_SUMMATION_ORDER_EXT is 7");

@@ -169,6 +169,7 @@ struct Wave {
   GEMMLT_DEVICE uint32_t index() const { return wave; }
   GEMMLT_DEVICE uint32_t count() const { return kWaves; }
   GEMMLT_DEVICE static void sync() { waveBarrier(); }
+  GEMMLT_DEVICE static void syncWorkgroup() { barrier(); }
 
   GEMMLT_DEVICE uint32_t peek(uint32_t* counter) const {
     const uint32_t arrived = __scoped_atomic_load_n(counter, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);

@@ -147,6 +147,8 @@ void checkShape(const LogicValue& line, const Target& target, const TypeSet& typ
                 amd::kScaledDepth, shape.threads());
   if (shape.convolution && (bytesOf(types.a) != 2 || isMixed(types) || !shape.transposeA || shape.transposeB))
     line.refuse("convolution needs f16 or bf16 inputs and the layout TN");
+  if (shape.outScales && (shape.general || shape.streamK))
+    line.refuse("out_scales needs the tuned family, and does not go with stream_k");
   if (shape.widensWeights()) checkWeights(line, shape);
   if (shape.directToLds) checkDirectToLds(line, target, shape);
 }
@@ -174,7 +176,9 @@ Shape shapeOf(const LogicValue& line, const Target& target, const TypeSet& types
               .waveSize = target.architecture.waveSize,
               .stages = line.at("stages").integer(1, 2),
               .streamK = line.flag("stream_k"),
-              .directToLds = line.flag("direct_to_lds")};
+              .directToLds = line.flag("direct_to_lds"),
+              .gated = line.flag("out_scales"),
+              .outScales = line.flag("out_scales")};
   shape.anyLayout = kind.general && !kind.weights && layoutsOf(line).size() > 1 &&
                     dividesEvenly(shape, true, true) && dividesEvenly(shape, false, false);
   const Layout compiled = shape.anyLayout || line.flag("repack") ? kAlongK : layout;
@@ -215,6 +219,7 @@ std::string parametersOf(const Kernel& kernel, const Shape& shape) {
   if (shape.stages != 1) text += fmt::format("_S{}", shape.stages);
   if (shape.directToLds) text += "_DTL";
   if (shape.widensWeights()) text += "_DQ";
+  if (shape.outScales) text += "_OS";
   return text;
 }
 
@@ -243,11 +248,11 @@ std::string definitionOf(const Shape& shape) {
       "-DGEMMLT_SHAPE=.input=DataType({}),.weights=DataType({}),.floatEpilogue={},.products=Products::{},"
       ".convolution={},.general={},.anyLayout={},"
       ".transposeA={},.transposeB={},.tileM={},.tileN={},.tileK={},.wavesM={},.wavesN={},.waveSize={},"
-      ".stages={},.streamK={},.directToLds={}",
+      ".stages={},.streamK={},.directToLds={},.gated={},.outScales={}",
       static_cast<int>(shape.input), static_cast<int>(shape.weights), shape.floatEpilogue,
       productsNameOf(shape), shape.convolution, shape.general, shape.anyLayout, shape.transposeA,
       shape.transposeB, shape.tileM, shape.tileN, shape.tileK, shape.wavesM, shape.wavesN, shape.waveSize,
-      shape.stages, shape.streamK, shape.directToLds);
+      shape.stages, shape.streamK, shape.directToLds, shape.gated, shape.outScales);
 }
 
 Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& types, Layout layout) {
@@ -285,18 +290,43 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   const bool repacked =
       (kernel.limits.alongK && layout != kAlongK) || (isMixed(types) && !shape.widensWeights());
   if (line.flag("grouped") && !repacked) add(Operation::grouped, false);
+  if (shape.outScales) {
+    giveOutScales(line, recipe);
+    kernel.limits.maxGateBytes = amd::kMaxWindowBytes;
+  }
   return recipe;
+}
+
+Recipe gatedRecipeOf(const LogicValue& line, const Recipe& plain, Shape shape) {
+  if (shape.convolution || shape.tileM > Gate::kMaxTileRows)
+    line.refuse("gated needs an M of at most {}, and does not go with convolution", Gate::kMaxTileRows);
+  // A general reader steps evenly from row to row, or from pair to pair.
+  if (const int rows = shape.threads() / shape.tileK; shape.general && rows > 1 && rows % 2 != 0)
+    line.refuse("the threads load {} rows at once, but gated needs one or an even count", rows);
+  if (shape.widensWeights() && !shape.general && shape.threads() * shape.weightRun() % (4 * shape.tileK) != 0)
+    line.refuse("gated needs the threads to load a multiple of four rows of weights at once");
+  shape.anyLayout = false;
+  shape.gated = true;
+  Recipe twin = gatedTwinOf(plain);
+  twin.flags.front() = definitionOf(shape);
+  if (!shape.general) twin.kernel.limits.maxGateBytes = amd::kMaxWindowBytes;
+  return twin;
 }
 
 }  // namespace
 
 std::vector<Recipe> declareAmdGemm(const LogicValue& line, const Target& target) {
   line.allowKeys({"family", "types", "layouts", "stream_k", "tile", "waves", "stages", "direct_to_lds",
-                  "repack", "grouped", "split", "block_scales", "convolution", "busy"});
+                  "repack", "grouped", "split", "block_scales", "convolution", "gated", "out_scales",
+                  "busy"});
   if (line.flag("grouped") && line.flag("convolution")) line.refuse("grouped does not go with convolution");
   std::vector<Recipe> recipes;
   for (const TypeSet& types : typeSetsOf(line)) {
-    for (const Layout layout : layoutsOf(line)) recipes.push_back(recipeOf(line, target, types, layout));
+    for (const Layout layout : layoutsOf(line)) {
+      recipes.push_back(recipeOf(line, target, types, layout));
+      if (line.flag("gated") && layout == kAlongK && isForLayers(types))
+        recipes.push_back(gatedRecipeOf(line, recipes.back(), shapeOf(line, target, types, layout)));
+    }
   }
   return recipes;
 }

@@ -92,18 +92,18 @@ class ElementReader {
 
   template <class Stored>
   GEMMLT_DEVICE void fetchEach(const std::byte* from, int loads) {
-    constexpr int kLastRow = greater(kBundleRows - kRowsAtOnce, 0);
+    const int bundle = window_.gated ? 2 : kBundleRows;  // Within one, the rows lie evenly.
     const auto distanceFrom = [&](int row) {
       return opaque(window_.alongK
                         ? window_.offsetOf<int64_t>(row + kRowsAtOnce, 0) - window_.offsetOf<int64_t>(row, 0)
                         : kDepthAtOnce * window_.ldBytes);
     };
     const int64_t toNextLoad = distanceFrom(0);
-    const int64_t toNextBundle = distanceFrom(kLastRow);
+    const int64_t toNextBundle = distanceFrom(greater(bundle - kRowsAtOnce, 0));
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i) {
       held_[i] = i < loads ? *reinterpret_cast<const Stored*>(from) : 0;
-      from += (i + 1) * kRowsAtOnce % kBundleRows == 0 ? toNextBundle : toNextLoad;
+      from += (i + 1) * kRowsAtOnce % bundle == 0 ? toNextBundle : toNextLoad;
     }
   }
 

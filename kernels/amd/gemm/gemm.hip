@@ -18,8 +18,8 @@ using Multiplying = std::conditional_t<kShape.boosts(), FullRangeBlock<kShape, F
 extern "C" __attribute__((global, amdgpu_flat_work_group_size(kShape.threads(), kShape.threads()),
                           amdgpu_waves_per_eu(2))) void
 GEMMLT_KERNEL_NAME(GemmArguments) {
-  Worker<Multiplying, kShape.input, kShape.tileK, kShape.streamK, kShape.fastFeatures(),
-         kShape.floatEpilogue>::run();
+  Worker<Multiplying, kShape.input, kShape.tileK, kShape.streamK, kShape.fastFeatures(), kShape.floatEpilogue,
+         kShape.gating()>::run();
 }
 
 }  // namespace gemmlt::amd

@@ -25,6 +25,7 @@ class StridedOperands {
     DataType type;
     bool alongK;
     bool swizzled;
+    bool gated = false;
   };
 
   GEMMLT_DEVICE static Window windowOf(const GemmArguments& arguments, const Operand& operand, int64_t row,
@@ -34,14 +35,17 @@ class StridedOperands {
     const int64_t ldBytes = swizzled ? (arguments.k * bytes + 4 * kChunkBytes - 1) & -(4 * kChunkBytes)
                                      : operand.matrix.ld * bytes;
     const int64_t along = operand.alongK ? k * (swizzled ? kBundleRows : 1) : row;
+    const int64_t firstLine = operand.gated ? arguments.gate().rowAt(row) : row;
     const std::byte* base = operand.matrix.baseOf(batch, kShape.general && arguments.pointerArrays);
-    return {
-        .data = base + (along + batch * operand.matrix.stride) * bytes + (operand.alongK ? row : k) * ldBytes,
-        .ldBytes = ldBytes,
-        .rows = static_cast<uint32_t>(lesser<int64_t>(operand.rows - row, rows)),
-        .alongK = operand.alongK,
-        .swizzled = swizzled,
-        .elementBytes = bytes};
+    return {.data = base + (along + batch * operand.matrix.stride) * bytes +
+                    (operand.alongK ? firstLine : k) * ldBytes,
+            .ldBytes = ldBytes,
+            .rows = static_cast<uint32_t>(lesser<int64_t>(operand.rows - row, rows)),
+            .alongK = operand.alongK,
+            .swizzled = swizzled,
+            .elementBytes = bytes,
+            .gated = operand.gated,
+            .gate = arguments.gate()};
   }
 
   template <int kRows, bool kAlongK>
@@ -66,8 +70,7 @@ class StridedOperands {
     const Window window = windowOf(arguments, operand, row, kRows, batch, k);
     auto reader = readerOf<kRows, kAlongK>(window, thread);
     if constexpr (kShape.products == Products::scaled) {
-      return ScaleReader<decltype(reader), kThreads>(reader, operand.scales, row, window.rows, k, batch,
-                                                     thread);
+      return ScaleReader<decltype(reader), kThreads>(reader, operand.scales, row, window, k, batch, thread);
     } else {
       return reader;
     }
@@ -98,7 +101,9 @@ class StridedOperands {
   GEMMLT_DEVICE static auto readerOfA(const GemmArguments& gemm, TilePosition tile, int64_t k,
                                       uint32_t thread) {
     if constexpr (!kShape.widensWeights()) {
-      const Operand a{gemm.a, gemm.blockScalesA, gemm.m, gemm.typeA, gemm.transposeA, gemm.swizzledA};
+      const Operand a{gemm.a,      gemm.blockScalesA, gemm.m,
+                      gemm.typeA,  gemm.transposeA,   !kShape.gated && gemm.swizzledA,
+                      kShape.gated};
       return readerOf<kShape.tileM, kShape.transposeA>(gemm, a, tile.row, tile.batch, k, thread);
     } else if constexpr (kShape.general) {
       return AnyWeightReader<kShape, Element>(gemm, tile, k, thread);

@@ -2,8 +2,7 @@
 // each row.
 #pragma once
 
-#include "kernels/amd/arch/wave.hpp"
-#include "kernels/common/addressing.hpp"
+#include "kernels/amd/gemm/window.hpp"
 
 namespace gemmlt::amd {
 
@@ -19,18 +18,20 @@ class ScaleReader {
   static constexpr int kWrites = Reader::kWrites + 1;
   static_assert(Panel::kDepth == kScaledDepth && Panel::kRows <= kThreads);
 
-  // For `rows` rows from firstRow on.
-  GEMMLT_DEVICE ScaleReader(const Reader& reader, const BlockScales& scales, int64_t firstRow, uint32_t rows,
-                            int64_t k, uint32_t batch, uint32_t thread)
+  // For the window's rows, which start at firstRow.
+  GEMMLT_DEVICE ScaleReader(const Reader& reader, const BlockScales& scales, int64_t firstRow,
+                            const Window& window, int64_t k, uint32_t batch, uint32_t thread)
       : reader_(reader),
         stepBytes_(scales.blockStride * sizeof(float)),
         thread_(thread),
         firstThread_(uniform(thread)) {
     if (scales.swizzled) __builtin_unreachable();
-    const int64_t first = scales.indexOf(firstRow, k / kScaledDepth, batch);
+    const auto indexAt = [&](int64_t row) {
+      return scales.indexOf(window.gated ? window.gate.rowAt(row) : row, k / kScaledDepth, batch);
+    };
+    const int64_t first = indexAt(firstRow);
     data_ = scales.data + first * sizeof(float);
-    offset_ = (scales.indexOf(firstRow + lesser(thread, rows - 1), k / kScaledDepth, batch) - first) *
-              sizeof(float);
+    offset_ = (indexAt(firstRow + lesser(thread, window.rows - 1)) - first) * sizeof(float);
   }
 
   GEMMLT_DEVICE void fetchLast(uint32_t step, uint32_t depth) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/amd/arch/hardware.hpp"
+#include "kernels/common/gate.hpp"
 
 namespace gemmlt::amd {
 
@@ -23,8 +24,13 @@ struct Shape {
   int waveSize;
   int stages;  // K steps held in LDS: 1 or 2. One more is on its way, in registers.
   bool streamK;
-  bool directToLds;  // Loads bypass the registers, so the step on its way has one of the stages.
+  bool directToLds;    // Loads bypass the registers, so the step on its way has one of the stages.
+  bool gated = false;  // It takes the rows of A in the order of Gate::rowAt, and the layout is TN.
+  bool outScales = false;
 
+  constexpr Gating gating() const {
+    return outScales ? Gating::outScales : gated ? Gating::plain : Gating::none;
+  }
   constexpr bool boosts() const { return products == Products::boosted || products == Products::split; }
   constexpr bool widensWeights() const { return weights != input; }
   // The weights that a thread loads at once: a chunk, or fewer if that gives every thread some.

@@ -8,6 +8,11 @@
 
 namespace gemmlt::amd {
 
+template <Shape kShape, class Index>
+GEMMLT_DEVICE Index rowOfA(const GemmArguments& gemm, Index place) {
+  return kShape.gated ? gemm.gate().rowAt(place) : place;
+}
+
 // A thread loads runs: the weights of one row that a single load brings, with their scales and zero point. k
 // is a multiple of a run. One that lies outside the matrix loads zeros, which widen to finite values.
 template <Shape kShape, class Element>
@@ -37,8 +42,9 @@ class WeightReader {
         row_(thread / kRunsOfRow),
         depth_(thread % kRunsOfRow * kRun) {
     const BlockScales& scales = gemm.blockScalesA;
-    const int64_t firstRow = int64_t{tile.row} * kShape.tileM;
-    const auto rows = static_cast<uint32_t>(lesser<int64_t>(gemm.m - firstRow, kShape.tileM));
+    const int64_t firstPlace = int64_t{tile.row} * kShape.tileM;
+    const int64_t firstRow = rowOfA<kShape>(gemm, firstPlace);
+    const auto rows = static_cast<uint32_t>(lesser<int64_t>(gemm.m - firstPlace, kShape.tileM));
     const std::byte* ofMatrix = scales.data + tile.batch * scales.batchStride * kScaleBytes;
     codes_ = gemm.a.data + gemm.a.indexOf(0, firstRow, tile.batch) / (8 / kBits);
     scales_ = ofMatrix + firstRow * scales.lineStride * kScaleBytes;
@@ -46,14 +52,16 @@ class WeightReader {
     hasScales_ = scales.data != nullptr;
     hasZeroPoints_ = scales.zeroPoints;
     flip_ = gemm.unsignedA ? 0 : 0x88888888;
+    oddRow_ = rowOfA<kShape>(gemm, row_) % 2;
 
     const auto ldBytes = static_cast<uint32_t>(gemm.a.ld / (8 / kBits));
     const auto blocks = static_cast<uint32_t>(scales.lineStride);
     const uint32_t block = depth_ >> depthShift_;
     GEMMLT_UNROLL
     for (int i = 0; i < kRuns; ++i) {
-      const uint32_t row = row_ + i * kRowsAtOnce;
-      const auto ifInside = [&](uint32_t offset) { return row < rows ? offset : kOutsideBuffer; };
+      const uint32_t place = row_ + i * kRowsAtOnce;
+      const uint32_t row = rowOfA<kShape>(gemm, place);
+      const auto ifInside = [&](uint32_t offset) { return place < rows ? offset : kOutsideBuffer; };
       offsets_[i] = {ifInside(row * ldBytes + depth_ * kBits / 8),
                      ifInside((row * blocks + block) * kScaleBytes),
                      ifInside((row / 8 * blocks + block) * kWordBytes + row % 8 / 2)};
@@ -139,7 +147,7 @@ class WeightReader {
   GEMMLT_DEVICE Widen widenerOf(const Held& held, int chunk) const {
     if constexpr (kWeights == DataType::i4) {
       const uint32_t scale = held.scales[0] | (hasScales_ ? 0 : Element(1.0F).bits);
-      const uint32_t zeroPoint = (held.zeroPoint >> row_ % 2 * 4 ^ (hasZeroPoints_ ? flip_ : 8)) & 15;
+      const uint32_t zeroPoint = (held.zeroPoint >> oddRow_ * 4 ^ (hasZeroPoints_ ? flip_ : 8)) & 15;
       return {bitCast<Element>(static_cast<uint16_t>(scale)), zeroPoint};
     } else if constexpr (kWeights == DataType::e2m1) {
       return Widen(scaleOfFp4(held.scales[chunk / 2], depthShift_));
@@ -159,6 +167,7 @@ class WeightReader {
   bool hasScales_;
   bool hasZeroPoints_;
   uint32_t row_;
+  uint32_t oddRow_;  // Whether all its rows of A are.
   uint32_t depth_;
   Offsets offsets_[kRuns];
   Held held_[kRuns];
@@ -211,7 +220,7 @@ class AnyWeightReader {
     if (depth_ >= depth) return;
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i)
-      held_[i] = weights.load(lesser(first + i * kRowsAtOnce, gemm.m - 1), k + depth_);
+      held_[i] = weights.load(rowOfA<kShape>(gemm, lesser(first + i * kRowsAtOnce, gemm.m - 1)), k + depth_);
   }
 
   const GemmArguments* gemm_;

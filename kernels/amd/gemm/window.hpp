@@ -3,6 +3,7 @@
 
 #include "kernels/amd/arch/wave.hpp"
 #include "kernels/common/addressing.hpp"
+#include "kernels/common/gate.hpp"
 
 namespace gemmlt::amd {
 
@@ -16,10 +17,13 @@ struct Window {
   bool alongK;      // K is contiguous.
   bool swizzled;    // Only along K.
   int elementBytes;
+  bool gated = false;  // Its rows are then places in the order of `gate`. They lie along K, not swizzled.
+  Gate gate{};
 
   // Along K: from `data` to a byte of a row.
   template <class Offset = uint32_t>
   GEMMLT_DEVICE Offset offsetOf(uint32_t row, uint32_t byte) const {
+    if (gated) return gate.rowAt(row) * static_cast<Offset>(ldBytes) + byte;
     const uint32_t inBundle = swizzled ? row % kBundleRows : 0;
     return (row - inBundle) * static_cast<Offset>(ldBytes) + inBundle * kChunkBytes +
            byte / kChunkBytes * chunkStride() + byte % kChunkBytes;

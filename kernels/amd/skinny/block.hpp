@@ -28,7 +28,9 @@ class Block {
     const uint32_t lineBytes = roundUp(static_cast<uint32_t>(gemm.k) * kElementBytes, kChunkBytes);
     const Wave me = currentWave();
     const Operands operands{
-        Window(gemm.a, kElementBytes, whole.firstRow, whole.rows, tile.batch, lineBytes, me.lane),
+        kShape.gated
+            ? Window(gemm, kElementBytes, whole.firstRow, whole.rows, tile.batch, lineBytes, me.lane)
+            : Window(gemm.a, kElementBytes, whole.firstRow, whole.rows, tile.batch, lineBytes, me.lane),
         Window(gemm.b, kElementBytes, whole.firstColumn, whole.columns, tile.batch, lineBytes, me.lane),
         lineBytes, work.steps};
 

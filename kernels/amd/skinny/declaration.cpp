@@ -129,9 +129,16 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
 }  // namespace
 
 std::vector<Recipe> declareSkinny(const LogicValue& line, const Target& target) {
-  line.allowKeys({"family", "types", "rows", "narrowest", "waves"});
+  line.allowKeys({"family", "types", "rows", "narrowest", "waves", "gated"});
   std::vector<Recipe> recipes;
-  for (const TypeSet& types : typeSetsOf(line)) recipes.push_back(recipeOf(line, target, types));
+  for (const TypeSet& types : typeSetsOf(line)) {
+    recipes.push_back(recipeOf(line, target, types));
+    if (!line.flag("gated") || !isForLayers(types)) continue;
+    Recipe twin = gatedTwinOf(recipes.back());
+    twin.flags.front() += ",.gated=true";
+    twin.kernel.limits.maxGateBytes = amd::kMaxWindowBytes;
+    recipes.push_back(std::move(twin));
+  }
   return recipes;
 }
 

@@ -14,7 +14,7 @@ extern "C" __attribute__((global, amdgpu_flat_work_group_size(kShape.threads(), 
 GEMMLT_KERNEL_NAME(GemmArguments) {
   // No named cast changes the address space.
   const auto* launch = (const GemmArguments*)__builtin_amdgcn_kernarg_segment_ptr();
-  grid::TileLoop<Block<kShape>, Block<kShape>::Written>::run(
+  grid::TileLoop<Block<kShape>, Block<kShape>::Written, kShape.gated ? Gating::plain : Gating::none>::run(
       *launch, afresh(launch)->schedule.workerOf(workgroupIndex()), {});
 }
 

@@ -28,13 +28,13 @@ struct Layout : AccLayout<Acc, kShape.waves * kBlock, kTileN, kShape.waves, 1> {
   using Wave = UnalignedWave<kShape.waves>;
 
   // The fewest rows with which the schedule's tiles cover m. This is ceilDiv, by bisection, as the hardware
-  // has no division.
+  // has no division. Under a gate it is even, which may leave the last tiles with no rows.
   GEMMLT_DEVICE static uint32_t heightOf(const GemmArguments& gemm) {
     uint32_t tooFew = 0;
     GEMMLT_UNROLL
     for (uint32_t more = kShape.tileM / 2; more > 0; more /= 2)
       tooFew += int64_t{tooFew + more} * gemm.schedule.order.rows < gemm.m ? more : 0;
-    return tooFew + 1;
+    return kShape.gated ? (tooFew | 1) + 1 : tooFew + 1;
   }
 
   // The part of D that the whole workgroup computes.

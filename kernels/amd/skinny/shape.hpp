@@ -17,9 +17,10 @@ struct Shape {
   int tileM;           // A launch may give its tiles fewer rows.
   int waves;           // They take turns along K.
   int waveSize;
-  int simds;       // In a compute unit.
-  int laneChunks;  // Of each operand, that a lane gives to one product.
-  int stages;      // K steps that a wave has registers for. All but one are always in flight.
+  int simds;           // In a compute unit.
+  int laneChunks;      // Of each operand, that a lane gives to one product.
+  int stages;          // K steps that a wave has registers for. All but one are always in flight.
+  bool gated = false;  // It takes the rows of A in the order of Gate::rowAt.
 
   constexpr Features fastFeatures() const {
     return fastFeaturesOf(input).add(Feature::vectorScales, floatEpilogue);

@@ -25,6 +25,17 @@ class Window {
                          (lines - 1) * ldBytes_ + lineBytes)),
         myLine_(lane % kBlock / kQuad * ldBytes_) {}
 
+  // Of A under a gate. Gate rows past the tile's lie inside the buffer, so `load` leaves them out itself.
+  GEMMLT_DEVICE Window(const GemmArguments& gemm, int elementBytes, uint32_t firstPlace, int places,
+                       uint32_t batch, uint32_t lineBytes, uint32_t lane)
+      : Window(gemm.a, elementBytes, gemm.gate().rowAt(firstPlace),
+               gemm.gate().rowAt(greater(places, 1) - 1) + 1, batch, lineBytes, lane) {
+    const int myPlace = lane % kBlock / kQuad;
+    myLine_ = gemm.gate().rowAt(myPlace) * ldBytes_;
+    setLines_ = gemm.gate().rowAt(kLoadLines);
+    placesLeft_ = places - myPlace;
+  }
+
   // The chunk at that byte of the lane's line, in the nth set of kLoadLines lines.
   template <Use kUse>
   GEMMLT_DEVICE Chunk load(int nth, uint32_t byte) const {
@@ -33,7 +44,9 @@ class Window {
 #else
     constexpr int kNonTemporal = 2;
 #endif
-    return __builtin_amdgcn_raw_buffer_load_b128(buffer_, myLine_ + byte + nth * kLoadLines * ldBytes_, 0,
+    const uint32_t outside = nth * kLoadLines < placesLeft_ ? 0 : kOutsideBuffer;
+    return __builtin_amdgcn_raw_buffer_load_b128(buffer_,
+                                                 (myLine_ + byte + nth * setLines_ * ldBytes_) | outside, 0,
                                                  kUse == Use::once ? kNonTemporal : 0);
   }
 
@@ -41,6 +54,8 @@ class Window {
   uint32_t ldBytes_;
   __amdgpu_buffer_rsrc_t buffer_;
   uint32_t myLine_;
+  uint32_t setLines_ = kLoadLines;
+  int placesLeft_ = INT32_MAX;
 };
 
 // What a lane needs to know of a tile's operands.

@@ -9,6 +9,7 @@
 //
 // Wave is the vendor's: amd::Wave or nvidia::Warp. It is a Team of joinPartials, and also has
 //   sync()                    orders the lanes' accesses to shared memory
+//   syncWorkgroup()           and those of all waves, where a kernel has out scales
 //   raise(maximum, value)     takes every lane's value into an atomic maximum, if there is one
 //   loadVector, storeVector   move whole chunks of C and D
 //   kStripeBytes              what a lane has registers to finish at once under the full epilogue

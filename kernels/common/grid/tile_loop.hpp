@@ -1,5 +1,5 @@
 // The grid layer: a worker takes its share of tiles and K ranges, joins partial accumulators, and writes D.
-// Each wave does so for its own part of a tile, so nothing here needs a barrier.
+// Each wave does so for its own part of a tile, so only out scales need a barrier.
 //
 // The block layer is any type with
 //   Layout                     see layout.hpp
@@ -10,15 +10,18 @@
 //   currentWave()              the caller's Layout::Wave
 //   staging(wave)              kStagingBytes of shared memory, for that wave's writers
 //
-// If Written is another layout, of floats, integer sums are converted to it once they are whole.
+// If Written is another layout, of floats, integer sums are converted to it once they are whole. Under a
+// gate, the block layer takes the rows of A in the order of Gate::rowAt.
 #pragma once
 
 #include "kernels/common/grid/fast_writer.hpp"
 #include "kernels/common/grid/full_writer.hpp"
+#include "kernels/common/grid/gated_writer.hpp"
+#include "kernels/common/grid/quantising_writer.hpp"
 
 namespace gemmlt::grid {
 
-template <class Block, class Written = typename Block::Layout>
+template <class Block, class Written = typename Block::Layout, Gating kGating = Gating::none>
 class TileLoop {
   using Layout = typename Block::Layout;
   using Wave = typename Layout::Wave;
@@ -74,7 +77,11 @@ class TileLoop {
 
   GEMMLT_DEVICE static void write(const GemmArguments& gemm, TilePosition tile, std::byte* staging, Wave wave,
                                   typename Written::Accumulators& acc) {
-    if (Fast::serves(gemm, tile, wave.wave)) {
+    if constexpr (kGating == Gating::outScales) {
+      QuantisingWriter<Written, kStagingBytes>::write(gemm, tile, staging, wave, acc);
+    } else if constexpr (kGating == Gating::plain) {
+      GatedWriter<Written>::write(gemm, tile, staging, wave, acc);
+    } else if (Fast::serves(gemm, tile, wave.wave)) {
       Fast(gemm, staging, wave).write(tile, acc);
     } else {
       Full(gemm, staging, wave).write(tile, acc);

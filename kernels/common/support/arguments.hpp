@@ -118,6 +118,9 @@ struct RecomputingArguments {
 struct GroupKernel {
   uint64_t maxLdBytes;
   uint32_t alignment;  // Bytes, of their addresses, their leading dimensions and their stored rows.
+  // See KernelLimits. They demand nothing unless there is a gate.
+  uint32_t gateMultiple = 1;
+  uint32_t maxGateBytes = 0;
 };
 
 // How a kernel cuts a group into tiles.
@@ -170,6 +173,7 @@ struct GroupRules {
   bool handsOver;
   bool marksRefused;  // With no status pointer, NaN in its D shows that a group was refused.
   uint8_t outputBits;
+  bool gated;
   bool scaleDPerGroup;
   GroupScales scalesA;
   GroupScales scalesB;

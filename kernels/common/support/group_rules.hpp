@@ -134,8 +134,15 @@ GEMMLT_SHARED_CODE ColumnRuns runsOf(GroupInput input, const Group& group, const
 }
 
 GEMMLT_SHARED_CODE ColumnRuns outputOf(const Group& group, const GroupRules& rules) {
-  return GroupMatrix{group.d, group.m, group.n, group.ldd, rules.outputBits}.runs(
-      all(lesser(group.m, group.n) > 0, greater(group.m, group.n) <= rules.maxSize));
+  return GroupMatrix{group.d, rules.gated ? group.m >> 1 : group.m, group.n, group.ldd, rules.outputBits}
+      .runs(all(lesser(group.m, group.n) > 0, greater(group.m, group.n) <= rules.maxSize,
+                implies(rules.gated, (group.m & 1) == 0)));
+}
+
+GEMMLT_SHARED_CODE bool gateSuits(const GroupMatrix& a, const GroupKernel& kernel) {
+  const uint64_t reach = Gate::reachOfTile(a.columns) * uint64_t{static_cast<uint32_t>(a.bytesIn(a.ld))};
+  return all((a.columns & (kernel.gateMultiple - 1)) == 0,
+             implies(kernel.maxGateBytes != 0, reach <= kernel.maxGateBytes));
 }
 
 // Of an empty group only the sizes are checked.
@@ -155,7 +162,8 @@ GEMMLT_SHARED_CODE GroupTiles tilesOf(const Group& group, const GemmArguments& l
     if (!isRead(input, group, anew)) continue;
     const GroupMatrix matrix = matrixOf(input, group, launch, anew);
     computed = all(computed, matrix.isLegal());
-    planned = all(planned, implies(input <= GroupInput::b, matrix.suits(anew.planned)));
+    planned = all(planned, implies(input <= GroupInput::b, matrix.suits(anew.planned)),
+                  implies(input == GroupInput::a, gateSuits(matrix, anew.planned)));
     writable = all(writable, !shareAByte(d, runsOf(input, group, launch, anew)));
   }
   computed = all(computed, implies(!planned, rules.handsOver));
@@ -193,8 +201,12 @@ GEMMLT_SHARED_CODE void pointExtras(Extras& own, const GroupArguments& arguments
   }
   if (shared.betaPerBatch) own.beta = shared.beta + index * sizeof(float);
   if (arguments.rules.scaleDPerGroup) own.scaleD = shared.scaleD + index;
+  const GroupArrays& arrays = arguments.arrays;
+  if (shared.outScales.data != nullptr && group.n > 0) {
+    own.outScales.data = shared.outScales.at(group.m, 0, arrays.stack.startOf(index),
+                                             arrays.stack.form == Stacking::counts ? index : 0);
+  }
   if (shared.gatheredIndices != nullptr && group.n > 0) {
-    const GroupArrays& arrays = arguments.arrays;
     own.gatheredIndices = shared.gatheredIndices + arrays.stack.startOf(index) +
                           (arrays.stack.form == Stacking::counts ? index * arrays.shared.n : 0);
   }

@@ -142,6 +142,7 @@ support::GroupRules rulesOf(const Problem& problem, const GroupArrays& arrays, c
   rules.marksRefused = problem.groupsOnDevice && arrays.status == nullptr;
   rules.maxDepth = static_cast<int32_t>(scalesIntegerSums(problem.types) ? kMaxIntegerDepth : INT32_MAX);
   rules.outputBits = bitsIn(launch.outputType);
+  rules.gated = problem.gated();
   rules.scaleDPerGroup = problem.scaleDPerGroup;
   if (given(arrays.scaleA, arrays.shared.scaleA))
     rules.scalesA = {problem.scaleA, static_cast<bool>(problem.scaleStridesA)};
@@ -170,6 +171,10 @@ void addKernels(support::GroupRules& rules, const Problem& problem, const Plan& 
   rules.maxTiles = static_cast<uint32_t>((kMaxCount - kMaxGrid) / problem.batch);
   rules.planned = {.maxLdBytes = static_cast<uint64_t>(limits.maxLdBytes),
                    .alignment = static_cast<uint32_t>(greater(limits.alignment, rowBytes))};
+  if (problem.gated()) {
+    rules.planned.gateMultiple = limits.gateMultiple;
+    if (!problem.interleavedGate) rules.planned.maxGateBytes = limits.maxGateBytes;
+  }
   rules.plannedTiling = tilingOf(plan, catalog, device);
   rules.generalTiling = tilingOf(general.value_or(plan), catalog, device);
   rules.handsOver = general.has_value();
@@ -277,6 +282,13 @@ support::GroupArguments groupArguments(const Problem& problem, const Operands& o
     const Group group = arrays.at(index);
     if (!support::tilesOf(group, launch, arguments.rules).refused) continue;
     const support::GroupRules& rules = arguments.rules;
+    if (problem.gated() && rules.planned.maxGateBytes != 0 &&
+        __int128{group.lda} * bitsOf(problem.types.a) / 8 * Gate::reachOfTile(group.m) >
+            rules.planned.maxGateBytes) {
+      fail(kUnsupported,
+           "group {} has m = {} and lda = {}, but {} needs a tile's gate and up rows within {} bytes", index,
+           group.m, group.lda, plan.solution->name, rules.planned.maxGateBytes);
+    }
     fail(kUnsupported,
          "group {} has m = {}, n = {}, k = {}, lda = {} and ldb = {}, but {} takes sizes up to {}, lda and "
          "ldb up to {} bytes and {} tiles in a group",

@@ -302,6 +302,32 @@ GEMMLT_DEVICE void multicastBox(const TensorMap& map, BoxOrigin from, Shared to,
       : "memory");
 }
 
+// These two are for a map with two more dimensions inside its columns, of which a box takes all.
+GEMMLT_DEVICE void prefetchNestedBox(const TensorMap& map, BoxOrigin from, CachePolicy policy) {
+  asm volatile(
+      "cp.async.bulk.prefetch.tensor.5d.L2.global.L2::cache_hint [%0, {%1, 0, 0, %2, %3}], %4;" ::"l"(&map),
+      "r"(from.row), "r"(from.column), "r"(from.batch), "l"(static_cast<uint64_t>(policy)));
+}
+
+GEMMLT_DEVICE void loadNestedBox(const TensorMap& map, BoxOrigin from, Shared to, Barrier arrived,
+                                 CachePolicy policy, uint32_t ranks) {
+  if (ranks == 0) {
+    asm volatile(
+        "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint "
+        "[%0], [%1, {%2, 0, 0, %3, %4}], [%5], %6;" ::"r"(to.address),
+        "l"(&map), "r"(from.row), "r"(from.column), "r"(from.batch), "r"(arrived.at.address),
+        "l"(static_cast<uint64_t>(policy))
+        : "memory");
+  } else {
+    asm volatile(
+        "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+        ".L2::cache_hint [%0], [%1, {%2, 0, 0, %3, %4}], [%5], %7, %6;" ::"r"(to.address),
+        "l"(&map), "r"(from.row), "r"(from.column), "r"(from.batch), "r"(arrived.at.address),
+        "l"(static_cast<uint64_t>(policy)), "h"(static_cast<uint16_t>(ranks))
+        : "memory");
+  }
+}
+
 // Of an im2col map: a box of output pixels from `window` on, each with one tap's run of channels.
 GEMMLT_DEVICE void loadPixels(const TensorMap& map, const ConvolutionView::Window& window,
                               const ConvolutionView::Tap& tap, Shared to, Barrier arrived, uint32_t ranks) {

@@ -107,9 +107,31 @@ GEMMLT_SHARED_CODE CachePolicy policyFor(const GemmArguments& gemm, const Matrix
   return passes ? CachePolicy::evictFirst : CachePolicy::normal;
 }
 
+// The scales and zero points of interleaved 4-bit weights cannot be dealt out in runs, so those rows stay as
+// they are.
+GEMMLT_SHARED_CODE bool keepsInterleaved(const GemmArguments& gemm) {
+  return gemm.extras.interleavedGate && hasBits<4>(gemm.typeA);
+}
+
+// Under a gate, A's tensor map has three dimensions for its rows: within a run, from the gate rows to the up
+// rows, and from one such pair of runs to the next. These are their strides, in rows.
+struct GateStrides {
+  uint32_t inRun;
+  uint32_t up;
+  uint32_t pair;
+
+  GEMMLT_SHARED_CODE static GateStrides of(const GemmArguments& gemm) {
+    if (keepsInterleaved(gemm)) return {1, kGateRun, 2 * kGateRun};
+    const Gate gate = gemm.gate();
+    return {gate.step, gate.up, gate.step * kGateRun};
+  }
+};
+
 GEMMLT_SHARED_CODE StorePath storePathOf(const GemmArguments& gemm, Epilogues unrolled) {
-  if (!unrolled.serve(gemm.needs())) return StorePath::rolled;
   const int bytes = bytesOf(gemm.outputType);
+  const bool gated = isGate(gemm.activation);
+  if (gated ? gemm.features.has(Feature::other) || bytes != 2 : !unrolled.serve(gemm.needs()))
+    return StorePath::rolled;
   const auto describable = [&](const auto& matrix) {
     return matrix.data == nullptr ||
            (matrix.ld != 0 && greater(matrix.ld, matrix.stride) <= kMaxTmaStrideBytes / bytes);
@@ -117,12 +139,13 @@ GEMMLT_SHARED_CODE StorePath storePathOf(const GemmArguments& gemm, Epilogues un
   const MatrixRef<std::byte>& aux = gemm.extras.aux;
   const auto auxStarts = reinterpret_cast<uintptr_t>(aux.data) | (aux.ld | aux.stride) * bytes;
   // A store that is clipped inside a chunk would write the whole chunk.
-  if (gemm.outputAlignment == kChunkBytes && (gemm.m * bytes | auxStarts) % kChunkBytes == 0 &&
+  if (gemm.outputAlignment == kChunkBytes && (gemm.rowsOfD() * bytes | auxStarts) % kChunkBytes == 0 &&
       greater(gemm.m, gemm.n) <= kMaxTmaSize && describable(gemm.d) && describable(gemm.c) &&
       describable(aux)) {
     return StorePath::tma;
   }
-  return bytes == 2 && gemm.c.data == nullptr && aux.data == nullptr ? StorePath::shifted : StorePath::rolled;
+  return bytes == 2 && !gated && gemm.c.data == nullptr && aux.data == nullptr ? StorePath::shifted
+                                                                               : StorePath::rolled;
 }
 
 // Of the box that crosses an operand's edge: its lines if the operand lies along K, and otherwise the

@@ -108,6 +108,15 @@ void checkFeatures(const LogicValue& line, const wgmma::Shape& shape) {
   // A consumer waits for its next stage before it releases the one that it has.
   if (shape.slicedK && (shape.stages % shape.consumers != 0 || shape.stages < 2 * shape.consumers))
     line.refuse("sliced_k needs as many stages for each consumer, and at least two");
+  // One consumer must have all the rows of its tokens, and stage them at once.
+  if (shape.outScales && (!shape.tma || narrows ||
+                          (shape.exchanged ? shape.consumerRows() : shape.tileN) > wgmma::kInstructionRows ||
+                          (!shape.exchanged && shape.consumers != 1))) {
+    line.refuse(
+        "out_scales needs the tma family, no narrowest, up to {} of N for a consumer, and only one unless "
+        "the tile is exchanged",
+        wgmma::kInstructionRows);
+  }
   if (wideBlocks && !line.flag("block_scales")) line.refuse("wide_blocks needs block_scales");
   if (shape.blockScaled() && shape.input != wgmma::Input::fp8) line.refuse("block_scales needs FP8 inputs");
   if (shape.convolves && (shape.input != wgmma::Input::half || shape.weightBits != 0))
@@ -156,7 +165,9 @@ wgmma::Shape shapeOf(const LogicValue& line) {
       .grouped = line.flag("grouped"),
       .convolves = line.flag("convolution"),
       .exchanged = exchanged,
-      .narrowest = narrowest != nullptr ? narrowest->integer(kInstructionColumnStep, width) : width};
+      .narrowest = narrowest != nullptr ? narrowest->integer(kInstructionColumnStep, width) : width,
+      .gated = line.flag("out_scales"),
+      .outScales = line.flag("out_scales")};
   checkFeatures(line, shape);
   if (shape.pingPong && shape.consumers != 2) line.refuse("ping_pong needs 2 consumers");
   const int rowStep = shape.teams() * wgmma::kInstructionRows;
@@ -219,6 +230,7 @@ std::string parametersOf(const Kernel& kernel, const wgmma::Shape& shape) {
   if (shape.exchanged) text += "_EX";
   if (shape.blockScaling == wgmma::BlockScaling::wideBlocks) text += "_WB";
   if (shape.weightBits != 0) text += "_DQ";
+  if (shape.outScales) text += "_OS";
   return text + fmt::format("_S{}", shape.stages);
 }
 
@@ -233,10 +245,11 @@ std::string initialiserOf(const wgmma::Shape& shape) {
   return fmt::format(
       ".input=Input({}),.tma={},.tileM={},.tileN={},.tileK={},.consumers={},.pingPong={},.slicedK={},"
       ".stages={},.blockScaling=BlockScaling({}),.weightBits={},.floatEpilogue={},.grouped={},.convolves={},"
-      ".exchanged={},.narrowest={}",
+      ".exchanged={},.narrowest={},.gated={},.outScales={}",
       static_cast<int>(shape.input), shape.tma, shape.tileM, shape.tileN, shape.tileK, shape.consumers,
       shape.pingPong, shape.slicedK, shape.stages, static_cast<int>(shape.blockScaling), shape.weightBits,
-      shape.floatEpilogue, shape.grouped, shape.convolves, shape.exchanged, shape.narrowest);
+      shape.floatEpilogue, shape.grouped, shape.convolves, shape.exchanged, shape.narrowest, shape.gated,
+      shape.outScales);
 }
 
 // Returns their definitions.
@@ -260,10 +273,19 @@ std::string inputTagOf(const wgmma::Shape& shape) {
   return std::string(shape.floatEpilogue ? "_W8A8" : kTags.at(static_cast<size_t>(shape.input)));
 }
 
+// It adds the compact entry points to the kernel.
+std::vector<std::string> flagsOf(Kernel& kernel, const wgmma::Shape& shape) {
+  std::string widths;
+  for (int width = shape.narrowest; width <= shape.width(); width += shape.widthStep())
+    widths += fmt::format("GEMMLT_WIDTH({})", shape.instructionColumns(width));
+  return {define("GEMMLT_SHAPE", initialiserOf(shape)), define("GEMMLT_WIDTHS", widths),
+          define("GEMMLT_COMPACT_ENTRIES", addCompactEntries(kernel, shape))};
+}
+
 Recipe recipeOf(const LogicValue& line, const Target& target) {
   line.allowKeys({"family", "types", "layouts", "stream_k", "tile", "consumers", "ping_pong", "sliced_k",
                   "stages", "clusters", "block_scales", "wide_blocks", "weights", "grouped", "convolution",
-                  "exchanged", "narrowest"});
+                  "exchanged", "narrowest", "gated", "out_scales"});
   const wgmma::Shape shape = shapeOf(line);
 
   Recipe recipe;
@@ -310,13 +332,8 @@ Recipe recipeOf(const LogicValue& line, const Target& target) {
       specialise({.name = fmt::format("{}{}_{}", target.name, inputTagOf(shape), parameters), .cluster = {}})
           .name;
 
-  std::string widths;
-  for (int width = shape.narrowest; width <= shape.width(); width += shape.widthStep())
-    widths += fmt::format("GEMMLT_WIDTH({})", width);
-
   recipe.source = "nvidia/wgmma/gemm.cu";
-  recipe.flags = {define("GEMMLT_SHAPE", initialiserOf(shape)), define("GEMMLT_WIDTHS", widths),
-                  define("GEMMLT_COMPACT_ENTRIES", addCompactEntries(kernel, shape))};
+  recipe.flags = flagsOf(kernel, shape);
 
   for (const TypeSet& types : typeSetsOf(line)) {
     for (const Layout layout : layoutsOf(line)) {
@@ -337,7 +354,34 @@ Recipe recipeOf(const LogicValue& line, const Target& target) {
       }
     }
   }
+  if (shape.outScales) giveOutScales(line, recipe);
   return recipe;
+}
+
+Recipe gatedRecipeOf(const LogicValue& line, const Recipe& plain) {
+  constexpr int kPair = 2 * wgmma::kGateRun;
+  wgmma::Shape shape = shapeOf(line);
+  shape.gated = true;
+  if (shape.convolves || !isForLayers(plain.solutions.front().types))
+    line.refuse("gated needs a matmul of inputs of at most 16 bits, with a D of floats");
+  if (shape.exchanged && (shape.narrowest != shape.width() || (shape.grouped && shape.width() % 128 != 0)))
+    line.refuse(
+        "an exchanged tile that is gated cannot narrow, and for groups needs an M that is a multiple of 128");
+  for (const Extent3 cluster : clustersOf(line, shape)) {
+    if (shape.tileM % (cluster.n * kPair) != 0)
+      line.refuse("gated needs the cluster {} to share the tile's rows out in sixteens", nameOf(cluster));
+  }
+  Recipe twin = gatedTwinOf(plain);
+  Kernel& kernel = twin.kernel;
+  kernel.compactEntries.clear();
+  kernel.sharedBytes = shape.sharedBytes();
+  kernel.storeBufferBytes = shape.bufferBytes();
+  if (kernel.sharedBytes > kMaxSharedBytes)
+    line.refuse("gated leaves no room in shared memory for more scales");
+  // No run of rows that share a scale may straddle the two halves.
+  if (shape.tma) kernel.limits.gateMultiple = std::max(kPair, shape.exchanged ? shape.scaleRun() : 1);
+  twin.flags = flagsOf(kernel, shape);
+  return twin;
 }
 
 // Runs before every grouped kernel.
@@ -356,6 +400,8 @@ Recipe groupMapsRecipe(const Target& target) {
 std::vector<Recipe> declareWgmma(const LogicValue& line, const Target& target) {
   if (!target.architecture.wgmma) line.refuse("this family needs wgmma, which {} lacks", target.name);
   std::vector recipes{recipeOf(line, target)};
+  if (line.flag("gated") && !recipes.front().solutions.empty())
+    recipes.push_back(gatedRecipeOf(line, recipes.front()));
   if (recipes.front().kernel.groupBytes != 0) recipes.push_back(groupMapsRecipe(target));
   return recipes;
 }

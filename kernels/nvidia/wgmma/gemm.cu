@@ -1,8 +1,10 @@
 // Grid layer: the persistent, warp-specialised GEMM. Warpgroup 0 fills a ring of stages; the others multiply
 // out of it and store. Both sides walk the same list of work, so the loads run ahead into the next tile.
 #include "kernels/nvidia/wgmma/cluster_sum.cuh"
+#include "kernels/nvidia/wgmma/gated_store.cuh"
 #include "kernels/nvidia/wgmma/general_loader.cuh"
 #include "kernels/nvidia/wgmma/main_loop.cuh"
+#include "kernels/nvidia/wgmma/quantising_store.cuh"
 #include "kernels/nvidia/wgmma/queue.cuh"
 #include "kernels/nvidia/wgmma/rolled_store.cuh"
 #include "kernels/nvidia/wgmma/scale_loaders.cuh"
@@ -198,11 +200,12 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
       continue;
     }
     if (!kShape.grouped) waitForPreviousKernel();  // A queue of groups has waited already.
-    // The main loop hides their latency. An exchanged tile's bias would hold too many registers meanwhile.
+    // The main loop hides their latency, where it has the registers to hold the bias meanwhile.
+    constexpr bool kLateBias = kExchanged || (kShape.gated && !kShape.tma);
     TileBias bias{};
-    if (!kExchanged) bias = TileBias::load(gemm, path(), tile, consumer);
+    if (!kLateBias) bias = TileBias::load(gemm, path(), tile, consumer);
     if (isUnrolled(path())) {
-      TmaStore::prefetchVectors(gemm, tile, consumer);
+      TileFactors<>::prefetchVectors(gemm, tile, consumer);
       if (!kCompact) TmaStore::prefetchC(gemm, tma, tile, consumer);
     }
     __syncwarp();
@@ -224,12 +227,18 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
       if (!joinPartials<WarpgroupTeam::kReadAtOnce>(team, gemm.schedule, gemm.fixup, worker, work.tile, acc))
         continue;
       // Again, as the fix-up needs every register.
-      if (!kExchanged) bias = TileBias::load(gemm, path(), tile, consumer);
+      if (!kLateBias) bias = TileBias::load(gemm, path(), tile, consumer);
     }
-    if (kExchanged) bias = TileBias::load(gemm, path(), tile, consumer);
+    if (kLateBias) bias = TileBias::load(gemm, path(), tile, consumer);
     TmaStore unrolled(variant.output, gemm, tma, launch.rest, shared, consumer, bias, staging);
     asValues(acc, [&](Values& values) __attribute__((always_inline)) {
-      if constexpr (kCompact) {
+      if constexpr (kShape.gated) gate<kCompact>(gemm, consumer, tile, bias, values);
+      if constexpr (kShape.outScales) {
+        QuantisingStore(gemm, shared, consumer, tile).store(values);
+      } else if constexpr (kShape.gated) {
+        GatedStore<kCompact>(gemm, tma, launch.rest, shared, consumer, tile)
+            .store(variant.output, staging, values);
+      } else if constexpr (kCompact) {
         unrolled.storeCompact(tile, values);
       } else if (isUnrolled(tma.path)) {
         unrolled.store(tile, values);

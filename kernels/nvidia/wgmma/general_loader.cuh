@@ -79,6 +79,32 @@ class BlockInFlight {
     }
   }
 
+  // A under a gate.
+  GEMMLT_DEVICE void gatherPairs(const GemmArguments& gemm, const MatrixRef<const std::byte>& a,
+                                 uint32_t batch, int64_t place, int64_t depth) {
+    transposes_ = false;
+    widens_ = kInput == Input::half && gemm.typeA == DataType::e4m3;
+    // A warp's rows are all gate rows or all up rows, so they lie evenly.
+    const int64_t mine = place + warp();
+    const int64_t first = a.indexOf(depth, rowOfA(gemm, mine), batch);
+    const int64_t pitch = a.ld * gemm.gate().step * (kWarps / 2);
+    const auto places =
+        static_cast<int>(greater<int64_t>(0, lesser<int64_t>(gemm.m - mine, kInstructionRows)));
+    int left[kPerWord];
+    each<kPerWord>([&](int part) { left[part] = depth + lane() * kPerWord + part < gemm.k ? places : 0; });
+    const auto readAs = [&]<class Stored>(Stored) {
+      const Stored* element = reinterpret_cast<const Stored*>(a.data) + first + lane() * kPerWord;
+      __builtin_assume(__isGlobal(element));
+      GEMMLT_UNROLL
+      for (int word = 0; word < kWords; ++word, element += pitch) {
+        GEMMLT_UNROLL
+        for (int part = 0; part < kPerWord; ++part)
+          keep(word, part, word * kWarps < left[part] ? element[part] : 0);
+      }
+    };
+    widens_ ? readAs(uint8_t{}) : readAs(Element{});
+  }
+
   // Weights of any format, widened to the type of B.
   template <class Activation>
   GEMMLT_DEVICE static void widen(const GemmArguments& gemm, uint32_t batch, int64_t line, int64_t depth,
@@ -91,7 +117,8 @@ class BlockInFlight {
       const auto rowOf = [&](int i) { return first + i / 2 * kWarps; };
       typename Weights<Activation>::Stored stored[kAtOnce];
       each<kAtOnce>([&](int i) {
-        stored[i] = weights.load(lesser(line + rowOf(i), gemm.m - 1), lesser(k + i % 2, gemm.k - 1));
+        stored[i] =
+            weights.load(rowOfA(gemm, lesser(line + rowOf(i), gemm.m - 1)), lesser(k + i % 2, gemm.k - 1));
       });
       each<kAtOnce / 2>([&](int word) {
         const auto bitsAt = [&](int i) -> uint32_t {
@@ -176,10 +203,10 @@ class GeneralLoader {
 
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
     if constexpr (kShape.convolves) return copy<Case::plain>(shared, ring, step);
-    if constexpr (kShape.grouped) {
+    if constexpr (kShape.grouped && !kShape.blockScaled()) {
       if (gemm_.extras.gatheredIndices != nullptr) return copy<Case::gathered>(shared, ring, step);
     }
-    if constexpr (kInput == Input::half && !kWidens) {
+    if constexpr (kInput == Input::half && !kWidens && !kShape.gated) {
       if (gemm_.typeA == gemm_.typeB && !gemm_.pointerArrays) {
         const bool interior = tile_.row + kShape.tileM <= gemm_.m && tile_.column + kShape.tileN <= gemm_.n &&
                               (int64_t{step} + 1) * kTileK <= gemm_.k;
@@ -224,7 +251,8 @@ class GeneralLoader {
       const int64_t line = ofA ? tile_.row + i : tile_.column + i - kShape.tileM;
       const bool present = gemm_.k > 0 && line < (ofA ? gemm_.m : gemm_.n);
       const auto* words = reinterpret_cast<const uint32_t*>(scales.data);
-      storeShared(to + i * 4, present ? words[scales.indexOf(line, step, tile_.batch)] : 0);
+      storeShared(to + i * 4,
+                  present ? words[scales.indexOf(ofA ? rowOfA(gemm_, line) : line, step, tile_.batch)] : 0);
     }
   }
 
@@ -236,9 +264,14 @@ class GeneralLoader {
     const MatrixRef<const std::byte> b = kCase != Case::any ? gemm_.b : direct(gemm_.b);
     BlockInFlight blocks[kBlocksOfA + kBlocksOfB];
     GEMMLT_UNROLL
-    for (int i = 0; i < kBlocksOfA && !kWidens; ++i)
-      blocks[i].load<kCase>(a, gemm_.typeA, majorOfA(gemm_), tile_.row + i * kInstructionRows, gemm_.m, k,
-                            gemm_.k, tile_.batch);
+    for (int i = 0; i < kBlocksOfA && !kWidens; ++i) {
+      const int64_t row = tile_.row + i * kInstructionRows;
+      if constexpr (kShape.gated) {
+        blocks[i].gatherPairs(gemm_, a, tile_.batch, row, k);
+      } else {
+        blocks[i].load<kCase>(a, gemm_.typeA, majorOfA(gemm_), row, gemm_.m, k, gemm_.k, tile_.batch);
+      }
+    }
     GEMMLT_UNROLL
     for (int i = 0; i < kBlocksOfB; ++i) {
       const int64_t column = tile_.column + i * kInstructionRows;

@@ -12,7 +12,20 @@ struct Matrix {
   int64_t ldBytes;
   uint32_t boxWidth;
   uint32_t boxLines;
+  GateStrides gate{};  // Of A under a gate, and otherwise zeros.
 };
+
+template <int kDimension>
+GEMMLT_DEVICE void replaceDimension(TensorMap& map, uint32_t size, int64_t strideBytes, uint32_t boxSize) {
+  asm volatile(
+      "tensormap.replace.tile.global_dim.global.b1024.b32 [%0], %4, %1;\n"
+      "tensormap.replace.tile.global_stride.global.b1024.b64 [%0], %5, %2;\n"
+      "tensormap.replace.tile.box_dim.global.b1024.b32 [%0], %4, %3;"
+      :
+      : "l"(__cvta_generic_to_global(&map)), "r"(size), "l"(strideBytes), "r"(boxSize), "n"(kDimension),
+        "n"(kDimension - 1)
+      : "memory");
+}
 
 GEMMLT_DEVICE void describe(TensorMap& map, const TensorMap& pattern, const Matrix& matrix) {
   if (matrix.data == nullptr || matrix.rows == 0 || matrix.columns == 0) return;
@@ -20,16 +33,21 @@ GEMMLT_DEVICE void describe(TensorMap& map, const TensorMap& pattern, const Matr
   asm volatile(
       "tensormap.replace.tile.global_address.global.b1024.b64 [%0], %1;\n"
       "tensormap.replace.tile.global_dim.global.b1024.b32 [%0], 0, %2;\n"
-      "tensormap.replace.tile.global_dim.global.b1024.b32 [%0], 1, %3;\n"
-      "tensormap.replace.tile.global_stride.global.b1024.b64 [%0], 0, %4;\n"
-      "tensormap.replace.tile.box_dim.global.b1024.b32 [%0], 1, %5;\n"
-      "tensormap.replace.tile.box_dim.global.b1024.b32 [%0], 0, %6;\n"
-      "fence.proxy.tensormap::generic.release.gpu;"
+      "tensormap.replace.tile.box_dim.global.b1024.b32 [%0], 0, %3;"
       :
       : "l"(__cvta_generic_to_global(&map)), "l"(matrix.data), "r"(static_cast<uint32_t>(matrix.rows)),
-        "r"(static_cast<uint32_t>(matrix.columns)), "l"(matrix.ldBytes), "r"(matrix.boxLines),
         "r"(matrix.boxWidth)
       : "memory");
+  const auto columns = static_cast<uint32_t>(matrix.columns);
+  if (matrix.gate.pair == 0) {
+    replaceDimension<1>(map, columns, matrix.ldBytes, matrix.boxLines);
+  } else {
+    constexpr uint32_t kPair = 2 * kGateRun;
+    replaceDimension<1>(map, kGateRun, matrix.gate.inRun * matrix.ldBytes, kGateRun);
+    replaceDimension<2>(map, 2, matrix.gate.up * matrix.ldBytes, 2);
+    replaceDimension<3>(map, columns / kPair, matrix.gate.pair * matrix.ldBytes, matrix.boxLines / kPair);
+  }
+  asm volatile("fence.proxy.tensormap::generic.release.gpu;" ::: "memory");
 }
 
 // Threads 0 to 5 take the maps in the order of Transfers.
@@ -38,7 +56,7 @@ GEMMLT_DEVICE Matrix matrixOf(uint32_t map, const GemmArguments& gemm, const Arg
     const int bytes = bytesOf(gemm.outputType);
     const std::byte* data = map == 4 ? gemm.c.data : gemm.d.data;
     return {stores ? data : nullptr,
-            gemm.m,
+            gemm.rowsOfD(),
             gemm.n,
             (map == 4 ? gemm.c.ld : gemm.d.ld) * bytes,
             launch.groupBoxes.widthOfD,
@@ -58,8 +76,13 @@ GEMMLT_DEVICE Matrix matrixOf(uint32_t map, const GemmArguments& gemm, const Arg
     return map % 2 == 0 ? whole : edgeBoxSide(major, size, whole, bytes);
   };
   if (major == Major::mn) return {operand.data, size, gemm.k, operand.ld * bytes, side(width), boxLines};
-  return {operand.data,  tmaElements(type, gemm.k), size, tmaElements(type, operand.ld) * bytes, width,
-          side(boxLines)};
+  return {operand.data,
+          tmaElements(type, gemm.k),
+          size,
+          tmaElements(type, operand.ld) * bytes,
+          width,
+          side(boxLines),
+          ofA && isGate(gemm.activation) ? GateStrides::of(gemm) : GateStrides{}};
 }
 
 extern "C" __global__ void GEMMLT_KERNEL_NAME(const __grid_constant__ Arguments launch) {

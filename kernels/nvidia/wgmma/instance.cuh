@@ -15,7 +15,8 @@ inline constexpr int kWidth = kShape.width();
 inline constexpr bool kExchanged = kShape.exchanged;
 
 // In shared memory.
-inline constexpr bool kOnlyAlongK = kElementBytes == 1 || kShape.convolves || kShape.weightBits != 0;
+inline constexpr bool kOnlyAlongK =
+    kElementBytes == 1 || kShape.convolves || kShape.weightBits != 0 || kShape.gated;
 
 using Acc = std::conditional_t<kInput == Input::i8, int32_t, float>;
 using Value = std::conditional_t<kShape.floatEpilogue, float, Acc>;  // What the epilogue works on.

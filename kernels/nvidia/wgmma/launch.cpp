@@ -20,6 +20,7 @@ struct Tensor {
   int64_t stride;
   bool rounded = false;  // To TF32 on the way; wgmma would cut the bits off.
   TensorPromotion promotion = TensorPromotion::bytes128;
+  std::optional<GateStrides> gate{};
 
   TensorElement element() const {
     if (elementBytes == 4) return rounded ? TensorElement::roundedToTf32 : TensorElement::bits32;
@@ -43,20 +44,31 @@ struct Box {
 TensorMap encode(const Driver& driver, const Tensor& tensor, const Box& box) {
   // Kernels ask for batch 0 of a matrix that the batch shares.
   const bool batched = tensor.batch > 1 && tensor.stride != 0;
-  const std::array<uint64_t, 3> sizes{static_cast<uint64_t>(tensor.rows),
-                                      static_cast<uint64_t>(tensor.columns),
-                                      static_cast<uint64_t>(batched ? tensor.batch : 1)};
-  const std::array<uint64_t, 2> strideBytes{
-      static_cast<uint64_t>(tensor.ld * tensor.elementBytes),
-      static_cast<uint64_t>((batched ? tensor.stride : tensor.ld) * tensor.elementBytes)};
-  const std::array<uint32_t, 3> boxSizes{box.filled, box.lines, 1};
+  constexpr size_t kMaxRank = 5;
+  std::array<uint64_t, kMaxRank> sizes{static_cast<uint64_t>(tensor.rows)};
+  std::array<uint64_t, kMaxRank - 1> strideBytes{};
+  std::array<uint32_t, kMaxRank> boxSizes{box.filled};
+  uint32_t rank = 1;
+  const auto addDimension = [&](int64_t size, int64_t stride, uint32_t boxSize) {
+    sizes[rank] = size;
+    strideBytes[rank - 1] = stride * tensor.elementBytes;
+    boxSizes[rank++] = boxSize;
+  };
+  if (const auto& gate = tensor.gate) {
+    addDimension(kGateRun, gate->inRun * tensor.ld, kGateRun);
+    addDimension(2, gate->up * tensor.ld, 2);
+    addDimension(tensor.columns / kGateRun / 2, gate->pair * tensor.ld, box.lines / kGateRun / 2);
+  } else {
+    addDimension(tensor.columns, tensor.ld, box.lines);
+  }
+  addDimension(batched ? tensor.batch : 1, batched ? tensor.stride : tensor.ld, 1);
   const uint32_t rowBytes = box.width * tensor.elementBytes;
   const TensorSwizzle swizzle = rowBytes == 128  ? TensorSwizzle::bytes128
                                 : rowBytes == 64 ? TensorSwizzle::bytes64
                                                  : TensorSwizzle::bytes32;
-  constexpr std::array<uint32_t, 3> kEveryElement{1, 1, 1};
+  constexpr std::array<uint32_t, kMaxRank> kEveryElement{1, 1, 1, 1, 1};
   TensorMap map;
-  driver.check(driver.encodeTensorMap(&map, tensor.element(), sizes.size(), tensor.data, sizes.data(),
+  driver.check(driver.encodeTensorMap(&map, tensor.element(), rank, tensor.data, sizes.data(),
                                       strideBytes.data(), boxSizes.data(), kEveryElement.data(),
                                       TensorInterleave::none, swizzle, tensor.promotion, TensorFill::zeros),
                "describe a matrix to TMA");
@@ -69,8 +81,15 @@ uint32_t boxDepthOf(DataType type, const Kernel& kernel) {
       std::min<int64_t>(tmaElements(type, kernel.tile.k), kRowBytes / bytesOf(type)));
 }
 
+// What a tile of that width has of D.
+uint32_t storedWidthOf(const Kernel& kernel, const GemmArguments& gemm, uint32_t width) {
+  return isGate(gemm.activation) && kernel.exchanged ? width / 2 : width;
+}
+
 // Of C, D or the aux output, `width` along the tile's.
-Box outputBoxOf(const Kernel& kernel, int elementBytes, uint32_t width) {
+Box outputBoxOf(const Kernel& kernel, const GemmArguments& gemm, uint32_t width) {
+  const int elementBytes = bytesOf(gemm.outputType);
+  if (isGate(gemm.activation) && !kernel.exchanged && elementBytes == 2) return {kInstructionRows / 2, width};
   const auto pitch = static_cast<uint32_t>(bufferColumns(kernel.storeBufferBytes, elementBytes));
   return kernel.exchanged ? Box{pitch, kInstructionRows, width} : Box::ofWholeRows(elementBytes, width);
 }
@@ -147,14 +166,16 @@ uint8_t prefetchStepsOf(const GemmArguments& gemm, const Kernel& kernel, const E
 // The device replaces all but the element type and the swizzle.
 void encodePatterns(const Driver& driver, const Kernel& kernel, Arguments& arguments) {
   const GemmArguments& gemm = arguments.gemm;
-  const auto pattern = [&](DataType type, uint32_t width, bool rounded) {
-    return encode(driver,
-                  {gemm.table.kernelData, bytesOf(type), kFullAlignment, 1, 1, kFullAlignment, 0, rounded},
-                  {width, 1});
+  const auto pattern = [&](DataType type, uint32_t width, bool rounded, bool gated = false) {
+    const uint32_t lines = gated ? 2 * kGateRun : 1;
+    Tensor tensor{gemm.table.kernelData, bytesOf(type), kFullAlignment, lines, 1, kFullAlignment, 0, rounded};
+    if (gated) tensor.gate = {1, 1, 1};
+    return encode(driver, tensor, {width, lines});
   };
   const int bytes = bytesOf(gemm.outputType);
-  const Box ofD = outputBoxOf(kernel, bytes,
-                              kernel.exchanged ? storeBoxWidth(kernel.storeBufferBytes, bytes, kernel.width())
+  const Box ofD = outputBoxOf(kernel, gemm,
+                              kernel.exchanged ? storeBoxWidth(kernel.storeBufferBytes, bytes,
+                                                               storedWidthOf(kernel, gemm, kernel.width()))
                                                : groupBoxWidth(kernel.storeBufferBytes, kernel.width()));
   GroupBoxes& boxes = arguments.groupBoxes = {kernel.fastEpilogues, {}, ofD.filled, ofD.lines};
   arguments.tma.c = arguments.tma.d = pattern(gemm.outputType, ofD.width, false);
@@ -162,7 +183,7 @@ void encodePatterns(const Driver& driver, const Kernel& kernel, Arguments& argum
   for (const int operand : {0, 1}) {
     const DataType type = operand == 0 ? gemm.typeA : gemm.typeB;
     boxes.widths[operand] = boxDepthOf(type, kernel);
-    const TensorMap map = pattern(type, boxes.widths[operand], true);
+    const TensorMap map = pattern(type, boxes.widths[operand], true, operand == 0 && isGate(gemm.activation));
     arguments.tma.operands[operand] = {map, map};
   }
 }
@@ -205,6 +226,7 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
                     tmaElements(type, matrix.ld),
                     tmaElements(type, matrix.stride),
                     true};
+      if (problem.gated() && &matrix == &gemm.a) tensor.gate = GateStrides::of(gemm);
       tensor.promotion = promotionFor(tensor, major, arrival);
       return encodeOperand(driver, tensor, major, tileSide, {boxDepthOf(type, kernel), boxLines});
     };
@@ -228,15 +250,17 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
   tma.path = storePathOf(gemm, kernel.fastEpilogues);
   if (tma.path == StorePath::tma) {
     const int bytes = bytesOf(gemm.outputType);
-    const auto whole = static_cast<uint32_t>(storeBoxWidth(kernel.storeBufferBytes, bytes, kernel.width()));
-    const uint32_t rest = tma.width % whole;
+    const auto whole = static_cast<uint32_t>(
+        storeBoxWidth(kernel.storeBufferBytes, bytes, storedWidthOf(kernel, gemm, kernel.width())));
+    const uint32_t rest = storedWidthOf(kernel, gemm, tma.width) % whole;
     const auto output = [&](const auto& matrix, uint32_t width) {
-      return encode(driver, {matrix.data, bytes, gemm.m, gemm.n, problem.batch, matrix.ld, matrix.stride},
-                    outputBoxOf(kernel, bytes, width));
+      return encode(driver,
+                    {matrix.data, bytes, gemm.rowsOfD(), gemm.n, problem.batch, matrix.ld, matrix.stride},
+                    outputBoxOf(kernel, gemm, width));
     };
     tma.d = output(gemm.d, whole);
     // L2 cannot keep such a D for its reader, and writes it back faster in the order in which it came.
-    if (gemm.m * gemm.n * problem.batch > arrival.cacheBytes / bytes)
+    if (gemm.rowsOfD() * gemm.n * problem.batch > arrival.cacheBytes / bytes)
       tma.storePolicy = CachePolicy::evictFirst;
     arguments.rest.d = rest == 0 ? tma.d : output(gemm.d, rest);
     if (gemm.c.data != nullptr) tma.c = output(gemm.c, whole);

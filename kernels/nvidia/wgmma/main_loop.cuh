@@ -53,7 +53,7 @@ class MainLoop {
     return kOnlyAlongK || (kExchanged ? variant_.majorOfB : variant_.majorOfA) == Major::k;
   }
   GEMMLT_DEVICE bool mmaBLiesAlongK() const {
-    return (kExchanged ? variant_.majorOfA : variant_.majorOfB) == Major::k;
+    return kShape.gated || (kExchanged ? variant_.majorOfA : variant_.majorOfB) == Major::k;
   }
 
   template <int kLeast, int kMost>
@@ -109,13 +109,14 @@ class MainLoop {
 
   template <int kColumns, DataType kA>
   GEMMLT_DEVICE void runFp8(const GemmArguments& launch, const Assignment& tile, Accumulators& acc) {
+    constexpr int kPart = kShape.instructionColumns(kColumns);
     const auto with = [&]<class Instruction>(Instruction) {
       if (!kShape.blockScaled() && launch.fastAccumulate) return multiply<Instruction>(tile.steps, acc);
       multiplyAndPromote<kColumns, Instruction>(Promotion<kColumns>(shared_, consumer_), tile.steps, acc);
     };
     if ((kExchanged ? variant_.a : variant_.b) == DataType::e4m3)
-      return with(InstructionAlongK<kColumns, kA, DataType::e4m3>{});
-    with(InstructionAlongK<kColumns, kA, DataType::e5m2>{});
+      return with(InstructionAlongK<kPart, kA, DataType::e4m3>{});
+    with(InstructionAlongK<kPart, kA, DataType::e5m2>{});
   }
 
   // One step's multiplies stay in flight while the next are issued, so each stage is released a step late.
@@ -236,7 +237,9 @@ class MainLoop {
   // is made ready before the wait.
   template <int kColumns, class Instruction>
   GEMMLT_DEVICE void multiplyAndPromote(Promotion<kColumns> promotion, uint32_t steps, Accumulators& acc) {
-    Fragment product[kColumns / kFragmentColumns]{};
+    constexpr int kPart = kShape.instructionColumns(kColumns);
+    constexpr int kParts = kColumns / kPart;
+    Fragment product[kPart / kFragmentColumns]{};
     typename Instruction::A a(rowsOfA());
     typename Instruction::B b(shared_.mmaB(ring_.stage));
     if (steps > 0) waitForStage();
@@ -245,16 +248,20 @@ class MainLoop {
     for (uint32_t step = 0; step < steps; ++step) {
       const uint32_t stage = ring_.stage;
       GEMMLT_UNROLL
-      for (int block = 0; block < kBlocks; ++block) {
+      for (int i = 0; i < kBlocks * kParts; ++i) {
+        const int block = i / kParts;
+        const int left = i % kParts * kPart;
+        const bool last = i == kBlocks * kParts - 1;
         pin(product);
         beginMultiplies();
-        Instruction::template start<false>(product, a.describe(block, 0), b.describe(0, 0));
+        Instruction::template start<false>(product, a.describe(block, 0),
+                                           b.describe(left / kInstructionRows, 0));
         GEMMLT_UNROLL
         for (int slice = 1; slice < kSlices; ++slice)
-          Instruction::start(product, a.describe(block, slice), b.describe(0, slice));
+          Instruction::start(product, a.describe(block, slice), b.describe(left / kInstructionRows, slice));
         commitMultiplies();
-        promotion.prepare(stage, block);
-        if (block == kBlocks - 1) {
+        if (left == 0) promotion.prepare(stage, block);
+        if (last) {
           ring_.advance();
           a = typename Instruction::A(rowsOfA());
           b = typename Instruction::B(shared_.mmaB(ring_.stage));
@@ -263,8 +270,8 @@ class MainLoop {
         }
         waitForMultiplies<0>();
         pin(product);
-        if (block == kBlocks - 1) release_(stage);
-        promotion.add(block, product, acc);
+        if (last) release_(stage);
+        promotion.add(block, left, product, acc);
       }
     }
     passTurn();

@@ -14,8 +14,8 @@ class PlainPromotion {
   GEMMLT_DEVICE static void readAhead(uint32_t /*stage*/) {}
   GEMMLT_DEVICE static void prepare(uint32_t /*stage*/, int /*block*/) {}
 
-  GEMMLT_DEVICE static void add(int block, const Fragment (&product)[kColumns / kFragmentColumns],
-                                Accumulators& acc) {
+  GEMMLT_DEVICE static void add(int block, int /*left*/,
+                                const Fragment (&product)[kColumns / kFragmentColumns], Accumulators& acc) {
     GEMMLT_UNROLL
     for (int fragment = 0; fragment < kColumns / kFragmentColumns; ++fragment)
       acc[block * kBlockFragments + fragment] += product[fragment];
@@ -27,6 +27,8 @@ class PlainPromotion {
 template <int kColumns>
 class ScaledPromotion {
  public:
+  static constexpr int kPartColumns = kShape.instructionColumns(kColumns);
+
   GEMMLT_DEVICE ScaledPromotion(const SharedMemory& shared, const Consumer& consumer)
       : ofRows_(shared.scales(0) + consumer.row(0) * 4),
         ofColumns_(shared.scales(0) + (kShape.height() + (kRun == 1 ? consumer.lane % 4 * 2 : 0)) * 4) {}
@@ -54,20 +56,23 @@ class ScaledPromotion {
     });
   }
 
-  GEMMLT_DEVICE void add(int block, const Fragment (&product)[kColumns / kFragmentColumns],
+  GEMMLT_DEVICE void add(int block, int left, const Fragment (&product)[kPartColumns / kFragmentColumns],
                          Accumulators& acc) const {
     GEMMLT_UNROLL
-    for (int i = 0; i < kColumns / 2; ++i) {
-      const float2& factors = factors_[kRun == 1 ? i / 4 * 2 + i % 2 : i / 4 * kFragmentColumns / kRun];
+    for (int place = 0; place < kPartColumns / 2; ++place) {
+      const int i = left / 2 + place;
+      const float2& factors =
+          factors_[kRun == 1 ? i / 4 * 2 + i % 2 : i / 4 * kFragmentColumns / kRun * kOfRun + i / 4 % kOfRun];
       Acc& sum = acc[block * kBlockFragments + i / 4].v[i % 4];
-      sum =
-          multiplyAdd(product[i / 4].v[i % 4], static_cast<Acc>(i / 2 % 2 == 0 ? factors.x : factors.y), sum);
+      sum = multiplyAdd(product[place / 4].v[i % 4], static_cast<Acc>(i / 2 % 2 == 0 ? factors.x : factors.y),
+                        sum);
     }
   }
 
  private:
   static constexpr int kRun = kShape.scaleRun();
-  static constexpr int kFactors = kRun == 1 ? kColumns / 4 : kColumns / kRun;
+  static constexpr int kOfRun = kShape.scalesOfRun();
+  static constexpr int kFactors = kRun == 1 ? kColumns / 4 : kColumns / kRun * kOfRun;
   static constexpr bool kReadsColumnsAhead = kFactors <= 16;  // More would take too many registers.
 
   GEMMLT_DEVICE void readColumns(uint32_t stage) {

@@ -22,8 +22,12 @@ class BlockScaleCopier {
     constexpr bool kOfA = kOfWidth == kExchanged;
     const BlockScales& scales = kOfA ? gemm.blockScalesA : gemm.blockScalesB;
     const auto last = static_cast<uint32_t>((kOfA ? gemm.m : gemm.n) - 1);
-    const uint32_t first = (kOfA ? tile.row : tile.column) + threadIdx.x % 32 * kRun;
-    each<kCopies>([&](int i) { lines_[i] = lesser(first + i * 32 * kRun, last) >> scales.lineShift; });
+    const uint32_t lane = threadIdx.x % 32;
+    const uint32_t first = (kOfA ? tile.row : tile.column) + lane / kOfRun * kRun + lane % kOfRun * kGateRun;
+    each<kCopies>([&](int i) {
+      const uint32_t place = lesser(first + i * 32 / kOfRun * kRun, last);
+      lines_[i] = (kOfA ? rowOfA(gemm, place) : place) >> scales.lineShift;
+    });
     first_ = reinterpret_cast<const float*>(scales.data) + tile.batch * scales.batchStride;
     lineBytes_ = static_cast<uint32_t>(scales.lineStride * sizeof(float));
     blockStride_ = static_cast<uint32_t>(scales.blockStride);
@@ -44,7 +48,8 @@ class BlockScaleCopier {
 
  private:
   static constexpr int kRun = kOfWidth ? kShape.scaleRun() : 1;
-  static constexpr int kCount = (kOfWidth ? kWidth : kShape.height()) / kRun;
+  static constexpr int kOfRun = kOfWidth ? kShape.scalesOfRun() : 1;
+  static constexpr int kCount = kOfWidth ? kShape.scalesOfWidth() : kShape.height();
   static constexpr int kCopies = ceilDiv(kCount, 32);
 
   const float* first_;
@@ -58,6 +63,7 @@ struct WeightScaleLines {
   const std::byte* first;  // Null if there are none.
   uint32_t pitch;
   uint32_t entryShift;  // The logarithm of the bytes that a line has for each group.
+  uint32_t up;  // The lines from a gate row's to its up row's, or 0 if a tile takes the rows as they are.
 
   GEMMLT_DEVICE static WeightScaleLines of(const GemmArguments& gemm, DataType type, const Assignment& tile,
                                            bool zeroPoints) {
@@ -68,8 +74,10 @@ struct WeightScaleLines {
     const uint32_t pitch = static_cast<uint32_t>(scales.lineStride) << entryShift;
     if (zeroPoints) own += ZeroPoints{gemm.m, scales.lineStride}.start();
     const bool present = zeroPoints ? scales.zeroPoints : scales.data != nullptr;
-    return {present ? own + (zeroPoints ? tile.row / 8 : tile.row) * uint64_t{pitch} : nullptr, pitch,
-            entryShift};
+    const uint32_t up = kShape.gated && !pairsNeighbours(gemm) ? gemm.gate().up : 0;
+    const Index row = up != 0 ? tile.row / 2 : tile.row;
+    return {present ? own + (zeroPoints ? row / 8 : row) * uint64_t{pitch} : nullptr, pitch, entryShift,
+            zeroPoints ? up / 8 : up};
   }
 
   GEMMLT_DEVICE uint32_t lowBitsOf(uint32_t line) const {
@@ -107,7 +115,7 @@ class WeightScaleCopier {
     for (uint32_t first = 0; first < kShape.tileM / kRowsOfLine; first += 32) {
       const uint32_t line = first + threadIdx.x % 32;
       if (reach_ != 0 && line < count_)
-        prefetchToL2(lineAt(lines_.first + offsetOf(step), line, lines_.pitch));
+        prefetchToL2(lineAt(lines_.first + offsetOf(step), storedLine(line), lines_.pitch));
     }
   }
 
@@ -121,18 +129,23 @@ class WeightScaleCopier {
     return step * kTileK >> depthShift_ << lines_.entryShift;
   }
 
+  // It leaves a line the same modulo a run, and so leaves the low bits of its address.
+  GEMMLT_DEVICE uint32_t storedLine(uint32_t line) const {
+    return kShape.gated && lines_.up != 0 ? Gate{1, lines_.up}.rowAt<kGateRun / kRowsOfLine>(line) : line;
+  }
+
   // A lane's next line is a whole number of words further on, so it needs the same words.
   template <uint32_t kLanes>
   GEMMLT_DEVICE void copy(Shared slots, uint32_t offset, uint32_t bytes, uint32_t firstByte) const {
     const uint32_t line = threadIdx.x % 32 / kLanes;
     const uint32_t byte = firstByte + threadIdx.x % kLanes * 4;
     const uint32_t skew = (lines_.lowBitsOf(line) + offset) % 4;
-    const std::byte* from = lineAt(lines_.first + offset + byte - skew, line, lines_.pitch);
+    const std::byte* from = lineAt(lines_.first + offset + byte - skew, storedLine(line), lines_.pitch);
     const int32_t lines = byte < skew + bytes ? static_cast<int32_t>(count_ - line) : 0;
     const Shared to = slots + (line * kSlotBytes + byte);
     GEMMLT_UNROLL
     for (int i = 0; i < static_cast<int>(kShape.tileM / kRowsOfLine); i += 32 / kLanes)
-      startWordCopy(to + i * kSlotBytes, lineAt(from, i, lines_.pitch), i < lines);
+      startWordCopy(to + i * kSlotBytes, lineAt(from, storedLine(i), lines_.pitch), i < lines);
   }
 
   WeightScaleLines lines_;

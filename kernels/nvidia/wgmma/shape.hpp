@@ -11,6 +11,9 @@ inline constexpr int kSliceBytes = 32;  // Of K, in one instruction.
 inline constexpr int kChunkBytes = 16;  // The least that TMA moves.
 inline constexpr int kRowParts = 2;     // Threads that share a row of a tile.
 
+// A thread has rows this far apart, so under a gate TMA brings that many gate rows and then their up rows.
+inline constexpr int kGateRun = 8;
+
 inline constexpr int kSmSharedBytes = 228 * 1024;
 inline constexpr int kBarrierBytes = 512;
 inline constexpr int kHalfSmAccumulatorBytes = 32 * 1024;
@@ -84,6 +87,8 @@ struct Shape {
   bool convolves;
   bool exchanged;
   int narrowest;  // A launch may use any width from this one up, if the operand on that side lies along K.
+  bool gated = false;  // It runs only under a gate, and so in the layout TN.
+  bool outScales = false;
 
   constexpr int height() const { return exchanged ? tileN : tileM; }
   constexpr int width() const { return exchanged ? tileM : tileN; }
@@ -111,6 +116,14 @@ struct Shape {
   constexpr int scaleRun() const {
     return blockScaling == BlockScaling::wideBlocks ? lesser(width() & -width(), 128) : 1;
   }
+  // Of one instruction, in a tile that is this wide. The registers cannot hold the widest product of block
+  // scales beside its sums.
+  constexpr int instructionColumns(int columns) const {
+    return blockScaled() && columns == 256 ? 128 : columns;
+  }
+  // Under a gate, a run has one for its gate rows and one for its up rows.
+  constexpr int scalesOfRun() const { return gated && exchanged && scaleRun() > 1 ? 2 : 1; }
+  constexpr int scalesOfWidth() const { return width() / scaleRun() * scalesOfRun(); }
   constexpr bool hasWeightScales() const { return tma && weightBits == 4; }
   // Putting a few tokens into the order of K in which weights widen fastest costs less than it saves.
   constexpr bool permutesTokens() const { return hasWeightScales() && tileN <= 16 && tileK == 256; }
@@ -120,7 +133,7 @@ struct Shape {
   // Of a stage.
   constexpr int scaleBytes() const {
     if (hasWeightScales()) return tileM * weightScaleBytes() + tileM / 8 * zeroPointBytes();
-    return blockScaled() ? roundUp(height() + width() / scaleRun(), 2) * 4 : 0;
+    return blockScaled() ? roundUp(height() + scalesOfWidth(), 2) * 4 : 0;
   }
   constexpr int tableBytes() const { return hasWeightScales() ? 5 * 256 : 0; }
   constexpr int ringBytes() const { return stages * (stageBytes() + scaleBytes()) + tableBytes(); }
@@ -153,8 +166,12 @@ struct Shape {
   }
 
   // A compact entry point serves one type, and of the epilogues only these.
-  constexpr bool hasCompactEntries() const { return tma && plain() && (weightBits == 0 || tileN <= 64); }
-  constexpr Features compactEpilogue() const { return withScales({Feature::bias}); }
+  constexpr bool hasCompactEntries() const {
+    return tma && plain() && !outScales && (weightBits == 0 || tileN <= 64);
+  }
+  constexpr Features compactEpilogue() const {
+    return withScales(Features{Feature::bias}.add(Feature::activation, gated));
+  }
 
   constexpr int spareRegisters() const {
     return (consumers < 3 ? 240 : 160) - consumerRows() * width() / kWarpgroupThreads;

@@ -45,6 +45,8 @@ class TmaLoader {
     offset_ = (ofB ? kShape.tileM * kShape.rowBytesOfA() : 0) +
               firstLine * (alongK_ ? rowBytes : boxWidth_ * kElementBytes);
     first_ = {alongK_ ? 0 : side, firstLine + (alongK_ ? side : 0), batch};
+    nested_ = kShape.gated && !ofB;
+    if (nested_) first_.column /= 2 * kGateRun;
     boxes_ = alongK_ ? (firstLine < inside ? 1 : 0) : partOf(inside + boxWidth_ - 1, boxWidth_);
     bytes_ = (alongK_ ? inside : roundUp(inside, kChunkBytes / kElementBytes)) * rowBytes * panels_;
     const bool clipped = alongK_ ? firstLine + load.lines > inside : (inside & (boxWidth_ - 1)) != 0;
@@ -89,8 +91,9 @@ class TmaLoader {
         alongK_ && boxes_ > 0 && policy_ == CachePolicy::evictFirst ? lesser(most, tile.steps) : 0;
     GEMMLT_ROLLED
     for (uint32_t step = 0; step < steps; ++step) {
+      const BoxOrigin from{(tile.firstStep + step) * stepElements_, first_.column, first_.batch};
       if (electLane())
-        prefetchBox(*last_, {(tile.firstStep + step) * stepElements_, first_.column, first_.batch}, policy_);
+        nested_ ? prefetchNestedBox(*last_, from, policy_) : prefetchBox(*last_, from, policy_);
       __syncwarp();
     }
   }
@@ -100,7 +103,9 @@ class TmaLoader {
   static constexpr uint32_t kBoxWidthOfB = boxWidthAcrossK(kShape.tileN, kElementBytes);
 
   GEMMLT_DEVICE void load(const TensorMap& map, BoxOrigin from, Shared to, Barrier full) const {
-    if (ranks_ == 0) {
+    if (nested_) {
+      loadNestedBox(map, from, to, full, policy_, ranks_);
+    } else if (ranks_ == 0) {
       loadBox(map, from, to, full, policy_);
     } else {
       multicastBox(map, from, to, full, policy_, ranks_);
@@ -110,6 +115,7 @@ class TmaLoader {
   const TensorMap* whole_;
   const TensorMap* last_;
   bool alongK_;
+  bool nested_;  // See GateStrides.
   CachePolicy policy_;
   uint32_t ranks_;
   BoxOrigin first_;

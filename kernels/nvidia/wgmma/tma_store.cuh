@@ -5,45 +5,9 @@
 
 #include "kernels/nvidia/wgmma/fragment_mover.cuh"
 #include "kernels/nvidia/wgmma/shifted_copy.cuh"
+#include "kernels/nvidia/wgmma/tile_factors.cuh"
 
 namespace gemmlt::nvidia::wgmma {
-
-inline constexpr bool kShifts = kShape.storesUnaligned();
-
-GEMMLT_DEVICE bool isUnrolled(StorePath path) {
-  return kShifts ? path != StorePath::rolled : path == StorePath::tma;
-}
-
-// The value for accumulator i of a fragment, where each lane holds that of every 32nd column of the width.
-GEMMLT_DEVICE Value ofColumn(const Value* values, const Consumer& consumer, int fragment, int i) {
-  return __shfl_sync(~0U, values[fragment / 4],
-                     static_cast<int>(fragment % 4 * kFragmentColumns + consumer.lane % 4 * 2 + i % 2));
-}
-
-// The bias of a thread's two rows in each block. If the operands are exchanged, each lane of a warp holds
-// that of every 32nd row of the tile.
-struct TileBias {
-  static constexpr int kCount = kExchanged ? ceilDiv(kWidth, 32) : 2 * kBlocks;
-  Value v[kCount];
-
-  GEMMLT_DEVICE static TileBias load(const GemmArguments& gemm, StorePath path, const Assignment& tile,
-                                     const Consumer& consumer) {
-    TileBias bias;
-    GEMMLT_UNROLL
-    for (Value& value : bias.v) value = noBias<Value>();
-    if (!isUnrolled(path) || gemm.bias == nullptr) return bias;
-    GEMMLT_UNROLL
-    for (int i = 0; i < kCount; ++i)
-      bias.v[i] = biasOf(gemm, tile.row + (kExchanged ? i * 32 + consumer.lane : consumer.row(i)));
-    return bias;
-  }
-
-  // It is for accumulator i of a fragment.
-  GEMMLT_DEVICE Value of(const Consumer& consumer, int block, int fragment, int i) const {
-    if constexpr (!kExchanged) return v[block * 2 + i / 2];
-    return ofColumn(v, consumer, fragment, i);
-  }
-};
 
 class TmaStore {
  public:
@@ -59,19 +23,6 @@ class TmaStore {
         bias_(bias),
         staging_(staging) {}
 
-  // Brings scales and an exchanged tile's bias into L1.
-  GEMMLT_DEVICE static void prefetchVectors(const GemmArguments& gemm, const Assignment& tile,
-                                            const Consumer& consumer) {
-    const Point point =
-        pointOf(tile, consumer.team() * kConsumerRows + consumer.thread(), consumer.thread() * 2);
-    if constexpr (kShape.scalesSums()) {
-      if (gemm.extras.scaleA.data != nullptr) prefetchToL1(scaleAt(gemm, gemm.extras.scaleA, point));
-      if (gemm.extras.scaleB.data != nullptr) prefetchToL1(scaleAt(gemm, gemm.extras.scaleB, point));
-    }
-    if (kExchanged && gemm.bias != nullptr && point.row < gemm.m)
-      prefetchToL1(gemm.bias + point.row * bytesOf(gemm.biasType));
-  }
-
   // Into L2. A group's maps are made ready too.
   GEMMLT_DEVICE static void prefetchC(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
                                       const Consumer& consumer) {
@@ -80,7 +31,7 @@ class TmaStore {
       acquireMap(tma.d);
       if (tma.path == StorePath::tma) prefetchMap(tma.d);
     }
-    if (gemm.c.data == nullptr) return;
+    if (kShape.gated || gemm.c.data == nullptr) return;
     if constexpr (kShape.grouped) acquireMap(tma.c);
     const int bytes = bytesOf(gemm.outputType);
     GEMMLT_ROLLED
@@ -93,7 +44,7 @@ class TmaStore {
 
   // For Shape::compactEpilogue, and a D that TMA can store.
   GEMMLT_DEVICE void storeCompact(const Assignment& tile, Values& acc) {
-    scaleAndAddBias(tile, acc);
+    TileFactors<>(gemm_, consumer_, bias_).scaleAndAddBias(tile, acc);
     storeAsOutput<Way::plain>(tile, acc);
   }
 
@@ -102,12 +53,12 @@ class TmaStore {
   GEMMLT_DEVICE void store(const Assignment& tile, Values& acc) {
     if (gemm_.c.data != nullptr) [[unlikely]]
       return storeAsOutput<Way::withC>(tile, acc);
-    scaleAndAddBias(tile, acc);
+    TileFactors<>(gemm_, consumer_, bias_).scaleAndAddBias(tile, acc);
     if (kStoresAux && gemm_.extras.aux.data != nullptr) [[unlikely]]
       storeAsOutput<Way::aux>(tile, acc);
     if (gemm_.activation != Activation::none) [[unlikely]] {
       activateFast<Value>(gemm_.activation, [&](const auto& update) {
-        forEach(acc, [&](Value& t, int, int, int) { update(t); });
+        forEachValue(acc, [&](Value& t, int, int, int) { update(t); });
       });
     }
     if (kShifts && tma_.path == StorePath::shifted) [[unlikely]]
@@ -121,23 +72,11 @@ class TmaStore {
   }
 
  private:
-  static constexpr int kBuffers = kStagingBytes / kBufferBytes;
   static constexpr bool kStoresAux = kShape.storesAux();
   static constexpr bool kNarrowBoxes = kShape.grouped && !kExchanged;  // Several make up a buffer.
 
   // Each has code of its own, as a jump over another's would cost a cold launch a trip to memory.
   enum class Way : uint8_t { plain, withC, aux, shifted };
-
-  // An element of D.
-  struct Point {
-    Index row;
-    Index column;
-  };
-
-  // `down` runs along the tile's height, and `across` along its width.
-  GEMMLT_DEVICE static Point pointOf(const Assignment& tile, uint32_t down, uint32_t across) {
-    return {tile.row + (kExchanged ? across : down), tile.column + (kExchanged ? down : across)};
-  }
 
   template <class Byte>
   GEMMLT_DEVICE static BoxOrigin originOf(const Assignment& tile, const MatrixRef<Byte>& matrix,
@@ -152,61 +91,6 @@ class TmaStore {
   GEMMLT_DEVICE static constexpr int boxWidth(int elementBytes) {
     return kNarrowBoxes ? groupBoxWidth(kBufferBytes, kWidth)
                         : storeBoxWidth(kBufferBytes, elementBytes == 2 ? 2 : 4, kWidth);
-  }
-
-  template <class Update>
-  GEMMLT_DEVICE static void forEach(Values& acc, const Update& update) {
-    GEMMLT_UNROLL
-    for (int fragment = 0; fragment < kBlockFragments; ++fragment) {
-      GEMMLT_UNROLL
-      for (int i = 0; i < 4 * kBlocks; ++i)
-        update(acc[i / 4 * kBlockFragments + fragment].v[i % 4], i / 4, fragment, i % 4);
-    }
-  }
-
-  GEMMLT_DEVICE static const Value* scaleAt(const GemmArguments& gemm, const Factor& scale, Point point) {
-    return reinterpret_cast<const Value*>(scale.data) + lesser<Index>(point.row, gemm.m - 1) * scale.rowStep +
-           lesser<Index>(point.column, gemm.n - 1) * scale.columnStep;
-  }
-
-  // A vector of A's scales runs along the rows, and one of B's along the columns. A's takes alpha first.
-  GEMMLT_DEVICE Value factorAt(bool ofA, Point point) const {
-    const Factor& scale = ofA ? gemm_.extras.scaleA : gemm_.extras.scaleB;
-    const Value value = kShape.scalesSums() && scale.data != nullptr ? *scaleAt(gemm_, scale, point) : 1;
-    return ofA ? gemm_.alpha.as<Value>() * value : value;
-  }
-
-  // Loads of a thread's own columns would wait for each other, so each lane loads every 32nd instead.
-  GEMMLT_DEVICE void scaleByColumns(const Assignment& tile, const Value (&rows)[2 * kBlocks],
-                                    Values& acc) const {
-    Value columns[ceilDiv(kWidth, 32)];
-    each<ceilDiv(kWidth, 32)>(
-        [&](int i) { columns[i] = factorAt(kExchanged, pointOf(tile, 0, i * 32 + consumer_.lane)); });
-    GEMMLT_UNROLL
-    for (int i = 0; i < 2 * kBlockFragments; ++i) {
-      const Value column = ofColumn(columns, consumer_, i / 2, i);
-      GEMMLT_UNROLL
-      for (int row = 0; row < 2 * kBlocks; ++row) {
-        const int place = row % 2 * 2 + i % 2;
-        Value& sum = acc[row / 2 * kBlockFragments + i / 2].v[place];
-        sum = combine(rows[row] * column, sum, bias_.of(consumer_, row / 2, i / 2, place));
-      }
-    }
-  }
-
-  GEMMLT_DEVICE void scaleAndAddBias(const Assignment& tile, Values& acc) const {
-    const bool scales =
-        kShape.scalesSums() && gemm_.features.hasAny({Feature::scalarScales, Feature::vectorScales});
-    if (!scales && gemm_.alpha.as<Value>() == 1 && gemm_.bias == nullptr) [[likely]]
-      return;
-    Value rows[2 * kBlocks];
-    each<2 * kBlocks>([&](int i) { rows[i] = factorAt(!kExchanged, pointOf(tile, consumer_.row(i), 0)); });
-    if (scales && (kExchanged ? gemm_.extras.scaleA.rowStep : gemm_.extras.scaleB.columnStep) != 0)
-      return scaleByColumns(tile, rows, acc);
-    const Value column = factorAt(kExchanged, pointOf(tile, 0, 0));
-    forEach(acc, [&](Value& t, int block, int fragment, int i) {
-      t = combine(rows[block * 2 + i / 2] * column, t, bias_.of(consumer_, block, fragment, i));
-    });
   }
 
   template <Way kWay>
@@ -251,8 +135,7 @@ class TmaStore {
         const Subtile subtile{
             consumer_.team() * kConsumerRows + block * kInstructionRows, static_cast<uint32_t>(across),
             across + most <= kShape.narrowest ? most : lesser<uint32_t>(most, tile.width - across),
-            shared_.staging(consumer_.index) + staging_.buffer * kBufferBytes};
-        staging_.buffer = staging_.buffer + 1 == kBuffers ? 0 : staging_.buffer + 1;
+            staging_.takeBuffer(shared_, consumer_)};
 
         if constexpr (kAddsC) loadC<Element>(tile, subtile);
         GEMMLT_UNROLL
@@ -271,10 +154,7 @@ class TmaStore {
           mover.store(subtile.buffer, place, fragment);
         }
 
-        // One barrier says both that this buffer is written and that the next is free.
-        fenceForAsyncReaders();
-        if (consumer_.leads()) waitForStores<kBuffers - 2>();
-        consumer_.sync();
+        StagingState::publishBuffer(consumer_);
         if constexpr (kWay == Way::shifted) {
           copyShifted(gemm_, Consumer::current(), subtile.buffer, tile.row + subtile.down,
                       tile.column + across, tile.batch, most, static_cast<int>(subtile.width));

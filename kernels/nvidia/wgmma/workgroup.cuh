@@ -8,6 +8,7 @@ namespace gemmlt::nvidia::wgmma {
 inline constexpr int kStageBytes = kShape.stageBytes();
 inline constexpr int kStagingBytes = kShape.stagingBytes();
 inline constexpr int kBufferBytes = kShape.bufferBytes();
+inline constexpr int kBuffers = kStagingBytes / kBufferBytes;
 inline constexpr int kTeams = kShape.teams();
 inline constexpr int kConsumerRows = kShape.consumerRows();
 inline constexpr int kBlocks = kConsumerRows / kInstructionRows;
@@ -134,6 +135,19 @@ class StageRelease {
 struct StagingState {
   uint32_t buffer = 0;
   uint32_t round = 0;  // The parity of the one barrier that it waits on: stagingFull or invited.
+
+  GEMMLT_DEVICE Shared takeBuffer(const SharedMemory& shared, const Consumer& consumer) {
+    const Shared taken = shared.staging(consumer.index) + buffer * kBufferBytes;
+    buffer = buffer + 1 == kBuffers ? 0 : buffer + 1;
+    return taken;
+  }
+
+  // One barrier says both that the buffer last taken is written and that the next is free.
+  GEMMLT_DEVICE static void publishBuffer(const Consumer& consumer) {
+    fenceForAsyncReaders();
+    if (consumer.leads()) waitForStores<kBuffers - 2>();
+    consumer.sync();
+  }
 };
 
 // Positions in a matrix. TMA's are 32 bits wide anyway.
@@ -185,9 +199,21 @@ struct Assignment {
   }
 };
 
-// This is the bias of a row, for the unrolled epilogue.
-GEMMLT_DEVICE Value biasOf(const GemmArguments& gemm, Index row) {
-  if (row >= gemm.m) return noBias<Value>();
+// Whether a gated tile has each up row right after its gate row, rather than kGateRun further on.
+GEMMLT_DEVICE bool pairsNeighbours(const GemmArguments& gemm) {
+  return !kShape.tma || (kShape.weightBits == 4 && gemm.extras.interleavedGate);
+}
+
+// The row of A that tiles have at that place along m.
+GEMMLT_DEVICE Index rowOfA(const GemmArguments& gemm, Index place) {
+  if constexpr (!kShape.gated) return place;
+  return pairsNeighbours(gemm) ? gemm.gate().rowAt(place) : gemm.gate().rowAt<kGateRun>(place);
+}
+
+// This is the bias at a place along m, for the unrolled epilogue.
+GEMMLT_DEVICE Value biasOf(const GemmArguments& gemm, Index place) {
+  if (place >= gemm.m) return noBias<Value>();
+  const Index row = rowOfA(gemm, place);
   if constexpr (std::is_integral_v<Value>) return reinterpret_cast<const Value*>(gemm.bias)[row];
   return loadFloat(gemm.bias, gemm.biasType, row);
 }

@@ -82,7 +82,8 @@ class CudaBackend : public GpuBackend {
   void enqueueGemm(const Problem& problem, const Plan& plan, const GemmArguments& gemm,
                    Stream stream) override {
     const Solution& solution = *plan.solution;
-    const Kernel& kernel = catalog().kernelOf(solution);
+    const uint32_t launched = catalog().launchedFor(problem, solution);
+    const Kernel& kernel = catalog().kernels[launched];
     const uint32_t workers = gemm.schedule.workers.value;
     if (kernel.arguments != ArgumentLayout::tensorMaps)
       return GpuBackend::enqueueGemm(problem, plan, gemm, stream);
@@ -94,8 +95,7 @@ class CudaBackend : public GpuBackend {
     if (gemm.table.kernelData != nullptr && !gemm.table.handedOver)
       enqueue(supportKernel(ArgumentLayout::groupMaps), gemm.table.count, arguments, stream);
     const std::optional<size_t> compact = nvidia::wgmma::compactEntryFor(kernel, arguments);
-    enqueueClusters(solution.kernel, compact ? 1 + *compact : 0, solution.cluster, workers, &arguments,
-                    start);
+    enqueueClusters(launched, compact ? 1 + *compact : 0, solution.cluster, workers, &arguments, start);
   }
 
   void enqueueClusters(uint32_t kernel, size_t entry, const Extent3& cluster, uint32_t clusters,

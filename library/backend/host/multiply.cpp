@@ -60,6 +60,39 @@ void finishBlock(const GemmArguments& gemm, Range rows, Range columns, int64_t b
   if (uint32_t* amax = gemm.extras.amax) *amax = greater(*amax, epilogue.amaxBits());
 }
 
+// Chooses the scale of a whole block, and divides it out.
+void quantise(const GemmArguments& gemm, const Stripe& block, int64_t batch, std::span<float> values) {
+  uint32_t amax = 0;
+  for (const float value : values) amax = greater(amax, magnitudeBits(value));
+  const OutScale scale = OutScale::of(amax, gemm.outputType);
+  *gemm.extras.outScales.at(gemm.m, 2 * block.row, block.column, batch) = scale.value;
+  for (float& value : values) value *= scale.inverse();
+}
+
+// `rows` are those of D. Interleaved gates and up values share a block, and halves have one each.
+template <class Real>
+void finishGated(const GemmArguments& gemm, Range rows, Range columns, int64_t batch, const Real* gates,
+                 const Real* ups) {
+  const uint32_t step = gemm.gate().step;
+  size_t next = 0;
+  Epilogue<float> epilogue(gemm, batch);
+  for (int64_t column = columns.first; column < columns.end(); ++column) {
+    forEachBlock(rows.count, OutScales::kRows, [&](Range part) {
+      const Stripe stripe{rows.first + part.first, column, 1, 0, part.count};
+      float values[OutScales::kRows] = {};
+      float upValues[OutScales::kRows] = {};
+      for (int i = 0; i < part.count; ++i, next += step) {
+        values[i] = static_cast<float>(gates[next]);
+        upValues[i] = static_cast<float>(ups[next]);
+      }
+      epilogue.apply(stripe, values, upValues);
+      if (gemm.extras.outScales.data != nullptr) quantise(gemm, stripe, batch, values);
+      epilogue.store(stripe, values);
+    });
+  }
+  if (uint32_t* amax = gemm.extras.amax) *amax = greater(*amax, epilogue.amaxBits());
+}
+
 // Adds the sums of one block of K, in the order of the GPU kernels.
 template <class Real>
 void addScaled(const GemmArguments& gemm, Range rows, Range columns, int64_t depth, int64_t batch,
@@ -78,36 +111,79 @@ void addScaled(const GemmArguments& gemm, Range rows, Range columns, int64_t dep
   }
 }
 
+// Multiplies some rows of op(A) by some columns of op(B), over all of K.
+template <class Real>
+class BlockMultiplier {
+ public:
+  BlockMultiplier(CblasGemm<Real>* cblas, const Problem& problem, const GemmArguments& gemm)
+      : cblas_(cblas),
+        gemm_(gemm),
+        a_(panelsOfA<Real>(problem, gemm)),
+        b_(panelsOfB<Real>(problem, gemm)),
+        scaled_(problem.scaling() == Scaling::f32Per128),
+        inOrder_(needsOneOrder(problem)),
+        blockOfA_(blockOf(gemm.m, kBlockLines) * blockOf(gemm.k, kBlockDepths)),
+        blockOfB_(blockOf(gemm.n, kBlockLines) * blockOf(gemm.k, kBlockDepths)),
+        unscaled_(scaled_ ? mostProducts() : 0) {}
+
+  size_t mostProducts() const { return blockOf(gemm_.m, kBlockLines) * blockOf(gemm_.n, kBlockLines); }
+
+  // With k = 0 it writes nothing.
+  void multiply(Range rows, Range columns, int64_t batch, Real* products) {
+    forEachBlock(gemm_.k, scaled_ ? kScaledDepths : kBlockDepths, [&](Range depths) {
+      a_.load(rows, depths, batch, blockOfA_.data());
+      b_.load(columns, depths, batch, blockOfB_.data());
+      const bool adds = !scaled_ && depths.first != 0;
+      Real* sums = scaled_ ? unscaled_.data() : products;
+      if (inOrder_) {
+        multiplyInOrder<Real>({blockOfA_.data(), rows.count, depths.count, a_.alongK},
+                              {blockOfB_.data(), columns.count, depths.count, b_.alongK}, adds, sums);
+      } else {
+        cblas_(kCblasColumnMajor, cblasOperation(a_.alongK), cblasOperation(!b_.alongK), rows.count,
+               columns.count, depths.count, 1, blockOfA_.data(), a_.alongK ? depths.count : rows.count,
+               blockOfB_.data(), b_.alongK ? depths.count : columns.count, adds ? 1 : 0, sums, rows.count);
+      }
+      if (scaled_) addScaled(gemm_, rows, columns, depths.first, batch, sums, products);
+    });
+  }
+
+ private:
+  CblasGemm<Real>* cblas_;
+  const GemmArguments& gemm_;
+  Panels<Real> a_;
+  Panels<Real> b_;
+  bool scaled_;
+  bool inOrder_;
+  std::vector<Real> blockOfA_;
+  std::vector<Real> blockOfB_;
+  std::vector<Real> unscaled_;
+};
+
+template <class Real>
+void multiplyGated(BlockMultiplier<Real>& multiplier, const GemmArguments& gemm, Range columns, int64_t batch,
+                   Real* products) {
+  forEachBlock(gemm.rowsOfD(), kBlockLines / 2, [&](Range rows) {
+    Real* ups = products + (gemm.extras.interleavedGate ? 1 : rows.count * columns.count);
+    if (gemm.extras.interleavedGate) {
+      multiplier.multiply({2 * rows.first, 2 * rows.count}, columns, batch, products);
+    } else {
+      multiplier.multiply(rows, columns, batch, products);
+      multiplier.multiply({rows.first + gemm.gate().up, rows.count}, columns, batch, ups);
+    }
+    finishGated(gemm, rows, columns, batch, products, ups);
+  });
+}
+
 template <class Sum, class Real>
 void multiplyBlocks(CblasGemm<Real>* cblas, const Problem& problem, const GemmArguments& gemm,
                     std::vector<double>& rowSums) {
-  const Panels<Real> a = panelsOfA<Real>(problem, gemm);
-  const Panels<Real> b = panelsOfB<Real>(problem, gemm);
-  std::vector<Real> blockOfA(blockOf(gemm.m, kBlockLines) * blockOf(gemm.k, kBlockDepths));
-  std::vector<Real> blockOfB(blockOf(gemm.n, kBlockLines) * blockOf(gemm.k, kBlockDepths));
-  // They stay zero when k is 0.
-  std::vector<Real> products(blockOf(gemm.m, kBlockLines) * blockOf(gemm.n, kBlockLines));
-  const bool scaled = problem.scaling() == Scaling::f32Per128;
-  std::vector<Real> unscaled(scaled ? products.size() : 0);
-
+  BlockMultiplier<Real> multiplier(cblas, problem, gemm);
+  std::vector<Real> products(multiplier.mostProducts());  // They stay zero when k is 0.
   for (int64_t batch = 0; batch < problem.batch; ++batch) {
     forEachBlock(gemm.n, kBlockLines, [&](Range columns) {
+      if (problem.gated()) return multiplyGated(multiplier, gemm, columns, batch, products.data());
       forEachBlock(gemm.m, kBlockLines, [&](Range rows) {
-        forEachBlock(gemm.k, scaled ? kScaledDepths : kBlockDepths, [&](Range depths) {
-          a.load(rows, depths, batch, blockOfA.data());
-          b.load(columns, depths, batch, blockOfB.data());
-          const bool adds = !scaled && depths.first != 0;
-          Real* sums = scaled ? unscaled.data() : products.data();
-          if (needsOneOrder(problem)) {
-            multiplyInOrder<Real>({blockOfA.data(), rows.count, depths.count, a.alongK},
-                                  {blockOfB.data(), columns.count, depths.count, b.alongK}, adds, sums);
-          } else {
-            cblas(kCblasColumnMajor, cblasOperation(a.alongK), cblasOperation(!b.alongK), rows.count,
-                  columns.count, depths.count, 1, blockOfA.data(), a.alongK ? depths.count : rows.count,
-                  blockOfB.data(), b.alongK ? depths.count : columns.count, adds ? 1 : 0, sums, rows.count);
-          }
-          if (scaled) addScaled(gemm, rows, columns, depths.first, batch, unscaled.data(), products.data());
-        });
+        multiplier.multiply(rows, columns, batch, products.data());
         const auto finish = rows.count <= kShortStripe ? finishBlock<Sum, kShortStripe, Real>
                                                        : finishBlock<Sum, kLongStripe, Real>;
         finish(gemm, rows, columns, batch, products.data(), rowSums);

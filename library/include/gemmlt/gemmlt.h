@@ -100,8 +100,21 @@ typedef GEMMLT_ENUM {
   GEMMLT_EPILOGUE_CLAMP_EXT = 131072,
   GEMMLT_EPILOGUE_CLAMP_BIAS_EXT = 131076,
   GEMMLT_EPILOGUE_CLAMP_AUX_EXT = 131200,
-  GEMMLT_EPILOGUE_CLAMP_AUX_BIAS_EXT = 131204
+  GEMMLT_EPILOGUE_CLAMP_AUX_BIAS_EXT = 131204,
+  /* Gates make each row of D from two rows of op(A), so D has half as many. */
+  GEMMLT_EPILOGUE_SWIGLU = 16777216,
+  GEMMLT_EPILOGUE_SWIGLU_BIAS = 16777220,
+  GEMMLT_EPILOGUE_GEGLU = 33554432,
+  GEMMLT_EPILOGUE_GEGLU_BIAS = 33554436,
+  GEMMLT_EPILOGUE_CLAMPED_SWIGLU = 67108864,
+  GEMMLT_EPILOGUE_CLAMPED_SWIGLU_BIAS = 67108868
 } gemmltEpilogue_t;
+
+/* The rows of op(A), its scales and the bias under a gate. */
+typedef GEMMLT_ENUM {
+  GEMMLT_GATE_HALVES = 0,     /* All the gate rows, then all the up rows. */
+  GEMMLT_GATE_INTERLEAVED = 1 /* Each gate row is followed by its up row. */
+} gemmltGateLayout_t;
 
 typedef GEMMLT_ENUM {
   GEMMLT_POINTER_MODE_HOST = 0,
@@ -199,10 +212,12 @@ typedef GEMMLT_ENUM {
   GEMMLT_MATMUL_DESC_A_SCALE_MODE = 31,              /* gemmltMatmulMatrixScale_t */
   GEMMLT_MATMUL_DESC_B_SCALE_MODE = 32,              /* gemmltMatmulMatrixScale_t */
   GEMMLT_MATMUL_DESC_SM_COUNT_TARGET = 33,           /* int32_t compute units to use, default 0 = all */
+  GEMMLT_MATMUL_DESC_D_OUT_SCALE_POINTER = 36,       /* float*: where a gate writes the scales of an FP8 D */
+  GEMMLT_MATMUL_DESC_D_OUT_SCALE_MODE = 37,          /* gemmltMatmulMatrixScale_t: VEC128_32F turns them on */
   GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_A_EXT = 100, /* gemmltDataType_t that A may be rounded to, default unset */
   GEMMLT_MATMUL_DESC_COMPUTE_INPUT_TYPE_B_EXT = 101,
   GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG0_EXT = 102,    /* float: the clamp's lower limit, default 0 */
-  GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT = 103,    /* float: its upper limit, default 0 */
+  GEMMLT_MATMUL_DESC_EPILOGUE_ACT_ARG1_EXT = 103,    /* float: its upper limit, default 0; or CLAMPED_SWIGLU's, where 0 is 7 */
   GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT = 105, /* gemmltUniformity_t, default OFF */
   GEMMLT_MATMUL_DESC_A_INT4_ENCODING_EXT = 107,      /* gemmltInt4Encoding_t, default SIGNED */
   GEMMLT_MATMUL_DESC_FAST_ACCUM = 2000,              /* int8_t; if not 0, FP8 sums may keep fewer bits than f32 */
@@ -214,7 +229,8 @@ typedef GEMMLT_ENUM {
   GEMMLT_MATMUL_DESC_A_SCALE_LINE_STRIDE = 2003,
   GEMMLT_MATMUL_DESC_A_SCALE_BLOCK_STRIDE = 2004,
   GEMMLT_MATMUL_DESC_B_SCALE_LINE_STRIDE = 2005,
-  GEMMLT_MATMUL_DESC_B_SCALE_BLOCK_STRIDE = 2006
+  GEMMLT_MATMUL_DESC_B_SCALE_BLOCK_STRIDE = 2006,
+  GEMMLT_MATMUL_DESC_GATE_LAYOUT = 2007 /* gemmltGateLayout_t, default HALVES */
 } gemmltMatmulDescAttributes_t;
 
 typedef GEMMLT_ENUM {

@@ -287,14 +287,17 @@ enum class Activation {
   none = 0,
   relu = GEMMLT_EPILOGUE_RELU,
   gelu = GEMMLT_EPILOGUE_GELU,
-  swish = GEMMLT_EPILOGUE_SWISH_EXT
+  swish = GEMMLT_EPILOGUE_SWISH_EXT,
+  swiglu = GEMMLT_EPILOGUE_SWIGLU,  // With these three, D has half the rows of A.
+  geglu = GEMMLT_EPILOGUE_GEGLU,
+  clampedSwiglu = GEMMLT_EPILOGUE_CLAMPED_SWIGLU
 };
 
 struct MatmulOptions {
   double alpha = 1;
   double beta = 0;
   std::optional<Matrix<const void>> c{};       // D itself, if there is none.
-  std::optional<Elements<const void>> bias{};  // One value per row of D.
+  std::optional<Elements<const void>> bias{};  // One value per row of A.
   Activation activation = Activation::none;
   const float* scaleA = nullptr;  // One value in device memory, like the next two.
   const float* scaleB = nullptr;
@@ -304,6 +307,7 @@ struct MatmulOptions {
   size_t workspaceBytes = 0;
   void* stream = nullptr;
   gemmltUniformity_t uniformity = GEMMLT_UNIFORM_OFF;  // Keeps the bits of D from depending on the batch.
+  gemmltGateLayout_t gateLayout = GEMMLT_GATE_HALVES;
 };
 
 namespace detail {
@@ -338,6 +342,8 @@ inline void matmul(gemmltHandle_t handle, const Matrix<const void>& a, const Mat
     if (options.scaleD != nullptr) desc.set(GEMMLT_MATMUL_DESC_D_SCALE_POINTER, options.scaleD);
     if (options.uniformity != GEMMLT_UNIFORM_OFF)
       desc.set(GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT, options.uniformity);
+    if (options.gateLayout != GEMMLT_GATE_HALVES)
+      desc.set(GEMMLT_MATMUL_DESC_GATE_LAYOUT, options.gateLayout);
     const auto c = options.c.value_or(Matrix<const void>{{d.elements.data, d.elements.type}, d.shape});
     const auto layoutOf = [&](const auto& matrix) {
       return detail::layoutOf(matrix.elements.type, matrix.shape, d.shape.batchCount);

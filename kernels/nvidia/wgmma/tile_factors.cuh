@@ -1,0 +1,138 @@
+// Grid layer: the first step of the unrolled epilogues, which gives a tile's sums their alpha, scales and
+// bias.
+#pragma once
+
+#include "kernels/nvidia/wgmma/workgroup.cuh"
+
+namespace gemmlt::nvidia::wgmma {
+
+inline constexpr bool kShifts = kShape.storesUnaligned();
+
+GEMMLT_DEVICE bool isUnrolled(StorePath path) {
+  if constexpr (kShape.gated) return true;  // All but the store itself is.
+  return kShifts ? path != StorePath::rolled : path == StorePath::tma;
+}
+
+// A place along m, and a column.
+struct Point {
+  Index row;
+  Index column;
+};
+
+// `down` runs along the tile's height, and `across` along its width.
+GEMMLT_DEVICE Point pointOf(const Assignment& tile, uint32_t down, uint32_t across) {
+  return {tile.row + (kExchanged ? across : down), tile.column + (kExchanged ? down : across)};
+}
+
+template <class Update>
+GEMMLT_DEVICE void forEachValue(Values& acc, const Update& update) {
+  GEMMLT_UNROLL
+  for (int fragment = 0; fragment < kBlockFragments; ++fragment) {
+    GEMMLT_UNROLL
+    for (int i = 0; i < 4 * kBlocks; ++i)
+      update(acc[i / 4 * kBlockFragments + fragment].v[i % 4], i / 4, fragment, i % 4);
+  }
+}
+
+// The value for accumulator i of a fragment, where each lane holds that of every 32nd column of the width.
+GEMMLT_DEVICE Value ofColumn(const Value* values, const Consumer& consumer, int fragment, int i) {
+  return __shfl_sync(~0U, values[fragment / 4],
+                     static_cast<int>(fragment % 4 * kFragmentColumns + consumer.lane % 4 * 2 + i % 2));
+}
+
+// The bias of a thread's two rows in each block. If the operands are exchanged, each lane of a warp holds
+// that of every 32nd row of the tile.
+struct TileBias {
+  static constexpr int kCount = kExchanged ? ceilDiv(kWidth, 32) : 2 * kBlocks;
+  Value v[kCount];
+
+  GEMMLT_DEVICE static TileBias load(const GemmArguments& gemm, StorePath path, const Assignment& tile,
+                                     const Consumer& consumer) {
+    TileBias bias;
+    GEMMLT_UNROLL
+    for (Value& value : bias.v) value = noBias<Value>();
+    if (!isUnrolled(path) || gemm.bias == nullptr) return bias;
+    GEMMLT_UNROLL
+    for (int i = 0; i < kCount; ++i)
+      bias.v[i] = biasOf(gemm, tile.row + (kExchanged ? i * 32 + consumer.lane : consumer.row(i)));
+    return bias;
+  }
+
+  // It is for accumulator i of a fragment.
+  GEMMLT_DEVICE Value of(const Consumer& consumer, int block, int fragment, int i) const {
+    if constexpr (!kExchanged) return v[block * 2 + i / 2];
+    return ofColumn(v, consumer, fragment, i);
+  }
+};
+
+template <bool kScales = kShape.scalesSums()>
+class TileFactors {
+ public:
+  GEMMLT_DEVICE TileFactors(const GemmArguments& gemm, const Consumer& consumer, const TileBias& bias)
+      : gemm_(gemm), consumer_(consumer), bias_(bias) {}
+
+  // Brings scales and an exchanged tile's bias into L1.
+  GEMMLT_DEVICE static void prefetchVectors(const GemmArguments& gemm, const Assignment& tile,
+                                            const Consumer& consumer) {
+    const Point point =
+        pointOf(tile, consumer.team() * kConsumerRows + consumer.thread(), consumer.thread() * 2);
+    if constexpr (kScales) {
+      if (gemm.extras.scaleA.data != nullptr) prefetchToL1(scaleAt(gemm, gemm.extras.scaleA, point));
+      if (gemm.extras.scaleB.data != nullptr) prefetchToL1(scaleAt(gemm, gemm.extras.scaleB, point));
+    }
+    if (kExchanged && gemm.bias != nullptr && point.row < gemm.m)
+      prefetchToL1(gemm.bias + rowOfA(gemm, point.row) * bytesOf(gemm.biasType));
+  }
+
+  GEMMLT_DEVICE void scaleAndAddBias(const Assignment& tile, Values& acc) const {
+    const bool scales = kScales && gemm_.features.hasAny({Feature::scalarScales, Feature::vectorScales});
+    if (!scales && gemm_.alpha.as<Value>() == 1 && gemm_.bias == nullptr) [[likely]]
+      return;
+    Value rows[2 * kBlocks];
+    each<2 * kBlocks>([&](int i) { rows[i] = factorAt(!kExchanged, pointOf(tile, consumer_.row(i), 0)); });
+    if (scales && (kExchanged ? gemm_.extras.scaleA.rowStep : gemm_.extras.scaleB.columnStep) != 0)
+      return scaleByColumns(tile, rows, acc);
+    const Value column = factorAt(kExchanged, pointOf(tile, 0, 0));
+    forEachValue(acc, [&](Value& t, int block, int fragment, int i) {
+      t = combine(rows[block * 2 + i / 2] * column, t, bias_.of(consumer_, block, fragment, i));
+    });
+  }
+
+ private:
+  GEMMLT_DEVICE static const Value* scaleAt(const GemmArguments& gemm, const Factor& scale, Point point) {
+    return reinterpret_cast<const Value*>(scale.data) +
+           rowOfA(gemm, lesser<Index>(point.row, gemm.m - 1)) * scale.rowStep +
+           lesser<Index>(point.column, gemm.n - 1) * scale.columnStep;
+  }
+
+  // A vector of A's scales runs along the rows, and one of B's along the columns. A's takes alpha first.
+  GEMMLT_DEVICE Value factorAt(bool ofA, Point point) const {
+    const Factor& scale = ofA ? gemm_.extras.scaleA : gemm_.extras.scaleB;
+    const Value value = kScales && scale.data != nullptr ? *scaleAt(gemm_, scale, point) : 1;
+    return ofA ? gemm_.alpha.as<Value>() * value : value;
+  }
+
+  // Loads of a thread's own columns would wait for each other, so each lane loads every 32nd instead.
+  GEMMLT_DEVICE void scaleByColumns(const Assignment& tile, const Value (&rows)[2 * kBlocks],
+                                    Values& acc) const {
+    Value columns[ceilDiv(kWidth, 32)];
+    each<ceilDiv(kWidth, 32)>(
+        [&](int i) { columns[i] = factorAt(kExchanged, pointOf(tile, 0, i * 32 + consumer_.lane)); });
+    GEMMLT_UNROLL
+    for (int i = 0; i < 2 * kBlockFragments; ++i) {
+      const Value column = ofColumn(columns, consumer_, i / 2, i);
+      GEMMLT_UNROLL
+      for (int row = 0; row < 2 * kBlocks; ++row) {
+        const int place = row % 2 * 2 + i % 2;
+        Value& sum = acc[row / 2 * kBlockFragments + i / 2].v[place];
+        sum = combine(rows[row] * column, sum, bias_.of(consumer_, row / 2, i / 2, place));
+      }
+    }
+  }
+
+  const GemmArguments& gemm_;
+  const Consumer& consumer_;
+  const TileBias& bias_;
+};
+
+}  // namespace gemmlt::nvidia::wgmma

@@ -199,16 +199,16 @@ void MatmulCase::setGroups(std::vector<GroupShape> shapes) {
   regularise(*this);
   problem.operation = Operation::grouped;
   problem.batch = std::ssize(groups);
-  const auto mean = [&](int64_t GroupShape::* size) {
+  const auto mean = [&](int64_t GroupShape::* size, int64_t unit = kGroupAlignment) {
+    // The mean is to be as aligned as the groups are.
     int64_t sum = 0;
-    int64_t unit = kGroupAlignment;  // The mean is to be as aligned as the groups are.
     for (const GroupShape& group : groups) {
       sum += std::max<int64_t>(group.*size, 0);
       unit = std::gcd(unit, group.*size);
     }
     return roundUp(ceilDiv(sum, std::max<int64_t>(problem.batch, 1)), unit);
   };
-  problem.m = mean(&GroupShape::m);
+  problem.m = mean(&GroupShape::m, problem.gated() ? Gate::kMaxTileRows : kGroupAlignment);
   problem.n = mean(&GroupShape::n);
   problem.k = roundUp(mean(&GroupShape::k), isMx(problem.scaleA) ? 32 : 1);
   pack(problem);

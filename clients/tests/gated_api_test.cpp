@@ -135,6 +135,7 @@ TEST(GatedApi, RunsGroupsOfAnyEvenCountOfRows) {
     trial.alignment = Alignment::full;
     trials.push_back(withGroups(trial, {{256, 40, 64}, {130, 9, 64}, {126, 20, 64}}));
     trials.back().problem.m = 256;
+    clients::pack(trials.back().problem);
     trials.back().offers = effort(kAllOffers, 1, 2);
   }
   expectCorrect(trials, trials.size());

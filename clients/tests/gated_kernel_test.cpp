@@ -88,7 +88,7 @@ TEST_P(GatedKernels, TakeLessThanATileAndEveryWidth) {
 
 TEST_P(GatedKernels, StayInsideTheirBuffers) {
   for (const bool interleaved : {false, true}) {
-    for (const Alignment alignment : {Alignment::packed, Alignment::least}) {
+    for (const Alignment alignment : kAlignments) {
       Trial trial = scaled(ragged(any(), depth(), 1, alignment));
       trial.problem.interleavedGate = interleaved;
       trial.tight = true;

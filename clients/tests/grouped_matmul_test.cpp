@@ -9,6 +9,16 @@ namespace {
 
 using clients::GroupShape;
 
+// Those with out scales take only stacks under a gate, and have a suite of their own.
+std::vector<const Solution*> groupedSolutions() {
+  std::vector<const Solution*> solutions;
+  for (const Solution& solution : catalog().solutions) {
+    if (solution.operation == Operation::grouped && solution.outScale == Scale::none)
+      solutions.push_back(&solution);
+  }
+  return solutions;
+}
+
 class GroupedMatmul : public testing::Test {
  protected:
   void SetUp() override { ASSERT_FALSE(kinds.empty()) << catalog().target << " has no grouped solution"; }
@@ -48,11 +58,7 @@ class GroupedMatmul : public testing::Test {
 
   // A solution of each kernel in TN, and of each scaling in the other layouts. i4 and i8 by i8 count apart.
   std::vector<const Solution*> solutions() {
-    std::vector<const Solution*> all;
-    for (const Solution& solution : catalog().solutions) {
-      if (solution.operation == Operation::grouped) all.push_back(&solution);
-    }
-    return cover(all, random, [](const Solution* s) {
+    return cover(groupedSolutions(), random, [](const Solution* s) {
       return std::tuple(s->layout == kLayouts[2] ? s->kernel : 0, s->layout, s->scaling(),
                         s->types.a == DataType::i4, s->layout == kLayouts[2] && scalesIntegerSums(s->types));
     });
@@ -182,13 +188,9 @@ TEST_F(GroupedMatmul, AnExpertLayerWithEveryOffer) {
 
 // Every other group has odd sizes, odd leading dimensions or odd addresses, though ALIGNMENT says 16.
 TEST_F(GroupedMatmul, ComputesLegalGroupsOnTheDeviceWhateverTheirAlignment) {
-  std::vector<const Solution*> solutions;
-  for (const Solution& solution : catalog().solutions) {
-    if (solution.operation == Operation::grouped) solutions.push_back(&solution);
-  }
   const auto launchOf = [](const Solution* s) { return std::tuple(s->kernel, s->cluster); };
   const auto inputsOf = [](const Solution* s) { return std::tuple(s->types.a, s->types.b, s->layout); };
-  for (const Solution* solution : cover(solutions, random, launchOf, inputsOf)) {
+  for (const Solution* solution : cover(groupedSolutions(), random, launchOf, inputsOf)) {
     const int64_t count = trials.empty() ? 300 : 8;  // The set-up kernel counts 256 at a time.
     const int64_t most = trials.empty() ? 16 : effort(300, 40, 80);
     Trial trial = trialOf(Kind::of(*solution), uneven(count, most), Alignment::full, true);

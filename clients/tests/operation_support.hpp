@@ -9,11 +9,11 @@
 
 namespace gemmlt::test {
 
-// The positions in the catalog of those with a wanted solution.
+// The positions in the catalog of those with a wanted solution. OutScaleKernels has those with out scales.
 std::vector<size_t> kernelsWith(const auto& wants) try {
   std::set<size_t> kernels;
   for (const Solution& solution : catalog().solutions) {
-    if (wants(solution)) kernels.insert(solution.kernel);
+    if (solution.outScale == Scale::none && wants(solution)) kernels.insert(solution.kernel);
   }
   return {kernels.begin(), kernels.end()};
 } catch (const std::exception&) {

@@ -73,6 +73,15 @@ class OutScalesApi : public testing::Test {
     return withOutScales(trial);
   }
 
+  // A refused call reads nothing, so the workspace stands in for every array of scales.
+  static void giveScales(Call& call) {
+    std::byte* next = call.memory.workspace.data();
+    for (const Part part : {Part::scaleA, Part::scaleB, Part::scaleD, Part::amax, Part::outScale})
+      call.memory[part] = call.matmul.has(part) ? next += 1024 : nullptr;
+    call.memory.workspace = {};
+    call.descriptors = clients::Descriptors(call.matmul, call.memory, 0);
+  }
+
   Kind kind;
 };
 
@@ -140,7 +149,9 @@ TEST_F(OutScalesApi, RefusesWhatItCannotScale) {
     Trial trial = quantised(256, 8, 128);
     change(trial.problem);
     clients::pack(trial.problem);
-    return Call(trial).isRefused(kUnsupported, {cause});
+    Call call(trial);
+    giveScales(call);
+    return call.isRefused(kUnsupported, {cause});
   };
   EXPECT_TRUE(refuses("needs a gate", [](Problem& p) { p.activation = Activation::gelu; }));
   EXPECT_TRUE(refuses("to be E4M3", [](Problem& p) { p.types.output = DataType::bf16; }));
@@ -154,6 +165,7 @@ TEST_F(OutScalesApi, RefusesWhatItCannotScale) {
 
 TEST_F(OutScalesApi, RefusesScalesThatAreMissingOrLieInD) {
   Call call(quantised(256, 8, 128));
+  giveScales(call);
   set(call, GEMMLT_MATMUL_DESC_D_OUT_SCALE_POINTER, static_cast<void*>(nullptr));
   EXPECT_TRUE(call.isRefused(kInvalid, {"D_OUT_SCALE_POINTER", "null"}));
   set(call, GEMMLT_MATMUL_DESC_D_OUT_SCALE_POINTER, static_cast<void*>(call.memory.d + 8 * 128 - 4));

@@ -54,8 +54,12 @@ TEST_P(SkinnyKernels, GiveTheSameBitsOnAnyGrid) {
 
 std::vector<size_t> skinnyKernels() try {
   std::vector<size_t> kernels;
-  for (size_t kernel = 0; kernel < catalog().kernels.size(); ++kernel) {
-    if (catalog().kernels[kernel].loadPath == LoadPath::directToRegisters) kernels.push_back(kernel);
+  for (uint32_t kernel = 0; kernel < catalog().kernels.size(); ++kernel) {
+    // A gated twin has no solutions of its own.
+    if (catalog().kernels[kernel].loadPath == LoadPath::directToRegisters &&
+        std::ranges::count(catalog().solutions, kernel, &Solution::kernel) != 0) {
+      kernels.push_back(kernel);
+    }
   }
   return kernels;
 } catch (const std::exception&) {

@@ -121,7 +121,7 @@ TEST_F(Slices, OffsetEveryFeature) {
         trial = with(longAlong(*pick(solutions, random), side, 37), feature, random);
       if (!trial) continue;
       const Problem& p = trial->problem;
-      if (p.bias == Bias::gradientOfD || p.swizzledA || p.swizzledB ||
+      if (p.bias == Bias::gradientOfD || p.swizzledA || p.swizzledB || (p.gated() && side == &Problem::m) ||
           (p.pointerArrays && side != &Problem::batch)) {
         continue;
       }

@@ -90,6 +90,7 @@ gemmltStatus_t gemmltMatmulAlgoGetAll(gemmltHandle_t handle, gemmltGemmType_t ge
                    for (const Solution& solution : catalog.solutions) {
                      kind.scaleA = solution.scalesOfA.first();
                      kind.scaleB = solution.scalesOfB.first();
+                     kind.outScale = solution.outScale;
                      if (otherKind(kind, solution)) continue;
                      Plan open;
                      open.solution = &solution;
@@ -97,7 +98,7 @@ gemmltStatus_t gemmltMatmulAlgoGetAll(gemmltHandle_t handle, gemmltGemmType_t ge
                      ++count;
                    }
                    if (count == 0) {
-                     kind.scaleA = kind.scaleB = Scale::none;
+                     kind.scaleA = kind.scaleB = kind.outScale = Scale::none;
                      checkTarget(catalog, kind);
                      fail(kUnsupported, "the {} catalog has no solution for {}", catalog.target,
                           whatIsMissing(kind, catalog));

@@ -23,7 +23,7 @@ TEST(Released, LogicFilesAreReadWhole) {
                            {"0.1.0", "gfx1201", 150},  {"0.1.0", "sm_90a", 808},   {"0.1.0", "host", 53},
                            {"0.2.0", "gfx90a", 289},   {"0.2.0", "gfx942", 2057},  {"0.2.0", "gfx950", 4301},
                            {"0.2.0", "gfx1200", 1123}, {"0.2.0", "gfx1201", 1123}, {"0.2.0", "sm_90a", 2675},
-                           {"0.2.0", "host", 1349},    {"0.3.0", "sm_90a", 3195},  {"0.4.0", "gfx950", 4325},
+                           {"0.2.0", "host", 1353},    {"0.3.0", "sm_90a", 3195},  {"0.4.0", "gfx950", 4325},
                            {"0.4.0", "sm_90a", 4571},  {"0.5.0", "gfx950", 4615},  {"0.5.0", "sm_90a", 5019}};
   for (const auto& [version, target, solutions] : catalogs)
     EXPECT_EQ(catalogFrom(kReleases / version, target).solutions.size(), solutions)

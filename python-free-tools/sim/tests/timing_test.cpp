@@ -114,7 +114,7 @@ TEST_P(MainLoops, KeepTheFiguresOfTheirLogicLines) {
   constexpr double kOtherCompilers = 0.02;
   for (const catalog::Recipe& recipe : catalog::recipesOf(catalog::readLogic(GEMMLT_LOGIC, gpu.target))) {
     const std::string& family = recipe.kernel.family;
-    if (family != "tuned" && family != "mx" && family != "weights") continue;
+    if ((family != "tuned" && family != "mx" && family != "weights") || recipe.solutions.empty()) continue;
     Solution solution = *built.find(recipe.solutions.front().index);
     if (recipe.kernel.limits.alongK) solution.layout = {Transpose::yes, Transpose::no};
     EXPECT_GE(busyOf(solution) + kOtherCompilers, recipe.busy.value_or(2)) << recipe.kernel.name;

@@ -115,6 +115,7 @@ model:
     sm_90a_F8_MT64x64x128_MI64x64x32_GEN_WG1_S3: 0.902
     sm_90a_F8_MT64x64x128_MI64x64x32_GEN_WG1_S3_BS128_GG: 0.901
     sm_90a_F8_MT64x64x128_MI64x64x32_GEN_WG1_S3_GG: 0.901
+    sm_90a_F8_MT64x64x128_MI64x64x32_WG1_EX_S12: 0.902
     sm_90a_F8_MT64x64x128_MI64x64x32_WG1_S12: 0.902
     sm_90a_F8_MT64x64x128_MI64x64x32_WG1_S12_BS128: 0.901
     sm_90a_F8_MT96x128x128_MI64x96x32_EX_WB_S7_BS128: 0.712
@@ -263,12 +264,12 @@ kernels:
     tiles:
       - {tile: 192x80x64, narrowest: 64, stages: 6, clusters: [1x2x1, 2x1x1], layouts: [NN, TN], stream_k: false}
       - {tile: 64x160x64, narrowest: 136, stages: 7, clusters: [1x2x1, 4x1x1, 1x2x2], layouts: [NN, TN], stream_k: false}
-      - {tile: 96x64x64, exchanged: true, narrowest: 72, stages: 10, clusters: [1x2x1, 2x1x1], layouts: [TN], stream_k: false}
+      - {tile: 96x64x64, exchanged: true, narrowest: 72, stages: 10, clusters: [1x2x1, 2x1x1], layouts: [TN], stream_k: false, gated: true}
       - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [1x1x1, 1x2x1, 2x1x1], gated: true}
       - {tile: 64x128x64, narrowest: 104, stages: 8, clusters: [4x1x1, 1x1x2, 1x2x2], stream_k: false}
       - {tile: 64x128x64, narrowest: 104, stages: 9, clusters: [2x1x1, 1x2x1, 4x1x1], layouts: [NN, TN], stream_k: false}
       - {tile: 64x128x64, stages: 4, stream_k: false}
-      - {tile: 64x64x64, exchanged: true, narrowest: 40, stages: 12, clusters: [1x1x1, 1x2x1, 2x1x1, 4x1x1, 1x1x2], stream_k: false}
+      - {tile: 64x64x64, exchanged: true, narrowest: 16, stages: 12, clusters: [1x1x1, 1x2x1, 2x1x1, 4x1x1, 1x1x2], stream_k: false, gated: true}
       - {tile: 64x96x64, narrowest: 72, stages: 10, clusters: [1x2x1, 4x1x1, 2x2x1, 1x1x2], stream_k: false}
       - {tile: 64x64x64, stages: 12, clusters: [1x1x1, 1x2x1, 2x2x1, 1x1x2, 1x1x4], gated: true}
       - {tile: 64x64x64, stages: 12, clusters: [2x1x2], stream_k: false}
@@ -309,6 +310,7 @@ kernels:
       - {tile: 64x128x128, consumers: 1, stages: 8, clusters: [1x1x1, 2x1x1], stream_k: false}
       - {tile: 64x64x128, consumers: 1, stages: 12, layouts: [NN, NT, TN, TT], gated: true}
       - {tile: 64x64x128, consumers: 1, stages: 12, clusters: [1x1x2, 1x1x4], stream_k: false}
+      - {tile: 64x64x128, exchanged: true, narrowest: 16, consumers: 1, stages: 12, clusters: [1x1x1, 2x1x1], stream_k: false}
       - {tile: 64x32x128, consumers: 1, stages: 16, clusters: [1x1x1, 1x1x2, 1x1x4], stream_k: false}
       - {tile: 64x16x128, consumers: 1, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false, gated: true}
   - family: tma

@@ -185,7 +185,7 @@ bool GroupShape::legal(const Problem& problem) const {
   const int64_t rows = problem.gated() ? m / 2 : m;
   return std::min({m, n, k}) >= 0 && lda >= (layout.a == Transpose::yes ? k : m) &&
          ldb >= (layout.b == Transpose::yes ? n : k) && (ldc >= rows || ldc == 0) && ldd >= rows &&
-         (!problem.gated() || m % 2 == 0);
+         (!problem.gated() || m % 2 == 0 || n == 0);
 }
 
 int32_t TokenPicks::at(int64_t column) const {

@@ -74,14 +74,30 @@ TEST_P(GatedKernels, TakeLessThanATileAndEveryWidth) {
   constexpr std::array kRows{2, 6, 18, 34};
   for (int32_t narrowing = 0; narrowing <= kernel.narrowings; ++narrowing) {
     const Solution& solution = any();
-    const int64_t n = kernel.tile.n - narrowing * kernel.widthStep - random.below(3);
-    trials.push_back(
-        gated(trialFor(solution, kernel.tile.m, n * solution.cluster.n, kernel.tile.k, 1, Alignment::full)));
-    trials.back().partition = {solution.cluster.volume(), 1};
+    const Extent3 tile = kernel.tileOfWidth(kernel.width() - narrowing * kernel.widthStep);
+    // Two clusters along the width, so that a store into the next tile shows.
+    const int64_t m = int64_t{tile.m} * solution.cluster.m * (kernel.exchanged ? 2 : 1);
+    const int64_t n = int64_t{tile.n} * solution.cluster.n * (kernel.exchanged ? 1 : 2) - random.below(3);
+    for (const Alignment alignment : kAlignments) {
+      trials.push_back(gated(trialFor(solution, m, n, kernel.tile.k, 1, alignment)));
+      trials.back().partition = {2 * solution.cluster.volume(), 1};
+    }
   }
   for (const Solution* solution : cover(solutions, random, launchOf)) {
     trials.push_back(gated(trialFor(*solution, pick(kRows, random), 1 + random.below(3),
                                     kernel.tile.k * random.below(3), 1, pick(kAlignments, random))));
+  }
+  expectCorrect(trials, 1);
+}
+
+// Kernels read one scale for a run of rows, where the up rows start on such a run.
+TEST_P(GatedKernels, FindTheUpRowsWithinABlockOfScales) {
+  for (const int64_t m : {384, 352}) {
+    const Solution& solution =
+        **std::ranges::max_element(solutions, {}, [](const Solution* s) { return isAllE4m3(s->types); });
+    Trial trial = trialFor(solution, m, 5, 2 * kernel.tile.k, 1, Alignment::full);
+    if (solution.scalesOfA.has(Scale::block128)) trial.problem.scaleA = Scale::block128;
+    trials.push_back(gated(trial, false));
   }
   expectCorrect(trials, 1);
 }

@@ -44,7 +44,11 @@ int32_t fittedWidth(const Problem& problem, const Solution& solution, const Kern
   const int64_t least = kernel.exchanged ? cover(problem.m, across * solution.cluster.m)
                                          : cover(problem.n, across * solution.cluster.n);
   const auto spare = static_cast<int32_t>(kernel.width() - least);
-  return kernel.width() - std::min(spare / kernel.widthStep, kernel.narrowings) * kernel.widthStep;
+  const int32_t width =
+      kernel.width() - std::min(spare / kernel.widthStep, kernel.narrowings) * kernel.widthStep;
+  if (!problem.gated() || !kernel.exchanged || kernel.limits.gateMultiple == 0) return width;
+  // Each workgroup that shares the rows loads whole pairs of gate and up rows.
+  return roundUp(width, kernel.limits.gateMultiple * solution.cluster.n);
 }
 
 double meanWidthOfGroups(const Problem& problem, const Solution& solution, const Kernel& kernel) {

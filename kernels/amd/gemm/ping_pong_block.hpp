@@ -29,8 +29,10 @@ class PingPongBlock {
       forPairing<kShape>(arguments, span.steps, [&]<int kPairing>(uint32_t steps) {
         // Checkpoints with scales for blocks of 128 rows have E4M3 weights and activations.
         if constexpr (kShape.products == Products::scaled && kPairing == 0) {
-          const bool ofA = !kShape.gated && kFitsScale<kShape.tileM / kShape.wavesM> &&
-                           arguments.blockScalesA.lineShift != 0;
+          constexpr int kWaveRows = kShape.tileM / kShape.wavesM;
+          const bool ofA =
+              kFitsScale<kWaveRows> && arguments.blockScalesA.lineShift != 0 &&
+              (!kShape.gated || arguments.extras.interleavedGate || arguments.m % kWaveRows == 0);
           const bool ofB =
               kFitsScale<kShape.tileN / kShape.wavesN> && !ofA && arguments.blockScalesB.lineShift != 0;
           block.loop<kPairing, SharedScale::ofA>(ofA ? steps : 0, acc);

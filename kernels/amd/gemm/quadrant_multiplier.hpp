@@ -8,7 +8,8 @@
 namespace gemmlt::amd {
 
 // The operand, if any, whose block scale is the same for all of a wave's rows. A block of accumulators then
-// costs an FMA for each, and no multiplication besides.
+// costs an FMA for each, and no multiplication besides. Under a gate, A has one for the gate rows and one for
+// the up rows, which alternate.
 enum class SharedScale { none, ofA, ofB };
 
 template <Shape kShape, class PanelA, class PanelB, int kPairing, SharedScale kShared>
@@ -21,6 +22,8 @@ class QuadrantMultiplier {
   static constexpr int kColumns = Layout::kBlocksN / 2;
   static constexpr int kBlocks = kRows * kColumns;
   static constexpr int kChunks = PanelA::kChunks / kLaneGroups;  // Of a lane in a step.
+  static constexpr int kScalesOfA = kShared != SharedScale::ofA ? Layout::kLaneValues : kShape.gated ? 2 : 1;
+  using ScalesOfA = Vector<float, kScalesOfA>;
 
  public:
   GEMMLT_DEVICE explicit QuadrantMultiplier(typename Layout::Accumulators& acc) : acc_(acc) {}
@@ -30,10 +33,10 @@ class QuadrantMultiplier {
       const int rows = (half * kRows + i) * kBlock;
       each<kChunks>([&](int c) { a_[i][c] = view.chunkAt(rows, c * kLaneGroups); });
       if constexpr (kScaled && kShared != SharedScale::ofA)
-        scalesA_[i] = view.template scalesAt<AccFragment>(rows);
+        scalesA_[i] = view.template scalesAt<ScalesOfA>(rows);
     });
     if constexpr (kShared == SharedScale::ofA) {
-      if (half == 0) scalesA_[0] = view.template scalesAt<float>(0);
+      if (half == 0) scalesA_[0] = view.template scalesAt<ScalesOfA>(0);
     }
   }
 
@@ -83,7 +86,7 @@ class QuadrantMultiplier {
 
   struct Lagging {
     AccFragment product;
-    std::conditional_t<kShared == SharedScale::ofA, float, AccFragment> scale;
+    ScalesOfA scale;
   };
 
   template <int kNth>
@@ -97,7 +100,7 @@ class QuadrantMultiplier {
       const int end = (part + 1) * Layout::kLaneValues / Op::kParts;
       addLagging<kNth>(first, end);
       if constexpr (kShared == SharedScale::ofA) {
-        next.scale = scalesA_[0][0] * scalesB_[kPlace.b];
+        next.scale = scalesA_[0] * scalesB_[kPlace.b];
       } else {
         const float ofB =
             scalesB_[kShared == SharedScale::ofB ? Quadrant(kNth / kBlocks).column * kColumns : kPlace.b];
@@ -113,16 +116,16 @@ class QuadrantMultiplier {
   GEMMLT_DEVICE void addLagging(int first, int end) {
     const Lagging& lagging = lagging_[kNth % kLag];
     AccFragment& acc = acc_[Place((kNth + 4 * kBlocks - kLag) % (4 * kBlocks)).acc];
-    const AccFragment scale = lagging.scale;
     // Without the asm, the FMAs would sink to the end of the step, and keep all its products alive.
     for (int value = first; value < end; ++value)
-      acc[value] = opaque(__builtin_fmaf(lagging.product[value], scale[value], acc[value]));
+      acc[value] =
+          opaque(__builtin_fmaf(lagging.product[value], lagging.scale[value % kScalesOfA], acc[value]));
   }
 
   typename Layout::Accumulators& acc_;
   Chunk a_[kRows][kChunks];
   Chunk b_[2 * kColumns][kChunks];
-  AccFragment scalesA_[kRows];
+  ScalesOfA scalesA_[kRows];
   float scalesB_[2 * kColumns];
   Lagging lagging_[kLag]{};
 };

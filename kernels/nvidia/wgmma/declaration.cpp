@@ -364,9 +364,9 @@ Recipe gatedRecipeOf(const LogicValue& line, const Recipe& plain) {
   shape.gated = true;
   if (shape.convolves || !isForLayers(plain.solutions.front().types))
     line.refuse("gated needs a matmul of inputs of at most 16 bits, with a D of floats");
-  if (shape.exchanged && (shape.narrowest != shape.width() || (shape.grouped && shape.width() % 128 != 0)))
-    line.refuse(
-        "an exchanged tile that is gated cannot narrow, and for groups needs an M that is a multiple of 128");
+  if (shape.exchanged && shape.grouped && shape.width() % 128 != 0)
+    line.refuse("an exchanged tile of groups that is gated needs an M that is a multiple of 128");
+  if (shape.exchanged) shape.narrowest = roundUp(shape.narrowest, kPair);
   for (const Extent3 cluster : clustersOf(line, shape)) {
     if (shape.tileM % (cluster.n * kPair) != 0)
       line.refuse("gated needs the cluster {} to share the tile's rows out in sixteens", nameOf(cluster));

@@ -25,6 +25,8 @@ class GatedStore {
  private:
   static constexpr int kLineBytes = kGatedRows * 2;
 
+  GEMMLT_DEVICE uint32_t width() const { return kExchanged ? tile_.width / 2 : tile_.width; }  // In D.
+
   // Unless the operands are exchanged, a line of a buffer is a block's 32 rows of one column.
   template <class Element>
   GEMMLT_DEVICE void stage(Shared buffer, int place, int block, int fragment, Values& acc) const {
@@ -46,12 +48,13 @@ class GatedStore {
   template <class Element>
   GEMMLT_DEVICE void storeByTma(StagingState& staging, Values& acc) const {
     constexpr int kAcross = kExchanged ? kWidth / 2 : kWidth;
+    constexpr int kNarrowest = kExchanged ? kShape.narrowest / 2 : kShape.narrowest;
     constexpr int kColumns = bufferColumns(kBufferBytes, sizeof(Element));
     GEMMLT_UNROLL
     for (int block = 0; block < kBlocks; ++block) {
       GEMMLT_UNROLL
       for (int across = 0; across < kAcross; across += kColumns) {
-        if (across >= kShape.narrowest && across >= tile_.width) continue;
+        if (across >= kNarrowest && across >= width()) continue;
         const int most = lesser(kColumns, kAcross - across);
         const Shared buffer = staging.takeBuffer(shared_, consumer_);
         GEMMLT_UNROLL
@@ -62,8 +65,7 @@ class GatedStore {
         StagingState::publishBuffer(consumer_);
         if (consumer_.leads()) {
           send(buffer, (consumer_.team() * kBlocks + block) * (kExchanged ? kInstructionRows : kGatedRows),
-               across,
-               across + most <= kShape.narrowest ? most : lesser<uint32_t>(most, tile_.width - across));
+               across, across + most <= kNarrowest ? most : lesser<uint32_t>(most, width() - across));
         }
         __syncwarp();
       }
@@ -133,7 +135,7 @@ class GatedStore {
     const int64_t column = tile_.column + (kExchanged ? down : across);
     const int64_t rows = gemm_.m / 2 - row;
     const int64_t columns = gemm_.n - column;
-    if (across >= tile_.width || rows <= 0 || columns <= 0) return;
+    if (across >= width() || rows <= 0 || columns <= 0) return;
     const Stripe stripe{row, column, kExchanged ? 1 : 0, kExchanged ? 0 : 1,
                         static_cast<int>(lesser<int64_t>(kExchanged ? rows : columns, 2))};
     const float2 pair = loadPair(slot + owner * sizeof(float2));

@@ -39,8 +39,8 @@ GEMMLT_DEVICE void separatePairs(const Consumer& consumer, Values& acc) {
 // The values of D replace the gates.
 template <bool kCompact>
 GEMMLT_DEVICE void gate(const GemmArguments& gemm, const Consumer& consumer, const Assignment& tile,
-                        const TileBias& bias, Values& acc) {
-  TileFactors<kCompact ? kShape.scalesSums() : !kShape.blockScaled()>(gemm, consumer, bias)
+                        const TileVectors& vectors, Values& acc) {
+  TileFactors<kCompact ? kShape.scalesSums() : !kShape.blockScaled()>(gemm, consumer, vectors)
       .scaleAndAddBias(tile, acc);
   if (!kExchanged && pairsNeighbours(gemm)) separatePairs(consumer, acc);
   applyGate(gemm.activation, gemm.extras.clampHigh, [&](const auto& update) {

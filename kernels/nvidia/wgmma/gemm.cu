@@ -200,12 +200,10 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
       continue;
     }
     if (!kShape.grouped) waitForPreviousKernel();  // A queue of groups has waited already.
-    // The main loop hides their latency, where it has the registers to hold the bias meanwhile.
-    constexpr bool kLateBias = kExchanged || (kShape.gated && !kShape.tma);
-    TileBias bias{};
-    if (!kLateBias) bias = TileBias::load(gemm, path(), tile, consumer);
+    TileVectors vectors{};
+    vectors.loadEarly(gemm, path(), tile, consumer);
     if (isUnrolled(path())) {
-      TileFactors<>::prefetchVectors(gemm, tile, consumer);
+      TileVectors::prefetch(gemm, tile, consumer);
       if (!kCompact) TmaStore::prefetchC(gemm, tma, tile, consumer);
     }
     __syncwarp();
@@ -227,12 +225,12 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
       if (!joinPartials<WarpgroupTeam::kReadAtOnce>(team, gemm.schedule, gemm.fixup, worker, work.tile, acc))
         continue;
       // Again, as the fix-up needs every register.
-      if (!kLateBias) bias = TileBias::load(gemm, path(), tile, consumer);
+      vectors.loadEarly(gemm, path(), tile, consumer);
     }
-    if (kLateBias) bias = TileBias::load(gemm, path(), tile, consumer);
-    TmaStore unrolled(variant.output, gemm, tma, launch.rest, shared, consumer, bias, staging);
+    vectors.loadLate(gemm, path(), tile, consumer);
+    TmaStore unrolled(variant.output, gemm, tma, launch.rest, shared, consumer, vectors, staging);
     asValues(acc, [&](Values& values) __attribute__((always_inline)) {
-      if constexpr (kShape.gated) gate<kCompact>(gemm, consumer, tile, bias, values);
+      if constexpr (kShape.gated) gate<kCompact>(gemm, consumer, tile, vectors, values);
       if constexpr (kShape.outScales) {
         QuantisingStore(gemm, shared, consumer, tile).store(values);
       } else if constexpr (kShape.gated) {

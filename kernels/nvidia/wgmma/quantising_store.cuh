@@ -13,6 +13,7 @@ class QuantisingStore {
       : gemm_(gemm), staging_(shared.staging(consumer.index)), consumer_(consumer), tile_(tile) {}
 
   GEMMLT_DEVICE void store(Values& acc) const {
+    if (tile_.row >= gemm_.m) return;  // A cluster may reach past the last block.
     uint32_t amax[kOwnTokens]{};
     each<2 * kPieces>([&](int i) {
       uint32_t& largest = amax[ownerOf(i / 2, i % 2)];

@@ -92,8 +92,10 @@ struct Shape {
 
   constexpr int height() const { return exchanged ? tileN : tileM; }
   constexpr int width() const { return exchanged ? tileM : tileN; }
-  // A group's tile narrows by whole boxes of D.
-  constexpr int widthStep() const { return grouped ? 32 : elementBytesOf(input) == 1 ? 16 : 8; }
+  // A group's tile narrows by whole boxes of D, and one whose width has gates by whole pairs of runs.
+  constexpr int widthStep() const {
+    return grouped ? 32 : elementBytesOf(input) == 1 || (gated && exchanged) ? 16 : 8;
+  }
   constexpr int threads() const { return (consumers + 1) * kWarpgroupThreads; }
   constexpr int teams() const { return pingPong || slicedK ? 1 : consumers; }
   constexpr int slices() const { return slicedK ? consumers : 1; }

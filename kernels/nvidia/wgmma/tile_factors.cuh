@@ -65,59 +65,102 @@ struct TileBias {
   }
 };
 
+// A vector of A's scales runs along the rows of D, and one of B's along its columns.
+GEMMLT_DEVICE const Value* scaleAt(const GemmArguments& gemm, const Factor& scale, Point point) {
+  return reinterpret_cast<const Value*>(scale.data) +
+         rowOfA(gemm, lesser<Index>(point.row, gemm.m - 1)) * scale.rowStep +
+         lesser<Index>(point.column, gemm.n - 1) * scale.columnStep;
+}
+
+// The scales of a thread's two rows in each block, and that of its lane's first column of the width.
+struct TileScales {
+  Value rows[2 * kBlocks];
+  Value column;
+
+  template <bool kScales = kShape.scalesSums()>
+  GEMMLT_DEVICE static TileScales load(const GemmArguments& gemm, const Assignment& tile,
+                                       const Consumer& consumer) {
+    TileScales scales;
+    each<2 * kBlocks>([&](int i) {
+      scales.rows[i] = kScales ? at(gemm, !kExchanged, pointOf(tile, consumer.row(i), 0)) : 1;
+    });
+    scales.column = kScales ? at(gemm, kExchanged, pointOf(tile, 0, consumer.lane)) : 1;
+    return scales;
+  }
+
+  GEMMLT_DEVICE static Value at(const GemmArguments& gemm, bool ofA, Point point) {
+    const Factor& scale = ofA ? gemm.extras.scaleA : gemm.extras.scaleB;
+    return scale.data != nullptr ? *scaleAt(gemm, scale, point) : 1;
+  }
+};
+
+// A load after the main loop waits behind all the traffic of other tiles. So these are loaded before it, as
+// far as it has the registers to hold them.
+struct TileVectors {
+  static constexpr bool kEarlyBias = (!kExchanged || kWidth <= 96) && (kShape.tma || !kShape.gated);
+  static constexpr bool kEarlyScales = kShape.tma && kShape.scalesSums();
+
+  TileBias bias;
+  TileScales scales;
+
+  GEMMLT_DEVICE void loadEarly(const GemmArguments& gemm, StorePath path, const Assignment& tile,
+                               const Consumer& consumer) {
+    if (kEarlyBias) bias = TileBias::load(gemm, path, tile, consumer);
+    if (kEarlyScales) scales = TileScales::load(gemm, tile, consumer);
+  }
+  GEMMLT_DEVICE void loadLate(const GemmArguments& gemm, StorePath path, const Assignment& tile,
+                              const Consumer& consumer) {
+    if (!kEarlyBias) bias = TileBias::load(gemm, path, tile, consumer);
+  }
+
+  // Brings the rest into L1.
+  GEMMLT_DEVICE static void prefetch(const GemmArguments& gemm, const Assignment& tile,
+                                     const Consumer& consumer) {
+    const Point point = pointOf(tile, 0, consumer.thread() * 2);
+    if constexpr (kEarlyScales && kWidth > 32) {
+      const Factor& scale = kExchanged ? gemm.extras.scaleA : gemm.extras.scaleB;
+      if ((scale.rowStep | scale.columnStep) != 0) prefetchToL1(scaleAt(gemm, scale, point));
+    }
+    if (kExchanged && !kEarlyBias && gemm.bias != nullptr && point.row < gemm.m)
+      prefetchToL1(gemm.bias + rowOfA(gemm, point.row) * bytesOf(gemm.biasType));
+  }
+};
+
 template <bool kScales = kShape.scalesSums()>
 class TileFactors {
  public:
-  GEMMLT_DEVICE TileFactors(const GemmArguments& gemm, const Consumer& consumer, const TileBias& bias)
-      : gemm_(gemm), consumer_(consumer), bias_(bias) {}
-
-  // Brings scales and an exchanged tile's bias into L1.
-  GEMMLT_DEVICE static void prefetchVectors(const GemmArguments& gemm, const Assignment& tile,
-                                            const Consumer& consumer) {
-    const Point point =
-        pointOf(tile, consumer.team() * kConsumerRows + consumer.thread(), consumer.thread() * 2);
-    if constexpr (kScales) {
-      if (gemm.extras.scaleA.data != nullptr) prefetchToL1(scaleAt(gemm, gemm.extras.scaleA, point));
-      if (gemm.extras.scaleB.data != nullptr) prefetchToL1(scaleAt(gemm, gemm.extras.scaleB, point));
-    }
-    if (kExchanged && gemm.bias != nullptr && point.row < gemm.m)
-      prefetchToL1(gemm.bias + rowOfA(gemm, point.row) * bytesOf(gemm.biasType));
-  }
+  GEMMLT_DEVICE TileFactors(const GemmArguments& gemm, const Consumer& consumer, const TileVectors& vectors)
+      : gemm_(gemm), consumer_(consumer), vectors_(vectors) {}
 
   GEMMLT_DEVICE void scaleAndAddBias(const Assignment& tile, Values& acc) const {
-    const bool scales = kScales && gemm_.features.hasAny({Feature::scalarScales, Feature::vectorScales});
-    if (!scales && gemm_.alpha.as<Value>() == 1 && gemm_.bias == nullptr) [[likely]]
+    const bool scaled = kScales && gemm_.features.hasAny({Feature::scalarScales, Feature::vectorScales});
+    if (!scaled && gemm_.alpha.as<Value>() == 1 && gemm_.bias == nullptr) [[likely]]
       return;
-    Value rows[2 * kBlocks];
-    each<2 * kBlocks>([&](int i) { rows[i] = factorAt(!kExchanged, pointOf(tile, consumer_.row(i), 0)); });
-    if (scales && (kExchanged ? gemm_.extras.scaleA.rowStep : gemm_.extras.scaleB.columnStep) != 0)
-      return scaleByColumns(tile, rows, acc);
-    const Value column = factorAt(kExchanged, pointOf(tile, 0, 0));
+    TileScales scales =
+        TileVectors::kEarlyScales ? vectors_.scales : TileScales::load<kScales>(gemm_, tile, consumer_);
+    for (Value& row : scales.rows) row = factorOf(!kExchanged, row);
+    if (scaled && (kExchanged ? gemm_.extras.scaleA.rowStep : gemm_.extras.scaleB.columnStep) != 0)
+      return scaleByColumns(tile, scales, acc);
+    const Value column = factorOf(kExchanged, scales.column);
     forEachValue(acc, [&](Value& t, int block, int fragment, int i) {
-      t = combine(rows[block * 2 + i / 2] * column, t, bias_.of(consumer_, block, fragment, i));
+      t = combine(scales.rows[block * 2 + i / 2] * column, t,
+                  vectors_.bias.of(consumer_, block, fragment, i));
     });
   }
 
  private:
-  GEMMLT_DEVICE static const Value* scaleAt(const GemmArguments& gemm, const Factor& scale, Point point) {
-    return reinterpret_cast<const Value*>(scale.data) +
-           rowOfA(gemm, lesser<Index>(point.row, gemm.m - 1)) * scale.rowStep +
-           lesser<Index>(point.column, gemm.n - 1) * scale.columnStep;
-  }
-
-  // A vector of A's scales runs along the rows, and one of B's along the columns. A's takes alpha first.
-  GEMMLT_DEVICE Value factorAt(bool ofA, Point point) const {
-    const Factor& scale = ofA ? gemm_.extras.scaleA : gemm_.extras.scaleB;
-    const Value value = kScales && scale.data != nullptr ? *scaleAt(gemm_, scale, point) : 1;
-    return ofA ? gemm_.alpha.as<Value>() * value : value;
+  // A's scale takes alpha first.
+  GEMMLT_DEVICE Value factorOf(bool ofA, Value scale) const {
+    return ofA ? gemm_.alpha.as<Value>() * scale : scale;
   }
 
   // Loads of a thread's own columns would wait for each other, so each lane loads every 32nd instead.
-  GEMMLT_DEVICE void scaleByColumns(const Assignment& tile, const Value (&rows)[2 * kBlocks],
-                                    Values& acc) const {
+  GEMMLT_DEVICE void scaleByColumns(const Assignment& tile, const TileScales& scales, Values& acc) const {
     Value columns[ceilDiv(kWidth, 32)];
-    each<ceilDiv(kWidth, 32)>(
-        [&](int i) { columns[i] = factorAt(kExchanged, pointOf(tile, 0, i * 32 + consumer_.lane)); });
+    each<ceilDiv(kWidth, 32)>([&](int i) {
+      const Point point = pointOf(tile, 0, i * 32 + consumer_.lane);
+      columns[i] = factorOf(kExchanged, i == 0 ? scales.column : TileScales::at(gemm_, kExchanged, point));
+    });
     GEMMLT_UNROLL
     for (int i = 0; i < 2 * kBlockFragments; ++i) {
       const Value column = ofColumn(columns, consumer_, i / 2, i);
@@ -125,14 +168,14 @@ class TileFactors {
       for (int row = 0; row < 2 * kBlocks; ++row) {
         const int place = row % 2 * 2 + i % 2;
         Value& sum = acc[row / 2 * kBlockFragments + i / 2].v[place];
-        sum = combine(rows[row] * column, sum, bias_.of(consumer_, row / 2, i / 2, place));
+        sum = combine(scales.rows[row] * column, sum, vectors_.bias.of(consumer_, row / 2, i / 2, place));
       }
     }
   }
 
   const GemmArguments& gemm_;
   const Consumer& consumer_;
-  const TileBias& bias_;
+  const TileVectors& vectors_;
 };
 
 }  // namespace gemmlt::nvidia::wgmma

@@ -12,7 +12,7 @@ namespace gemmlt::nvidia::wgmma {
 class TmaStore {
  public:
   GEMMLT_DEVICE TmaStore(DataType type, const GemmArguments& gemm, const Transfers& tma, const RestMaps& rest,
-                         const SharedMemory& shared, const Consumer& consumer, const TileBias& bias,
+                         const SharedMemory& shared, const Consumer& consumer, const TileVectors& vectors,
                          StagingState& staging)
       : type_(type),
         gemm_(gemm),
@@ -20,7 +20,7 @@ class TmaStore {
         rest_(rest),
         shared_(shared),
         consumer_(consumer),
-        bias_(bias),
+        vectors_(vectors),
         staging_(staging) {}
 
   // Into L2. A group's maps are made ready too.
@@ -44,7 +44,7 @@ class TmaStore {
 
   // For Shape::compactEpilogue, and a D that TMA can store.
   GEMMLT_DEVICE void storeCompact(const Assignment& tile, Values& acc) {
-    TileFactors<>(gemm_, consumer_, bias_).scaleAndAddBias(tile, acc);
+    TileFactors<>(gemm_, consumer_, vectors_).scaleAndAddBias(tile, acc);
     storeAsOutput<Way::plain>(tile, acc);
   }
 
@@ -53,7 +53,7 @@ class TmaStore {
   GEMMLT_DEVICE void store(const Assignment& tile, Values& acc) {
     if (gemm_.c.data != nullptr) [[unlikely]]
       return storeAsOutput<Way::withC>(tile, acc);
-    TileFactors<>(gemm_, consumer_, bias_).scaleAndAddBias(tile, acc);
+    TileFactors<>(gemm_, consumer_, vectors_).scaleAndAddBias(tile, acc);
     if (kStoresAux && gemm_.extras.aux.data != nullptr) [[unlikely]]
       storeAsOutput<Way::aux>(tile, acc);
     if (gemm_.activation != Activation::none) [[unlikely]] {
@@ -148,7 +148,7 @@ class TmaStore {
             GEMMLT_UNROLL
             for (int i = 0; i < 4; ++i) {
               fragment.v[i] = combine(gemm_.alpha.as<Value>(), fragment.v[i], gemm_.beta.as<Value>(), c.v[i],
-                                      bias_.of(consumer_, block, index, i));
+                                      vectors_.bias.of(consumer_, block, index, i));
             }
           }
           mover.store(subtile.buffer, place, fragment);
@@ -199,7 +199,7 @@ class TmaStore {
   const RestMaps& rest_;
   SharedMemory shared_;
   Consumer consumer_;
-  TileBias bias_;
+  TileVectors vectors_;
   StagingState& staging_;
 };
 

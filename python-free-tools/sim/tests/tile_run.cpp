@@ -47,6 +47,11 @@ TileRun::TileRun(const Gpu& gpu, const Catalog& catalog, const Solution& solutio
   arguments.d = {zeros(8 * m * n), m, 0};
   arguments.outputType = accumulatorOf(solution.types.math);
   arguments.outputAlignment = 16;
+  if (solution.outScale != Scale::none) {
+    arguments.activation = Activation::swiglu;
+    arguments.outputType = solution.types.output;
+    arguments.extras.outScales = {reinterpret_cast<float*>(zeros(sizeof(float) * n)), n};
+  }
   arguments.fixup = {zeros(4 * m * n * Schedule::slotsFor(workers, 1)),
                      reinterpret_cast<uint32_t*>(zeros(4096))};
 

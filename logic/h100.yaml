@@ -29,6 +29,7 @@ model:
   lockstep_cost: 0.01263
   busy_slowdown: 0.05577
   step_cycles: 233.3
+  turns_gain: 0.45
   operand_read_cycles: 0.01044
   load_latency_us: 1.011
   multicast_latency_cost: 0.1713

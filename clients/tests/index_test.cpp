@@ -45,6 +45,7 @@ Catalog sampleCatalog() {
       .teams = 4,
       .slices = 3,
       .pingPong = true,
+      .loadsInTurns = true,
       .persistent = true,
       .groupBytes = 1024,
       .stagingBytes = 2048,

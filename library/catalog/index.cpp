@@ -35,7 +35,8 @@ auto fieldsOf(Is<Kernel> auto& k) {
                   k.promotion, k.walk, k.limits, k.fastEpilogues, k.unalignedEpilogues, k.storesWholeChunks,
                   k.rowSumParts, k.tile, k.instruction, k.waveTile, k.exchanged, k.narrowings, k.widthStep,
                   k.threads, k.sharedBytes, k.occupancy, k.stages, k.teams, k.slices, k.pingPong,
-                  k.persistent, k.groupBytes, k.stagingBytes, k.storeBufferBytes, k.gatedTwin);
+                  k.loadsInTurns, k.persistent, k.groupBytes, k.stagingBytes, k.storeBufferBytes,
+                  k.gatedTwin);
 }
 
 auto fieldsOf(Is<Solution> auto& s) {

@@ -140,6 +140,7 @@ struct Kernel {
   int32_t teams = 1;             // See joinPartials.
   int32_t slices = 1;            // A team is this many parts, which take its K steps in turn.
   bool pingPong = false;         // Two tiles are in progress, so that an epilogue hides behind a main loop.
+  bool loadsInTurns = false;     // Two warps load each operand, which shortens the least step.
   bool persistent = false;       // A launch has what fits the device, rather than a workgroup per tile.
   int32_t groupBytes = 0;        // See GroupTable::kernelData.
   int32_t stagingBytes = 0;      // See ArgumentLayout::tiny.

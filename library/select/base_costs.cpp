@@ -150,7 +150,7 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
       .rowCacheTime = cycle * rowBytes / (model.cacheBytes * logic.computeUnits),
       .stepPowerTime =
           (matrixTime * model.powerMatrix + operandReadTime * model.powerOperandRead) / logic.computeUnits,
-      .leastStepTime = cycle * std::max(model.stepCycles,
+      .leastStepTime = cycle * std::max(model.stepCycles / (kernel.loadsInTurns ? 1 + model.turnsGain : 1),
                                         model.loneWideningCycles * weights / kernel.teams / kernel.slices),
       .latencyPerStep = model.loadLatency *
                         (1 + (cluster.m * cluster.n > 1 ? model.multicastLatencyCost : 0)) / kernel.stages,

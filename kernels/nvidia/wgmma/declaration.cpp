@@ -301,6 +301,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target) {
   kernel.stages = shape.stages;
   kernel.teams = shape.teams();
   kernel.slices = shape.slices();
+  kernel.loadsInTurns = shape.loaderTurns() > 1;
   kernel.persistent = true;
   kernel.pingPong = shape.pingPong;
   kernel.arguments = ArgumentLayout::tensorMaps;

@@ -34,11 +34,17 @@ inline constexpr int kConsumerRegisters =
 template <class Loader>
 GEMMLT_DEVICE void load(const Loader& loader, const SharedMemory& shared, const Assignment& tile,
                         RingPosition& ring, uint32_t admitSteps = 0) {
+  // A warp keeps to its own stages, so it cannot get a whole lap ahead of one that it waits for.
+  uint32_t step = (ring.stage + turnOfLoader()) % kLoaderTurns;
+  RingPosition own = ring;
+  if (step != 0) own.advance();
   GEMMLT_ROLLED
-  for (uint32_t step = 0; step < tile.steps; ++step, ring.advance()) {
+  for (; step < tile.steps; step += kLoaderTurns, own.advance(kLoaderTurns)) {
     if (admitSteps != 0 && step + admitSteps == tile.steps) admitNextKernel();
-    loader.fill(shared, ring, tile.firstStep + step);
+    loader.fill(shared, own, tile.firstStep + step);
   }
+  if constexpr (kLoaderTurns > 1) return ring.skip(tile.steps);
+  ring = own;
 }
 
 // The consumers wait at the cluster's barrier for the producers, whose way to the first load they would
@@ -53,7 +59,7 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
     const Assignment tile = Assignment::of(start, launch.tma, cluster);
     const Loader loader(launch.gemm, launch.tma, cluster, tile);
     Cluster::arrive();
-    loader.prefetch(tile, launch.tma.prefetchSteps);
+    if (turnOfLoader() == 0) loader.prefetch(tile, launch.tma.prefetchSteps);
     Cluster::wait();
     waitForPreviousKernel();
     load(loader, shared, tile, ring, launch.tma.admitSteps);
@@ -122,8 +128,8 @@ GEMMLT_DEVICE void prefetchMapOfD(const Arguments& launch, const TensorMap& map)
   __syncwarp();
 }
 
-// Warp 0 loads A, warp 1 B, and warp 2 any scales. The template keeps what a kernel lacks from being
-// compiled.
+// Warp 0 loads A and warp 1 B. Warp 2 loads any scales, or with warp 3 takes the second turn. The template
+// keeps what a kernel lacks from being compiled.
 template <bool kPermutes = kShape.permutesTokens()>
 GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared, uint32_t warp) {
   if constexpr (!kShape.tma) return produce<GeneralLoader>(launch, shared);
@@ -133,7 +139,8 @@ GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared,
     if (warp == 1 && launch.gemm.extras.gatheredIndices != nullptr)
       return assist<TokenGatherer>(launch, shared);
   }
-  if (warp < (kOnlyAByTma ? 1 : 2)) return produce<TmaLoader>(launch, shared);
+  if (kLoaderTurns > 1 && warp >= 2) prefetchMapOfD(launch, warp == 2 ? launch.tma.d : launch.rest.d);
+  if (kLoaderTurns > 1 || warp < (kOnlyAByTma ? 1 : 2)) return produce<TmaLoader>(launch, shared);
   if (kShape.convolves && warp == 1) return produce<TmaPixels>(launch, shared);
   if constexpr (kLoadingWarps == 3) {
     if (warp == 2) return assist<ScaleLoader>(launch, shared);

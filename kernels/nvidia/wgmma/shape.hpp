@@ -195,6 +195,17 @@ struct Shape {
            (!gathersInStages() || (tma && !pingPong && !grouped));
   }
 
+  // One warp takes longer to start a load than the smallest tiles take to multiply it, so there two warps
+  // serve each operand's stages in turn. Larger tiles would lose by it, as the slow loader keeps workgroups
+  // in step, which lets L2 merge their reads.
+  constexpr int loaderTurns() const {
+    const bool small = consumers == 1 && tileM * tileN <= kInstructionRows * kInstructionRows;
+    return tma && plain() && small && weightBits == 0 && !blockScaled() && stages % 2 == 0 &&
+                   !gathersInStages()
+               ? 2
+               : 1;
+  }
+
   constexpr int sharedBytes() const { return ringBytes() + consumers * stagingBytes() + kBarrierBytes; }
 
   // Two consumers take all the registers, as does one with a large tile.

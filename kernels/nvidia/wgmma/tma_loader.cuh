@@ -27,7 +27,7 @@ class TmaLoader {
  public:
   GEMMLT_DEVICE TmaLoader(const GemmArguments& /*gemm*/, const Transfers& tma, const Cluster& cluster,
                           const Assignment& tile) {
-    const uint32_t operand = kOnlyAByTma ? 0 : uniform(threadIdx.x / 32);
+    const uint32_t operand = kOnlyAByTma ? 0 : uniform(threadIdx.x / 32) - 2 * turnOfLoader();
     const bool ofB = operand != 0;
     const Load& load = tma.loads[operand];
     const Sharer sharer = Sharer::of(ofB, load, cluster);

@@ -25,16 +25,21 @@ struct RingPosition {
   uint32_t stage = 0;
   uint32_t phase = 0;  // Its parity.
 
-  GEMMLT_DEVICE void advance() {
-    if (++stage == kShape.stages) *this = {0, phase ^ 1};
+  // The stride divides the ring.
+  GEMMLT_DEVICE void advance(uint32_t stride = 1) {
+    if ((stage += stride) >= kShape.stages) *this = {stride == 1 ? 0 : stage - kShape.stages, phase ^ 1};
   }
   GEMMLT_DEVICE void skip(uint32_t steps) {
     *this = {(stage + steps) % kShape.stages, phase ^ ((stage + steps) / kShape.stages % 2)};
   }
 };
 
-// The warps of a tma kernel that fill the ring: one for each operand, and then one for their scales.
+// The warps of a tma kernel that fill a stage: one for each operand, and then one for their scales.
 inline constexpr int kLoadingWarps = kShape.scaleBytes() > 0 ? 3 : 2;
+inline constexpr int kLoaderTurns = kShape.loaderTurns();
+
+// Warps 0 and 1 take the first turn.
+GEMMLT_DEVICE uint32_t turnOfLoader() { return kLoaderTurns > 1 ? uniform(threadIdx.x / 32) / 2 : 0; }
 
 // The stages, then each consumer's staging area, the barriers, the stages' scales and the table of FP4's.
 struct SharedMemory {

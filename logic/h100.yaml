@@ -15,6 +15,7 @@ model:
   launch_us: 1.887
   cluster_launch_us: 0.0004039
   neighbour_launch_us: 0.1213
+  uneven_launch_us: 0.25
   support_us: 2.769
   lone_launch_us: 0.1429
   late_start_us: 0.3644
@@ -29,7 +30,7 @@ model:
   lockstep_cost: 0.01263
   busy_slowdown: 0.05577
   step_cycles: 233.3
-  turns_gain: 0.45
+  turns_gain: 0.43
   operand_read_cycles: 0.01044
   load_latency_us: 1.011
   multicast_latency_cost: 0.1713
@@ -54,7 +55,7 @@ model:
   cluster_cache_loss: 0.1596
   half_miss_size: 1.803
   memory_efficiency: 0.9391
-  unit_read_us: 15.38
+  unit_read_us: 18
   memory_line_cost: 0.02826
   narrow_read_cost: 0.02622
   shared_read_cost: 0.3372
@@ -62,7 +63,6 @@ model:
   crowded_read_cost: 0.0122
   sparse_read_gain: 0.0667
   uneven_read_cost: 0.01444
-  neighbour_read_cost: 0.01262
   open_lines_cost: 0.001989
   stream_cache_loss: 0.09197
   write_cost: 1.159

@@ -198,8 +198,7 @@ double CostModel::readFactor(int64_t resident, bool leavesRoom) const {
   const double busy = ratio(workgroups, roundUp(workgroups, logic_.computeUnits));
   const double unevenness = std::max(0.0, (busy - 0.5) * (1 - busy)) * kernel_.stages;
   const bool crowded = leavesRoom && solution_.cluster.m * solution_.cluster.n > 2;
-  return (1 + model_.unevenReadCost * unevenness + (crowded ? model_.crowdedReadCost : 0) +
-          (kernel_.occupancy > 1 ? model_.neighbourReadCost : 0)) /
+  return (1 + model_.unevenReadCost * unevenness + (crowded ? model_.crowdedReadCost : 0)) /
          (busy <= 0.5 ? 1 + model_.sparseReadGain : 1);
 }
 
@@ -286,9 +285,11 @@ Estimate CostModel::estimate(Partition partition) const {
   const double end =
       queued(tileEndTime_ * (kernel_.pingPong ? 1 + model_.loneStoreCost : 1), writeTime_ * lastShare);
   const double fixup = fixupTime(workers, streamedTiles, partition.splitK);
-  const double launch =
-      costs_.launchTime + (leavesRoom ? 0 : model_.loneLaunchTime) +
-      model_.neighbourLaunchTime * static_cast<double>(ceilDiv(resident * clusterSize_, units_) - 1);
+  const int64_t together = ceilDiv(resident * clusterSize_, units_);
+  const double lighterUnits = together > 1 ? ratio(together * units_ - resident * clusterSize_, units_) : 0;
+  const double launch = costs_.launchTime + (leavesRoom ? 0 : model_.loneLaunchTime) +
+                        model_.neighbourLaunchTime * static_cast<double>(together - 1) +
+                        model_.unevenLaunchTime * lighterUnits;
 
   const std::array<Estimate, 7> terms{
       {{full.unit + last.unit, costs_.multiplyTime > loadTime_ ? "compute" : "loads"},

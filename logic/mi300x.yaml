@@ -125,7 +125,7 @@ kernels:
     layouts: [TN]
     tiles:
       - {tile: 256x128x128, waves: [4, 2], stages: 1, busy: 81}
-      - {tile: 256x16x128, waves: [4, 1], stages: 1, busy: 16}
+      - {tile: 256x16x128, waves: [4, 1], stages: 1, busy: 10}
   - types: [I4H*, I4B*, F4H*, F4B*, I8H*, I8B*, F8HHS, F8HSS, F8B*, F8NHHS, F8NHSS, F8NB*]
     layouts: [TN]
     stream_k: true

@@ -136,7 +136,7 @@ kernels:
     types: [F8F8S]
     layouts: [TN]
     tiles:
-      - {tile: 256x256x128, waves: [2, 4], stages: 2, direct_to_lds: true, busy: 96}
+      - {tile: 256x256x128, waves: [2, 4], stages: 2, direct_to_lds: true, busy: 93}
       - {tile: 256x16x128, waves: [4, 1], stages: 2, busy: 9}
   - types: [I4H*, I4B*, F4H*, F4B*, I8H*, I8B*, F8HHS, F8HSS, F8B*]
     layouts: [TN]

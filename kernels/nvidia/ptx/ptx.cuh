@@ -89,12 +89,12 @@ GEMMLT_DEVICE void prefetchToL2(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-// Starts a copy from global memory, if `wanted`.
-GEMMLT_DEVICE void startWordCopy(Shared to, const void* from, bool wanted) {
+// Starts a copy from global memory, if `wanted`. It reads only the word's first `bytes`.
+GEMMLT_DEVICE void startWordCopy(Shared to, const void* from, bool wanted, uint32_t bytes = 4) {
   asm volatile(
-      "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global.L2::128B [%0], [%1], 4; }" ::"r"(
-          to.address),
-      "l"(from), "r"(wanted ? 1 : 0)
+      "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global.L2::128B [%0], [%1], 4, %3; }" ::
+          "r"(to.address),
+      "l"(from), "r"(wanted ? 1 : 0), "r"(bytes)
       : "memory");
 }
 

@@ -85,7 +85,7 @@ struct WeightScaleLines {
   }
 };
 
-// It copies the whole words that hold each line's part of a step.
+// It copies the words that hold each line's part of a step.
 template <bool kZeroPoints>
 class WeightScaleCopier {
  public:
@@ -112,7 +112,7 @@ class WeightScaleCopier {
 
   GEMMLT_DEVICE void prefetch(uint32_t step) const {
     GEMMLT_UNROLL
-    for (uint32_t first = 0; first < kShape.tileM / kRowsOfLine; first += 32) {
+    for (uint32_t first = 0; first < kLines; first += 32) {
       const uint32_t line = first + threadIdx.x % 32;
       if (reach_ != 0 && line < count_)
         prefetchToL2(lineAt(lines_.first + offsetOf(step), storedLine(line), lines_.pitch));
@@ -124,6 +124,7 @@ class WeightScaleCopier {
   static constexpr int kWords =
       greater(1, kSlotBytes / 4 - 1);  // Only a line that starts inside a word needs one more.
   static constexpr uint32_t kRowsOfLine = kZeroPoints ? 8 : 1;
+  static constexpr int kLines = kShape.tileM / kRowsOfLine;
 
   GEMMLT_DEVICE uint32_t offsetOf(uint32_t step) const {
     return step * kTileK >> depthShift_ << lines_.entryShift;
@@ -143,9 +144,17 @@ class WeightScaleCopier {
     const std::byte* from = lineAt(lines_.first + offset + byte - skew, storedLine(line), lines_.pitch);
     const int32_t lines = byte < skew + bytes ? static_cast<int32_t>(count_ - line) : 0;
     const Shared to = slots + (line * kSlotBytes + byte);
+    const auto startLine = [&](int i, uint32_t size) {
+      startWordCopy(to + i * kSlotBytes, lineAt(from, storedLine(i), lines_.pitch), i < lines, size);
+    };
+    // The array may end inside a line's last word. Copying part of a word takes more instructions.
+    if ((lines_.lowBitsOf(0) | lines_.pitch) % 4 != 0 && offset + bytes + 4 > lines_.pitch) [[unlikely]] {
+      GEMMLT_ROLLED
+      for (int i = 0; i < kLines; i += 32 / kLanes) startLine(i, lesser(skew + bytes - byte, 4U));
+      return;
+    }
     GEMMLT_UNROLL
-    for (int i = 0; i < static_cast<int>(kShape.tileM / kRowsOfLine); i += 32 / kLanes)
-      startWordCopy(to + i * kSlotBytes, lineAt(from, storedLine(i), lines_.pitch), i < lines);
+    for (int i = 0; i < kLines; i += 32 / kLanes) startLine(i, 4);
   }
 
   WeightScaleLines lines_;

@@ -169,7 +169,7 @@ TEST_F(OutScalesApi, RefusesScalesThatAreMissingOrLieInD) {
   set(call, GEMMLT_MATMUL_DESC_D_OUT_SCALE_POINTER, static_cast<void*>(nullptr));
   EXPECT_TRUE(call.isRefused(kInvalid, {"D_OUT_SCALE_POINTER", "null"}));
   set(call, GEMMLT_MATMUL_DESC_D_OUT_SCALE_POINTER, static_cast<void*>(call.memory.d + 8 * 128 - 4));
-  EXPECT_TRUE(call.isRefused(kInvalid, {"the out scales", "D"}));
+  EXPECT_TRUE(call.isRefused(kInvalid, {"the array of out scales", "D"}));
 }
 
 }  // namespace

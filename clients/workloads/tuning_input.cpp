@@ -26,6 +26,8 @@ class TuningRows final : public ProblemList {
     logged.groupsOnDevice = problem.operation == Operation::grouped;
     Fields fields = parseCommand("gemmlt" + log::recordOf(logged, {}).flags);
     fields.set("use_user_args", problem.groupsOnDevice ? "true" : "false");
+    // A row does not say how its groups are given, but only a stack can have out scales.
+    if (logged.groupsOnDevice && problem.outScale != Scale::none) fields.set("stacked", "offsets");
     fields.set("alpha", "1");
     fields.set("activation_type", benchName(problem.activation));
     fields.set("activation_arg2", "inf");

@@ -24,7 +24,7 @@ MatmulRegions::MatmulRegions(const Problem& p, const Operands& operands) {
     addWritten(Region::ofVector("amax", operands.extras.amax, DataType::f32));
   if (const float* scales = operands.extras.outScales.data) {
     const int64_t matrices = p.stacking == Stacking::offsets ? 1 : p.batch;
-    addWritten(Region::ofVector("the out scales", scales, DataType::f32,
+    addWritten(Region::ofVector("the array of out scales", scales, DataType::f32,
                                 p.m / OutScales::kRowsOfA * p.n * matrices));
   }
 }

@@ -136,6 +136,8 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
   // A narrow weight takes a load as long as a token's, and one of 4 bits more for its scale and zero point.
   const double loadsOfWeight =
       loadsElements && isWeightOnly(solution.types) ? bytesOfB / bytesOfA * (bytesOfA < 1 ? 3 : 1) : 1;
+  // A wider tile's one consumer is hardly faster than a single loader.
+  const bool gainsByTurns = kernel.loadsInTurns && 2 * width <= kernel.instruction.m;
   return {
       .tile = tile,
       .loadsElements = loadsElements,
@@ -150,7 +152,7 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
       .rowCacheTime = cycle * rowBytes / (model.cacheBytes * logic.computeUnits),
       .stepPowerTime =
           (matrixTime * model.powerMatrix + operandReadTime * model.powerOperandRead) / logic.computeUnits,
-      .leastStepTime = cycle * std::max(model.stepCycles / (kernel.loadsInTurns ? 1 + model.turnsGain : 1),
+      .leastStepTime = cycle * std::max(model.stepCycles / (gainsByTurns ? 1 + model.turnsGain : 1),
                                         model.loneWideningCycles * weights / kernel.teams / kernel.slices),
       .latencyPerStep = model.loadLatency *
                         (1 + (cluster.m * cluster.n > 1 ? model.multicastLatencyCost : 0)) / kernel.stages,

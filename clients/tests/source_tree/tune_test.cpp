@@ -26,6 +26,17 @@ TEST_F(Tune, WritesOneRowForEachDistinctProblemAndKeepsOthers) {
   EXPECT_EQ(sizes, (std::vector<int64_t>{8, 9, 10}));
 }
 
+TEST_F(Tune, TunesItsOwnRowForOutScalesOfGroupsAgain) {
+  folder.write(
+      "log",
+      "gemmlt-bench -r f8_r --c_type f8_r --scaleA 2005 --scaleB 2004 --scaleD_out 2004 --transA T "
+      "--activation_type swiglu -m 256 -n 8 -k 128 --grouped_gemm --group_count 2 --stacked offsets\n");
+  ASSERT_EQ(run("gemmlt-tune log -o first && gemmlt-tune first -o second"), 0) << output;
+  const std::vector<TuningRow> rows = readTuningFile(folder.path() / "second").rows;
+  ASSERT_EQ(rows.size(), 1U);
+  EXPECT_TRUE(rows[0].problem == readTuningFile(folder.path() / "first").rows.at(0).problem);
+}
+
 TEST_F(Tune, SavesNoWrongSolution) {
   folder.write("log", "gemmlt-bench -r f32_r\n");
   for (const char* command :

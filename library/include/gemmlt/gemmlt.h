@@ -196,7 +196,7 @@ typedef GEMMLT_ENUM {
   GEMMLT_MATMUL_DESC_TRANSA = 0,                     /* gemmltOperation_t, default N */
   GEMMLT_MATMUL_DESC_TRANSB = 1,                     /* gemmltOperation_t, default N */
   GEMMLT_MATMUL_DESC_EPILOGUE = 2,                   /* gemmltEpilogue_t */
-  GEMMLT_MATMUL_DESC_BIAS_POINTER = 3,               /* one value per row of D */
+  GEMMLT_MATMUL_DESC_BIAS_POINTER = 3,               /* one value per row of D; under a gate, two */
   GEMMLT_MATMUL_DESC_BIAS_DATA_TYPE = 4,             /* gemmltDataType_t; docs/api.md has the default */
   GEMMLT_MATMUL_DESC_A_SCALE_POINTER = 5,
   GEMMLT_MATMUL_DESC_B_SCALE_POINTER = 6,

@@ -66,7 +66,8 @@ class Cublaslt final : public LtPeer {
           memory.workspace = memory.workspace.subspan(between);
           multiply(memory);
           std::array sizes{static_cast<uint32_t>(chunks), static_cast<uint32_t>(chunks * p.n)};
-          std::array<void*, 4> parameters{&memory.d, &to, &sizes[0], &sizes[1]};
+          std::array<void*, 4> parameters{static_cast<void*>(&memory.d), static_cast<void*>(&to), &sizes[0],
+                                          &sizes[1]};
           call("cuLaunchKernel", function, ceilDiv(sizes[1], kThreads), 1U, 1U, kThreads, 1U, 1U, 0U,
                workload.rig().queue.stream(), parameters.data(), nullptr);
         });

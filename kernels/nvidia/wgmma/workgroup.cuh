@@ -27,7 +27,8 @@ struct RingPosition {
 
   // The stride divides the ring.
   GEMMLT_DEVICE void advance(uint32_t stride = 1) {
-    if ((stage += stride) >= kShape.stages) *this = {stride == 1 ? 0 : stage - kShape.stages, phase ^ 1};
+    stage += stride;
+    if (stage >= kShape.stages) *this = {stride == 1 ? 0 : stage - kShape.stages, phase ^ 1};
   }
   GEMMLT_DEVICE void skip(uint32_t steps) {
     *this = {(stage + steps) % kShape.stages, phase ^ ((stage + steps) / kShape.stages % 2)};

@@ -6,6 +6,7 @@
 #include "clients/workloads/field_reader.hpp"
 #include "clients/workloads/record.hpp"
 #include "clients/workloads/timing.hpp"
+#include "library/support/error.hpp"
 #include "library/support/shared_library.hpp"
 
 namespace gemmlt::clients {
@@ -36,6 +37,14 @@ class Peer {
 // For a peer's constructor. Each fails with a sentence.
 void requireBackend(const Rig& rig, gemmltBackend_t backend, std::string_view title);
 SharedLibrary openPeerLibrary(std::initializer_list<const char*> files);
+
+// For a function that returns 0 if all is well. Its parameters must have the types of the arguments.
+template <class... Arguments>
+void callPeer(const SharedLibrary& library, const char* name, Arguments... arguments) {
+  int (*function)(Arguments...) = library[name];
+  if (const int status = function(arguments...); status != 0)
+    fail(kUnsupported, "{} returned status {}", name, status);
+}
 
 std::set<std::string> peerNames();
 

@@ -68,8 +68,8 @@ class Cublaslt final : public LtPeer {
           std::array sizes{static_cast<uint32_t>(chunks), static_cast<uint32_t>(chunks * p.n)};
           std::array<void*, 4> parameters{static_cast<void*>(&memory.d), static_cast<void*>(&to), &sizes[0],
                                           &sizes[1]};
-          call("cuLaunchKernel", function, ceilDiv(sizes[1], kThreads), 1U, 1U, kThreads, 1U, 1U, 0U,
-               workload.rig().queue.stream(), parameters.data(), nullptr);
+          callPeer(driver_, "cuLaunchKernel", function, ceilDiv(sizes[1], kThreads), 1U, 1U, kThreads, 1U, 1U,
+                   0U, workload.rig().queue.stream(), parameters.data(), nullptr);
         });
   }
 
@@ -82,16 +82,9 @@ class Cublaslt final : public LtPeer {
     OpaqueFunction*& function = kernels_[type];
     if (function != nullptr) return function;
     OpaqueModule* module = nullptr;
-    call("cuModuleLoadData", &module, swigluKernel(type).c_str());
-    call("cuModuleGetFunction", &function, module, "swiglu");
+    callPeer(driver_, "cuModuleLoadData", &module, swigluKernel(type).c_str());
+    callPeer(driver_, "cuModuleGetFunction", &function, module, "swiglu");
     return function;
-  }
-
-  template <class... Arguments>
-  void call(const char* name, Arguments... arguments) const {
-    int (*function)(Arguments...) = driver_[name];
-    if (const int status = function(arguments...); status != 0)
-      fail(kUnsupported, "{} returned status {}", name, status);
   }
 
   SharedLibrary driver_;

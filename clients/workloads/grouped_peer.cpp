@@ -56,10 +56,10 @@ class GroupedCublas : public Peer {
  public:
   explicit GroupedCublas(const Rig& rig) : library_(openPeerLibrary({"libcublas.so.13", "libcublas.so.12"})) {
     Cublas handle = nullptr;
-    call("cublasCreate_v2", &handle);
+    callPeer(library_, "cublasCreate_v2", &handle);
     handle_ = {handle, static_cast<int (*)(Cublas)>(library_["cublasDestroy_v2"])};
-    call("cublasSetStream_v2", handle, rig.queue.stream());
-    call("cublasGetVersion_v2", handle, &version_);
+    callPeer(library_, "cublasSetStream_v2", handle, rig.queue.stream());
+    callPeer(library_, "cublasGetVersion_v2", handle, &version_);
   }
 
   std::string title() const override { return fmt::format("cuBLAS {} grouped", version_); }
@@ -75,31 +75,25 @@ class GroupedCublas : public Peer {
       fail(kUnsupported, "{} has no scale of C or D, scalars on the device, gather or swizzle", title());
     std::vector<MatmulCase> groups = matmul.matmuls();
     std::erase_if(groups, [](const MatmulCase& group) { return group.d().elements() == 0; });
-    call("cublasSetWorkspace_v2", handle_.get(), workload.workspace().data(), workload.workspace().size());
+    callPeer(library_, "cublasSetWorkspace_v2", handle_.get(), workload.workspace().data(),
+             workload.workspace().size());
     const auto launch = [this, arrays = Arrays(groups), types = p.types,
                          pointers = pointersOf(workload, groups)](size_t copy) {
       const size_t count = arrays.m.size();
       const auto array = [&](size_t position) {
         return pointers.get() + (3 * copy + position) * count * sizeof(void*);
       };
-      call("cublasGemmGroupedBatchedEx", handle_.get(), arrays.transA.data(), arrays.transB.data(),
-           arrays.m.data(), arrays.n.data(), arrays.k.data(), arrays.alpha.data(), array(0), types.a,
-           arrays.lda.data(), array(1), types.b, arrays.ldb.data(), arrays.beta.data(), array(2),
-           types.output, arrays.ldd.data(), static_cast<int>(count), arrays.ones.data(),
-           LtNumbers::kCublaslt.computeF32);
+      callPeer(library_, "cublasGemmGroupedBatchedEx", handle_.get(), arrays.transA.data(),
+               arrays.transB.data(), arrays.m.data(), arrays.n.data(), arrays.k.data(), arrays.alpha.data(),
+               array(0), types.a, arrays.lda.data(), array(1), types.b, arrays.ldb.data(), arrays.beta.data(),
+               array(2), types.output, arrays.ldd.data(), static_cast<int>(count), arrays.ones.data(),
+               LtNumbers::kCublaslt.computeF32);
     };
     launch(workload.rotate());
     return {{.name = title(), .launch = launch, .accuracy = Accuracy::narrowSums}};
   }
 
  private:
-  template <class... Arguments>
-  void call(const char* name, Arguments... arguments) const {
-    int (*function)(Arguments...) = library_[name];
-    if (const int status = function(arguments...); status != 0)
-      fail(kUnsupported, "{} returned status {}", name, status);
-  }
-
   SharedLibrary library_;
   std::shared_ptr<OpaqueCublas> handle_;
   int version_ = 0;

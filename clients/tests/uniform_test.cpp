@@ -140,13 +140,14 @@ TEST(Uniform, EveryOfferForGroupsGivesTheBitsOfTheFirst) {
 TEST(Uniform, AColumnDependsOnNeitherTheCountOfTokensNorItsPlace) {
   const std::vector<int64_t> onGpu{1, 2, 8, 16, 17, 33, 64, 100, 257, 1000, 4096};
   const std::vector<int64_t> onHost{1, 3, 17, 1100};
-  const std::vector<int64_t> inSimulator{1, 17, 130};
+  const std::vector<int64_t> inSimulator{1, 17, 130, 4096};
   const auto counts = effort<std::span<const int64_t>>(onGpu, onHost, inSimulator);
   for (const Kind& kind : kindsToTry(Operation::matmul)) {
     for (const Layer layer : layers()) {
       SCOPED_TRACE(traceOf(kind, layer));
       // The largest batches take long to draw, so one kind stands for all.
-      const int64_t mostElements = kind.types.a == DataType::bf16 ? INT64_MAX : int64_t{2} << 20;
+      const int64_t mostElements =
+          kind.types.a == DataType::bf16 ? INT64_MAX : effort(2 << 20, 2 << 20, 1 << 17);
       Witness witness;
       for (const int64_t n : counts) {
         if (n * layer.k <= mostElements) witness.run(tokenTrial(kind, layer.m, n, layer.k), layer.k);

@@ -359,6 +359,9 @@ typedef struct {
 /* Why this thread's latest failed call failed. Valid until its next failure; empty before the first. */
 GEMMLT_API const char* gemmltGetLastError(void);
 GEMMLT_API const char* gemmltGetStatusName(gemmltStatus_t status);
+/* For a wrapper's own failure: logs it, makes "function: sentence" the last error, and returns status. */
+GEMMLT_API gemmltStatus_t gemmltSetLastError(gemmltStatus_t status, const char* function,
+                                             const char* sentence);
 
 /* A handle is bound to the device that is current at creation, and is safe on any threads and streams. */
 GEMMLT_API gemmltStatus_t gemmltCreate(gemmltHandle_t* handle);
@@ -398,6 +401,10 @@ GEMMLT_API gemmltStatus_t gemmltMatmulDescSetAttribute(gemmltMatmulDesc_t desc,
 GEMMLT_API gemmltStatus_t gemmltMatmulDescGetAttribute(gemmltMatmulDesc_t desc,
                                                        gemmltMatmulDescAttributes_t attribute, void* buffer,
                                                        size_t sizeInBytes, size_t* sizeWritten);
+/* Gives target all that source holds, its compute and scale types included. */
+GEMMLT_API gemmltStatus_t gemmltMatmulDescCopy(gemmltMatmulDesc_t source, gemmltMatmulDesc_t target);
+GEMMLT_API gemmltStatus_t gemmltMatmulDescGetTypes(gemmltMatmulDesc_t desc, gemmltComputeType_t* computeType,
+                                                   gemmltDataType_t* scaleType);
 
 GEMMLT_API gemmltStatus_t gemmltMatmulPreferenceCreate(gemmltMatmulPreference_t* preference);
 GEMMLT_API gemmltStatus_t gemmltMatmulPreferenceDestroy(gemmltMatmulPreference_t preference);
@@ -415,6 +422,11 @@ GEMMLT_API gemmltStatus_t gemmltMatmulAlgoGetHeuristic(
     gemmltMatrixLayout_t bLayout, gemmltMatrixLayout_t cLayout, gemmltMatrixLayout_t dLayout,
     gemmltMatmulPreference_t preference, int requestedAlgoCount, gemmltMatmulHeuristicResult_t results[],
     int* returnAlgoCount);
+/* tuned gets 1 if a row of the tuning file is the first of those, given enough workspace, and else 0. */
+GEMMLT_API gemmltStatus_t gemmltMatmulIsTuned(gemmltHandle_t handle, gemmltMatmulDesc_t desc,
+                                              gemmltMatrixLayout_t aLayout, gemmltMatrixLayout_t bLayout,
+                                              gemmltMatrixLayout_t cLayout, gemmltMatrixLayout_t dLayout,
+                                              int* tuned);
 
 /* With a null algo the library chooses. stream is a hipStream_t or a CUstream; the host back end ignores it.
  * With beta 0, C is not read; with alpha 0, A and B are not read. The workspace may hold anything, but calls
@@ -434,6 +446,8 @@ GEMMLT_API gemmltStatus_t gemmltMatmulAlgoGetAll(gemmltHandle_t handle, gemmltGe
                                                  gemmltDataType_t typeC, gemmltDataType_t typeD,
                                                  gemmltComputeType_t computeType, int capacity,
                                                  gemmltMatmulHeuristicResult_t results[], int* algoCount);
+/* The index of the catalog's solution at a position, counted from 0; INVALID_VALUE past the last. */
+GEMMLT_API gemmltStatus_t gemmltMatmulAlgoGetIndexAt(gemmltHandle_t handle, int position, int* solutionIndex);
 /* An algo for a solution index, with the grid and the split left to the library. */
 GEMMLT_API gemmltStatus_t gemmltMatmulAlgoInit(gemmltHandle_t handle, int solutionIndex,
                                                gemmltMatmulAlgo_t* algo);

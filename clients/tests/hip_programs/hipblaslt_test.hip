@@ -1,13 +1,7 @@
 // Written for hipBLASLt, in the manner of its samples. It is compiled only after the manual's rename.
-#include <gtest/gtest.h>
 #include <hipblaslt/hipblaslt.h>
 
-#define CHECK_HIP(call) ASSERT_EQ(call, hipSuccess)
-#define CHECK_LT(call)                                                          \
-  do {                                                                          \
-    const hipblasStatus_t status = (call);                                      \
-    ASSERT_EQ(status, HIPBLAS_STATUS_SUCCESS) << hipblasStatusToString(status); \
-  } while (false)
+#include "buffer.hpp"
 
 namespace {
 
@@ -15,32 +9,6 @@ constexpr int64_t kM = 48;
 constexpr int64_t kN = 24;
 constexpr int64_t kK = 64;
 constexpr uint64_t kWorkspaceBytes = 32 << 20;
-
-// Small whole numbers in pinned memory, and their copy on the device.
-template <class T>
-struct Buffer {
-  explicit Buffer(int64_t count) : bytes(count * sizeof(T)) {
-    EXPECT_EQ(hipHostMalloc(&host, bytes), hipSuccess);
-    EXPECT_EQ(hipMalloc(&device, bytes), hipSuccess);
-    for (int64_t i = 0; i < count; ++i) host[i] = static_cast<T>((i * i + count) % 11 % 7 - 3);
-    EXPECT_EQ(hipMemcpy(device, host, bytes, hipMemcpyHostToDevice), hipSuccess);
-  }
-  Buffer(const Buffer&) = delete;
-  ~Buffer() {
-    EXPECT_EQ(hipFree(host), hipSuccess);
-    EXPECT_EQ(hipFree(device), hipSuccess);
-  }
-
-  void download(hipStream_t stream) {
-    CHECK_HIP(hipMemcpyAsync(host, device, bytes, hipMemcpyDeviceToHost, stream));
-    CHECK_HIP(hipStreamSynchronize(stream));
-  }
-  float operator[](int64_t index) const { return static_cast<float>(host[index]); }
-
-  size_t bytes;
-  T* host = nullptr;
-  void* device = nullptr;
-};
 
 template <class A, class B, class D, class Scalar = hipblasLtFloat>
 struct Gemm {

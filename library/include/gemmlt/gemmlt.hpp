@@ -97,7 +97,7 @@ class Descriptor : public Object<Opaque> {
   template <class T>
   T get(Attribute attribute) const {
     checkType<T>(attribute);
-    T value{};
+    T value{};  // NOLINT(bugprone-invalid-enum-default-initialization): it is overwritten.
     check(kGet(*this, attribute, static_cast<void*>(&value), sizeof(T), nullptr));
     return value;
   }

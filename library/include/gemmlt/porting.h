@@ -5,6 +5,11 @@
 
 #include <gemmlt/gemmlt.h>
 
+/* The release whose interface a ported program finds here. Its tests of the version must not see gemmlt's. */
+#define GEMMLT_HIPBLASLT_VERSION_MAJOR 1
+#define GEMMLT_HIPBLASLT_VERSION_MINOR 1
+#define GEMMLT_HIPBLASLT_VERSION_PATCH 0
+
 typedef float gemmltFloat;
 typedef int8_t gemmltInt8;
 typedef int32_t gemmltInt32;

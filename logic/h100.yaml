@@ -435,6 +435,7 @@ kernels:
     consumers: 2
     tiles:
       - {tile: 128x256x64, narrowest: 32, stages: 4, clusters: [2x1x1], gated: true}
+      - {tile: 128x176x64, narrowest: 16, stages: 5, ping_pong: true, clusters: [1x1x1, 2x1x1], layouts: [NN, TN], gated: true}
       - {tile: 256x128x64, narrowest: 32, stages: 4, clusters: [1x1x1, 2x1x1], gated: true}
       - {tile: 256x64x64, narrowest: 32, stages: 4, clusters: [1x1x1]}
       - {tile: 128x32x64, stages: 8, layouts: [NN, TN], gated: true}

@@ -65,7 +65,7 @@ struct GroupTable {
   const uint32_t* firstTiles;  // count + 1 of them, and then a limit on the last: 0 if the groups overlap.
   std::byte* kernelData;       // Kernel::groupBytes for each group, aligned to 256 bytes.
   uint32_t count;
-  bool handedOver;  // The groups with tiles are those that the launch before could not take.
+  bool handedOver;  // In a group's record, it says that the general kernel has the group.
 };
 
 struct GemmArguments {

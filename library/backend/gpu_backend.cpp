@@ -143,6 +143,11 @@ void GpuBackend::enqueueGemm(const Problem& problem, const Plan& plan, const Gem
   enqueue(catalog_.launchedFor(problem, *plan.solution), workers, gemm, stream);
 }
 
+void GpuBackend::enqueueSetUp(const Problem& /*problem*/, const Plan& /*plan*/,
+                              const support::GroupArguments& arguments, Stream stream) {
+  enqueue(supportKernel(ArgumentLayout::groupSetUp), arguments.workgroupsToFill(), arguments, stream);
+}
+
 void GpuBackend::enqueueZeros(std::span<std::byte> words, Stream stream, Veto veto) {
   auto arguments = transformArguments(zeroingOf(words.data(), std::ssize(words) / 4, DataType::i32));
   arguments.veto = veto;
@@ -267,8 +272,7 @@ void GpuBackend::launchGroups(const Problem& problem, const Plan& plan, const Op
       for (uint32_t group = arguments.first; group < arguments.end; ++group)
         arguments.listed[group - arguments.first] = operands.groups->at(group);
     }
-    const uint32_t writers = ceilDiv(arguments.end - arguments.first, GroupArguments::kRecordsPerWorkgroup);
-    enqueue(supportKernel(ArgumentLayout::groupSetUp), 2 + writers, arguments, operands.stream);
+    enqueueSetUp(problem, plan, arguments, operands.stream);
   }
   // These take a launch of their own, as they may write the status only after it has been cleared.
   if (arguments.onDevice && arguments.end > support::kThreads) {
@@ -281,7 +285,6 @@ void GpuBackend::launchGroups(const Problem& problem, const Plan& plan, const Op
 
   gemm.schedule = scheduleOf(problem, *general, catalog_.kernelOf(*general->solution), device());
   gemm.table.firstTiles = workspace.handedOverTiles;
-  gemm.table.handedOver = true;
   continueWriting(true, [&] { enqueueGemm(problem, *general, gemm, operands.stream); });
 }
 

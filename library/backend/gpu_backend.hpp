@@ -31,6 +31,9 @@ class GpuBackend : public Backend {
   // `problem` is as the kernel sees it, after any repacking. A back end adds the layouts that only it has.
   virtual void enqueueGemm(const Problem& problem, const Plan& plan, const GemmArguments& gemm,
                            Stream stream);
+  // For GroupJob::fillTable.
+  virtual void enqueueSetUp(const Problem& problem, const Plan& plan,
+                            const support::GroupArguments& arguments, Stream stream);
 
  private:
   virtual void load(uint32_t kernel) = 0;

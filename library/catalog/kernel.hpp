@@ -63,7 +63,8 @@ enum class ArgumentLayout : uint8_t {
   biasGradient,
   recomputedGradient,
   groupSetUp,
-  groupMaps,
+  groupMaps,  // wgmma::SetUpArguments.
+  stackMaps,  // The same, where only the tokens vary.
   count
 };
 

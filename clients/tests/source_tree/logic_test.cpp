@@ -202,17 +202,16 @@ TEST_F(Logic, ChecksHoppersTilesOfWeightsAndOfBlockScales) {
   }
 }
 
-TEST_F(Logic, LetsOnlyHoppersTilesOfWholeWarpsOfTokensGather) {
-  const auto gathers = [&](std::string_view tile) {
+TEST_F(Logic, LetsHoppersTilesGatherAnyInputButTf32) {
+  const auto gathers = [&](std::string_view types, std::string_view tile) {
     const TargetLogic logic =
-        read(kDevice + fmt::format("kernels:\n  - {{family: tma, grouped: true, types: [BBS], layouts: [TN], "
+        read(kDevice + fmt::format("kernels:\n  - {{family: tma, grouped: true, types: [{}], layouts: [TN], "
                                    "consumers: 2, stages: 4, tile: {}}}\n",
-                                   tile));
+                                   types, tile));
     return recipesOf(logic).front().kernel.limits.gathersNear;
   };
-  EXPECT_TRUE(gathers("128x16x64"));
-  EXPECT_TRUE(gathers("128x96x64"));
-  EXPECT_FALSE(gathers("128x48x64"));
+  EXPECT_TRUE(gathers("BBS", "128x48x64"));
+  EXPECT_FALSE(gathers("SSX", "128x64x32"));
 }
 
 TEST_F(Logic, ChecksTheTilesOfF32AndF64) {

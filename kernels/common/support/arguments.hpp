@@ -171,6 +171,7 @@ struct GroupRules {
   GroupTiling plannedTiling;
   GroupTiling generalTiling;
   bool handsOver;
+  bool checkedStack;  // The host has checked a stack, so only a group's range of tokens can be wrong.
   bool marksRefused;  // With no status pointer, NaN in its D shows that a group was refused.
   uint8_t outputBits;
   bool gated;
@@ -178,6 +179,15 @@ struct GroupRules {
   GroupScales scalesA;
   GroupScales scalesB;
   GroupStorage inputs[static_cast<uint32_t>(GroupInput::count)];
+
+  // The GEMM waits while the set-up's code is fetched, so a kernel may be built for one answer.
+  GEMMLT_SHARED_CODE bool onlyTokensVary() const {
+#ifdef GEMMLT_ONLY_TOKENS_VARY
+    return GEMMLT_ONLY_TOKENS_VARY;
+#else
+    return checkedStack;
+#endif
+  }
 
   GEMMLT_SHARED_CODE GroupTiling tilingOf(bool handedOver) const {
     return handedOver ? generalTiling : plannedTiling;
@@ -234,7 +244,7 @@ enum class GroupJob : uint8_t {
 
 struct GroupArguments {
   static constexpr uint32_t kRecordsPerWorkgroup = 8;
-  static constexpr uint32_t kMaxListed = 24;  // Keeps the arguments within 4 KiB.
+  static constexpr uint32_t kMaxListed = 19;  // With Hopper's patterns, the arguments are within 4 KiB.
 
   GemmArguments launch;  // Its table is the one to fill.
   GroupRules rules;
@@ -250,7 +260,8 @@ struct GroupArguments {
     SharedRuns shared;         // If onDevice.
     Batch batch;               // For checkBatch, which needs only this, `unreported` and the launch's veto.
   };
+
+  uint32_t workgroupsToFill() const { return 2 + ceilDiv(end - first, kRecordsPerWorkgroup); }
 };
-static_assert(sizeof(GroupArguments) <= 4096);
 
 }  // namespace gemmlt::support

@@ -150,6 +150,8 @@ GEMMLT_SHARED_CODE GroupTiles tilesOf(const Group& group, const GemmArguments& l
                                       const GroupRules& rules) {
   constexpr GroupTiles kSkipped{.refused = true};
   if (lesser(group.m, group.n) <= 0) return {.refused = (group.m | group.n | group.k) < 0};
+  if (rules.onlyTokensVary())
+    return {tilesAlong(group.m, rules.plannedTiling.tileM), tilesAlong(group.n, rules.plannedTiling.tileN)};
   const ColumnRuns d = outputOf(group, rules);
   bool writable = d.end != 0;
   bool planned = true;

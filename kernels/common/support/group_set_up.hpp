@@ -6,6 +6,7 @@
 namespace gemmlt::support {
 
 GEMMLT_DEVICE Group groupAt(const GroupArguments& arguments, uint32_t index) {
+  if (arguments.rules.onlyTokensVary()) return arguments.arrays.stack.at(index, arguments.arrays.shared);
   if (!arguments.onDevice) return arguments.listed[index - arguments.first];
   return arguments.arrays.at(index);
 }
@@ -75,13 +76,9 @@ GEMMLT_DEVICE void writeSchedule(Schedule& schedule, int64_t k, GroupTiles tiles
   schedule.tileSteps = Divisor::of(k > 0 ? tilesAlong(k, tiling.tileK) : 1);
 }
 
-GEMMLT_DEVICE void writeRecord(const GroupArguments& launch, uint32_t index) {
-  const Group given = groupAt(launch, index);
+GEMMLT_DEVICE void writeOperands(GemmArguments& record, const GroupArguments& launch, uint32_t index,
+                                 const Group& group, GroupTiles tiles) {
   const GroupArguments& arguments = readAnew(launch);
-  const GroupTiles tiles = tilesOf(given, arguments.launch, arguments.rules);
-  const Group group = computedPartOf(given, tiles);
-
-  auto& record = const_cast<GemmArguments&>(arguments.launch.table.groups[index]);
   record.m = group.m;
   record.n = group.n;
   record.k = group.k;
@@ -90,7 +87,7 @@ GEMMLT_DEVICE void writeRecord(const GroupArguments& launch, uint32_t index) {
   record.c = {group.c, group.ldc, 0};
   record.d = {group.d, group.ldd, 0};
   record.bias = group.bias;
-  record.table = {};
+  record.table = {.handedOver = tiles.handedOver};
   if (group.k == 0) record.alpha = alphaWithoutProduct(tiles);
   pointExtras(record.extras, readAnew(launch), index, group);
   if (const GroupArguments& anew = readAnew(launch); blockDepthOf(anew.rules.scalesA.kind) != 0) {
@@ -102,35 +99,71 @@ GEMMLT_DEVICE void writeRecord(const GroupArguments& launch, uint32_t index) {
   uint64_t bits = kChunkBytes | reinterpret_cast<uintptr_t>(group.d) | group.ldd * bytes;
   if (group.c != nullptr) bits |= reinterpret_cast<uintptr_t>(group.c) | group.ldc * bytes;
   record.outputAlignment = static_cast<uint32_t>(bits & -bits);
-  writeSchedule(record.schedule, group.k, tiles, readAnew(launch).rules.tilingOf(tiles.handedOver));
 }
 
-// All threads copy the launch's arguments to a few records, and then one thread for each makes it that
-// group's.
-GEMMLT_DEVICE void writeRecords(const GroupArguments& arguments, uint32_t first) {
+// A few groups' records, in the workgroup's memory.
+struct GroupRecords {
+  const GemmArguments* records;
+  uint32_t first;
+  uint32_t count;
+};
+
+// All threads copy the launch's arguments to a few records, and then two threads for each make it that
+// group's. They are in different waves, as the GEMM waits for the longer of their chains.
+GEMMLT_DEVICE GroupRecords writeRecords(const GroupArguments& arguments, uint32_t first) {
   constexpr uint32_t kWords = sizeof(GemmArguments) / sizeof(uint32_t);
+  constexpr uint32_t kApart = kThreads / 2;
   static_assert(kWords <= kThreads);
+  alignas(GemmArguments)
+      GEMMLT_WORKGROUP_MEMORY uint32_t words[GroupArguments::kRecordsPerWorkgroup * kWords];
+  auto* records = reinterpret_cast<GemmArguments*>(words);
   const uint32_t count = lesser(arguments.end - first, uint32_t{GroupArguments::kRecordsPerWorkgroup});
   const uint32_t thread = threadIndex();
+  const uint32_t place = thread % kApart;
+  Group given{};
+  if (place < count) given = groupAt(arguments, first + place);
   if (thread < kWords) {
     const uint32_t word = reinterpret_cast<const uint32_t*>(&arguments.launch)[thread];
-    auto* words =
-        reinterpret_cast<uint32_t*>(const_cast<GemmArguments*>(arguments.launch.table.groups + first));
-    GEMMLT_ROLLED
-    for (uint32_t i = 0; i < count; ++i) words[i * kWords + thread] = word;
+    each<GroupArguments::kRecordsPerWorkgroup>([&](int i) { words[i * kWords + thread] = word; });
   }
-  barrierForStores();
-  if (thread < count) writeRecord(readAnew(arguments), first + thread);
+  barrier();
+  if (place < count) {
+    const GroupArguments& anew = readAnew(arguments);
+    const GroupTiles tiles = tilesOf(given, anew.launch, anew.rules);
+    const Group group = computedPartOf(given, tiles);
+    if (thread < kApart) {
+      writeOperands(records[place], arguments, first + place, group, tiles);
+    } else {
+      writeSchedule(records[place].schedule, group.k, tiles,
+                    readAnew(arguments).rules.tilingOf(tiles.handedOver));
+    }
+  }
+  barrier();
+  auto* table = reinterpret_cast<uint32_t*>(
+      const_cast<GemmArguments*>(readAnew(arguments).launch.table.groups + first));
+  each<GroupArguments::kRecordsPerWorkgroup>([&](uint32_t i) {
+    if (thread < kWords && i < count) table[i * kWords + thread] = words[i * kWords + thread];
+  });
+  return {records, first, count};
+}
+
+// It returns the records that this workgroup wrote.
+GEMMLT_DEVICE GroupRecords setUp(const GroupArguments& arguments, GroupJob job) {
+  const uint32_t workgroup = workgroupIndex();
+  const bool fills = job == GroupJob::fillTable;
+  if (fills && workgroup > 1)
+    return writeRecords(arguments, arguments.first + (workgroup - 2) * GroupArguments::kRecordsPerWorkgroup);
+  if (fills && workgroup == 0) {
+    countTiles(arguments);
+  } else if (arguments.onDevice) {
+    checkGroups(arguments, fills ? 0 : (workgroup + 1) * kThreads);
+  }
+  return {};
 }
 
 GEMMLT_DEVICE void run(const GroupArguments& arguments) {
   if (arguments.job == GroupJob::checkBatch) return checkBatch(arguments);
-  const uint32_t workgroup = workgroupIndex();
-  const bool fills = arguments.job == GroupJob::fillTable;
-  if (fills && workgroup == 0) return countTiles(arguments);
-  if (fills && workgroup > 1)
-    return writeRecords(arguments, arguments.first + (workgroup - 2) * GroupArguments::kRecordsPerWorkgroup);
-  if (arguments.onDevice) checkGroups(arguments, fills ? 0 : (workgroup + 1) * kThreads);
+  setUp(arguments, arguments.job);
 }
 
 }  // namespace gemmlt::support

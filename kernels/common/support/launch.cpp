@@ -180,6 +180,14 @@ void addKernels(support::GroupRules& rules, const Problem& problem, const Plan& 
   rules.handsOver = general.has_value();
 }
 
+// If the planned kernel takes a stack's first group with all the tokens, it takes any group with fewer.
+bool takesAnyTokens(const support::GroupArguments& arguments) {
+  const GroupArrays& arrays = arguments.arrays;
+  const support::GroupTiles tiles = support::tilesOf(arrays.shared, arguments.launch, arguments.rules);
+  return !tiles.refused && !tiles.handedOver && !arguments.launch.transposeB &&
+         (arrays.stack.a | arrays.stack.b) % arguments.rules.planned.alignment == 0;
+}
+
 }  // namespace
 
 support::RepackArguments repackArguments(const Problem& problem, const Operands& operands,
@@ -277,6 +285,7 @@ support::GroupArguments groupArguments(const Problem& problem, const Operands& o
   const GroupArrays& arrays = *operands.groups;
   support::GroupArguments arguments = checkedGroupsOf(problem, operands, launch);
   addKernels(arguments.rules, problem, plan, general, catalog, device);
+  arguments.rules.checkedStack = problem.stacking != Stacking::none && takesAnyTokens(arguments);
   if (problem.groupsOnDevice) return arguments;
   for (uint32_t index = 0; index < problem.batch; ++index) {
     const Group group = arrays.at(index);

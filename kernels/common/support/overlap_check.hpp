@@ -30,15 +30,25 @@ GEMMLT_DEVICE void limitTiles(const GroupArguments& arguments, uint32_t limit) {
   if (arguments.handedOverTiles != nullptr) arguments.handedOverTiles[table.count + 1] = limit;
 }
 
+// Without one, a stack's groups follow each other.
+GEMMLT_DEVICE bool hasBadRange(const GroupArguments& arguments) {
+  uint32_t bad = 0;
+  GEMMLT_ROLLED
+  for (uint32_t index = threadIndex(); index < arguments.end; index += kThreads)
+    bad |= arguments.arrays.stack.at(index, arguments.arrays.shared).n < 0 ? 1 : 0;
+  return greatestOf(bad) != 0;
+}
+
 // Compares every group with kThreads Ds. The workgroup with the first of them alone may clear the status and
 // lift the limit.
 GEMMLT_DEVICE void checkGroups(const GroupArguments& arguments, uint32_t first) {
   GEMMLT_WORKGROUP_MEMORY GroupOutputs outputs;
   const uint32_t thread = threadIndex();
+  const bool suspect = !arguments.rules.onlyTokensVary() || hasBadRange(readAnew(arguments));
   uint32_t worst = 0;
   // Only an overlap is worth a second, exact pass.
   GEMMLT_ROLLED
-  for (uint32_t pass = 0; pass < (worst > INT32_MAX ? 2 : 1); ++pass) {
+  for (uint32_t pass = 0; suspect && pass < (worst > INT32_MAX ? 2 : 1); ++pass) {
     outputs.fill(readAnew(arguments), first, thread, pass != 0);
     barrier();
     if (thread < GroupOutputs::kRuns) outputs.bound(thread);

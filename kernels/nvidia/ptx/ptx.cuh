@@ -89,12 +89,12 @@ GEMMLT_DEVICE void prefetchToL2(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-// Starts a copy from global memory, if `wanted`. It reads only the word's first `bytes`.
-GEMMLT_DEVICE void startWordCopy(Shared to, const void* from, bool wanted, uint32_t bytes = 4) {
+// Starts a copy from global memory, if `wanted`. With `zeros` it reads nothing.
+GEMMLT_DEVICE void startWordCopy(Shared to, const void* from, bool wanted, bool zeros = false) {
   asm volatile(
       "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global.L2::128B [%0], [%1], 4, %3; }" ::
           "r"(to.address),
-      "l"(from), "r"(wanted ? 1 : 0), "r"(bytes)
+      "l"(from), "r"(wanted ? 1 : 0), "r"(zeros ? 0 : 4)
       : "memory");
 }
 
@@ -198,6 +198,14 @@ struct Barrier {
         : "memory");
   }
 };
+
+// To another workgroup of the cluster. The word counts towards the bytes of the barrier there.
+GEMMLT_DEVICE void sendWord(uint32_t rank, Shared to, uint32_t word, Barrier arrived) {
+  asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
+                   to.inWorkgroup(rank).address),
+               "r"(word), "r"(arrived.at.inWorkgroup(rank).address)
+               : "memory");
+}
 
 // Named barrier 0 is __syncthreads.
 GEMMLT_DEVICE void syncWarpgroup(uint32_t warpgroup) {

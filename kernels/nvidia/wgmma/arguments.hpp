@@ -1,7 +1,7 @@
 // What the cuda back end hands a Hopper kernel.
 #pragma once
 
-#include "kernels/common/arguments.hpp"
+#include "kernels/common/support/arguments.hpp"
 #include "kernels/nvidia/wgmma/shape.hpp"
 
 namespace gemmlt::nvidia::wgmma {
@@ -36,19 +36,16 @@ struct Transfers {
   OperandMaps operands[2];  // A and B, for kernels that load by TMA.
   TensorMap c;              // c and d: for StorePath::tma. Without a C, c may describe the aux output.
   TensorMap d;
+  TensorMap restOfD;  // These two are for the part of the tile's width that fills no whole box.
+  TensorMap restOfAux;
   Load loads[2];
-  uint32_t width;  // Of the tile, which a launch may narrow.
+  uint32_t width;  // Of the tile, which a launch or a group may narrow.
+  uint32_t drawn;  // Only the first group's counts: the tiles that clusters have drawn, after their first.
   StorePath path;
   // Of the weights. It pays only while the previous kernel still runs; otherwise it delays the first loads.
   uint8_t prefetchSteps;
   uint8_t admitSteps;  // The next kernel may start when that many are left of the first tile.
   CachePolicy storePolicy = CachePolicy::normal;
-};
-
-// For the part of the tile's width that fills no whole box.
-struct RestMaps {
-  TensorMap aux;
-  TensorMap d;
 };
 
 // Which worker a cluster is, and its first work, so that the first loads need not wait for the scheduler.
@@ -72,20 +69,30 @@ struct Starts {
   }
 };
 
-// What the map kernel needs of the kernel behind it.
-struct GroupBoxes {
+// What the device makes each group's Transfers from.
+struct GroupPatterns {
+  TensorMap operands[2];  // Of these three, it keeps only the element type, the swizzle and the promotion.
+  TensorMap d;
+  Load loads[2];
   Epilogues unrolledEpilogues;
   uint32_t widths[2];  // Of the boxes of A and B, in TMA's elements.
   uint32_t widthOfD;
   uint32_t linesOfD;
+  uint32_t tileWidth;
+  uint32_t narrowest;  // The tile's width, unless it narrows to the tokens.
+  uint32_t widthStep;
 };
 
-// In a grouped launch `tma` holds patterns, from which the map kernel makes each group's Transfers.
+struct SetUpArguments {
+  support::GroupArguments groups;
+  GroupPatterns patterns;
+};
+static_assert(sizeof(SetUpArguments) <= 4096);
+
+// A grouped launch has its Transfers in the table.
 struct Arguments {
   Transfers tma;
-  RestMaps rest;
   GemmArguments gemm;
-  GroupBoxes groupBoxes;
   Starts starts;
 };
 static_assert(sizeof(Arguments) <= 4096);

@@ -385,14 +385,15 @@ Recipe gatedRecipeOf(const LogicValue& line, const Recipe& plain) {
   return twin;
 }
 
-// Runs before every grouped kernel.
-Recipe groupMapsRecipe(const Target& target) {
+// One of the two runs before every grouped kernel.
+Recipe groupSetUpRecipe(const Target& target, bool onlyTokensVary) {
   Recipe recipe;
   recipe.kernel.family = "support";
-  recipe.kernel.name = fmt::format("{}_group_maps", target.name);
-  recipe.kernel.arguments = ArgumentLayout::groupMaps;
-  recipe.kernel.threads = 32;
-  recipe.source = "nvidia/wgmma/group_maps.cu";
+  recipe.kernel.name = fmt::format("{}_{}_maps", target.name, onlyTokensVary ? "stack" : "group");
+  recipe.kernel.arguments = onlyTokensVary ? ArgumentLayout::stackMaps : ArgumentLayout::groupMaps;
+  recipe.kernel.threads = support::kThreads;
+  recipe.source = "nvidia/wgmma/group_set_up.cu";
+  recipe.flags = {fmt::format("-DGEMMLT_ONLY_TOKENS_VARY={}", onlyTokensVary)};
   return recipe;
 }
 
@@ -403,7 +404,8 @@ std::vector<Recipe> declareWgmma(const LogicValue& line, const Target& target) {
   std::vector recipes{recipeOf(line, target)};
   if (line.flag("gated") && !recipes.front().solutions.empty())
     recipes.push_back(gatedRecipeOf(line, recipes.front()));
-  if (recipes.front().kernel.groupBytes != 0) recipes.push_back(groupMapsRecipe(target));
+  if (recipes.front().kernel.groupBytes == 0) return recipes;
+  for (const bool onlyTokensVary : {false, true}) recipes.push_back(groupSetUpRecipe(target, onlyTokensVary));
   return recipes;
 }
 

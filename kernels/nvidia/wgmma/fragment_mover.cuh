@@ -15,6 +15,12 @@ GEMMLT_DEVICE uint32_t placeInLine(uint32_t line, uint32_t byte) {
          (byte ^ line * kLineBytes / kRowBytes % (kLineBytes / kChunkBytes) * kChunkBytes);
 }
 
+// For the `width` columns of a tile from `across` on. A box must not reach into the next tile, but past a
+// group's last tile it is clipped.
+GEMMLT_DEVICE bool takesWholeBox(const Transfers& tma, uint32_t across, uint32_t width, uint32_t boxWidth) {
+  return width == boxWidth || (kShape.grouped && kShape.narrowest < kWidth && across + boxWidth <= tma.width);
+}
+
 // From the place of an element of a buffer's first fragment to that of the same element of another.
 template <class Element>
 GEMMLT_DEVICE Shared placeOfFragment(Shared first, int fragment) {

@@ -11,9 +11,9 @@ namespace gemmlt::nvidia::wgmma {
 template <bool kCompact>
 class GatedStore {
  public:
-  GEMMLT_DEVICE GatedStore(const GemmArguments& gemm, const Transfers& tma, const RestMaps& rest,
-                           const SharedMemory& shared, const Consumer& consumer, const Assignment& tile)
-      : gemm_(gemm), tma_(tma), rest_(rest), shared_(shared), consumer_(consumer), tile_(tile) {}
+  GEMMLT_DEVICE GatedStore(const GemmArguments& gemm, const Transfers& tma, const SharedMemory& shared,
+                           const Consumer& consumer, const Assignment& tile)
+      : gemm_(gemm), tma_(tma), shared_(shared), consumer_(consumer), tile_(tile) {}
 
   GEMMLT_DEVICE void store(DataType type, StagingState& staging, Values& acc) const {
     if (!kCompact && tma_.path != StorePath::tma) [[unlikely]]
@@ -72,21 +72,12 @@ class GatedStore {
     }
   }
 
-  // A box must not reach into the next tile. Several of a group's narrow boxes make up a buffer.
   GEMMLT_DEVICE void send(Shared buffer, uint32_t down, uint32_t across, uint32_t width) const {
-    constexpr bool kNarrowBoxes = kShape.grouped && !kExchanged;
-    constexpr uint32_t kBoxWidth = kNarrowBoxes
-                                       ? groupBoxWidth(kBufferBytes, kWidth)
-                                       : storeBoxWidth(kBufferBytes, 2, kExchanged ? kWidth / 2 : kWidth);
-    const TensorMap& map = kShape.grouped || width == kBoxWidth ? tma_.d : rest_.d;
-    GEMMLT_ROLLED
-    for (uint32_t box = 0; box < (kNarrowBoxes ? width : 1); box += kBoxWidth) {
-      storeBox(
-          map, buffer + box * kLineBytes,
-          {static_cast<uint32_t>(tile_.row / 2 + (kExchanged ? across : down)),
-           static_cast<uint32_t>(tile_.column + (kExchanged ? down : across + box)), tile_.batchIn(gemm_.d)},
-          kShape.grouped ? CachePolicy::normal : tma_.storePolicy);
-    }
+    constexpr uint32_t kBoxWidth = storeBoxWidth(kBufferBytes, 2, kExchanged ? kWidth / 2 : kWidth);
+    storeBox(takesWholeBox(tma_, across, width, kBoxWidth) ? tma_.d : tma_.restOfD, buffer,
+             {static_cast<uint32_t>(tile_.row / 2 + (kExchanged ? across : down)),
+              static_cast<uint32_t>(tile_.column + (kExchanged ? down : across)), tile_.batchIn(gemm_.d)},
+             tma_.storePolicy);
     commitStores();
   }
 
@@ -146,7 +137,6 @@ class GatedStore {
 
   const GemmArguments& gemm_;
   const Transfers& tma_;
-  const RestMaps& rest_;
   SharedMemory shared_;
   Consumer consumer_;
   Assignment tile_;

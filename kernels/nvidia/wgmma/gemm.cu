@@ -31,16 +31,17 @@ inline constexpr int kProducerRegisters = kShape.grouped && kShape.hasWeightScal
 inline constexpr int kConsumerRegisters =
     lesser(240, kLaunchRegisters + (kLaunchRegisters - kProducerRegisters) / kShape.consumers / 8 * 8);
 
-template <class Loader>
+// It gives the cue when `lead` of the tile's steps are left to load.
+template <class Loader, class Cue>
 GEMMLT_DEVICE void load(const Loader& loader, const SharedMemory& shared, const Assignment& tile,
-                        RingPosition& ring, uint32_t admitSteps = 0) {
+                        RingPosition& ring, uint32_t lead, const Cue& cue) {
   // A warp keeps to its own stages, so it cannot get a whole lap ahead of one that it waits for.
   uint32_t step = (ring.stage + turnOfLoader()) % kLoaderTurns;
   RingPosition own = ring;
   if (step != 0) own.advance();
   GEMMLT_ROLLED
   for (; step < tile.steps; step += kLoaderTurns, own.advance(kLoaderTurns)) {
-    if (admitSteps != 0 && step + admitSteps == tile.steps) admitNextKernel();
+    if (lead != 0 && step + lead == tile.steps) cue();
     loader.fill(shared, own, tile.firstStep + step);
   }
   if constexpr (kLoaderTurns > 1) return ring.skip(tile.steps);
@@ -62,7 +63,7 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
     if (turnOfLoader() == 0) loader.prefetch(tile, launch.tma.prefetchSteps);
     Cluster::wait();
     waitForPreviousKernel();
-    load(loader, shared, tile, ring, launch.tma.admitSteps);
+    load(loader, shared, tile, ring, launch.tma.admitSteps, admitNextKernel);
     started = start.steps != 0;
     if (started) ClusterSum::lendStages(shared, ring);
   } else {
@@ -72,16 +73,17 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
   }
 
   Work work;
-  for (Tiles queue(launch, Cluster::current().index); queue.pop(launch, work); started = false) {
+  for (Tiles queue(launch, shared); queue.pop(launch, work); started = false) {
     if (started) continue;
     const Cluster cluster = Cluster::current();
     const Assignment tile = Assignment::of(queue.gemm(launch), queue.tma(launch), work, cluster);
-    if (kShape.grouped && tile.steps == 0) continue;
-    const Loader loader(queue.gemm(launch), queue.tma(launch), cluster, tile);
-    if constexpr (kShape.grouped) {
-      if (uniform(threadIdx.x / 32) == 0) queue.prefetchNext(launch);
+    if (kShape.grouped && tile.steps == 0) {
+      queue.askForNext();
+      continue;
     }
-    load(loader, shared, tile, ring);
+    const Loader loader(queue.gemm(launch), queue.tma(launch), cluster, tile);
+    const uint32_t lead = kShape.dealsTiles() ? lesser(tile.steps, Dealer::kLeadSteps) : 0;
+    load(loader, shared, tile, ring, lead, [&] { queue.askForNext(); });
     ClusterSum::lendStages(shared, ring);
   }
   // Much earlier, and the next kernel's prefetches would compete with these loads.
@@ -103,20 +105,21 @@ GEMMLT_DEVICE void assist(const Arguments& launch, const SharedMemory& shared) {
   Assignment tile = Assignment::of(start, launch.tma, Cluster::current());
   Cluster::wait();
   RingPosition ring;
-  Queue queue(launch, Cluster::current().index);
+  Queue queue(launch, shared);
   uint32_t pops = start.steps != 0 ? 2 : 1;
   for (bool hasTile = start.steps != 0;; pops = 1) {
     if (hasTile) {
       const Loader loader(queue.gemm(launch), queue.tma(launch), Cluster::current(), tile);
       if (!kShape.grouped) loader.prefetch(tile, launch.tma.prefetchSteps);
       if (!kShape.grouped) waitForPreviousKernel();
-      load(loader, shared, tile, ring);
+      load(loader, shared, tile, ring, 0, [] {});
       ClusterSum::lendStages(shared, ring);
     }
     Work work;
     GEMMLT_ROLLED
     for (; pops > 0; --pops) {
       if (!queue.pop(launch, work)) return;
+      queue.askForNext();
     }
     tile = Assignment::of(queue.gemm(launch), queue.tma(launch), work, Cluster::current());
     hasTile = !kShape.grouped || tile.steps != 0;
@@ -128,8 +131,8 @@ GEMMLT_DEVICE void prefetchMapOfD(const Arguments& launch, const TensorMap& map)
   __syncwarp();
 }
 
-// Warp 0 loads A and warp 1 B. Warp 2 loads any scales, or with warp 3 takes the second turn. The template
-// keeps what a kernel lacks from being compiled.
+// Warp 0 loads A and warp 1 B. Warp 2 loads any scales, or with warp 3 takes the second turn. Warp 3 of a
+// grouped kernel deals the tiles. The template keeps what a kernel lacks from being compiled.
 template <bool kPermutes = kShape.permutesTokens()>
 GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared, uint32_t warp) {
   if constexpr (!kShape.tma) return produce<GeneralLoader>(launch, shared);
@@ -139,7 +142,7 @@ GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared,
     if (warp == 1 && launch.gemm.extras.gatheredIndices != nullptr)
       return assist<TokenGatherer>(launch, shared);
   }
-  if (kLoaderTurns > 1 && warp >= 2) prefetchMapOfD(launch, warp == 2 ? launch.tma.d : launch.rest.d);
+  if (kLoaderTurns > 1 && warp >= 2) prefetchMapOfD(launch, warp == 2 ? launch.tma.d : launch.tma.restOfD);
   if (kLoaderTurns > 1 || warp < (kOnlyAByTma ? 1 : 2)) return produce<TmaLoader>(launch, shared);
   if (kShape.convolves && warp == 1) return produce<TmaPixels>(launch, shared);
   if constexpr (kLoadingWarps == 3) {
@@ -151,7 +154,10 @@ GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared,
   } else {
     Cluster::arrive();
     Cluster::wait();
-    prefetchMapOfD(launch, warp == 2 || kLoadingWarps == 3 ? launch.tma.d : launch.rest.d);
+    prefetchMapOfD(launch, warp == 2 || kLoadingWarps == 3 ? launch.tma.d : launch.tma.restOfD);
+    if constexpr (kShape.dealsTiles()) {
+      if (warp == 3) Dealer(launch, shared).run();
+    }
   }
 }
 
@@ -193,8 +199,9 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
   RingState ring;
   StagingState staging;
   Work work;
-  Queue queue(launch, Cluster::current().index);
+  Queue queue(launch, shared);
   for (uint32_t turn = 0; queue.pop(launch, work); turn ^= 1) {
+    queue.askForNext();
     const GemmArguments& gemm = queue.gemm(launch);
     const Transfers& tma = queue.tma(launch);
     const Assignment tile = Assignment::of(gemm, tma, work, Cluster::current());
@@ -206,7 +213,7 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
       ring.position.skip(tile.steps);
       continue;
     }
-    if (!kShape.grouped) waitForPreviousKernel();  // A queue of groups has waited already.
+    if (!kShape.grouped) waitForPreviousKernel();  // Groups come only after that wait.
     TileVectors vectors{};
     vectors.loadEarly(gemm, path(), tile, consumer);
     if (isUnrolled(path())) {
@@ -235,14 +242,13 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
       vectors.loadEarly(gemm, path(), tile, consumer);
     }
     vectors.loadLate(gemm, path(), tile, consumer);
-    TmaStore unrolled(variant.output, gemm, tma, launch.rest, shared, consumer, vectors, staging);
+    TmaStore unrolled(variant.output, gemm, tma, shared, consumer, vectors, staging);
     asValues(acc, [&](Values& values) __attribute__((always_inline)) {
       if constexpr (kShape.gated) gate<kCompact>(gemm, consumer, tile, vectors, values);
       if constexpr (kShape.outScales) {
         QuantisingStore(gemm, shared, consumer, tile).store(values);
       } else if constexpr (kShape.gated) {
-        GatedStore<kCompact>(gemm, tma, launch.rest, shared, consumer, tile)
-            .store(variant.output, staging, values);
+        GatedStore<kCompact>(gemm, tma, shared, consumer, tile).store(variant.output, staging, values);
       } else if constexpr (kCompact) {
         unrolled.storeCompact(tile, values);
       } else if (isUnrolled(tma.path)) {

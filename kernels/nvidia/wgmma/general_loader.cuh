@@ -203,7 +203,7 @@ class GeneralLoader {
 
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
     if constexpr (kShape.convolves) return copy<Case::plain>(shared, ring, step);
-    if constexpr (kShape.grouped && !kShape.blockScaled()) {
+    if constexpr (kShape.grouped) {
       if (gemm_.extras.gatheredIndices != nullptr) return copy<Case::gathered>(shared, ring, step);
     }
     if constexpr (kInput == Input::half && !kWidens && !kShape.gated) {
@@ -248,11 +248,11 @@ class GeneralLoader {
     for (uint32_t i = threadIdx.x; i < kShape.tileM + kShape.tileN; i += kWarpgroupThreads) {
       const bool ofA = i < kShape.tileM;
       const BlockScales& scales = ofA ? gemm_.blockScalesA : gemm_.blockScalesB;
-      const int64_t line = ofA ? tile_.row + i : tile_.column + i - kShape.tileM;
-      const bool present = gemm_.k > 0 && line < (ofA ? gemm_.m : gemm_.n);
+      const int64_t place = ofA ? tile_.row + i : tile_.column + i - kShape.tileM;
+      const bool inside = gemm_.k > 0 && place < (ofA ? gemm_.m : gemm_.n);
+      const int64_t line = !inside ? -1 : ofA ? int64_t{rowOfA(gemm_, place)} : columnOfB(gemm_, place);
       const auto* words = reinterpret_cast<const uint32_t*>(scales.data);
-      storeShared(to + i * 4,
-                  present ? words[scales.indexOf(ofA ? rowOfA(gemm_, line) : line, step, tile_.batch)] : 0);
+      storeShared(to + i * 4, line >= 0 ? words[scales.indexOf(line, step, tile_.batch)] : 0);
     }
   }
 

@@ -86,6 +86,11 @@ uint32_t storedWidthOf(const Kernel& kernel, const GemmArguments& gemm, uint32_t
   return isGate(gemm.activation) && kernel.exchanged ? width / 2 : width;
 }
 
+uint32_t wholeBoxWidthOf(const Kernel& kernel, const GemmArguments& gemm) {
+  return storeBoxWidth(kernel.storeBufferBytes, bytesOf(gemm.outputType),
+                       storedWidthOf(kernel, gemm, kernel.width()));
+}
+
 // Of C, D or the aux output, `width` along the tile's.
 Box outputBoxOf(const Kernel& kernel, const GemmArguments& gemm, uint32_t width) {
   const int elementBytes = bytesOf(gemm.outputType);
@@ -106,16 +111,24 @@ OperandMaps encodeOperand(const Driver& driver, const Tensor& tensor, Major majo
   return {map, edge == whole ? map : encode(driver, tensor, edge)};
 }
 
+constexpr int kRunBytes = 256;
+
 // Memory serves 256 bytes of a row much faster than two halves that come a step apart. But where rows
 // straddle those, L2 would fetch far more than is read. Behind one of our own kernels, the shorter runs are
 // up to 3% faster on most cards.
 TensorPromotion promotionFor(const Tensor& tensor, Major major, const Arrival& arrival) {
-  constexpr uintptr_t kRunBytes = 256;
   const uintptr_t starts =
       reinterpret_cast<uintptr_t>(tensor.data) | (tensor.ld | tensor.stride) * tensor.elementBytes;
   return major == Major::k && !arrival.overlapsOwnKernel && starts % kRunBytes == 0
              ? TensorPromotion::bytes256
              : TensorPromotion::bytes128;
+}
+
+// The same for the typical group. Only the weights stream from memory.
+TensorPromotion promotionOfGroups(const Problem& problem, bool ofA) {
+  const StoredOperand stored = ofA ? problem.storedA() : problem.storedB();
+  const bool inRuns = stored.alongK && stored.strides.ld * bitsOf(stored.type) / 8 % kRunBytes == 0;
+  return ofA != problem.transposed && inRuns ? TensorPromotion::bytes256 : TensorPromotion::bytes128;
 }
 
 // The corners bound the windows' first taps.
@@ -163,32 +176,56 @@ uint8_t prefetchStepsOf(const GemmArguments& gemm, const Kernel& kernel, const E
   return static_cast<uint8_t>(std::clamp(gemm.schedule.tileSteps.value / cluster.k / 4, kLeast, kMost));
 }
 
-// The device replaces all but the element type and the swizzle.
-void encodePatterns(const Driver& driver, const Kernel& kernel, Arguments& arguments) {
-  const GemmArguments& gemm = arguments.gemm;
-  const auto pattern = [&](DataType type, uint32_t width, bool rounded, bool gated = false) {
-    const uint32_t lines = gated ? 2 * kGateRun : 1;
-    Tensor tensor{gemm.table.kernelData, bytesOf(type), kFullAlignment, lines, 1, kFullAlignment, 0, rounded};
-    if (gated) tensor.gate = {1, 1, 1};
-    return encode(driver, tensor, {width, lines});
-  };
-  const int bytes = bytesOf(gemm.outputType);
-  const Box ofD = outputBoxOf(kernel, gemm,
-                              kernel.exchanged ? storeBoxWidth(kernel.storeBufferBytes, bytes,
-                                                               storedWidthOf(kernel, gemm, kernel.width()))
-                                               : groupBoxWidth(kernel.storeBufferBytes, kernel.width()));
-  GroupBoxes& boxes = arguments.groupBoxes = {kernel.fastEpilogues, {}, ofD.filled, ofD.lines};
-  arguments.tma.c = arguments.tma.d = pattern(gemm.outputType, ofD.width, false);
-  if (kernel.loadPath != LoadPath::tma) return;
-  for (const int operand : {0, 1}) {
-    const DataType type = operand == 0 ? gemm.typeA : gemm.typeB;
-    boxes.widths[operand] = boxDepthOf(type, kernel);
-    const TensorMap map = pattern(type, boxes.widths[operand], true, operand == 0 && isGate(gemm.activation));
-    arguments.tma.operands[operand] = {map, map};
-  }
+std::array<Load, 2> loadsOf(const Kernel& kernel, const GemmArguments& gemm, const Extent3& tile,
+                            const Extent3& cluster) {
+  return {loadOf(kernel, majorOfA(gemm), gemm.m, gemm.a.stride != 0, tile.m, cluster.n, cluster.m),
+          loadOf(kernel, majorOfB(gemm), gemm.n, gemm.b.stride != 0, tile.n, cluster.m, 1)};
 }
 
 }  // namespace
+
+GroupPatterns patternsOf(const Driver& driver, const Problem& problem, const Solution& solution,
+                         const Kernel& kernel, const GemmArguments& gemm) {
+  const auto pattern = [&](DataType type, uint32_t width, bool rounded, bool gated,
+                           TensorPromotion promotion) {
+    const uint32_t lines = gated ? 2 * kGateRun : 1;
+    Tensor tensor{gemm.table.kernelData,
+                  bytesOf(type),
+                  kFullAlignment,
+                  lines,
+                  1,
+                  kFullAlignment,
+                  0,
+                  rounded,
+                  promotion};
+    if (gated) tensor.gate = {1, 1, 1};
+    return encode(driver, tensor, {width, lines});
+  };
+  const Box ofD = outputBoxOf(kernel, gemm, wholeBoxWidthOf(kernel, gemm));
+  const auto [loadA, loadB] = loadsOf(kernel, gemm, kernel.tile, solution.cluster);
+  const int32_t narrowings = gemm.transposeB ? 0 : kernel.narrowings;
+  GroupPatterns patterns{
+      .operands = {},
+      .d = pattern(gemm.outputType, ofD.width, false, false, TensorPromotion::bytes128),
+      .loads = {loadA, loadB},
+      .unrolledEpilogues = kernel.fastEpilogues,
+      .widths = {},
+      .widthOfD = ofD.filled,
+      .linesOfD = ofD.lines,
+      .tileWidth = static_cast<uint32_t>(kernel.width()),
+      .narrowest = static_cast<uint32_t>(kernel.width() - narrowings * kernel.widthStep),
+      // Each workgroup that shares the tokens loads whole swizzles of them.
+      .widthStep = static_cast<uint32_t>(std::max(kernel.widthStep, 8 * solution.cluster.m))};
+  if (kernel.loadPath != LoadPath::tma) return patterns;
+  for (const int operand : {0, 1}) {
+    const DataType type = operand == 0 ? gemm.typeA : gemm.typeB;
+    patterns.widths[operand] = boxDepthOf(type, kernel);
+    patterns.operands[operand] =
+        pattern(type, patterns.widths[operand], true, operand == 0 && isGate(gemm.activation),
+                promotionOfGroups(problem, operand == 0));
+  }
+  return patterns;
+}
 
 Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& plan, const Kernel& kernel,
                       const GemmArguments& gemm, const Arrival& arrival) {
@@ -197,19 +234,13 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
   const Schedule& schedule = gemm.schedule;
   Arguments arguments{
       .tma = {},  // NOLINT(bugprone-invalid-enum-default-initialization): each Load's policy has a default.
-      .rest = {},
       .gemm = gemm,
-      .groupBoxes = {},
       .starts = {}};
   Transfers& tma = arguments.tma;
+  if (problem.operation == Operation::grouped) return arguments;
+  std::ranges::copy(loadsOf(kernel, gemm, tile, cluster), tma.loads);
   auto& [loadA, loadB] = tma.loads;
-  loadA = loadOf(kernel, majorOfA(gemm), gemm.m, gemm.a.stride != 0, tile.m, cluster.n, cluster.m);
-  loadB = loadOf(kernel, majorOfB(gemm), gemm.n, gemm.b.stride != 0, tile.n, cluster.m, 1);
   tma.width = kernel.exchanged ? tile.m : tile.n;
-  if (problem.operation == Operation::grouped) {
-    encodePatterns(driver, kernel, arguments);
-    return arguments;
-  }
 
   const bool placed =
       !arrival.overlapsOwnKernel && isPlaced(*plan.solution, kernel) && schedule.streamedTiles == 0;
@@ -250,8 +281,7 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
   tma.path = storePathOf(gemm, kernel.fastEpilogues);
   if (tma.path == StorePath::tma) {
     const int bytes = bytesOf(gemm.outputType);
-    const auto whole = static_cast<uint32_t>(
-        storeBoxWidth(kernel.storeBufferBytes, bytes, storedWidthOf(kernel, gemm, kernel.width())));
+    const uint32_t whole = wholeBoxWidthOf(kernel, gemm);
     const uint32_t rest = storedWidthOf(kernel, gemm, tma.width) % whole;
     const auto output = [&](const auto& matrix, uint32_t width) {
       return encode(driver,
@@ -262,11 +292,11 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
     // L2 cannot keep such a D for its reader, and writes it back faster in the order in which it came.
     if (gemm.rowsOfD() * gemm.n * problem.batch > arrival.cacheBytes / bytes)
       tma.storePolicy = CachePolicy::evictFirst;
-    arguments.rest.d = rest == 0 ? tma.d : output(gemm.d, rest);
+    tma.restOfD = rest == 0 ? tma.d : output(gemm.d, rest);
     if (gemm.c.data != nullptr) tma.c = output(gemm.c, whole);
     if (gemm.extras.aux.data != nullptr) {
       tma.c = output(gemm.extras.aux, whole);
-      if (rest != 0) arguments.rest.aux = output(gemm.extras.aux, rest);
+      if (rest != 0) tma.restOfAux = output(gemm.extras.aux, rest);
     }
   }
   return arguments;

@@ -19,6 +19,10 @@ struct Arrival {
 Arguments argumentsOf(const cuda::Driver& driver, const Problem& problem, const Plan& plan,
                       const Kernel& kernel, const GemmArguments& gemm, const Arrival& arrival);
 
+// For the set-up of a grouped launch.
+GroupPatterns patternsOf(const cuda::Driver& driver, const Problem& problem, const Solution& solution,
+                         const Kernel& kernel, const GemmArguments& gemm);
+
 // Which of the kernel's compact entry points can run the launch, if any.
 std::optional<size_t> compactEntryFor(const Kernel& kernel, const Arguments& arguments);
 

@@ -1,19 +1,20 @@
 // Grid layer: a worker's list of work, and the matmul that each chunk belongs to.
 #pragma once
 
-#include "kernels/nvidia/wgmma/workgroup.cuh"
+#include "kernels/nvidia/wgmma/dealer.cuh"
 
 namespace gemmlt::nvidia::wgmma {
 
 // The launch is passed again, not kept, so that it stays in constant memory.
 class MatrixQueue {
  public:
-  GEMMLT_DEVICE MatrixQueue(const Arguments& launch, uint32_t cluster)
-      : queue_(launch.gemm.schedule, launch.starts.workerOf(cluster)) {}
+  GEMMLT_DEVICE MatrixQueue(const Arguments& launch, const SharedMemory& /*shared*/)
+      : queue_(launch.gemm.schedule, launch.starts.workerOf(Cluster::current().index)) {}
 
   GEMMLT_DEVICE bool pop(const Arguments& launch, Work& work) {
     return queue_.pop(launch.gemm.schedule, work);
   }
+  GEMMLT_DEVICE static void askForNext() {}
   GEMMLT_DEVICE static const GemmArguments& gemm(const Arguments& launch) { return launch.gemm; }
   GEMMLT_DEVICE static const Transfers& tma(const Arguments& launch) { return launch.tma; }
 
@@ -21,46 +22,68 @@ class MatrixQueue {
   WorkQueue queue_;
 };
 
-// Earlier kernels of the stream write its table.
-class GroupedQueue {
+// The tiles that the dealer gives this workgroup. Every warp that pops must ask for the next.
+class DealtQueue {
  public:
-  GEMMLT_DEVICE GroupedQueue(const Arguments& /*launch*/, uint32_t worker) : queue_(worker) {
+  GEMMLT_DEVICE DealtQueue(const Arguments& /*launch*/, const SharedMemory& shared) : shared_(shared) {}
+
+  GEMMLT_DEVICE bool pop(const Arguments& launch, Work& work) {
+    shared_.dealt().wait(phase_);
+    phase_ ^= 1;
+    const auto dealt = bitCast<DealtTile>(loadPair(shared_.dealtTile()));
+    group_ = uniform(dealt.group);
+    if (group_ == DealtTile::kNoGroup) return false;
+    work = {uniform(dealt.tile), 0, stepsOf(gemm(launch))};
+    return true;
+  }
+  GEMMLT_DEVICE void askForNext() const {
+    if (electLane()) shared_.wanted().arriveIn(0);
+    __syncwarp();
+  }
+  GEMMLT_DEVICE const GemmArguments& gemm(const Arguments& launch) const { return gemmOf(launch, group_); }
+  GEMMLT_DEVICE const Transfers& tma(const Arguments& launch) const { return transfersOf(launch, group_); }
+
+ private:
+  SharedMemory shared_;
+  uint32_t phase_ = 0;
+  uint32_t group_ = 0;
+};
+
+// Without a dealer, tiles go round the workers. Each warp that starts transfers makes their maps ready.
+class RoundQueue {
+ public:
+  GEMMLT_DEVICE RoundQueue(const Arguments& /*launch*/, const SharedMemory& /*shared*/)
+      : queue_(Cluster::current().index) {
     waitForPreviousKernel();
   }
 
   GEMMLT_DEVICE bool pop(const Arguments& launch, Work& work) {
     if (!queue_.pop(launch.gemm, work)) return false;
-    // No map can describe operands with no K.
-    if (gemm(launch).k == 0) work.steps = 0;
+    work.steps = stepsOf(gemm(launch));
+    const uint32_t warp = uniform(threadIdx.x / 32);
+    if (kShape.tma && warp == 0) {
+      acquireMap(tma(launch).operands[0].whole);
+      acquireMap(tma(launch).operands[0].edge);
+      GroupQueue ahead = queue_;
+      if (Work next; ahead.pop(launch.gemm, next)) prefetchRecords(launch, ahead.group());
+    } else if (warp >= kWarps && warp % kWarps == 0) {
+      acquireMapsOfOutput(tma(launch));
+    }
     return true;
   }
+  GEMMLT_DEVICE static void askForNext() {}
   GEMMLT_DEVICE const GemmArguments& gemm(const Arguments& launch) const {
-    return launch.gemm.table.groups[queue_.group()];
+    return gemmOf(launch, queue_.group());
   }
   GEMMLT_DEVICE const Transfers& tma(const Arguments& launch) const {
-    return reinterpret_cast<const Transfers*>(launch.gemm.table.kernelData)[queue_.group()];
-  }
-
-  // The weights push a group's record and maps out of L2 before their turn, and every tile starts with a
-  // chain of reads from them. So a warp brings in those of the next tile, a sector a lane.
-  GEMMLT_DEVICE void prefetchNext(const Arguments& launch) const {
-    constexpr uint32_t kSectorBytes = 32;
-    static_assert(greater(sizeof(GemmArguments), sizeof(Transfers)) <= 32 * kSectorBytes);
-    GroupedQueue ahead = *this;
-    Work work;
-    if (!ahead.queue_.pop(launch.gemm, work)) return;
-    const auto fetch = [](const auto& record) {
-      const uint32_t byte = lesser<uint32_t>(threadIdx.x % 32 * kSectorBytes, sizeof(record) - 1);
-      prefetchToL1(reinterpret_cast<const std::byte*>(&record) + byte);
-    };
-    fetch(ahead.gemm(launch));
-    fetch(ahead.tma(launch));
+    return transfersOf(launch, queue_.group());
   }
 
  private:
   GroupQueue queue_;
 };
 
-using Queue = std::conditional_t<kShape.grouped, GroupedQueue, MatrixQueue>;
+using Queue = std::conditional_t<kShape.dealsTiles(), DealtQueue,
+                                 std::conditional_t<kShape.grouped, RoundQueue, MatrixQueue>>;
 
 }  // namespace gemmlt::nvidia::wgmma

@@ -19,14 +19,14 @@ template <bool kOfWidth>
 class BlockScaleCopier {
  public:
   GEMMLT_DEVICE BlockScaleCopier(const GemmArguments& gemm, const Assignment& tile) {
-    constexpr bool kOfA = kOfWidth == kExchanged;
     const BlockScales& scales = kOfA ? gemm.blockScalesA : gemm.blockScalesB;
     const auto last = static_cast<uint32_t>((kOfA ? gemm.m : gemm.n) - 1);
     const uint32_t lane = threadIdx.x % 32;
     const uint32_t first = (kOfA ? tile.row : tile.column) + lane / kOfRun * kRun + lane % kOfRun * kGateRun;
     each<kCopies>([&](int i) {
       const uint32_t place = lesser(first + i * 32 / kOfRun * kRun, last);
-      lines_[i] = (kOfA ? rowOfA(gemm, place) : place) >> scales.lineShift;
+      lines_[i] =
+          static_cast<int32_t>(kOfA ? rowOfA(gemm, place) : columnOfB(gemm, place)) >> scales.lineShift;
     });
     first_ = reinterpret_cast<const float*>(scales.data) + tile.batch * scales.batchStride;
     lineBytes_ = static_cast<uint32_t>(scales.lineStride * sizeof(float));
@@ -38,7 +38,9 @@ class BlockScaleCopier {
     const float* from = first_ + uint64_t{step} * blockStride_;
     const Shared to = scales + ((kOfWidth ? kShape.height() : 0) + lane) * 4;
     each<kCopies>([&](int i) {
-      startWordCopy(to + i * 32 * 4, lineAt(from, lines_[i], lineBytes_), i * 32 + lane < kCount);
+      const bool zeros = kShape.grouped && !kOfA && lines_[i] < 0;
+      startWordCopy(to + i * 32 * 4, lineAt(from, zeros ? 0 : lines_[i], lineBytes_), i * 32 + lane < kCount,
+                    zeros);
     });
   }
 
@@ -47,6 +49,7 @@ class BlockScaleCopier {
   }
 
  private:
+  static constexpr bool kOfA = kOfWidth == kExchanged;
   static constexpr int kRun = kOfWidth ? kShape.scaleRun() : 1;
   static constexpr int kOfRun = kOfWidth ? kShape.scalesOfRun() : 1;
   static constexpr int kCount = kOfWidth ? kShape.scalesOfWidth() : kShape.height();
@@ -55,7 +58,7 @@ class BlockScaleCopier {
   const float* first_;
   uint32_t lineBytes_;
   uint32_t blockStride_;
-  uint32_t lines_[kCopies];
+  int32_t lines_[kCopies];
 };
 
 // The scales or the zero points of 4-bit weights, as lines of bytes. A line of zero points serves eight rows.
@@ -135,6 +138,12 @@ class WeightScaleCopier {
     return kShape.gated && lines_.up != 0 ? Gate{1, lines_.up}.rowAt<kGateRun / kRowsOfLine>(line) : line;
   }
 
+  GEMMLT_DEVICE static uint32_t firstBytesOf(const std::byte* word, uint32_t count) {
+    uint32_t bits = 0;
+    each<4>([&](uint32_t i) { bits |= i < count ? static_cast<uint32_t>(word[i]) << 8 * i : 0; });
+    return bits;
+  }
+
   // A lane's next line is a whole number of words further on, so it needs the same words.
   template <uint32_t kLanes>
   GEMMLT_DEVICE void copy(Shared slots, uint32_t offset, uint32_t bytes, uint32_t firstByte) const {
@@ -144,17 +153,19 @@ class WeightScaleCopier {
     const std::byte* from = lineAt(lines_.first + offset + byte - skew, storedLine(line), lines_.pitch);
     const int32_t lines = byte < skew + bytes ? static_cast<int32_t>(count_ - line) : 0;
     const Shared to = slots + (line * kSlotBytes + byte);
-    const auto startLine = [&](int i, uint32_t size) {
-      startWordCopy(to + i * kSlotBytes, lineAt(from, storedLine(i), lines_.pitch), i < lines, size);
-    };
-    // The array may end inside a line's last word. Copying part of a word takes more instructions.
+    const auto wordOf = [&](int i) { return lineAt(from, storedLine(i), lines_.pitch); };
+    // The array may end inside a word of its last lines, of which a word holds up to four.
     if ((lines_.lowBitsOf(0) | lines_.pitch) % 4 != 0 && offset + bytes + 4 > lines_.pitch) [[unlikely]] {
       GEMMLT_ROLLED
-      for (int i = 0; i < kLines; i += 32 / kLanes) startLine(i, lesser(skew + bytes - byte, 4U));
+      for (int i = 0; i < kLines; i += 32 / kLanes) {
+        const bool byBytes = i < lines && i + 3 >= lines;
+        startWordCopy(to + i * kSlotBytes, wordOf(i), i < lines && !byBytes);
+        if (byBytes) storeShared(to + i * kSlotBytes, firstBytesOf(wordOf(i), skew + bytes - byte));
+      }
       return;
     }
     GEMMLT_UNROLL
-    for (int i = 0; i < kLines; i += 32 / kLanes) startLine(i, 4);
+    for (int i = 0; i < kLines; i += 32 / kLanes) startWordCopy(to + i * kSlotBytes, wordOf(i), i < lines);
   }
 
   WeightScaleLines lines_;

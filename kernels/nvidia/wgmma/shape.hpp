@@ -33,11 +33,6 @@ GEMMLT_SHARED_CODE constexpr int storeBoxWidth(int bufferBytes, int elementBytes
   return lesser(bufferColumns(bufferBytes, elementBytes), tileWidth);
 }
 
-// A grouped kernel's boxes divide the tile, so that a group needs no map for a rest.
-GEMMLT_SHARED_CODE constexpr int groupBoxWidth(int bufferBytes, int tileWidth) {
-  return storeBoxWidth(bufferBytes, sizeof(float), tileWidth & -tileWidth);
-}
-
 // TMA takes 4-bit weights as bytes.
 GEMMLT_SHARED_CODE constexpr int64_t tmaElements(DataType type, int64_t count) {
   return hasBits<4>(type) ? count / 2 : count;
@@ -92,19 +87,21 @@ struct Shape {
 
   constexpr int height() const { return exchanged ? tileN : tileM; }
   constexpr int width() const { return exchanged ? tileM : tileN; }
-  // A group's tile narrows by whole boxes of D, and one whose width has gates by whole pairs of runs.
+  // Each width has loops of its own, of which narrow inputs have the most, and groups need the widest range.
+  // A tile whose width has gates narrows by whole pairs of runs.
   constexpr int widthStep() const {
-    return grouped ? 32 : elementBytesOf(input) == 1 || (gated && exchanged) ? 16 : 8;
+    if (gated && exchanged && !grouped) return 2 * kGateRun;
+    return (elementBytesOf(input) == 1 ? 16 : 8) * (grouped ? 2 : 1);
   }
   constexpr int threads() const { return (consumers + 1) * kWarpgroupThreads; }
   constexpr int teams() const { return pingPong || slicedK ? 1 : consumers; }
   constexpr int slices() const { return slicedK ? consumers : 1; }
   constexpr int consumerRows() const { return height() / teams(); }
   constexpr bool blockScaled() const { return blockScaling != BlockScaling::none; }
-  // The gatherer copies 32 tokens at a time, and does not round to TF32 as TMA does.
-  constexpr bool gathersTokens() const {
-    return tma && grouped && !blockScaled() && (tileN < 32 || tileN % 32 == 0) && input != Input::tf32;
-  }
+  // It takes a producer warp that has nothing to load.
+  constexpr bool dealsTiles() const { return tma && grouped && !permutesTokens(); }
+  // The gatherer does not round to TF32 as TMA does.
+  constexpr bool gathersTokens() const { return tma && grouped && input != Input::tf32; }
 
   // Then a stage holds the weights as they are stored. A general loader widens them itself.
   constexpr bool widensInRegisters() const { return tma && weightBits != 0; }

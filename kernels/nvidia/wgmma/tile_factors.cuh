@@ -90,6 +90,10 @@ struct TileScales {
 
   GEMMLT_DEVICE static Value at(const GemmArguments& gemm, bool ofA, Point point) {
     const Factor& scale = ofA ? gemm.extras.scaleA : gemm.extras.scaleB;
+    if (kShape.grouped && scale.data != nullptr && scale.columnStep != 0) {
+      const auto column = columnOfB(gemm, lesser<Index>(point.column, gemm.n - 1));
+      return column >= 0 ? reinterpret_cast<const Value*>(scale.data)[column] : 1;
+    }
     return scale.data != nullptr ? *scaleAt(gemm, scale, point) : 1;
   }
 };
@@ -119,7 +123,11 @@ struct TileVectors {
     const Point point = pointOf(tile, 0, consumer.thread() * 2);
     if constexpr (kEarlyScales && kWidth > 32) {
       const Factor& scale = kExchanged ? gemm.extras.scaleA : gemm.extras.scaleB;
-      if ((scale.rowStep | scale.columnStep) != 0) prefetchToL1(scaleAt(gemm, scale, point));
+      if (kShape.grouped && !kExchanged && gemm.extras.gatheredIndices != nullptr) {
+        prefetchToL1(gemm.extras.gatheredIndices + lesser<Index>(point.column, gemm.n - 1));
+      } else if ((scale.rowStep | scale.columnStep) != 0) {
+        prefetchToL1(scaleAt(gemm, scale, point));
+      }
     }
     if (kExchanged && !kEarlyBias && gemm.bias != nullptr && point.row < gemm.m)
       prefetchToL1(gemm.bias + rowOfA(gemm, point.row) * bytesOf(gemm.biasType));

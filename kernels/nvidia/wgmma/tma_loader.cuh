@@ -52,10 +52,6 @@ class TmaLoader {
     const bool clipped = alongK_ ? firstLine + load.lines > inside : (inside & (boxWidth_ - 1)) != 0;
     whole_ = &tma.operands[operand].whole;
     last_ = clipped ? &tma.operands[operand].edge : whole_;
-    if constexpr (kShape.grouped) {
-      acquireMap(*whole_);
-      if (clipped) acquireMap(*last_);
-    }
   }
 
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {

@@ -11,28 +11,21 @@ namespace gemmlt::nvidia::wgmma {
 
 class TmaStore {
  public:
-  GEMMLT_DEVICE TmaStore(DataType type, const GemmArguments& gemm, const Transfers& tma, const RestMaps& rest,
+  GEMMLT_DEVICE TmaStore(DataType type, const GemmArguments& gemm, const Transfers& tma,
                          const SharedMemory& shared, const Consumer& consumer, const TileVectors& vectors,
                          StagingState& staging)
       : type_(type),
         gemm_(gemm),
         tma_(tma),
-        rest_(rest),
         shared_(shared),
         consumer_(consumer),
         vectors_(vectors),
         staging_(staging) {}
 
-  // Into L2. A group's maps are made ready too.
+  // Into L2.
   GEMMLT_DEVICE static void prefetchC(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
                                       const Consumer& consumer) {
-    if (!consumer.leads()) return;
-    if constexpr (kShape.grouped) {
-      acquireMap(tma.d);
-      if (tma.path == StorePath::tma) prefetchMap(tma.d);
-    }
-    if (kShape.gated || gemm.c.data == nullptr) return;
-    if constexpr (kShape.grouped) acquireMap(tma.c);
+    if (!consumer.leads() || kShape.gated || gemm.c.data == nullptr) return;
     const int bytes = bytesOf(gemm.outputType);
     GEMMLT_ROLLED
     for (uint32_t down = 0; down < kConsumerRows; down += boxHeight(bytes)) {
@@ -73,7 +66,6 @@ class TmaStore {
 
  private:
   static constexpr bool kStoresAux = kShape.storesAux();
-  static constexpr bool kNarrowBoxes = kShape.grouped && !kExchanged;  // Several make up a buffer.
 
   // Each has code of its own, as a jump over another's would cost a cold launch a trip to memory.
   enum class Way : uint8_t { plain, withC, aux, shifted };
@@ -89,8 +81,7 @@ class TmaStore {
     return kExchanged || elementBytes == 2 ? kInstructionRows : kInstructionRows / 2;
   }
   GEMMLT_DEVICE static constexpr int boxWidth(int elementBytes) {
-    return kNarrowBoxes ? groupBoxWidth(kBufferBytes, kWidth)
-                        : storeBoxWidth(kBufferBytes, elementBytes == 2 ? 2 : 4, kWidth);
+    return storeBoxWidth(kBufferBytes, elementBytes == 2 ? 2 : 4, kWidth);
   }
 
   template <Way kWay>
@@ -112,12 +103,7 @@ class TmaStore {
   GEMMLT_DEVICE static void forEachBox(const Subtile& subtile, const Copy& copy) {
     GEMMLT_UNROLL
     for (int down = 0; down < kInstructionRows; down += boxHeight(sizeof(Element))) {
-      GEMMLT_ROLLED
-      for (uint32_t across = 0; across < (kNarrowBoxes ? subtile.width : 1);
-           across += boxWidth(sizeof(Element))) {
-        copy(subtile.down + down, subtile.across + across,
-             subtile.buffer + down * kBufferBytes / kInstructionRows + across * kRowBytes);
-      }
+      copy(subtile.down + down, subtile.across, subtile.buffer + down * kBufferBytes / kInstructionRows);
     }
   }
 
@@ -166,14 +152,12 @@ class TmaStore {
     }
   }
 
-  // A box must not reach into the next tile.
   template <class Element>
   GEMMLT_DEVICE void send(const Assignment& tile, const Subtile& subtile, bool toAux) const {
-    const bool whole = kShape.grouped || subtile.width == boxWidth(sizeof(Element));
-    const TensorMap& map = toAux ? (whole ? tma_.c : rest_.aux) : (whole ? tma_.d : rest_.d);
+    const bool whole = takesWholeBox(tma_, subtile.across, subtile.width, boxWidth(sizeof(Element)));
+    const TensorMap& map = toAux ? (whole ? tma_.c : tma_.restOfAux) : (whole ? tma_.d : tma_.restOfD);
     forEachBox<Element>(subtile, [&](uint32_t down, uint32_t across, Shared from) {
-      storeBox(map, from, originOf(tile, gemm_.d, down, across),
-               kShape.grouped ? CachePolicy::normal : tma_.storePolicy);
+      storeBox(map, from, originOf(tile, gemm_.d, down, across), tma_.storePolicy);
     });
     commitStores();
   }
@@ -183,8 +167,7 @@ class TmaStore {
   GEMMLT_DEVICE void loadC(const Assignment& tile, const Subtile& subtile) {
     const Barrier arrived = shared_.stagingFull(consumer_.index);
     if (consumer_.leads()) {
-      arrived.arriveExpecting((kNarrowBoxes ? subtile.width : boxWidth(sizeof(Element))) * kInstructionRows *
-                              sizeof(Element));
+      arrived.arriveExpecting(boxWidth(sizeof(Element)) * kInstructionRows * sizeof(Element));
       forEachBox<Element>(subtile, [&](uint32_t down, uint32_t across, Shared to) {
         loadBox(tma_.c, originOf(tile, gemm_.c, down, across), to, arrived, CachePolicy::normal);
       });
@@ -196,7 +179,6 @@ class TmaStore {
   DataType type_;
   const GemmArguments& gemm_;
   const Transfers& tma_;
-  const RestMaps& rest_;
   SharedMemory shared_;
   Consumer consumer_;
   TileVectors vectors_;

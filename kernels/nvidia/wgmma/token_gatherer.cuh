@@ -12,7 +12,7 @@ class TokenGatherer {
                               const Assignment& tile)
       : tokens_(gemm.b.data),
         rowBytes_(static_cast<int32_t>(gemm.k) * kElementBytes),
-        columns_(static_cast<int32_t>(gemm.n - tile.column)) {
+        columns_(lesser<int32_t>(tile.columns(), static_cast<int32_t>(gemm.n - tile.column))) {
     const Gather gather{gemm.extras.gatheredIndices + tile.column, gemm.extras.gatheredColumns};
     const auto pitch = static_cast<int32_t>(gemm.b.ld) * kElementBytes;
     each<kPerLane>([&](int i) {
@@ -34,6 +34,7 @@ class TokenGatherer {
         int32_t offsets = offsets_[0];
         each<kPerLane>([&](int i) { offsets = i == part ? offsets_[i] : offsets; });
         each<lesser(32, kShape.tileN) / kLinesAtOnce>([&](int i) {
+          if (i * kLinesAtOnce >= kLastLines && part == kPerLane - 1) return;
           const int32_t offset = __shfl_sync(~0U, offsets, i * kLinesAtOnce + line);
           startChunkCopy(
               Shared{to.address ^ i % 2 * kLinesAtOnce * kChunkBytes} + i * kLinesAtOnce * kRowBytes,
@@ -50,12 +51,13 @@ class TokenGatherer {
   static constexpr int kLanesOfLine = kRowBytes / kChunkBytes;
   static constexpr int kLinesAtOnce = 32 / kLanesOfLine;
   static constexpr int kPerLane = ceilDiv(kShape.tileN, 32);
+  static constexpr int kLastLines = kShape.tileN - (kPerLane - 1) * 32;
 
   GEMMLT_DEVICE static int lane() { return static_cast<int>(threadIdx.x % 32); }
 
   const std::byte* tokens_;
   int32_t rowBytes_;
-  int32_t columns_;            // From the tile's first on.
+  int32_t columns_;            // That the tile has.
   int32_t offsets_[kPerLane];  // Of every 32nd column, in bytes, or negative for a column of zeros.
 };
 

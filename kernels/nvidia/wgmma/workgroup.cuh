@@ -67,7 +67,17 @@ struct SharedMemory {
   GEMMLT_DEVICE Barrier stagingFull(uint32_t consumer) const { return {wordOf(consumer, 1)}; }
   GEMMLT_DEVICE Barrier invited(uint32_t consumer) const { return {wordOf(consumer, 2)}; }
   GEMMLT_DEVICE Shared mailbox(uint32_t consumer) const { return wordOf(consumer, 3); }
-  static_assert(((kShape.permutesTokens() ? 3 : 2) * kShape.stages + 4 * kShape.consumers) * 8 <=
+  // These five are the dealer's, and a kernel that has one permutes no tokens.
+  GEMMLT_DEVICE Barrier wanted() const { return {wordOf(0, 4)}; }
+  GEMMLT_DEVICE Barrier drawn() const { return {wordOf(0, 4) + 8}; }
+  GEMMLT_DEVICE Barrier dealt() const { return {wordOf(0, 4) + 16}; }
+  GEMMLT_DEVICE Shared drawnTile() const { return wordOf(0, 4) + 24; }
+  GEMMLT_DEVICE Shared dealtTile() const { return wordOf(0, 4) + 32; }
+  static_assert((2 * kShape.stages + 4 * kShape.consumers +
+                 (kShape.permutesTokens() ? kShape.stages
+                  : kShape.dealsTiles()   ? 5
+                                          : 0)) *
+                    8 <=
                 kBarrierBytes);
 
   // A warp sets up one barrier at a time, however many lanes ask, so four warps each take a share.
@@ -80,6 +90,11 @@ struct SharedMemory {
       if constexpr (kShape.permutesTokens()) unpermuted(stage).init(1);
       // A multicast overwrites the stage in every workgroup of the plane, so all of them must release it.
       empty(stage).init(kTeams * kWarps * cluster.plane());
+    }
+    if (kShape.dealsTiles() && warp == 0) {
+      wanted().init((kLoadingWarps + kShape.consumers * kWarps) * cluster.plane());
+      drawn().init(1);
+      dealt().init(1);
     }
     const uint32_t consumer = kWarps - 1 - warp;
     if (consumer >= kShape.consumers) return;
@@ -175,7 +190,7 @@ struct Assignment {
     // A group's last tile is only as wide as its tokens need.
     if (kShape.grouped && kShape.narrowest < kWidth && (kOnlyAlongK || !gemm.transposeB)) {
       const auto left = static_cast<int32_t>(gemm.n - tile.column);
-      tile.width = greater(kShape.narrowest, lesser(kWidth, roundUp(left, kShape.widthStep())));
+      tile.width = greater(kShape.narrowest, lesser<int32_t>(tile.width, roundUp(left, kShape.widthStep())));
     }
     return tile;
   }
@@ -185,7 +200,7 @@ struct Assignment {
 
   GEMMLT_DEVICE static Assignment at(TilePosition tile, uint32_t firstStep, uint32_t steps,
                                      const Transfers& tma, const Cluster& cluster) {
-    const uint32_t width = kShape.narrowest < kWidth && !kShape.grouped ? tma.width : kWidth;
+    const uint32_t width = kShape.narrowest < kWidth ? tma.width : kWidth;
     const uint32_t begin = partOf(steps * cluster.place.k, cluster.size.k);
     const uint32_t end = partOf(steps * (cluster.place.k + 1), cluster.size.k);
     return {(Index{tile.row} * cluster.size.m + cluster.place.m) * (kExchanged ? width : kShape.tileM),
@@ -214,6 +229,12 @@ GEMMLT_DEVICE bool pairsNeighbours(const GemmArguments& gemm) {
 GEMMLT_DEVICE Index rowOfA(const GemmArguments& gemm, Index place) {
   if constexpr (!kShape.gated) return place;
   return pairsNeighbours(gemm) ? gemm.gate().rowAt(place) : gemm.gate().rowAt<kGateRun>(place);
+}
+
+// The column of B, and of its scales, that a column of D is made from, or -1 for a gathered token of zeros.
+GEMMLT_DEVICE std::make_signed_t<Index> columnOfB(const GemmArguments& gemm, Index column) {
+  if (kShape.grouped && gemm.extras.gatheredIndices != nullptr) return gemm.extras.gather().sourceOf(column);
+  return column;
 }
 
 // This is the bias at a place along m, for the unrolled epilogue.

@@ -92,10 +92,19 @@ class CudaBackend : public GpuBackend {
     const nvidia::wgmma::Arguments arguments = nvidia::wgmma::argumentsOf(
         driver_, problem, plan, kernel, gemm,
         {start.overlapsOwnKernel(), clustersByGroup_[solution.cluster.volume()], device_.logic.l2Bytes});
-    if (gemm.table.kernelData != nullptr && !gemm.table.handedOver)
-      enqueue(supportKernel(ArgumentLayout::groupMaps), gemm.table.count, arguments, stream);
     const std::optional<size_t> compact = nvidia::wgmma::compactEntryFor(kernel, arguments);
     enqueueClusters(launched, compact ? 1 + *compact : 0, solution.cluster, workers, &arguments, start);
+  }
+
+  void enqueueSetUp(const Problem& problem, const Plan& plan, const support::GroupArguments& groups,
+                    Stream stream) override {
+    const Kernel& kernel = catalog().kernels[catalog().launchedFor(problem, *plan.solution)];
+    if (kernel.arguments != ArgumentLayout::tensorMaps)
+      return GpuBackend::enqueueSetUp(problem, plan, groups, stream);
+    const nvidia::wgmma::SetUpArguments arguments{
+        groups, nvidia::wgmma::patternsOf(driver_, problem, *plan.solution, kernel, groups.launch)};
+    enqueue(supportKernel(groups.rules.checkedStack ? ArgumentLayout::stackMaps : ArgumentLayout::groupMaps),
+            groups.workgroupsToFill(), arguments, stream);
   }
 
   void enqueueClusters(uint32_t kernel, size_t entry, const Extent3& cluster, uint32_t clusters,

@@ -34,3 +34,10 @@ endif()
 add_library(gemmlt_yaml STATIC ${PROJECT_SOURCE_DIR}/library/support/yaml/tree.cpp)
 target_include_directories(gemmlt_yaml SYSTEM PRIVATE ${YAML_CPP_INCLUDE_DIR})
 target_link_libraries(gemmlt_yaml PRIVATE gemmlt_core ${GEMMLT_YAML_ARCHIVE})
+
+set(GEMMLT_TORCH "" CACHE PATH "A folder with include/ and lib/ of PyTorch 2.10 or later, to build its operators")
+if(GEMMLT_TORCH AND NOT (EXISTS ${GEMMLT_TORCH}/include/torch/csrc/stable/c/shim.h AND
+                         EXISTS ${GEMMLT_TORCH}/lib/libtorch_cpu.so))
+  message(FATAL_ERROR "GEMMLT_TORCH is ${GEMMLT_TORCH}, but that lacks include/torch/csrc/stable/c/shim.h or "
+                      "lib/libtorch_cpu.so of PyTorch 2.10 or later")
+endif()

@@ -32,3 +32,7 @@ execute_process(COMMAND git --git-dir=${PROJECT_SOURCE_DIR}/.git rev-parse --sho
                 OUTPUT_VARIABLE revision OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 file(CONFIGURE OUTPUT revision.cpp CONTENT "namespace gemmlt { extern const char* const kGitRevision = \"@revision@\"; }\n")
 target_sources(gemmlt PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/revision.cpp)
+
+if(GEMMLT_TORCH)
+  add_subdirectory(torch)
+endif()

@@ -34,5 +34,6 @@ file(CONFIGURE OUTPUT revision.cpp CONTENT "namespace gemmlt { extern const char
 target_sources(gemmlt PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/revision.cpp)
 
 if(GEMMLT_TORCH)
+  enable_testing()
   add_subdirectory(torch)
 endif()

@@ -9,3 +9,7 @@ target_link_options(gemmlt_torch PRIVATE LINKER:-z,defs LINKER:--version-script=
 set_target_properties(gemmlt_torch PROPERTIES LIBRARY_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/lib/gemmlt>
                                               INSTALL_RPATH "$ORIGIN/.." BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS gemmlt_torch LIBRARY DESTINATION lib/gemmlt COMPONENT torch)
+
+if(GEMMLT_PROGRAMS)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/clients/tests/torch ${PROJECT_BINARY_DIR}/clients/tests/torch)
+endif()

@@ -52,10 +52,11 @@ Tensor upload(const std::vector<int32_t>& values, const Tensor& beside) {
 }
 
 // The inputs group by group, or nothing if they lie so already.
-OptionalTensor orderOf(const OptionalTensor& groupOfInput, const Tensor& weight, const Dimensions& size) {
+OptionalTensor orderOf(const char* name, const OptionalTensor& groupOfInput, const Tensor& weight,
+                       const Dimensions& size) {
   if (!groupOfInput) return std::nullopt;
-  requireType("g_idx", *groupOfInput, {ScalarType::Int});
-  requireSizes("g_idx", *groupOfInput, {size.inputs}, "the group of each input");
+  requireType(name, *groupOfInput, {ScalarType::Int});
+  requireSizes(name, *groupOfInput, {size.inputs}, "the group of each input");
   const Tensor onHost =
       dense(torch::stable::to(*groupOfInput, torch::stable::Device(torch::stable::DeviceType::CPU)));
   const auto* groupOf = onHost.const_data_ptr<int32_t>();
@@ -64,7 +65,7 @@ OptionalTensor orderOf(const OptionalTensor& groupOfInput, const Tensor& weight,
   std::ranges::stable_sort(order, {}, [&](int32_t input) { return groupOf[input]; });
   for (int64_t i = 0; i < size.inputs; ++i) {
     if (groupOf[order[i]] != i / size.groupSize) {
-      refuse("g_idx must give ", size.groupSize, " inputs to each group but the last, and has group ",
+      refuse(name, " must give ", size.groupSize, " inputs to each group but the last, and has group ",
              groupOf[order[i]], " where it needs ", i / size.groupSize);
     }
   }
@@ -158,7 +159,7 @@ Int4Weights fromCompressedTensors(const Tensor& packed, const Tensor& scale, con
     requirePart("weight_zero_point", *zeroPoint, packed, {ScalarType::Int},
                 size.of(size.wordsOfOutputs(), size.groups()));
   }
-  const OptionalTensor order = orderOf(groupOfInput, packed, size);
+  const OptionalTensor order = orderOf("weight_g_idx", groupOfInput, packed, size);
   const Tensor weight =
       order ? convertedWeight(packed, {GEMMLT_ORDER_COL, size.inputs, outputs}, size, {.rowIndices = order})
             : dense(packed);
@@ -172,7 +173,7 @@ Int4Weights fromGptq(const Tensor& qweight, const Tensor& scales, const Tensor& 
   const auto [words, outputs] = checkedWords("qweight", qweight);
   const Dimensions size = dimensionsOf(qweight, outputs, words * 8, groupSize);
   requireByGroup(scales, qzeros, qweight, size);
-  const OptionalTensor order = orderOf(groupOfInput, qweight, size);
+  const OptionalTensor order = orderOf("g_idx", groupOfInput, qweight, size);
   // The first version stores its zero points less one.
   return finished(
       convertedWeight(qweight, {GEMMLT_ORDER_ROW_PACK8, size.inputs, outputs}, size, {.rowIndices = order}),

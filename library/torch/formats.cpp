@@ -73,7 +73,11 @@ gemmltMatmulMatrixScale_t groupModeOf(int64_t groupSize, ScalarType type, bool z
 Scales int4Scales(const Layer& layer) {
   const Tensor& scale = requiredScale(layer);
   const Sizes rows = linesOf(layer.weight);
-  if (typeOf(scale) == Float && !layer.zeros && hasOneForEach(scale, rows)) return floatScalesOfWeight(layer);
+  if (typeOf(scale) == Float && !layer.zeros) {
+    if (hasOneForEach(scale, rows)) return floatScalesOfWeight(layer);
+    refuse("scale has shape ", sizesOf(scale), ", but in float32 must have ", rows,
+           "; those of groups have input's type");
+  }
 
   requireType("scale", scale, {typeOf(layer.input)}, "as input is, for groups of int4 weights");
   if (scale.dim() == 0 || linesOf(scale) != rows)

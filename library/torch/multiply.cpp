@@ -52,12 +52,19 @@ MatrixLayout packed(gemmltDataType_t type, int64_t rows, int64_t columns) {
   return {type, static_cast<uint64_t>(rows), static_cast<uint64_t>(columns), rows};
 }
 
+Tensor tokensToRead(const Layer& layer) {
+  // Every index is outside an empty input, which has no address to give the library.
+  if (layer.indices && layer.input.size(0) == 0)
+    return callAten("aten::zero_", "", allocate(layer.input, typeOf(layer.input), {1, layer.input.size(1)}));
+  return dense(layer.order ? callAten("aten::index_select", "", layer.input, int64_t{-1}, *layer.order)
+                           : layer.input);
+}
+
 // The weights are A, and the tokens are the columns of B and D. It holds any copies until they are enqueued.
 struct Matmul {
   Matmul(const Layer& layer, const Format& format, const Tensor& result)
       : weight(dense(layer.weight)),
-        input(dense(layer.order ? callAten("aten::index_select", "", layer.input, int64_t{-1}, *layer.order)
-                                : layer.input)),
+        input(tokensToRead(layer)),
         output(result),
         a(packed(format.weightType, input.size(-1), weight.size(-2))),
         b(packed(dataTypeOf(typeOf(input)), input.size(-1), tokensOf(input))),

@@ -34,6 +34,10 @@ file(CONFIGURE OUTPUT revision.cpp CONTENT "namespace gemmlt { extern const char
 target_sources(gemmlt PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/revision.cpp)
 
 if(GEMMLT_TORCH)
+  # The root turns this on only after it has added this folder.
   enable_testing()
   add_subdirectory(torch)
+elseif(GEMMLT_PROGRAMS)
+  # The sanitizers' presets build it by name.
+  add_custom_target(gemmlt-torch-test)
 endif()

@@ -62,7 +62,7 @@ OptionalTensor orderOf(const char* name, const OptionalTensor& groupOfInput, con
   const auto* groupOf = onHost.const_data_ptr<int32_t>();
   std::vector<int32_t> order(size.inputs);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](int32_t input) { return groupOf[input]; });
+  std::ranges::sort(order, {}, [&](int32_t input) { return std::pair(groupOf[input], input); });
   for (int64_t i = 0; i < size.inputs; ++i) {
     if (groupOf[order[i]] != i / size.groupSize) {
       refuse(name, " must give ", size.groupSize, " inputs to each group but the last, and has group ",
@@ -118,18 +118,17 @@ Tensor convertedWeight(const Tensor& words, const Codes& from, const Dimensions&
 }
 
 // The operators take equal groups of 32, 64 or 128, so any others are cut into several with the same values.
-Int4Weights finished(const Tensor& weight, Tensor scale, OptionalTensor zeros, const OptionalTensor& order,
-                     const Dimensions& size) {
+Int4Weights finished(const Tensor& weight, const Tensor& scale, const OptionalTensor& zeros,
+                     const OptionalTensor& order, const Dimensions& size) {
   const int64_t cut = std::gcd(std::gcd(size.groupSize, size.inputs), 128);
-  if (cut != size.groupSize) {
-    std::vector<int32_t> sources(size.inputs / cut);
-    for (size_t i = 0; i < sources.size(); ++i) sources[i] = i * cut / size.groupSize;
-    const Tensor indices = upload(sources, scale);
-    scale = callAten("aten::index_select", "", scale, int64_t{-1}, indices);
-    if (zeros) zeros = callAten("aten::index_select", "", *zeros, int64_t{-1}, indices);
-  }
-  if (!zeros) return {weight, dense(scale), zeros, order};
-  const GroupScales both = joined({scale, *zeros});
+  std::vector<int32_t> sources(size.inputs / cut);
+  for (size_t i = 0; i < sources.size(); ++i) sources[i] = i * cut / size.groupSize;
+  const Tensor indices = upload(sources, scale);
+  const auto cutUp = [&](const Tensor& values) {
+    return callAten("aten::index_select", "", values, int64_t{-1}, indices);
+  };
+  if (!zeros) return {weight, cutUp(scale), std::nullopt, order};
+  const GroupScales both = joined({cutUp(scale), cutUp(*zeros)});
   return {weight, both.scale, both.zeros, order};
 }
 
@@ -161,15 +160,12 @@ Int4Weights fromCompressedTensors(const Tensor& packed, const Tensor& scale, con
   }
   const OptionalTensor order = orderOf("weight_g_idx", groupOfInput, packed, size);
   const Tensor weight =
-      order ? convertedWeight(packed, {GEMMLT_ORDER_COL, size.inputs, outputs}, size, {.rowIndices = order})
-            : dense(packed);
+      convertedWeight(packed, {GEMMLT_ORDER_COL, size.inputs, outputs}, size, {.rowIndices = order});
   return finished(weight, scale, zeroPoint, order, size);
 }
 
 Int4Weights fromGptq(const Tensor& qweight, const Tensor& scales, const Tensor& qzeros,
-                     const OptionalTensor& groupOfInput, int64_t groupSize, const std::string& format) {
-  if (format != "gptq" && format != "gptq_v2")
-    refuse("checkpoint_format is '", format, "', but must be 'gptq' or 'gptq_v2'");
+                     const OptionalTensor& groupOfInput, int64_t groupSize, bool v2) {
   const auto [words, outputs] = checkedWords("qweight", qweight);
   const Dimensions size = dimensionsOf(qweight, outputs, words * 8, groupSize);
   requireByGroup(scales, qzeros, qweight, size);
@@ -177,8 +173,8 @@ Int4Weights fromGptq(const Tensor& qweight, const Tensor& scales, const Tensor& 
   // The first version stores its zero points less one.
   return finished(
       convertedWeight(qweight, {GEMMLT_ORDER_ROW_PACK8, size.inputs, outputs}, size, {.rowIndices = order}),
-      torch::stable::transpose(scales, -1, -2),
-      convertedZeros(qzeros, GEMMLT_ORDER_COL, size, format == "gptq" ? 1 : 0), order, size);
+      torch::stable::transpose(scales, -1, -2), convertedZeros(qzeros, GEMMLT_ORDER_COL, size, v2 ? 0 : 1),
+      order, size);
 }
 
 Int4Weights fromAwq(const Tensor& qweight, const Tensor& scales, const Tensor& qzeros, int64_t groupSize) {

@@ -13,7 +13,7 @@ using Int4Weights = std::tuple<Tensor, Tensor, OptionalTensor, OptionalTensor>;
 Int4Weights fromCompressedTensors(const Tensor& packed, const Tensor& scale, const OptionalTensor& zeroPoint,
                                   const OptionalTensor& groupOfInput, int64_t groupSize);
 Int4Weights fromGptq(const Tensor& qweight, const Tensor& scales, const Tensor& qzeros,
-                     const OptionalTensor& groupOfInput, int64_t groupSize, const std::string& format);
+                     const OptionalTensor& groupOfInput, int64_t groupSize, bool v2);
 Int4Weights fromAwq(const Tensor& qweight, const Tensor& scales, const Tensor& qzeros, int64_t groupSize);
 
 }  // namespace gemmlt::pytorch

@@ -1,5 +1,7 @@
 #include "library/torch/layer.hpp"
 
+#include <cmath>
+
 namespace gemmlt::pytorch {
 namespace {
 
@@ -15,19 +17,27 @@ void requireRank(const char* name, const OptionalTensor& tensor, int64_t rank, c
 
 }  // namespace
 
-Activation Layer::activation() const {
-  if (!activationName) return Activation::none;
-  for (const auto& [known, value] : kActivations) {
-    if (*activationName == known) return value;
+Activation activationOf(const std::optional<std::string>& name) {
+  if (!name) return Activation::none;
+  for (const auto& [known, activation] : kActivations) {
+    if (*name == known) return activation;
   }
   std::ostringstream names;
-  for (const auto& [known, value] : kActivations) names << ", '" << known << "'";
-  refuse("activation is '", *activationName, "', but must be one of None", names.str());
+  for (const auto& [known, activation] : kActivations) names << ", '" << known << "'";
+  refuse("activation is '", *name, "', but must be one of None", names.str());
+}
+
+Activation activationOf(int64_t number) {
+  if (number == 0) return Activation::none;
+  for (const auto& [name, activation] : kActivations) {
+    if (number == static_cast<int64_t>(activation)) return activation;
+  }
+  refuse("activation is ", number, ", which stands for none that is known");
 }
 
 bool Layer::gated() const {
-  const Activation kind = activation();
-  return kind == Activation::swiglu || kind == Activation::geglu || kind == Activation::clampedSwiglu;
+  return activation == Activation::swiglu || activation == Activation::geglu ||
+         activation == Activation::clampedSwiglu;
 }
 
 ScalarType Layer::outputType() const {
@@ -61,10 +71,11 @@ void Layer::checkForm() const {
               offsets ? "[experts, outputs, inputs]" : "[outputs, inputs]");
   requireRank("indices", indices, 1, "[tokens]");
   if (interleaved && !gated()) refuse("interleaved is set, but the activation is not a gate");
-  if (limit && activation() != Activation::clampedSwiglu)
+  if (limit && activation != Activation::clampedSwiglu)
     refuse("limit is set, but the activation is not clamped_swiglu");
   // The library reads a limit of 0 as 7.
-  if (limit && !(static_cast<float>(*limit) > 0)) refuse("limit is ", *limit, ", but must be positive");
+  if (limit && (std::isnan(*limit) || static_cast<float>(*limit) <= 0))
+    refuse("limit is ", *limit, ", but must be positive");
 }
 
 }  // namespace gemmlt::pytorch

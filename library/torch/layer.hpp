@@ -15,13 +15,12 @@ struct Layer {
   OptionalTensor indices;
   OptionalTensor bias;
   OptionalTensor inputScale;
-  std::optional<std::string> activationName;
+  Activation activation = Activation::none;
   bool interleaved = false;
   std::optional<double> limit;
   std::optional<ScalarType> outDtype;
   bool checked = true;
 
-  Activation activation() const;
   bool gated() const;
   ScalarType outputType() const;
   // With the names of the schemas.
@@ -29,5 +28,9 @@ struct Layer {
   // Refuses wrong devices, ranks and options. It reads no size, so torch.compile's may be symbols.
   void checkForm() const;
 };
+
+// Both refuse an unknown one.
+Activation activationOf(const std::optional<std::string>& name);
+Activation activationOf(int64_t number);
 
 }  // namespace gemmlt::pytorch

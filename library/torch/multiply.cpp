@@ -88,7 +88,7 @@ struct Matmul {
   }
 
   void setEpilogue(const Layer& layer) {
-    const int epilogue = static_cast<int>(layer.activation()) | (layer.bias ? GEMMLT_EPILOGUE_BIAS : 0);
+    const int epilogue = static_cast<int>(layer.activation) | (layer.bias ? GEMMLT_EPILOGUE_BIAS : 0);
     if (epilogue != 0) desc.set(GEMMLT_MATMUL_DESC_EPILOGUE, static_cast<gemmltEpilogue_t>(epilogue));
     if (layer.bias) {
       bias = dense(*layer.bias);
@@ -121,12 +121,11 @@ struct Matmul {
 };
 
 // A GPU asserts in stream order, as it does for PyTorch's own indices, so a graph's replays are checked too.
+// The assertion has no message, as PyTorch 2.10 and 2.11 leak each string that they are passed.
 void requireAccepted(const Tensor& status) {
-  const std::string rule = "offsets must not decrease, and must lie between 0 and the number of tokens";
-  if (!status.is_cpu()) {
-    return callAten<void>("aten::_assert_async", "msg", callAten("aten::logical_not", "", status),
-                          "gemmlt::experts: " + rule);
-  }
+  if (!status.is_cpu())
+    return callAten<void>("aten::_assert_async", "", callAten("aten::logical_not", "", status));
+  const char* rule = "offsets must not decrease, and must lie between 0 and the number of tokens";
   const int32_t code = *status.const_data_ptr<int32_t>();
   if (code > 0) refuse(rule, ", but those of expert ", code - 1, " do not");
   if (code < 0) refuse(rule, ", but two experts share a token");

@@ -55,7 +55,7 @@ class Checkpoint {
             {"qzeros", packedInWords((second ? zeros_ : (zeros_ - 1).remainder(16)).mT(), -1)},
             {"g_idx", groupOf_},
             {"group_size", shape_.groupSize},
-            {"checkpoint_format", second ? "gptq_v2" : "gptq"}};
+            {"v2", second}};
   }
 
   Arguments awq() const {
@@ -153,7 +153,6 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST(TorchConverters, NameWhatIsWrong) {
   const Arguments gptq = Checkpoint({"", 128, 64}).gptq();
-  EXPECT_TRUE(refuses("from_gptq", with(gptq, {{"checkpoint_format", "marlin"}}), "'marlin'"));
   EXPECT_TRUE(refuses("from_gptq", with(gptq, {{"group_size", 0}}), "group_size is 0"));
   EXPECT_TRUE(refuses("from_gptq", with(gptq, {{"group_size", 32}}),
                       "scales has shape [2, 24], but must have [4, 24]"));

@@ -44,7 +44,7 @@ ScalarType Layer::outputType() const {
   const bool narrow = input.element_size() == 1;
   const ScalarType usual = narrow ? ScalarType::BFloat16 : typeOf(input);
   const ScalarType type = outDtype.value_or(usual);
-  if (type != usual && type != ScalarType::Float && !(narrow && type == ScalarType::Half)) {
+  if (type != usual && type != ScalarType::Float && (!narrow || type != ScalarType::Half)) {
     refuse("out_dtype is ", nameOf(type), ", but must be ", narrow ? "bfloat16, float16" : "input's type",
            " or float32");
   }

@@ -61,7 +61,7 @@ void autogradKernel(StableIValue* stack, uint64_t /*arguments*/, uint64_t /*resu
   lastFailure = nullptr;
   if (torch_call_dispatcher(kTwin.name(), "", stack, TORCH_ABI_VERSION) == AOTI_TORCH_SUCCESS) return;
   if (lastFailure) std::rethrow_exception(lastFailure);
-  refuse(kOperator.name(), " failed; PyTorch has printed why");
+  refuse(kOperator.name(), " failed inside PyTorch");
 }
 
 template <Tensor (*kWork)(const Layer&)>

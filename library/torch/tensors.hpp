@@ -52,7 +52,7 @@ template <class Result = Tensor, class... Args>
 Result callAten(const char* name, const char* overload, const Args&... arguments) {
   std::array stack{torch::stable::detail::from(arguments)...};
   if (torch_call_dispatcher(name, overload, stack.data(), TORCH_ABI_VERSION) != AOTI_TORCH_SUCCESS)
-    refuse(name, " failed; PyTorch has printed why");
+    refuse(name, " failed inside PyTorch");
   if constexpr (!std::is_void_v<Result>) return torch::stable::detail::to<Result>(stack[0]);
 }
 

@@ -1,6 +1,6 @@
 # Installs the components that a user of one target needs, moves the tree, and uses it from there.
 include(${CMAKE_CURRENT_LIST_DIR}/common.cmake)
-foreach(component IN ITEMS library development host bench catalog)
+foreach(component IN ITEMS library development host bench catalog compat)
   run(${CMAKE_COMMAND} --install ${BUILD} --strip --prefix ${stage}/first --component ${component})
 endforeach()
 set(tree ${stage}/moved)
@@ -37,6 +37,17 @@ expect("${refusal}" "not accepted" "version: ${VERSION}")
 set(bench ${tree}/bin/gemmlt-bench -m 64 -n 64 -k 64 -v)
 run(${tree}/bin/gemmlt-catalog verify)
 run(${bench})
+
+# It preloads the moved drop-ins, and refuses to run a program without them.
+set(compat ${tree}/lib/gemmlt/compat)
+run(${tree}/bin/gemmlt-run cat /proc/self/maps)
+expect("${output}" ${compat}/libgemmlt_cublas.so ${compat}/libgemmlt_hipblas.so "gemmlt-run: no GEMM call")
+file(REMOVE ${compat}/libgemmlt_hipblas.so)
+execute_process(COMMAND ${tree}/bin/gemmlt-run true ERROR_VARIABLE refusal)
+expect("${refusal}" "cannot read the drop-in ${compat}/libgemmlt_hipblas.so")
+file(COPY ${tree}/bin/gemmlt-run DESTINATION "${stage}/a b/bin")
+execute_process(COMMAND "${stage}/a b/bin/gemmlt-run" true ERROR_VARIABLE refusal)
+expect("${refusal}" "has a space or a colon")
 
 # This shows that it was the moved catalog that ran, and not the build tree's.
 file(REMOVE ${tree}/lib/gemmlt/host/index.msgpack)

@@ -26,6 +26,7 @@ file(GLOB_RECURSE files RELATIVE ${usr} ${usr}/*)
 list(TRANSFORM TARGETS REPLACE .+ lib/gemmlt/\\0/index.msgpack OUTPUT_VARIABLE indices)
 foreach(file IN LISTS indices ITEMS lib/libgemmlt.so.${VERSION} lib/libgemmlt.so.0 include/gemmlt/gemmlt.hpp
         lib/gemmlt/compat/libgemmlt_hipblaslt.so lib/gemmlt/compat/libgemmlt_cublaslt.so
+        lib/gemmlt/compat/libgemmlt_hipblas.so lib/gemmlt/compat/libgemmlt_cublas.so bin/gemmlt-run
         bin/gemmlt-report bin/gemmlt-test bin/gemmlt-tune share/gemmlt/speed.yaml share/gemmlt/logic/host.yaml
         share/doc/gemmlt/LICENSE)
   if(NOT file IN_LIST files)

@@ -1,6 +1,7 @@
 // cuBLASLt's numbers, as of versions 12 and 13.
 #include <cstdlib>
 
+#include "library/compat/cublas_numbers.hpp"
 #include "library/compat/grants.hpp"
 #include "library/compat/intercept.hpp"
 
@@ -9,17 +10,8 @@ namespace {
 
 constexpr Value kZero[]{0};
 constexpr Value kFullMatrix[]{2};
-constexpr Value kTypes[]{GEMMLT_R_32F,     GEMMLT_R_64F,     GEMMLT_R_16F,
-                         GEMMLT_R_16BF,    GEMMLT_R_8I,      GEMMLT_R_32I,
-                         GEMMLT_R_8F_E4M3, GEMMLT_R_8F_E5M2, {-1, GEMMLT_DATATYPE_INVALID}};
 constexpr Value kOrders[]{GEMMLT_ORDER_COL, GEMMLT_ORDER_ROW};
 constexpr Value kBatchModes[]{GEMMLT_BATCH_MODE_STRIDED, GEMMLT_BATCH_MODE_POINTER_ARRAY};
-constexpr Value kOperations[]{{0, GEMMLT_OP_N}, {1, GEMMLT_OP_T}, {2, GEMMLT_OP_C}};
-// PEDANTIC asks for the prescribed arithmetic at every step, which tensor cores do not promise.
-constexpr Value kComputeTypes[]{{64, GEMMLT_COMPUTE_16F},           {68, GEMMLT_COMPUTE_32F},
-                                {70, GEMMLT_COMPUTE_64F},           {72, GEMMLT_COMPUTE_32I},
-                                {74, GEMMLT_COMPUTE_32F_FAST_TF32}, {75, GEMMLT_COMPUTE_32F_FAST_16BF},
-                                {77, GEMMLT_COMPUTE_32F_FAST_TF32}};
 constexpr Value kPointerModes[]{GEMMLT_POINTER_MODE_HOST, GEMMLT_POINTER_MODE_DEVICE,
                                 GEMMLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST};
 // Not ReLU with aux, which is a bit mask there.
@@ -102,14 +94,14 @@ Status noteAccess(Status status, RealAlgo algo, int attribute) try {
 
 }  // namespace
 
-constinit const Vendor kVendor{.prefix = "cublasLt",
-                               .libraries = kLibraries,
-                               .layout = {kLayoutAttributes, 64},
+constinit const Interface kLt{"cublasLt", "Matmul", "MatmulPreferenceGetAttribute", kLibraries};
+
+constinit const Vendor kVendor{.layout = {kLayoutAttributes, 64},
                                .desc = {kDescAttributes, 184},
                                .algoBytes = 64,
                                .resultBytes = 96,
-                               .allocFailed = Status{3},
-                               .executionFailed = Status{13},
+                               .allocFailed = kAllocFailed,
+                               .executionFailed = kExecutionFailed,
                                .tf32Override = "NVIDIA_TF32_OVERRIDE"};
 
 // gemmlt adds parts of K in the compute type. Every scheme takes workspace, so a limit with no room for one
@@ -134,32 +126,32 @@ gemmltUniformity_t standingUniformity(const RealLibrary* /*library*/, RealHandle
 }
 
 // NOLINTBEGIN(readability-identifier-naming)
-GEMMLT_INTERCEPTS cublasLtMatrixLayoutInit_internal(Descriptor layout, size_t size, int type, uint64_t rows,
-                                                    uint64_t columns, int64_t ld) {
+GEMMLT_INTERCEPT(kLt, cublasLtMatrixLayoutInit_internal, Descriptor layout, size_t size, int type,
+                 uint64_t rows, uint64_t columns, int64_t ld) {
   return makeLayout(GEMMLT_CALLER, {&layout, size}, type, rows, columns, ld);
 }
 
-GEMMLT_INTERCEPTS cublasLtMatmulDescInit_internal(Descriptor desc, size_t size, int computeType,
-                                                  int scaleType) {
+GEMMLT_INTERCEPT(kLt, cublasLtMatmulDescInit_internal, Descriptor desc, size_t size, int computeType,
+                 int scaleType) {
   return makeDesc(GEMMLT_CALLER, {&desc, size}, computeType, scaleType);
 }
 
-GEMMLT_INTERCEPTS cublasLtMatmulAlgoCheck(RealHandle handle, Descriptor desc, Descriptor a, Descriptor b,
-                                          Descriptor c, Descriptor d, RealAlgo algo, std::byte* result) {
+GEMMLT_INTERCEPT(kLt, cublasLtMatmulAlgoCheck, RealHandle handle, Descriptor desc, Descriptor a, Descriptor b,
+                 Descriptor c, Descriptor d, RealAlgo algo, std::byte* result) {
   const Status status = forward(realLibraryOf(GEMMLT_CALLER, desc), &RealLibrary::algoCheck, handle, desc, a,
                                 b, c, d, algo, result);
   return status == Status::success ? noteWorkspace(algo, {desc, a, b, c, d}, workspaceIn(result)) : status;
 }
 
-GEMMLT_INTERCEPTS cublasLtMatmulAlgoConfigSetAttribute(RealAlgo algo, int attribute, const void* buffer,
-                                                       size_t size) {
+GEMMLT_INTERCEPT(kLt, cublasLtMatmulAlgoConfigSetAttribute, RealAlgo algo, int attribute, const void* buffer,
+                 size_t size) {
   return noteAccess(
       forward(realLibraryOf(GEMMLT_CALLER), &RealLibrary::algoSet, algo, attribute, buffer, size), algo,
       attribute);
 }
 
-GEMMLT_INTERCEPTS cublasLtMatmulAlgoConfigGetAttribute(RealAlgo algo, int attribute, void* buffer,
-                                                       size_t size, size_t* written) {
+GEMMLT_INTERCEPT(kLt, cublasLtMatmulAlgoConfigGetAttribute, RealAlgo algo, int attribute, void* buffer,
+                 size_t size, size_t* written) {
   return noteAccess(
       forward(realLibraryOf(GEMMLT_CALLER), &RealLibrary::algoGet, algo, attribute, buffer, size, written),
       algo, attribute);

@@ -1,19 +1,69 @@
+#include <algorithm>
 #include <array>
 
-#include "library/compat/real_library.hpp"
-#include "library/compat/vendor.hpp"
+#include "library/compat/device.hpp"
 
 namespace gemmlt::compat {
+namespace {
+
+struct Driver {
+  static Symbol find(const char* name) { return findLoaded(std::array{"libcuda.so.1"}, name); }
+
+  int (*contextGetId)(void* context, uint64_t* id) = find("cuCtxGetId");
+  int (*streamGetId)(Stream, uint64_t* id) = find("cuStreamGetId");
+  int (*isCapturing)(Stream, int* status) = find("cuStreamIsCapturing");
+  int (*exchangeCaptureMode)(int* mode) = find("cuThreadExchangeStreamCaptureMode");
+  int (*allocate)(std::byte** memory, size_t bytes) = find("cuMemAlloc_v2");
+  int (*free)(std::byte* memory) = find("cuMemFree_v2");
+};
+
+template <auto kFunction, class... Args>
+bool succeeds(Args... arguments) {
+  static const Driver kDriver;
+  return kDriver.*kFunction != nullptr && (kDriver.*kFunction)(arguments...) == 0;
+}
+
+}  // namespace
 
 const gemmltBackend_t kBackend = GEMMLT_BACKEND_CUDA;
 
 // Unlike its address, a context's id is never reused.
 std::optional<uint64_t> currentDevice() {
-  static int (*const kContextGetId)(void* context, uint64_t* id) =
-      findLoaded(std::array{"libcuda.so.1"}, "cuCtxGetId");
   uint64_t id = 0;
-  if (kContextGetId == nullptr || kContextGetId(nullptr, &id) != 0) return std::nullopt;
-  return id;
+  return succeeds<&Driver::contextGetId>(nullptr, &id) ? std::optional(id) : std::nullopt;
+}
+
+// A destroyed stream may still be at work when a new one has its address, and one address means each thread's
+// own stream.
+std::optional<uint64_t> eagerStream(Stream stream) {
+  int capturing = 0;
+  uint64_t id = 0;
+  if (!succeeds<&Driver::isCapturing>(stream, &capturing) || capturing != 0) return std::nullopt;
+  return succeeds<&Driver::streamGetId>(stream, &id) ? std::optional(id) : std::nullopt;
+}
+
+constinit const MemoryCalls kMemoryCalls{succeeds<&Driver::exchangeCaptureMode>, succeeds<&Driver::allocate>,
+                                         succeeds<&Driver::free>};
+
+// docs/drop-ins.md has the evidence for each rule.
+Objection knownLoss(const Translation& call) {
+  const Shape shape = call.shape();
+  const auto scalesEachLine = [&](int mode) {
+    return call.desc[mode] == GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F;
+  };
+  constexpr int64_t kManyLines = 128;
+  if (scalesEachLine(GEMMLT_MATMUL_DESC_A_SCALE_MODE) && scalesEachLine(GEMMLT_MATMUL_DESC_B_SCALE_MODE) &&
+      std::min(shape.m, shape.n) >= kManyLines) {
+    return "gemmlt is slower with 1x128 scales on both of two large operands";
+  }
+  // TMA cannot follow the pointers, and checking them takes a launch. Only many tiny products make up for it.
+  constexpr int64_t kTinySide = 16;
+  constexpr int64_t kManyProducts = 16384;
+  if (call.d[GEMMLT_MATRIX_LAYOUT_BATCH_MODE] == GEMMLT_BATCH_MODE_POINTER_ARRAY &&
+      (std::max({shape.m, shape.n, shape.k}) > kTinySide || shape.batch < kManyProducts)) {
+    return "gemmlt is slow on arrays of pointers, but for many tiny matrices";
+  }
+  return {};
 }
 
 }  // namespace gemmlt::compat

@@ -1,15 +1,15 @@
 #include "library/compat/engine.hpp"
 
 #include <map>
-#include <memory>
 #include <mutex>
 
+#include "library/compat/device.hpp"
 #include "library/log/log.hpp"
 #include "library/support/error.hpp"
+#include "library/support/partial_write.hpp"
 #include "library/support/shared_library.hpp"
 
 namespace gemmlt::compat {
-namespace {
 
 // Opened on first use. Preloaded, it would bring in the system's libstdc++ ahead of a program's newer one.
 struct Api {
@@ -36,6 +36,8 @@ struct Engine {
   std::string objection;
 };
 
+namespace {
+
 Engine start() try {
   const auto library = SharedLibrary::open({"libgemmlt.so.0"});
   if (!library) fail(GEMMLT_STATUS_NOT_INITIALIZED, "libgemmlt.so.0 is not two folders above the drop-in");
@@ -44,14 +46,13 @@ Engine start() try {
   if (const gemmltStatus_t status = api.createOn(&handle, kBackend)) fail(status, "{}", api.lastError());
   return {api, handle, {}};
 } catch (const Error& error) {
-  log::warnOnce(fmt::format("matmuls stay with {}: {}", kVendor.prefix, error.what()));
+  log::warnOnce(fmt::format("matmuls stay with the real library: {}", error.what()));
   return {{}, nullptr, error.what()};
 }
 
 // By device and not by the program's handle, which may be cuBLAS's. Captured graphs need them to last.
 const Engine& currentEngine() {
-  static const auto* const kNone =
-      new Engine{{}, nullptr, "the thread has no device in a runtime that gemmlt knows"};
+  static const auto* const kNone = new Engine{{}, nullptr, kNoDevice};
   const std::optional<uint64_t> device = currentDevice();
   if (!device) return *kNone;
   thread_local const std::pair<const uint64_t, Engine>* latest = nullptr;
@@ -66,7 +67,7 @@ const Engine& currentEngine() {
 }
 
 template <class Object>
-using Owned = std::unique_ptr<Object, gemmltStatus_t (*)(Object*)>;
+using Owned = Prepared::Owned<Object>;
 
 // Null if gemmlt refuses a value.
 template <class Object, class Name>
@@ -92,44 +93,48 @@ Owned<gemmltMatmulDescOpaque> descOf(const Api& api, const Attributes& attribute
   return filled({desc, api.descDestroy}, api.descSet, attributes);
 }
 
-template <class Use>
-std::string_view withDescriptors(const Translation& call, const Use& use) {
-  const Engine& engine = currentEngine();
-  if (!engine.api) return engine.objection;
-  const Api& api = *engine.api;
-  const auto desc = descOf(api, call.desc);
-  const auto a = layoutOf(api, call.a);
-  const auto b = layoutOf(api, call.b);
-  const auto d = layoutOf(api, call.d);
-  const auto ownC = call.dropsC ? Owned<gemmltMatrixLayoutOpaque>{nullptr, nullptr} : layoutOf(api, call.c);
-  const auto& c = call.dropsC ? d : ownC;
-  if (desc && a && b && c && d &&
-      use(api, engine.handle, desc.get(), a.get(), b.get(), c.get(), d.get()) == GEMMLT_STATUS_SUCCESS) {
-    return {};
-  }
-  return api.lastError();
-}
-
 }  // namespace
 
-std::string_view multiply(const Translation& call, const Pointers& at) {
-  return withDescriptors(call, [&](const Api& api, auto handle, auto desc, auto a, auto b, auto c, auto d) {
-    return api.matmul(handle, desc, at.alpha, at.a, a, at.b, b, at.beta, call.dropsC ? nullptr : at.c, c,
-                      at.d, d, nullptr, at.workspace, at.workspace == nullptr ? 0 : at.workspaceBytes,
-                      at.stream);
-  });
+Prepared::Prepared(const Translation& call) : engine_(&currentEngine()), objection_(engine_->objection) {
+  if (!engine_->api) return;
+  const Api& api = *engine_->api;
+  desc_ = descOf(api, call.desc);
+  a_ = layoutOf(api, call.a);
+  b_ = layoutOf(api, call.b);
+  d_ = layoutOf(api, call.d);
+  if (!call.dropsC) c_ = layoutOf(api, call.c);
+  if (!desc_ || !a_ || !b_ || !d_ || !(c_ || call.dropsC)) objection_ = api.lastError();
 }
 
-size_t wantedWorkspace(const Translation& call, uint64_t limit) {
+Attempt Prepared::multiply(const Pointers& at) const try {
+  using enum Attempt::End;
+  if (!objection_.empty()) return {refused, objection_};
+  const Api& api = *engine_->api;
+  const gemmltStatus_t status =
+      api.matmul(engine_->handle, desc_.get(), at.alpha, at.a, a_.get(), at.b, b_.get(), at.beta,
+                 c_ ? at.c : nullptr, (c_ ? c_ : d_).get(), at.d, d_.get(), nullptr, at.workspace,
+                 at.workspace == nullptr ? 0 : at.workspaceBytes, at.stream);
+  if (status == GEMMLT_STATUS_SUCCESS) return {done};
+  const std::string_view failure = api.lastError();
+  if (!c_ || !failure.ends_with(kPartialWrite))
+    return {status == kUnsupported ? unsupported : refused, failure};
+  log::warnOnce("partial write", fmt::format("a matmul fails, too late to be handed over: {}", failure));
+  return {spoiled};
+} catch (const std::bad_alloc&) {
+  return {Attempt::End::spoiled};  // Only the warning allocates.
+}
+
+size_t Prepared::wantedWorkspace(uint64_t limit) const {
+  if (!objection_.empty()) return 0;
+  const Api& api = *engine_->api;
+  gemmltMatmulPreference_t preference = nullptr;
+  api.preferenceCreate(&preference);
+  api.preferenceSet(preference, GEMMLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &limit, sizeof(limit));
   gemmltMatmulHeuristicResult_t result{};
-  withDescriptors(call, [&](const Api& api, auto handle, auto... descriptors) {
-    gemmltMatmulPreference_t preference = nullptr;
-    api.preferenceCreate(&preference);
-    api.preferenceSet(preference, GEMMLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &limit, sizeof(limit));
-    int count = 0;
-    api.heuristic(handle, descriptors..., preference, 1, &result, &count);
-    return api.preferenceDestroy(preference);
-  });
+  int count = 0;
+  api.heuristic(engine_->handle, desc_.get(), a_.get(), b_.get(), (c_ ? c_ : d_).get(), d_.get(), preference,
+                1, &result, &count);
+  api.preferenceDestroy(preference);
   return result.workspaceSize;
 }
 

@@ -1,38 +1,71 @@
 #include <array>
 #include <atomic>
 
-#include "library/compat/real_library.hpp"
-#include "library/compat/vendor.hpp"
+#include "library/compat/device.hpp"
 
 namespace gemmlt::compat {
 namespace {
 
 constexpr std::array kRuntimes{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
+constinit const Interface kHip{"hip", "DeviceReset", "PeekAtLastError", kRuntimes};
 
 std::atomic<uint64_t> resets;
+
+struct Resetter {
+  Copy copy;
+  Status (*reset)() = copy["DeviceReset"];
+};
+
+// Were the program's runtime loaded under another name, gemmlt would load a second, which knows none of its
+// streams.
+struct Runtime {
+  static Symbol find(const char* name) { return findLoaded(kRuntimes, name); }
+
+  int (*getLastError)() = find("hipGetLastError");
+  int (*getDevice)(int* device) = find("hipGetDevice");
+  int (*isCapturing)(Stream, int* status) = find("hipStreamIsCapturing");
+  int (*exchangeCaptureMode)(int* mode) = find("hipThreadExchangeStreamCaptureMode");
+  int (*allocate)(std::byte** memory, size_t bytes) = find("hipMalloc");
+  int (*free)(std::byte* memory) = find("hipFree");
+};
+
+template <auto kFunction, class... Args>
+bool succeeds(Args... arguments) {
+  static const Runtime kRuntime;
+  if (kRuntime.*kFunction == nullptr) return false;
+  if ((kRuntime.*kFunction)(arguments...) == 0) return true;
+  kRuntime.getLastError();  // The call is handed over, so this failure is not the program's.
+  return false;
+}
 
 }  // namespace
 
 // A reset frees the memory behind a gemmlt handle, so a device then counts as another.
-extern "C" GEMMLT_API int hipDeviceReset() {
-  constexpr int kNotInitialized = 3;
-  int (*const reset)() = findLoaded(kRuntimes, "hipDeviceReset");
+GEMMLT_INTERCEPT(kHip, hipDeviceReset) {
+  constexpr Status kNotInitialized{3};
+  const auto* runtime = libraryOf<Resetter>(kHip, GEMMLT_CALLER);
   ++resets;
-  return reset == nullptr ? kNotInitialized : reset();
+  return runtime == nullptr ? kNotInitialized : callReal(runtime->reset);
 }
 
 const gemmltBackend_t kBackend = GEMMLT_BACKEND_HIP;
 
-// Were the program's runtime loaded under another name, gemmlt would load a second, which knows none of its
-// streams.
 std::optional<uint64_t> currentDevice() {
-  static int (*const kGetDevice)(int* device) = findLoaded(kRuntimes, "hipGetDevice");
-  static int (*const kGetLastError)() = findLoaded(kRuntimes, "hipGetLastError");
-  if (kGetDevice == nullptr) return std::nullopt;
   int device = 0;
-  if (kGetDevice(&device) == 0) return resets << 32 | device;
-  kGetLastError();  // The call is handed over, so this failure is not the program's.
-  return std::nullopt;
+  return succeeds<&Runtime::getDevice>(&device) ? std::optional(resets << 32 | device) : std::nullopt;
 }
+
+// The address is enough, as rocBLAS itself has one workspace for all the streams of a handle.
+std::optional<uint64_t> eagerStream(Stream stream) {
+  int capturing = 0;
+  if (!succeeds<&Runtime::isCapturing>(stream, &capturing) || capturing != 0) return std::nullopt;
+  return reinterpret_cast<uintptr_t>(stream);
+}
+
+constinit const MemoryCalls kMemoryCalls{succeeds<&Runtime::exchangeCaptureMode>,
+                                         succeeds<&Runtime::allocate>, succeeds<&Runtime::free>};
+
+// No AMD GPU has been measured.
+Objection knownLoss(const Translation& /*call*/) { return {}; }
 
 }  // namespace gemmlt::compat

@@ -1,6 +1,4 @@
 // hipBLASLt's numbers, which are ours. The lists leave out what its versions disagree on.
-#include <dlfcn.h>
-
 #include "library/compat/intercept.hpp"
 
 #define GEMMLT_COPY_MATMUL "_ZN13hipblaslt_ext10copyMatmulEP27hipblasLtMatmulDescOpaque_tS1_"
@@ -77,9 +75,9 @@ constexpr std::array kLibraries{"libhipblaslt.so.1", "libhipblaslt.so.0"};
 
 }  // namespace
 
-constinit const Vendor kVendor{.prefix = "hipblasLt",
-                               .libraries = kLibraries,
-                               .layout = {kLayoutAttributes},
+constinit const Interface kLt{"hipblasLt", "Matmul", "MatmulPreferenceGetAttribute", kLibraries};
+
+constinit const Vendor kVendor{.layout = {kLayoutAttributes},
                                .desc = {kDescAttributes},
                                .algoBytes = sizeof(gemmltMatmulAlgo_t),
                                .resultBytes = sizeof(gemmltMatmulHeuristicResult_t),
@@ -99,26 +97,22 @@ gemmltUniformity_t standingUniformity(const RealLibrary* library, RealHandle han
 }
 
 // hipblaslt_ext::matmulIsAlgoSupported, the one other call that gives an algo's workspace.
-GEMMLT_INTERCEPTS isAlgoSupported(RealHandle handle, Descriptor desc, const void* alpha, Descriptor a,
-                                  Descriptor b, const void* beta, Descriptor c, Descriptor d, RealAlgo algo,
-                                  size_t& workspaceBytes) asm(GEMMLT_IS_ALGO_SUPPORTED);
-Status isAlgoSupported(RealHandle handle, Descriptor desc, const void* alpha, Descriptor a, Descriptor b,
-                       const void* beta, Descriptor c, Descriptor d, RealAlgo algo, size_t& workspaceBytes) {
+GEMMLT_INTERCEPT_AS(kLt, isAlgoSupported, GEMMLT_IS_ALGO_SUPPORTED, RealHandle handle, Descriptor desc,
+                    const void* alpha, Descriptor a, Descriptor b, const void* beta, Descriptor c,
+                    Descriptor d, RealAlgo algo, size_t& workspaceBytes) {
   const RealLibrary* library = realLibraryOf(GEMMLT_CALLER, desc);
   if (library == nullptr) return Status::notInitialized;
-  decltype(&isAlgoSupported) ask = RealLibrary::Symbol{dlsym(library->scope, GEMMLT_IS_ALGO_SUPPORTED)};
-  if (ask == nullptr) return Status::notInitialized;
-  const Status status = ask(handle, desc, alpha, a, b, beta, c, d, algo, workspaceBytes);
+  decltype(&isAlgoSupported) ask = Symbol{plainDlsym()(library->copy.scope, GEMMLT_IS_ALGO_SUPPORTED)};
+  const Status status = callReal(ask, handle, desc, alpha, a, b, beta, c, d, algo, workspaceBytes);
   return status == Status::success ? noteWorkspace(algo, {desc, a, b, c, d}, workspaceBytes) : status;
 }
 
 // hipblaslt_ext::copyMatmul, the one other call that changes a descriptor.
-GEMMLT_INTERCEPTS copyMatmul(Descriptor source, Descriptor target) asm(GEMMLT_COPY_MATMUL);
-Status copyMatmul(Descriptor source, Descriptor target) {
+GEMMLT_INTERCEPT_AS(kLt, copyMatmul, GEMMLT_COPY_MATMUL, Descriptor source, Descriptor target) {
   const RealLibrary* library = forget(GEMMLT_CALLER, target);
   if (library == nullptr) return Status::notInitialized;
-  decltype(&copyMatmul) copy = RealLibrary::Symbol{dlsym(library->scope, GEMMLT_COPY_MATMUL)};
-  return copy == nullptr ? Status::notInitialized : copy(source, target);
+  decltype(&copyMatmul) copy = Symbol{plainDlsym()(library->copy.scope, GEMMLT_COPY_MATMUL)};
+  return callReal(copy, source, target);
 }
 
 }  // namespace gemmlt::compat

@@ -6,12 +6,10 @@
 
 #include "library/compat/grants.hpp"
 #include "library/compat/tally.hpp"
-#include "library/log/log.hpp"
-#include "library/support/partial_write.hpp"
 
-#define GEMMLT_JOIN(prefix, name) prefix##name
-#define GEMMLT_JOIN_EXPANDED(prefix, name) GEMMLT_JOIN(prefix, name)
-#define GEMMLT_LT(name) GEMMLT_JOIN_EXPANDED(GEMMLT_VENDOR_PREFIX, name)
+#define GEMMLT_JOINED(prefix, name, ...) GEMMLT_INTERCEPT(kLt, prefix##name, __VA_ARGS__)
+#define GEMMLT_PREFIXED(prefix, ...) GEMMLT_JOINED(prefix, __VA_ARGS__)
+#define GEMMLT_LT(...) GEMMLT_PREFIXED(GEMMLT_VENDOR_PREFIX, __VA_ARGS__)
 
 namespace gemmlt::compat {
 namespace {
@@ -79,14 +77,15 @@ Status noteOffers(const RealLibrary* library, RealHandle handle, const Descripto
   const bool forbidsSplit = preferenceForbidsSplit(library, preference, limit);
   if (forbidsSplit) call.require(GEMMLT_UNIFORM_ELEMENTS);
   std::optional<size_t> wanted;
-  if (limit == 0 || call.check(nullptr)) wanted = 0;
+  call.dropCUnlessRead(nullptr);
+  if (limit == 0 || call.check()) wanted = 0;
   for (int i = 0; i < count; ++i) {
     std::byte* result = results + i * kVendor.resultBytes;
     const auto* algo = reinterpret_cast<RealAlgo>(result);
     // An algo that was offered before can get no more than it has.
     const Grant held = grantOf(algo, call);
     const bool settled = held.offered && held.workspaceBytes <= limit;
-    if (!settled && !wanted) wanted = wantedWorkspace(call, limit);
+    if (!settled && !wanted) wanted = Prepared(call).wantedWorkspace(limit);
     size_t& bytes = workspaceIn(result);
     bytes = std::max(bytes, settled ? held.workspaceBytes : wanted.value_or(0));
     noteGrant(algo, call, {bytes, true, forbidsSplit});
@@ -104,7 +103,7 @@ Objection honourAlgo(RealAlgo algo, Translation& call, Pointers& pointers) {
   if (grant.choosesSplit) return "the program has set or read its algo's split of K";
   if (grant.forbidsSplit) call.require(GEMMLT_UNIFORM_ELEMENTS);
   // A program may keep one algo for every count of tokens, and they must all get the same library's bits.
-  if (!grant.offered && call.desc[GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT] == GEMMLT_UNIFORM_OFF)
+  if (!grant.offered && !call.isUniform())
     return "its algo is not one that the heuristic gave for this problem";
   pointers.workspaceBytes = grant.offered ? std::min(pointers.workspaceBytes, grant.workspaceBytes) : 0;
   return {};
@@ -112,33 +111,26 @@ Objection honourAlgo(RealAlgo algo, Translation& call, Pointers& pointers) {
 
 // Nothing if the matmul is for the real library.
 std::optional<Status> runOnGemmlt(const RealLibrary* library, RealHandle handle,
-                                  const Descriptors& descriptors, RealAlgo algo, Pointers pointers) {
-  std::optional<Status> status;
-  try {
-    Translation call;
-    Objection objection = call.read(descriptors);
-    if (!objection) {
-      call.require(standingUniformity(library, handle));
-      // The algo may add to what is checked, but the descriptors give the more telling reason.
-      const Objection toAlgo = honourAlgo(algo, call, pointers);
-      objection = call.check(pointers.beta);
-      if (!objection) objection = toAlgo;
-    }
-    const std::string_view failure = objection ? "" : multiply(call, pointers);
-    if (!call.dropsC && failure.ends_with(kPartialWrite)) {
-      // C may be D, to which the real library would add the product a second time.
-      status = kVendor.executionFailed;
-      log::warnOnce("partial write", fmt::format("a matmul fails, too late to be handed over: {}", failure));
-    } else if (!failure.empty()) {
-      objection = failure;
-    } else if (!objection) {
-      status = Status::success;
-    }
-    tally(objection);
-  } catch (const std::bad_alloc&) {
-    return status;
+                                  const Descriptors& descriptors, RealAlgo algo, Pointers pointers) try {
+  Translation call;
+  if (const Objection unread = call.read(descriptors)) {
+    tally(std::nullopt, *unread);
+    return std::nullopt;
   }
-  return status;
+  call.require(standingUniformity(library, handle));
+  // The algo may add to what is checked, but the descriptors give the more telling reason.
+  const Objection toAlgo = honourAlgo(algo, call, pointers);
+  call.dropCUnlessRead(pointers.beta);
+  if (const Objection objection = call.check(); objection || toAlgo) {
+    tally(call.shape(), objection ? *objection : *toAlgo);
+    return std::nullopt;
+  }
+  const Prepared prepared(call);
+  const Attempt attempt = prepared.multiply(pointers);
+  tally(call.shape(), attempt.objection);
+  return attempt.status(kVendor.executionFailed);
+} catch (const std::bad_alloc&) {
+  return std::nullopt;
 }
 
 }  // namespace
@@ -186,52 +178,47 @@ Status makeDesc(const void* caller, Place place, int computeType, int scaleType)
   return status;
 }
 
-GEMMLT_INTERCEPTS GEMMLT_LT(MatrixLayoutCreate)(Descriptor* layout, int type, uint64_t rows, uint64_t columns,
-                                                int64_t ld) {
+GEMMLT_LT(MatrixLayoutCreate, Descriptor* layout, int type, uint64_t rows, uint64_t columns, int64_t ld) {
   return makeLayout(GEMMLT_CALLER, {layout}, type, rows, columns, ld);
 }
 
-GEMMLT_INTERCEPTS GEMMLT_LT(MatrixLayoutSetAttribute)(Descriptor layout, int attribute, const void* buffer,
-                                                      size_t size) {
+GEMMLT_LT(MatrixLayoutSetAttribute, Descriptor layout, int attribute, const void* buffer, size_t size) {
   return set(GEMMLT_CALLER, kVendor.layout, &RealLibrary::layoutSet, layout, attribute, buffer, size);
 }
 
-GEMMLT_INTERCEPTS GEMMLT_LT(MatrixLayoutDestroy)(Descriptor layout) {
+GEMMLT_LT(MatrixLayoutDestroy, Descriptor layout) {
   return destroy(GEMMLT_CALLER, &RealLibrary::layoutDestroy, layout);
 }
 
-GEMMLT_INTERCEPTS GEMMLT_LT(MatmulDescCreate)(Descriptor* desc, int computeType, int scaleType) {
+GEMMLT_LT(MatmulDescCreate, Descriptor* desc, int computeType, int scaleType) {
   return makeDesc(GEMMLT_CALLER, {desc}, computeType, scaleType);
 }
 
-GEMMLT_INTERCEPTS GEMMLT_LT(MatmulDescSetAttribute)(Descriptor desc, int attribute, const void* buffer,
-                                                    size_t size) {
+GEMMLT_LT(MatmulDescSetAttribute, Descriptor desc, int attribute, const void* buffer, size_t size) {
   return set(GEMMLT_CALLER, kVendor.desc, &RealLibrary::descSet, desc, attribute, buffer, size);
 }
 
-GEMMLT_INTERCEPTS GEMMLT_LT(MatmulDescDestroy)(Descriptor desc) {
+GEMMLT_LT(MatmulDescDestroy, Descriptor desc) {
   return destroy(GEMMLT_CALLER, &RealLibrary::descDestroy, desc);
 }
 
 // The algos are the real library's, as a program may inspect or save them, and any matmul may be handed over.
-GEMMLT_INTERCEPTS GEMMLT_LT(MatmulAlgoGetHeuristic)(RealHandle handle, Descriptor desc, Descriptor a,
-                                                    Descriptor b, Descriptor c, Descriptor d,
-                                                    RealPreference preference, int requested,
-                                                    std::byte* results, int* count) {
+GEMMLT_LT(MatmulAlgoGetHeuristic, RealHandle handle, Descriptor desc, Descriptor a, Descriptor b,
+          Descriptor c, Descriptor d, RealPreference preference, int requested, std::byte* results,
+          int* count) {
   const RealLibrary* library = realLibraryOf(GEMMLT_CALLER, desc);
   const Status status = forward(library, &RealLibrary::heuristic, handle, desc, a, b, c, d, preference,
                                 requested, results, count);
-  return status == Status::success
+  return status == Status::success && !insideRealLibrary
              ? noteOffers(library, handle, {desc, a, b, c, d}, preference, results, *count)
              : status;
 }
 
-GEMMLT_INTERCEPTS GEMMLT_LT(Matmul)(RealHandle handle, Descriptor desc, const void* alpha, const void* a,
-                                    Descriptor aLayout, const void* b, Descriptor bLayout, const void* beta,
-                                    const void* c, Descriptor cLayout, void* d, Descriptor dLayout,
-                                    RealAlgo algo, void* workspace, size_t workspaceBytes, void* stream) {
+GEMMLT_LT(Matmul, RealHandle handle, Descriptor desc, const void* alpha, const void* a, Descriptor aLayout,
+          const void* b, Descriptor bLayout, const void* beta, const void* c, Descriptor cLayout, void* d,
+          Descriptor dLayout, RealAlgo algo, void* workspace, size_t workspaceBytes, void* stream) {
   const RealLibrary* library = realLibraryOf(GEMMLT_CALLER, desc);
-  if (handle != nullptr) {
+  if (handle != nullptr && !insideRealLibrary) {
     const auto status = runOnGemmlt(library, handle, {desc, aLayout, bLayout, cLayout, dLayout}, algo,
                                     {alpha, a, b, beta, c, d, workspace, workspaceBytes, stream});
     if (status) return *status;

@@ -1,10 +1,7 @@
-// The calls that a drop-in takes. Each goes to the real library, but for a matmul that gemmlt can run.
+// The Lt calls that a drop-in takes. Each goes to the real library, but for a matmul that gemmlt can run.
 #pragma once
 
 #include "library/compat/engine.hpp"
-
-#define GEMMLT_INTERCEPTS extern "C" GEMMLT_API gemmlt::compat::Status
-#define GEMMLT_CALLER __builtin_return_address(0)
 
 namespace gemmlt::compat {
 

@@ -1,72 +1,59 @@
-// Finds the real library. A drop-in does not link it, so preloading changes nothing that a program loads.
+// The functions of hipBLASLt or cuBLASLt that a drop-in calls.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <span>
 
-#include "library/support/shared_library.hpp"
+#include "library/compat/entries.hpp"
 
 namespace gemmlt::compat {
 
-// The real library's status, and its objects.
-enum class Status : int { success = 0, notInitialized = 1 };
 using Descriptor = struct OpaqueDescriptor*;
-using RealHandle = struct OpaqueHandle*;
 using RealAlgo = const struct OpaqueAlgo*;
 using RealPreference = struct OpaquePreference*;
 
-// The functions of one copy of the real library.
+extern const Interface kLt;
+
 struct RealLibrary {
   using Set = Status(Descriptor, int attribute, const void* buffer, size_t size);
   using Destroy = Status(Descriptor);
 
-  using Symbol = SharedLibrary::Symbol;
-  // By its name after the vendor's prefix.
-  Symbol operator[](const char* name) const;
-
-  void* scope;  // For dlsym.
+  Copy copy;
   Status (*layoutCreate)(Descriptor*, int type, uint64_t rows, uint64_t columns,
-                         int64_t ld) = (*this)["MatrixLayoutCreate"];
+                         int64_t ld) = copy["MatrixLayoutCreate"];
   Status (*layoutInit)(Descriptor, size_t size, int type, uint64_t rows, uint64_t columns,
-                       int64_t ld) = (*this)["MatrixLayoutInit_internal"];
-  Set* layoutSet = (*this)["MatrixLayoutSetAttribute"];
-  Destroy* layoutDestroy = (*this)["MatrixLayoutDestroy"];
-  Status (*descCreate)(Descriptor*, int computeType, int scaleType) = (*this)["MatmulDescCreate"];
+                       int64_t ld) = copy["MatrixLayoutInit_internal"];
+  Set* layoutSet = copy["MatrixLayoutSetAttribute"];
+  Destroy* layoutDestroy = copy["MatrixLayoutDestroy"];
+  Status (*descCreate)(Descriptor*, int computeType, int scaleType) = copy["MatmulDescCreate"];
   Status (*descInit)(Descriptor, size_t size, int computeType,
-                     int scaleType) = (*this)["MatmulDescInit_internal"];
-  Set* descSet = (*this)["MatmulDescSetAttribute"];
-  Destroy* descDestroy = (*this)["MatmulDescDestroy"];
+                     int scaleType) = copy["MatmulDescInit_internal"];
+  Set* descSet = copy["MatmulDescSetAttribute"];
+  Destroy* descDestroy = copy["MatmulDescDestroy"];
   Status (*preferenceGet)(RealPreference, int attribute, void* buffer, size_t size,
-                          size_t* written) = (*this)["MatmulPreferenceGetAttribute"];
+                          size_t* written) = copy["MatmulPreferenceGetAttribute"];
   Status (*heuristic)(RealHandle, Descriptor desc, Descriptor a, Descriptor b, Descriptor c, Descriptor d,
                       RealPreference, int requested, std::byte* results,
-                      int* count) = (*this)["MatmulAlgoGetHeuristic"];
+                      int* count) = copy["MatmulAlgoGetHeuristic"];
   Status (*matmul)(RealHandle, Descriptor desc, const void* alpha, const void* a, Descriptor, const void* b,
                    Descriptor, const void* beta, const void* c, Descriptor, void* d, Descriptor, RealAlgo,
-                   void* workspace, size_t workspaceBytes, void* stream) = (*this)["Matmul"];
+                   void* workspace, size_t workspaceBytes, void* stream) = copy["Matmul"];
   // cuBLASLt's.
   Status (*algoCheck)(RealHandle, Descriptor desc, Descriptor a, Descriptor b, Descriptor c, Descriptor d,
-                      RealAlgo, std::byte* result) = (*this)["MatmulAlgoCheck"];
+                      RealAlgo, std::byte* result) = copy["MatmulAlgoCheck"];
   Status (*algoSet)(RealAlgo, int attribute, const void* buffer,
-                    size_t size) = (*this)["MatmulAlgoConfigSetAttribute"];
+                    size_t size) = copy["MatmulAlgoConfigSetAttribute"];
   Status (*algoGet)(RealAlgo, int attribute, void* buffer, size_t size,
-                    size_t* written) = (*this)["MatmulAlgoConfigGetAttribute"];
+                    size_t* written) = copy["MatmulAlgoConfigGetAttribute"];
   // hipBLASLt's, from 1.4.
-  Status (*getUniformSummationOrder)(RealHandle, int32_t*) = (*this)["GetUniformSummationOrder"];
+  Status (*getUniformSummationOrder)(RealHandle, int32_t*) = copy["GetUniformSummationOrder"];
 };
 
-// The copy that the code at `caller` would have reached without us; a process may have several. Null if none.
-const RealLibrary* realLibraryOf(const void* caller);
+// The copy that the code at `caller` would have reached without us. Null if none.
+inline const RealLibrary* realLibraryOf(const void* caller) { return libraryOf<RealLibrary>(kLt, caller); }
 
-// Calls a function of the real library, which may be missing.
 template <class Function, class... Args>
 Status forward(const RealLibrary* library, Function* RealLibrary::* function, Args... arguments) {
-  return library != nullptr && library->*function != nullptr ? (library->*function)(arguments...)
-                                                             : Status::notInitialized;
+  return callReal(library != nullptr ? library->*function : nullptr, arguments...);
 }
-
-// A function of the first of these libraries that the process has already loaded, or null.
-RealLibrary::Symbol findLoaded(std::span<const char* const> libraries, const char* name);
 
 }  // namespace gemmlt::compat

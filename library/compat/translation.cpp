@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "library/compat/device.hpp"
+
 namespace gemmlt::compat {
 namespace {
 
@@ -57,7 +59,7 @@ Objection checkScales(const Translation& call) {
   if (modeA == GEMMLT_MATMUL_MATRIX_SCALE_SCALAR_32F && modeB == modeA) return {};
   if (call.d[GEMMLT_MATRIX_LAYOUT_BATCH_COUNT] > 1) return "a batch has vector or block scales";
   // The next rule would send some counts of tokens to one library and the rest to the other.
-  if (desc[GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT] != GEMMLT_UNIFORM_OFF &&
+  if (call.isUniform() &&
       (modeA == GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F || modeB == GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F)) {
     return "a batch-invariant matmul has VEC128_32F scales";
   }
@@ -127,7 +129,10 @@ std::optional<int64_t> Attributes::find(int attribute) const {
 }
 
 void Attributes::raise(int attribute, int64_t value) {
-  if ((*this)[attribute] >= value) return;
+  if ((*this)[attribute] < value) set(attribute, value);
+}
+
+void Attributes::set(int attribute, int64_t value) {
   const auto index =
       static_cast<size_t>(std::ranges::find(entries(), attribute, &Entry::attribute) - entries().begin());
   entries_.at(index) = {attribute, value};
@@ -143,12 +148,35 @@ Objection Translation::read(const Descriptors& descriptors) {
   return d.read(descriptors.d, "the layout of D", layouts);
 }
 
-Objection Translation::check(const void* beta) {
+Shape Translation::shape() const {
+  const auto typeOf = [](const Attributes& layout) {
+    return static_cast<DataType>(layout[GEMMLT_MATRIX_LAYOUT_TYPE]);
+  };
+  const auto transposeOf = [&](int attribute) {
+    return desc.find(attribute).value_or(GEMMLT_OP_N) == GEMMLT_OP_N ? Transpose::no : Transpose::yes;
+  };
+  const Layout layout{transposeOf(GEMMLT_MATMUL_DESC_TRANSA), transposeOf(GEMMLT_MATMUL_DESC_TRANSB)};
+  return {typeOf(a),
+          typeOf(b),
+          typeOf(d),
+          layout,
+          d[GEMMLT_MATRIX_LAYOUT_ROWS],
+          d[GEMMLT_MATRIX_LAYOUT_COLS],
+          a[layout.a == Transpose::no ? GEMMLT_MATRIX_LAYOUT_COLS : GEMMLT_MATRIX_LAYOUT_ROWS],
+          d.find(GEMMLT_MATRIX_LAYOUT_BATCH_COUNT).value_or(1)};
+}
+
+void Translation::dropCUnlessRead(const void* beta) {
   dropsC = desc[GEMMLT_MATMUL_DESC_POINTER_MODE] != GEMMLT_POINTER_MODE_DEVICE &&
            (beta == nullptr || isZero(beta, desc[kScaleType]));
+}
+
+Objection Translation::check() const {
   if (auto no = checkPrecision(*this)) return no;
   if (auto no = checkScales(*this)) return no;
-  return checkEpilogue(*this);
+  if (auto no = checkEpilogue(*this)) return no;
+  // Speed depends on the count of tokens, and a column's bits must not.
+  return isUniform() ? Objection{} : knownLoss(*this);
 }
 
 }  // namespace gemmlt::compat

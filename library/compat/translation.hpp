@@ -4,6 +4,7 @@
 #include <array>
 #include <string>
 
+#include "library/compat/ledger.hpp"
 #include "library/compat/notes.hpp"
 #include "library/compat/vendor.hpp"
 
@@ -24,6 +25,7 @@ class Attributes {
   std::span<const Entry> entries() const { return std::span(entries_).first(count_); }
   std::optional<int64_t> find(int attribute) const;
   int64_t operator[](int attribute) const { return find(attribute).value_or(0); }
+  void set(int attribute, int64_t value);
   // Sets an attribute to at least that value.
   void raise(int attribute, int64_t value);
 
@@ -47,8 +49,14 @@ struct Translation {
   void require(gemmltUniformity_t uniformity) {
     desc.raise(GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT, uniformity);
   }
-  // Of what has been read. `beta` is null for a heuristic, which assumes that it is 0.
-  Objection check(const void* beta);
+  bool isUniform() const {
+    return desc[GEMMLT_MATMUL_DESC_UNIFORM_SUMMATION_ORDER_EXT] != GEMMLT_UNIFORM_OFF;
+  }
+  Shape shape() const;
+  // `beta` is null for a heuristic, which assumes that it is 0.
+  void dropCUnlessRead(const void* beta);
+  // Of what has been read.
+  Objection check() const;
 };
 
 }  // namespace gemmlt::compat

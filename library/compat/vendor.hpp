@@ -1,4 +1,4 @@
-// What differs between the drop-ins: a table from one library's numbers to ours, and a GPU runtime.
+// What differs between hipBLASLt and cuBLASLt: a table from that library's numbers to ours.
 #pragma once
 
 #include <gemmlt/gemmlt.h>
@@ -42,8 +42,6 @@ struct DescriptorKind {
 };
 
 struct Vendor {
-  const char* prefix;
-  std::span<const char* const> libraries;  // SONAMEs, newest first.
   DescriptorKind layout;
   DescriptorKind desc;
   size_t algoBytes;  // A heuristic's result starts with the algo, and then has the size of its workspace.
@@ -59,9 +57,5 @@ extern const Vendor kVendor;
 bool preferenceForbidsSplit(const RealLibrary* library, RealPreference preference, uint64_t workspaceLimit);
 // What it has asked for all matmuls of a handle, or of the process.
 gemmltUniformity_t standingUniformity(const RealLibrary* library, RealHandle handle);
-
-extern const gemmltBackend_t kBackend;
-// Identifies the calling thread's device or context. Nothing if it has none in the runtime that gemmlt uses.
-std::optional<uint64_t> currentDevice();
 
 }  // namespace gemmlt::compat

@@ -13,7 +13,7 @@ namespace {
 using namespace clients;
 
 using DropIn = testing::TestWithParam<Lt>;
-INSTANTIATE_TEST_SUITE_P(, DropIn, testing::Values(kHip, kCuda), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, DropIn, testing::Values(kHip, kCuda, kJax), testing::PrintToStringParamName());
 
 TEST_P(DropIn, RunsLinearWithBiasAndRelu) {
   Layer layer(GetParam());
@@ -275,7 +275,8 @@ TEST(HipDropIn, ReadsTheStartOfABufferThatIsTooLarge) {
 TEST(HipDropIn, GoesOnAfterADeviceReset) {
   const auto multiply = [] {
     EXPECT_TRUE(DeepLayer(kHip).writesWorkspace());
-    ASSERT_EQ(reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "hipDeviceReset"))(), 0);
+    int (*const reset)() = test::simulator()["hipDeviceReset"];
+    ASSERT_EQ(reset(), 0);
     const Buffer taken = Runtime(GEMMLT_BACKEND_HIP).allocate(size_t{8} << 20);
     EXPECT_TRUE(DeepLayer(kHip).writesWorkspace());
   };

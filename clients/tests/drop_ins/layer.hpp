@@ -22,20 +22,63 @@ inline constexpr Lt kHip{"hip_wheel", 112, 2, 9, 6,  5, 0, 1, 2,
                          3,           10,  5, 6, 13, 0, 1, 3, "HIPBLASLT_OVERRIDE_COMPUTE_TYPE_XF32"};
 inline constexpr Lt kCuda{"cuda_wheel",          1, 68, 72, 77, 13, 3, 4, 7, 8, 11, 17, 18, 2, 5, 6, 1,
                           "NVIDIA_TF32_OVERRIDE"};
+// It links no cuBLASLt, but opens the other wheel's.
+inline constexpr Lt kJax = [] {
+  Lt lt = kCuda;
+  lt.wheel = "jax_wheel";
+  return lt;
+}();
 inline constexpr int kScaleModeA = 31;
 inline constexpr int kScaleModeB = 32;
 
 inline void PrintTo(const Lt& lt, std::ostream* out) { *out << lt.wheel; }
 
 // In local scope, as Python loads an extension.
-inline auto* matmulOf(const std::string& wheel) {
-  void* module = dlopen((GEMMLT_WHEELS "/libgemmlt_" + wheel + ".so").c_str(), RTLD_NOW | RTLD_LOCAL);
+inline void* load(const std::string& name) {
+  void* module = dlopen((GEMMLT_WHEELS "/libgemmlt_" + name + ".so").c_str(), RTLD_NOW | RTLD_LOCAL);
   if (module == nullptr) throw std::runtime_error(dlerror());
-  return reinterpret_cast<decltype(&frameworkMatmul)>(dlsym(module, "frameworkMatmul"));
+  return module;
 }
 
+inline auto* matmulOf(const std::string& wheel) {
+  return reinterpret_cast<decltype(&frameworkMatmul)>(dlsym(load(wheel), "frameworkMatmul"));
+}
+
+// Device memory that lasts as long as this does.
+class Memory {
+ public:
+  explicit Memory(gemmltBackend_t backend) : runtime(backend) {}
+
+  std::byte* upload(std::span<const std::byte> host) {
+    std::byte* device = buffers_.emplace_back(runtime.allocate(host.size())).get();
+    queue.upload(device, host);
+    return device;
+  }
+
+  std::byte* upload(DataType type, int64_t count, double (*value)(int64_t)) {
+    std::vector<std::byte> host(clients::bytesFor(type, count));
+    for (int64_t i = 0; i < count; ++i) clients::storeElement(host.data(), type, i, value(i));
+    return upload(host);
+  }
+
+  bool isWrittenBy(std::span<std::byte> device, const std::function<void()>& action) const {
+    constexpr std::byte kMarker{0x7B};
+    queue.fill(device.data(), kMarker, device.size());
+    action();
+    std::vector<std::byte> after(device.size());
+    queue.download(after, device.data());
+    return after != std::vector(device.size(), kMarker);
+  }
+
+  clients::Runtime runtime;
+  clients::Queue queue{runtime};
+
+ private:
+  std::vector<clients::Buffer> buffers_;
+};
+
 // D = A^T * B, of whole numbers that every type holds exactly.
-class Layer {
+class Layer : public Memory {
  public:
   static constexpr int kM = 24;
   static constexpr int kN = 12;
@@ -45,8 +88,8 @@ class Layer {
   static double c(int64_t i) { return i % 9 - 4; }
 
   explicit Layer(const Lt& lt, DataType input = DataType::bf16, DataType output = DataType::bf16, int k = 32,
-                 int batch = 1)
-      : matmul_(matmulOf(lt.wheel)), output_(output), k_(k), count_(kM * kN * batch) {
+                 int batch = 1, gemmltBackend_t backend = GEMMLT_BACKEND_HIP)
+      : Memory(backend), matmul_(matmulOf(lt.wheel)), output_(output), k_(k), count_(kM * kN * batch) {
     const auto layoutOf = [&](DataType type, uint64_t rows, uint64_t columns) {
       LtLayout layout{static_cast<int>(type), rows, columns};
       if (batch > 1) layout.settings = {{lt.batchCount, batch}, {lt.batchStride, int64_t(rows * columns), 8}};
@@ -64,14 +107,6 @@ class Layer {
             .d = upload(output, count_, c),
             .workspace = nullptr,
             .stream = queue.stream()};
-  }
-
-  std::byte* upload(DataType type, int64_t count, double (*value)(int64_t)) {
-    std::vector<std::byte> host(clients::bytesFor(type, count));
-    for (int64_t i = 0; i < count; ++i) clients::storeElement(host.data(), type, i, value(i));
-    std::byte* device = buffers_.emplace_back(runtime.allocate(host.size())).get();
-    queue.upload(device, host);
-    return device;
   }
 
   void set(int attribute, int64_t value, size_t size = 4) {
@@ -99,8 +134,6 @@ class Layer {
   void expectOurs(const Formula& expected = product) const { expectRun(0, expected); }
   void expectTheirs() const { expectRun(1, untouched); }
 
-  clients::Runtime runtime{GEMMLT_BACKEND_HIP};
-  clients::Queue queue{runtime};
   float alpha = 1;
   float beta = 0;
   LtCall call;
@@ -117,7 +150,6 @@ class Layer {
   DataType output_;
   int k_;
   int64_t count_;
-  std::vector<clients::Buffer> buffers_;
 };
 
 // A layer whose K gemmlt splits if it may, and a large buffer that it passes as its workspace, as PyTorch
@@ -136,12 +168,7 @@ class DeepLayer : public Layer {
 
   // Runs it on gemmlt.
   bool writesWorkspace() const {
-    constexpr std::byte kMarker{0x7B};
-    queue.fill(workspace_.get(), kMarker, kWorkspaceBytes);
-    expectOurs();
-    std::vector<std::byte> after(kWorkspaceBytes);
-    queue.download(after, workspace_.get());
-    return after != std::vector(kWorkspaceBytes, kMarker);
+    return isWrittenBy({workspace_.get(), kWorkspaceBytes}, [&] { expectOurs(); });
   }
 
  private:

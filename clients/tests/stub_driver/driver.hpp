@@ -41,6 +41,7 @@ struct CUgraphNode_st {
 };
 
 struct CUstream_st {
+  uint64_t id = 0;
   bool capturing = false;
   bool spoiled = false;
   std::list<CUgraphNode_st> nodes;
@@ -80,6 +81,7 @@ struct Driver {
   std::list<CUmod_st> modules;
   std::list<CUstream_st> streams;
   CUstream_st nullStream;
+  uint64_t streamsCreated = 0;
   static inline thread_local std::vector<CUcontext> contexts;
   static inline thread_local CUstreamCaptureMode captureMode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 };

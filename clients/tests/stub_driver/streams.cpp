@@ -9,6 +9,7 @@ CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   return Driver::call(Needs::context, [&](Driver& driver) {
     require(flags <= CU_STREAM_NON_BLOCKING, "{} is no flag of a stream", flags);
     *stream = &driver.streams.emplace_back();
+    (*stream)->id = ++driver.streamsCreated;
   });
 }
 
@@ -16,6 +17,20 @@ CUresult cuStreamDestroy(CUstream stream) {
   return Driver::call(Needs::init, [&](Driver& driver) {
     require(driver.streams.remove_if([&](const CUstream_st& known) { return &known == stream; }) == 1,
             "there is no such stream");
+  });
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
+  return Driver::call(Needs::context, [&](Driver& driver) {
+    require(!driver.streamOf(stream).capturing, "a stream that is being captured gives no id");
+    *id = driver.streamOf(stream).id;
+  });
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return Driver::call(Needs::context, [&](Driver& driver) {
+    *status =
+        driver.streamOf(stream).capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
   });
 }
 

@@ -87,7 +87,8 @@ GEMMLT_DEVICE void writeOperands(GemmArguments& record, const GroupArguments& la
   record.c = {group.c, group.ldc, 0};
   record.d = {group.d, group.ldd, 0};
   record.bias = group.bias;
-  record.table = {.handedOver = tiles.handedOver};
+  record.table = {};
+  record.table.handedOver = tiles.handedOver;
   if (group.k == 0) record.alpha = alphaWithoutProduct(tiles);
   pointExtras(record.extras, readAnew(launch), index, group);
   if (const GroupArguments& anew = readAnew(launch); blockDepthOf(anew.rules.scalesA.kind) != 0) {

@@ -116,9 +116,15 @@ bool goesWithTokens(const Problem& p, Part part) {
   return part != Part::a && part != Part::scaleA && (part != Part::bias || p.transposed);
 }
 
+// All groups share it, and it has the input's tokens.
+bool isGathered(const Problem& p, Part part) {
+  return p.gathers && (part == Part::b || part == Part::scaleB);
+}
+
 // The elements from one token's part of a tensor to the next one's.
 int64_t stepOfToken(const Problem& p, Part part) {
-  if (part == Part::b) return p.gathers ? 0 : p.layout.b == Transpose::no ? p.b.ld : 1;
+  if (isGathered(p, part)) return 0;
+  if (part == Part::b) return p.layout.b == Transpose::no ? p.b.ld : 1;
   if (part == Part::c || part == Part::d) return (part == Part::c ? p.c : p.d).ld;
   if (part == Part::bias || part == Part::outScale) return 1;
   if (p.scaleB == Scale::mx) return p.k / 32;
@@ -194,6 +200,11 @@ int32_t TokenPicks::at(int64_t column) const {
   return static_cast<int32_t>(random.below(source));
 }
 
+std::optional<int64_t> TokenPicks::tokenAt(int64_t column) const {
+  const int64_t token = at(column);
+  return token >= 0 && token < source ? std::optional(token) : std::nullopt;
+}
+
 void MatmulCase::setGroups(std::vector<GroupShape> shapes) {
   groups = std::move(shapes);
   regularise(*this);
@@ -242,10 +253,10 @@ Storage MatmulCase::tensor(Part part) const {
   Problem p = problem;
   p.operation = Operation::matmul;
   p.batch = 1;
-  p.n = part == Part::b && p.gathers ? picks.source : tokens();
+  p.n = isGathered(p, part) ? picks.source : tokens();
   Storage whole = plainStorage(p, part);
-  const bool single = (goesWithTokens(p, part) && p.stacking == Stacking::offsets) ||
-                      (part == Part::b && p.gathers) || (part == Part::scaleB && p.scaleB == Scale::scalar);
+  const bool single = (goesWithTokens(p, part) && p.stacking == Stacking::offsets) || isGathered(p, part) ||
+                      (part == Part::scaleB && p.scaleB == Scale::scalar);
   if (single) {
     whole.strides.batch = 0;
   } else if (part <= Part::d) {
@@ -270,7 +281,7 @@ std::vector<MatmulCase> MatmulCase::matmuls() const {
   p.stacking = Stacking::none;
   const int64_t slot = stacked() ? tokens() : 0;
   if (stacked() && p.scaleB == Scale::vector128 && !p.scaleStridesB)
-    p.scaleStridesB = {1, static_cast<int32_t>(std::max<int64_t>(slot, 1))};
+    p.scaleStridesB = {1, static_cast<int32_t>(std::max<int64_t>(p.gathers ? picks.source : slot, 1))};
   plain.tokensOfStack = slot;
   Parts<int64_t> steps;
   for (const Part part : kPartsOfAGroup) steps[part] = stacked() ? tensor(part).strides.batch : 0;
@@ -317,9 +328,10 @@ bool MatmulCase::has(Part part) const {
 }
 
 Storage MatmulCase::storage(Part part) const {
-  Storage found = plainStorage(problem, part);
+  Problem stored = problem;
+  if (isGathered(problem, part)) stored.n = picks.source;
+  Storage found = plainStorage(stored, part);
   found.first = firsts[part];
-  if (part == Part::b && problem.gathers) found.columns = picks.source;
   if (part == Part::outScale && tokensOfStack != 0) found.strides.ld = tokensOfStack;
   if (part == Part::table && stacked()) found.rows = ceilDiv(problem.batch + indicesOf(*this), 2);
   if (!grouped() || std::ranges::count(kPartsOfAGroup, part) == 0) return found;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "clients/common/data.hpp"
@@ -88,6 +89,8 @@ struct TokenPicks {
 
   // A few lie outside B, as an engine's padding does.
   int32_t at(int64_t column) const;
+  // None for such an index, whose token is zeros and has no scale.
+  std::optional<int64_t> tokenAt(int64_t column) const;
 };
 
 // `problem` is what the library is to make of the call, so everything here is column-major. Row orders change

@@ -102,6 +102,7 @@ Expected Allowance::of(const Product& product) const {
 
 Epilogue::Epilogue(const MatmulCase& matmul, const Inputs& inputs)
     : problem_(matmul.problem),
+      picks_(matmul.picks),
       c_(inputs.c, matmul.c()),
       bias_(inputs.bias, matmul.bias()),
       aux_(inputs.aux, matmul.storage(Part::aux)),
@@ -130,7 +131,9 @@ double Epilogue::factorOfRow(int64_t row, int64_t matrix) const {
 
 double Epilogue::factorOfColumn(int64_t column) const {
   const bool varies = problem_.scalars == Scalars::alphaVector && problem_.transposed;
-  return (varies ? alphas_.at(column) : 1) * outerScale(scaleB_, problem_.scaleB, column);
+  const bool gathered = problem_.gathers && problem_.scaleB == Scale::vector;
+  const std::optional<int64_t> token = gathered ? picks_.tokenAt(column) : column;
+  return (varies ? alphas_.at(column) : 1) * (token ? outerScale(scaleB_, problem_.scaleB, *token) : 1);
 }
 
 std::pair<double, double> Epilogue::addends(int64_t row, int64_t column, int64_t matrix) const {

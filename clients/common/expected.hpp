@@ -60,6 +60,7 @@ class Epilogue {
   double alphaOf(int64_t matrix) const;
 
   Problem problem_;
+  TokenPicks picks_;
   Source c_, bias_, aux_, alphas_, betas_, scaleA_, scaleB_;
   double alpha_, beta_, scaleD_, scaleAux_, clampLow_, clampHigh_;
   double scaleC_ = 1;

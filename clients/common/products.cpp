@@ -120,8 +120,9 @@ void multiplyBlock(const Lines& left, Indices rows, const Lines& right, Indices 
 void Lines::read(int64_t line, int64_t first, int64_t matrix, std::span<double> stretch) const {
   if (convolution.images != 0) return readWindow(*this, line, first, stretch);
   if (picks) {
-    line = picks->at(line);
-    if (line < 0 || line >= picks->source) return std::fill(stretch.begin(), stretch.end(), 0);
+    const std::optional<int64_t> token = picks->tokenAt(line);
+    if (!token) return std::fill(stretch.begin(), stretch.end(), 0);
+    line = *token;
   }
   const int64_t depth = std::ssize(stretch);
   for (int64_t l = 0; l < depth; ++l)

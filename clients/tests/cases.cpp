@@ -167,7 +167,7 @@ void fitScaleStrides(Trial& trial) {
     return *alongK ? ScaleStrides{ld, 1} : ScaleStrides{1, ld};
   };
   p.scaleStridesA = stridesOf(Part::scaleA, p.scaleA, most.m);
-  p.scaleStridesB = stridesOf(Part::scaleB, p.scaleB, most.n);
+  p.scaleStridesB = stridesOf(Part::scaleB, p.scaleB, p.gathers ? trial.picks.source : most.n);
 }
 
 Trial withOutScales(Trial trial) {

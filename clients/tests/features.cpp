@@ -83,7 +83,7 @@ Feature stacking(std::string_view name, Stacking form, bool gathers = false) {
             // The others take their m and k from the first.
             const auto size = [](const clients::GroupShape& group) { return group.m * group.k; };
             std::ranges::rotate(trial.groups, std::ranges::max_element(trial.groups, {}, size));
-            if (form != Stacking::offsets) return;
+            if (form != Stacking::offsets && !gathers) return;
             if (p.scaleB == Scale::block128) p.scaleB = Scale::vector128;
             if (p.scaleB == Scale::mxSwizzled) p.scaleB = Scale::mx;
           }};
@@ -226,7 +226,7 @@ bool isLegal(const Trial& trial, Scaling scaling) {
       trial.stacked() && (!p.groupsOnDevice || (scaling == Scaling::mx && p.layout.b == Transpose::yes)),
       p.stacking == Stacking::offsets && p.swizzledB,
       p.gathers &&
-          (p.layout.b == Transpose::yes || p.swizzledB || !Scales{Scale::none, Scale::scalar}.has(p.scaleB)),
+          (p.layout.b == Transpose::yes || p.swizzledB || p.scaleB == Scale::block128 || isMx(p.scaleB)),
       swizzled && (p.layout != kLayouts[2] || runtime().backend() == GEMMLT_BACKEND_CUDA),
       p.swizzledA && (trial.rowOrderA || bitsOf(p.types.a) < 8),
       p.swizzledB && (trial.rowOrderB || bitsOf(p.types.b) < 8),

@@ -1,7 +1,7 @@
 // Grouped matmuls, on the solutions that the library picks for them.
 #include <gtest/gtest.h>
 
-#include "clients/tests/features.hpp"
+#include "clients/tests/kernel_fixture.hpp"
 #include "clients/tests/supervisor.hpp"
 
 namespace gemmlt::test {
@@ -119,10 +119,47 @@ TEST_F(GroupedMatmul, GatherTheirTokens) {
     for (const std::string_view form : {"gathered by offsets", "gathered by counts"}) {
       addIfItHas(with(expertsOn(*solution), {"BIAS", "vector scaleA", "scalar scaleB", form}, random), form);
       addIfItHas(with(expertsOn(*solution), {"row-order D", "row-order B", form}, random), form);
+      addIfItHas(with(expertsOn(*solution), {"row-order D", "BIAS", "vector scaleB", "strided scaleB", form},
+                      random),
+                 form);
     }
   }
   expectCorrect(trials, 16);
 }
+
+class GatheringKernels : public Kernels {
+ public:
+  static bool wants(const Solution& solution, const Kernel& kernel) {
+    return solution.operation == Operation::grouped && solution.layout.b == Transpose::no &&
+           solution.scaling() != Scaling::mx && (kernel.limits.alignment == 1 || kernel.limits.gathersNear);
+  }
+  GatheringKernels() : Kernels(wants) {}
+
+ protected:
+  // The tokens have a scale each, or one for each 128 of K. The input has fewer of them than D, or more.
+  Trial gathering(const Solution& solution, std::string_view form) {
+    Trial trial =
+        ragged(solution, solution.scaling() == Scaling::f32Per128 ? Depth::pastOneLap : Depth::shallow);
+    trial.problem.groupsOnDevice = true;
+    trial = with(trial, {"vector scaleA", "vector scaleB", form}, random);
+    EXPECT_TRUE(trial.problem.gathers && (Scales{Scale::vector, Scale::vector128}.has(trial.problem.scaleB)));
+    return sometimes(trial, "strided scaleB");
+  }
+};
+
+TEST_P(GatheringKernels, ScaleTheTokensOnEveryStorePath) {
+  for (const std::string_view epilogue : {"RELU_BIAS", "SWISH_BIAS", "SWIGLU_BIAS"}) {
+    for (const Solution* solution : cover(solutions, random, launchOf, layoutOf, outputOf)) {
+      for (const std::string_view form : {"gathered by offsets", "gathered by counts"}) {
+        trials.push_back(with(gathering(*solution, form), {epilogue}, random));
+        trials.back().tight = random.below(2) == 0;
+      }
+    }
+    expectCorrect(std::exchange(trials, {}), 1);
+  }
+}
+
+GEMMLT_TEST_KERNELS(GatheringKernels);
 
 // With no workspace, arrays on the host run one by one.
 TEST_F(GroupedMatmul, HaveScalarsOfTheirOwnAndAScaledFp8Output) {

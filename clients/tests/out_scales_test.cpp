@@ -14,15 +14,22 @@ class OutScaleKernels : public Kernels {
 };
 
 TEST_P(OutScaleKernels, ScaleEveryBlockInBothLayouts) {
+  std::vector<Trial> gathering;
   for (const Solution* solution : cover(solutions, random, launchOf)) {
     for (const Alignment alignment : kAlignments) {
       Trial trial = withOneOf(ragged(*solution, Depth::pastOneLap, 1, alignment), gates(), random);
       trial.problem.interleavedGate = trials.size() % 3 == 1;
       trial.data = clients::Initialization::normal;
       trials.push_back(sometimes(trial, "counts"));
+      if (!trial.grouped()) continue;
+      trial =
+          with(trial, {alignment == Alignment::full ? "gathered by offsets" : "gathered by counts"}, random);
+      EXPECT_TRUE(trial.problem.gathers);
+      gathering.push_back(sometimes(trial, "strided scaleB"));
     }
   }
   expectCorrect(trials, 1);
+  if (!gathering.empty()) expectCorrect(gathering, 2);
 }
 
 TEST_P(OutScaleKernels, TakeEachOtherFeature) {

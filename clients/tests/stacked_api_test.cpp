@@ -1,4 +1,6 @@
 // The rules of groups that are cut out of whole tensors, and what groups can scale.
+#include <cmath>
+
 #include "clients/tests/cases.hpp"
 #include "clients/tests/refusals.hpp"
 #include "kernels/common/addressing.hpp"
@@ -36,7 +38,7 @@ class StackedApi : public testing::Test {
   }
 
   void useSlotsOfTwo() {
-    s = {{smallCase(8, 2, 8).problem, 1, 0}, {}, 0};
+    s = {{smallCase(8, 2, 8).problem, 1, 0}, {}, kWorkspaceBytes};
     setGroups(GEMMLT_GROUPED_DESC_TOKEN_OFFSETS, nullptr);
     setGroups(GEMMLT_GROUPED_DESC_TOKEN_COUNTS, ends.data());
   }
@@ -47,8 +49,8 @@ class StackedApi : public testing::Test {
     queue.upload(results.bytes(), std::as_bytes(std::span(markers)));
   }
   gemmltStatus_t run(const gemmltMatmulAlgo_t* algo = nullptr) {
-    return gemmltGroupedMatmulStacked(caller.get(), groups.get(), s.desc.get(), &s.alpha, weights.data(),
-                                      s.a.get(), input, s.b.get(), &s.beta, c, s.c.get(), d, s.d.get(), algo,
+    return gemmltGroupedMatmulStacked(caller.get(), groups.get(), s.desc.get(), &s.alpha, experts, s.a.get(),
+                                      input, s.b.get(), &s.beta, c, s.c.get(), d, s.d.get(), algo,
                                       workspace.get(), kWorkspaceBytes, queue.stream());
   }
 
@@ -62,6 +64,26 @@ class StackedApi : public testing::Test {
     clients::check(run());
     return {status.read().at(0), columns()};
   }
+  void expectOfEveryOffer(const std::array<int32_t, 3>& values, const Columns& expected) {
+    s.groups = groups;
+    const std::vector<gemmltMatmulHeuristicResult_t> offers = s.heuristic(caller, 100);
+    EXPECT_FALSE(offers.empty());
+    for (const gemmltMatmulHeuristicResult_t& offer : offers) {
+      prepare(values);
+      clients::check(run(&offer.algo));
+      EXPECT_EQ(status.read().at(0), 0);
+      EXPECT_EQ(columns(), expected) << "from offer " << &offer - offers.data();
+    }
+  }
+  void gather(const OnDevice<int32_t>& indices, uint64_t tokensOfInput) {
+    set(s, GEMMLT_MATMUL_DESC_TRANSA, GEMMLT_OP_T);  // Tuned kernels gather only in TN.
+    setGroups(GEMMLT_GROUPED_DESC_TOKEN_INDICES, indices.data());
+    set(s.b, GEMMLT_MATRIX_LAYOUT_COLS, tokensOfInput);
+  }
+  void scaleTokens(gemmltMatmulMatrixScale_t mode, const void* scales) {
+    set(s, GEMMLT_MATMUL_DESC_B_SCALE_MODE, mode);
+    set(s, GEMMLT_MATMUL_DESC_B_SCALE_POINTER, scales);
+  }
 
   const clients::Queue queue{runtime()};
   const OnDevice<Half> weights{queue, steps(3, 64)};
@@ -73,6 +95,7 @@ class StackedApi : public testing::Test {
   const clients::Handle caller = clients::createHandle();
   clients::Descriptors s{{smallCase(8, 6, 8).problem, 1, 0}, {}, kWorkspaceBytes};
   std::shared_ptr<gemmltGroupedDescOpaque> groups;
+  const void* experts = weights.data();
   const void* input = tokens.data();
   const void* c = nullptr;
   void* d = results.data();
@@ -114,7 +137,6 @@ TEST_F(StackedApi, AnIndexOutsideTheInputStandsForZeros) {
 // The last token of the longer input is where a 32-bit offset would wrap round to the first.
 TEST_F(StackedApi, EveryOfferGathersBothEndsOfALongInput) {
   constexpr int64_t kTokenBytes = 8 * sizeof(Half);
-  set(s, GEMMLT_MATMUL_DESC_TRANSA, GEMMLT_OP_T);  // Tuned kernels gather only in TN.
   for (const int64_t bytes : {Gather::kNearBytes, (int64_t{1} << 32) + kTokenBytes}) {
     const clients::Buffer all = runtime().allocate(bytes);
     const std::vector<Half> values = steps(2, 8);
@@ -123,15 +145,137 @@ TEST_F(StackedApi, EveryOfferGathersBothEndsOfALongInput) {
     input = all.get();
     const auto last = static_cast<int32_t>(bytes / kTokenBytes - 1);
     const OnDevice<int32_t> indices(queue, {last, 0, last + 1, last, 0, last});
-    setGroups(GEMMLT_GROUPED_DESC_TOKEN_INDICES, indices.data());
-    set(s.b, GEMMLT_MATRIX_LAYOUT_COLS, uint64_t{1} + last);
-    s.groups = groups;
-    for (const gemmltMatmulHeuristicResult_t& offer : s.heuristic(caller, 100)) {
-      prepare({2, 4, 6});
-      clients::check(run(&offer.algo));
-      EXPECT_EQ(columns(), (Columns{16, 8, 0, 32, 24, 48})) << bytes << " bytes";
-    }
+    gather(indices, uint64_t{1} + last);
+    SCOPED_TRACE(fmt::format("{} bytes", bytes));
+    expectOfEveryOffer({2, 4, 6}, {16, 8, 0, 32, 24, 48});
   }
+}
+
+// No index picks token 0. Its scale is NaN, as are the words on both sides of the input's four.
+TEST_F(StackedApi, GatheredTokensKeepTheirScales) {
+  const OnDevice<int32_t> indices(queue, {3, 4, -1, 1, 2, INT32_MAX});
+  const OnDevice<float> scales(queue, {NAN, NAN, 5, 7, 0.25, NAN, NAN});
+  const auto expectFrom = [&](uint64_t tokensOfInput, const std::array<int32_t, 3>& values,
+                              const Columns& expected) {
+    gather(indices, tokensOfInput);
+    scaleTokens(GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F, scales.data() + 1);
+    expectOfEveryOffer(values, expected);
+  };
+  expectFrom(4, {2, 4, 6}, {8, 0, 0, 160, 504, 0});
+  expectFrom(0, {2, 4, 6}, Columns(6, 0));
+  useSlotsOfTwo();
+  expectFrom(4, {1, 2, 2}, {8, -1, 0, 160, 504, 0});
+}
+
+TEST_F(StackedApi, OnlyTheScalesOfTheInputsTokensCountAsAnOverlap) {
+  const OnDevice<int32_t> indices(queue, {1, 0, 1, 0, 1, 2});
+  const OnDevice<float> both(queue, std::vector<float>(56, 1));
+  const auto runWith = [&](uint64_t tokensOfInput, int firstScale, int firstOfD) {
+    gather(indices, tokensOfInput);
+    scaleTokens(GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F, both.data() + firstScale);
+    d = both.data() + firstOfD;
+    prepare({2, 4, 6});
+    return run();
+  };
+  ASSERT_EQ(runWith(2, 0, 2), kOk) << gemmltGetLastError();
+  EXPECT_EQ(status.read().at(0), 0);
+  EXPECT_EQ(both.read().at(2), 16);
+  ASSERT_EQ(runWith(0, 9, 2), kOk) << gemmltGetLastError();
+  EXPECT_EQ(status.read().at(0), 0);
+  EXPECT_EQ(both.read().at(2), 0);
+
+  useSlotsOfTwo();
+  EXPECT_TRUE(failed(runWith(6, 0, 5), kInvalid, {"overlap the scale of B"}));
+}
+
+// The weights and the tokens are FP8 ones, with two blocks of K. Expert e's scales are e + 1.
+class GatheredBlockScales : public StackedApi {
+ protected:
+  static constexpr int64_t kDepth = 256;
+  static constexpr int64_t kMostTokens = 1025;
+
+  void SetUp() override {
+    const std::vector<Kind> kinds = kindsOf(Operation::grouped);
+    const auto kind = std::ranges::find_if(kinds, [](const Kind& k) {
+      return k.scaling == Scaling::f32Per128 && k.types.a == k.types.b && k.types.output == DataType::f32;
+    });
+    if (kind == kinds.end()) GTEST_SKIP() << "The target has no FP8.";
+    s = {{clients::packedProblem(kind->types, kLayouts[2], 8, 6, kDepth), 1, 0}, {}, kWorkspaceBytes};
+    std::vector<std::byte> values(kDepth * kMostTokens);
+    clients::storeElement(values.data(), kind->types.a, 0, 1);
+    ones.emplace(queue, std::vector(values.size(), values.front()));
+    experts = input = ones->data();
+    set(s, GEMMLT_MATMUL_DESC_A_SCALE_MODE, GEMMLT_MATMUL_MATRIX_SCALE_BLK128x128_32F);
+    set(s, GEMMLT_MATMUL_DESC_A_SCALE_POINTER, scalesOfExperts.data());
+  }
+
+  void setStrides(int64_t line, int64_t block) {
+    set(s, GEMMLT_MATMUL_DESC_B_SCALE_LINE_STRIDE, line);
+    set(s, GEMMLT_MATMUL_DESC_B_SCALE_BLOCK_STRIDE, block);
+  }
+
+  std::optional<OnDevice<std::byte>> ones;
+  const OnDevice<float> scalesOfExperts{queue, {1, 1, NAN, NAN, 2, 2, NAN, NAN, 3, 3, NAN, NAN}};
+};
+
+// The last token of the longest input is where a 32-bit offset would wrap round to the first, whose scales
+// are NaN.
+TEST_F(GatheredBlockScales, AreFoundByTheIndexUnderAnyStrides) {
+  struct Input {
+    int32_t tokens;
+    int64_t line;
+    int64_t block;
+  };
+  for (const auto [count, line, block] : {Input{3, 0, 0}, Input{9, 0, 0}, Input{3, 5, 0}, Input{3, 0, 4},
+                                          Input{256, 1 << 20, 0}, Input{kMostTokens, 1 << 20, 0}}) {
+    SCOPED_TRACE(fmt::format("{} tokens, with strides of {} and {}", count, line, block));
+    const int64_t toNextToken = std::max<int64_t>(line, 1);
+    const int64_t toNextBlock = line != 0 ? 1 : block != 0 ? block : count;
+    const clients::Buffer scales =
+        runtime().allocate(((count - 1) * toNextToken + toNextBlock + 1) * sizeof(float));
+    const auto put = [&](int64_t token, std::array<float, 2> values) {
+      for (const int64_t nth : {0, 1}) {
+        queue.upload(scales.get() + (token * toNextToken + nth * toNextBlock) * sizeof(float),
+                     std::as_bytes(std::span(values).subspan(nth, 1)));
+      }
+    };
+    put(0, {NAN, NAN});
+    put(1, {1, 2});
+    put(count - 1, {4, 16});
+    const OnDevice<int32_t> indices(queue, {count - 1, count, -1, 1, 1, count - 1});
+    gather(indices, count);
+    scaleTokens(GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F, scales.get());
+    setStrides(line, block);
+    expectOfEveryOffer({2, 4, 6}, {128 * 20, 0, 0, 2 * 128 * 3, 3 * 128 * 3, 3 * 128 * 20});
+  }
+}
+
+TEST_F(GatheredBlockScales, AreNotReadOfAnInputWithNoTokens) {
+  const OnDevice<int32_t> indices(queue, {0, 1, -1, 0, 2, 0});
+  gather(indices, 0);
+  scaleTokens(GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F, scalesOfExperts.data() + 2);
+  expectOfEveryOffer({2, 4, 6}, Columns(6, 0));
+}
+
+TEST_F(GatheredBlockScales, ThatBreakARuleAreRefused) {
+  const OnDevice<int32_t> indices(queue, std::vector<int32_t>(6));
+  const OnDevice<float> both(queue, std::vector<float>(65, 1));
+  gather(indices, 9);
+  scaleTokens(GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F, both.data());
+  setStrides(0, 8);
+  EXPECT_TRUE(failed(run(), kInvalid, {"B_SCALE_BLOCK_STRIDE is 8", "9 scales along the lines"}));
+  setStrides(0, 0);
+  d = both.data() + 17;
+  EXPECT_TRUE(failed(run(), kInvalid, {"overlap the scale of B"}));
+
+  setGroups(GEMMLT_GROUPED_DESC_TOKEN_OFFSETS, nullptr);
+  setGroups(GEMMLT_GROUPED_DESC_TOKEN_COUNTS, ends.data());
+  scaleTokens(GEMMLT_MATMUL_MATRIX_SCALE_BLK128x128_32F, both.data());
+  EXPECT_TRUE(failed(run(), kUnsupported, {"TOKEN_INDICES", "BLK128x128_32F", "in B"}));
+  for (const auto& layout : {s.a, s.b}) set(layout, GEMMLT_MATRIX_LAYOUT_TYPE, GEMMLT_R_8F_E4M3);
+  for (const auto mode : {GEMMLT_MATMUL_DESC_A_SCALE_MODE, GEMMLT_MATMUL_DESC_B_SCALE_MODE})
+    set(s, mode, GEMMLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0);
+  EXPECT_TRUE(failed(run(), kUnsupported, {"TOKEN_INDICES", "MX scales in B"}));
 }
 
 TEST_F(StackedApi, WholeTensorsMayNotOverlap) {
@@ -193,8 +337,6 @@ TEST_F(StackedApi, BadDescriptorsAreRefused) {
   setGroups(GEMMLT_GROUPED_DESC_TOKEN_INDICES, ends.data());
   refuses(GEMMLT_GROUPED_DESC_TOKEN_OFFSETS, static_cast<int32_t*>(nullptr), ends.data(), kInvalid,
           "TOKEN_INDICES is set, but needs");
-  set(s, GEMMLT_MATMUL_DESC_B_SCALE_MODE, GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F);
-  EXPECT_TRUE(failed(run(), kUnsupported, {"TOKEN_INDICES", "scales other than SCALAR_32F"}));
   set(s, GEMMLT_MATMUL_DESC_TRANSB, GEMMLT_OP_T);
   EXPECT_TRUE(failed(run(), kUnsupported, {"TOKEN_INDICES", "contiguous"}));
   EXPECT_EQ(columns(), untouched);

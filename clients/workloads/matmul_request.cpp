@@ -331,10 +331,11 @@ class MatmulReader {
     const int64_t used = matmul_.tokens();
     if (used > kMaxInt32) fail(kInvalid, "--stacked groups must have fewer than 2^31 tokens");
     matmul_.spareTokens = tokens.value_or(used) - used;
-    // No tensor's line is longer than a leading dimension or than the tokens.
+    // No tensor's line is longer than a leading dimension, a stride of scales or the tokens.
     const GroupShape& first = shapes.front();
     const auto longest =
-        static_cast<double>(std::max({first.lda, first.ldb, first.ldc, first.ldd, matmul_.tokens()}));
+        static_cast<double>(std::max({first.lda, first.ldb, first.ldc, first.ldd, matmul_.tokens(),
+                                      int64_t{p_.scaleStridesA.line}, int64_t{p_.scaleStridesB.line}}));
     const auto lines = static_cast<double>(std::max({first.k, matmul_.tokens(), matmul_.picks.source}));
     if (longest * lines * static_cast<double>(shapes.size()) > 0x1p58)
       fail(kInvalid, "a stacked tensor would span more than 2^58 elements");

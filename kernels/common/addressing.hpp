@@ -44,6 +44,17 @@ struct Gather {
     const int32_t index = indices[column];
     return static_cast<uint32_t>(index) < columns ? index : -1;
   }
+
+  // A vector of scales is in B's order, and has none for a column of zeros. The indices are loaded first, or
+  // each scale would wait for the one before.
+  template <int kCount, class ColumnOf>
+  GEMMLT_DEVICE void loadScales(const std::byte* vector, const ColumnOf& columnOf,
+                                float (&scales)[kCount]) const {
+    int32_t sources[kCount];
+    each<kCount>([&](int i) { sources[i] = sourceOf(columnOf(i)); });
+    each<kCount>(
+        [&](int i) { scales[i] = sources[i] >= 0 ? reinterpret_cast<const float*>(vector)[sources[i]] : 1; });
+  }
 };
 
 }  // namespace gemmlt

@@ -26,8 +26,8 @@ inline constexpr Features kAllFeatures{
 
 // Acc is float, double or int32_t. Scales, aux, amax and the activations but ReLU are for float alone.
 // With fewer features, the code for the others is left out, which makes a loop around it several times
-// faster.
-template <class Acc, Features kFeatures = kAllFeatures>
+// faster. Only with kGathers may a vector of B's scales be that of gathered tokens.
+template <class Acc, Features kFeatures = kAllFeatures, bool kGathers = false>
 class Epilogue {
  public:
   GEMMLT_DEVICE Epilogue(const GemmArguments& gemm, uint32_t batch)
@@ -99,6 +99,11 @@ class Epilogue {
     loadAs<Acc>(factor.data, stripe.in(factor.rowStep, factor.columnStep, perBatch ? batch_ : 0), values);
   }
 
+  GEMMLT_DEVICE bool gathersScales() const {
+    return kGathers && kFeatures.has(Feature::vectorScales) && extras_.gatheredIndices != nullptr &&
+           extras_.scaleB.columnStep != 0;
+  }
+
   // ((alpha * scaleA) * scaleB) * product + (beta * scaleC) * C + bias
   // A gate has its alpha on the host, and no C.
   template <bool kGated, int kCount>
@@ -113,13 +118,16 @@ class Epilogue {
                    : gemm_.beta.as<Acc>();
     const bool readsC = !kGated && gemm_.c.data != nullptr && beta != 0;
     if constexpr (kFloats && kScales) {
-      const auto scaleBy = [&](const Factor& scale) {
+      const auto scaleBy = [&](const Factor& scale, bool gathered) {
         if (scale.data == nullptr) return;
-        load(scale, stripe, other);
+        const auto columnOf = [&](int i) {
+          return stripe.column + lesser(i, stripe.inside - 1) * stripe.columnStep;
+        };
+        gathered ? extras_.gather().loadScales(scale.data, columnOf, other) : load(scale, stripe, other);
         each<kCount>([&](int i) { alpha[i] *= other[i]; });
       };
-      scaleBy(extras_.scaleA);
-      scaleBy(extras_.scaleB);
+      scaleBy(extras_.scaleA, false);
+      scaleBy(extras_.scaleB, gathersScales());
       if (kFull && readsC && extras_.scaleC != nullptr) beta *= *extras_.scaleC;
     }
     if (kAnyAlpha && extras_.alpha.data != nullptr) {

@@ -128,31 +128,6 @@ Strides auxStridesOf(const MatmulDesc& desc, MatrixLayout aux, const Problem& pr
   return strides;
 }
 
-ScaleStrides scaleStridesOf(char name, int64_t line, int64_t block, Scale scale, int64_t lines, int64_t k) {
-  // A tile's scales are reached by 32-bit offsets.
-  constexpr int64_t kLongestLine = 1 << 20;
-  if ((line | block) == 0) return {};
-  const auto refuse = [&](gemmltStatus_t status, std::string_view rule) {
-    fail(status, "{0}_SCALE_LINE_STRIDE is {1} and {0}_SCALE_BLOCK_STRIDE is {2}, but {3}", name, line, block,
-         rule);
-  };
-  if (scalingOf(scale) != Scaling::f32Per128)
-    refuse(kUnsupported, "only VEC128_32F and BLK128x128_32F take strides");
-  if (lesser(line, block) < 0 || lesser(line, block) > 1) refuse(kInvalid, "one of them must be 0 or 1");
-  if (line > kLongestLine || block > INT32_MAX)
-    refuse(kUnsupported, "they are limited to 2^20 and to 2^31 - 1");
-  const ScaleStrides given{static_cast<int32_t>(greater<int64_t>(line, 1)),
-                           static_cast<int32_t>(greater<int64_t>(block, 1))};
-  if (static_cast<double>(given.line) * lines + static_cast<double>(given.block) * k > 0x1p56)
-    refuse(kInvalid, "the scales would span more than 2^56 values");
-  const ScaleMatrix matrix = ScaleMatrix::of(scale, given, lines, k);
-  if (matrix.strides.ld < matrix.rows) {
-    refuse(kInvalid, fmt::format("there are {} scales along {}, which the larger stride must span",
-                                 matrix.rows, matrix.alongK ? "K" : "the lines"));
-  }
-  return given;
-}
-
 void checkBiasGradient(const MatmulDesc& desc, const MatrixLayout& d, const Problem& problem) {
   if (problem.batch != 1 || problem.pointerArrays) {
     fail(kUnsupported, "the batch count is {} with {}, but {} takes one matrix, without a pointer array",
@@ -218,6 +193,31 @@ void checkDistinct(const MatrixLayout& layout, std::string_view name, Strides st
     fail(kInvalid, "the batch stride of {} is {}, which makes its {} x {} matrices with ld {} overlap", name,
          strides.batch, layout.rows, layout.columns, strides.ld);
   }
+}
+
+ScaleStrides scaleStridesOf(char name, int64_t line, int64_t block, Scale scale, int64_t lines, int64_t k) {
+  // A tile's scales are reached by 32-bit offsets.
+  constexpr int64_t kLongestLine = 1 << 20;
+  if ((line | block) == 0) return {};
+  const auto refuse = [&](gemmltStatus_t status, std::string_view rule) {
+    fail(status, "{0}_SCALE_LINE_STRIDE is {1} and {0}_SCALE_BLOCK_STRIDE is {2}, but {3}", name, line, block,
+         rule);
+  };
+  if (scalingOf(scale) != Scaling::f32Per128)
+    refuse(kUnsupported, "only VEC128_32F and BLK128x128_32F take strides");
+  if (lesser(line, block) < 0 || lesser(line, block) > 1) refuse(kInvalid, "one of them must be 0 or 1");
+  if (line > kLongestLine || block > INT32_MAX)
+    refuse(kUnsupported, "they are limited to 2^20 and to 2^31 - 1");
+  const ScaleStrides given{static_cast<int32_t>(greater<int64_t>(line, 1)),
+                           static_cast<int32_t>(greater<int64_t>(block, 1))};
+  if (static_cast<double>(given.line) * lines + static_cast<double>(given.block) * k > 0x1p56)
+    refuse(kInvalid, "the scales would span more than 2^56 values");
+  const ScaleMatrix matrix = ScaleMatrix::of(scale, given, lines, k);
+  if (matrix.strides.ld < matrix.rows) {
+    refuse(kInvalid, fmt::format("there are {} scales along {}, which the larger stride must span",
+                                 matrix.rows, matrix.alongK ? "K" : "the lines"));
+  }
+  return given;
 }
 
 // Every call runs this, and its checks are shorter than the calls to them.

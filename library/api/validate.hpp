@@ -36,6 +36,8 @@ void readMatmulDesc(const MatmulDesc& desc, Problem& problem);
 enum class ZeroLd : uint8_t { refused, sharesColumn };
 // Of the matrix as it lies in memory, where a row-order one is the column-order matrix of its transpose.
 Strides stridesOf(const MatrixLayout& layout, std::string_view name, ZeroLd zeroLd = ZeroLd::refused);
+// From the LINE_STRIDE and BLOCK_STRIDE of the scales of A or B, which has that many lines.
+ScaleStrides scaleStridesOf(char name, int64_t line, int64_t block, Scale scale, int64_t lines, int64_t k);
 // The elements in a run of a COL16_4R* order, which must be 16 bytes of the layout's type; otherwise 0.
 int32_t swizzleRunOf(const MatrixLayout& layout, std::string_view name);
 // Refuses a batch of outputs that share an element.

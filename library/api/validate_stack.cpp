@@ -1,5 +1,6 @@
 #include "library/api/validate_stack.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "library/api/enum_names.hpp"
@@ -49,11 +50,30 @@ uint32_t gatherFrom(MatrixLayout& input, const MatmulDesc& desc, const MatrixLay
                        name);
 }
 
+// The scales are those of the input's tokens, so their strides need not span D's.
+Problem gatheringProblemOf(MatmulDesc desc, const std::array<MatrixLayout, 4>& layouts, uint32_t tokens) {
+  const auto& [a, b, c, d] = layouts;
+  const bool isA = d.order == GEMMLT_ORDER_ROW;
+  const int64_t line = std::exchange(isA ? desc.scaleLineStrideA : desc.scaleLineStrideB, 0);
+  const int64_t block = std::exchange(isA ? desc.scaleBlockStrideA : desc.scaleBlockStrideB, 0);
+  Problem p = problemOf(&desc, &a, &b, &c, &d);
+  p.scaleStridesB = scaleStridesOf(isA ? 'A' : 'B', line, block, p.scaleB, tokens, p.k);
+  p.gathers = true;
+  const int64_t scaleBytes =
+      p.scaleB == Scale::vector128 ? greater(p.scaleStridesB.line, 1) * sizeof(float) : 0;
+  p.gathersFar =
+      tokens * std::max<__int128>(__int128{p.b.ld} * bytesOf(p.types.b), scaleBytes) > Gather::kNearBytes;
+  return p;
+}
+
 void checkTokens(const Problem& p) {
   const auto refuse = [&](bool used, const char* attribute, std::string_view what) {
     if (used) fail(kUnsupported, "{} does not go with {} in {}", attribute, what, p.transposed ? "A" : "B");
   };
   const char* form = attributeOf(p.stacking);
+  refuse(p.gathers && isMx(p.scaleB), "TOKEN_INDICES", "MX scales");
+  refuse(p.gathers && p.scaleB == Scale::block128, "TOKEN_INDICES",
+         "BLK128x128_32F scales for blocks of tokens");
   refuse(p.scaling() == Scaling::mx && p.layout.b == Transpose::yes, form,
          "MX scales for tokens that are not contiguous");
   // A group could start in the middle of a block of tokens.
@@ -61,8 +81,6 @@ void checkTokens(const Problem& p) {
     refuse(p.swizzledB, form, "swizzled tokens");
     refuse(p.scaleB == Scale::block128 || p.scaleB == Scale::mxSwizzled, form, "scales for blocks of tokens");
   }
-  refuse(p.gathers && p.scaleB != Scale::none && p.scaleB != Scale::scalar, "TOKEN_INDICES",
-         "scales other than SCALAR_32F for the tokens");
 }
 
 // From one group's matrix to the next. A layout's batch stride of 0 means that they are packed.
@@ -105,14 +123,14 @@ Stack::Stack(const GroupedDesc& groups, const MatmulDesc& desc, std::array<Matri
   const bool rowOrder = d.order == GEMMLT_ORDER_ROW;
   if (groups.tokenIndices != nullptr) gather_ = {groups.tokenIndices, gatherFrom(rowOrder ? a : b, desc, d)};
 
-  Problem& p = problem_ = problemOf(&desc, &a, &b, &c, &d);
+  Problem& p = problem_ = gather_.indices != nullptr ? gatheringProblemOf(desc, layouts, gather_.columns)
+                                                     : problemOf(&desc, &a, &b, &c, &d);
   p.stacking = form;
-  p.gathers = gather_.indices != nullptr;
-  p.gathersFar = __int128{gather_.columns} * p.b.ld * bytesOf(p.types.b) > Gather::kNearBytes;
-  const auto tokens = static_cast<int32_t>(checkedTokens(p.n, "D"));
+  const uint32_t tokens = checkedTokens(p.n, "D");
   checkTokens(p);
   // These lie as for all the tokens, however few a group has.
-  if (p.scaleB == Scale::vector128 && !p.scaleStridesB) p.scaleStridesB = {1, greater(tokens, 1)};
+  if (p.scaleB == Scale::vector128 && !p.scaleStridesB)
+    p.scaleStridesB = {1, greater(static_cast<int32_t>(p.gathers ? gather_.columns : tokens), 1)};
 
   const int32_t count = greater(groups.count, 1);
   batch_ = p;
@@ -152,7 +170,7 @@ GroupStack Stack::steps() const {
           .d = bytesIn(slots ? p.d.batch : p.d.ld, p.types.output),
           .bias = bytesIn(p.transposed ? tokens : p.m, p.biasType),
           .scaleA = ScaleBytes::of(p.scaleA, p.scaleStridesA, p.m, p.k).stride,
-          .scaleB = p.scaleB == Scale::scalar ? 0 : scalesOfTokens};
+          .scaleB = p.gathers || p.scaleB == Scale::scalar ? 0 : scalesOfTokens};
 }
 
 GroupStack Stack::stepsOver(const Operands& whole) const {
@@ -171,11 +189,22 @@ Operands Stack::checkedOperands(const MatmulDesc& desc, const MatmulPointers& po
   if (p.gathers) input(gather_.indices, "TOKEN_INDICES", DataType::i32);
 
   Operands batched = whole;
-  if (p.gathers) batched.b = nullptr;
+  Operands gathered;
+  if (p.gathers) {
+    std::swap(gathered.b, batched.b);
+    std::swap(gathered.extras.scaleB, batched.extras.scaleB);
+    std::swap(gathered.blockScalesB, batched.blockScalesB);
+  }
   MatmulRegions regions(p, batched);
   regions.addWritten(Region::ofVector("the status", status, DataType::i32));
   regions.addWritten(Region::ofWorkspace(whole.workspace));
   refuseOverlaps(regions.written(), regions.read());
+  if (p.gathers) {
+    Problem ofInput = problem_;
+    ofInput.n = gather_.columns;
+    const MatmulRegions ofTokens(ofInput, gathered);
+    refuseOverlaps(regions.written(), ofTokens.read());
+  }
 
   // Unlike a batch, each group has vectors of its own.
   const GroupStack each = steps();
@@ -187,8 +216,6 @@ Operands Stack::checkedOperands(const MatmulDesc& desc, const MatmulPointers& po
           Region::ofVector(attributeOf(p.stacking), ends_, DataType::i32, p.batch),
           Region::ofVector("TOKEN_INDICES", gather_.indices, DataType::i32,
                            p.stacking == Stacking::counts ? p.batch * p.n : p.n),
-          Region::ofMatrices(p.transposed ? "A" : "B", p.gathers ? whole.b : nullptr, p.types.b, p.k,
-                             gather_.columns, 1, p.b),
           Region::of("the bias", whole.bias, each.bias * (each.biasOfTokens ? places : p.batch)),
           Region::of(p.transposed ? "the scale of B" : "the scale of A", extras.scaleA.data,
                      each.scaleA * p.batch),

@@ -87,7 +87,8 @@ Breach checkOperand(const Problem& problem, Operand operand, uint32_t alignment,
   if (limits.unswizzled && stored.swizzled) return {"it takes no pre-swizzled operand"};
   if (problem.gathers && limits.alignment > 1) {
     if (!limits.gathersNear) return {"it gathers no tokens"};
-    if (problem.gathersFar) return {"it gathers tokens from at most {} bytes", Gather::kNearBytes};
+    if (problem.gathersFar)
+      return {"it gathers tokens, and their scales, from at most {} bytes", Gather::kNearBytes};
   }
   if (limits.stridedBatch && problem.pointerArrays) return {"it takes no pointer arrays"};
 

@@ -83,6 +83,18 @@ constexpr Feature kFeatures[] = {
     {"Groups", "--grouped_gemm -n 0 -n 9 --bias_vector --activation_type relu --beta 1", "-m 40 -n 9 -k 64"},
     {"StackedGroups", "--grouped_gemm 4 --uneven_n 1 --stacked offsets --gather_from 7 --transA T",
      "--stacked offsets --tokens"},
+    {"GatheredScales",
+     "-r f8_r --d_type bf16_r --transA T --scaleA 2 --scaleB 2 --grouped_gemm 3 --stacked counts "
+     "--gather_from 7 --rotating 1",
+     "--scaleA 2 --scaleB 2"},
+    {"GatheredBlockScales",
+     "-r f8_r --d_type bf16_r --transA T --scaleA 2005 --scaleB 2004 --grouped_gemm 3 --stacked "
+     "offsets --gather_from 7",
+     "--scaleB_line_stride 1 --scaleB_block_stride 7"},
+    {"GatheredBlockScalesInRowOrder",
+     "-r f8_r --d_type bf16_r --row_order_a --row_order_d --scaleA 2004 --scaleB 2005 --grouped_gemm "
+     "2 --stacked counts --gather_from 300",
+     "--scaleA_line_stride 1 --scaleA_block_stride 300"},
     {"GroupsInSlots", "--grouped_gemm 3 --stacked counts --tokens 40 --scaleD_per_group --alpha_per_batch",
      "--stacked counts --tokens 40"},
     {"WideC", "-r f8_r --c_type bf16_r --d_type f8_r --beta 1", "--c_type bf16_r --d_type f8_"},

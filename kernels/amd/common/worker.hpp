@@ -21,7 +21,7 @@ struct Span {
 
 template <class Block, DataType kTypeOfA, int kTileK, bool kSplitsK,
           Features kFeatures = fastFeaturesOf(kTypeOfA), bool kFloatEpilogue = false,
-          Gating kGating = Gating::none>
+          Gating kGating = Gating::none, bool kGathersScales = false>
 struct Worker {
   using Layout = typename Block::Layout;
   using Written = std::conditional_t<kFloatEpilogue, typename Layout::OfFloats, Layout>;
@@ -33,7 +33,7 @@ struct Worker {
   GEMMLT_DEVICE static void run() {
     // No named cast changes the address space.
     const auto* launch = (const GemmArguments*)__builtin_amdgcn_kernarg_segment_ptr();
-    grid::TileLoop<Worker, Written, kGating>::run(
+    grid::TileLoop<Worker, Written, kGating, kGathersScales>::run(
         *launch, afresh(launch)->schedule.workerOf(__builtin_amdgcn_workgroup_id_x()), {});
   }
 

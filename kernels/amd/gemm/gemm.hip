@@ -19,7 +19,7 @@ extern "C" __attribute__((global, amdgpu_flat_work_group_size(kShape.threads(), 
                           amdgpu_waves_per_eu(2))) void
 GEMMLT_KERNEL_NAME(GemmArguments) {
   Worker<Multiplying, kShape.input, kShape.tileK, kShape.streamK, kShape.fastFeatures(), kShape.floatEpilogue,
-         kShape.gating()>::run();
+         kShape.gating(), kShape.gathersScalesOfSums()>::run();
 }
 
 }  // namespace gemmlt::amd

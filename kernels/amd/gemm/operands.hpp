@@ -76,9 +76,21 @@ class StridedOperands {
     }
   }
 
+  GEMMLT_DEVICE static auto gatheringReaderOf(const Window& window, const GatheredRows& gathered,
+                                              uint32_t thread) {
+    using Staged = Panel<Element, kShape.tileN, kShape.tileK, !kShape.transposeB, kShape.products>;
+    if constexpr (kShape.general) {
+      return ElementReader<Staged, kThreads, false, true>(window, thread, gathered.gather);
+    } else if constexpr (kShape.directToLds) {
+      return DirectReader<DirectPanel<Element, kShape.tileN, kShape.tileK, true>, kThreads>(window, thread,
+                                                                                            gathered);
+    } else {
+      return CopyingReader<Staged, kThreads>(window, thread, gathered);
+    }
+  }
+
   GEMMLT_DEVICE static auto gatheringReaderOf(const GemmArguments& arguments, Operand b, int64_t row,
                                               uint32_t batch, int64_t k, uint32_t thread) {
-    using Staged = Panel<Element, kShape.tileN, kShape.tileK, !kShape.transposeB, kShape.products>;
     if (!kShape.anyLayout) b.alongK = !kShape.transposeB;
     Window window = windowOf(arguments, b, row, kShape.tileN, batch, k);
     GatheredRows gathered{arguments.extras.gather(), window.rows};
@@ -87,13 +99,12 @@ class StridedOperands {
       window.data -= row * window.ldBytes;
       if (!kShape.general) window.rows = greater(gathered.gather.columns, 1U);
     }
-    if constexpr (kShape.general) {
-      return ElementReader<Staged, kThreads, false, true>(window, thread, gathered.gather);
-    } else if constexpr (kShape.directToLds) {
-      return DirectReader<DirectPanel<Element, kShape.tileN, kShape.tileK, true>, kThreads>(window, thread,
-                                                                                            gathered);
+    auto reader = gatheringReaderOf(window, gathered, thread);
+    if constexpr (kShape.products == Products::scaled) {
+      return ScaleReader<decltype(reader), kThreads, kShape.general>(reader, b.scales, row, window, k, batch,
+                                                                     thread, gathered);
     } else {
-      return CopyingReader<Staged, kThreads>(window, thread, gathered);
+      return reader;
     }
   }
 

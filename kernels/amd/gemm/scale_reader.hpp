@@ -2,12 +2,15 @@
 // each row.
 #pragma once
 
+#include <type_traits>
+
 #include "kernels/amd/gemm/window.hpp"
 
 namespace gemmlt::amd {
 
 // Adds that to another reader. Every thread moves a scale, needed or not, so that the K loop has no branch.
-template <class Reader, int kThreads>
+// With kFar, the rows' scales may lie further apart than a buffer reaches, as those of gathered tokens can.
+template <class Reader, int kThreads, bool kFar = false>
 class ScaleReader {
  public:
   struct Panel : Reader::Panel {
@@ -18,9 +21,10 @@ class ScaleReader {
   static constexpr int kWrites = Reader::kWrites + 1;
   static_assert(Panel::kDepth == kScaledDepth && Panel::kRows <= kThreads);
 
-  // For the window's rows, which start at firstRow.
+  // For the window's rows, which start at firstRow, or else for the gathered ones.
   GEMMLT_DEVICE ScaleReader(const Reader& reader, const BlockScales& scales, int64_t firstRow,
-                            const Window& window, int64_t k, uint32_t batch, uint32_t thread)
+                            const Window& window, int64_t k, uint32_t batch, uint32_t thread,
+                            const GatheredRows& gathered = {})
       : reader_(reader),
         stepBytes_(scales.blockStride * sizeof(float)),
         thread_(thread),
@@ -29,9 +33,12 @@ class ScaleReader {
     const auto indexAt = [&](int64_t row) {
       return scales.indexOf(window.gated ? window.gate.rowAt(row) : row, k / kScaledDepth, batch);
     };
-    const int64_t first = indexAt(firstRow);
+    const bool gathers = gathered.gather.indices != nullptr;
+    const int64_t first = indexAt(gathers ? 0 : firstRow);
     data_ = scales.data + first * sizeof(float);
-    offset_ = (indexAt(firstRow + lesser(thread, window.rows - 1)) - first) * sizeof(float);
+    const int64_t row = gathers ? gathered.gather.sourceOf(lesser(thread, gathered.count - 1))
+                                : firstRow + lesser(thread, window.rows - 1);
+    offset_ = gathers && row < 0 ? kNoScale : static_cast<Offset>((indexAt(row) - first) * sizeof(float));
   }
 
   GEMMLT_DEVICE void fetchLast(uint32_t step, uint32_t depth) {
@@ -47,6 +54,7 @@ class ScaleReader {
 
   template <int kFirst = 0, int kEnd = kLoads>
   GEMMLT_DEVICE void fillNext(std::byte* panel, bool wanted) {
+    static_assert(!kFar);
     if constexpr (kFirst < Reader::kLoads)
       reader_.template fillNext<kFirst, lesser(kEnd, Reader::kLoads)>(panel, wanted);
     if constexpr (kEnd < kLoads) return;
@@ -63,8 +71,16 @@ class ScaleReader {
   }
 
  private:
+  using Offset = std::conditional_t<kFar, uint64_t, uint32_t>;
+  static constexpr Offset kNoScale = kFar ? ~Offset{0} : kOutsideBuffer;  // A token of zeros gets 0.
+
   GEMMLT_DEVICE void fetch(const std::byte* base, bool wanted) {
-    held_ = __builtin_amdgcn_raw_buffer_load_b32(bufferOf(base, wanted ? kOutsideBuffer : 0), offset_, 0, 0);
+    if constexpr (kFar) {
+      held_ = wanted && offset_ != kNoScale ? *reinterpret_cast<const uint32_t*>(base + offset_) : 0;
+    } else {
+      held_ =
+          __builtin_amdgcn_raw_buffer_load_b32(bufferOf(base, wanted ? kOutsideBuffer : 0), offset_, 0, 0);
+    }
   }
 
   Reader reader_;
@@ -72,7 +88,7 @@ class ScaleReader {
   int64_t stepBytes_;
   uint32_t thread_;
   uint32_t firstThread_;  // Of this wave.
-  uint32_t offset_;
+  Offset offset_;
   uint32_t held_;
 };
 

@@ -37,12 +37,13 @@ struct Shape {
   constexpr int weightRun() const {
     return lesser(tileM * tileK / threads(), 8 * kChunkBytes / bitsOf(weights));
   }
-  // Only groups gather, and never under block scales. Engines ask for TN, and NN has no register to spare.
+  // Only groups gather. Engines ask for TN, and NN has no register to spare.
   constexpr bool mayGather() const {
-    return !convolution && products != Products::widened && products != Products::scaled &&
-           (general || (transposeA && !transposeB)) &&
+    return !convolution && products != Products::widened && (general || (transposeA && !transposeB)) &&
            (bytesOf(input) == 2 || isNarrowFloat(input) || floatEpilogue);
   }
+  // Under block scales, B has none for the epilogue to apply.
+  constexpr bool gathersScalesOfSums() const { return mayGather() && products != Products::scaled; }
   constexpr Features fastFeatures() const {
     return fastFeaturesOf(input).add(Feature::vectorScales, widensWeights() || floatEpilogue);
   }

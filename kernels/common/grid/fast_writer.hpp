@@ -11,9 +11,9 @@ template <class Layout>
 inline constexpr bool kUnrollsRuns = Layout::kRegisterRun != 0 && !Layout::kOneColumn;
 
 // A rolled loop has a copy of the arguments, so that it finds them in registers.
-template <class Layout, DataType kInput, Features kFeatures,
+template <class Layout, DataType kInput, Features kFeatures, bool kGathers,
           class Runs = RunEpilogue<
-              Layout, kInput, kFeatures,
+              Layout, kInput, kFeatures, kGathers,
               std::conditional_t<kUnrollsRuns<Layout>, const GemmArguments&, const GemmArguments>>>
 class FastWriter : Runs {
   using Acc = typename Layout::Acc;
@@ -89,10 +89,11 @@ class FastWriter : Runs {
     const int myColumn = Layout::columnOfLane(wave_.lane);
     const int columns = part.columns - myColumn;
     Acc columnScales[Layout::kBlocksN];
-    each<Layout::kBlocksN>([&](int j) {
-      columnScales[j] = this->scaleOfColumn(part.firstColumn +
-                                            lesser(myColumn + j * Layout::kBlockColumns, part.columns - 1));
-    });
+    this->scalesOfColumns(
+        [&](int j) {
+          return part.firstColumn + lesser(myColumn + j * Layout::kBlockColumns, part.columns - 1);
+        },
+        columnScales);
     auto* ofRows = reinterpret_cast<OfRows*>(staging_);
     Wave::sync();
     for (int top = wave_.lane * kRun; top < part.rows; top += Wave::kThreads * kRun) {
@@ -155,7 +156,9 @@ class FastWriter : Runs {
       if (inside > 0 && left + myColumn < part.columns) {
         Values run[]{
             *reinterpret_cast<const Values*>(subtiles.at(myRow, left % Staged::kColumns + myColumn))};
-        const Values inColumn = this->scaled(alphas, this->scaleOfColumn(part.firstColumn + left + myColumn));
+        Acc scale[1];
+        this->scalesOfColumns([&](int) { return part.firstColumn + left + myColumn; }, scale);
+        const Values inColumn = this->scaled(alphas, scale[0]);
         // The indices are opaque, or the loop would keep an address for every element.
         this->finish(run, [&](int) { return inColumn; }, bias, Wave::opaque(indexOfC), Wave::opaque(indexOfD),
                      {inside, Runs::kAllColumns, gemm_.outputAlignment == kChunkBytes && inside == kRun});

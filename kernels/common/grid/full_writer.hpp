@@ -6,7 +6,7 @@
 
 namespace gemmlt::grid {
 
-template <class Layout, DataType kInput>
+template <class Layout, DataType kInput, bool kGathers>
 class FullWriter {
   using Acc = typename Layout::Acc;
   using Wave = typename Layout::Wave;
@@ -44,7 +44,7 @@ class FullWriter {
         Acc values[kStripe];
         GEMMLT_UNROLL
         for (int i = 0; i < kStripe; ++i) values[i] = *subtiles_.at(myRow_, column % Staged::kColumns + i);
-        Epilogue<Acc> epilogue(arguments(), tile.batch);
+        Epilogue<Acc, kAllFeatures, kGathers> epilogue(arguments(), tile.batch);
         epilogue.apply(stripe, values);
         amax = greater(amax, epilogue.amaxBits());
         epilogue.store(stripe, values);

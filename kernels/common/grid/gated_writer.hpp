@@ -7,7 +7,7 @@
 
 namespace gemmlt::grid {
 
-template <class Layout>
+template <class Layout, bool kGathers>
 class GatedWriter {
   using Wave = typename Layout::Wave;
   using Staged = Subtiles<Layout, Wave::kThreads>;
@@ -39,7 +39,7 @@ class GatedWriter {
           gates[i] = pair[0];
           ups[i] = pair[1];
         });
-        Epilogue<float> epilogue(*Wave::afresh(&gemm), tile.batch);
+        Epilogue<float, kAllFeatures, kGathers> epilogue(*Wave::afresh(&gemm), tile.batch);
         epilogue.apply(stripe, gates, ups);
         amax = greater(amax, epilogue.amaxBits());
         epilogue.store(stripe, gates);

@@ -9,7 +9,7 @@
 namespace gemmlt::grid {
 
 // Of kInput it matters only which outputs it can have. Arguments is GemmArguments or a reference to it.
-template <class Layout, DataType kInput, Features kFeatures, class Arguments>
+template <class Layout, DataType kInput, Features kFeatures, bool kGathers, class Arguments>
 class RunEpilogue {
   using Acc = typename Layout::Acc;
   using Wave = typename Layout::Wave;
@@ -50,7 +50,7 @@ class RunEpilogue {
     return bias;
   }
 
-  // (alpha * scaleA) * scaleB, as Epilogue rounds it. A vector of B's is left for scaleOfColumn.
+  // (alpha * scaleA) * scaleB, as Epilogue rounds it. A vector of B's is left for scalesOfColumns.
   GEMMLT_DEVICE Values alphasOf(int64_t row, int inside) const {
     Values alphas;
     each<kRun>([&](int i) { alphas.at[i] = gemm_.alpha.template as<Acc>(); });
@@ -70,10 +70,16 @@ class RunEpilogue {
     return alphas;
   }
 
-  GEMMLT_DEVICE Acc scaleOfColumn(int64_t column) const {
+  template <int kCount>
+  GEMMLT_DEVICE void scalesOfColumns(const auto& columnOf, Acc (&scales)[kCount]) const {
     const Factor& scale = gemm_.extras.scaleB;
     const bool varies = kVectorScales && scale.data != nullptr && scale.columnStep != 0;
-    return varies ? reinterpret_cast<const Acc*>(scale.data)[column] : 1;
+    if constexpr (kGathers && kVectorScales) {
+      if (varies && gemm_.extras.gatheredIndices != nullptr)
+        return gemm_.extras.gather().loadScales(scale.data, columnOf, scales);
+    }
+    each<kCount>(
+        [&](int i) { scales[i] = varies ? reinterpret_cast<const Acc*>(scale.data)[columnOf(i)] : 1; });
   }
 
   GEMMLT_DEVICE static Values scaled(Values alphas, Acc scale) {

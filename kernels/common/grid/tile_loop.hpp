@@ -11,7 +11,8 @@
 //   staging(wave)              kStagingBytes of shared memory, for that wave's writers
 //
 // If Written is another layout, of floats, integer sums are converted to it once they are whole. Under a
-// gate, the block layer takes the rows of A in the order of Gate::rowAt.
+// gate, the block layer takes the rows of A in the order of Gate::rowAt. With kGathers, a vector of B's
+// scales may be that of gathered tokens. Out scales go with block scales, which the block layer applies.
 #pragma once
 
 #include "kernels/common/grid/fast_writer.hpp"
@@ -21,13 +22,14 @@
 
 namespace gemmlt::grid {
 
-template <class Block, class Written = typename Block::Layout, Gating kGating = Gating::none>
+template <class Block, class Written = typename Block::Layout, Gating kGating = Gating::none,
+          bool kGathers = false>
 class TileLoop {
   using Layout = typename Block::Layout;
   using Wave = typename Layout::Wave;
   using Accumulators = typename Layout::Accumulators;
-  using Fast = FastWriter<Written, Block::kInput, Block::kFastFeatures>;
-  using Full = FullWriter<Written, Block::kInput>;
+  using Fast = FastWriter<Written, Block::kInput, Block::kFastFeatures, kGathers>;
+  using Full = FullWriter<Written, Block::kInput, kGathers>;
 
  public:
   static constexpr int kStagingBytes = greater(Fast::kStagingBytes, Full::kStagingBytes);
@@ -80,7 +82,7 @@ class TileLoop {
     if constexpr (kGating == Gating::outScales) {
       QuantisingWriter<Written, kStagingBytes>::write(gemm, tile, staging, wave, acc);
     } else if constexpr (kGating == Gating::plain) {
-      GatedWriter<Written>::write(gemm, tile, staging, wave, acc);
+      GatedWriter<Written, kGathers>::write(gemm, tile, staging, wave, acc);
     } else if (Fast::serves(gemm, tile, wave.wave)) {
       Fast(gemm, staging, wave).write(tile, acc);
     } else {

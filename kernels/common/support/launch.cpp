@@ -152,13 +152,15 @@ support::GroupRules rulesOf(const Problem& problem, const GroupArrays& arrays, c
   auto& [a, b, c, bias, scaleA, scaleB] = rules.inputs;
   const Extras& extras = launch.extras;
   a = storageOf(launch.typeA, {m}, launch.transposeA, launch.swizzledA);
-  b = storageOf(launch.typeB, {extras.gatheredIndices != nullptr ? gathered : n}, !launch.transposeB,
-                launch.swizzledB);
+  const GroupSide::Size tokens = extras.gatheredIndices != nullptr ? gathered : n;
+  b = storageOf(launch.typeB, {tokens}, !launch.transposeB, launch.swizzledB);
   if (given(arrays.c, arrays.shared.c)) c = {{m}, {n}, GroupStorage::kOwnLd, bitsIn(extras.typeOfC)};
   if (given(arrays.bias, arrays.shared.bias))
     bias = {.rows = {extras.biasPerColumn ? n : m}, .bits = bitsIn(launch.biasType)};
   scaleA = storageOf(rules.scalesA, launch.blockScalesA, m, launch.transposeA);
-  scaleB = storageOf(rules.scalesB, launch.blockScalesB, n, !launch.transposeB);
+  scaleB = storageOf(rules.scalesB, launch.blockScalesB, tokens, !launch.transposeB);
+  // Runs of no bytes would still count as an overlap.
+  if (tokens == gathered && extras.gatheredColumns == 0 && problem.scaleB != Scale::scalar) scaleB = {};
   return rules;
 }
 

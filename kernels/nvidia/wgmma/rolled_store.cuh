@@ -128,7 +128,7 @@ class RolledStore {
   Shared staging_;
   Consumer consumer_;
   Assignment tile_;
-  Epilogue<Value, kFeatures> epilogue_;
+  Epilogue<Value, kFeatures, kShape.grouped && !kShape.blockScaled()> epilogue_;
   float rowSum_ = 0;
 };
 

@@ -17,6 +17,9 @@ constexpr int kScaledDepths = 128;  // That share an f32 scale.
 constexpr int kLongStripe = 16;
 constexpr int kShortStripe = 4;  // The epilogue works on a whole stripe, however few rows there are.
 
+template <class Sum>
+using HostEpilogue = Epilogue<Sum, kAllFeatures, true>;
+
 size_t blockOf(int64_t size, int block) { return std::min<int64_t>(size, block); }
 
 void storeGradient(const Problem& problem, const Operands& operands, const std::vector<double>& sums) {
@@ -45,7 +48,7 @@ void finishBlock(const GemmArguments& gemm, Range rows, Range columns, int64_t b
                  std::vector<double>& rowSums) {
   // Integer sums are exact in f64. Going through 64 bits makes them wrap as a GPU's do.
   using Exact = std::conditional_t<std::is_integral_v<Sum>, int64_t, Sum>;
-  Epilogue<Sum> epilogue(gemm, batch);
+  HostEpilogue<Sum> epilogue(gemm, batch);
   for (int64_t column = columns.first; column < columns.end(); ++column) {
     forEachBlock(rows.count, kStripe, [&](Range part) {
       const Stripe stripe{rows.first + part.first, column, 1, 0, part.count};
@@ -75,7 +78,7 @@ void finishGated(const GemmArguments& gemm, Range rows, Range columns, int64_t b
                  const Real* ups) {
   const uint32_t step = gemm.gate().step;
   size_t next = 0;
-  Epilogue<float> epilogue(gemm, batch);
+  HostEpilogue<float> epilogue(gemm, batch);
   for (int64_t column = columns.first; column < columns.end(); ++column) {
     forEachBlock(rows.count, OutScales::kRows, [&](Range part) {
       const Stripe stripe{rows.first + part.first, column, 1, 0, part.count};
@@ -102,8 +105,10 @@ void addScaled(const GemmArguments& gemm, Range rows, Range columns, int64_t dep
   };
   std::vector<float> ofRows(rows.count);
   for (int i = 0; i < rows.count; ++i) ofRows[i] = scaleOf(gemm.blockScalesA, rows.first + i);
+  const Gather gather = gemm.extras.gather();
   for (int64_t column = columns.first; column < columns.end(); ++column) {
-    const float ofColumn = scaleOf(gemm.blockScalesB, column);
+    const int64_t source = gather.indices != nullptr ? gather.sourceOf(column) : column;
+    const float ofColumn = source >= 0 ? scaleOf(gemm.blockScalesB, source) : 0;
     for (const float ofRow : ofRows) {
       *products = multiplyAdd(*sums++, Real{ofRow * ofColumn}, depth == 0 ? Real{0} : *products);
       ++products;

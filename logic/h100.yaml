@@ -403,7 +403,7 @@ kernels:
       - {tile: 128x16x256, stages: 7, clusters: [1x1x1, 1x1x2], gated: true}
       - {tile: 64x16x256, consumers: 1, stages: 5, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8]}
       - {tile: 64x16x256, consumers: 3, sliced_k: true, stages: 9, clusters: [1x1x1, 1x1x2], gated: true}
-      - {tile: 64x8x256, consumers: 3, sliced_k: true, stages: 12, clusters: [1x1x1, 1x1x2, 1x1x4]}
+      - {tile: 64x8x256, consumers: 3, sliced_k: true, stages: 12, clusters: [1x1x1, 1x1x2, 1x1x4], gated: true}
   - family: tma
     weights: true
     types: &eight_bits [I8H*, I8B*, F8HHS, F8HSS, F8B*]

@@ -62,6 +62,13 @@ GEMMLT_DEVICE void loadMatrices(Shared chunk, uint32_t (&words)[4]) {
                : "memory");
 }
 
+// The reverse, with each of the four matrices transposed.
+GEMMLT_DEVICE void storeTransposed(Shared chunk, const uint32_t (&words)[4]) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(chunk.address),
+               "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+               : "memory");
+}
+
 GEMMLT_DEVICE float2 loadPair(Shared from) {
   float2 pair;
   asm volatile("ld.shared.v2.f32 {%0, %1}, [%2];"
@@ -89,12 +96,22 @@ GEMMLT_DEVICE void prefetchToL2(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
-// Starts a copy from global memory, if `wanted`. With `zeros` it reads nothing.
-GEMMLT_DEVICE void startWordCopy(Shared to, const void* from, bool wanted, bool zeros = false) {
+// A copy holds its address register for some 200 cycles, so loops of them are unrolled. The compiler would
+// then keep every offset in two registers, and add it with two instructions.
+GEMMLT_DEVICE const std::byte* lineAt(const void* first, uint32_t line, uint32_t pitch) {
+  const std::byte* address;
+  asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(line), "r"(pitch), "l"(first));
+  return address;
+}
+
+// Starts a copy from global memory, if `wanted`. It reads only the word's first `bytes`, and zeros stand for
+// the rest.
+template <int kBytes = 4>
+GEMMLT_DEVICE void startWordCopy(Shared to, const void* from, bool wanted, uint32_t bytes = kBytes) {
   asm volatile(
-      "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global.L2::128B [%0], [%1], 4, %3; }" ::
+      "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global.L2::128B [%0], [%1], %4, %3; }" ::
           "r"(to.address),
-      "l"(from), "r"(wanted ? 1 : 0), "r"(zeros ? 0 : 4)
+      "l"(from), "r"(wanted ? 1 : 0), "r"(bytes), "n"(kBytes)
       : "memory");
 }
 

@@ -65,23 +65,28 @@ class Widen {
 
   // Nibbles i and i + 4 of the word. One multiplication puts a copy at the exponent and another at the sign;
   // in f16 they would overlap.
+  template <bool kSmallScale>
   GEMMLT_DEVICE static uint32_t fp4Apart(uint32_t word, int i, uint32_t factors) {
     const int place = i % 2 * 4;
     const uint32_t bytes = word >> i / 2 * 8;
     const uint32_t small = kBf16 ? (bytes & 0x000F000F << place) * (0x1040 >> place) & 0x81C081C0
                                  : maskAndFlip(bytes << (kFp4Shift - place), 0x70007 << kFp4Shift,
                                                bytes << (12 - place) & 0x80008000);
-    return multiply(multiply(small, both<0>(factors)), both<1>(factors));
+    const uint32_t pair = multiply(small, both<0>(factors));
+    return kSmallScale ? pair : multiply(pair, both<1>(factors));
   }
 
-  // Two factors that undo that power and apply the scale. Only the second rounds, unless the weight comes to
-  // 0 or infinity anyway.
+  // Two factors that undo that power and apply the scale. The second is 1 for a small scale, which is one
+  // under
+  // 4. Only one of them rounds.
   GEMMLT_DEVICE static uint32_t factorsOfFp4(float scale) {
-    if constexpr (kBf16) return pack(0x1p126F, scale);
+    constexpr float kPower = kBf16 ? 0x1p126F : 0x1p14F;
+    if (scale < 4 || isnan(scale)) return pack(kPower * scale, 1);
+    if constexpr (kBf16) return pack(kPower, scale);
     constexpr float kLargest = 65504;
     if (scale > 0x1p16F) return pack(kLargest, kLargest);
     if (scale == 0x1p16F) return pack(0x1p15F, 0x1p15F);
-    return scale < 0x1p-14F ? pack(scale * 0x1p28F, 0x1p-14F) : pack(0x1p14F, scale);
+    return pack(kPower, scale);
   }
 
   // These two take the codes in the low half of a word.

@@ -229,6 +229,7 @@ class MainLoop {
       waitForMultiplies<0>();
       release_(stage);
     }
+    reader.finish(acc);
     if constexpr (kShape.slicedK) ring_ = end;
     passTurn();
   }

@@ -6,14 +6,6 @@
 
 namespace gemmlt::nvidia::wgmma {
 
-// A copy holds its address register for some 200 cycles, so the loops here are unrolled. The compiler would
-// then keep every offset in two registers, for which a producer has no room.
-GEMMLT_DEVICE const std::byte* lineAt(const void* first, uint32_t line, uint32_t pitch) {
-  const std::byte* address;
-  asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(line), "r"(pitch), "l"(first));
-  return address;
-}
-
 // Those of the tile's height or of its width.
 template <bool kOfWidth>
 class BlockScaleCopier {
@@ -40,7 +32,7 @@ class BlockScaleCopier {
     each<kCopies>([&](int i) {
       const bool zeros = kShape.grouped && !kOfA && lines_[i] < 0;
       startWordCopy(to + i * 32 * 4, lineAt(from, zeros ? 0 : lines_[i], lineBytes_), i * 32 + lane < kCount,
-                    zeros);
+                    zeros ? 0 : 4);
     });
   }
 
@@ -98,19 +90,18 @@ class WeightScaleCopier {
     const uint32_t rows = lesser<Index>(kShape.tileM, greater<Index>(gemm.m, tile.row) - tile.row);
     count_ = ceilDiv(rows, kRowsOfLine);
     stepBytes_ = greater(uint32_t{kTileK} >> depthShift_, 1U) << lines_.entryShift;
-    const uint32_t starts = lines_.lowBitsOf(0) | lines_.pitch | stepBytes_ | 4;
-    reach_ = lines_.first == nullptr ? 0 : 4 - (starts & -starts) + stepBytes_;
+    const uint32_t starts = lines_.lowBitsOf(0) | lines_.pitch | stepBytes_ | kWordBytes;
+    reach_ = lines_.first == nullptr ? 0 : roundUp(kWordBytes - (starts & -starts) + stepBytes_, kWordBytes);
   }
 
   // Each line that an instruction touches takes a cycle from the consumers' reads, so lanes go along a line.
   GEMMLT_DEVICE void start(Shared scales, uint32_t step) const {
     if (reach_ == 0) return;
     const uint32_t offset = offsetOf(step);
-    const uint32_t bytes = lesser(stepBytes_, lines_.pitch - offset);
     const Shared slots = scales + (kZeroPoints ? kShape.tileM * kShape.weightScaleBytes() : 0);
-    if (kWords > 1 && !kZeroPoints && reach_ <= 4) return copy<1>(slots, offset, bytes, 0);
+    if (kWords > 1 && !kZeroPoints && reach_ == kWordBytes) return copy<1>(slots, offset, 0);
     GEMMLT_ROLLED
-    for (uint32_t first = 0; first < reach_; first += kWords * 4) copy<kWords>(slots, offset, bytes, first);
+    for (uint32_t first = 0; first < reach_; first += kWords * kWordBytes) copy<kWords>(slots, offset, first);
   }
 
   GEMMLT_DEVICE void prefetch(uint32_t step) const {
@@ -123,9 +114,10 @@ class WeightScaleCopier {
   }
 
  private:
+  static constexpr uint32_t kWordBytes = kZeroPoints ? 4 : kShape.scaleWordBytes();
   static constexpr int kSlotBytes = kZeroPoints ? kShape.zeroPointBytes() : kShape.weightScaleBytes();
   static constexpr int kWords =
-      greater(1, kSlotBytes / 4 - 1);  // Only a line that starts inside a word needs one more.
+      greater(1, kSlotBytes / int{kWordBytes} - 1);  // Only a line that starts inside a word needs one more.
   static constexpr uint32_t kRowsOfLine = kZeroPoints ? 8 : 1;
   static constexpr int kLines = kShape.tileM / kRowsOfLine;
 
@@ -138,34 +130,43 @@ class WeightScaleCopier {
     return kShape.gated && lines_.up != 0 ? Gate{1, lines_.up}.rowAt<kGateRun / kRowsOfLine>(line) : line;
   }
 
-  GEMMLT_DEVICE static uint32_t firstBytesOf(const std::byte* word, uint32_t count) {
-    uint32_t bits = 0;
-    each<4>([&](uint32_t i) { bits |= i < count ? static_cast<uint32_t>(word[i]) << 8 * i : 0; });
-    return bits;
+  GEMMLT_DEVICE static void copyBytes(Shared to, const std::byte* word, uint32_t count) {
+    GEMMLT_ROLLED
+    for (uint32_t first = 0; first < kWordBytes; first += 4) {
+      uint32_t bits = 0;
+      each<4>([&](uint32_t i) {
+        bits |= first + i < count ? static_cast<uint32_t>(word[first + i]) << 8 * i : 0;
+      });
+      storeShared(to + first, bits);
+    }
   }
 
   // A lane's next line is a whole number of words further on, so it needs the same words.
   template <uint32_t kLanes>
-  GEMMLT_DEVICE void copy(Shared slots, uint32_t offset, uint32_t bytes, uint32_t firstByte) const {
+  GEMMLT_DEVICE void copy(Shared slots, uint32_t offset, uint32_t firstByte) const {
     const uint32_t line = threadIdx.x % 32 / kLanes;
-    const uint32_t byte = firstByte + threadIdx.x % kLanes * 4;
-    const uint32_t skew = (lines_.lowBitsOf(line) + offset) % 4;
+    const uint32_t byte = firstByte + threadIdx.x % kLanes * kWordBytes;
+    const uint32_t skew = (lines_.lowBitsOf(line) + offset) % kWordBytes;
     const std::byte* from = lineAt(lines_.first + offset + byte - skew, storedLine(line), lines_.pitch);
-    const int32_t lines = byte < skew + bytes ? static_cast<int32_t>(count_ - line) : 0;
+    const int32_t lines = byte < skew + stepBytes_ ? static_cast<int32_t>(count_ - line) : 0;
     const Shared to = slots + (line * kSlotBytes + byte);
     const auto wordOf = [&](int i) { return lineAt(from, storedLine(i), lines_.pitch); };
-    // The array may end inside a word of its last lines, of which a word holds up to four.
-    if ((lines_.lowBitsOf(0) | lines_.pitch) % 4 != 0 && offset + bytes + 4 > lines_.pitch) [[unlikely]] {
+    // Past a line's end the stage gets zeros, as another scale might make the padding of K infinite. The
+    // array may end inside a word of its last lines, of which a word may hold one for each byte.
+    const bool ragged = (lines_.lowBitsOf(0) | lines_.pitch) % kWordBytes != 0;
+    if (offset + stepBytes_ + (ragged ? kWordBytes : 0) > lines_.pitch) [[unlikely]] {
+      const uint32_t size = lesser(greater(skew + lines_.pitch - offset, byte) - byte, kWordBytes);
       GEMMLT_ROLLED
       for (int i = 0; i < kLines; i += 32 / kLanes) {
-        const bool byBytes = i < lines && i + 3 >= lines;
-        startWordCopy(to + i * kSlotBytes, wordOf(i), i < lines && !byBytes);
-        if (byBytes) storeShared(to + i * kSlotBytes, firstBytesOf(wordOf(i), skew + bytes - byte));
+        const bool byBytes = size < kWordBytes && i < lines && (size == 0 || i + int{kWordBytes} > lines);
+        startWordCopy<kWordBytes>(to + i * kSlotBytes, wordOf(i), i < lines && !byBytes, size);
+        if (byBytes) copyBytes(to + i * kSlotBytes, wordOf(i), size);
       }
       return;
     }
     GEMMLT_UNROLL
-    for (int i = 0; i < kLines; i += 32 / kLanes) startWordCopy(to + i * kSlotBytes, wordOf(i), i < lines);
+    for (int i = 0; i < kLines; i += 32 / kLanes)
+      startWordCopy<kWordBytes>(to + i * kSlotBytes, wordOf(i), i < lines);
   }
 
   WeightScaleLines lines_;

@@ -127,7 +127,9 @@ struct Shape {
   // Putting a few tokens into the order of K in which weights widen fastest costs less than it saves.
   constexpr bool permutesTokens() const { return hasWeightScales() && tileN <= 16 && tileK == 256; }
   // A row's scales for a step, and the zero points of eight rows, start anywhere within their first word.
-  constexpr int weightScaleBytes() const { return tileK / 16 + 4; }
+  // Deep steps take longer words, as one warp starts a copy only every 100 cycles or so.
+  constexpr int scaleWordBytes() const { return tileK == 256 ? 8 : 4; }
+  constexpr int weightScaleBytes() const { return tileK / 16 + scaleWordBytes(); }
   constexpr int zeroPointBytes() const { return tileK / 8 + 4; }
   // Of a stage.
   constexpr int scaleBytes() const {

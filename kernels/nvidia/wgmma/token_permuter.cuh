@@ -1,7 +1,6 @@
 // Block layer: brings a few tokens into the stages, in the order of K in which 4-bit weights widen fastest.
 #pragma once
 
-#include "kernels/common/chunk.hpp"
 #include "kernels/nvidia/wgmma/workgroup.cuh"
 
 namespace gemmlt::nvidia::wgmma {
@@ -36,8 +35,8 @@ class TokenCopier {
     GEMMLT_UNROLL
     for (int i = 0; i < kShape.tileN; ++i) {
       if ((i == 2 || i == 8) && i >= tokens_) break;
-      startChunkCopy(Shared{first.address ^ i % 8 * kChunkBytes} + i * kRowBytes, sources_[i] + byte,
-                     inside && (present_ >> i & 1) != 0);
+      startChunkCopy(Shared{first.address ^ i % 8 * kChunkBytes} + i * kRowBytes,
+                     lineAt(sources_[i], step, kTileK * kElementBytes), inside && (present_ >> i & 1) != 0);
     }
     shared.unpermuted(ring.stage).arriveAfterCopies();
   }
@@ -51,24 +50,49 @@ class TokenCopier {
   const std::byte* sources_[kShape.tileN];
 };
 
-// Warp 3 then reorders each 32 of K. Word q of chunk i becomes elements i and i + 4 of chunk q, which go with
-// the two weights that one mask takes out of a word of nibbles.
+// It reorders each 32 of K: chunk i gets every fourth element from the ith
+// on. So a word has the two that go with the weights that one mask takes out of a word of nibbles. A
+// transposing store does that, and leaves the integer unit to the weights.
+template <int kTokens>
+GEMMLT_DEVICE void permuteTokens(Shared first, uint32_t lane) {
+  constexpr int kPanels = kShape.panels();
+  constexpr int kUnits = kTokens / 4 * kPanels;
+  // A matrix has four runs of 32, from tokens that are two apart, which the swizzle spreads over the banks.
+  const auto placeOf = [](uint32_t run, uint32_t chunk, uint32_t odd) {
+    return swizzled(run / 2 * 2 + odd, run % 2 * 4 + chunk);
+  };
+  const auto inUnit = [&](uint32_t place, int unit, int odd) {
+    const int token = unit / kPanels * 4 + odd;
+    return first + (place ^ token % 8 * kChunkBytes) + (unit % kPanels * kShape.tileN + token) * kRowBytes;
+  };
+  const uint32_t from = placeOf(lane % 4, lane / 8, 0) + lane / 4 % 2 * 8;
+  const uint32_t to = placeOf(lane / 2 % 4, lane / 8 % 2 * 2 + lane % 2, lane / 16);
+  // All loads come first, as trips to shared memory in a row would take longer than a step.
+  uint32_t words[kUnits][4];
+  each<2 * kUnits>([&](int i) {
+    const auto four = bitCast<uint2>(loadPair(inUnit(from, i / 2, i % 2)));
+    words[i / 2][i % 2 * 2] = four.x;
+    words[i / 2][i % 2 * 2 + 1] = four.y;
+  });
+  each<kUnits>([&](int i) { storeTransposed(inUnit(to, i, 0), words[i]); });
+}
+
+// Warp 3 does that between the copy and the consumers.
 class TokenPermuter {
  public:
   GEMMLT_DEVICE TokenPermuter(const GemmArguments& gemm, const Transfers& /*tma*/, const Cluster& /*cluster*/,
                               const Assignment& tile)
       : tokens_(lesser(kShape.tileN, static_cast<int32_t>(gemm.n - tile.column))) {}
 
-  // Neighbouring lanes take eight tokens, which the swizzle spreads over the banks.
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t /*step*/) const {
     const uint32_t lane = threadIdx.x % 32;
-    const Shared first =
-        shared.b(ring.stage) + (lane / 16 * kPanelBytes + swizzled(lane % 8, lane / 8 % 2 * 4));
     shared.unpermuted(ring.stage).wait(ring.phase);
     if (kShape.tileN > 8 && tokens_ > 8) {
-      permute<kShape.tileN / 8>(first);
+      permuteTokens<kShape.tileN>(shared.b(ring.stage), lane);
+    } else if (tokens_ > 4) {
+      permuteTokens<8>(shared.b(ring.stage), lane);
     } else {
-      permute<1>(first);
+      permuteTokens<4>(shared.b(ring.stage), lane);
     }
     fenceForAsyncReaders();
     __syncwarp();
@@ -78,28 +102,6 @@ class TokenPermuter {
   GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/, uint32_t /*steps*/) {}
 
  private:
-  static constexpr int kPanelBytes = kShape.tileN * kRowBytes;
-
-  // All loads come first, as one warp's trips to shared memory in a row would take longer than a step.
-  template <int kEights>
-  GEMMLT_DEVICE static void permute(Shared first) {
-    constexpr int kUnits = kEights * ceilDiv(kShape.panels(), 2);
-    const auto placeOf = [&](int unit, int chunk) {
-      return Shared{first.address ^ chunk * kChunkBytes} +
-             (unit / kEights * 2 * kPanelBytes + unit % kEights * 8 * kRowBytes);
-    };
-    Chunk from[kUnits][4];
-    each<4 * kUnits>([&](int i) { from[i / 4][i % 4] = loadVector<Chunk>(placeOf(i / 4, i % 4)); });
-    each<4 * kUnits>([&](int i) {
-      Chunk to;
-      each<4>([&](int q) {
-        const uint32_t* words = from[i / 4][q].at + i % 4 / 2;
-        to.at[q] = __byte_perm(words[0], words[2], i % 2 == 0 ? 0x5410 : 0x7632);
-      });
-      storeVector(placeOf(i / 4, i % 4), to);
-    });
-  }
-
   int32_t tokens_;
 };
 

@@ -55,6 +55,8 @@ class ByteReader {
     return stored;
   }
 
+  GEMMLT_DEVICE static void finish(Accumulators& /*acc*/) {}
+
   GEMMLT_DEVICE static void widen(int /*piece*/, const Stored& stored, Piece& a) {
     each<4 * kPieceSlices>([&](int i) {
       const uint32_t codes = stored.codes[i / 4][i % 4];
@@ -75,8 +77,12 @@ struct WeightTables {
   static_assert(!kShape.hasWeightScales() ||
                 (kShape.tableBytes() == 5 * kPartBytes && 9 * kShape.weightScaleBytes() <= kPartBytes));
 
-  // Past the end of K a stage has stale scales, which might make the zeros there infinite. These take their
-  // place, as they do for int4 with no scales.
+  // Beside permuted tokens, NVFP4's weights are made this much smaller and its sums as much larger, so that
+  // every scale is small and takes one multiplication. The weights stay exact.
+  static constexpr float kNvShrinking = kShape.permutesTokens() ? 128 : 1;
+
+  // Where K ends inside a group, its scale might make the padding infinite. These take its place, as they do
+  // for int4 with no scales.
   GEMMLT_DEVICE Shared spareScales() const { return base; }
   GEMMLT_DEVICE Shared spareZeroPoints() const { return base + kPartBytes; }
   GEMMLT_DEVICE Shared factorsOfFp4(uint32_t code) const { return base + kPartBytes + code * 4; }
@@ -86,13 +92,14 @@ struct WeightTables {
     const uint32_t thread = consumer.thread();
     const uint32_t depthShift = launch.blockScalesA.depthShift;
     const bool hasScales = depthShift != 0;
+    const float shrunk = depthShift == depthShiftOf(Scale::mx) ? 1 : 1 / kNvShrinking;
     storeShared(spareScales() + thread * 4 % kPartBytes, hasScales ? 0 : Widen<kType>::kOnes);
     if (weights == DataType::i4) {
       storeShared(spareZeroPoints() + thread * 4, launch.unsignedA ? 0x88888888 : 0);
     } else {
       each<256 / kWarpgroupThreads>([&](int i) {
         const uint32_t code = i * kWarpgroupThreads + thread;
-        storeShared(factorsOfFp4(code), Widen<kType>::factorsOfFp4(scaleOfFp4(code, depthShift)));
+        storeShared(factorsOfFp4(code), Widen<kType>::factorsOfFp4(scaleOfFp4(code, depthShift) * shrunk));
       });
     }
     consumer.sync();
@@ -106,8 +113,11 @@ template <DataType kWeights, DataType kType, int kSpan>
 class NibbleReader {
   static constexpr bool kInt4 = kWeights == DataType::i4;
   static constexpr bool kPermuted = kShape.permutesTokens();
-  static constexpr int kChunks = ceilDiv(kPieceSlices, 2);    // Of a row of a piece.
-  static constexpr int kSpans = ceilDiv(kPieceDepth, kSpan);  // Likewise.
+  static constexpr bool kShrunk = kPermuted && !kInt4 && kSpan == 16;
+  static constexpr int kOwnSpan =
+      kPermuted ? greater(kSpan, 32) : kSpan;                    // Its word of a chunk has one scale.
+  static constexpr int kChunks = ceilDiv(kPieceSlices, 2);       // Of a row of a piece.
+  static constexpr int kSpans = ceilDiv(kPieceDepth, kOwnSpan);  // Likewise.
   using Widen = nvidia::Widen<kType>;
 
   struct Group {
@@ -132,7 +142,7 @@ class NibbleReader {
         selector_(Widen::selectorOf(kWeights, consumer.lane % 4)),
         bias_(Widen::biased(uniform(gemm.unsignedA ? 0 : 8))),
         firstStep_(tile.firstStep),
-        depthShift_((kInt4 ? kSpan < 128 : kPermuted)
+        depthShift_(kInt4 && kSpan < 128
                         ? uniform(gemm.blockScalesA.data != nullptr ? gemm.blockScalesA.depthShift : 7)
                         : __builtin_ctz(kSpan)),
         scaledDepth_(uniform(gemm.blockScalesA.data != nullptr ? gemm.k : 0)) {
@@ -149,9 +159,10 @@ class NibbleReader {
 
   GEMMLT_DEVICE Stored readFirst(uint32_t stage, uint32_t step) {
     const uint32_t depth = (firstStep_ + step) * kTileK;
-    const uint32_t skew = (lowBitsOfScales_ + (depth >> depthShift_) * kScaleBytes) % 4;
+    const uint32_t skew = (lowBitsOfScales_ + (depth >> depthShift_) * kScaleBytes) % kShape.scaleWordBytes();
     rows_.moveTo(stage);
     scales_ = firstScales_ + (stage * kShape.scaleBytes() + skew);
+    if (kInt4 && kSpan > 32 && scaledDepth_ == 0) scales_ = tables_.spareScales();
     zeroPoints_ = firstZeroPoints_ + stage * zeroPointsApart_;
     depthLeft_ = scaledDepth_ - static_cast<int32_t>(depth);
     return read(0);
@@ -167,10 +178,10 @@ class NibbleReader {
     }
     if (!startsSpan(piece)) return stored;
     each<2 * kSpans>([&](int i) {
-      const int depth = piece * kPieceDepth + i / 2 * kSpan;
+      const int depth = piece * kPieceDepth + i / 2 * kOwnSpan;
       // k is a multiple of 32.
       const uint32_t group = depth >> depthShift_;
-      const Shared scales = depth / 32 * 32 < depthLeft_ ? scales_ : tables_.spareScales();
+      const Shared scales = !kInt4 || kSpan > 32 || depth < depthLeft_ ? scales_ : tables_.spareScales();
       Group& read = stored.groups[i % 2][i / 2];
       read.scale =
           loadNarrow<kScaleBytes>(scales + (i % 2 * 8 * kShape.weightScaleBytes() + group * kScaleBytes));
@@ -191,17 +202,25 @@ class NibbleReader {
     }
     each<4 * kPieceSlices>([&](int i) {
       const int pair = i / 2;
-      const Group& group = groups_[i % 2][pair * 8 / kSpan];
+      const Group& group = groups_[i % 2][pair * 8 / kOwnSpan];
       if constexpr (kPermuted) {
         const uint32_t codes = stored.codes[0].at[pair / 4 * 2 + i % 2];
         a[i / 4][i % 4] = kInt4 ? Widen::int4Apart(codes, pair % 4, bias_, group.zeroPoint, group.scale)
-                                : Widen::fp4Apart(codes, pair % 4, group.scale);
+                                : Widen::template fp4Apart<kShrunk>(codes, pair % 4, group.scale);
       } else {
         const uint32_t codes = stored.codes[pair / 4 * 2 + i % 2].at[pair % 4];
         a[i / 4][i % 4] = kInt4 ? Widen::int4(codes, selector_, bias_, group.zeroPoint, group.scale)
                                 : Widen::fp4(codes, selector_, group.scale);
       }
     });
+  }
+
+  GEMMLT_DEVICE static void finish(Accumulators& acc) {
+    if constexpr (kShrunk) {
+      pin(acc);
+      // NOLINTNEXTLINE(bugprone-integer-division): the quotients are indices.
+      each<4 * kFragments>([&](int i) { acc[i / 4].v[i % 4] *= WeightTables::kNvShrinking; });
+    }
   }
 
  private:
@@ -241,9 +260,9 @@ GEMMLT_DEVICE void withWeightReader(DataType weights, const GemmArguments& gemm,
     if (scales.data == nullptr || (1 << scales.depthShift >= kLong && gemm.k % kLong == 0))
       return use(NibbleReader<i4, kType, kLong>(gemm, tile, shared, consumer));
     use(NibbleReader<i4, kType, 32>(gemm, tile, shared, consumer));
-  } else if (kShape.permutesTokens() || gemm.blockScalesA.depthShift == depthShiftOf(Scale::mx)) {
+  } else if (gemm.blockScalesA.depthShift == depthShiftOf(Scale::mx)) {
     use(NibbleReader<e2m1, kType, 32>(gemm, tile, shared, consumer));
-  } else if constexpr (!kShape.permutesTokens()) {
+  } else {
     use(NibbleReader<e2m1, kType, 16>(gemm, tile, shared, consumer));
   }
 }

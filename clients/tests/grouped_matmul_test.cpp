@@ -223,6 +223,29 @@ TEST_F(GroupedMatmul, AnExpertLayerWithEveryOffer) {
   expectCorrect(trials, 1);
 }
 
+// Each unit then takes many tiles, of every width that one to three tiles of a group can have, and some with
+// no K.
+TEST_F(GroupedMatmul, AFewUnitsShareTilesOfEveryWidth) {
+  const auto launchOf = [](const Solution* s) { return std::tuple(s->kernel, s->cluster); };
+  for (const Solution* solution : cover(groupedSolutions(), random, launchOf)) {
+    const Extent3 tile = catalog().kernelOf(*solution).tile;
+    const int64_t k = effort(12, 2, 1) * tile.k;
+    std::vector<GroupShape> groups;
+    for (int64_t n = 1; n < effort(3, 2, 1) * tile.n; n += 1 + random.below(effort(24, 200, 200)))
+      groups.push_back({effort(3 * tile.m - 8, 40, 24), n,
+                        random.below(8) == 0   ? 0
+                        : random.below(2) == 0 ? k
+                                               : tile.k});
+    Trial trial = trialOf(Kind::of(*solution), groups, Alignment::full, true);
+    trial.solution = solution;
+    trial.problem.computeUnitTarget = 4;
+    trial.runs = effort(2, 1, 1);
+    trials.push_back(trial);
+    if (runtime().isHardware()) trials.push_back(with(trial, {"beta 0"}, random));
+  }
+  expectCorrect(trials, 4);
+}
+
 // Every other group has odd sizes, odd leading dimensions or odd addresses, though ALIGNMENT says 16.
 TEST_F(GroupedMatmul, ComputesLegalGroupsOnTheDeviceWhateverTheirAlignment) {
   const auto launchOf = [](const Solution* s) { return std::tuple(s->kernel, s->cluster); };

@@ -3,7 +3,8 @@
 include(${CMAKE_CURRENT_LIST_DIR}/common.cmake)
 set(lines)
 
-foreach(library IN ITEMS libgemmlt.so.0 gemmlt/compat/libgemmlt_hipblaslt.so gemmlt/compat/libgemmlt_cublaslt.so)
+foreach(library IN ITEMS libgemmlt.so.0 gemmlt/compat/libgemmlt_hipblaslt.so gemmlt/compat/libgemmlt_cublaslt.so
+                         gemmlt/compat/libgemmlt_hipblas.so gemmlt/compat/libgemmlt_cublas.so)
   cmake_path(GET library FILENAME name)
   run(nm --dynamic --defined-only --format=just-symbols ${BUILD}/lib/${library})
   string(REGEX MATCHALL "[^\n]+" symbols "${output}")

@@ -107,18 +107,21 @@ Scales scalesOfInput(const Layer& layer, const Scales& ofWeight) {
   const Tensor& scale = *layer.inputScale;
   requireType("input_scale", scale, {Float});
   const Sizes tokens = linesOf(layer.input);
+  // A token of zeros stands in for an empty input that is gathered from, and needs scales too.
+  const auto readable = [&] {
+    if (!layer.indices || layer.input.size(0) != 0) return dense(scale);
+    return callAten("aten::zero_", "", allocate(scale, Float, {ceilDiv(layer.input.size(1), kBlock) + 1}));
+  };
   if (ofWeight.mode == GEMMLT_MATMUL_MATRIX_SCALE_BLK128x128_32F) {
-    if (layer.indices) refuse("indices do not go with scales for blocks; gather input and input_scale first");
     requireSizes("input_scale", scale, followedBy(tokens, {ofWeight.lineStride}),
                  "a value for 128 features of each token, as scale has blocks");
-    return {dense(scale), GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F, ofWeight.lineStride};
+    return {readable(), GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F, ofWeight.lineStride};
   }
   if (scale.numel() == 1) return {scale};
-  if (layer.indices) refuse("input_scale has shape ", sizesOf(scale), ", but with indices must be one value");
   if (!hasOneForEach(scale, tokens))
     refuse("input_scale has shape ", sizesOf(scale), ", but must be one value, or have ", tokens,
            " for tokens");
-  return {dense(scale), GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F};
+  return {readable(), GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F};
 }
 
 std::pair<gemmltDataType_t, Scales> formatOfWeight(const Layer& layer) {

@@ -205,9 +205,10 @@ TEST_F(Logic, ChecksHoppersTilesOfWeightsAndOfBlockScales) {
 TEST_F(Logic, LetsHoppersTilesGatherAnyInputButTf32) {
   const auto gathers = [&](std::string_view types, std::string_view tile) {
     const TargetLogic logic =
-        read(kDevice + fmt::format("kernels:\n  - {{family: tma, grouped: true, types: [{}], layouts: [TN], "
-                                   "consumers: 2, stages: 4, tile: {}}}\n",
-                                   types, tile));
+        read(replaced(kDevice, "HHS", "SSX") +
+             fmt::format("kernels:\n  - {{family: tma, grouped: true, types: [{}], layouts: [TN], "
+                         "consumers: 2, stages: 4, tile: {}}}\n",
+                         types, tile));
     return recipesOf(logic).front().kernel.limits.gathersNear;
   };
   EXPECT_TRUE(gathers("BBS", "128x48x64"));

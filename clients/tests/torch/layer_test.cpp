@@ -105,7 +105,6 @@ struct Format {
   MakeWeights weights;
   MakeTokens tokens;
   at::ScalarType output = at::kBFloat16;
-  bool gathers = true;
 };
 
 void PrintTo(const Format& format, std::ostream* text) { *text << format.name; }
@@ -114,26 +113,25 @@ constexpr auto kBf16 = at::kBFloat16;
 constexpr auto kF16 = at::kHalf;
 constexpr auto kFp8 = at::kFloat8_e4m3fn;
 
-const Format kFormats[] = {
-    {"Bf16", plain(kBf16), tokens(kBf16)},
-    {"F16", plain(kF16), tokens(kF16), kF16},
-    {"Int4By32", int4(kBf16, 32, false), tokens(kBf16)},
-    {"Int4By64F16", int4(kF16, 64, false), tokens(kF16), kF16},
-    {"Int4By128", int4(kBf16, 128, false), tokens(kBf16)},
-    {"Int4By32ZerosF16", int4(kF16, 32, true), tokens(kF16), kF16},
-    {"Int4By64Zeros", int4(kBf16, 64, true), tokens(kBf16)},
-    {"Int4By128ZerosF16", int4(kF16, 128, true), tokens(kF16), kF16},
-    {"Int4ByRow", int4(at::kFloat, kInputs, false), tokens(kBf16)},
-    {"Mxfp4InBytes", fp4(at::kByte, at::kByte), tokens(kBf16)},
-    {"Mxfp4", fp4(at::kFloat4_e2m1fn_x2, at::kFloat8_e8m0fnu), tokens(kF16), kF16},
-    {"Nvfp4", fp4(at::kByte, kFp8), scaledTokens(kBf16, 0)},
-    {"Nvfp4WithFactorsOfTokens", fp4(at::kByte, kFp8), scaledTokens(kBf16, kInputs), kBf16, false},
-    {"Int8ByRow", eightBits(at::kChar, 1, 0), tokens(kBf16)},
-    {"Fp8ByMatrix", eightBits(kFp8, 0, 0), tokens(kF16), kF16},
-    {"FnuzByRow", eightBits(at::kFloat8_e4m3fnuz, 1, kInputs), tokens(kBf16)},
-    {"W8A8", eightBits(at::kChar, 1, 0), scaledTokens(at::kChar, kInputs), kBf16, false},
-    {"Fp8ByFp8", eightBits(kFp8, 0, 0), scaledTokens(kFp8, 0)},
-    {"Fp8ByBlock", eightBits(kFp8, 128, 128), scaledTokens(kFp8, 128), kBf16, false}};
+const Format kFormats[] = {{"Bf16", plain(kBf16), tokens(kBf16)},
+                           {"F16", plain(kF16), tokens(kF16), kF16},
+                           {"Int4By32", int4(kBf16, 32, false), tokens(kBf16)},
+                           {"Int4By64F16", int4(kF16, 64, false), tokens(kF16), kF16},
+                           {"Int4By128", int4(kBf16, 128, false), tokens(kBf16)},
+                           {"Int4By32ZerosF16", int4(kF16, 32, true), tokens(kF16), kF16},
+                           {"Int4By64Zeros", int4(kBf16, 64, true), tokens(kBf16)},
+                           {"Int4By128ZerosF16", int4(kF16, 128, true), tokens(kF16), kF16},
+                           {"Int4ByRow", int4(at::kFloat, kInputs, false), tokens(kBf16)},
+                           {"Mxfp4InBytes", fp4(at::kByte, at::kByte), tokens(kBf16)},
+                           {"Mxfp4", fp4(at::kFloat4_e2m1fn_x2, at::kFloat8_e8m0fnu), tokens(kF16), kF16},
+                           {"Nvfp4", fp4(at::kByte, kFp8), scaledTokens(kBf16, 0)},
+                           {"Nvfp4WithFactorsOfTokens", fp4(at::kByte, kFp8), scaledTokens(kBf16, kInputs)},
+                           {"Int8ByRow", eightBits(at::kChar, 1, 0), tokens(kBf16)},
+                           {"Fp8ByMatrix", eightBits(kFp8, 0, 0), tokens(kF16), kF16},
+                           {"FnuzByRow", eightBits(at::kFloat8_e4m3fnuz, 1, kInputs), tokens(kBf16)},
+                           {"W8A8", eightBits(at::kChar, 1, 0), scaledTokens(at::kChar, kInputs)},
+                           {"Fp8ByFp8", eightBits(kFp8, 0, 0), scaledTokens(kFp8, 0)},
+                           {"Fp8ByBlock", eightBits(kFp8, 128, 128), scaledTokens(kFp8, 128)}};
 
 const Arguments kInF32 = {{"out_dtype", at::kFloat}};
 
@@ -233,11 +231,15 @@ TEST_P(TorchFormat, GathersTokens) {
       at::cat({input.values, input.values[0].mul(0).unsqueeze(0)}).index_select(0, indices.remainder(4));
   const Operand layer =
       expertsOf(weights, {with(input.arguments, {{"indices", strided(indices)}}), gathered});
-  if (GetParam().gathers) {
-    EXPECT_TRUE(same(call("experts", with(layer.arguments, kInF32)), layer.values));
-  } else {
-    EXPECT_TRUE(refuses("experts", layer.arguments, "indices"));
-  }
+  EXPECT_TRUE(same(call("experts", with(layer.arguments, kInF32)), layer.values));
+}
+
+TEST_P(TorchFormat, GathersZerosFromNoTokens) {
+  const Arguments input =
+      with(GetParam().tokens({0}).arguments, {{"indices", integers({kTokens}, 0, 1, at::kInt)}});
+  const Operand layer =
+      expertsOf(GetParam().weights({kExperts}), {input, GetParam().tokens({kTokens}).values.mul(0)});
+  EXPECT_TRUE(same(call("experts", with(layer.arguments, kInF32)), layer.values));
 }
 
 TEST_P(TorchFormat, HasTheSameShapeOnMetaTensors) {
@@ -340,7 +342,7 @@ TEST_F(TorchLayer, TakesNoInputsOutputsOrExperts) {
                    input.new_zeros({3, 4}), kBf16));
 }
 
-TEST_F(TorchLayer, GathersZerosFromNoTokens) {
+TEST_F(TorchLayer, GathersAsManyTokensAsItHasIndicesOnMetaTensorsToo) {
   const Tensor zeros = integers({kTokens, kInputs}, 0, 0);
   const Operand layer = expertsOf(
       plain(kBf16)({kExperts}),

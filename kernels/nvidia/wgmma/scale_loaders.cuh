@@ -80,100 +80,120 @@ struct WeightScaleLines {
   }
 };
 
-// It copies the words that hold each line's part of a step.
+// It copies the words that hold each line's part of a step. With few tokens this warp gets a turn only every
+// eight cycles or so, and must take few instructions for a step.
 template <bool kZeroPoints>
 class WeightScaleCopier {
  public:
   GEMMLT_DEVICE WeightScaleCopier(const GemmArguments& gemm, const Assignment& tile)
-      : lines_(WeightScaleLines::of(gemm, gemm.typeA, tile, kZeroPoints)),
-        depthShift_(gemm.blockScalesA.depthShift) {
+      : depthShift_(gemm.blockScalesA.depthShift) {
+    const auto lines = WeightScaleLines::of(gemm, gemm.typeA, tile, kZeroPoints);
+    pitch_ = lines.pitch;
+    entryShift_ = lines.entryShift;
+    up_ = lines.up;
+    const uint32_t stepBytes = greater(uint32_t{kTileK} >> depthShift_, 1U) << entryShift_;
+    const uint32_t ends = lines.lowBitsOf(0) | pitch_ | kWordBytes;
+    const uint32_t starts = ends | stepBytes;
+    reach_ = lines.first == nullptr ? 0 : roundUp(kWordBytes - (starts & -starts) + stepBytes, kWordBytes);
+    clearance_ = ends % kWordBytes != 0 ? reach_ : stepBytes;
+
+    // Each line that an instruction touches takes a cycle from the consumers' reads, so lanes go along a
+    // line.
+    const uint32_t lane = threadIdx.x % 32;
+    const uint32_t line = takesFewWords() ? lane / kFewWords : lane / kWords;
     const uint32_t rows = lesser<Index>(kShape.tileM, greater<Index>(gemm.m, tile.row) - tile.row);
-    count_ = ceilDiv(rows, kRowsOfLine);
-    stepBytes_ = greater(uint32_t{kTileK} >> depthShift_, 1U) << lines_.entryShift;
-    const uint32_t starts = lines_.lowBitsOf(0) | lines_.pitch | stepBytes_ | kWordBytes;
-    reach_ = lines_.first == nullptr ? 0 : roundUp(kWordBytes - (starts & -starts) + stepBytes_, kWordBytes);
+    byte_ = (takesFewWords() ? lane % kFewWords : lane % kWords) * kWordBytes;
+    from_ = lineAt(lines.first + byte_, storedLine(line), pitch_);
+    to_ = (kZeroPoints ? kShape.tileM * kShape.weightScaleBytes() : 0) + line * kSlotBytes + byte_;
+    lines_ = byte_ < reach_ ? static_cast<int32_t>(ceilDiv(rows, kRowsOfLine) - line) : 0;
   }
 
-  // Each line that an instruction touches takes a cycle from the consumers' reads, so lanes go along a line.
   GEMMLT_DEVICE void start(Shared scales, uint32_t step) const {
     if (reach_ == 0) return;
     const uint32_t offset = offsetOf(step);
-    const Shared slots = scales + (kZeroPoints ? kShape.tileM * kShape.weightScaleBytes() : 0);
-    if (kWords > 1 && !kZeroPoints && reach_ == kWordBytes) return copy<1>(slots, offset, 0);
-    GEMMLT_ROLLED
-    for (uint32_t first = 0; first < reach_; first += kWords * kWordBytes) copy<kWords>(slots, offset, first);
+    const Shared to = scales + to_;
+    if (offset + clearance_ > pitch_) [[unlikely]] {
+      GEMMLT_ROLLED
+      for (uint32_t pass = 0; pass < reach_; pass += kPassBytes)
+        copyEnds(to + pass, offset + pass, pass + byte_ < reach_ ? lines_ : 0);
+      return;
+    }
+    const std::byte* from = wordOf(from_ + offset);
+    if (takesFewWords()) return copy<kFewWords>(to, from, lines_);
+    copy<kWords>(to, from, lines_);
+    if (reach_ > kPassBytes) copy<kWords>(to + kPassBytes, from + kPassBytes, byte_ == 0 ? lines_ : 0);
   }
 
   GEMMLT_DEVICE void prefetch(uint32_t step) const {
-    GEMMLT_UNROLL
-    for (uint32_t first = 0; first < kLines; first += 32) {
-      const uint32_t line = first + threadIdx.x % 32;
-      if (reach_ != 0 && line < count_)
-        prefetchToL2(lineAt(lines_.first + offsetOf(step), storedLine(line), lines_.pitch));
+    const std::byte* from = from_ + offsetOf(step) - byte_;
+    GEMMLT_ROLLED
+    for (int i = 0; i < kLines && reach_ != 0; i += linesAtOnce()) {
+      if (i < lines_) prefetchToL2(lineAt(from, storedLine(i), pitch_));
     }
   }
 
  private:
   static constexpr uint32_t kWordBytes = kZeroPoints ? 4 : kShape.scaleWordBytes();
   static constexpr int kSlotBytes = kZeroPoints ? kShape.zeroPointBytes() : kShape.weightScaleBytes();
-  static constexpr int kWords =
-      greater(1, kSlotBytes / int{kWordBytes} - 1);  // Only a line that starts inside a word needs one more.
+  // Only a line that starts inside a word needs one more.
+  static constexpr int kWords = greater(1, kSlotBytes / int{kWordBytes} - 1);
+  static constexpr uint32_t kPassBytes = kWords * kWordBytes;
+  static constexpr int kFewWords = kZeroPoints ? greater(1, kTileK / 128) : 1;  // For groups of 128.
   static constexpr uint32_t kRowsOfLine = kZeroPoints ? 8 : 1;
   static constexpr int kLines = kShape.tileM / kRowsOfLine;
 
-  GEMMLT_DEVICE uint32_t offsetOf(uint32_t step) const {
-    return step * kTileK >> depthShift_ << lines_.entryShift;
-  }
+  GEMMLT_DEVICE bool takesFewWords() const { return kWords > kFewWords && reach_ <= kFewWords * kWordBytes; }
+  GEMMLT_DEVICE int linesAtOnce() const { return takesFewWords() ? 32 / kFewWords : 32 / kWords; }
+  GEMMLT_DEVICE uint32_t offsetOf(uint32_t step) const { return step * kTileK >> depthShift_ << entryShift_; }
 
   // It leaves a line the same modulo a run, and so leaves the low bits of its address.
   GEMMLT_DEVICE uint32_t storedLine(uint32_t line) const {
-    return kShape.gated && lines_.up != 0 ? Gate{1, lines_.up}.rowAt<kGateRun / kRowsOfLine>(line) : line;
+    return kShape.gated && up_ != 0 ? Gate{1, up_}.rowAt<kGateRun / kRowsOfLine>(line) : line;
   }
 
-  GEMMLT_DEVICE static void copyBytes(Shared to, const std::byte* word, uint32_t count) {
-    GEMMLT_ROLLED
-    for (uint32_t first = 0; first < kWordBytes; first += 4) {
-      uint32_t bits = 0;
-      each<4>([&](uint32_t i) {
-        bits |= first + i < count ? static_cast<uint32_t>(word[first + i]) << 8 * i : 0;
-      });
-      storeShared(to + first, bits);
-    }
+  GEMMLT_DEVICE static uint32_t skewOf(const std::byte* address) {
+    return reinterpret_cast<uintptr_t>(address) % kWordBytes;
   }
+  GEMMLT_DEVICE static const std::byte* wordOf(const std::byte* address) { return address - skewOf(address); }
 
-  // A lane's next line is a whole number of words further on, so it needs the same words.
-  template <uint32_t kLanes>
-  GEMMLT_DEVICE void copy(Shared slots, uint32_t offset, uint32_t firstByte) const {
-    const uint32_t line = threadIdx.x % 32 / kLanes;
-    const uint32_t byte = firstByte + threadIdx.x % kLanes * kWordBytes;
-    const uint32_t skew = (lines_.lowBitsOf(line) + offset) % kWordBytes;
-    const std::byte* from = lineAt(lines_.first + offset + byte - skew, storedLine(line), lines_.pitch);
-    const int32_t lines = byte < skew + stepBytes_ ? static_cast<int32_t>(count_ - line) : 0;
-    const Shared to = slots + (line * kSlotBytes + byte);
-    const auto wordOf = [&](int i) { return lineAt(from, storedLine(i), lines_.pitch); };
-    // Past a line's end the stage gets zeros, as another scale might make the padding of K infinite. The
-    // array may end inside a word of its last lines, of which a word may hold one for each byte.
-    const bool ragged = (lines_.lowBitsOf(0) | lines_.pitch) % kWordBytes != 0;
-    if (offset + stepBytes_ + (ragged ? kWordBytes : 0) > lines_.pitch) [[unlikely]] {
-      const uint32_t size = lesser(greater(skew + lines_.pitch - offset, byte) - byte, kWordBytes);
-      GEMMLT_ROLLED
-      for (int i = 0; i < kLines; i += 32 / kLanes) {
-        const bool byBytes = size < kWordBytes && i < lines && (size == 0 || i + int{kWordBytes} > lines);
-        startWordCopy<kWordBytes>(to + i * kSlotBytes, wordOf(i), i < lines && !byBytes, size);
-        if (byBytes) copyBytes(to + i * kSlotBytes, wordOf(i), size);
-      }
-      return;
-    }
+  // A lane's next line is a whole number of words further on, so it needs the same word.
+  template <int kLanes>
+  GEMMLT_DEVICE void copy(Shared to, const std::byte* from, int32_t lines, uint32_t size = kWordBytes) const {
     GEMMLT_UNROLL
     for (int i = 0; i < kLines; i += 32 / kLanes)
-      startWordCopy<kWordBytes>(to + i * kSlotBytes, wordOf(i), i < lines);
+      startWordCopy<kWordBytes>(to + i * kSlotBytes, lineAt(from, storedLine(i), pitch_), i < lines, size);
   }
 
-  WeightScaleLines lines_;
+  // Past a line's end the stage gets zeros, as another scale might make the padding of K infinite. The array
+  // may end inside a word of its last lines, of which a word may hold one for each byte, so those go by
+  // bytes.
+  GEMMLT_DEVICE void copyEnds(Shared to, uint32_t offset, int32_t lines) const {
+    const auto left = static_cast<int32_t>(pitch_ + skewOf(from_ + offset) - offset - byte_);
+    const uint32_t size = lesser<uint32_t>(greater(left, 0), kWordBytes);
+    const std::byte* from = wordOf(size != 0 ? from_ + offset : from_ - byte_);
+    const int32_t byWords = size < kWordBytes ? lines - int32_t{kWordBytes - 1} : lines;
+    takesFewWords() ? copy<kFewWords>(to, from, byWords, size) : copy<kWords>(to, from, byWords, size);
+    if (const int32_t last = (lines - 1) & -linesAtOnce(); last >= greater(byWords, 0)) {
+      const std::byte* word = lineAt(from, storedLine(last), pitch_);
+      uint32_t bits[kWordBytes / 4]{};
+      each<kWordBytes - 1>(
+          [&](uint32_t i) { bits[i / 4] |= i < size ? static_cast<uint32_t>(word[i]) << i % 4 * 8 : 0; });
+      each<kWordBytes / 4>([&](int i) { storeShared(to + (last * kSlotBytes + i * 4), bits[i]); });
+    }
+    __syncwarp();
+  }
+
   uint32_t depthShift_;
-  uint32_t count_;
-  uint32_t stepBytes_;
-  uint32_t reach_;  // The most bytes from the start of a word to the end of a line's part.
+  uint32_t pitch_;
+  uint32_t entryShift_;
+  uint32_t up_;
+  uint32_t reach_;      // The bytes of the most words that a line's part of a step touches.
+  uint32_t clearance_;  // With that many of a line's bytes left, those words end inside it.
+  // These are of the lane's word in its first line, and count lines from there on.
+  uint32_t byte_;
+  const std::byte* from_;
+  uint32_t to_;
+  int32_t lines_;
 };
 
 class ScaleLoader {

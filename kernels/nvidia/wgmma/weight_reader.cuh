@@ -114,6 +114,7 @@ class NibbleReader {
   static constexpr bool kInt4 = kWeights == DataType::i4;
   static constexpr bool kPermuted = kShape.permutesTokens();
   static constexpr bool kShrunk = kPermuted && !kInt4 && kSpan == 16;
+  static constexpr bool kChecksDepth = kInt4 && kSpan == 32;  // Only then may K end inside a group.
   static constexpr int kOwnSpan =
       kPermuted ? greater(kSpan, 32) : kSpan;                    // Its word of a chunk has one scale.
   static constexpr int kChunks = ceilDiv(kPieceSlices, 2);       // Of a row of a piece.
@@ -162,7 +163,7 @@ class NibbleReader {
     const uint32_t skew = (lowBitsOfScales_ + (depth >> depthShift_) * kScaleBytes) % kShape.scaleWordBytes();
     rows_.moveTo(stage);
     scales_ = firstScales_ + (stage * kShape.scaleBytes() + skew);
-    if (kInt4 && kSpan > 32 && scaledDepth_ == 0) scales_ = tables_.spareScales();
+    if (kInt4 && !kChecksDepth && scaledDepth_ == 0) scales_ = tables_.spareScales();
     zeroPoints_ = firstZeroPoints_ + stage * zeroPointsApart_;
     depthLeft_ = scaledDepth_ - static_cast<int32_t>(depth);
     return read(0);
@@ -181,7 +182,7 @@ class NibbleReader {
       const int depth = piece * kPieceDepth + i / 2 * kOwnSpan;
       // k is a multiple of 32.
       const uint32_t group = depth >> depthShift_;
-      const Shared scales = !kInt4 || kSpan > 32 || depth < depthLeft_ ? scales_ : tables_.spareScales();
+      const Shared scales = !kChecksDepth || depth < depthLeft_ ? scales_ : tables_.spareScales();
       Group& read = stored.groups[i % 2][i / 2];
       read.scale =
           loadNarrow<kScaleBytes>(scales + (i % 2 * 8 * kShape.weightScaleBytes() + group * kScaleBytes));

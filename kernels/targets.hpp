@@ -3,6 +3,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "kernels/common/formats.hpp"
@@ -30,6 +31,7 @@ struct Architecture {
   bool splitsF32 = false;          // Three bf16 products are faster than one of f32.
   bool transposingReads = false;   // An LDS read can transpose 16-bit elements.
   bool flushesSubnormals = false;  // Its matrix instructions do so for 16-bit inputs.
+  bool repeatsLanes = false;       // Both halves of a wave give its matrix instructions the same inputs.
   bool packedFmaFault = false;     // A packed FMA under op_sel sometimes gives a wrong result.
 };
 
@@ -45,6 +47,9 @@ inline constexpr Architecture kCdna4{
     .name = "CDNA4", .vendor = Vendor::amd, .waveSize = 64, .simds = 4, .sharedBytes = 160 << 10, .ldsBanks = 64,
     .fp8 = Encoding::narrowFloat, .matrixDepth = {128, 64, 32, 4}, .directToLdsBytes = 16, .f64Matrix = true,
     .mx = true, .splitsF32 = true, .transposingReads = true, .packedFmaFault = true};
+inline constexpr Architecture kRdna3{
+    .name = "RDNA3", .vendor = Vendor::amd, .waveSize = 32, .simds = 2, .sharedBytes = 64 << 10,
+    .unitsPerMultiprocessor = 2, .matrixDepth = {0, 16, 16, 1}, .repeatsLanes = true};
 inline constexpr Architecture kRdna4{
     .name = "RDNA4", .vendor = Vendor::amd, .waveSize = 32, .simds = 2, .sharedBytes = 64 << 10,
     .unitsPerMultiprocessor = 2, .fp8 = Encoding::narrowFloat, .matrixDepth = {16, 16, 16, 1}};
@@ -53,15 +58,20 @@ inline constexpr Architecture kHopper{
     .fp8 = Encoding::narrowFloat, .f64Matrix = true, .wgmma = true};
 
 struct Target {
-  std::string_view name;  // As the kernel compiler spells it.
+  std::string_view name;  // As the kernel compiler spells it, less the "-generic" of one with members.
   Architecture architecture;
+  std::span<const std::string_view> members{};  // The processors that share its code, if there are several.
 };
+
+// cmake/Targets.cmake reads this line.
+inline constexpr std::string_view kMembersOfGfx11[]{"gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151"};
 
 inline constexpr Target kTargets[]{
     {"host", kCpu},
     {"gfx90a", kCdna2},
     {"gfx942", kCdna3},
     {"gfx950", kCdna4},
+    {"gfx11", kRdna3, kMembersOfGfx11},
     {"gfx1200", kRdna4},
     {"gfx1201", kRdna4},
     {"sm_90a", kHopper},
@@ -74,6 +84,16 @@ constexpr const Target* findTarget(std::string_view name) {
     if (target.name == name) return &target;
   }
   return nullptr;
+}
+
+// The target whose code a processor runs. Most have one of their own name.
+constexpr std::string_view targetOfProcessor(std::string_view processor) {
+  for (const Target& target : kTargets) {
+    for (const std::string_view member : target.members) {
+      if (member == processor) return target.name;
+    }
+  }
+  return processor;
 }
 
 }  // namespace gemmlt

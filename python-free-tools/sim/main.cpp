@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <set>
 
+#include "kernels/targets.hpp"
 #include "library/support/cards.hpp"
 #include "library/support/version.hpp"
 #include "python-free-tools/sim/gpus.hpp"
@@ -47,7 +48,9 @@ std::string simulatedName(const std::string& typed) {
   std::string name = gemmlt::plainCardName(typed);
   if (const auto* sibling = gemmlt::findNamed(gemmlt::kSiblingCards, name))
     return std::string(sibling->logic);
-  const auto* ofTarget = std::ranges::find(kGpus, name, &Gpu::target);
+  const auto* ofTarget = std::ranges::find_if(kGpus, [&](const Gpu& gpu) {
+    return gpu.target == name || gemmlt::targetOfProcessor(gpu.target) == name;
+  });
   return ofTarget != kGpus.end() ? std::string(ofTarget->name) : name;
 }
 

@@ -9,9 +9,9 @@ namespace {
 
 constexpr int kMaxThreads = 1024;
 
-// Under gfx12, HIP counts pairs of compute units.
+// On RDNA, HIP counts pairs of compute units.
 int multiprocessorsOf(const Gpu& gpu) {
-  return gpu.architecture == Architecture::gfx12 ? (gpu.computeUnits + 1) / 2 : gpu.computeUnits;
+  return isRdna(gpu.architecture) ? (gpu.computeUnits + 1) / 2 : gpu.computeUnits;
 }
 
 // With fewer compute units than the card has, it is a partition with the chiplets that they take.
@@ -53,7 +53,7 @@ Status describeDevice(char* properties, int device, const PropertyOffsets& at) {
     put(at.major, capabilityOf(gpu));
     put(at.l2, gpu.l2Mib << 20);
     put(at.managed, 1);
-    const char* features = gpu.architecture == Architecture::gfx12 ? "" : ":sramecc+:xnack-";
+    const char* features = isRdna(gpu.architecture) ? "" : ":sramecc+:xnack-";
     (gpu.target + std::string(features)).copy(properties + at.architecture, 255);
   });
 }

@@ -108,9 +108,9 @@ void applyDescriptor(const Descriptor& descriptor, Kernel& kernel) {
   constexpr uint32_t kScratchDescriptor = 1 << 0;
   constexpr uint32_t kArgumentsPointer = 1 << 3;
   constexpr uint32_t kWave32 = 1 << 10;
-  const bool gfx12 = kernel.architecture == Architecture::gfx12;
+  const bool rdna = isRdna(kernel.architecture);
   require(descriptor.scratchBytes == 0, "scratch memory");
-  require(((descriptor.properties & kWave32) != 0) == gfx12, "the other wave size");
+  require(((descriptor.properties & kWave32) != 0) == rdna, "the other wave size");
   require((descriptor.properties & ~(kScratchDescriptor | kArgumentsPointer | kWave32)) == 0,
           "a dispatch packet, a queue or a stack");
   require(descriptor.preloadedArguments == 0, "preloaded arguments");
@@ -118,8 +118,8 @@ void applyDescriptor(const Descriptor& descriptor, Kernel& kernel) {
 
   kernel.ldsBytes = descriptor.ldsBytes;
   const int registers = static_cast<int>((descriptor.resources1 & 63) + 1) * 8;
-  kernel.vgprs = gfx12 ? std::min(registers, 256) : static_cast<int>((descriptor.resources3 & 63) + 1) * 4;
-  kernel.agprs = gfx12 ? 0 : std::min(registers - kernel.vgprs, 256);
+  kernel.vgprs = rdna ? std::min(registers, 256) : static_cast<int>((descriptor.resources3 & 63) + 1) * 4;
+  kernel.agprs = rdna ? 0 : std::min(registers - kernel.vgprs, 256);
   if ((descriptor.properties & kArgumentsPointer) != 0) {
     kernel.argumentsRegister = (descriptor.properties & kScratchDescriptor) != 0 ? 4 : 0;
   }
@@ -162,7 +162,9 @@ bool CodeObject::isCodeObject(const std::byte* image) {
 bool CodeObject::runsOn(const std::byte* image, const Gpu& gpu) {
   const msgpack::object_handle metadata = readMetadata(image);
   const std::string_view target = textOf(field(*metadata, "amdhsa.target"));
-  return target.substr(0, target.find(':')).ends_with(gpu.target);
+  const std::string_view processor = target.substr(0, target.find(':'));
+  return processor.ends_with(gpu.target) ||
+         (gpu.architecture == Architecture::gfx11 && processor.ends_with("-gfx11-generic"));
 }
 
 CodeObject::CodeObject(const std::byte* image, const Gpu& gpu, Memory& memory)

@@ -6,7 +6,7 @@
 
 namespace gemmlt::sim {
 
-// An AMDGPU ELF file of code object version 5, loaded into device memory.
+// An AMDGPU ELF file of code object version 5 or 6, loaded into device memory.
 class CodeObject {
  public:
   // Whether the image is such a file at all, and whether it is one for this GPU. Like HIP, this has only the

@@ -32,6 +32,13 @@ void View::acquire() {
   hasNews_ = true;
 }
 
+void View::acquireOuter() { merge(inOuterCache_, observed_); }
+
+void View::acquireInner() {
+  merge(acquired_, inOuterCache_);
+  hasNews_ = true;
+}
+
 void View::meet(std::span<View* const> views) {
   Knowledge observed;
   Knowledge acquired;

@@ -41,6 +41,9 @@ class View {
   void advance(Progress progress);
   void observe(const Knowledge& knowledge);
   void acquire();
+  // The same in two steps, where two caches lie in front of L2. The inner one fills from the outer one.
+  void acquireOuter();
+  void acquireInner();
   // At a barrier, the waves of a workgroup pool what they know.
   static void meet(std::span<View* const> views);
 
@@ -52,6 +55,7 @@ class View {
   uint32_t barriers_ = 0;
   bool hasNews_ = false;
   Knowledge observed_;
+  Knowledge inOuterCache_;
   Knowledge acquired_;
 };
 

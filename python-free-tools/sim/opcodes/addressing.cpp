@@ -59,7 +59,7 @@ void Addressing::locateInBuffer(Wave& wave, int bytes, Addresses& addresses) con
   const uint64_t base = wave.scalar(base_.index, 2);
   const uint32_t size = wave.scalars[base_.index + 2];
   const uint32_t format = wave.scalars[base_.index + 3];
-  const uint32_t rawFormat = wave.device.architecture == Architecture::gfx12 ? 0x31004000 : 0x00020000;
+  const uint32_t rawFormat = isRdna(wave.device.architecture) ? 0x31004000 : 0x00020000;
   if (base >> 48 != 0 || format != rawFormat) {
     stop(FaultKind::unsupported, "a buffer that is not raw (word 1 is {:#x} and word 3 is {:#x})", base >> 32,
          format);

@@ -52,6 +52,12 @@ Decoded decodeBarrier(const Syntax& syntax) {
 std::optional<Allowances> allowancesOf(Syntax& syntax) {
   const std::string_view name = syntax.mnemonic;
   if (syntax.architecture != Architecture::gfx12) {
+    // gfx11 counts stores apart. The count is the sum of a register and a constant.
+    if (name == "s_waitcnt_vscnt" && syntax.architecture == Architecture::gfx11) {
+      syntax.requireOperands(2);
+      if (syntax.operands[0].isRegister()) stop(FaultKind::unsupported, "a count in a register");
+      return Allowances{kAny, static_cast<uint32_t>(syntax.operands[1].value), kAny, kAny};
+    }
     if (name != "s_waitcnt") return std::nullopt;
     syntax.requireOperands(0);
     syntax.take("expcnt");
@@ -79,7 +85,9 @@ Decoded decodeControl(Syntax& syntax) {
                        }};
   }
   if (const auto allowances = allowancesOf(syntax)) return waitFor(*allowances);
-  if (isOneOf(name, "s_nop s_setprio s_sleep s_clause s_delay_alu s_wait_alu v_nop") ||
+  if (isOneOf(name,
+              "s_nop s_setprio s_sleep s_clause s_delay_alu s_wait_alu s_waitcnt_depctr "
+              "s_set_inst_prefetch_distance v_nop") ||
       (name == "s_sendmsg" && syntax.take("sendmsg") == "MSG_DEALLOC_VGPRS")) {
     const int states = name == "s_nop" ? 1 + static_cast<int>(syntax.operands.at(0).value) : 1;
     syntax.takeAll();

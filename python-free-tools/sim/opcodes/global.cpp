@@ -50,9 +50,7 @@ struct Operation {
   bool isAtomic() const { return deviceScope && transfer.bytes == 4; }
 };
 
-Queue storeQueue(const Wave& wave) {
-  return wave.device.architecture == Architecture::gfx12 ? Queue::store : Queue::load;
-}
+Queue storeQueue(const Wave& wave) { return isRdna(wave.device.architecture) ? Queue::store : Queue::load; }
 
 void traceLines(const Wave& wave, const Addresses& addresses, int bytes) {
   const int run = kLineBytes / static_cast<int>(std::bit_ceil(static_cast<unsigned>(bytes)));
@@ -204,6 +202,11 @@ bool takeDeviceScope(Syntax& syntax) {
 
 Decoded decodeFence(Syntax& syntax) {
   const std::string_view name = syntax.mnemonic;
+  // gfx11 has two caches to invalidate, and no counter follows either instruction.
+  if (name == "buffer_gl1_inv")
+    return Instruction{Unit::ordering, [](Wave& wave) { wave.view.acquireOuter(); }};
+  if (name == "buffer_gl0_inv")
+    return Instruction{Unit::ordering, [](Wave& wave) { wave.view.acquireInner(); }};
   const bool invalidates = isOneOf(name, "buffer_inv global_inv buffer_wbinvl1_vol");
   if (!invalidates && !isOneOf(name, "buffer_wbl2 global_wb")) return std::nullopt;
   const bool deviceScope = takeDeviceScope(syntax) || name == "buffer_wbinvl1_vol";
@@ -255,7 +258,7 @@ Decoded decodeAtomic(Syntax& syntax) {
   operation.addressing = Addressing::global(syntax, syntax.operands[first], syntax.operands[first + 2]);
   operation.data = syntax.vectorOperand(first + 1, compares ? 2 * words : words);
   if (first == 1) operation.result = syntax.operands[0].range();
-  // CDNA has no narrower atomics.
+  // Only gfx12 has narrower atomics.
   operation.deviceScope = takeDeviceScope(syntax) || syntax.architecture != Architecture::gfx12;
   if (!operation.deviceScope) stop(FaultKind::unsupported, "an atomic of less than device scope");
   return instructionOf(Unit::ordering, updateAtomically, operation);

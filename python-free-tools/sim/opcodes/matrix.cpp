@@ -1,4 +1,6 @@
 // MFMA and WMMA.
+#include <algorithm>
+
 #include "python-free-tools/sim/opcodes/families.hpp"
 #include "python-free-tools/sim/opcodes/matrix_inputs.hpp"
 
@@ -13,16 +15,18 @@ struct Registers {
   U64 constant;
 };
 
-// C and then D, in the order of the registers. A row lies in one group of kM lanes.
-template <class Sum, int kM, int kLanes>
+// C and then D, in the order of the registers. A row lies in one group of kM lanes. Rows go to the groups in
+// turn, kRun at a time.
+template <class Sum, int kM, int kLanes,
+          int kRun = sizeof(Sum) == 8 ? 1
+                     : kLanes == 32   ? 8
+                                      : 4>
 struct Sums {
   static constexpr int kGroups = kLanes / kM;
   static constexpr int kItems = kM / kGroups;
   static constexpr int kWords = sizeof(Sum) / 4;
 
   Sum* row(int i) {
-    // Rows go to the groups in turn, this many at a time.
-    constexpr int kRun = kWords == 2 ? 1 : kLanes == 32 ? 8 : 4;
     return values + (i / (kRun * kGroups) * kRun + i % kRun) * kLanes + i / kRun % kGroups * kM;
   }
 
@@ -92,6 +96,36 @@ template <class Sum, int kM, int kLanes, bool kFlushesSums>
   if constexpr (kFlushesSums) sums.flush();
   sums.addProducts(a, b, depth);
   if constexpr (kFlushesSums) sums.flush();
+  sums.write(wave, registers);
+}
+
+// gfx11's WMMA. Each of 16 lanes holds a whole row of A and a whole column of B, and the ISA demands that the
+// other 16 repeat them. The rows of D alternate between the two halves of the wave.
+template <class Format>
+void multiplyRepeated(Wave& wave, const Registers& registers) {
+  using Sum = typename Format::Sum;
+  constexpr int kSide = 16;
+  const auto unpackOnce = [&](char matrix, int first, Sum* to) {
+    const Row* rows = &wave.row(first);
+    for (int word = 0; word < kSide * Format::kBits / 32; ++word) {
+      const U32* lanes = rows[word].data();
+      if (std::equal(lanes, lanes + kSide, lanes + kSide)) continue;
+      const auto lane = std::mismatch(lanes, lanes + kSide, lanes + kSide).first - lanes;
+      stop(FaultKind::disputed, "lane {} does not repeat lane {} in register {} of a WMMA's {}", lane + kSide,
+           lane, word, matrix);
+    }
+    for (int k = 0; k < kSide; ++k) {
+#pragma omp simd
+      for (int lane = 0; lane < kSide; ++lane) to[k * kSide + lane] = Format::read(rows, k, lane);
+    }
+  };
+  alignas(32) Sum a[kSide * kSide];
+  alignas(32) Sum b[kSide * kSide];
+  unpackOnce('A', registers.a, a);
+  unpackOnce('B', registers.b, b);
+  Sums<Sum, kSide, 2 * kSide, 1> sums;
+  sums.read(wave, registers);
+  sums.addProducts(a, b, kSide);
   sums.write(wave, registers);
 }
 
@@ -174,6 +208,12 @@ const OpcodeTable<Opcode> kOpcodes{
     bytes<E5M2, E5M2, 16, 16, 32>("v_wmma_f32_16x16x16_bf8_bf8"),
 };
 
+const OpcodeTable<Opcode> kGfx11Opcodes{
+    {"v_wmma_f32_16x16x16_f16", multiplyRepeated<Binary16>, 8, 8, kTypeOf<float>},
+    {"v_wmma_f32_16x16x16_bf16", multiplyRepeated<Brain>, 8, 8, kTypeOf<float>},
+    {"v_wmma_i32_16x16x16_iu8", multiplyRepeated<Signed8>, 4, 8, kTypeOf<U32>},
+};
+
 // The same opcodes mean FNUZ on gfx942 and OCP on gfx950.
 template <class Fp8, class Bf8>
 const OpcodeTable<Opcode> kByteOpcodes{
@@ -196,7 +236,7 @@ Registers registersOf(const Syntax& syntax, int registersA, int registersB, int 
 
 // A few more than the instruction has passes. f64 needs more for some uses; this is the least.
 int settlingStatesOf(const Syntax& syntax, int sumRegisters, bool slow = false) {
-  if (syntax.architecture == Architecture::gfx12) return 0;
+  if (isRdna(syntax.architecture)) return 0;
   if (syntax.mnemonic.starts_with("v_mfma_f64")) return sumRegisters == 2 ? 6 : 11;
   const int passes = sumRegisters == 4 ? 4 : 8;
   if (syntax.architecture == Architecture::gfx90a) return 2 * passes + 3;
@@ -298,7 +338,7 @@ Decoded decodeMatrix(Syntax& syntax) {
 
   const auto& byteOpcodes = syntax.architecture == Architecture::gfx942 ? kByteOpcodes<E4M3Fnuz, E5M2Fnuz>
                                                                         : kByteOpcodes<E4M3, E5M2>;
-  const Opcode* opcode = kOpcodes.find(name);
+  const Opcode* opcode = (syntax.architecture == Architecture::gfx11 ? kGfx11Opcodes : kOpcodes).find(name);
   if (opcode == nullptr) opcode = byteOpcodes.find(name);
   if (opcode == nullptr) return std::nullopt;
   // Here neg_lo marks the signed inputs.

@@ -48,6 +48,8 @@ std::optional<Operand> parseRegisters(std::string_view text) {
     if (unwrap(text, name))
       return isOneOf(text, "_lo _hi") ? std::optional(registers(index + (text == "_hi"), 1)) : std::nullopt;
   }
+  // gfx11 spells out a register's low half, which is what a 16-bit operand means elsewhere.
+  unwrap(text, "", ".l");
   if (text == "m0") return registers(reg::kM0, 1);
   for (const auto& [name, base] :
        {std::pair{"v", reg::kVgpr}, {"s", 0}, {"a", reg::kAgpr}, {"ttmp", reg::kTtmp}}) {

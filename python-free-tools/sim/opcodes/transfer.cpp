@@ -32,7 +32,7 @@ std::optional<Transfer> Transfer::parse(std::string_view name, bool loads, Archi
   const bool high = remove("_hi");
   const Size* size = remove("_") ? kSizes.find(rest) : nullptr;
   // With ECC on its registers, CDNA does not keep the other half.
-  if (size == nullptr || (usesHalf && loads && architecture != Architecture::gfx12)) return std::nullopt;
+  if (size == nullptr || (usesHalf && loads && !isRdna(architecture))) return std::nullopt;
   return Transfer{size->bytes, size->isSigned, usesHalf, high ? 16 : 0};
 }
 

@@ -163,7 +163,7 @@ Operation bindOperands(const VectorOpcode& opcode, std::vector<Operand> operands
   }
   if (is16Bit(signature.result)) {
     operation.field = halfOf(false);
-    operation.keepsOtherBits = architecture == Architecture::gfx12;
+    operation.keepsOtherBits = isRdna(architecture);
   }
   return operation;
 }
@@ -281,7 +281,7 @@ Decoded decodeVector(Syntax& syntax) {
   if (name.starts_with("pk_")) return decodePacked(syntax, name.substr(3));
   if (name.starts_with("fma_mix")) return decodeMixed(syntax, name);
 
-  const bool setsExec = name.starts_with("cmpx_") && syntax.architecture == Architecture::gfx12;
+  const bool setsExec = name.starts_with("cmpx_") && isRdna(syntax.architecture);
   if ((name.starts_with("cmp_") && name != "cmp_class_f32") || setsExec) {
     const auto comparison = parseComparison(syntax.mnemonic.substr(setsExec ? 7 : 6));
     if (!comparison) return std::nullopt;

@@ -107,6 +107,26 @@ TEST(Waits, CountStoresWithLoadsOnlyOnCdna) {
                                 "s_wait_loadcnt 0x1", "v_mov_b32_e32 v3, v2"},
                                gfx12),
                        {"use before wait"}));
+  const auto onGfx11 = [](const std::string& wait) {
+    return faultOf({"global_load_b32 v2, v1, s[4:5]", "global_store_b32 v1, v0, s[4:5]", "buffer_gl0_inv",
+                    wait, "v_mov_b32_e32 v3, v2"},
+                   gfx11);
+  };
+  EXPECT_EQ(onGfx11("s_waitcnt vmcnt(0)"), "");
+  EXPECT_TRUE(mentions(onGfx11("s_waitcnt vmcnt(1)"), {"use before wait"}));
+  EXPECT_TRUE(mentions(onGfx11("s_waitcnt_vscnt null, 0x0"), {"use before wait"}));
+}
+
+TEST(Wmma, NeedsBothHalvesOfAWaveToAgreeOnGfx11) {
+  const auto withLanesApartIn = [](int reg) {
+    return faultOf({compose("v_mov_b32_e32 v{}, v0", reg),
+                    "v_wmma_f32_16x16x16_f16 v[24:31], v[8:15], v[16:23], v[24:31]"},
+                   gfx11);
+  };
+  EXPECT_EQ(withLanesApartIn(24), "");
+  EXPECT_TRUE(
+      mentions(withLanesApartIn(8), {"disputed", "lane 16 does not repeat lane 0 in register 0", "'s A"}));
+  EXPECT_TRUE(mentions(withLanesApartIn(23), {"disputed", "register 7", "'s B"}));
 }
 
 TEST(WaitStates, MustFollowAnMfmaBeforeAnotherUnitTouchesItsResult) {
@@ -233,6 +253,22 @@ TEST(HandOvers, NeedEachPartOfTheReleaseAndTheAcquire) {
     narrow.acquire = handOver.architecture == gfx12 ? "global_inv scope:SCOPE_SE" : "buffer_inv sc0";
     EXPECT_TRUE(mentions(narrow.faultOf(narrow.lines()), {"no device-scope acquire"}));
   }
+}
+
+TEST(HandOvers, NeedTheStoresOwnCounterAndBothCachesInvalidatedOnGfx11) {
+  const HandOver handOver{gfx11,
+                          {"s_waitcnt vmcnt(0) lgkmcnt(0)", "s_waitcnt_vscnt null, 0x0"},
+                          "global_atomic_add_u32 v4, v1, v3, s[4:5] glc",
+                          "s_waitcnt vmcnt(0)",
+                          "buffer_gl0_inv"};
+  Lines lines = handOver.lines();
+  const auto outer = lines.insert(std::ranges::find(lines, handOver.acquire), "buffer_gl1_inv");
+  EXPECT_EQ(handOver.faultOf(lines), "");
+  EXPECT_TRUE(mentions(handOver.faultOf(without(lines, handOver.release[1])), {"no device-scope release"}));
+  for (const char* part : {"buffer_gl1_inv", "buffer_gl0_inv"})
+    EXPECT_TRUE(mentions(handOver.faultOf(without(lines, part)), {"no device-scope acquire"})) << part;
+  std::iter_swap(outer, outer + 1);
+  EXPECT_TRUE(mentions(handOver.faultOf(lines), {"no device-scope acquire"}));
 }
 
 TEST(Stores, OfTwoWorkgroupsMayShareAWordButNotAByte) {

@@ -63,6 +63,10 @@ void expectProduct(const Case& instruction, const std::vector<Place>& places) {
     if (place.matrix == 'B') depth = std::max(depth, place.row + 1);
   }
   ASSERT_GT(depth, 0);
+  if (instruction.architecture == gfx11) {
+    for (int reg = 0; reg < firstRegister.at('D'); ++reg)
+      std::copy_n(bench.v(reg).begin(), 16, &bench.v(reg)[16]);
+  }
   for (const int reg : {14, 15}) {
     for (uint32_t& word : bench.v(reg)) word = 0x7E7E7E7E + (random() & 0x03030303);
   }
@@ -142,6 +146,22 @@ TEST(MatrixLayouts, AgreeWithAmdsTables) {
     }
   }
   for (const Case& instruction : cases) expectProduct(instruction, readTable(instruction));
+}
+
+TEST(MatrixLayouts, FollowThePublishedRuleOnGfx11) {
+  for (const Case& instruction :
+       {Case{gfx11, "v_wmma_f32_16x16x16_f16", f16}, Case{gfx11, "v_wmma_f32_16x16x16_bf16", bf16},
+        Case{gfx11, "v_wmma_i32_16x16x16_iu8", i8, i8, " neg_lo:[1,1,0]"}}) {
+    std::vector<Place> places;
+    for (int i = 0; i < 16; ++i) {
+      for (int j = 0; j < 16; ++j) {
+        places.push_back({'A', 0, i, j, i, j * bitsOf(instruction.a)});
+        places.push_back({'B', 0, i, j, j, i * bitsOf(instruction.b)});
+        places.push_back({'D', 0, i, j, 16 * (i % 2) + j, i / 2 * 32});
+      }
+    }
+    expectProduct(instruction, places);
+  }
 }
 
 // CDNA's published rule: runs of consecutive k go to the groups of M lanes in turn.

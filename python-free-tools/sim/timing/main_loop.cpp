@@ -10,13 +10,13 @@
 namespace gemmlt::sim::timing {
 namespace {
 
-// Of gfx12 this is a pair of compute units, which a workgroup spans.
+// On RDNA this is a pair of compute units, which a workgroup spans.
 int workgroupsThatFit(const Kernel& kernel) {
-  const bool gfx12 = kernel.architecture == Architecture::gfx12;
-  const int wavesOfSimd = std::min(gfx12 ? 16 : 8, (gfx12 ? 1536 : 512) / (kernel.vgprs + kernel.agprs));
+  const bool rdna = isRdna(kernel.architecture);
+  const int wavesOfSimd = std::min(rdna ? 16 : 8, (rdna ? 1536 : 512) / (kernel.vgprs + kernel.agprs));
   const int byRegisters =
       4 * wavesOfSimd / ceilDiv(static_cast<int>(kernel.threads), lanesOf(kernel.architecture));
-  const uint32_t byLds = ldsBytesOf(kernel.architecture) * (gfx12 ? 2 : 1) / std::max(kernel.ldsBytes, 1U);
+  const uint32_t byLds = ldsBytesOf(kernel.architecture) * (rdna ? 2 : 1) / std::max(kernel.ldsBytes, 1U);
   return std::max(1, std::min(byRegisters, static_cast<int>(byLds)));
 }
 

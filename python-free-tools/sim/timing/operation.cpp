@@ -20,8 +20,10 @@ bool has(std::string_view text, std::string_view part) { return text.find(part) 
 
 void timeMatrix(const Syntax& syntax, Operation& operation) {
   const std::string_view name = syntax.mnemonic;
-  if (syntax.architecture == gfx12) {
-    operation.vectorCycles = operation.cycles = name.ends_with('8') ? 8 : 16;
+  if (isRdna(syntax.architecture)) {
+    operation.vectorCycles = operation.cycles = syntax.architecture == gfx11 ? 32
+                                                : name.ends_with('8')        ? 8
+                                                                             : 16;
     return;
   }
   const bool cdna4 = syntax.architecture == gfx950;
@@ -57,7 +59,7 @@ void timeMemory(std::string_view text, Architecture architecture, int laneBytes,
   if (text.ends_with(" lds") || has(text, "_lds_"))
     operation.fillCycles = ldsCyclesOf(operation.bytes, architecture);
   operation.port = Port::memory;
-  operation.queue = operation.unit == Unit::globalStore && architecture == gfx12 ? Queue::store : Queue::load;
+  operation.queue = operation.unit == Unit::globalStore && isRdna(architecture) ? Queue::store : Queue::load;
 }
 
 }  // namespace

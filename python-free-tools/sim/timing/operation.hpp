@@ -6,7 +6,7 @@
 namespace gemmlt::sim::timing {
 
 // A SIMD issues once in that many cycles.
-constexpr int turnOf(Architecture architecture) { return architecture == Architecture::gfx12 ? 1 : 4; }
+constexpr int turnOf(Architecture architecture) { return isRdna(architecture) ? 1 : 4; }
 
 struct Operation {
   // In one turn, a SIMD issues at most one instruction to each of these but the last.

@@ -73,6 +73,12 @@ elseif(GEMMLT_TARGETS STREQUAL native)
 else()
   string(REGEX MATCHALL "[^;, ]+" wanted "${GEMMLT_TARGETS}")
 endif()
+# Processors that share their code have one target.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/targets.hpp)
+file(STRINGS ${PROJECT_SOURCE_DIR}/kernels/targets.hpp members REGEX "kMembersOfGfx11\\[")
+string(REGEX MATCHALL "gfx[0-9]+" members "${members}")
+list(JOIN members | members)
+list(TRANSFORM wanted REPLACE "^(${members})$" gfx11)
 list(REMOVE_ITEM wanted host)
 list(REMOVE_DUPLICATES wanted)
 

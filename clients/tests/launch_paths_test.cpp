@@ -10,6 +10,7 @@
 #include "clients/tests/refusals.hpp"
 #include "clients/tests/simulator.hpp"
 #include "clients/tests/stub_driver.hpp"
+#include "kernels/targets.hpp"
 #include "library/support/partial_write.hpp"
 
 namespace gemmlt::test {
@@ -227,6 +228,13 @@ const Scenario kOldCapture("first calls in a capture on ROCm 6.0", [] {
   memory.check(false);
 });
 
+const Scenario kOldRefusal("generic code on ROCm 6.0", [] {
+  actAsRocm60();
+  gemmltHandle_t created = nullptr;
+  EXPECT_EQ(gemmltCreate(&created), GEMMLT_STATUS_ARCH_MISMATCH);
+  EXPECT_TRUE(mentions(gemmltGetLastError(), {"need HIP 6.4 or later", "this is HIP 6.0"}));
+});
+
 // The program's next buffer takes the address that gemmlt's counters had.
 const Scenario kReset("a handle after a reset", [] {
   runtime();
@@ -297,8 +305,20 @@ TEST_F(RuntimeFailures, OfALaunchSayWhetherDWasWrittenAndLeaveTheHandleUsable) {
 }
 TEST_F(RuntimeFailures, OfATransformWriteNothing) { runChild(kFailingTransform, {}); }
 
-TEST_F(SimulatedHip, OfRocm60LetsTheFirstCallsBeCaptured) { runChild(kOldCapture, {}); }
-TEST_F(SimulatedHip, OfRocm60KeepsNothingOfAFailedCreate) { runChild(kFailingOldCreate, {}); }
+bool hasGenericCode() { return !findTarget(catalog().target)->members.empty(); }
+
+TEST_F(SimulatedHip, OfRocm60LetsTheFirstCallsBeCaptured) {
+  if (hasGenericCode()) GTEST_SKIP() << "this target needs a later ROCm";
+  runChild(kOldCapture, {});
+}
+TEST_F(SimulatedHip, OfRocm60KeepsNothingOfAFailedCreate) {
+  if (hasGenericCode()) GTEST_SKIP() << "this target needs a later ROCm";
+  runChild(kFailingOldCreate, {});
+}
+TEST_F(SimulatedHip, OfRocm60IsTooOldForGenericCode) {
+  if (!hasGenericCode()) GTEST_SKIP() << "this target has code of its own";
+  runChild(kOldRefusal, {});
+}
 
 TEST_F(SimulatedHip, TakesANewHandleAfterADeviceReset) { runChild(kReset, {}); }
 

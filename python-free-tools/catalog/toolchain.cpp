@@ -7,17 +7,24 @@ namespace gemmlt::catalog {
 namespace {
 
 std::vector<std::string> clangFlags(const Target& target) {
-  return {"-xhip", "--offload-device-only", "--no-gpu-bundle-output",
-          fmt::format("--offload-arch={}", target.name), "-nogpulib", "-nogpuinc",
-          "-fuse-cuid=none",          // Or the object would depend on the path of the sources.
-          "-mcode-object-version=5",  // The default needs ROCm 6.2.
-          "-std=c++20", "-O3", "-fno-strict-aliasing",
-          // Or loads of 16-bit elements merge into wider ones, which rely on the driver's alignment mode.
-          "-Xclang", "-target-feature", "-Xclang", "-unaligned-access-mode",
-          // Or constants are hoisted out of the loop over tiles, in vectors that then spill.
-          "-mllvm", "-disable-machine-licm", "-Wall", "-Wextra",
-          "-Wno-pass-failed",  // LDS may hold a small workgroup to one wave per SIMD.
-          "-Rpass-analysis=kernel-resource-usage"};
+  const bool generic = !target.members.empty();
+  std::vector<std::string> flags{
+      "-xhip", "--offload-device-only", "--no-gpu-bundle-output",
+      fmt::format("--offload-arch={}{}", target.name, generic ? "-generic" : ""), "-nogpulib", "-nogpuinc",
+      "-fuse-cuid=none",  // Or the object would depend on the path of the sources.
+      // Version 6 needs ROCm 6.2, but it alone can be generic.
+      generic ? "-mcode-object-version=6" : "-mcode-object-version=5", "-std=c++20", "-O3",
+      "-fno-strict-aliasing",
+      // Or loads of 16-bit elements merge into wider ones, which rely on the driver's alignment mode.
+      "-Xclang", "-target-feature", "-Xclang", "-unaligned-access-mode",
+      // Or constants are hoisted out of the loop over tiles, in vectors that then spill.
+      "-mllvm", "-disable-machine-licm", "-Wall", "-Wextra",
+      "-Wno-pass-failed",  // LDS may hold a small workgroup to one wave per SIMD.
+      "-Rpass-analysis=kernel-resource-usage"};
+  // Only some releases of clang give out halves of gfx11's registers, which gemmlt-sim does not follow.
+  if (target.architecture.name == kRdna3.name)
+    flags.insert(flags.end(), {"-Xclang", "-target-feature", "-Xclang", "-real-true16"});
+  return flags;
 }
 
 // One line of clang's report on the kernel's resources.

@@ -27,15 +27,19 @@ file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/common/*.hpp $
      ${PROJECT_SOURCE_DIR}/kernels/amd/probes/*.hpp)
 set(source ${PROJECT_SOURCE_DIR}/kernels/amd/probes/probes.hip)
 foreach(target IN LISTS amd_targets)
-  if(NOT target_rows MATCHES "{\"${target}\", k([A-Za-z0-9]+)}")
+  if(NOT target_rows MATCHES "{\"${target}\", k([A-Za-z0-9]+)(, kMembers)?")
     message(FATAL_ERROR "kernels/targets.hpp has no row for ${target}")
   endif()
   string(TOUPPER ${CMAKE_MATCH_1} architecture)
+  set(code_flags --offload-arch=${target} -mcode-object-version=5)
+  if(CMAKE_MATCH_2)
+    set(code_flags --offload-arch=${target}-generic -mcode-object-version=6)
+  endif()
   set(object ${PROJECT_BINARY_DIR}/lib/gemmlt-report/${target}.hsaco)
   add_custom_command(
     OUTPUT ${object}
-    COMMAND ${GEMMLT_CLANG} -xhip --offload-device-only --no-gpu-bundle-output --offload-arch=${target} -nogpulib
-            -nogpuinc -fuse-cuid=none -mcode-object-version=5 -std=c++20 -O3 -fno-strict-aliasing -Wall -Wextra
+    COMMAND ${GEMMLT_CLANG} -xhip --offload-device-only --no-gpu-bundle-output ${code_flags} -nogpulib
+            -nogpuinc -fuse-cuid=none -std=c++20 -O3 -fno-strict-aliasing -Wall -Wextra
             $<$<BOOL:${GEMMLT_WERROR}>:-Werror> -DGEMMLT_${architecture} -I${PROJECT_SOURCE_DIR} ${source} -o ${object}
     DEPENDS ${source} ${headers}
     COMMAND_EXPAND_LISTS VERBATIM)

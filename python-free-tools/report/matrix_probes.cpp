@@ -39,23 +39,30 @@ struct Product {
   int depth;
   Input a;
   Input b;
-  bool addsC = true;  // Scales could take the products too far from C for the sum to be exact.
+  bool addsC = true;          // Scales could take the products too far from C for the sum to be exact.
+  bool repeatsLanes = false;  // It is gfx11's WMMA, in a wave of 32.
 
-  int groups() const { return kLanes / side; }
+  int groups() const { return (repeatsLanes ? kLanes / 2 : kLanes) / side; }
 
   // A row's values go to the groups of lanes in turn, a run at a time.
   void put(State& state, uint32_t (Lane::*registers)[8], DataType type, int row, int k, double value) const {
+    if (repeatsLanes) {
+      for (const int lane : {row, row + side})
+        clients::storeElement(reinterpret_cast<std::byte*>(state.lanes[lane].*registers), type, k, value);
+      return;
+    }
     const int run = isNarrowFloat(type) && bitsOf(type) == 8 ? 16 : depth / groups();
     Lane& lane = state.lanes[row + side * (k / run % groups())];
     clients::storeElement(reinterpret_cast<std::byte*>(lane.*registers), type,
                           k / (run * groups()) * run + k % run, value);
   }
 
-  // So do a column's results, four rows at a time.
+  // So do a column's results, four rows at a time, or one on gfx11.
   void putResult(State& state, int row, int column, double value) const {
-    Lane& lane = state.lanes[column + side * (row / 4 % groups())];
+    const int run = repeatsLanes ? 1 : 4;
+    Lane& lane = state.lanes[column + side * (row / run % groups())];
     clients::storeElement(reinterpret_cast<std::byte*>(lane.d), a.type == i8 ? i32 : f32,
-                          row / (4 * groups()) * 4 + row % 4, value);
+                          row / (run * groups()) * run + row % run, value);
   }
 
   double scaleOf(const Input& input, int row, int k) const {
@@ -79,7 +86,9 @@ struct Product {
     }
 
     clients::Random random(1);
-    const auto draw = [&] { return static_cast<double>(random.below(7) - 3); };
+    // gfx11's floating-point sums of small integers are reported to be inexact where signs differ.
+    const int least = repeatsLanes && a.type != i8 ? 0 : -3;
+    const auto draw = [&] { return static_cast<double>(random.below(7) + least); };
     const auto fill = [&](const Input& input, uint32_t (Lane::*registers)[8]) {
       std::vector<double> scaled;
       for (int row = 0; row < side; ++row) {
@@ -202,7 +211,7 @@ std::vector<Probe> mxProbes() {
 
 // Of a 16x16 instruction without scales, for every pair of the types.
 Probe plainProbe(std::string_view name, std::string_view kernelName, std::string_view dependants, int depth,
-                 const std::vector<DataType>& types) {
+                 const std::vector<DataType>& types, bool repeatsLanes = false) {
   const auto supports = [=](const Solution& solution, const Kernel& kernel) {
     const TypeSet& set = solution.types;
     // A narrow input beside a 16-bit one is widened, and TF32 at this depth is three bf16 products.
@@ -213,14 +222,15 @@ Probe plainProbe(std::string_view name, std::string_view kernelName, std::string
     std::vector<Trial> all;
     for (const DataType a : types) {
       for (const DataType b : types)
-        all.push_back(Product{std::string(kernelName), 16, depth, {a}, {b}}.trial());
+        all.push_back(Product{std::string(kernelName), 16, depth, {a}, {b}, true, repeatsLanes}.trial());
     }
     return all;
   };
   return {name,
-          "Lane i + 16g holds a quarter of row i of A, and the same k of column i of B. Lane j + 16g gets "
-          "rows 4g "
-          "to 4g + 3 of column j of the result.",
+          repeatsLanes ? "Lanes i and i + 16 both hold row i of A and column i of B. Register r of lane j + "
+                         "16g gets row 2r + g of column j of the result."
+                       : "Lane i + 16g holds a quarter of row i of A, and the same k of column i of B. Lane "
+                         "j + 16g gets rows 4g to 4g + 3 of column j of the result.",
           dependants, supports, trials};
 }
 
@@ -228,12 +238,14 @@ Probe plainProbe(std::string_view name, std::string_view kernelName, std::string
 
 std::vector<Probe> matrixProbes(const Architecture& architecture) {
   // The others' instructions are all in the tables that the simulator is tested against.
-  if (architecture.name != kCdna2.name && architecture.name != kCdna4.name) return {};
+  if (architecture.name == kCdna3.name || architecture.name == kRdna4.name) return {};
+  const bool repeats = architecture.repeatsLanes;
   const auto [fp8, bytes, halves, floats] = architecture.matrixDepth;
-  std::vector<Probe> probes{
-      plainProbe("matrix-f16", "multiplyF16", "that multiply f16 on the matrix cores", halves, {f16}),
-      plainProbe("matrix-bf16", "multiplyBf16", "that multiply bf16 on the matrix cores", halves, {bf16}),
-      plainProbe("matrix-i8", "multiplyI8", "with i8 inputs", bytes, {i8})};
+  std::vector<Probe> probes{plainProbe("matrix-f16", "multiplyF16", "that multiply f16 on the matrix cores",
+                                       halves, {f16}, repeats),
+                            plainProbe("matrix-bf16", "multiplyBf16",
+                                       "that multiply bf16 on the matrix cores", halves, {bf16}, repeats),
+                            plainProbe("matrix-i8", "multiplyI8", "with i8 inputs", bytes, {i8}, repeats)};
   if (!architecture.mx) return probes;
   probes.push_back(
       plainProbe("matrix-fp8", "multiplyFp8", "with two FP8 inputs and no _MX", fp8, {e4m3, e5m2}));

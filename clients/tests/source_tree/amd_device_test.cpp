@@ -54,6 +54,13 @@ TEST_F(AmdDevice, ACardWithoutACatalogFailsTheBench) {
   EXPECT_TRUE(mentions(output, {"no catalog for", "gfx942", "host"}));
 }
 
+TEST_F(AmdDevice, ACardWithoutALogicFileRunsTheNearestWithItsOwnCount) {
+  if (!std::filesystem::exists(GEMMLT_BINARY_DIR "/lib/gemmlt/gfx11")) GTEST_SKIP() << "gfx11 was not built";
+  EXPECT_EQ(run("gemmlt-sim --gpu gfx1103 -- gemmlt-bench -r bf16_r -m 300 -n 200 -k 2000 --explain"), 0)
+      << output;
+  EXPECT_TRUE(mentions(output, {"780M", "gfx11, 12 compute units", "Logic file: strixpoint"}));
+}
+
 // A sum this short would show a single input that was read as zero.
 TEST_F(AmdDevice, Gfx90aKeepsTheSubnormalsOfRandomData) {
   if (!std::filesystem::exists(GEMMLT_BINARY_DIR "/lib/gemmlt/gfx90a"))

@@ -12,8 +12,9 @@ using namespace catalog;
 bool hasKernelsFor(std::string_view target, const TypeSet& types) {
   return std::ranges::all_of(std::array{types.a, types.b}, [&](DataType type) {
     if (isNarrowFloat(type))
-      return bitsOf(type) == 8 && target != "gfx90a" && isFnuz(type) == (target == "gfx942");
-    return type != DataType::f64 || !target.starts_with("gfx12");
+      return bitsOf(type) == 8 && target != "gfx90a" && target != "gfx11" &&
+             isFnuz(type) == (target == "gfx942");
+    return type != DataType::f64 || !target.starts_with("gfx1");
   });
 }
 
@@ -45,7 +46,7 @@ std::map<Kind, Offer> offersOf(std::string_view target) {
 }
 
 TEST(AmdLogic, HasAGeneralAndATunedKernelForEveryKindOfProblem) {
-  for (const std::string_view target : {"gfx90a", "gfx942", "gfx950", "gfx1200", "gfx1201"}) {
+  for (const std::string_view target : {"gfx90a", "gfx942", "gfx950", "gfx11", "gfx1200", "gfx1201"}) {
     std::map<Kind, Offer> offers = offersOf(target);
     for (const NamedTypeSet& named : allTypeSets()) {
       const auto expect = [&](Operation operation, Scaling scaling, std::string_view layout, bool wanted,
@@ -134,6 +135,10 @@ TEST(AmdLogic, RefusesWhatCannotBeBuiltWithThePlaceAndTheCause) {
   };
   EXPECT_TRUE(refusesKeys("gfx942", "types: F8*", "no gfx942 kernels"));
   EXPECT_TRUE(refusesKeys("gfx90a", "types: F8*", "no gfx90a kernels"));
+  EXPECT_TRUE(refusesKeys("gfx11", "types: F8*", "no gfx11 kernels"));
+  EXPECT_TRUE(
+      mentions(refusalOf([] { recipesOfEntry("gfx11", "family: skinny, types: BBS, waves: 8, rows: 16"); }),
+               {"skinny", "gfx11's WMMA"}));
   EXPECT_TRUE(refusesKeys("gfx950", "types: F8*", "power of two from 128"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: F8N*, block_scales: true", "whose K is 128"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, block_scales: true", "needs FP8"));

@@ -181,7 +181,8 @@ void expectMetadataAgrees(const SharedLibrary& comgr, const Catalog& catalog, co
   SCOPED_TRACE(kernel.name);
   Metadata metadata(comgr, readCodeObject(catalog, kernel));
   const auto field = [&](const char* key) { return metadata[{"amdhsa.kernels", "0", key}]; };
-  EXPECT_EQ(metadata[{"amdhsa.target"}], "amdgcn-amd-amdhsa--" + catalog.target);
+  EXPECT_EQ(metadata[{"amdhsa.target"}], "amdgcn-amd-amdhsa--" + catalog.target +
+                                             (findTarget(catalog.target)->members.empty() ? "" : "-generic"));
   EXPECT_EQ(field(".name"), kernel.name);
   EXPECT_EQ(field(".kernarg_segment_size"), std::to_string(argumentBytesOf(kernel)));
   EXPECT_EQ(field(".max_flat_workgroup_size"), std::to_string(kernel.threads));

@@ -18,7 +18,7 @@ constexpr size_t kWorkspace = size_t{32} << 20;
 class TinySelection : public testing::TestWithParam<const char*> {
  protected:
   std::vector<TypeSet> typeSets() const {
-    if (catalog.target.starts_with("gfx12")) return {kBf16, kF32, kTf32};
+    if (catalog.target.starts_with("gfx1")) return {kBf16, kF32, kTf32};
     return {kBf16, kF32, kTf32, kF64};
   }
 
@@ -83,7 +83,8 @@ TEST_P(TinySelection, EveryTileFitsSharedMemory) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, TinySelection, testing::Values("sm_90a", "gfx90a", "gfx942", "gfx950", "gfx1201"),
+INSTANTIATE_TEST_SUITE_P(, TinySelection,
+                         testing::Values("sm_90a", "gfx90a", "gfx942", "gfx950", "gfx11", "gfx1201"),
                          [](const auto& target) { return std::string(target.param); });
 
 TEST(TinyLogic, RefusesWhatTheKernelCannotBe) {

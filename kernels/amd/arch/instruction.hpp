@@ -3,7 +3,7 @@
 // Lanes come in groups of 16. A lane gives a chunk, 16 bytes of consecutive k, of row lane % 16 of A and of
 // that column of B; its group says which chunk of the slice. In a deeper slice the groups take turns. An
 // instruction that takes less than a lane has runs once for each part. That reorders k, but alike in A and B,
-// so the sum has the same terms.
+// so the sum has the same terms. RDNA 3 differs; see RepeatedLanes.
 #pragma once
 
 #include "kernels/amd/arch/wave.hpp"
@@ -25,7 +25,7 @@ GEMMLT_DEVICE Part partOf(const Chunk* chunks, int part) {
   }
 }
 
-// What all instructions but one have in common.
+// What most instructions have in common.
 template <class ElementType, class AccType, int kPartCount, int kChunkCount = 1>
 struct Lanes {
   using Element = ElementType;
@@ -37,7 +37,8 @@ struct Lanes {
   static constexpr int kParts = kPartCount;
   static constexpr int kLaneChunks = kChunkCount;
   static constexpr int kSliceChunks = kLaneGroups * kLaneChunks;
-  static constexpr int kRowsOfA = 1;  // That one lane reads.
+  static constexpr int kChunkStep = kLaneGroups;  // From one of a lane's chunks to its next.
+  static constexpr int kRowsOfA = 1;              // That one lane reads.
 
   GEMMLT_DEVICE static uint32_t chunkOf(uint32_t lane) { return lane / kBlock; }
   GEMMLT_DEVICE static uint32_t firstRowOfA(uint32_t lane) { return lane % kBlock; }
@@ -57,7 +58,48 @@ inline constexpr int kFp8Chunks =
 
 #define GEMMLT_MULTIPLY GEMMLT_DEVICE static auto multiply(const Chunk* a, const Chunk* b, int part, auto acc)
 
-#if defined(GEMMLT_RDNA4)
+#if defined(GEMMLT_RDNA3)
+
+// A lane gives all 16 values of k, and both groups of lanes must give the same. The results' even rows go to
+// the first group and the odd ones to the second. So A's rows are given in the order 0, 8, 1, 9, ..., which
+// leaves a lane with eight neighbouring rows of D, as on RDNA 4.
+template <class Element, class Acc>
+struct RepeatedLanes : Lanes<Element, Acc, 1, kBlock * sizeof(Element) / kChunkBytes> {
+  static constexpr int kSliceChunks = RepeatedLanes::kLaneChunks;
+  static constexpr int kChunkStep = 1;
+
+  GEMMLT_DEVICE static uint32_t chunkOf(uint32_t) { return 0; }
+  GEMMLT_DEVICE static uint32_t firstRowOfA(uint32_t lane) {
+    return lane % 2 * RepeatedLanes::kLaneValues + lane % kBlock / 2;
+  }
+};
+
+#define GEMMLT_WMMA(name, ...)                                                  \
+  __builtin_amdgcn_wmma_f32_16x16x16_##name##_w32(partOf<__VA_ARGS__>(a, part), \
+                                                  partOf<__VA_ARGS__>(b, part), acc)
+
+template <>
+struct Instruction<DataType::f16> : RepeatedLanes<Half, float> {
+  GEMMLT_MULTIPLY { return GEMMLT_WMMA(f16, Vector<_Float16, 16>); }
+};
+
+template <>
+struct Instruction<DataType::bf16> : RepeatedLanes<BFloat16, float> {
+  GEMMLT_MULTIPLY { return GEMMLT_WMMA(bf16, Vector<int16_t, 16>); }
+};
+
+template <>
+struct Instruction<DataType::i8> : RepeatedLanes<int8_t, int32_t> {
+  GEMMLT_MULTIPLY {
+    using Part = Vector<int32_t, 4>;
+    constexpr bool kSigned = true;
+    constexpr bool kSaturate = false;
+    return __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(kSigned, partOf<Part>(a, part), kSigned,
+                                                      partOf<Part>(b, part), acc, kSaturate);
+  }
+};
+
+#elif defined(GEMMLT_RDNA4)
 
 #define GEMMLT_WMMA(name, ...)                                                        \
   __builtin_amdgcn_wmma_f32_16x16x16_##name##_w32_gfx12(partOf<__VA_ARGS__>(a, part), \
@@ -84,6 +126,10 @@ struct Instruction<DataType::i8> : Lanes<int8_t, int32_t, 2> {
                                                             partOf<Part>(b, part), acc, kSaturate);
   }
 };
+
+#endif
+
+#ifdef GEMMLT_RDNA
 
 // WMMA has no f32 inputs, so each lane reads the rows of A that its own accumulators need, and runs FMAs.
 template <>

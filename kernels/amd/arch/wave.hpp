@@ -6,9 +6,13 @@
 #include "kernels/amd/arch/hardware.hpp"
 #include "kernels/common/workgroup.hpp"
 
+#if defined(GEMMLT_RDNA3) || defined(GEMMLT_RDNA4)
+#define GEMMLT_RDNA
+#endif
+
 namespace gemmlt::amd {
 
-#ifdef GEMMLT_RDNA4
+#ifdef GEMMLT_RDNA
 inline constexpr int kWaveSize = 32;
 #else
 inline constexpr int kWaveSize = 64;
@@ -54,7 +58,7 @@ GEMMLT_DEVICE uint32_t uniform(uint32_t value) { return __builtin_amdgcn_readfir
 
 // Loads through it are range-checked.
 GEMMLT_DEVICE __amdgpu_buffer_rsrc_t bufferOf(const std::byte* base, uint32_t bytes) {
-#ifdef GEMMLT_RDNA4
+#ifdef GEMMLT_RDNA
   constexpr int kRaw = 0x31004000;
 #else
   constexpr int kRaw = 0x00020000;

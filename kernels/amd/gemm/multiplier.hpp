@@ -87,7 +87,7 @@ class Multiplier {
       const int rows = i * kBlock;
       GEMMLT_UNROLL
       for (int c = 0; c < kChunksOfA; ++c) {
-        next_.a[i][c] = a_.chunkAt(rows + c % Op::kRowsOfA, chunks + c / Op::kRowsOfA * kLaneGroups);
+        next_.a[i][c] = a_.chunkAt(rows + c % Op::kRowsOfA, chunks + c / Op::kRowsOfA * Op::kChunkStep);
       }
       if constexpr (kScaled) next_.scalesA[i] = a_.template scalesAt<AccFragment>(rows);
     }
@@ -95,7 +95,7 @@ class Multiplier {
     for (int j = kNext.left; j < kNext.left + kNext.newBlocksOfB(); ++j) {
       GEMMLT_UNROLL
       for (int c = 0; c < Op::kLaneChunks; ++c) {
-        next_.b[j][c] = b_.chunkAt(j * kBlock, chunks + c * kLaneGroups);
+        next_.b[j][c] = b_.chunkAt(j * kBlock, chunks + c * Op::kChunkStep);
       }
       if constexpr (kScaled) next_.scalesB[j] = b_.template scalesAt<float>(j * kBlock);
     }

@@ -43,7 +43,7 @@ class Widener {
   static constexpr uint32_t kWholeNumbers = 0x6400;  // 1,024, whose last place is worth 1.
 #if defined(GEMMLT_CDNA3)
   static constexpr bool kHardwareDecodes = kWeights == DataType::e4m3Fnuz;
-#elif defined(GEMMLT_CDNA2)
+#elif defined(GEMMLT_CDNA2) || defined(GEMMLT_RDNA3)
   static constexpr bool kHardwareDecodes = false;
 #else
   static constexpr bool kHardwareDecodes = kWeights == DataType::e4m3;

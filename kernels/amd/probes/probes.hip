@@ -33,7 +33,7 @@ GEMMLT_PROBE(bufferLoad16) {
   setResult(state, __builtin_amdgcn_raw_buffer_load_b128(bufferIn(state), laneOf(state).offset, 0, 0));
 }
 
-#ifndef GEMMLT_RDNA4
+#ifndef GEMMLT_RDNA
 
 #ifdef GEMMLT_CDNA4
 constexpr int kLdsWords = 160 << 8;
@@ -76,7 +76,28 @@ GEMMLT_PROBE(directLoadWithOffset4) { loadDirectly<4, kImmediate>(state); }
 
 #endif
 
-#ifdef GEMMLT_CDNA2
+#if defined(GEMMLT_RDNA3)
+
+#define GEMMLT_WMMA_PROBE(name, type, ...)                                                                \
+  GEMMLT_PROBE(name) {                                                                                    \
+    const Lane& lane = laneOf(state);                                                                     \
+    setResult(state,                                                                                      \
+              __builtin_amdgcn_wmma_f32_16x16x16_##type##_w32(                                            \
+                  read<__VA_ARGS__>(lane.a), read<__VA_ARGS__>(lane.b), read<Vector<float, 8>>(lane.d))); \
+  }
+
+GEMMLT_WMMA_PROBE(multiplyF16, f16, Vector<_Float16, 16>)
+GEMMLT_WMMA_PROBE(multiplyBf16, bf16, Vector<int16_t, 16>)
+
+GEMMLT_PROBE(multiplyI8) {
+  using Bytes = Vector<int32_t, 4>;
+  const Lane& lane = laneOf(state);
+  setResult(state,
+            __builtin_amdgcn_wmma_i32_16x16x16_iu8_w32(true, read<Bytes>(lane.a), true, read<Bytes>(lane.b),
+                                                       read<Vector<int32_t, 8>>(lane.d), false));
+}
+
+#elif defined(GEMMLT_CDNA2)
 
 GEMMLT_MFMA_PROBE(multiplyF16, f32_16x16x16f16, float, Vector<_Float16, 4>)
 GEMMLT_MFMA_PROBE(multiplyBf16, f32_16x16x16bf16_1k, float, Vector<int16_t, 4>)

@@ -130,6 +130,9 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
 
 std::vector<Recipe> declareSkinny(const LogicValue& line, const Target& target) {
   line.allowKeys({"family", "types", "rows", "narrowest", "waves", "gated"});
+  if (target.architecture.repeatsLanes)
+    line.refuse("the family skinny gives each lane its own part of k, which {}'s WMMA does not allow",
+                target.name);
   std::vector<Recipe> recipes;
   for (const TypeSet& types : typeSetsOf(line)) {
     recipes.push_back(recipeOf(line, target, types));

@@ -1,8 +1,10 @@
 #include <list>
 #include <map>
 
+#include "kernels/targets.hpp"
 #include "library/backend/gpu_backend.hpp"
 #include "library/backend/hip/runtime.hpp"
+#include "library/support/error.hpp"
 
 namespace gemmlt::hip {
 namespace {
@@ -56,6 +58,16 @@ class ResetWitness {
   std::unique_ptr<std::byte, decltype(Runtime::memoryFree)> memory_;
   uint64_t id_ = 0;
 };
+
+// An older runtime would only say, at the first matmul, that it has no binary for the GPU.
+void requireGenericCode(const Runtime& runtime, std::string_view target) {
+  constexpr int kRocm64 = 60'400'000;
+  int version = 0;
+  runtime.check(runtime.getVersion(&version), "give its version");
+  if (version >= kRocm64) return;
+  fail(GEMMLT_STATUS_ARCH_MISMATCH, "the {} kernels need HIP 6.4 or later, and this is HIP {}.{}", target,
+       version / 10'000'000, version / 100'000 % 100);
+}
 
 class HipBackend : public GpuBackend {
  public:
@@ -122,6 +134,8 @@ std::shared_ptr<Backend> open(const Catalog& catalog) {
   const Runtime& runtime = *loadRuntime();
   const LastErrorGuard guard(runtime);
   const DeviceId device = runtime.currentDevice();
+  if (const Target* target = findTarget(catalog.target); target != nullptr && !target->members.empty())
+    requireGenericCode(runtime, catalog.target);
 
   // Graphs keep using kernels and counters after their handle is gone, so these last as long as the process.
   // Those from before a reset stay too, as their addresses are no longer theirs to free.

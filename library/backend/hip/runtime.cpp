@@ -48,8 +48,8 @@ std::string Runtime::nameOf(DeviceId device) const {
 std::string Runtime::targetOf(DeviceId device) const {
   alignas(std::max_align_t) std::array<char, kPropertiesBytes> bytes{};
   check(getDeviceProperties(bytes.data(), device), "describe the device");
-  const std::string architecture = &bytes[properties.architectureOffset];  // "gfx942:sramecc+:xnack-"
-  return architecture.substr(0, architecture.find(':'));
+  const std::string_view architecture = &bytes[properties.architectureOffset];  // "gfx942:sramecc+:xnack-"
+  return std::string(targetOfProcessor(architecture.substr(0, architecture.find(':'))));
 }
 
 int32_t Runtime::computeUnitsOf(DeviceId device) const {

@@ -82,7 +82,7 @@ struct Runtime {
 
   DeviceId currentDevice() const;
   std::string nameOf(DeviceId device) const;
-  std::string targetOf(DeviceId device) const;  // "gfx942"
+  std::string targetOf(DeviceId device) const;  // "gfx942", or "gfx11" for gfx1100 and its like
   int32_t computeUnitsOf(DeviceId device) const;
 };
 

@@ -69,6 +69,7 @@ TEST_F(Probes, AllHoldInTheSimulator) {
        "matrix-f16 matrix-bf16 matrix-i8 matrix-fp8 mx-fp8-lanes mx-fp6-lanes mx-fp4-lanes mx-mixed-lanes "
        "mx-scale-lanes mx-scale-bytes mx-scale-range buffer-range direct-lanes direct-offset direct-range "
        "transposing-read lane-swaps misaligned-loads"},
+      {"RDNA3", "matrix-f16 matrix-bf16 matrix-i8 buffer-range"},
       {"RDNA4", "buffer-range"}};
   EXPECT_EQ(fmt::to_string(fmt::join(namesIn(probes), " ")),
             expected.at(findTarget(catalog.target)->architecture.name));

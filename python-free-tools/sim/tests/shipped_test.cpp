@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "kernels/targets.hpp"
 #include "python-free-tools/sim/tests/tile_run.hpp"
 
 namespace gemmlt::sim {
@@ -10,8 +11,9 @@ namespace {
 class Shipped : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
-    if (!exists(catalogRootOfProgram() / gpu.target)) GTEST_SKIP() << gpu.target << " was not built";
-    catalog = loadCatalog(catalogRootOfProgram(), gpu.target);
+    const std::string_view target = targetOfProcessor(gpu.target);
+    if (!exists(catalogRootOfProgram() / target)) GTEST_SKIP() << target << " was not built";
+    catalog = loadCatalog(catalogRootOfProgram(), target);
   }
 
   int areaOf(const Solution& solution) const {
@@ -60,6 +62,7 @@ class Shipped : public testing::TestWithParam<const char*> {
 
   const Gpu& gpu = *findGpu(GetParam());
   const bool gfx12 = gpu.architecture == Architecture::gfx12;
+  const bool rdna = isRdna(gpu.architecture);
   Catalog catalog;
 };
 
@@ -103,8 +106,8 @@ TEST_P(Shipped, RemovingABarrierIsCaught) {
 // Some of its barriers only keep the turns apart, so they are removed together.
 TEST_P(Shipped, PingPongHasEightBarriersAndNeedsThem) {
   const TileRun intact = runWithout({});
-  ASSERT_EQ(intact.find("s_setprio").empty(), gfx12);
-  if (gfx12) return;
+  ASSERT_EQ(intact.find("s_setprio").empty(), rdna);
+  if (rdna) return;
   const std::vector<uint32_t> barriers = intact.findInMainLoop("s_barrier");
   EXPECT_EQ(barriers.size(), 8U);
   EXPECT_TRUE(mentions(runWithout({barriers.begin(), barriers.end()}).fault, {"LDS"}));
@@ -115,11 +118,21 @@ TEST_P(Shipped, RemovingAFenceIsCaught) {
   const uint32_t atomic = intact.find("global_atomic_add").at(0);
 
   const auto releases = intact.find(gfx12                             ? "s_wait_storecnt"
+                                    : rdna                            ? "s_waitcnt_vscnt"
                                     : hasSeveralL2s(gpu.architecture) ? "buffer_wbl2"
                                                                       : "vmcnt(0)");
   const uint32_t release = releases.at(std::ranges::lower_bound(releases, atomic) - releases.begin() - 1);
   EXPECT_TRUE(mentions(runWithout({release}).fault, {"no device-scope release"}));
 
+  // Here the last to arrive may know it from a load and skip the atomic, so each cache loses both acquires.
+  if (gpu.architecture == Architecture::gfx11) {
+    for (const char* cache : {"buffer_gl1_inv", "buffer_gl0_inv"}) {
+      const auto found = intact.find(cache);
+      EXPECT_TRUE(mentions(runWithout({found.begin(), found.end()}).fault, {"no device-scope acquire"}))
+          << cache;
+    }
+    return;
+  }
   const auto acquires = intact.find("inv");
   const uint32_t acquire = acquires.at(std::ranges::lower_bound(acquires, atomic) - acquires.begin());
   EXPECT_TRUE(mentions(runWithout({acquire}).fault, {"no device-scope acquire"}));
@@ -137,13 +150,14 @@ TEST_P(Shipped, LargeTilesHaveLeanMainLoops) {
     ASSERT_GT(loop.instructions[Unit::globalLoad], 0);
     EXPECT_EQ(loop.globalLoadsByBytes[16], loop.instructions[Unit::globalLoad]);
     EXPECT_EQ(loop.ldsReads.conflicts, 0);
-    const bool banksAreKnown = !gfx12 && gpu.architecture != Architecture::gfx90a;
+    const bool banksAreKnown = !rdna && gpu.architecture != Architecture::gfx90a;
     EXPECT_EQ(loop.ldsReads.unjudged == 0, banksAreKnown && tile.find("_tr_").empty());
     // The other targets' loops are held to their modelled timing.
     if (nameOf(solution.layout) != "TN" || banksAreKnown) continue;
-    const double limit = gfx12 ? 2 : 1.25;
+    // gfx11's WMMA reads twice the bytes of gfx12's, and takes twice as long.
+    const double limit = gfx12 ? 2 : rdna ? 4 : 1.25;
     // On gfx90a, boosting a word of f16 takes one instruction more, and one of bf16 four.
-    const bool boosts = !gfx12 && bytesOf(solution.types.a) == 2;
+    const bool boosts = !rdna && bytesOf(solution.types.a) == 2;
     const double words = boosts ? 4.0 * loop.instructions[Unit::globalLoad] : 0;
     const double boosting = words * (solution.types.a == DataType::f16 ? 1 : 4);
     EXPECT_LE(othersPerMatrixInstruction(loop), limit + boosting / loop.instructions[Unit::matrix]);
@@ -200,7 +214,7 @@ TEST_P(Shipped, SplitsTf32WithNoSwapOrDotProduct) {
 TEST_P(Shipped, LoadsStraightToLdsAreAwaitedOnceInAStep) {
   const auto solutions =
       tuned([&](const Solution& solution) { return catalog.kernelOf(solution).name.ends_with("_DTL"); });
-  ASSERT_EQ(solutions.empty(), gfx12 || gpu.architecture == Architecture::gfx90a);
+  ASSERT_EQ(solutions.empty(), rdna || gpu.architecture == Architecture::gfx90a);
   for (const Solution& solution : solutions) {
     const TileRun tile(gpu, catalog, solution, 1);
     EXPECT_EQ(countMainLoop(tile.kernel).instructions[Unit::ldsWrite], 0) << solution.name;
@@ -209,7 +223,8 @@ TEST_P(Shipped, LoadsStraightToLdsAreAwaitedOnceInAStep) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Shipped, testing::Values("mi210", "mi300x", "mi355x", "rx9060xt", "rx9070xt"),
+INSTANTIATE_TEST_SUITE_P(, Shipped,
+                         testing::Values("mi210", "mi300x", "mi355x", "rx7900xtx", "rx9060xt", "rx9070xt"),
                          [](const auto& info) { return findGpu(info.param)->target; });
 
 }  // namespace

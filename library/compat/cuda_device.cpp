@@ -56,13 +56,21 @@ Objection knownLoss(const Translation& call) {
       std::min(shape.m, shape.n) >= kManyLines) {
     return "gemmlt is slower with 1x128 scales on both of two large operands";
   }
-  // TMA cannot follow the pointers, and checking them takes a launch. Only many tiny products make up for it.
   constexpr int64_t kTinySide = 16;
   constexpr int64_t kManyProducts = 16384;
-  if (call.d[GEMMLT_MATRIX_LAYOUT_BATCH_MODE] == GEMMLT_BATCH_MODE_POINTER_ARRAY &&
-      (std::max({shape.m, shape.n, shape.k}) > kTinySide || shape.batch < kManyProducts)) {
+  if (std::max({shape.m, shape.n, shape.k}) <= kTinySide && shape.batch >= kManyProducts) return {};
+  // TMA cannot follow the pointers, and checking them takes a launch.
+  if (call.d[GEMMLT_MATRIX_LAYOUT_BATCH_MODE] == GEMMLT_BATCH_MODE_POINTER_ARRAY)
     return "gemmlt is slow on arrays of pointers, but for many tiny matrices";
-  }
+
+  const bool wide = bitsOf(shape.a) >= 32;
+  const bool isLayer = !wide && shape.batch == 1 && shape.m % 8 == 0 && shape.k % 8 == 0;
+  if (shape.m == 1 || shape.k == 1 || (shape.n == 1 && !isLayer))
+    return "gemmlt is slower on products with a vector, but for a layer's single token";
+  const double flops = 2.0 * static_cast<double>(shape.m) * static_cast<double>(shape.n) *
+                       static_cast<double>(shape.k) * static_cast<double>(shape.batch);
+  if (wide && flops < 5e8) return "gemmlt is slower on f32 and f64 problems of under 0.5 GFLOP";
+  if (shape.batch > 1 && flops < 1e7) return "gemmlt is slower on batches of under 10 MFLOP";
   return {};
 }
 

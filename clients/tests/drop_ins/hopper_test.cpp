@@ -22,13 +22,13 @@ TEST(HopperDropIn, TakesSingleAndStridedGemms) {
     for (const Batch batch : {Batch::none, Batch::strided}) {
       for (const Form form :
            {Form{.batch = batch}, {f16, f16, f16, Typing::ex, batch}, {f32, f32, f32, Typing::byName, batch}})
-        EXPECT_TRUE(Gemm(classic, form, {}, kCudaBackend).run());
+        EXPECT_TRUE(Gemm(classic, form, {640, 640, 640, batch == Batch::none ? 1 : 2}, kCudaBackend).run());
     }
   }
 }
 
 TEST(HopperDropIn, HasAWorkspaceForEachStreamButNoneForACapture) {
-  Gemm gemm(kCublas, kF32, kDeep, kCudaBackend);
+  Gemm gemm(kCublas, kF32, {64, 64, 65536}, kCudaBackend);
   gemm.queue.capture([&] { EXPECT_FALSE(gemm.run()); });
   const int64_t before = freeBytes();
   // The second may get the address of the first.
@@ -50,6 +50,22 @@ TEST(HopperDropIn, TakesArraysOfPointersOnlyToManyTinyMatrices) {
   EXPECT_TRUE(takes({1, 1, 16, 16384}));
   EXPECT_FALSE(takes({1, 1, 16, 16383}));
   EXPECT_FALSE(takes({1, 1, 17, 16384}));
+}
+
+TEST(HopperDropIn, HandsOverVectorsAndSmallProblemsThatItLoses) {
+  const auto takes = [](DataType type, Sizes sizes) {
+    return Gemm(kCublas, {type, type, f32, Typing::ex, Batch::strided}, sizes, kCudaBackend).run();
+  };
+  EXPECT_TRUE(takes(bf16, {64, 1, 64, 1}));
+  EXPECT_FALSE(takes(bf16, {64, 1, 63, 1}));
+  EXPECT_FALSE(takes(bf16, {1024, 1, 1024, 8}));
+  EXPECT_FALSE(takes(bf16, {1, 64, 64, 1}));
+  EXPECT_FALSE(takes(bf16, {64, 64, 1, 1}));
+  EXPECT_TRUE(takes(bf16, {64, 64, 64, 20}));
+  EXPECT_FALSE(takes(bf16, {64, 64, 64, 19}));
+  EXPECT_TRUE(takes(f32, {630, 630, 630, 1}));
+  EXPECT_FALSE(takes(f32, {629, 629, 629, 1}));
+  EXPECT_TRUE(takes(f32, {3, 1, 3, 16384}));
 }
 
 TEST(HopperDropIn, HandsOverLineScalesOnBothOfTwoLargeOperands) {

@@ -25,9 +25,9 @@ inline constexpr int kOccupancy = kShape.occupancy();
 inline constexpr bool kMovesRegisters =
     kShape.tma && !kShape.permutesTokens() && (kShape.consumers > 1 || kOccupancy > 1);
 inline constexpr int kLaunchRegisters = 65536 / kOccupancy / kThreads / 8 * 8;
-inline constexpr int kProducerRegisters = kShape.grouped && kShape.hasWeightScales() ? 56
-                                          : kShape.plain() && kLoadingWarps == 2     ? 24
-                                                                                     : 40;
+inline constexpr int kProducerRegisters = kShape.hasWeightScales() && kWidth < 256 ? 56
+                                          : kShape.plain() && kLoadingWarps == 2   ? 24
+                                                                                   : 40;
 inline constexpr int kConsumerRegisters =
     lesser(240, kLaunchRegisters + (kLaunchRegisters - kProducerRegisters) / kShape.consumers / 8 * 8);
 

@@ -79,6 +79,7 @@ model:
   exposed_tile_share: 1.069
   tile_gap_us: 0.1383
   group_tile_us: 1.826
+  gather_cycles: 16  # Not fitted, as samples gather no tokens.
   cluster_sum_us: 0.133
   cluster_sum_cycles: 0.06042
   fixup_us: 1.35

@@ -13,6 +13,7 @@ constexpr double kMergeReaders = 6;  // The other readers at which half of the g
 constexpr double kPlacedReaders = 12;
 // The smooth maximum finds a small gain in placement wherever L2 is busy, which the card does not show.
 constexpr double kClearGain = 1.015;
+constexpr double kGatheredBytes = 128;  // What gather_cycles is for.
 
 double ratio(int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
 
@@ -75,6 +76,12 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   }
 
   const Extent3& tile = tiling_.tile;
+  // One warp copies gathered tokens, so tiles with more weights to a token do better.
+  if (problem.gathers && kernel.loadPath == LoadPath::tma) {
+    const double lines =
+        std::min(tile.n * width, static_cast<double>(problem.n)) * tile.k * costs_.bytesOfB / kGatheredBytes;
+    costs_.leastStepTime = std::max(costs_.leastStepTime, costs_.cycle * model_.gatherCycles * lines);
+  }
   const Extent3& cluster = solution.cluster;
   const OperandCosts& a = problemCosts.a;
   const OperandCosts& b = problemCosts.b;

@@ -22,7 +22,9 @@ class Prices {
   double of(const Problem& problem) const {
     const DeviceLogic& logic = catalog_.devices.front();
     const Selector selector(catalog_, Device::of(logic.name, logic.computeUnits, logic), {});
-    return selector.rank(problem, 0, 1).front().estimate.microseconds;
+    return selector.rank(problem, problem.operation == Operation::grouped ? SIZE_MAX : 0, 1)
+        .front()
+        .estimate.microseconds;
   }
 
  private:
@@ -62,6 +64,21 @@ TEST(PricedFeatures, AnAuxOutputIsCheapOnlyWhereTheKernelStoresItLikeD) {
   EXPECT_LT(hopper.of(likeD), 0.7 * hopper.of(scaled));
   const Prices amd("gfx950");
   EXPECT_EQ(amd.of(likeD), amd.of(scaled));
+}
+
+TEST(PricedFeatures, GatheringTakesTimeOnHopperOnlyWithManyTokens) {
+  const Prices hopper("sm_90a");
+  const auto slowdown = [&](int64_t tokens) {
+    Problem sorted = problemOf(kBf16, 4096);
+    sorted.operation = Operation::grouped;
+    sorted.batch = 16;
+    sorted.n = tokens;
+    Problem gathered = sorted;
+    gathered.gathers = true;
+    return hopper.of(gathered) / hopper.of(sorted);
+  };
+  EXPECT_LT(slowdown(4), 1.01);
+  EXPECT_GT(slowdown(512), 1.1);
 }
 
 TEST(PricedFeatures, AShortLastRowIsNoUnalignedOutputOnAmd) {

@@ -76,9 +76,8 @@ class Widen {
     return kSmallScale ? pair : multiply(pair, both<1>(factors));
   }
 
-  // Two factors that undo that power and apply the scale. The second is 1 for a small scale, which is one
-  // under
-  // 4. Only one of them rounds.
+  // Two factors that undo that power and apply the scale. Only one of them rounds. A scale under 4 is small:
+  // its second factor is 1.
   GEMMLT_DEVICE static uint32_t factorsOfFp4(float scale) {
     constexpr float kPower = kBf16 ? 0x1p126F : 0x1p14F;
     if (scale < 4 || isnan(scale)) return pack(kPower * scale, 1);

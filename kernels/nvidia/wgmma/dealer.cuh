@@ -47,7 +47,7 @@ struct alignas(8) DealtTile {
   uint32_t tile;  // Within the group.
 };
 
-// One warp of each workgroup. No cluster waits for another, so those that are resident do all the work.
+// One warp of each workgroup. No cluster waits for another.
 class Dealer {
  public:
   // The loaders ask when that many of their steps are left, which hides the time to draw.

@@ -134,7 +134,8 @@ GEMMLT_DEVICE void prefetchMapOfD(const Arguments& launch, const TensorMap& map)
 // Warp 0 loads A and warp 1 B. Warp 2 loads any scales, or with warp 3 takes the second turn. Warp 3 of a
 // grouped kernel deals the tiles. The template keeps what a kernel lacks from being compiled.
 template <bool kPermutes = kShape.permutesTokens()>
-GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared, uint32_t warp) {
+GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared, uint32_t warp,
+                            bool onlyFp4) {
   if constexpr (!kShape.tma) return produce<GeneralLoader>(launch, shared);
   if constexpr (kPermutes) {
     if (warp == 1) return assist<TokenCopier>(launch, shared);
@@ -146,7 +147,8 @@ GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared,
   if (kLoaderTurns > 1 || warp < (kOnlyAByTma ? 1 : 2)) return produce<TmaLoader>(launch, shared);
   if (kShape.convolves && warp == 1) return produce<TmaPixels>(launch, shared);
   if constexpr (kLoadingWarps == 3) {
-    if (warp == 2) return assist<ScaleLoader>(launch, shared);
+    if (warp == 2)
+      return onlyFp4 ? assist<ScaleLoader<false>>(launch, shared) : assist<ScaleLoader<true>>(launch, shared);
   }
   if constexpr (kPermutes) {
     prefetchMapOfD(launch, launch.tma.d);
@@ -286,7 +288,7 @@ GEMMLT_DEVICE void run(const Arguments& launch, Variant variant) {
       __syncwarp();
     }
     if constexpr (kMovesRegisters) shrinkRegisters<kProducerRegisters>();
-    fillRing(launch, shared, warp);
+    fillRing(launch, shared, warp, kCompact && variant.a == DataType::e2m1);
   }
 }
 

@@ -115,13 +115,14 @@ class WeightScaleCopier {
     if (offset + clearance_ > pitch_) [[unlikely]] {
       GEMMLT_ROLLED
       for (uint32_t pass = 0; pass < reach_; pass += kPassBytes)
-        copyEnds(to + pass, offset + pass, pass + byte_ < reach_ ? lines_ : 0);
+        copyEnds(to + pass, offset + pass, linesIn(pass));
       return;
     }
     const std::byte* from = wordOf(from_ + offset);
     if (takesFewWords()) return copy<kFewWords>(to, from, lines_);
-    copy<kWords>(to, from, lines_);
-    if (reach_ > kPassBytes) copy<kWords>(to + kPassBytes, from + kPassBytes, byte_ == 0 ? lines_ : 0);
+    GEMMLT_ROLLED
+    for (uint32_t pass = 0; pass < reach_; pass += kPassBytes)
+      copy<kWords>(to + pass, from + pass, linesIn(pass));
   }
 
   GEMMLT_DEVICE void prefetch(uint32_t step) const {
@@ -143,6 +144,7 @@ class WeightScaleCopier {
   static constexpr int kLines = kShape.tileM / kRowsOfLine;
 
   GEMMLT_DEVICE bool takesFewWords() const { return kWords > kFewWords && reach_ <= kFewWords * kWordBytes; }
+  GEMMLT_DEVICE int32_t linesIn(uint32_t pass) const { return pass + byte_ < reach_ ? lines_ : 0; }
   GEMMLT_DEVICE int linesAtOnce() const { return takesFewWords() ? 32 / kFewWords : 32 / kWords; }
   GEMMLT_DEVICE uint32_t offsetOf(uint32_t step) const { return step * kTileK >> depthShift_ << entryShift_; }
 
@@ -158,10 +160,10 @@ class WeightScaleCopier {
 
   // A lane's next line is a whole number of words further on, so it needs the same word.
   template <int kLanes>
-  GEMMLT_DEVICE void copy(Shared to, const std::byte* from, int32_t lines, uint32_t size = kWordBytes) const {
+  GEMMLT_DEVICE void copy(Shared to, const std::byte* from, int32_t lines) const {
     GEMMLT_UNROLL
     for (int i = 0; i < kLines; i += 32 / kLanes)
-      startWordCopy<kWordBytes>(to + i * kSlotBytes, lineAt(from, storedLine(i), pitch_), i < lines, size);
+      startWordCopy<kWordBytes>(to + i * kSlotBytes, lineAt(from, storedLine(i), pitch_), i < lines);
   }
 
   // Past a line's end the stage gets zeros, as another scale might make the padding of K infinite. The array
@@ -172,7 +174,9 @@ class WeightScaleCopier {
     const uint32_t size = lesser<uint32_t>(greater(left, 0), kWordBytes);
     const std::byte* from = wordOf(size != 0 ? from_ + offset : from_ - byte_);
     const int32_t byWords = size < kWordBytes ? lines - int32_t{kWordBytes - 1} : lines;
-    takesFewWords() ? copy<kFewWords>(to, from, byWords, size) : copy<kWords>(to, from, byWords, size);
+    GEMMLT_ROLLED
+    for (int i = 0; i < kLines; i += linesAtOnce())
+      startWordCopy<kWordBytes>(to + i * kSlotBytes, lineAt(from, storedLine(i), pitch_), i < byWords, size);
     if (const int32_t last = (lines - 1) & -linesAtOnce(); last >= greater(byWords, 0)) {
       const std::byte* word = lineAt(from, storedLine(last), pitch_);
       uint32_t bits[kWordBytes / 4]{};
@@ -196,6 +200,8 @@ class WeightScaleCopier {
   int32_t lines_;
 };
 
+// FP4 has no second array.
+template <bool kBoth>
 class ScaleLoader {
  public:
   GEMMLT_DEVICE ScaleLoader(const GemmArguments& gemm, const Transfers& /*tma*/, const Cluster& /*cluster*/,
@@ -205,14 +211,14 @@ class ScaleLoader {
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
     shared.empty(ring.stage).wait(ring.phase ^ 1);
     first_.start(shared.scales(ring.stage), step);
-    second_.start(shared.scales(ring.stage), step);
+    if (kBoth) second_.start(shared.scales(ring.stage), step);
     shared.full(ring.stage).arriveAfterCopies();
   }
 
   GEMMLT_DEVICE void prefetch(const Assignment& tile, uint32_t steps) const {
     if (lesser(tile.steps, steps) == 0) return;
     first_.prefetch(tile.firstStep);
-    second_.prefetch(tile.firstStep);
+    if (kBoth) second_.prefetch(tile.firstStep);
   }
 
  private:

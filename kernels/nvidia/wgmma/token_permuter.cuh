@@ -89,7 +89,7 @@ class TokenPermuter {
     shared.unpermuted(ring.stage).wait(ring.phase);
     if (kShape.tileN > 8 && tokens_ > 8) {
       permuteTokens<kShape.tileN>(shared.b(ring.stage), lane);
-    } else if (tokens_ > 4) {
+    } else if (kShape.tileN > 8 || tokens_ > 4) {
       permuteTokens<8>(shared.b(ring.stage), lane);
     } else {
       permuteTokens<4>(shared.b(ring.stage), lane);

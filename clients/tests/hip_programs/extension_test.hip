@@ -250,6 +250,23 @@ TEST_F(PortedExt, SplitsKOnAGpuAndTakesOnlyTheWorkspaceThatItKnowsOf) {
   p.expect();
 }
 
+TEST_F(PortedExt, AnAlgoFromItsIndexTakesTheLeastWorkspaceThatItWasOfferedWith) {
+  Product p({32, 16, 8192});
+  auto gemm = make();
+  CHECK_LT(gemm.setProblem(p.m, p.n, p.k, 1, {}, p.inputs()));
+  Results roomy, tight, saved;
+  CHECK_LT(gemm.algoGetHeuristic(100, preference, roomy));
+  preference.setMaxWorkspaceBytes(16);
+  CHECK_LT(gemm.algoGetHeuristic(100, preference, tight));
+  const int index = hipblaslt_ext::getIndexFromAlgo(roomy[0].algo);
+  ASSERT_TRUE(std::any_of(tight.begin(), tight.end(),
+                          [&](auto& offer) { return hipblaslt_ext::getIndexFromAlgo(offer.algo) == index; }));
+  CHECK_LT(hipblaslt_ext::getAlgosFromIndex(handle, {index}, saved));
+  CHECK_LT(gemm.initialize(saved[0].algo, workspaceOf(16)));
+  CHECK_LT(gemm.run(stream));
+  p.expect();
+}
+
 TEST_F(PortedExt, SaysHowMuchWorkspaceAnAlgoThatRepacksNeeds) {
   Product p({33, 17, 65});
   auto gemm = make(), other = make();

@@ -89,6 +89,43 @@ TEST_F(PortedGroups, RunOnEveryAlgoThatIsSupportedAndWithNoWorkspace) {
   experts.expect();
 }
 
+// One of hipBLASLt's samples takes the eighth, and most targets have fewer kernels for groups than that.
+TEST_F(PortedGroups, AreOfferedEveryPlainAlgoTooAndRunOneByOneOnIt) {
+  if (onHost()) return;
+  Experts<Product<>> layers{{40, 24, 32}, {16, 8, 64}};
+  Results all = allAlgos(GemmType::HIPBLASLT_GROUPED_GEMM), plain = allAlgos(GemmType::HIPBLASLT_GEMM);
+  ASSERT_GT(all.size(), plain.size());
+  for (const float secondAlpha : {layers[0].alpha, 3.0F}) {
+    layers[1].alpha = secondAlpha;
+    CHECK_LT(layers.setOn(*gemm));
+    CHECK_LT(gemm->getDefaultValueForDeviceUserArguments(records));
+    int pinned = 0;
+    for (size_t i = 0; i < plain.size(); ++i) {
+      auto& algo = all[all.size() - plain.size() + i].algo;
+      ASSERT_EQ(hipblaslt_ext::getIndexFromAlgo(algo), hipblaslt_ext::getIndexFromAlgo(plain[i].algo));
+      size_t bytes = 0;
+      if (gemm->isAlgoSupported(algo, bytes) != HIPBLAS_STATUS_SUCCESS) continue;
+      CHECK_LT(gemm->initialize(algo, workspaceOf(bytes)));
+      CHECK_LT(i % 2 == 0 ? gemm->run(stream) : runRecords());
+      layers.expect();
+      const std::string name = hipblaslt_ext::getSolutionNameFromAlgo(handle, algo);
+      pinned += gemm->getSolutionName() == std::string(name).append("; ").append(name) ? 1 : 0;
+    }
+    EXPECT_GE(pinned, 8);
+  }
+}
+
+TEST_F(PortedGroups, KeepWithinTheWorkspaceOfTheAlgosOwnPreference) {
+  CHECK_LT(experts.setOn(*gemm));
+  Results roomy, tight;
+  CHECK_LT(gemm->algoGetHeuristic(100, preference, roomy));
+  preference.setMaxWorkspaceBytes(16);
+  CHECK_LT(gemm->algoGetHeuristic(1, preference, tight));
+  CHECK_LT(gemm->initialize(tight[0].algo, workspaceOf(16)));
+  CHECK_LT(gemm->run(stream));
+  experts.expect();
+}
+
 TEST_F(PortedGroups, MayDifferInFactorsEpiloguesScalesAndBatches) {
   const auto runApart = [&] {
     run(*gemm);

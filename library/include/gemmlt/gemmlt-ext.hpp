@@ -28,7 +28,7 @@ class GemmInstance {
       uniform_ = preference.getUniformSummationOrder();
       passOnUniformity();
       results = work().heuristic(std::min(requestedAlgoCount, kMostAlgos), preference.getMaxWorkspaceBytes());
-      for (const detail::Result& result : results) report(result, {});
+      for (const detail::Result& result : results) report(result.algo, {}, result.workspaceSize);
     });
   }
 
@@ -40,13 +40,13 @@ class GemmInstance {
                                  size_t& workspaceBytes) {
     return detail::guarded("isAlgoSupported", [&] {
       const detail::Result result = plan(algo, tuning, maxWorkspaceBytes_.value_or(SIZE_MAX));
-      report(result, tuning);
+      report(algo, tuning, result.workspaceSize);
       workspaceBytes = result.workspaceSize;
     });
   }
 
   // The size of the workspace that initialize gets. Unless it is set, that is taken to be what
-  // algoGetHeuristic or isAlgoSupported of this object gave for the algo, or else 0.
+  // algoGetHeuristic or isAlgoSupported of this object gave for the algo or its solution, or else 0.
   void setMaxWorkspaceBytes(size_t bytes) { maxWorkspaceBytes_ = bytes; }
   size_t getMaxWorkspaceBytes() const { return maxWorkspaceBytes_.value_or(0); }
 
@@ -64,8 +64,7 @@ class GemmInstance {
         detail::invalid("workspace is null, but setMaxWorkspaceBytes gave it " +
                         std::to_string(getMaxWorkspaceBytes()) + " bytes");
       }
-      const size_t limit =
-          workspace == nullptr ? 0 : maxWorkspaceBytes_.value_or(reported_[keyOf(algo, tuning)]);
+      const size_t limit = workspace == nullptr ? 0 : maxWorkspaceBytes_.value_or(reportedFor(algo, tuning));
       const detail::Result result = plan(algo, tuning, limit);
       // Groups that lack the room for one launch run one by one.
       if (result.workspaceSize > limit && gemmType_ == GemmType::GEMMLT_GEMM) {
@@ -73,7 +72,7 @@ class GemmInstance {
                         " bytes of workspace, but only " + std::to_string(limit) +
                         " are known to be there; setMaxWorkspaceBytes gives the size");
       }
-      launch_ = {result.algo, workspace, std::min(result.workspaceSize, limit)};
+      launch_ = {result.algo, workspace, std::min(result.workspaceSize, limit), work().pins(result.algo)};
     });
   }
 
@@ -151,9 +150,19 @@ class GemmInstance {
     return {getIndexFromAlgo(algo), tuning.getSplitK()};
   }
 
-  void report(const detail::Result& result, const GemmTuning& tuning) {
-    size_t& bytes = reported_[keyOf(result.algo, tuning)];
-    bytes = std::max(bytes, result.workspaceSize);
+  void report(const detail::Algo& algo, const GemmTuning& tuning, size_t bytes) {
+    size_t& most = reported_[keyOf(algo, tuning)][algo.max_workspace_bytes];
+    most = std::max(most, bytes);
+  }
+
+  // A solution needs another size under each limit. An algo that was made again from its index does not tell
+  // which of those the program has allocated, so it gets the least.
+  size_t reportedFor(const detail::Algo& algo, const GemmTuning& tuning) {
+    const auto& byLimit = reported_[keyOf(algo, tuning)];
+    if (const auto own = byLimit.find(algo.max_workspace_bytes); own != byLimit.end()) return own->second;
+    size_t least = byLimit.empty() ? 0 : SIZE_MAX;
+    for (const auto& [limit, bytes] : byLimit) least = std::min(least, bytes);
+    return least;
   }
 
   void passOnUniformity() {
@@ -199,7 +208,7 @@ class GemmInstance {
                                                   "setProblem has not been called"};
   std::optional<detail::Launch> launch_;
   std::optional<size_t> maxWorkspaceBytes_;
-  std::map<Key, size_t> reported_;
+  std::map<Key, std::map<size_t, size_t>> reported_;
   bool uniform_ = false;
 };
 

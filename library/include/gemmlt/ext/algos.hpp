@@ -25,7 +25,7 @@ inline std::string gemmType2String(GemmType type) {
   return type == GemmType::GEMMLT_GROUPED_GEMM ? "grouped gemm" : "gemm";
 }
 
-// Types that have no grouped kernel get the plain algos, as a GroupedGemm runs such groups one by one.
+// The plain algos follow those for groups, as a GroupedGemm can also run its groups one by one.
 inline gemmltStatus_t getAllAlgos(gemmltHandle_t handle, GemmType typeGemm, gemmltOperation_t opA,
                                   gemmltOperation_t opB, gemmltDataType_t typeA, gemmltDataType_t typeB,
                                   gemmltDataType_t typeC, gemmltDataType_t typeD,
@@ -33,18 +33,20 @@ inline gemmltStatus_t getAllAlgos(gemmltHandle_t handle, GemmType typeGemm, gemm
                                   std::vector<gemmltMatmulHeuristicResult_t>& results) {
   return detail::guarded("getAllAlgos", [&] {
     results.clear();
-    auto kind = static_cast<gemmltGemmType_t>(typeGemm);
-    int count = 0;
-    const auto list = [&] {
-      return gemmltMatmulAlgoGetAll(handle, kind, opA, opB, typeA, typeB, typeC, typeD, typeCompute,
-                                    static_cast<int>(results.size()), results.data(), &count);
+    const auto append = [&](gemmltGemmType_t kind) {
+      const size_t before = results.size();
+      int count = 0;
+      const auto list = [&] {
+        return gemmltMatmulAlgoGetAll(handle, kind, opA, opB, typeA, typeB, typeC, typeD, typeCompute, count,
+                                      results.data() + before, &count);
+      };
+      if (const gemmltStatus_t status = list(); status != GEMMLT_STATUS_SUCCESS) return status;
+      results.resize(before + static_cast<size_t>(count));
+      return list();
     };
-    if (!detail::isSupported(list())) {
-      kind = GEMMLT_GEMM;
-      detail::check(list());
-    }
-    results.resize(static_cast<size_t>(count));
-    detail::check(list());
+    if (typeGemm != GemmType::GEMMLT_GEMM)
+      detail::isSupported(append(static_cast<gemmltGemmType_t>(typeGemm)));
+    detail::check(append(GEMMLT_GEMM));
   });
 }
 

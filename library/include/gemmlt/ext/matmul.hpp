@@ -205,6 +205,11 @@ class Matmul {
                              gemmlt::MatmulPreference(workspaceLimit), count);
   }
 
+  gemmltStatus_t complete(gemmltHandle_t handle, const Algo& algo, Result& result) const {
+    return gemmltMatmulAlgoCheck(handle, desc, layouts[kA], layouts[kB], layouts[kC], layouts[kD], &algo,
+                                 &result);
+  }
+
   void run(gemmltHandle_t handle, const Algo* algo, void* workspace, size_t workspaceBytes,
            void* stream) const {
     check(gemmltMatmul(handle, desc, alpha.pointer(), data[kA], layouts[kA], data[kB], layouts[kB],

@@ -14,6 +14,7 @@ struct Launch {
   Algo algo;
   void* workspace;
   size_t workspaceBytes;
+  bool pinned;  // See Work::pins.
 };
 
 class Work {
@@ -24,6 +25,8 @@ class Work {
   virtual std::vector<Result> heuristic(int count, size_t workspaceLimit) const = 0;
   // Completes an algo, within its max_workspace_bytes if it can.
   virtual Result complete(const Algo& algo) const = 0;
+  // Whether groups run one by one on this algo's solution.
+  virtual bool pins(const Algo& /*algo*/) const { return false; }
   virtual void run(const Launch& launch, void* stream) const = 0;
   virtual std::string name(GetName getName, const Launch& launch) const {
     return nameOf(getName, handle, launch.algo);
@@ -42,9 +45,8 @@ class Single : public Work {
   }
 
   Result complete(const Algo& algo) const override {
-    const auto& [a, b, c, d] = matmuls[0].layouts;
     Result result{};
-    check(gemmltMatmulAlgoCheck(handle, matmuls[0].desc, a, b, c, d, &algo, &result));
+    check(matmuls[0].complete(handle, algo, result));
     return result;
   }
 
@@ -53,7 +55,7 @@ class Single : public Work {
   }
 };
 
-// Each group takes the library's choice, since an algo for groups cannot run a plain matmul.
+// Each group takes the library's choice, unless the program has picked a solution that can run them all.
 class OneByOne : public Work {
  public:
   using Work::Work;
@@ -69,16 +71,27 @@ class OneByOne : public Work {
     Result result{algo, 0, GEMMLT_STATUS_SUCCESS, 1, {}};
     const char* known = nullptr;
     check(gemmltMatmulAlgoGetSolutionName(handle, &algo, &known));
+    const Launch launch{algo, nullptr, algo.max_workspace_bytes, pins(algo)};
     forEach([&](const Matmul& one) {
-      result.workspaceSize =
-          std::max(result.workspaceSize, one.heuristic(handle, 1, algo.max_workspace_bytes)[0].workspaceSize);
+      result.workspaceSize = std::max(result.workspaceSize, choiceFor(one, launch).workspaceSize);
     });
     return result;
   }
 
+  // An algo with a grid is the heuristic's, which chose it for one group alone.
+  bool pins(const Algo& algo) const override {
+    int32_t grid = 0;
+    check(gemmltMatmulAlgoGetAttribute(&algo, GEMMLT_ALGO_GRID, &grid, sizeof grid, nullptr));
+    return grid == 0 && std::all_of(matmuls.begin(), matmuls.end(), [&](const Matmul& one) {
+             Result result{};
+             return one.isIdle() || one.complete(handle, algo, result) == GEMMLT_STATUS_SUCCESS;
+           });
+  }
+
   void run(const Launch& launch, void* stream) const override {
     forEach([&](const Matmul& one) {
-      one.run(handle, nullptr, launch.workspace, launch.workspaceBytes, stream);
+      const std::optional<Result> pinned = pinnedFor(one, launch);
+      one.run(handle, pinned ? &pinned->algo : nullptr, launch.workspace, launch.workspaceBytes, stream);
     });
   }
 
@@ -86,12 +99,28 @@ class OneByOne : public Work {
     std::string names;
     forEach([&](const Matmul& one) {
       names += names.empty() ? "" : "; ";
-      names += nameOf(getName, handle, one.heuristic(handle, 1, launch.workspaceBytes)[0].algo);
+      names += nameOf(getName, handle, choiceFor(one, launch).algo);
     });
     return names;
   }
 
  private:
+  // Device records may describe a group that the solution cannot run, or not within the workspace.
+  std::optional<Result> pinnedFor(const Matmul& one, const Launch& launch) const {
+    if (!launch.pinned) return std::nullopt;
+    Algo algo = launch.algo;
+    algo.max_workspace_bytes = launch.workspaceBytes;
+    Result result{};
+    const bool fits = one.complete(handle, algo, result) == GEMMLT_STATUS_SUCCESS &&
+                      result.workspaceSize <= launch.workspaceBytes;
+    return fits ? std::optional(result) : std::nullopt;
+  }
+
+  Result choiceFor(const Matmul& one, const Launch& launch) const {
+    const std::optional<Result> pinned = pinnedFor(one, launch);
+    return pinned ? *pinned : one.heuristic(handle, 1, launch.workspaceBytes)[0];
+  }
+
   template <class Use>
   void forEach(const Use& use) const {
     for (size_t group = 0; group < matmuls.size(); ++group) {
@@ -154,10 +183,13 @@ inline bool canLead(const Matmul& lead, const Matmul& other) {
   return same;
 }
 
-class Together : public Work {
+// A plain solution cannot run groups in one launch, so with one they go one by one after all.
+class Together : public OneByOne {
  public:
   Together(gemmltHandle_t owner, std::vector<Matmul> given, size_t lead)
-      : Work(owner, std::move(given)), lead_(matmuls[lead]), groups_(static_cast<int32_t>(matmuls.size())) {
+      : OneByOne(owner, std::move(given)),
+        lead_(matmuls[lead]),
+        groups_(static_cast<int32_t>(matmuls.size())) {
     constexpr std::array kSizes{GEMMLT_GROUPED_DESC_M_ARRAY,   GEMMLT_GROUPED_DESC_N_ARRAY,
                                 GEMMLT_GROUPED_DESC_K_ARRAY,   GEMMLT_GROUPED_DESC_LDA_ARRAY,
                                 GEMMLT_GROUPED_DESC_LDB_ARRAY, GEMMLT_GROUPED_DESC_LDC_ARRAY,
@@ -193,6 +225,7 @@ class Together : public Work {
 
   // The table of groups has one size, and with less room the C API runs them one by one.
   Result complete(const Algo& given) const override {
+    if (pins(given)) return OneByOne::complete(given);
     const auto& [a, b, c, d] = lead_.layouts;
     Algo algo = given;
     algo.max_workspace_bytes = SIZE_MAX;
@@ -203,6 +236,7 @@ class Together : public Work {
 
   // Device records may describe other groups than those that the algo was chosen for.
   void run(const Launch& launch, void* stream) const override {
+    if (launch.pinned) return OneByOne::run(launch, stream);
     const auto multiply = [&](const Algo* algo) {
       const auto& [a, b, c, d] = lead_.layouts;
       return gemmltGroupedMatmul(handle, groups_, lead_.desc, lead_.alpha.pointer(), inputs_[kA].data(), a,
@@ -210,6 +244,10 @@ class Together : public Work {
                                  outputs_.data(), d, algo, launch.workspace, launch.workspaceBytes, stream);
     };
     if (!isSupported(multiply(&launch.algo))) check(multiply(nullptr));
+  }
+
+  std::string name(GetName getName, const Launch& launch) const override {
+    return launch.pinned ? OneByOne::name(getName, launch) : nameOf(getName, handle, launch.algo);
   }
 
  private:

@@ -23,10 +23,15 @@ sigset_t awaitedSignals() {
   return signals;
 }
 
-// A terminal signals the whole group, and many programs take a second Ctrl-C for an order to stop at once.
-bool childHasSeen(const siginfo_t& signal, pid_t child) {
-  if (signal.si_code != SI_KERNEL) return signal.si_pid == child;
-  return signal.si_signo == SIGINT || signal.si_signo == SIGQUIT || signal.si_signo == SIGWINCH;
+// A terminal signals our whole group, and many programs take a second Ctrl-C for an order to stop at once. A
+// program that has made a group of its own would, without us, have led the terminal's.
+void passOn(const siginfo_t& signal, pid_t child) {
+  const int number = signal.si_signo;
+  if (signal.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT || number == SIGWINCH)) {
+    if (const pid_t group = getpgid(child); group != getpgrp()) kill(group == child ? -child : child, number);
+  } else if (number != SIGCHLD && (signal.si_code == SI_KERNEL || signal.si_pid != child)) {
+    kill(child, number);
+  }
 }
 
 pid_t start(std::vector<std::string>& command) {
@@ -66,8 +71,7 @@ int runChild(std::vector<std::string> command) {
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t signal{};
-    if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD && !childHasSeen(signal, child))
-      kill(child, signal.si_signo);
+    if (sigwaitinfo(&awaited, &signal) > 0) passOn(signal, child);
   }
   return status;
 }

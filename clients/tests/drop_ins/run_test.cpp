@@ -1,8 +1,10 @@
 // gemmlt-run, in the simulator.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
+#include <pty.h>
 #include <regex.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -84,6 +86,26 @@ TEST(Run, PassesOnASignalAndDiesOfTheProgramsOwn) {
   const auto [status, output] = signalled("");
   EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
   EXPECT_TRUE(matches(output, "^gemmlt-run: no GEMM call"));
+}
+
+// timeout leaves the terminal's group, unless it leads that, as it would without gemmlt-run.
+TEST(Run, CtrlCReachesAProgramInAnyProcessGroup) {
+  for (const char* starter : {"env", "timeout 60"}) {
+    const std::string script =
+        fmt::format("exec '{}' {} env --default-signal=INT sh -c 'echo; exec sleep 20'", GEMMLT_RUN, starter);
+    int terminal = -1;
+    const pid_t child = forkpty(&terminal, nullptr, nullptr, nullptr);
+    ASSERT_GE(child, 0);
+    if (child == 0) _exit(execl("/bin/sh", "sh", "-c", script.c_str(), nullptr));
+    char ready = 0;
+    EXPECT_EQ(read(terminal, &ready, 1), 1);
+    EXPECT_EQ(write(terminal, "\3", 1), 1);
+    int status = 0;
+    waitpid(child, &status, 0);
+    close(terminal);
+    // timeout exits as a shell does if the signal comes before its fork has returned.
+    EXPECT_EQ(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), 128 + SIGINT) << starter;
+  }
 }
 
 TEST(Run, SaysWhyItCannotStartAProgram) {

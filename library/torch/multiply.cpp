@@ -52,12 +52,25 @@ MatrixLayout packed(gemmltDataType_t type, int64_t rows, int64_t columns) {
   return {type, static_cast<uint64_t>(rows), static_cast<uint64_t>(columns), rows};
 }
 
+// PyTorch checks them too, but its reason cannot pass the stable ABI. On a GPU it asserts.
+Tensor reordered(const Tensor& input, const Tensor& given) {
+  const Tensor order = dense(given);
+  if (order.is_cpu()) {
+    const int64_t count = order.numel();
+    const auto* features = order.const_data_ptr<int32_t>();
+    for (int64_t i = 0; i < count; ++i) {
+      if (features[i] < 0 || features[i] >= count)
+        refuse("order[", i, "] is ", features[i], ", but must be from 0 to ", count - 1);
+    }
+  }
+  return callAten("aten::index_select", "", input, int64_t{-1}, order);
+}
+
 Tensor tokensToRead(const Layer& layer) {
   // Every index is outside an empty input, which has no address to give the library.
   if (layer.indices && layer.input.size(0) == 0)
     return callAten("aten::zero_", "", allocate(layer.input, typeOf(layer.input), {1, layer.input.size(1)}));
-  return dense(layer.order ? callAten("aten::index_select", "", layer.input, int64_t{-1}, *layer.order)
-                           : layer.input);
+  return dense(layer.order ? reordered(layer.input, *layer.order) : layer.input);
 }
 
 // The weights are A, and the tokens are the columns of B and D. It holds any copies until they are enqueued.

@@ -55,6 +55,7 @@ template <LayerOperator kOperator, LayerOperator kTwin>
 void autogradKernel(StableIValue* stack, uint64_t /*arguments*/, uint64_t /*results*/) {
   underName(kOperator.publicName(), [&] {
     const Layer layer = kOperator.takeFrom(stack);
+    for (const auto& [name, tensor] : layer.tensors()) requireStrided(name, tensor);
     if (aoti_torch_grad_mode_is_enabled()) refuseGradients(layer);
     kTwin.putOn(stack, layer);
   });

@@ -85,6 +85,14 @@ void requireSizes(const char* name, const Tensor& tensor, const Sizes& sizes, st
     refuse(name, " has shape ", sizesOf(tensor), ", but must have ", sizes, ", ", meaning);
 }
 
+void requireStrided(const char* name, const OptionalTensor& tensor) {
+  if (!tensor) return;
+  int32_t layout = 0;
+  TORCH_ERROR_CODE_CHECK(aoti_torch_get_layout(tensor->get(), &layout));
+  if (layout != aoti_torch_layout_strided())
+    refuse(name, " is sparse or jagged, but must be a strided tensor");
+}
+
 void requireSameDevice(const char* name, const OptionalTensor& tensor, const char* otherName,
                        const Tensor& other) {
   if (tensor && deviceTypeAndIndexOf(*tensor) != deviceTypeAndIndexOf(other))

@@ -37,6 +37,7 @@ gemmltDataType_t dataTypeOf(ScalarType type);
 Sizes sizesOf(const Tensor& tensor);
 Sizes followedBy(Sizes sizes, std::initializer_list<int64_t> more);
 void requireSizes(const char* name, const Tensor& tensor, const Sizes& sizes, std::string_view meaning);
+void requireStrided(const char* name, const OptionalTensor& tensor);
 void requireSameDevice(const char* name, const OptionalTensor& tensor, const char* otherName,
                        const Tensor& other);
 

@@ -386,7 +386,9 @@ TEST_F(TorchLayer, NamesWhatIsWrong) {
   EXPECT_TRUE(linearRefuses({{"weight", weight.to(at::kChar)}}, "scale is None"));
   EXPECT_TRUE(linearRefuses({{"zeros", int32s({0})}}, "zeros is set"));
   EXPECT_TRUE(linearRefuses({{"order", int32s({0})}}, "order has shape [1], but must have [384]"));
-  EXPECT_TRUE(linearRefuses({{"order", integers({kInputs}, kInputs, kInputs, at::kInt)}}, "index_select"));
+  EXPECT_TRUE(linearRefuses({{"order", integers({kInputs}, kInputs, kInputs, at::kInt)}},
+                            "order[0] is 384, but must be from 0 to 383"));
+  EXPECT_TRUE(linearRefuses({{"weight", weight.to_sparse()}}, "weight is sparse"));
   EXPECT_TRUE(linearRefuses(int4(kF16, 32, false)({}).arguments, "scale is float16, but must be bfloat16"));
   EXPECT_TRUE(linearRefuses(int4(kBf16, 96, false)({}).arguments, "4 groups for 384 inputs"));
   EXPECT_TRUE(

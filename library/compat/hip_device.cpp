@@ -55,11 +55,16 @@ std::optional<uint64_t> currentDevice() {
   return succeeds<&Runtime::getDevice>(&device) ? std::optional(resets << 32 | device) : std::nullopt;
 }
 
-// The address is enough, as rocBLAS itself has one workspace for all the streams of a handle.
+// rocBLAS has a program wait for a stream before destroying it, so a reused address is harmless. One address,
+// though, means each thread's own stream.
 std::optional<uint64_t> eagerStream(Stream stream) {
   int capturing = 0;
   if (!succeeds<&Runtime::isCapturing>(stream, &capturing) || capturing != 0) return std::nullopt;
-  return reinterpret_cast<uintptr_t>(stream);
+  constexpr uintptr_t kPerThread = 2;
+  static constinit std::atomic<uint64_t> pastAddresses = uint64_t{1} << 63;
+  thread_local const uint64_t kOfThisThread = pastAddresses++;
+  const auto address = reinterpret_cast<uintptr_t>(stream);
+  return address == kPerThread ? kOfThisThread : address;
 }
 
 constinit const MemoryCalls kMemoryCalls{succeeds<&Runtime::exchangeCaptureMode>,

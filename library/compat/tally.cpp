@@ -1,6 +1,7 @@
 #include "library/compat/tally.hpp"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -25,12 +26,23 @@ struct Totals {
   std::map<std::string, uint64_t> reasons;
 };
 
+Totals& totals();
 void writeTotals();
+
+// A child counts its own calls. Under the lock, no other thread is changing what it inherits.
+void restartInChild() {
+  Totals& all = totals();
+  all.ours = all.theirs = 0;
+  all.reasons.clear();
+  all.mutex.unlock();
+}
 
 Totals& totals() {
   static Totals* const kTotals = [] {
+    auto* made = new Totals;
     std::atexit(writeTotals);
-    return new Totals;
+    pthread_atfork([] { totals().mutex.lock(); }, [] { totals().mutex.unlock(); }, restartInChild);
+    return made;
   }();
   return *kTotals;
 }
@@ -38,6 +50,7 @@ Totals& totals() {
 void writeTotals() {
   Totals& all = totals();
   const std::scoped_lock lock(all.mutex);
+  if (all.ours + all.theirs == 0) return;
   log::write(log::kHints, kLt.prefix, "totals: {} on gemmlt, {} on the real library", all.ours, all.theirs);
   for (const auto& [reason, count] : all.reasons)
     log::write(log::kHints, kLt.prefix, "  {} because {}", count, reason);

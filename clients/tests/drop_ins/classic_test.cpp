@@ -1,4 +1,7 @@
 // Which calls of classic cuBLAS and rocBLAS the drop-ins take, and which they hand over.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <set>
 
 #include "clients/tests/drop_ins/gemm.hpp"
@@ -142,6 +145,18 @@ TEST_P(ClassicDropIn, LeavesAloneWhatTheRealLibraryCallsMeanwhile) {
     layer.expectOurs();
   };
   expectLog({{"GEMMLT_LOG_MASK", "4"}}, multiply, "totals: 1 on gemmlt, 1 on the real library");
+}
+
+TEST(RocblasDropIn, LogsOnlyItsOwnTotalsInAForkedProcess) {
+  const auto multiply = [] {
+    Gemm gemm(kRocblas);
+    gemm.expectOurs();
+    gemm.flags = 4;
+    const pid_t child = fork();
+    if (child == 0) std::exit(gemm.run());
+    waitpid(child, nullptr, 0);
+  };
+  expectLog({{"GEMMLT_LOG_MASK", "4"}}, multiply, "totals: 0 on gemmlt, 1 on.*totals: 1 on gemmlt, 0 on");
 }
 
 TEST(CublasDropIn, HeedsTheMathModeAndTheAlgo) {

@@ -91,6 +91,16 @@ TEST_P(ClassicWorkspace, IsAllocatedForEachOfFourStreamsAndFreedWithTheHandle) {
   EXPECT_EQ(allocatedBy([&] { gemm.handle.reset(); }), -4);
 }
 
+// That one address is another stream in each thread, and a pool passes handles from thread to thread.
+TEST_P(ClassicWorkspace, IsAllocatedForEachThreadsOwnStream) {
+  constexpr uintptr_t kPerThread = 2;
+  const Gemm gemm(GetParam(), kF32, kDeep);
+  gemm.setStream(reinterpret_cast<void*>(kPerThread));  // NOLINT(performance-no-int-to-ptr)
+  const auto multiplyTwice = [&] { EXPECT_TRUE(gemm.run() && gemm.run()); };
+  for (int thread = 0; thread < 2; ++thread)
+    EXPECT_EQ(allocatedBy([&] { std::thread(multiplyTwice).join(); }), 1);
+}
+
 // A graph may run on another stream, beside later calls on this one.
 TEST_P(ClassicWorkspace, OfTheDropInsNeverEntersAGraph) {
   Gemm gemm(GetParam(), kF32, kDeep);

@@ -96,6 +96,7 @@ struct GemmArguments {
   bool fastAccumulate;  // FP8 sums may stay in the matrix unit's shorter precision.
   Features features;    // It leaves out C, since each group has its own.
   bool unsignedA;       // An i4 weight, and its zero point, are stored plus 8.
+  bool shuffledA;       // See ShuffledPlace.
   Extras extras;
   // If not null, [ceil(n / tile N) * Kernel::rowSumParts][m]. The kernel fills all of it with parts of the
   // sums of D's rows before rounding.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/common/arguments.hpp"
+#include "kernels/common/shuffle.hpp"
 
 namespace gemmlt {
 
@@ -16,8 +17,9 @@ GEMMLT_DEVICE float scaleOfFp4(uint32_t code, uint32_t depthShift) {
   return (code | (mx ? 0 : 0x80)) == 0xFF ? __builtin_nanf("") : mx ? ofMx : ofNv;
 }
 
-// One matrix of A, whose K is contiguous. Activation is Half or BFloat16.
-template <class Activation>
+// One matrix of A, whose K is contiguous. Activation is Half or BFloat16. A kernel that takes no shuffled
+// weights says so, and has no branch between its loads.
+template <class Activation, bool kMayBeShuffled = true>
 class Weights {
  public:
   // What a weight is made from, as it is stored.
@@ -35,9 +37,7 @@ class Weights {
                                                                      : line * gemm_.a.ld + depth);
     // Flipping the top bit turns two's complement into the unsigned encoding, of q and of z alike.
     const uint32_t flip = gemm_.typeA == DataType::i4 && !gemm_.unsignedA ? 8 : 0;
-    Stored stored{hasBits<4>(gemm_.typeA) ? nibble(matrix[index >> 1], index) ^ flip
-                                          : static_cast<uint32_t>(matrix[index]),
-                  0, 8};
+    Stored stored{codeAt(matrix, index, depth) ^ flip, 0, 8};
     const BlockScales& scales = gemm_.blockScalesA;
     if (scales.data == nullptr) return stored;
 
@@ -78,6 +78,14 @@ class Weights {
   }
 
  private:
+  GEMMLT_DEVICE uint32_t codeAt(const std::byte* matrix, int64_t index, int64_t depth) const {
+    if (!hasBits<4>(gemm_.typeA)) return static_cast<uint32_t>(matrix[index]);
+    if (!kMayBeShuffled || !gemm_.shuffledA) return nibble(matrix[index >> 1], index);
+    const auto place = ShuffledPlace::of(depth);
+    const std::byte* two = matrix + ((index - depth) >> 1) + place.byte;
+    return place.codeIn(gemm_.typeA, static_cast<uint32_t>(two[0]) | static_cast<uint32_t>(two[1]) << 8);
+  }
+
   GEMMLT_DEVICE static uint32_t nibble(std::byte pair, int64_t index) {
     return static_cast<uint32_t>(pair) >> (index & 1) * 4 & 15;
   }

@@ -90,6 +90,7 @@ GemmArguments argumentsOf(const Problem& problem, const Operands& operands) {
                      .fastAccumulate = problem.fastAccumulate,
                      .features = problem.features(),
                      .unsignedA = problem.unsignedA,
+                     .shuffledA = problem.shuffledA,
                      .extras = operands.extras,
                      .rowSums = nullptr,
                      .blockScalesA = {},

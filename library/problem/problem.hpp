@@ -39,13 +39,13 @@ struct Strides {
 //   grouped      `batch` counts the groups, and the sizes and leading dimensions are those of a typical one.
 //   convolution  See Convolution. One that reads every pixel once, unpadded, is a matmul.
 //   transform3d  A and D are `batch` tensors, B is one matrix, and m, n and k are all their side.
-enum class Operation : uint8_t { matmul, grouped, convolution, transform3d };
+enum class Operation : uint32_t { matmul, grouped, convolution, transform3d };
 
 // The gradients are outputs: the sums of op(A)'s rows, of op(B)'s columns, or of D's rows.
-enum class Bias : uint8_t { none, perRow, gradientOfA, gradientOfB, gradientOfD };
+enum class Bias : uint32_t { none, perRow, gradientOfA, gradientOfB, gradientOfD };
 
 // Where alpha and beta are. With alphaVector, alpha is on the device, one per row, and beta on the host.
-enum class Scalars : uint8_t { host, device, alphaVector };
+enum class Scalars : uint16_t { host, device, alphaVector };
 
 // What a main loop does about scales. Those of weights are on A alone, and go into its values.
 enum class Scaling : uint32_t { none, f32Per128, mx, weights };
@@ -138,6 +138,7 @@ struct Problem {
   bool amax = false;
   bool swizzledA = false;  // The leading dimension is then k.
   bool swizzledB = false;
+  bool shuffledA = false;      // See ShuffledPlace.
   bool pointerArrays = false;  // Of all four. The batch strides are then 0.
   bool fastAccumulate = false;
   // The caller's D is in row order, so this is the transpose of their problem, with their B as A. A bias and

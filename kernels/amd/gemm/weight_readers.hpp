@@ -202,7 +202,7 @@ class AnyWeightReader {
 
   GEMMLT_DEVICE void deposit(std::byte* panel) const {
     const GemmArguments& gemm = *afresh(gemm_);
-    const Weights<Element> weights(gemm, tile_.batch);
+    const Weights<Element, false> weights(gemm, tile_.batch);
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i)
       Panel::put(panel + Panel::offsetOfElement(row_ + i * kRowsAtOnce, depth_),
@@ -212,7 +212,7 @@ class AnyWeightReader {
  private:
   GEMMLT_DEVICE void fetch(int64_t k, uint32_t depth) {
     const GemmArguments& gemm = *afresh(gemm_);
-    const Weights<Element> weights(gemm, tile_.batch);
+    const Weights<Element, false> weights(gemm, tile_.batch);
     // It is opaque, or the K loop would keep addresses for every load.
     const int64_t first = int64_t{tile_.row} * kShape.tileM + opaque(row_);
     GEMMLT_UNROLL
@@ -229,7 +229,7 @@ class AnyWeightReader {
   int64_t nextK_;
   uint32_t row_;
   uint32_t depth_;
-  typename Weights<Element>::Stored held_[kLoads];
+  typename Weights<Element, false>::Stored held_[kLoads];
 };
 
 }  // namespace gemmlt::amd

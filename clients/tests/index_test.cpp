@@ -22,7 +22,8 @@ Catalog sampleCatalog() {
       .family = "family",
       .file = "kernel.bin",
       .checksum = checksumOf(compressCodeObject(kCode)),
-      .compactEntries = {{"kernel_f16", DataType::e4m3, DataType::f16, DataType::bf16, {Feature::bias}}},
+      .compactEntries =
+          {{"kernel_f16", DataType::e4m3, DataType::f16, DataType::bf16, {Feature::bias}, true, true}},
       .arguments = ArgumentLayout::tiny,
       .loadPath = LoadPath::tma,
       .promotion = Promotion::always,

@@ -29,10 +29,13 @@ class Weights {
     uint32_t zeroPoint;
   };
 
-  GEMMLT_DEVICE Weights(const GemmArguments& gemm, int64_t batch) : gemm_(gemm), batch_(batch) {}
+  GEMMLT_DEVICE Weights(const GemmArguments& gemm, int64_t batch)
+      : Weights(gemm, batch, gemm.pointerArrays) {}
+  GEMMLT_DEVICE Weights(const GemmArguments& gemm, int64_t batch, bool pointerArray)
+      : gemm_(gemm), batch_(batch), pointerArray_(pointerArray) {}
 
   GEMMLT_DEVICE Stored load(int64_t line, int64_t depth) const {
-    const std::byte* matrix = gemm_.a.baseOf(batch_, gemm_.pointerArrays);
+    const std::byte* matrix = gemm_.a.baseOf(batch_, pointerArray_);
     const int64_t index = batch_ * gemm_.a.stride + (gemm_.swizzledA ? swizzledIndex(line, depth, gemm_.k, 16)
                                                                      : line * gemm_.a.ld + depth);
     // Flipping the top bit turns two's complement into the unsigned encoding, of q and of z alike.
@@ -92,6 +95,7 @@ class Weights {
 
   const GemmArguments& gemm_;
   int64_t batch_;
+  bool pointerArray_;
 };
 
 }  // namespace gemmlt

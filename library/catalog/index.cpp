@@ -28,7 +28,9 @@ auto fieldsOf(Is<KernelLimits> auto& l) {
                   l.gateMultiple, l.maxGateBytes);
 }
 
-auto fieldsOf(Is<CompactEntry> auto& e) { return std::tie(e.name, e.a, e.b, e.output, e.features.bits); }
+auto fieldsOf(Is<CompactEntry> auto& e) {
+  return std::tie(e.name, e.a, e.b, e.output, e.features.bits, e.shuffled, e.zeroPoints);
+}
 
 auto fieldsOf(Is<Kernel> auto& k) {
   return std::tie(k.name, k.family, k.file, k.checksum, k.compactEntries, k.arguments, k.loadPath,

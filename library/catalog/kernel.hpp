@@ -102,6 +102,8 @@ struct CompactEntry {
   DataType b;
   DataType output;
   Features features;
+  bool shuffled = false;  // These two are of 4-bit weights.
+  bool zeroPoints = false;
 
   bool operator==(const CompactEntry&) const = default;
 };

@@ -259,9 +259,17 @@ std::string addCompactEntries(Kernel& kernel, const wgmma::Shape& shape) {
     const TypeSet types{a, b, wgmma::compactOutputOf(b), Math::f32};
     if (!shape.hasCompactEntries() || inputsOf(types, a != b, true) != Inputs{shape.input, shape.weightBits})
       continue;
-    const std::string name = fmt::format("{}_{}", kernel.name, nameOf(types));
-    kernel.compactEntries.push_back({name, a, b, types.output, shape.compactEpilogue()});
-    entries += fmt::format("GEMMLT_COMPACT_ENTRY({},{},{})", name, static_cast<int>(a), static_cast<int>(b));
+    for (const bool shuffled : {false, true}) {
+      for (const bool zeroPoints : {false, true}) {
+        if ((shuffled && !hasBits<4>(a)) || (zeroPoints && a != DataType::i4)) continue;
+        const std::string name = fmt::format("{}_{}{}{}", kernel.name, nameOf(types), shuffled ? "_SH" : "",
+                                             zeroPoints ? "_ZP" : "");
+        kernel.compactEntries.push_back(
+            {name, a, b, types.output, shape.compactEpilogue(), shuffled, zeroPoints});
+        entries += fmt::format("GEMMLT_COMPACT_ENTRY({},{},{},{},{})", name, static_cast<int>(a),
+                               static_cast<int>(b), shuffled, zeroPoints);
+      }
+    }
   }
   return entries;
 }

@@ -133,9 +133,9 @@ GEMMLT_DEVICE void prefetchMapOfD(const Arguments& launch, const TensorMap& map)
 
 // Warp 0 loads A and warp 1 B. Warp 2 loads any scales, or with warp 3 takes the second turn. Warp 3 of a
 // grouped kernel deals the tiles. The template keeps what a kernel lacks from being compiled.
-template <bool kPermutes = kShape.permutesTokens()>
+template <bool kCompact, bool kPermutes = kShape.permutesTokens()>
 GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared, uint32_t warp,
-                            bool onlyFp4) {
+                            const Variant& variant) {
   if constexpr (!kShape.tma) return produce<GeneralLoader>(launch, shared);
   if constexpr (kPermutes) {
     if (warp == 1) return assist<TokenCopier>(launch, shared);
@@ -147,19 +147,21 @@ GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared,
   if (kLoaderTurns > 1 || warp < (kOnlyAByTma ? 1 : 2)) return produce<TmaLoader>(launch, shared);
   if (kShape.convolves && warp == 1) return produce<TmaPixels>(launch, shared);
   if constexpr (kLoadingWarps == 3) {
-    if (warp == 2)
-      return onlyFp4 ? assist<ScaleLoader<false>>(launch, shared) : assist<ScaleLoader<true>>(launch, shared);
+    if (warp == 2 && kCompact && kShape.hasWeightScales() && !variant.zeroPoints)
+      return assist<ScaleLoader<false>>(launch, shared);
+    if (warp == 2) return assist<ScaleLoader<true>>(launch, shared);
   }
   if constexpr (kPermutes) {
-    prefetchMapOfD(launch, launch.tma.d);
-    assist<TokenPermuter>(launch, shared);
-  } else {
-    Cluster::arrive();
-    Cluster::wait();
-    prefetchMapOfD(launch, warp == 2 || kLoadingWarps == 3 ? launch.tma.d : launch.tma.restOfD);
-    if constexpr (kShape.dealsTiles()) {
-      if (warp == 3) Dealer(launch, shared).run();
+    if (!variant.shuffled) {
+      prefetchMapOfD(launch, launch.tma.d);
+      return assist<TokenPermuter>(launch, shared);
     }
+  }
+  Cluster::arrive();
+  Cluster::wait();
+  prefetchMapOfD(launch, warp == 2 || kLoadingWarps == 3 ? launch.tma.d : launch.tma.restOfD);
+  if constexpr (kShape.dealsTiles()) {
+    if (warp == 3) Dealer(launch, shared).run();
   }
 }
 
@@ -288,28 +290,30 @@ GEMMLT_DEVICE void run(const Arguments& launch, Variant variant) {
       __syncwarp();
     }
     if constexpr (kMovesRegisters) shrinkRegisters<kProducerRegisters>();
-    fillRing(launch, shared, warp, kCompact && variant.a == DataType::e2m1);
+    fillRing<kCompact>(launch, shared, warp, variant);
   }
 }
 
 extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL_NAME(
     const __grid_constant__ Arguments launch) {
   const GemmArguments& gemm = launch.gemm;
-  run<false>(launch, {gemm.typeA, gemm.typeB, gemm.outputType, majorOfA(gemm), majorOfB(gemm)});
+  run<false>(launch, {gemm.typeA, gemm.typeB, gemm.outputType, majorOfA(gemm), majorOfB(gemm), gemm.shuffledA,
+                      gemm.blockScalesA.zeroPoints});
 }
 
-template <DataType kA, DataType kB>
+template <DataType kA, DataType kB, bool kShuffled, bool kZeroPoints>
 GEMMLT_DEVICE void runCompact(const Arguments& launch) {
-  run<true>(launch, {kA, kB, compactOutputOf(kB), majorOfA(launch.gemm),
-                     compactTakesBAcrossK(kExchanged) ? majorOfB(launch.gemm) : Major::k});
+  run<true>(launch,
+            {kA, kB, compactOutputOf(kB), majorOfA(launch.gemm),
+             compactTakesBAcrossK(kExchanged) ? majorOfB(launch.gemm) : Major::k, kShuffled, kZeroPoints});
 }
 
 // A launch fetches the first 64 KiB of an entry point's code ahead. The rest comes from memory when it is
 // reached, at about 2 us for 4 KiB. So the usual matmuls have entry points that are shorter than that.
-#define GEMMLT_COMPACT_ENTRY(name, a, b)                                                                    \
+#define GEMMLT_COMPACT_ENTRY(name, a, b, shuffled, zeroPoints)                                              \
   extern "C" __global__ __launch_bounds__(kThreads,                                                         \
                                           kOccupancy) void name(const __grid_constant__ Arguments launch) { \
-    runCompact<DataType{a}, DataType{b}>(launch);                                                           \
+    runCompact<DataType{a}, DataType{b}, shuffled, zeroPoints>(launch);                                     \
   }
 // gemmlt-catalog defines this as a GEMMLT_COMPACT_ENTRY for each.
 GEMMLT_COMPACT_ENTRIES

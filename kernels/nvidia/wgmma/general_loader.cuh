@@ -1,6 +1,7 @@
 // Block layer: fills the stages from operands of any alignment and size, in the layout that TMA would give.
 #pragma once
 
+#include "kernels/common/weights.hpp"
 #include "kernels/nvidia/ptx/widen.cuh"
 #include "kernels/nvidia/wgmma/workgroup.cuh"
 

@@ -29,6 +29,8 @@ struct Variant {
   DataType output;
   Major majorOfA;
   Major majorOfB;
+  bool shuffled;  // These two are of 4-bit weights.
+  bool zeroPoints;
 };
 
 }  // namespace gemmlt::nvidia::wgmma

@@ -308,6 +308,7 @@ std::optional<size_t> compactEntryFor(const Kernel& kernel, const Arguments& arg
     return std::nullopt;
   const auto found = std::ranges::find_if(kernel.compactEntries, [&](const CompactEntry& entry) {
     return gemm.typeA == entry.a && gemm.typeB == entry.b && gemm.outputType == entry.output &&
+           gemm.shuffledA == entry.shuffled && gemm.blockScalesA.zeroPoints == entry.zeroPoints &&
            entry.features.hasAll(gemm.needs());
   });
   if (found == kernel.compactEntries.end()) return std::nullopt;

@@ -3,6 +3,7 @@
 
 #include "kernels/nvidia/wgmma/promotion.cuh"
 #include "kernels/nvidia/wgmma/weight_reader.cuh"
+#include "kernels/nvidia/wgmma/weight_repair.cuh"
 
 namespace gemmlt::nvidia::wgmma {
 
@@ -27,7 +28,9 @@ class MainLoop {
   // launch's, which every group shares. `gemm` is the group's.
   GEMMLT_DEVICE void run(const GemmArguments& launch, const GemmArguments& gemm, const Assignment& tile,
                          Accumulators& acc) {
-    gathers_ = kShape.gathersTokens() && !kShape.permutesTokens() && launch.extras.gatheredIndices != nullptr;
+    copiedTokens_ = kShape.permutesTokens()
+                        ? variant_.shuffled
+                        : kShape.gathersTokens() && launch.extras.gatheredIndices != nullptr;
     if constexpr (kShape.pingPong) {
       shared_.turn(consumer_.index).wait(turn_ ^ (consumer_.index == 0 ? 1 : 0));
       turn_ ^= 1;
@@ -103,8 +106,25 @@ class MainLoop {
 
   template <int kColumns, DataType kType>
   GEMMLT_DEVICE void runWeights(const GemmArguments& gemm, const Assignment& tile, Accumulators& acc) {
-    withWeightReader<kType>(variant_.a, gemm, tile, shared_, consumer_,
-                            [&](auto reader) { widenAndMultiply<kColumns, kType>(reader, tile.steps, acc); });
+    // Under sliced K a stage always has the same consumer, which therefore sees each of its phases.
+    constexpr uint32_t kStride = kShape.slices();
+    const uint32_t firstStep = (consumer_.index + kStride - ring_.stage % kStride) % kStride;
+    const Widened widened = withWeightReader<kType>(
+        variant_, gemm, tile, shared_, consumer_, [&](auto reader) __attribute__((always_inline)) {
+          widenAndMultiply<kColumns, kType>(reader, firstStep, tile.steps, acc);
+          return reader.result();
+        });
+    if constexpr (kShape.weightBits == 4) {
+      pin(acc);
+      // NOLINTNEXTLINE(bugprone-integer-division): the quotients are indices.
+      each<4 * kFragments>([&](int i) { acc[i / 4].v[i % 4] *= widened.shrinking; });
+    }
+    if constexpr (kShape.weightBits == 4 && kType == DataType::bf16) {
+      // Rows past m have stale scales.
+      const auto wrong = [&](int i) { return !widened.exact[i] && tile.row + consumer_.row(i) < gemm.m; };
+      if (__any_sync(~0U, wrong(0) || wrong(1))) [[unlikely]]
+        multiplyByDefinition(gemm, tile, consumer_, firstStep, acc);
+    }
   }
 
   template <int kColumns, DataType kA>
@@ -187,11 +207,9 @@ class MainLoop {
   // While a piece of the weights is multiplied, the next is widened and the one after that is read. No
   // multiply stays in flight from step to step, or ptxas would keep its registers for the whole kernel.
   template <int kColumns, DataType kType, class Reader>
-  GEMMLT_DEVICE void widenAndMultiply(Reader& reader, uint32_t steps, Accumulators& acc) {
+  GEMMLT_DEVICE void widenAndMultiply(Reader& reader, uint32_t firstStep, uint32_t steps, Accumulators& acc) {
     constexpr int kPieces = kTileK / kPieceDepth;
-    // Under sliced K a stage always has the same consumer, which therefore sees each of its phases.
     constexpr uint32_t kStride = kShape.slices();
-    const uint32_t firstStep = (consumer_.index + kStride - ring_.stage % kStride) % kStride;
     RingPosition end = ring_;
     if constexpr (kShape.slicedK) {
       end.skip(steps);
@@ -216,7 +234,7 @@ class MainLoop {
         commitMultiplies();
         const auto stored = next;
         if (piece + 2 == kPieces) {
-          each<kStride>([&](int) { ring_.advance(); });
+          ring_.advance(kStride);
           if (step + kStride < steps) waitForStage();
           next = reader.readFirst(ring_.stage, step + kStride);
         } else {
@@ -229,7 +247,6 @@ class MainLoop {
       waitForMultiplies<0>();
       release_(stage);
     }
-    reader.finish(acc);
     if constexpr (kShape.slicedK) ring_ = end;
     passTurn();
   }
@@ -289,7 +306,7 @@ class MainLoop {
 
   GEMMLT_DEVICE void waitForStage() const {
     shared_.full(ring_.stage).wait(ring_.phase);
-    if (gathers_) fenceForAsyncReaders();  // Threads copied the tokens, and could not fence them.
+    if (copiedTokens_) fenceForAsyncReaders();
   }
 
   GEMMLT_DEVICE Shared rowsOfA() const {
@@ -306,7 +323,7 @@ class MainLoop {
   StageRelease release_;
   RingPosition& ring_;
   uint32_t& turn_;
-  bool gathers_ = false;
+  bool copiedTokens_ = false;  // Threads copied them, and could not fence them.
 };
 
 }  // namespace gemmlt::nvidia::wgmma

@@ -200,7 +200,7 @@ class WeightScaleCopier {
   int32_t lines_;
 };
 
-// FP4 has no second array.
+// Weights without zero points have no second array.
 template <bool kBoth>
 class ScaleLoader {
  public:

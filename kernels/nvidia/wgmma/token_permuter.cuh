@@ -12,7 +12,8 @@ class TokenCopier {
   GEMMLT_DEVICE TokenCopier(const GemmArguments& gemm, const Transfers& /*tma*/, const Cluster& /*cluster*/,
                             const Assignment& tile)
       : rowBytes_(static_cast<uint32_t>(gemm.k) * kElementBytes),
-        tokens_(lesser(kShape.tileN, static_cast<int32_t>(gemm.n - tile.column))) {
+        tokens_(lesser(kShape.tileN, static_cast<int32_t>(gemm.n - tile.column))),
+        permuted_(!gemm.shuffledA) {
     const auto lane = static_cast<int32_t>(threadIdx.x % 32);
     // The last token stands in for those past it.
     auto source = static_cast<int32_t>(lesser<int64_t>(tile.column + lane, gemm.n - 1));
@@ -38,7 +39,7 @@ class TokenCopier {
       startChunkCopy(Shared{first.address ^ i % 8 * kChunkBytes} + i * kRowBytes,
                      lineAt(sources_[i], step, kTileK * kElementBytes), inside && (present_ >> i & 1) != 0);
     }
-    shared.unpermuted(ring.stage).arriveAfterCopies();
+    (permuted_ ? shared.unpermuted(ring.stage) : shared.full(ring.stage)).arriveAfterCopies();
   }
 
   GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/, uint32_t /*steps*/) {}
@@ -46,6 +47,7 @@ class TokenCopier {
  private:
   uint32_t rowBytes_;
   int32_t tokens_;
+  bool permuted_;
   uint32_t present_;  // A bit for each token that is not zeros.
   const std::byte* sources_[kShape.tileN];
 };
@@ -77,7 +79,7 @@ GEMMLT_DEVICE void permuteTokens(Shared first, uint32_t lane) {
   each<kUnits>([&](int i) { storeTransposed(inUnit(to, i, 0), words[i]); });
 }
 
-// Warp 3 does that between the copy and the consumers.
+// Warp 3 does that between the copy and the consumers, unless the weights are shuffled.
 class TokenPermuter {
  public:
   GEMMLT_DEVICE TokenPermuter(const GemmArguments& gemm, const Transfers& /*tma*/, const Cluster& /*cluster*/,

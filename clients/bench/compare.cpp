@@ -100,7 +100,7 @@ Request widened(Request request) {
   Problem& p = matmul.problem;
   p.types.a = p.types.b;
   p.scaleA = p.scaleB = Scale::none;
-  p.unsignedA = p.swizzledA = false;
+  p.unsignedA = p.swizzledA = p.shuffledA = false;
   setMatmul(request, matmul);
   return request;
 }

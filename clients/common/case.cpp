@@ -79,7 +79,11 @@ Storage plainStorage(const Problem& p, Part part) {
     return perBatch ? Storage{accumulator, p.batch} : one(p.scalars == Scalars::device, accumulator);
   };
   switch (part) {
-    case Part::a: return matrices(p.types.a, p.rowsOfA(), p.columnsOfA(), p.a, p.swizzledA);
+    case Part::a: {
+      Storage a = matrices(p.types.a, p.rowsOfA(), p.columnsOfA(), p.a, p.swizzledA);
+      a.shuffled = p.shuffledA;
+      return a;
+    }
     case Part::b: return matrices(p.types.b, p.rowsOfB(), p.columnsOfB(), p.b, p.swizzledB);
     case Part::c: return matrices(p.typeOfC(), p.rowsOfD(), p.n, p.c, false);
     case Part::d: return matrices(p.types.output, p.rowsOfD(), p.n, p.d, false);
@@ -191,7 +195,8 @@ bool GroupShape::legal(const Problem& problem) const {
   const int64_t rows = problem.gated() ? m / 2 : m;
   return std::min({m, n, k}) >= 0 && lda >= (layout.a == Transpose::yes ? k : m) &&
          ldb >= (layout.b == Transpose::yes ? n : k) && (ldc >= rows || ldc == 0) && ldd >= rows &&
-         (!problem.gated() || m % 2 == 0 || n == 0);
+         (!problem.gated() || m % 2 == 0 || n == 0) &&
+         (!problem.shuffledA || k % kShuffledRun == 0 || n == 0);
 }
 
 int32_t TokenPicks::at(int64_t column) const {
@@ -221,7 +226,7 @@ void MatmulCase::setGroups(std::vector<GroupShape> shapes) {
   };
   problem.m = mean(&GroupShape::m, problem.gated() ? Gate::kMaxTileRows : kGroupAlignment);
   problem.n = mean(&GroupShape::n);
-  problem.k = roundUp(mean(&GroupShape::k), isMx(problem.scaleA) ? 32 : 1);
+  problem.k = roundUp(mean(&GroupShape::k), multipleOfK(problem));
   pack(problem);
   // What all groups share is also typical of them.
   if (!groups.empty() && groups[0].legal(problem) &&

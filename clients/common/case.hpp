@@ -52,6 +52,7 @@ struct Storage {
   int64_t first = 0;
   bool swizzled = false;  // In the order COL16_4R*, with K down the columns.
   int64_t tail = 0;       // Elements' worth of other data behind each matrix, which is its zero points.
+  bool shuffled = false;  // In the order COL_SHUFFLE32. Offsets are then those of the plain order.
 
   int64_t run() const { return 16 / bytesOf(type); }
   int64_t offset(int64_t row, int64_t column, int64_t matrix) const {
@@ -157,6 +158,14 @@ std::vector<int64_t> tableOf(const MatmulCase& matmul, const MatmulMemory& memor
 // The least count from `elements` up that ends on a byte.
 constexpr int64_t wholeBytesOf(DataType type, int64_t elements) {
   return roundUp(elements, bitsOf(type) == 6 ? 4 : bitsOf(type) == 4 ? 2 : 1);
+}
+
+// The rows that the order COL_SHUFFLE32 shuffles among themselves.
+inline constexpr int64_t kShuffledRun = 32;
+
+// k must be a multiple of this, for the sake of A's scales or of its order.
+inline int64_t multipleOfK(const Problem& problem) {
+  return problem.shuffledA ? kShuffledRun : isMx(problem.scaleA) ? 32 : 1;
 }
 
 // With no padding between columns or matrices, and a bias of the output's type unless that has 8 bits.

@@ -91,6 +91,7 @@ std::shared_ptr<gemmltMatrixLayoutOpaque> createLayout(const Storage& storage, b
   };
   if (rowOrder) set(api.numbers.order, GEMMLT_ORDER_ROW);
   if (storage.swizzled) set(api.numbers.order, swizzledOrderOf(storage.type));
+  if (storage.shuffled) set(api.numbers.order, GEMMLT_ORDER_COL_SHUFFLE32);
   if (storage.batch != 1) {
     set(api.numbers.batchCount, static_cast<int32_t>(storage.batch));
     set(api.numbers.batchStride, storage.strides.batch);

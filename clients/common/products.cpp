@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "clients/common/parallel.hpp"
+#include "clients/common/shuffled_order.hpp"
 #include "clients/common/weight_scales.hpp"
 
 namespace gemmlt::clients {
@@ -116,6 +117,12 @@ void multiplyBlock(const Lines& left, Indices rows, const Lines& right, Indices 
 }
 
 }  // namespace
+
+double Source::shuffledAt(int64_t row, int64_t column, int64_t matrix) const {
+  const int code = std::to_integer<int>(shuffledCode(bytes_, storage_, row, column, matrix));
+  if (storage_.type == DataType::i4) return (code ^ 8) - 8;
+  return valuesOfCodes(storage_.type)[code];
+}
 
 void Lines::read(int64_t line, int64_t first, int64_t matrix, std::span<double> stretch) const {
   if (convolution.images != 0) return readWindow(*this, line, first, stretch);

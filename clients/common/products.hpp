@@ -14,6 +14,7 @@ class Source {
  public:
   Source(std::span<const std::byte> bytes, const Storage& storage)
       : storage_(storage),
+        bytes_(bytes),
         elements_(bytes.data(), storage.type),
         period_(std::ssize(bytes) * 8 / bitsOf(storage.type)),
         present_(storage.elements() != 0) {}
@@ -22,11 +23,15 @@ class Source {
   const Storage& storage() const { return storage_; }
   double operator[](int64_t index) const { return elements_[index < period_ ? index : index % period_]; }
   double at(int64_t row, int64_t column = 0, int64_t matrix = 0) const {
-    return (*this)[storage_.offset(row, column, matrix)];
+    return storage_.shuffled ? shuffledAt(row, column, matrix)
+                             : (*this)[storage_.offset(row, column, matrix)];
   }
 
  private:
+  double shuffledAt(int64_t row, int64_t column, int64_t matrix) const;
+
   Storage storage_;
+  std::span<const std::byte> bytes_;
   Elements elements_;
   int64_t period_;
   bool present_;

@@ -73,8 +73,8 @@ Accuracy accuracyOf(const MatmulCase& matmul, Initialization kind, gemmltBackend
     step /= 2;
   int64_t k = problem.k;
   for (const GroupShape& group : matmul.groups) k = std::max(k, group.k);
-  const double largestOfA =
-      problem.types.a == DataType::i4 ? 15 : kLargestInput;  // A code less its zero point.
+  // A code less its zero point. Bytes that are read as shuffled FP4 may hold any code, of up to 12 halves.
+  const double largestOfA = problem.types.a == DataType::i4 || problem.shuffledA ? 15 : kLargestInput;
   double largest = kLargestInput * (std::abs(matmul.alpha) * largestOfA * k + std::abs(matmul.beta) + 1);
   for (const bool scaled :
        {problem.scaleA != Scale::none, problem.scaleB != Scale::none, problem.scaleC,

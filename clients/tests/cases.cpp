@@ -48,7 +48,7 @@ void padGroups(Trial& trial) {
   for (size_t i = 0; i < groups.size(); ++i) {
     GroupShape& group = groups[i];
     roundStoredRows(problem.layout, group.m, group.n, group.k, unit);
-    if (isMx(problem.scaleA)) group.k = roundUp(group.k, 32);
+    group.k = roundUp(group.k, clients::multipleOfK(problem));
     group = GroupShape::packed(problem.layout, roundUp(group.m, multipleOfM(trial)), group.n, group.k);
     if (problem.gated()) group.ldc = group.ldd = std::max<int64_t>(group.m / 2, 1);
     if (trial.alignment == Alignment::packed) continue;
@@ -77,6 +77,7 @@ void padMatrices(Trial& trial) {
     trial.offsets[part] = unit;
   };
   problem.m = roundUp(problem.m, multipleOfM(trial));
+  problem.k = roundUp(problem.k, clients::multipleOfK(problem));
   clients::pack(problem);
   if (trial.alignment != Alignment::packed) {
     for (const auto& [part, strides] : kMatrices) pad(part, problem.*strides);
@@ -89,7 +90,8 @@ void padMatrices(Trial& trial) {
   if (trial.inPlace) problem.c = problem.d;
 }
 
-Trial packedTrialWith(Scales ofWeights, const Kind& kind, int64_t m, int64_t n, int64_t k, int64_t batch) {
+Trial packedTrialWith(Scales ofWeights, WeightOrder order, const Kind& kind, int64_t m, int64_t n, int64_t k,
+                      int64_t batch) {
   if (kind.scaling == Scaling::mx) k = roundUp(k, 32);
   Trial trial;
   Problem& problem = trial.problem;
@@ -101,7 +103,10 @@ Trial packedTrialWith(Scales ofWeights, const Kind& kind, int64_t m, int64_t n, 
   if (widensWeights(kind.types)) {
     random = clients::Random(random.next() + checksumOf(nameOf(kind.types)));
     drawFormatOfWeights(problem, ofWeights, random);
-    if (isMx(problem.scaleA)) k = problem.k = roundUp(k, 32);
+    problem.shuffledA =
+        bitsOf(kind.types.a) == 4 &&
+        (order == WeightOrder::either ? random.below(2) == 0 : order == WeightOrder::shuffled);
+    k = problem.k = roundUp(k, clients::multipleOfK(problem));
     clients::pack(problem);
   } else if (kind.scaling != Scaling::none) {
     const auto modes = kind.scaling == Scaling::mx ? std::array{Scale::mx, Scale::mxSwizzled}
@@ -132,10 +137,15 @@ void drawFormatOfWeights(Problem& problem, Scales scales, clients::Random& rando
   problem.unsignedA = problem.types.a == DataType::i4 && random.below(2) == 0;
 }
 
+bool mayShuffle(const TypeSet& types) {
+  return widensWeights(types) && bitsOf(types.a) == 4 && catalog().readsShuffled();
+}
+
 int64_t elementsIn(int64_t bytes, DataType type) { return 8 * bytes / std::gcd(8 * bytes, bitsOf(type)); }
 
-Trial packedTrial(const Kind& kind, int64_t m, int64_t n, int64_t k, int64_t batch) {
-  return packedTrialWith(scalesOfWeights(kind.types), kind, m, n, k, batch);
+Trial packedTrial(const Kind& kind, int64_t m, int64_t n, int64_t k, int64_t batch, WeightOrder order) {
+  if (order == WeightOrder::either && !mayShuffle(kind.types)) order = WeightOrder::plain;
+  return packedTrialWith(scalesOfWeights(kind.types), order, kind, m, n, k, batch);
 }
 
 Trial padded(Trial trial, Alignment alignment) {
@@ -190,14 +200,15 @@ Trial withGroups(Trial trial, std::vector<GroupShape> groups) {
   return padded(trial, trial.alignment);
 }
 
-Trial trialFor(const Solution& solution, int64_t m, int64_t n, int64_t k, int64_t batch,
-               Alignment alignment) {
+Trial trialFor(const Solution& solution, int64_t m, int64_t n, int64_t k, int64_t batch, Alignment alignment,
+               WeightOrder order) {
   const KernelLimits& limits = catalog().kernelOf(solution).limits;
   m = std::min(m, limits.maxSize);
   n = std::min(n, limits.maxSize);
   k = roundUp(std::clamp(k, limits.minK, limits.maxSize), limits.depthMultiple);
   if (alignment != Alignment::element) roundStoredRows(solution.layout, m, n, k, limits.rowMultiple);
-  Trial trial = packedTrialWith(solution.scalesOfA, Kind::of(solution), m, n, k, batch);
+  if (order == WeightOrder::either && !limits.readsShuffled) order = WeightOrder::plain;
+  Trial trial = packedTrialWith(solution.scalesOfA, order, Kind::of(solution), m, n, k, batch);
   trial.solution = &solution;
   // A kernel may be specialised for one pairing of scales.
   if (!solution.scalesOfA.has(trial.problem.scaleA)) trial.problem.scaleA = solution.scalesOfA.first();

@@ -7,10 +7,14 @@
 
 namespace gemmlt::test {
 
+// Of 4-bit weights. With `either`, the sizes pick one that the device or the solution reads.
+enum class WeightOrder : uint8_t { plain, shuffled, either };
+
 // Packed, on small integers, with alpha not 1 and beta not 0. The sizes pick the kinds of any block scales,
-// and the encoding of i4. Under MX scales, k grows to whole blocks. A grouped kind gets `batch` groups of
-// these sizes.
-Trial packedTrial(const Kind& kind, int64_t m, int64_t n, int64_t k, int64_t batch = 1);
+// the encoding of i4 and the order of 4-bit weights. k grows to the multiple that those need. A grouped kind
+// gets `batch` groups of these sizes.
+Trial packedTrial(const Kind& kind, int64_t m, int64_t n, int64_t k, int64_t batch = 1,
+                  WeightOrder order = WeightOrder::either);
 inline Trial packedTrial(TypeSet types, Layout layout, int64_t m, int64_t n, int64_t k, int64_t batch = 1) {
   return packedTrial(Kind{types, layout}, m, n, k, batch);
 }
@@ -22,11 +26,14 @@ std::vector<Scale> blockScalesAmong(Scales scales);
 // none get none.
 void drawFormatOfWeights(Problem& problem, Scales scales, clients::Random& random);
 
+// Whether A is 4-bit weights, and the device reads those in the shuffled order too.
+bool mayShuffle(const TypeSet& types);
+
 // The fewest elements that fill a multiple of this many bytes.
 int64_t elementsIn(int64_t bytes, DataType type);
 
 // Makes every leading dimension and batch stride afresh, and moves the pointers. Under a gate, m grows to
-// what the solution takes.
+// what the solution takes. k grows to what A's scales and order need.
 Trial padded(Trial trial, Alignment alignment);
 
 // Makes the strides that scalesAlongK asks for afresh, to span every group.
@@ -41,7 +48,8 @@ Trial withGroups(Trial trial, std::vector<clients::GroupShape> groups);
 // Padded, and this large as far as the solution's kernel allows: sizes grow or shrink to what it can take.
 // For a grouped solution, `batch` groups of these sizes lie among a smaller one, an empty one and one with k
 // = 0.
-Trial trialFor(const Solution& solution, int64_t m, int64_t n, int64_t k, int64_t batch, Alignment alignment);
+Trial trialFor(const Solution& solution, int64_t m, int64_t n, int64_t k, int64_t batch, Alignment alignment,
+               WeightOrder order = WeightOrder::either);
 
 // Trials in which the columns of A, B, C or D reach past 4 GiB, as far as the solution allows, and others in
 // which the batch does.

@@ -152,7 +152,11 @@ std::vector<Feature> listFeatures() {
       zero("beta 0", &Trial::beta, Scalars::host),
       zero("device beta 0", &Trial::beta, Scalars::device),
       setting("fast accumulation", &Problem::fastAccumulate, true),
-      change("row-order A", [](Trial& trial) { trial.rowOrderA = true; }),
+      change("row-order A",
+             [](Trial& trial) {
+               trial.rowOrderA = true;
+               trial.problem.shuffledA = false;
+             }),
       change("row-order B", [](Trial& trial) { trial.rowOrderB = true; }),
       setting("row-order D", &Problem::transposed, true),
       setting("swizzled A", &Problem::swizzledA, true),

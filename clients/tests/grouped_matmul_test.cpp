@@ -36,6 +36,7 @@ class GroupedMatmul : public testing::Test {
   Trial trialOf(const Kind& kind, const std::vector<GroupShape>& groups, Alignment alignment, bool onDevice) {
     Trial trial = packedTrial(kind, 1, 1, 1);
     drawFormatOfWeights(trial.problem, scalesOfWeights(kind.types), random);
+    trial.problem.shuffledA = mayShuffle(kind.types) && random.below(2) == 0;
     trial.alignment = alignment;
     trial.problem.groupsOnDevice = onDevice;
     return withGroups(trial, groups);
@@ -262,7 +263,7 @@ TEST_F(GroupedMatmul, ComputesLegalGroupsOnTheDeviceWhateverTheirAlignment) {
     std::vector<GroupShape> groups = trial.groups;
     for (size_t i = 1; i < groups.size(); i += 2) {
       GroupShape& group = groups[i];
-      if (i % 8 == 1 && !isMx(typical.scaleA)) {
+      if (i % 8 == 1 && clients::multipleOfK(typical) == 1) {
         for (int64_t* size : {&group.m, &group.n, &group.k}) *size = std::max<int64_t>(*size - 1, 0);
       }
       group.lda += i % 8 == 3;

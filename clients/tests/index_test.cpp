@@ -27,7 +27,7 @@ Catalog sampleCatalog() {
       .arguments = ArgumentLayout::tiny,
       .loadPath = LoadPath::tma,
       .promotion = Promotion::always,
-      .limits = {16,   8,    32, 1, 1000, int64_t{1} << 40, int64_t{1} << 41, true, true,    true, true,
+      .limits = {16,   8,    32, 1, 1000, int64_t{1} << 40, int64_t{1} << 41, true, true,    true, true, true,
                  true, true, 64, 7, 127,  {32, 16, 8},      int64_t{1} << 33, 16,   1U << 31},
       .fastEpilogues = {{Feature::bias}, {Feature::c}, {Feature::aux}},
       .unalignedEpilogues = {{Feature::activation}},

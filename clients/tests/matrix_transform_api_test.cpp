@@ -91,8 +91,8 @@ TEST_F(MatrixTransformApi, RefusesLayoutsThatDoNotFit) {
   EXPECT_TRUE(failed(run(a.data()), kInvalid, {"rows=2 cols=3", "OP_T", "shape"}));
   set(cLayout, GEMMLT_MATRIX_LAYOUT_LD, 1L);
   EXPECT_TRUE(failed(run(a.data()), kInvalid, {"dimension of C is 1"}));
-  set(cLayout, GEMMLT_MATRIX_LAYOUT_TYPE, GEMMLT_R_4F_E2M1);
-  EXPECT_TRUE(failed(run(a.data()), kUnsupported, {"type of C is R_4F_E2M1"}));
+  set(cLayout, GEMMLT_MATRIX_LAYOUT_TYPE, GEMMLT_R_6F_E2M3);
+  EXPECT_TRUE(failed(run(a.data()), kUnsupported, {"type of C is R_6F_E2M3"}));
   EXPECT_EQ(c.read(), startingWith({}));
 }
 

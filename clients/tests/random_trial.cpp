@@ -217,7 +217,7 @@ class Generator {
     std::vector<GroupShape> groups = trial_.groups;
     for (GroupShape& group : groups) {
       if (!experts) group.m = size(tile_.m / 2) * (p.gated() ? 2 : 1);
-      if (!experts) group.k = roundUp(size(tile_.k), isMx(p.scaleA) ? 32 : 1);
+      if (!experts) group.k = roundUp(size(tile_.k), clients::multipleOfK(p));
       group = GroupShape::packed(p.layout, group.m, oneIn(8, random_) ? 0 : size(tile_.n / 2), group.k);
       group.lda = beyond(group.lda, unit(p.types.a));
       group.ldb = beyond(group.ldb, unit(p.types.b));

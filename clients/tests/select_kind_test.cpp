@@ -155,6 +155,17 @@ TEST_F(SelectionByKind, ACopyHasPaddedLinesAlongKAndIsSharedIfItsSourceIs) {
   EXPECT_EQ(repacked.bytesOfB, 5U * 20 * 256);
 }
 
+TEST_F(SelectionByKind, ShuffledWeightsNeedAKernelThatReadsThemAndStaySoInACopy) {
+  Problem problem = cube({DataType::i4, DataType::f16, DataType::f16, Math::f32}, kTN, 64);
+  problem.shuffledA = true;
+  problem.a.ld = 66;
+  EXPECT_EQ(checkLimits(problem, {}, {.a = true}).sentence(), "it takes no shuffled weights");
+  const KernelLimits limits{.alignment = 16, .readsShuffled = true};
+  EXPECT_EQ(Repacking::of(problem, limits), (Repacking{.a = true}));
+  EXPECT_FALSE(checkLimits(problem, limits, {.a = true}));
+  EXPECT_TRUE(Repacked::of(problem, limits, {.a = true}).problem.shuffledA);
+}
+
 TEST_F(SelectionByKind, EachLimitThatACopyMeetsAsksForOne) {
   const Problem plain = cube(kFp8, kTN, 64, 2);
   EXPECT_EQ(Repacking::of(cube(kFp8, kNN), {.alongK = true}), (Repacking{.a = true}));

@@ -386,7 +386,7 @@ TEST(GroupedScales, ThatBreakARuleAreRefusedOnTheDevice) {
     };
     EXPECT_EQ(statusWith(37, 0), 2) << "null scales";
     EXPECT_EQ(statusWith(37, good[30] - 4), -2) << "the second word of the scales is in another group's D";
-    EXPECT_EQ(statusWith(7, 240), isMx(trial.problem.scaleA) ? 2 : 0) << "k splits a block";
+    EXPECT_EQ(statusWith(7, 240), clients::multipleOfK(trial.problem) == 1 ? 0 : 2) << "k splits a block";
   }
 }
 

@@ -85,11 +85,14 @@ testing::AssertionResult agree(const Bits& first, const Bits& second) {
 }
 
 Trial tokenTrial(const Kind& kind, int64_t m, int64_t n, int64_t k) {
-  Trial trial = packedTrial(kind, m, n, k);
+  Trial trial = packedTrial(kind, m, n, k, 1, WeightOrder::plain);
   Problem& problem = trial.problem;
   problem.uniformity = Uniformity::columns;
   problem.bias = Bias::perRow;
   problem.unsignedA = false;
+  // Probes of one kind must agree in the order, whatever their sizes.
+  problem.shuffledA = mayShuffle(kind.types) && kind.types.b == DataType::bf16;
+  if (problem.shuffledA) trial = padded(trial, trial.alignment);
   if (kind.scaling == Scaling::f32Per128) {
     problem.scaleA = Scale::block128;
     problem.scaleB = Scale::vector128;

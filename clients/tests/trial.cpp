@@ -32,8 +32,9 @@ std::string headlineOf(const Trial& trial) {
                        nameIn(kActivationNames, p.activation), trial.inPlace ? ", in place" : "",
                        trial.features);
   }
-  return fmt::format("{} {}{}{}{} {}x{}x{} {} {}, alpha {} beta {}{}", nameOf(p.types), nameOf(p.layout),
-                     p.unsignedA ? " unsigned" : "", wordFor(p.scaleA), wordFor(p.scaleB), p.m, p.n, p.k,
+  return fmt::format("{} {}{}{}{}{} {}x{}x{} {} {}, alpha {} beta {}{}", nameOf(p.types), nameOf(p.layout),
+                     p.shuffledA ? " shuffled" : "", p.unsignedA ? " unsigned" : "", wordFor(p.scaleA),
+                     wordFor(p.scaleB), p.m, p.n, p.k,
                      !trial.grouped()   ? "batch"
                      : p.groupsOnDevice ? "device groups"
                                         : "host groups",

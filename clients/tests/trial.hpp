@@ -28,7 +28,7 @@ using Offers = std::vector<gemmltMatmulHeuristicResult_t>;
 struct Trial : clients::MatmulCase {
   clients::Initialization data = clients::Initialization::integers;  // Integers must give exact results.
   uint64_t seed = 0;
-  // May change an input after it is drawn.
+  // May change an input after it is drawn. Weights are shuffled only after that.
   std::function<void(Part, const clients::Storage&, std::byte*)> edit;
   bool printsCases = false;  // As bench lines, before each runs.
   std::string features;      // Their names, for the report.

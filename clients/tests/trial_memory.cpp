@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "clients/common/shuffled_order.hpp"
 #include "clients/common/weight_scales.hpp"
 #include "clients/tests/guarded_buffer.hpp"
 #include "library/support/error.hpp"
@@ -39,6 +40,7 @@ TrialMemory::TrialMemory(const Trial& trial, Lane& lane) : trial_(trial), lane_(
       if (part == Part::scaleA) clients::drawZeroPoints(trial, trial.seed, buffer.before().data());
       for (const Storage& storage : matrices) {
         if (trial.edit) trial.edit(part, storage, buffer.before().data());
+        if (storage.shuffled) clients::shuffleInPlace(buffer.before().data(), storage);
       }
     }
     const bool unread = part <= Part::b && !counts(trial, part) && trial.problem.scalars == Scalars::host;

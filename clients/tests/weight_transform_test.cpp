@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 
+#include "clients/common/shuffled_order.hpp"
 #include "clients/tests/refusals.hpp"
 
 namespace gemmlt::test {
@@ -17,6 +18,8 @@ constexpr gemmltOrder_t kCol = GEMMLT_ORDER_COL;
 constexpr gemmltOrder_t kRow = GEMMLT_ORDER_ROW;
 constexpr gemmltOrder_t kPack8 = GEMMLT_ORDER_ROW_PACK8;
 constexpr gemmltOrder_t kInterleave8 = GEMMLT_ORDER_COL_INTERLEAVE8;
+constexpr gemmltOrder_t kShuffle32 = GEMMLT_ORDER_COL_SHUFFLE32;
+constexpr std::array kCodeTypes{GEMMLT_R_4I, GEMMLT_R_4F_E2M1};
 constexpr std::array kAwqOrder{0, 2, 4, 6, 1, 3, 5, 7};  // What each nibble of a word holds.
 constexpr uint8_t kUntouched = 0xED;
 
@@ -32,7 +35,9 @@ struct Stored {
   // With the least leading dimension and batch stride that are legal, and `slack` steps more.
   static Stored of(gemmltDataType_t type, gemmltOrder_t order, int64_t rows, int64_t columns,
                    int32_t batch = 1, int slack = 0) {
-    const int step = order == kInterleave8 ? 8 : type == GEMMLT_R_4I && order != kPack8 ? 2 : 1;
+    const int step = order == kInterleave8                                         ? 8
+                     : bitsOf(static_cast<DataType>(type)) == 4 && order != kPack8 ? 2
+                                                                                   : 1;
     const int64_t ld = roundUp(order == kRow || order == kPack8 ? columns : rows, step) + slack * step;
     const int64_t lines = order == kRow ? rows : order == kPack8 ? roundUp(rows, 8) : columns;
     return {type, order, rows, columns, ld, batch, ld * lines + 8 * slack};
@@ -41,7 +46,17 @@ struct Stored {
   int bits() const { return bitsOf(static_cast<DataType>(type)); }
   size_t bytes() const { return batch * stride * bits() / 8; }
 
-  // Visits each element of one matrix with its place, and the padding that a transform fills.
+  // From the plain order, if its own is the shuffled one.
+  Bytes arranged(Bytes plain) const {
+    if (order == kShuffle32) {
+      clients::shuffleInPlace(reinterpret_cast<std::byte*>(plain.data()),
+                              {static_cast<DataType>(type), rows, columns, batch, {ld, stride}});
+    }
+    return plain;
+  }
+
+  // Visits each element of one matrix with its place before any shuffling, and the padding that a transform
+  // fills.
   void walk(const std::function<void(int64_t row, int64_t column, int64_t place)>& visit) const {
     if (order == kPack8 || order == kInterleave8) {
       for (int64_t word = 0; word < ceilDiv(rows, 8) * columns; ++word) {
@@ -53,10 +68,10 @@ struct Stored {
       }
       return;
     }
-    const int64_t length = roundUp(order == kCol ? rows : columns, bits() == 4 ? 2 : 1);
-    for (int64_t line = 0; line < (order == kCol ? columns : rows); ++line) {
+    const int64_t length = roundUp(order != kRow ? rows : columns, bits() == 4 ? 2 : 1);
+    for (int64_t line = 0; line < (order != kRow ? columns : rows); ++line) {
       for (int64_t i = 0; i < length; ++i)
-        visit(order == kCol ? i : line, order == kCol ? line : i, line * ld + i);
+        visit(order != kRow ? i : line, order != kRow ? line : i, line * ld + i);
     }
   }
 
@@ -148,12 +163,12 @@ class WeightTransform : public testing::Test {
                    inside && row >= 0 && row < rows ? values.at(row + column * rows) : 0);
       });
     }
-    const OnDevice<uint8_t> a(queue, source);
+    const OnDevice<uint8_t> a(queue, from.arranged(source));
     const OnDevice<uint8_t> c(queue, Bytes(expected.size(), kUntouched));
     std::optional<OnDevice<int32_t>> onDevice;
     if (!indices.empty()) options.rowIndices = onDevice.emplace(queue, indices).data();
     ASSERT_EQ(run(a.data(), from, c.data(), to, options), kOk) << gemmltGetLastError();
-    EXPECT_EQ(c.read(), expected);
+    EXPECT_EQ(c.read(), to.arranged(expected));
   }
 
   // Some are repeated, and some are outside.
@@ -208,6 +223,60 @@ TEST_F(WeightTransform, GathersRowsOfCodes) {
   }
 }
 
+// Row r has the code r, and from row 16 on, 31 - r.
+TEST_F(WeightTransform, ShufflesBitsToWhereTheManualSaysAndBack) {
+  const std::vector<uint16_t> plain{0x3210, 0x7654, 0xBA98, 0xFEDC, 0xCDEF, 0x89AB, 0x4567, 0x0123};
+  const std::vector<uint16_t> ofInt4{0x7F80, 0x6E91, 0x5DA2, 0x4CB3, 0x3BC4, 0x2AD5, 0x19E6, 0x08F7};
+  const std::vector<uint16_t> ofFp4{0x7607, 0x564E, 0x3695, 0x16DC, 0x7323, 0x536A, 0x33B1, 0x13F8};
+  for (const gemmltDataType_t type : kCodeTypes) {
+    const Stored from{type, kCol, 32, 1, 32};
+    const Stored to{type, kShuffle32, 32, 1, 32};
+    const OnDevice<uint16_t> a(queue, plain);
+    const OnDevice<uint16_t> c(queue, std::vector<uint16_t>(8));
+    const OnDevice<uint16_t> back(queue, std::vector<uint16_t>(8));
+    ASSERT_EQ(run(a.data(), from, c.data(), to), kOk) << gemmltGetLastError();
+    EXPECT_EQ(c.read(), type == GEMMLT_R_4I ? ofInt4 : ofFp4);
+    ASSERT_EQ(run(c.data(), to, back.data(), from), kOk) << gemmltGetLastError();
+    EXPECT_EQ(back.read(), plain);
+  }
+}
+
+TEST_F(WeightTransform, MovesCodesIntoAndOutOfTheShuffledOrder) {
+  int count = 0;
+  const auto copy = [&](gemmltDataType_t type, gemmltOrder_t from, gemmltOrder_t to, bool transposes) {
+    // The shuffled matrices' rows are whole runs.
+    const int64_t rows = to == kShuffle32 || !transposes ? 96 : 69;
+    const int64_t columns = from == kShuffle32 && transposes ? 160 : 67;
+    const int32_t batch = ++count % 3 == 0 ? 2 : 1;
+    const int32_t offset = type == GEMMLT_R_4I ? std::array{0, 1, 8, -1, 19}[count % 5] : 0;
+    expectCopy(Stored::of(type, from, transposes ? columns : rows, transposes ? rows : columns, batch,
+                          count % 5 % 2),
+               Stored::of(type, to, rows, columns, batch, count % 7 % 2),
+               {.transposes = transposes, .codeOffset = offset});
+  };
+  for (const gemmltDataType_t type : kCodeTypes) {
+    for (const gemmltOrder_t other : {kCol, kRow, kPack8, kInterleave8, kShuffle32}) {
+      for (const bool transposes : {false, true}) {
+        copy(type, other, kShuffle32, transposes);
+        copy(type, kShuffle32, other, transposes);
+      }
+    }
+  }
+}
+
+TEST_F(WeightTransform, GathersRowsIntoAndOutOfTheShuffledOrder) {
+  for (const gemmltDataType_t type : kCodeTypes) {
+    for (const gemmltOrder_t other : {kCol, kRow, kPack8, kInterleave8, kShuffle32}) {
+      expectCopy(Stored::of(type, other, 64, 11, 2), Stored::of(type, kShuffle32, 96, 11, 2, 1),
+                 {.codeOffset = type == GEMMLT_R_4I ? 1 : 0}, indicesInto(64, 96));
+      expectCopy(Stored::of(type, other, 32, 21), Stored::of(type, kShuffle32, 64, 32), {.transposes = true},
+                 indicesInto(21, 64));
+      expectCopy(Stored::of(type, kShuffle32, 96, 5, 1, 1), Stored::of(type, other, 32, 5), {},
+                 indicesInto(96, 32));
+    }
+  }
+}
+
 // Random bits include NaNs of every kind, which arithmetic would not keep.
 TEST_F(WeightTransform, GathersTheBitsOfWiderTypes) {
   for (const gemmltDataType_t type :
@@ -232,6 +301,12 @@ TEST_F(WeightTransform, OffsetsCodesInPlaceWithoutACarry) {
   const Stored stored{GEMMLT_R_4I, kPack8, 8, 2, 2};
   ASSERT_EQ(run(words.data(), stored, words.data(), stored, {.codeOffset = 1}), kOk) << gemmltGetLastError();
   EXPECT_EQ(words.read(), (std::vector<uint32_t>{0x88880888, 0x0FED1001}));
+
+  const OnDevice<uint32_t> runs(queue, {0x7777F777, 0xFEDC0FF0, 0, 0xFFFFFFFF});
+  const Stored shuffled{GEMMLT_R_4I, kShuffle32, 32, 1, 32};
+  ASSERT_EQ(run(runs.data(), shuffled, runs.data(), shuffled, {.codeOffset = 1}), kOk)
+      << gemmltGetLastError();
+  EXPECT_EQ(runs.read(), (std::vector<uint32_t>{0x88880888, 0x0FED1001, 0x11111111, 0}));
 }
 
 class WeightTransformRefusals : public WeightTransform {
@@ -287,6 +362,28 @@ TEST_F(WeightTransformRefusals, OfLayouts) {
   EXPECT_TRUE(failed(copy(kCodes, {GEMMLT_R_4I, kCol, 10, 2, 12}, gathering), kInvalid, {"the columns"}));
   EXPECT_TRUE(failed(copy(kHalves, {GEMMLT_R_16F, GEMMLT_ORDER_COL16_4R8, 12, 3, 12}, gathering),
                      kUnsupported, {"ROW_INDICES takes no COL16_4R*"}));
+}
+
+TEST_F(WeightTransformRefusals, OfTheShuffledOrder) {
+  const Stored plain{GEMMLT_R_4I, kCol, 32, 3, 32};
+  const Stored shuffled{GEMMLT_R_4I, kShuffle32, 32, 3, 32};
+  const Stored ragged{GEMMLT_R_4I, kShuffle32, 12, 3, 12};
+  const Stored fp4{GEMMLT_R_4F_E2M1, kShuffle32, 32, 3, 32};
+  EXPECT_TRUE(failed(copy(kCodes, ragged), kInvalid, {"C has 12 rows", "SHUFFLE32 needs a multiple of 32"}));
+  EXPECT_TRUE(failed(copy(ragged, kCodes), kInvalid, {"A has 12 rows", "SHUFFLE32 needs a multiple of 32"}));
+  EXPECT_TRUE(
+      failed(copy(plain, {GEMMLT_R_4I, kShuffle32, 32, 3, 33}), kInvalid, {"ld 33", "splits a byte"}));
+  EXPECT_TRUE(failed(copy({GEMMLT_R_16F, kCol, 32, 3, 32}, {GEMMLT_R_16F, kShuffle32, 32, 3, 32}),
+                     kUnsupported, {"order of C is ORDER_COL_SHUFFLE32", "only for R_4I and R_4F_E2M1"}));
+  EXPECT_TRUE(failed(copy(plain, fp4), kUnsupported, {"A is R_4I and C is R_4F_E2M1", "one type"}));
+  EXPECT_TRUE(
+      failed(copy(fp4, {GEMMLT_R_32I, kCol, 32, 3, 32}), kUnsupported, {"A is R_4F_E2M1", "one type"}));
+  EXPECT_TRUE(failed(copy(fp4, fp4, {.codeOffset = 1}), kInvalid, {"CODE_OFFSET is 1", "R_4F_E2M1"}));
+  EXPECT_TRUE(failed(copy(fp4, fp4, {.alpha = 2}), kUnsupported, {"alpha is 2", "only copies"}));
+  EXPECT_TRUE(failed(run(c.data(), plain, c.data(), shuffled), kInvalid, {"one buffer"}));
+  EXPECT_TRUE(failed(run(c.data(), shuffled, c.data(), plain), kInvalid, {"one buffer"}));
+  EXPECT_TRUE(
+      failed(run(c.data() + 47, plain, c.data(), shuffled), kInvalid, {"C is 48 bytes", "overlap A"}));
 }
 
 TEST_F(WeightTransformRefusals, OfPointersAndOverlaps) {

@@ -37,6 +37,7 @@ struct Layer {
   Bytes scales = {};
   int32_t encoding = 0;
   int64_t batch = 1;
+  bool shuffled = false;
 };
 
 // Each token picks the weights at one depth. The library and the suite's reference must both give the stated
@@ -47,6 +48,7 @@ void expectWeightsAt(const Layer& layer, const std::vector<int64_t>& depths, con
                                                     std::ssize(depths), layer.k, layer.batch)};
   matmul.problem.scaleA = layer.scale;
   matmul.problem.unsignedA = layer.encoding == 1;
+  matmul.problem.shuffledA = layer.shuffled;
   matmul.problem.b.batch = 0;
   ASSERT_EQ(matmul.storage(Part::scaleA).bytes(), layer.scales.size());
   std::vector<std::byte> picks(matmul.b().bytes());
@@ -71,7 +73,9 @@ void expectWeightsAt(const Layer& layer, const std::vector<int64_t>& depths, con
   set(descriptors, kModeOfA, layer.mode);
   set(descriptors, static_cast<gemmltMatmulDescAttributes_t>(107), layer.encoding);
   const gemmltStatus_t status = descriptors.matmul(handle(), memory, nullptr, queue.stream());
-  if (isInCatalog(matmul.problem.types)) {
+  if (layer.shuffled && !catalog().readsShuffled()) {
+    EXPECT_TRUE(failed(status, kUnsupported, {catalog().target, "keep the weights in ORDER_COL"}));
+  } else if (isInCatalog(matmul.problem.types)) {
     ASSERT_EQ(status, kOk) << gemmltGetLastError();
     EXPECT_EQ(d.read(), stated);
   } else {
@@ -135,6 +139,17 @@ TEST(WeightBytes, OfFp4HaveAByteOfScaleForEachBlock) {
   expectWeightsAt({e2m1, f16, Scale::mx, 2, 1, 64, weights, {126, 129}}, {1, 17, 32}, {0.5, -3, 12});
 }
 
+// In the second run, row r has the code r, and from row 16 on, 31 - r.
+TEST(WeightBytes, InTheShuffledOrderHaveRowsThatAreEightApartTogether) {
+  const std::vector<int64_t> depths{1, 33, 38, 43, 49, 54, 58, 60};
+  Layer layer{i4, f16, Scale::none, 0, 1, 64, Bytes(16), {}, 0, 1, true};
+  put<uint16_t>(layer.weights, 16, {0x7F80, 0x6E91, 0x5DA2, 0x4CB3, 0x3BC4, 0x2AD5, 0x19E6, 0x08F7});
+  expectWeightsAt(layer, depths, {0, 1, 6, -5, -2, -7, 5, 3});
+  layer = {e2m1, bf16, Scale::mx, 2, 1, 64, Bytes(16), {127, 128}, 0, 1, true};
+  put<uint16_t>(layer.weights, 16, {0x7607, 0x564E, 0x3695, 0x16DC, 0x7323, 0x536A, 0x33B1, 0x13F8});
+  expectWeightsAt(layer, depths, {0, 1, 8, -3, -8, -1, 6, 3});
+}
+
 clients::MatmulCase caseOf(DataType a, DataType b, DataType d, Scale scale = Scale::none, int64_t k = 64,
                            Layout layout = kTn) {
   clients::MatmulCase matmul{clients::packedProblem({a, b, d, Math::f32}, layout, 16, 16, k)};
@@ -190,6 +205,61 @@ TEST(BadWeights, Layouts) {
   EXPECT_TRUE(isRefused(caseOf(i4, f16, f16), kUnsupported, {"COL16_4R16", "R_4I"},
                         [](S& s) { set(s.a, kOrder, GEMMLT_ORDER_COL16_4R16); }));
   EXPECT_TRUE(isRefused(caseOf(e2m1, f16, f16, Scale::mx, 48), kInvalid, {"k is 48", "multiple of 32"}));
+}
+
+TEST(BadWeights, InTheShuffledOrder) {
+  const auto shuffleA = [](S& s) { set(s.a, kOrder, GEMMLT_ORDER_COL_SHUFFLE32); };
+  const auto shuffleB = [](S& s) { set(s.b, kOrder, GEMMLT_ORDER_COL_SHUFFLE32); };
+  EXPECT_TRUE(isRefused(caseOf(i4, f16, f16, Scale::none, 48), kInvalid,
+                        {"A has 48 rows", "ORDER_COL_SHUFFLE32 needs a multiple of 32"}, shuffleA));
+  EXPECT_TRUE(
+      isRefused(caseOf(i8, f16, f16), kUnsupported, {"order of A", "only for R_4I and", "R_8I"}, shuffleA));
+  EXPECT_TRUE(isRefused(caseOf(i4, f16, f16), kUnsupported, {"order of B", "only for R_4I and"}, shuffleB));
+  EXPECT_TRUE(isRefused(caseOf(i4, f16, f16), kUnsupported, {"order of D", "only for R_4I and"},
+                        [](S& s) { set(s.d, kOrder, GEMMLT_ORDER_COL_SHUFFLE32); }));
+  clients::MatmulCase untransposed{
+      clients::packedProblem({i4, f16, f16, Math::f32}, kLayouts[0], 32, 16, 32)};
+  EXPECT_TRUE(isRefused(untransposed, kUnsupported, {"transposes are NN", "need TN"}, shuffleA));
+
+  clients::MatmulCase mx = caseOf(e2m1, e2m1, f16, Scale::mx);
+  mx.problem.scaleB = Scale::mx;
+  EXPECT_TRUE(isRefused(mx, kUnsupported, {"order of A", "by a B of R_16F or R_16BF"}, shuffleA));
+  EXPECT_TRUE(isRefused(mx, kUnsupported, {"order of B", "only for an A of 4 bits"}, shuffleB));
+}
+
+TEST(ShuffledWeights, AreOfferedAnAlgoOnlyWhereAKernelReadsThem) {
+  clients::MatmulCase matmul = caseOf(i4, f16, f16);
+  matmul.problem.shuffledA = true;
+  Call call(matmul);
+  const S& s = call.descriptors;
+  gemmltMatmulHeuristicResult_t result{};
+  int count = 0;
+  const gemmltStatus_t status =
+      gemmltMatmulAlgoGetHeuristic(handle().get(), s.desc.get(), s.a.get(), s.b.get(), s.c.get(), s.d.get(),
+                                   s.preference.get(), 1, &result, &count);
+  if (catalog().readsShuffled()) {
+    EXPECT_EQ(status, kOk) << gemmltGetLastError();
+    EXPECT_TRUE(call.runsCorrectly());
+  } else {
+    EXPECT_TRUE(failed(status, kUnsupported, {"ORDER_COL_SHUFFLE32", "keep the weights in ORDER_COL"}));
+    EXPECT_TRUE(call.isRefused(kUnsupported, {catalog().target, "keep the weights in ORDER_COL"}));
+  }
+}
+
+TEST(ShuffledWeights, NeedWholeRunsInEveryGroup) {
+  clients::MatmulCase matmul = caseOf(i4, f16, f16);
+  matmul.setGroups(
+      {clients::GroupShape::packed(kTn, 16, 16, 48), clients::GroupShape::packed(kTn, 16, 16, 16)});
+  EXPECT_TRUE(isRefused(matmul, kInvalid, {"in group 0, A has 48 rows", "multiple of 32"},
+                        [](S& s) { set(s.a, kOrder, GEMMLT_ORDER_COL_SHUFFLE32); }));
+  if (!catalog().readsShuffled()) return;
+
+  // On the device, the status names the group, and the others run.
+  Trial trial = packedTrial({matmul.problem.types, kTn, Scaling::none, Operation::grouped}, 16, 16, 64, 3,
+                            WeightOrder::shuffled);
+  trial.problem.groupsOnDevice = true;
+  trial.groups[1].k = 48;
+  expectCorrect({trial}, 1);
 }
 
 TEST(BadWeights, Scales) {

@@ -1,9 +1,9 @@
 // A weight is (q - z) * s rounded once to the type of B, in every kernel that widens weights, and products of
-// i8 are summed exactly. Each trial here leaves the reference no allowance.
+// i8 are summed exactly. Each trial here leaves the reference no allowance for its sums.
 #include <cmath>
 
 #include "clients/common/weight_scales.hpp"
-#include "clients/tests/cases.hpp"
+#include "clients/tests/features.hpp"
 #include "clients/tests/operation_support.hpp"
 
 namespace gemmlt::test {
@@ -85,6 +85,78 @@ Codes extremeScalesOf(Scale scale) {
   return {0x7F7F, 0x7E2B, 0x7F80, 0x3F80, 0x7FC0, 0xFF80};
 }
 
+// Scales that a kernel's shortest way to widen may not reach. With these no weight overflows.
+Codes largeScalesOf(Scale scale, DataType tokens) {
+  if (scale == Scale::ue4m3Per16) return {0x70, 0x7E};
+  if (scale == Scale::mx) return tokens == DataType::f16 ? Codes{134, 135, 140} : Codes{134, 135, 160, 217};
+  return tokens == DataType::f16 ? Codes{0x5800, 0x5BFF, 0xE400} : Codes{0x4300, 0x437F, 0xC3C0, 0x6C80};
+}
+
+Codes smallScalesOf(Scale scale, DataType tokens) {
+  if (scale == Scale::ue4m3Per16) return {0, 1, 7};
+  if (scale == Scale::mx) return tokens == DataType::f16 ? Codes{0, 102, 110} : Codes{0, 0, 1};
+  return tokens == DataType::f16 ? Codes{1, 0x8201, 0x03FF} : Codes{1, 0x8041, 0x007F};
+}
+
+// Puts a few extreme scales among the random ones, all in three groups of K. Three tokens in four each see
+// one of those groups alone, and the fourth sees all the others. So every sum is exact, and yet no product
+// hides behind a larger one.
+class RareExtremes {
+ public:
+  static constexpr int64_t kPlaces = 3;
+
+  RareExtremes(Scale scale, DataType tokens, int64_t m, int64_t k, clients::Random& random)
+      : depthOfGroup_(blockDepthOf(scale)), seed_(random.next()) {
+    const int64_t groups = ceilDiv(k, depthOfGroup_);
+    int64_t line = random.below(m);
+    while (std::ssize(places_) < kPlaces) {
+      const int64_t group = random.below(groups);
+      if (std::ranges::count(places_, group, &Place::group) != 0) continue;
+      // The factor keeps the sums, and a gate's product of two, within D's range.
+      const bool small = places_.empty();
+      const double factor = tokens == DataType::f16 ? (small ? 4 : 0x1p-8) : (small ? 0x1p40 : 0x1p-50);
+      places_.push_back({group, factor});
+      // Each place shares a line with the one before.
+      for (int i = 0; i < 3; ++i) {
+        if (i != 0) line = random.below(m);
+        extremes_.push_back(
+            {line, group, pick(small ? smallScalesOf(scale, tokens) : largeScalesOf(scale, tokens), random)});
+      }
+    }
+  }
+
+  void operator()(Part part, const Storage& storage, std::byte* bytes) const {
+    if (part == Part::scaleA) {
+      for (const auto& [line, group, code] : extremes_)
+        storeCode(bytes, bitsOf(storage.type), storage.offset(group, line, 0), code);
+    }
+    if (part != Part::b) return;
+    forEachElement(storage, [&](int64_t index, int64_t depth, int64_t token) {
+      const auto place = std::ranges::find(places_, depth / depthOfGroup_, &Place::group);
+      const bool seen = place - places_.begin() == token % (kPlaces + 1);
+      const auto value = static_cast<double>(clients::Random(seed_ + (token << 32) + depth).below(7) - 3);
+      clients::storeElement(bytes, storage.type, index,
+                            seen ? value * (place == places_.end() ? 1 : place->factor) : 0);
+    });
+  }
+
+ private:
+  struct Place {
+    int64_t group;
+    double factor;  // Of the activations.
+  };
+  struct Extreme {
+    int64_t line;
+    int64_t group;
+    uint32_t code;
+  };
+
+  int64_t depthOfGroup_;
+  uint64_t seed_;
+  std::vector<Place> places_;
+  std::vector<Extreme> extremes_;
+};
+
 template <Wanted kWants>
 class KernelsFor : public testing::TestWithParam<size_t> {
  public:
@@ -111,7 +183,8 @@ class KernelsFor : public testing::TestWithParam<size_t> {
   Trial& addProduct(const Solution& solution, int64_t m, int64_t n, int64_t k, Scale scale = Scale::none) {
     Solution narrowed = solution;
     narrowed.scalesOfA = {scale};
-    Trial trial = trialFor(narrowed, m, n, k, 1, pick(std::array{Alignment::full, Alignment::least}, random));
+    const Alignment alignment = pick(std::array{Alignment::full, Alignment::least}, random);
+    Trial trial = trialFor(narrowed, m, n, k, 1, alignment, WeightOrder::plain);
     trial.solution = &solution;
     trial.problem.unsignedA = solution.types.a == DataType::i4 && random.below(2) == 0;
     trial.alpha = 1;
@@ -119,7 +192,12 @@ class KernelsFor : public testing::TestWithParam<size_t> {
     return trials.emplace_back(trial.grouped() ? withGroups(trial, {{m, n, k}}) : trial);
   }
 
+  // Runs 4-bit weights in the shuffled order too, if the kernel reads it.
   void expectExact(size_t fewInSimulator) {
+    for (Trial trial : std::vector(trials)) {
+      trial.problem.shuffledA = kernel.limits.readsShuffled && bitsOf(trial.problem.types.a) == 4;
+      if (trial.problem.shuffledA) trials.push_back(padded(trial, trial.alignment));
+    }
     for (const Trial& trial : trials)
       ASSERT_EQ(accuracyOf(trial, trial.data, runtime().backend()), clients::Accuracy::exact);
     expectCorrect(trials, fewInSimulator);
@@ -213,6 +291,47 @@ TEST_P(FourBitKernels, FindEachGroupsScaleInEveryModeAndEndAnywhereInAGroup) {
     if (solution->scalesOfA.has(Scale::none)) addProduct(*solution, 9, 3, k);
   }
   expectExact(4);
+}
+
+// A kernel may notice such a scale and work its line out again by another path, wherever K is split.
+TEST_P(FourBitKernels, TakeAFewExtremeScalesAmongOrdinaryOnes) {
+  const auto typesOf = [](const Solution* s) { return std::pair(s->types.a, s->types.b); };
+  const auto launchOf = [](const Solution* s) { return std::tuple(s->cluster, s->streamK, s->operation); };
+  const auto add = [&](const Solution& solution, Scale scale, bool gated, bool gathers) {
+    const Extent3 cluster = solution.cluster;
+    const int64_t m = int64_t{kernel.tile.m} * cluster.m + 2 * random.below(16);
+    const int64_t n = 8 + random.below(runtime().simulated() ? 8 : kernel.tile.n * cluster.n);
+    const int64_t steps = effort(3, 3, 1) * cluster.k + 2;
+    const int64_t depth =
+        std::max<int64_t>(steps * kernel.tile.k, 5 * blockDepthOf(scale)) + 32 * random.below(4);
+    Trial& trial = addProduct(solution, m, n, depth, scale);
+    trial.problem.groupsOnDevice |= gathers;
+    if (trial.grouped()) trial = withGroups(trial, {{m, n, depth}, {m, 5, depth}});
+    if (gathers)
+      trial = with(trial, {pick(std::array{"gathered by offsets", "gathered by counts"}, random)}, random);
+    if (gated) trial = with(trial, {"SWIGLU"}, random);
+    if ((gated && !trial.problem.gated()) || (gathers && !trial.problem.gathers)) return trials.pop_back();
+    if (gathers) trial.picks.source = 64;
+    if (solution.streamK) {
+      const bool splitsEvenly = !trial.grouped() && random.below(2) == 0;
+      trial.partition = splitsEvenly ? Partition{0, 2} : Partition{3 * cluster.volume(), 0};
+    }
+    trial.edit = RareExtremes(scale, solution.types.b, m, depth, random);
+  };
+  const auto each = [](const Solution* s) {
+    return std::tuple(s->types.a, s->types.b, s->cluster, s->streamK, s->operation);
+  };
+  for (const Solution* solution : cover(solutionsBy(each), random, typesOf, launchOf)) {
+    std::vector<Scale> scales = blockScalesAmong(solution->scalesOfA);
+    scales = cover(scales, random, [](Scale scale) { return std::pair(isMx(scale), hasZeroPoints(scale)); });
+    for (const Scale scale : scales) {
+      for (const bool gated : {false, true}) {
+        add(*solution, scale, gated, false);
+        if (solution->operation == Operation::grouped) add(*solution, scale, gated, true);
+      }
+    }
+  }
+  expectExact(1);
 }
 
 // First each finite code at several places of a word, and then each code in a line of its own.

@@ -78,6 +78,11 @@ class MatmulReader {
     p_.swizzledB = in_.toggle("swizzleB");
     if ((p_.swizzledA && matmul_.rowOrderA) || (p_.swizzledB && matmul_.rowOrderB))
       fail(kInvalid, "an operand cannot be both swizzled and in row order");
+    p_.shuffledA = in_.toggle("shuffleA");
+    if (p_.shuffledA && (p_.swizzledA || matmul_.rowOrderA))
+      fail(kInvalid, "--shuffleA goes with neither --swizzleA nor --row_order_a, as A has one order");
+    if (p_.shuffledA && (rowOrderD_ || bitsOf(p_.types.a) != 4))
+      fail(kInvalid, "--shuffleA needs an A of 4 bits, and a D in column order");
     p_.batch = in_.integer("batch_count", 1, kMaxInt32).value_or(1);
     p_.pointerArrays = in_.choice("batch_mode", kBatchModes).value_or(false);
   }
@@ -237,6 +242,7 @@ class MatmulReader {
     if (p.gated() && p.m % 2 != 0) in_.reject("m", "even under a gate, as it counts the rows of op(A)");
     p.n = uneven_.empty() ? size("n", 0, group).value_or(kDefaultSize) : uneven_[group];
     p.k = size("k", 0, group).value_or(kDefaultSize);
+    if (p.shuffledA && p.k % kShuffledRun != 0) in_.reject("k", "a multiple of 32 under --shuffleA");
     p.a = stridesOf('a', {p.types.a, p.rowsOfA(), p.columnsOfA(), 1, {}, 0, p.swizzledA}, group);
     p.b = stridesOf('b', {p.types.b, p.rowsOfB(), p.columnsOfB(), 1, {}, 0, p.swizzledB}, group);
     const Storage d{p.types.output, rowOrderD_ ? p.n : p.rowsOfD(), rowOrderD_ ? p.m : p.n};

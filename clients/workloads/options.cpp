@@ -88,6 +88,7 @@ const Option kOptions[] = {
     {"--compute_input_typeB", kValue, "Likewise for B"},
     {"--swizzleA,swizzle_a", kToggle, "A is pre-swizzled"},
     {"--swizzleB,swizzle_b", kToggle, "B is pre-swizzled"},
+    {"--shuffleA", kToggle, "The 4-bit weights in A are in the shuffled order"},
     {"--row_order_a", kToggle, "A is in row order"},
     {"--row_order_b", kToggle, "B is in row order"},
     {"--row_order_d", kToggle, "C, D and the aux matrix are in row order"},

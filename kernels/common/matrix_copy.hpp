@@ -2,11 +2,24 @@
 #pragma once
 
 #include "kernels/common/matrix_transform.hpp"
+#include "kernels/common/shuffle.hpp"
 
 namespace gemmlt {
 
-// Eight neighbours along C's contiguous side, or fewer at the end of a line. A depth is a place on that side,
-// and a line one on the other. Lines start on whole bytes, so no two runs share one.
+// The depth of the i-th element in the word that has the place of the eight from `first` on.
+GEMMLT_SHARED_CODE constexpr int64_t depthInShuffledWord(int64_t first, int i) {
+  const int within = static_cast<int>(first & (ShuffledPlace::kRun - 1));
+  return first - within + within / 4 + i % 2 + i / 2 * 8;
+}
+static_assert([] {
+  for (int depth = 0; depth < 2 * ShuffledPlace::kRun; ++depth) {
+    if (ShuffledPlace::of(depthInShuffledWord(depth / 8 * 8, depth % 8)).byte / 4 != depth / 8) return false;
+  }
+  return true;
+}());
+
+// The eight elements that lie together along C's contiguous side, or fewer at the end of a line. A depth is a
+// place on that side, and a line one on the other. Lines start on whole bytes, so no two runs share one.
 class CopiedRun {
  public:
   static constexpr int kLength = 8;
@@ -27,10 +40,14 @@ class CopiedRun {
     target_ = down ? indexIn(t.c, depth, line, batch) : indexIn(t.c, line, depth, batch);
     GEMMLT_UNROLL
     for (int i = 0; i < kLength; ++i) {
-      const int64_t own = depth + lesser(i, count_ - 1);  // So that no index past the last is read.
+      // No index past the last is read. A shuffled line has whole words.
+      const int64_t own =
+          t.c.packing == Packing::shuffled ? depthInShuffledWord(depth, i) : depth + lesser(i, count_ - 1);
       int64_t row = down ? own : line;
       if (t.rowsOfA.indices != nullptr) row = t.rowsOfA.sourceOf(row);
-      sources_[i] = i < count_ && row >= 0 ? indexIn(t.a, row, down ? line : own, batch) : kNowhere;
+      const int64_t column = down ? line : own;
+      sources_[i] = i < count_ && row >= 0 ? indexIn(t.a, row, column, batch) : kNowhere;
+      depthsInRun_[i] = static_cast<uint32_t>(t.a.rowStride == 1 ? row : column) % ShuffledPlace::kRun;
     }
   }
 
@@ -59,14 +76,27 @@ class CopiedRun {
            (depth >> 3) * view.eightStride + placeOf(static_cast<int>(depth & 7), view.packing);
   }
 
+  // In the low four bits.
+  GEMMLT_DEVICE uint32_t codeOf(int i) const {
+    if (t_.a.packing != Packing::shuffled)
+      return static_cast<uint32_t>(t_.a.data[sources_[i] >> 1]) >> (sources_[i] & 1) * 4;
+    const auto place = ShuffledPlace::of(depthsInRun_[i]);
+    const std::byte* pair = t_.a.data + ((sources_[i] - depthsInRun_[i]) >> 1) + place.byte;
+    return place.codeIn(t_.a.type, static_cast<uint32_t>(pair[0]) | static_cast<uint32_t>(pair[1]) << 8);
+  }
+
+  GEMMLT_DEVICE uint32_t inWord(int i, uint32_t code) const {
+    if (t_.c.packing != Packing::shuffled) return code << placeOf(i, t_.c.packing) * 4;
+    const auto place = ShuffledPlace::of(depthInShuffledWord(0, i));
+    return place.bitsOf(t_.c.type, code) << place.byte * 8;
+  }
+
   // Zeros fill the rest of the last byte, or of the last word in an order of words.
   GEMMLT_DEVICE void copyCodes() const {
     uint32_t word = 0;
     GEMMLT_UNROLL
     for (int i = 0; i < kLength; ++i) {
-      if (sources_[i] == kNowhere) continue;
-      const uint32_t code = static_cast<uint32_t>(t_.a.data[sources_[i] >> 1]) >> (sources_[i] & 1) * 4;
-      word |= ((code + t_.codeOffset) & 15) << placeOf(i, t_.c.packing) * 4;
+      if (sources_[i] != kNowhere) word |= inWord(i, (codeOf(i) + t_.codeOffset) & 15);
     }
     std::byte* to = t_.c.data + (target_ >> 1);
     GEMMLT_UNROLL
@@ -90,8 +120,9 @@ class CopiedRun {
 
   const MatrixTransform& t_;
   int count_;
-  int64_t target_;  // These two count elements of C and of A.
+  int64_t target_;  // These two count elements of C and of A, as if neither were shuffled.
   int64_t sources_[kLength];
+  uint32_t depthsInRun_[kLength];  // Of a shuffled A.
 };
 
 }  // namespace gemmlt

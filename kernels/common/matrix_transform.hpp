@@ -6,8 +6,9 @@
 
 namespace gemmlt {
 
-// How each eight elements along a matrix's contiguous side lie. The last two are whole words of 4-bit codes.
-enum class Packing : uint32_t { plain, word, interleavedWord };
+// How each eight elements along a matrix's contiguous side lie. All but the first are for 4-bit codes, and
+// fill whole words. For the last, see ShuffledPlace.
+enum class Packing : uint32_t { plain, word, interleavedWord, shuffled };
 
 // A batch of matrices as C's rows and columns see them, so a transpose or row order only swaps the strides.
 template <class Byte>

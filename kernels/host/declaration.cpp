@@ -45,6 +45,7 @@ std::vector<Recipe> declareOpenBlas(const LogicValue& line, const Target& target
   recipe.kernel.tile = {64, 64, 64};
   recipe.kernel.threads = 1;
   recipe.kernel.limits.gateMultiple = 2;
+  recipe.kernel.limits.readsShuffled = true;
   recipe.kernel.fastEpilogues =
       recipe.kernel.unalignedEpilogues = {{Feature::bias, Feature::c, Feature::activation}};
   recipe.kernel.persistent = true;

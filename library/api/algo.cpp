@@ -47,7 +47,8 @@ uint32_t fingerprintOf(const Problem& problem) {
                        number(problem.transposed) << 8 | number(problem.groupsOnDevice) << 9 |
                        number(problem.fastAccumulate) << 10 | number(needsSlowPath) << 11 |
                        number(problem.gathers) << 12 | number(problem.uniformity) << 13 |
-                       number(problem.gated()) << 15 | number(problem.outScale != Scale::none) << 16;
+                       number(problem.gated()) << 15 | number(problem.outScale != Scale::none) << 16 |
+                       number(problem.shuffledA) << 17;
   const std::array<int64_t, 5> shape{problem.m, problem.n, problem.k, problem.batch,
                                      problem.computeUnitTarget | kind << 32};
   return greater(static_cast<uint32_t>(BytewiseHash{}(shape)), 1U);

@@ -35,6 +35,8 @@ void visitField(TransformDesc& desc, gemmltMatrixTransformDescAttributes_t attri
 
 namespace {
 
+bool holdsCodes(const MatrixLayout& layout) { return bitsOf(typeOf(layout.type)) == 4; }
+
 // The type that a matrix's elements are added up in.
 DataType arithmeticOf(gemmltDataType_t type, const char* name) {
   switch (type) {
@@ -46,6 +48,7 @@ DataType arithmeticOf(gemmltDataType_t type, const char* name) {
     case GEMMLT_R_8F_E4M3_FNUZ:
     case GEMMLT_R_8F_E5M2_FNUZ: return DataType::f32;
     case GEMMLT_R_64F: return DataType::f64;
+    case GEMMLT_R_4F_E2M1:  // Its codes are only copied.
     case GEMMLT_R_4I:
     case GEMMLT_R_8I:
     case GEMMLT_R_32I: return DataType::i32;
@@ -88,6 +91,7 @@ MatrixView<Byte> viewOf(Byte* data, const MatrixLayout& layout, const char* name
   const int32_t run = swizzleRunOf(stored, name);
   MatrixView<Byte> view{data, 1, run != 0 ? 0 : strides.ld, strides.batch, typeOf(layout.type), run};
   if (layout.order == GEMMLT_ORDER_COL_INTERLEAVE8) view.packing = Packing::interleavedWord;
+  if (isShuffled(layout)) view.packing = Packing::shuffled;
   if (layout.order == GEMMLT_ORDER_ROW_PACK8) {
     view.packing = Packing::word;
     std::swap(view.columnStride, view.eightStride);
@@ -104,7 +108,7 @@ Region regionOf(const char* name, const void* data, const MatrixLayout& given) {
   const bool rowOrder = layout.order == GEMMLT_ORDER_ROW;
   return Region::ofMatrices(name, data, typeOf(layout.type), rowOrder ? columns : rows,
                             rowOrder ? rows : columns, layout.batchCount, stridesOf(layout, name),
-                            layout.order > GEMMLT_ORDER_ROW);
+                            isSwizzled(layout));
 }
 
 template <class Byte>
@@ -123,9 +127,9 @@ MatrixView<const std::byte> termOf(const void* data, const MatrixLayout& layout,
     fail(kInvalid, "{} is {} with {}, but must then have the {} and the batch count of C, {}", name,
          describe(layout), nameOf(operation), gathers ? "columns" : "shape", describe(cLayout));
   }
-  if (layout.type != cLayout.type && (transform.copies || layout.type == GEMMLT_R_4I)) {
-    fail(kUnsupported, "{} is {} and C is {}, but with R_4I or ROW_INDICES they must have one type", name,
-         nameOf(layout.type), nameOf(cLayout.type));
+  if (layout.type != cLayout.type && (transform.copies || holdsCodes(layout))) {
+    fail(kUnsupported, "{} is {} and C is {}, but with 4-bit codes or ROW_INDICES they must have one type",
+         name, nameOf(layout.type), nameOf(cLayout.type));
   }
   if (arithmeticOf(layout.type, name) != transform.arithmetic) {
     fail(kUnsupported,
@@ -142,7 +146,7 @@ MatrixView<const std::byte> termOf(const void* data, const MatrixLayout& layout,
 
 void checkFactorsOfCopy(const TransformDesc& desc, const void* alpha, const void* beta, DataType arithmetic) {
   const auto refuse = [](std::string_view found, std::string_view wanted) {
-    fail(kUnsupported, "{}, but with R_4I or ROW_INDICES a transform only copies, and needs {}", found,
+    fail(kUnsupported, "{}, but with 4-bit codes or ROW_INDICES a transform only copies, and needs {}", found,
          wanted);
   };
   if (desc.pointerMode != GEMMLT_POINTER_MODE_HOST)
@@ -226,7 +230,7 @@ gemmltStatus_t gemmltMatrixTransform(gemmltHandle_t handle, gemmltMatrixTransfor
     transform.columns = cLayout->columns;
     transform.batch = cLayout->batchCount;
     transform.c = viewOf(output(c, "C", typeOf(cLayout->type)), *cLayout, "C", GEMMLT_OP_N);
-    transform.copies = cLayout->type == GEMMLT_R_4I || desc->rowIndices != nullptr;
+    transform.copies = holdsCodes(*cLayout) || desc->rowIndices != nullptr;
     if (transform.copies) {
       checkFactorsOfCopy(*desc, alpha, b == nullptr ? beta : notNull(beta, "beta"), transform.arithmetic);
       readCopy(*desc, a, *notNull(aLayout, "aLayout"), *cLayout, transform);

@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "kernels/common/shuffle.hpp"
 #include "library/api/enum_names.hpp"
 #include "library/api/guard.hpp"
 #include "library/problem/transposed.hpp"
@@ -25,6 +26,17 @@ __int128 swizzledElements(const MatrixLayout& layout, int32_t run) {
 void checkBytes(const MatrixLayout& layout, std::string_view name, __int128 elements) {
   if (elements > kLargest / sizeof(double) && elements > kLargest / bytesOf(typeOf(layout.type)))
     fail(kInvalid, "{} is {}, whose size in bytes overflows 63 bits", name, describe(layout));
+}
+
+void checkShuffled(const MatrixLayout& layout, std::string_view name) {
+  if (bitsOf(typeOf(layout.type)) != 4) {
+    fail(kUnsupported, "the order of {} is {}, which is only for R_4I and R_4F_E2M1, but its type is {}",
+         name, nameOf(layout.order), nameOf(layout.type));
+  }
+  if (layout.rows % ShuffledPlace::kRun != 0) {
+    fail(kInvalid, "{} has {} rows, which splits a run: {} needs a multiple of {}", name, layout.rows,
+         nameOf(layout.order), ShuffledPlace::kRun);
+  }
 }
 
 void checkBatch(const MatrixLayout& layout, char name, const MatrixLayout& d) {
@@ -72,8 +84,16 @@ void readOrders(const MatrixLayout& a, const MatrixLayout& b, const MatrixLayout
   }
   if (inRowOrder(a)) problem.layout.a = flipped(problem.layout.a);
   if (inRowOrder(b)) problem.layout.b = flipped(problem.layout.b);
-  problem.swizzledA = a.order > GEMMLT_ORDER_ROW;
-  problem.swizzledB = b.order > GEMMLT_ORDER_ROW;
+  problem.swizzledA = isSwizzled(a);
+  problem.swizzledB = isSwizzled(b);
+  problem.shuffledA = isShuffled(a);
+  if (isShuffled(b) || (problem.shuffledA && !widensWeights(problem.types))) {
+    fail(
+        kUnsupported,
+        "the order of {} is ORDER_COL_SHUFFLE32, which is only for an A of 4 bits by a B of R_16F or R_16BF, "
+        "but A is {} and B is {}",
+        isShuffled(b) ? 'B' : 'A', nameOf(a.type), nameOf(b.type));
+  }
   if ((problem.swizzledA || problem.swizzledB) && problem.layout != Layout{Transpose::yes, Transpose::no}) {
     fail(kUnsupported, "the transposes are {} in column order, but a COL16_4R* operand needs TN",
          nameOf(problem.layout));
@@ -141,8 +161,8 @@ void checkBiasGradient(const MatmulDesc& desc, const MatrixLayout& d, const Prob
 }  // namespace
 
 int32_t swizzleRunOf(const MatrixLayout& layout, std::string_view name) {
-  if (layout.order <= GEMMLT_ORDER_ROW) return 0;
-  if (layout.order > GEMMLT_ORDER_COL16_4R2) {
+  if (layout.order <= GEMMLT_ORDER_ROW || isShuffled(layout)) return 0;
+  if (!isSwizzled(layout)) {
     fail(kUnsupported,
          "the order of {} is {}, which a matmul does not take; gemmltMatrixTransform converts it", name,
          nameOf(layout.order));
@@ -160,6 +180,7 @@ Strides stridesOf(const MatrixLayout& layout, std::string_view name, ZeroLd zero
   if (layout.rows > kLargest || layout.columns > kLargest) {
     fail(kInvalid, "{} is {} x {}, but sizes must be below 2^63", name, layout.rows, layout.columns);
   }
+  if (isShuffled(layout)) checkShuffled(layout, name);
   const auto rows = static_cast<int64_t>(storedRows(layout));
   const int32_t run = swizzleRunOf(layout, name);
   const int64_t ld = run != 0 ? rows : layout.ld;

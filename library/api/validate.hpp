@@ -11,13 +11,17 @@ std::string_view apiName(DataType type);
 inline Transpose transposeOf(gemmltOperation_t operation) {
   return operation == GEMMLT_OP_N ? Transpose::no : Transpose::yes;
 }
+inline bool isSwizzled(const MatrixLayout& layout) {
+  return layout.order >= GEMMLT_ORDER_COL16_4R16 && layout.order <= GEMMLT_ORDER_COL16_4R2;
+}
+inline bool isShuffled(const MatrixLayout& layout) { return layout.order == GEMMLT_ORDER_COL_SHUFFLE32; }
 inline bool isEmpty(const Problem& problem) { return problem.m == 0 || problem.n == 0; }
 
 // Equal problems come out equal: strides are 0 without a batch, and without a bias its type is the scale's.
 Problem problemOf(const MatmulDesc* desc, const MatrixLayout* a, const MatrixLayout* b, const MatrixLayout* c,
                   const MatrixLayout* d);
 
-// Refuses, in the caller's terms, what a target does another way: the other FP8 encoding, and swizzling.
+// Refuses, in the caller's terms, what a target does another way: the other FP8 encoding, and special orders.
 void checkTarget(const Catalog& catalog, const Problem& problem);
 
 int32_t checkedComputeUnitTarget(int32_t target);

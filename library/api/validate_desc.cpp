@@ -279,6 +279,11 @@ void checkTarget(const Catalog& catalog, const Problem& problem) {
     fail(kUnsupported, "an operand has a COL16_4R* order, but {} takes only ORDER_COL and ORDER_ROW",
          catalog.target);
   }
+  if (problem.shuffledA && !catalog.readsShuffled()) {
+    fail(kUnsupported,
+         "the order of A is ORDER_COL_SHUFFLE32, which no kernel of {} reads; keep the weights in ORDER_COL",
+         catalog.target);
+  }
   const DataType type = isFp8(problem.types.a) ? problem.types.a : problem.types.b;
   if (!isFp8(type) || problem.scaling() == Scaling::mx) return;
   const auto takes = [&](bool fnuz) {

@@ -3,6 +3,7 @@
 #include <bit>
 #include <numeric>
 
+#include "kernels/common/shuffle.hpp"
 #include "library/api/enum_names.hpp"
 #include "library/api/group_regions.hpp"
 #include "library/api/guard.hpp"
@@ -64,6 +65,7 @@ uint32_t alignedTo(uint32_t alignment, const Operands& operands) {
 }
 
 int64_t inWholeBlocks(int64_t k, const Problem& p) {
+  if (p.shuffledA) k = roundUp(k, ShuffledPlace::kRun);
   return isMx(p.scaleA) ? roundUp(k, blockDepthOf(Scale::mx)) : k;
 }
 

@@ -17,9 +17,9 @@ bool hasWordOrder(const MatrixLayout& layout) {
 
 MatrixLayout withoutWordOrder(const MatrixLayout& layout, std::string_view name) {
   if (!hasWordOrder(layout)) return layout;
-  if (layout.type != GEMMLT_R_4I) {
-    fail(kUnsupported, "the order of {} is {}, which is only for R_4I, but its type is {}", name,
-         nameOf(layout.order), nameOf(layout.type));
+  if (bitsOf(typeOf(layout.type)) != 4) {
+    fail(kUnsupported, "the order of {} is {}, which is only for R_4I and R_4F_E2M1, but its type is {}",
+         name, nameOf(layout.order), nameOf(layout.type));
   }
   const bool rowOrder = layout.order == GEMMLT_ORDER_ROW_PACK8;
   const uint64_t spanned = rowOrder ? layout.columns : layout.rows;

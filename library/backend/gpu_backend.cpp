@@ -244,6 +244,7 @@ std::optional<Plan> GpuBackend::generalPlanBehind(const Problem& problem, const 
                                       SummationOrder::of(problem, planned, 1))
       return false;
     if (problem.gated() && catalog_.kernelOf(*solution).gatedTwin == 0) return false;
+    if (problem.shuffledA && !catalog_.kernelOf(*solution).limits.readsShuffled) return false;
     return solution->types == problem.types && solution->layout == problem.layout &&
            solution->takesScales(problem) &&
            !(catalog_.kernelOf(*solution).limits.unswizzled && (problem.swizzledA || problem.swizzledB));

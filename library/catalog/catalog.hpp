@@ -1,6 +1,7 @@
 // What was built for one target: its kernels, the solutions over them, and the devices that run them.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -58,6 +59,9 @@ struct Catalog {
   std::vector<Kernel> kernels;
   std::vector<Solution> solutions;  // Sorted by index.
 
+  bool readsShuffled() const {
+    return std::ranges::any_of(kernels, [](const Kernel& kernel) { return kernel.limits.readsShuffled; });
+  }
   const Kernel& kernelOf(const Solution& solution) const { return kernels[solution.kernel]; }
   // The position of the kernel that a GPU launches.
   uint32_t launchedFor(const Problem& problem, const Solution& solution) const {

@@ -24,8 +24,8 @@ auto fieldsOf(Is<Epilogues> auto& e) { return std::tie(e.first.bits, e.second.bi
 auto fieldsOf(Is<KernelLimits> auto& l) {
   return std::tie(l.alignment, l.rowMultiple, l.depthMultiple, l.minK, l.maxSize, l.maxLdBytes,
                   l.maxStrideBytes, l.alongK, l.transposesA, l.oneType, l.unswizzled, l.stridedBatch,
-                  l.gathersNear, l.channelMultiple, l.maxStride, l.maxReach, l.window, l.maxWindowBytes,
-                  l.gateMultiple, l.maxGateBytes);
+                  l.gathersNear, l.readsShuffled, l.channelMultiple, l.maxStride, l.maxReach, l.window,
+                  l.maxWindowBytes, l.gateMultiple, l.maxGateBytes);
 }
 
 auto fieldsOf(Is<CompactEntry> auto& e) {

@@ -20,7 +20,7 @@ struct Extent3 {
 
 inline constexpr int32_t kLargestGateMultiple = 128;
 
-// What a kernel demands of a problem. The defaults demand nothing, but take no gate.
+// What a kernel demands of a problem. The defaults demand nothing, but take no gate and no shuffled A.
 struct KernelLimits {
   int32_t alignment = 1;      // Bytes, for the pointers, leading dimensions and batch strides of A and B.
   int32_t rowMultiple = 1;    // The rows of A and of B, as stored, are a multiple of this.
@@ -37,6 +37,7 @@ struct KernelLimits {
   bool stridedBatch = false;  // The batch is no pointer array.
   // It gathers tokens within Gather::kNearBytes. A kernel that demands no alignment gathers from anywhere.
   bool gathersNear = false;
+  bool readsShuffled = false;  // Its 4-bit weights may be in either order. No repacking changes that.
   // Of a convolution.
   int32_t channelMultiple = 1;
   int32_t maxStride = std::numeric_limits<int32_t>::max();

@@ -87,6 +87,7 @@ void addFeatures(Record& record, const Problem& p, const Extras& extras) {
   record.mention("amaxD", p.amax);
   record.toggle("swizzleA", p.swizzledA);
   record.toggle("swizzleB", p.swizzledB);
+  record.mention("shuffleA", p.shuffledA);
   record.toggle("scaleAlpha_vector", p.scalars == Scalars::alphaVector);
   record.mention("device_scalar_alpha", p.scalars == Scalars::device);
   record.mention("alpha_per_batch", p.alphaPerBatch);

@@ -120,6 +120,7 @@ Breach checkLimits(const Problem& problem, const KernelLimits& limits, Repacking
   if (problem.gated()) [[unlikely]] {
     if (const Breach breach = checkGate(problem, limits, repacking)) return breach;
   }
+  if (problem.shuffledA && !limits.readsShuffled) return {"it takes no shuffled weights"};
   if (problem.k < limits.minK) return {"it needs k to be at least {}, and alpha not to be 0", limits.minK};
   // A group's k is judged by the alignment of its rows.
   if (problem.operation != Operation::grouped && limits.depthMultiple > 1 &&

@@ -104,6 +104,7 @@ void forEachWord(SomeProblem& p, const Visit& visit) {
   visit("amax", p.amax, kSwitch);
   visit("swizzled_a", p.swizzledA, kSwitch);
   visit("swizzled_b", p.swizzledB, kSwitch);
+  visit("shuffled_a", p.shuffledA, kSwitch);
   visit("pointer_arrays", p.pointerArrays, kSwitch);
   visit("fast_accum", p.fastAccumulate, kSwitch);
   visit("transposed", p.transposed, kSwitch);

@@ -89,9 +89,12 @@ Problem validated(const Entry& entry) {
   };
   const bool transA = (entry.layout.a == Transpose::yes) != rowOrder;
   const bool transB = (entry.layout.b == Transpose::yes) != rowOrder;
-  const MatrixLayout a = layoutOf(entry.a.value, entry.gated() ? 66 : 33, 96, transA, true);
+  const bool shuffled = entry.form == "shuffled";
+  const uint64_t m = shuffled ? 32 : 33;  // A's rows must be whole runs, even where they are m.
+  MatrixLayout a = layoutOf(entry.a.value, entry.gated() ? 2 * m : m, 96, transA, true);
+  if (shuffled) a.order = GEMMLT_ORDER_COL_SHUFFLE32;
   const MatrixLayout b = layoutOf(entry.b.value, 96, 17, transB, true);
-  const MatrixLayout d = layoutOf(entry.d.value, 33, 17, false, false);
+  const MatrixLayout d = layoutOf(entry.d.value, m, 17, false, false);
 
   MatmulDesc desc{entry.compute, GEMMLT_R_32F, transA ? GEMMLT_OP_T : GEMMLT_OP_N,
                   transB ? GEMMLT_OP_T : GEMMLT_OP_N, entry.epilogue};
@@ -168,7 +171,8 @@ class SupportTable : public testing::Test {
   void check(const Entry& entry, std::vector<const Row*> rows) {
     const bool refusedForm =
         (entry.call == "grouped" && entry.form == "pointer") ||
-        (entry.form == "swizzled" && lesser(bitsOf(entry.a.value), bitsOf(entry.b.value)) < 8);
+        (entry.form == "swizzled" && lesser(bitsOf(entry.a.value), bitsOf(entry.b.value)) < 8) ||
+        (entry.form == "shuffled" && (bitsOf(entry.a.value) != 4 || bitsOf(entry.b.value) != 16));
     if (entry.form == "row") {  // It runs as its transpose.
       Entry exchanged = entry;
       std::swap(exchanged.a, exchanged.b);
@@ -234,7 +238,7 @@ class SupportTable : public testing::Test {
           fused.epilogue = epilogue;
           check(fused, rows);
         }
-        for (const char* form : {"row", "pointer", "swizzled"}) {
+        for (const char* form : {"row", "pointer", "swizzled", "shuffled"}) {
           Entry other = entry;
           other.form = form;
           check(other, rows);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/common/read_anew.hpp"
+#include "kernels/common/shuffle.hpp"
 #include "kernels/common/support/arguments.hpp"
 #include "kernels/common/support/group_overlap.hpp"
 
@@ -156,7 +157,8 @@ GEMMLT_SHARED_CODE GroupTiles tilesOf(const Group& group, const GemmArguments& l
   bool writable = d.end != 0;
   bool planned = true;
   bool computed = all(group.k >= 0, group.k <= rules.maxSize, group.k <= rules.maxDepth,
-                      implies(isMx(rules.scalesA.kind), (group.k & 31) == 0));
+                      implies(isMx(rules.scalesA.kind), (group.k & 31) == 0),
+                      implies(launch.shuffledA, (group.k & (ShuffledPlace::kRun - 1)) == 0));
   GEMMLT_ROLLED
   for (uint32_t index = 0; index < static_cast<uint32_t>(GroupInput::count); ++index) {
     const auto input = static_cast<GroupInput>(index);

@@ -72,7 +72,7 @@ Inputs inputsOf(const LogicValue& line, bool tma) {
 }
 
 KernelLimits limitsOf(const wgmma::Shape& shape) {
-  if (!shape.tma) return {.unswizzled = true};
+  if (!shape.tma) return {.unswizzled = true, .readsShuffled = shape.weightBits == 4};
   return {.alignment = 16,
           .depthMultiple = shape.weightBits == 4 ? 32 : 1,
           .minK = 1,
@@ -85,6 +85,7 @@ KernelLimits limitsOf(const wgmma::Shape& shape) {
           .unswizzled = true,
           .stridedBatch = true,
           .gathersNear = shape.gathersTokens(),
+          .readsShuffled = shape.weightBits == 4,
           .channelMultiple = shape.convolves ? shape.tileK : 1,
           .maxStride = kMaxPixelStride,
           .maxReach = kMaxPixelReach};

@@ -168,9 +168,12 @@ typedef GEMMLT_ENUM {
   GEMMLT_ORDER_COL16_4R8 = 101,
   GEMMLT_ORDER_COL16_4R4 = 102,
   GEMMLT_ORDER_COL16_4R2 = 103,
-  /* The last two are for R_4I in gemmltMatrixTransform. In both, a 32-bit word holds 8 consecutive rows of a column. */
-  GEMMLT_ORDER_ROW_PACK8 = 2000,      /* GPTQ's: the words are in row order, and ld counts them */
-  GEMMLT_ORDER_COL_INTERLEAVE8 = 2001 /* AWQ's: column order, but a word's nibbles hold rows 0 2 4 6 1 3 5 7 */
+  /* These two are for 4-bit codes in gemmltMatrixTransform. In both, a 32-bit word holds 8 consecutive rows of a column. */
+  GEMMLT_ORDER_ROW_PACK8 = 2000,       /* GPTQ's: the words are in row order, and ld counts them */
+  GEMMLT_ORDER_COL_INTERLEAVE8 = 2001, /* AWQ's: column order, but a word's nibbles hold rows 0 2 4 6 1 3 5 7 */
+  /* For 4-bit weights beside 16-bit tokens: column order, with each 32 rows shuffled within their 16 bytes.
+     gemmltMatrixTransform makes it. Where no kernel reads it, the heuristic gives NOT_SUPPORTED. */
+  GEMMLT_ORDER_COL_SHUFFLE32 = 2002
 } gemmltOrder_t;
 
 /* With POINTER_ARRAY, A, B, C and D are arrays in device memory, of one pointer per matrix. */

@@ -259,8 +259,13 @@ struct Shape {
   int32_t batchCount = 1;
   int64_t batchStride = 0;
 
-  // The same memory, read as the transpose.
+  // The same memory, read as the transpose. No order reads a swizzled or shuffled matrix that way.
   Shape transposed() const {
+    if (order != GEMMLT_ORDER_COL && order != GEMMLT_ORDER_ROW) {
+      throw Error(GEMMLT_STATUS_NOT_SUPPORTED,
+                  "the order is " + std::to_string(order) +
+                      ", but only ORDER_COL and ORDER_ROW have a transposed shape");
+    }
     return {cols,       rows,       ld, order == GEMMLT_ORDER_ROW ? GEMMLT_ORDER_COL : GEMMLT_ORDER_ROW,
             batchCount, batchStride};
   }

@@ -103,14 +103,17 @@ GEMMLT_DEVICE void assist(const Arguments& launch, const SharedMemory& shared) {
   Cluster::arrive();
   const Start start = kShape.grouped ? Start{} : launch.starts.of(Cluster::current().index);
   Assignment tile = Assignment::of(start, launch.tma, Cluster::current());
-  Cluster::wait();
+  if (start.steps == 0) Cluster::wait();
   RingPosition ring;
   Queue queue(launch, shared);
   uint32_t pops = start.steps != 0 ? 2 : 1;
   for (bool hasTile = start.steps != 0;; pops = 1) {
     if (hasTile) {
       const Loader loader(queue.gemm(launch), queue.tma(launch), Cluster::current(), tile);
-      if (!kShape.grouped) loader.prefetch(tile, launch.tma.prefetchSteps);
+      if (pops == 2) {
+        loader.prefetch(tile, launch.tma.prefetchSteps);
+        Cluster::wait();
+      }
       if (!kShape.grouped) waitForPreviousKernel();
       load(loader, shared, tile, ring, 0, [] {});
       ClusterSum::lendStages(shared, ring);
@@ -131,6 +134,12 @@ GEMMLT_DEVICE void prefetchMapOfD(const Arguments& launch, const TensorMap& map)
   __syncwarp();
 }
 
+// One warp is too slow for both scales and zero points, so warp 3 takes the second if it has nothing to do.
+template <bool kCompact>
+GEMMLT_DEVICE bool loadsZeroPointsApart(const Variant& variant) {
+  return kCompact && variant.zeroPoints && (variant.shuffled || !kShape.permutesTokens());
+}
+
 // Warp 0 loads A and warp 1 B. Warp 2 loads any scales, or with warp 3 takes the second turn. Warp 3 of a
 // grouped kernel deals the tiles. The template keeps what a kernel lacks from being compiled.
 template <bool kCompact, bool kPermutes = kShape.permutesTokens()>
@@ -147,9 +156,14 @@ GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared,
   if (kLoaderTurns > 1 || warp < (kOnlyAByTma ? 1 : 2)) return produce<TmaLoader>(launch, shared);
   if (kShape.convolves && warp == 1) return produce<TmaPixels>(launch, shared);
   if constexpr (kLoadingWarps == 3) {
-    if (warp == 2 && kCompact && kShape.hasWeightScales() && !variant.zeroPoints)
-      return assist<ScaleLoader<false>>(launch, shared);
-    if (warp == 2) return assist<ScaleLoader<true>>(launch, shared);
+    const bool apart = loadsZeroPointsApart<kCompact>(variant);
+    if (warp == 2 && kCompact && kShape.hasWeightScales() && (!variant.zeroPoints || apart))
+      return assist<ScaleLoader<0>>(launch, shared);
+    if (warp == 2) return assist<ScaleLoader<0, 1>>(launch, shared);
+    if (apart) {
+      prefetchMapOfD(launch, launch.tma.d);
+      return assist<ScaleLoader<1>>(launch, shared);
+    }
   }
   if constexpr (kPermutes) {
     if (!variant.shuffled) {
@@ -273,7 +287,8 @@ GEMMLT_DEVICE void run(const Arguments& launch, Variant variant) {
 
   if (warp >= kWarps) {
     if (warp / kWarps == 1) {
-      if (electLane()) shared.initBarriers(Cluster::current(), warp % kWarps);
+      const uint32_t loaders = kLoadingWarps + (loadsZeroPointsApart<kCompact>(variant) ? 1 : 0);
+      if (electLane()) shared.initBarriers(Cluster::current(), warp % kWarps, loaders);
       __syncwarp();
       Cluster::publishBarriers();
     }

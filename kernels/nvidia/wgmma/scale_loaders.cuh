@@ -200,34 +200,27 @@ class WeightScaleCopier {
   int32_t lines_;
 };
 
-// Weights without zero points have no second array.
-template <bool kBoth>
-class ScaleLoader {
+// Array 1 is the zero points of weights, or the block scales of the tile's width.
+template <int kArray>
+using ScaleCopier =
+    std::conditional_t<kShape.blockScaled(), BlockScaleCopier<kArray == 1>, WeightScaleCopier<kArray == 1>>;
+
+template <int... kArrays>
+class ScaleLoader : ScaleCopier<kArrays>... {
  public:
   GEMMLT_DEVICE ScaleLoader(const GemmArguments& gemm, const Transfers& /*tma*/, const Cluster& /*cluster*/,
                             const Assignment& tile)
-      : first_(gemm, tile), second_(gemm, tile) {}
+      : ScaleCopier<kArrays>(gemm, tile)... {}
 
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
     shared.empty(ring.stage).wait(ring.phase ^ 1);
-    first_.start(shared.scales(ring.stage), step);
-    if (kBoth) second_.start(shared.scales(ring.stage), step);
+    (ScaleCopier<kArrays>::start(shared.scales(ring.stage), step), ...);
     shared.full(ring.stage).arriveAfterCopies();
   }
 
   GEMMLT_DEVICE void prefetch(const Assignment& tile, uint32_t steps) const {
-    if (lesser(tile.steps, steps) == 0) return;
-    first_.prefetch(tile.firstStep);
-    if (kBoth) second_.prefetch(tile.firstStep);
+    if (lesser(tile.steps, steps) != 0) (ScaleCopier<kArrays>::prefetch(tile.firstStep), ...);
   }
-
- private:
-  template <bool kSecond>
-  using Copier =
-      std::conditional_t<kShape.blockScaled(), BlockScaleCopier<kSecond>, WeightScaleCopier<kSecond>>;
-
-  Copier<false> first_;
-  Copier<true> second_;
 };
 
 }  // namespace gemmlt::nvidia::wgmma

@@ -12,6 +12,7 @@ static float s[OUTPUTS][GROUPS], x[TOKENS][INPUTS];
 static int32_t groupOf[INPUTS];
 
 static Layer layer;
+static gemmltOrder_t weightOrder;
 static char *weights, *scales, *tokens; /* On the device, as the matmul reads them. */
 
 static void* upload(const void* values, size_t bytes) {
@@ -63,7 +64,36 @@ static void transform(void* to, gemmltMatrixLayout_t toLayout, void* from, gemml
   release(from);
 }
 
-/* These tensors are what the matmul reads, so they are only copied. */
+static gemmltMatrixLayout_t layoutOfWeights(void) {
+  return inOrder(weightOrder, GEMMLT_R_4I, INPUTS, OUTPUTS);
+}
+
+static void setWeightOrder(gemmltOrder_t order) {
+  weightOrder = order;
+  check(gemmltMatrixLayoutSetAttribute(layer.weights, GEMMLT_MATRIX_LAYOUT_ORDER, &order, sizeof order));
+}
+
+/* The shuffled order is the faster one where a device reads it, which the heuristic tells. */
+static void chooseWeightOrder(void) {
+  gemmltMatmulPreference_t preference;
+  gemmltMatmulHeuristicResult_t best;
+  int found = 0;
+  check(gemmltMatmulPreferenceCreate(&preference));
+  setWeightOrder(GEMMLT_ORDER_COL_SHUFFLE32);
+  const gemmltStatus_t status =
+      gemmltMatmulAlgoGetHeuristic(layer.handle, layer.desc, layer.weights, layer.tokens, layer.result,
+                                   layer.result, preference, 1, &best, &found);
+  if (status == GEMMLT_STATUS_NOT_SUPPORTED) {
+    setWeightOrder(GEMMLT_ORDER_COL);
+  } else {
+    check(status);
+  }
+  check(gemmltMatmulPreferenceDestroy(preference));
+  printf("The weights are in the %s order.\n", weightOrder == GEMMLT_ORDER_COL ? "plain" : "shuffled");
+}
+
+/* A matmul can read these tensors as they are. The weights' transform is only for the shuffled order's sake.
+ */
 static void loadCompressedTensors(void) {
   uint32_t packed[OUTPUTS][INPUTS / 8] = {{0}}, zeroPoint[OUTPUTS / 8][GROUPS] = {{0}};
   for (int m = 0; m < OUTPUTS; ++m) {
@@ -72,7 +102,8 @@ static void loadCompressedTensors(void) {
   }
   void* scale = uploadAsHalves(s, OUTPUTS * GROUPS);
 
-  copy(weights, packed, sizeof packed);
+  transform(weights, layoutOfWeights(), upload(packed, sizeof packed),
+            packedLayout(GEMMLT_R_4I, INPUTS, OUTPUTS), (Change){0});
   copy(scales, scale, sizeof(uint16_t) * OUTPUTS * GROUPS);
   copy(scales + ZEROS_AT, zeroPoint, sizeof zeroPoint);
   release(scale);
@@ -96,7 +127,7 @@ static void loadAwq(void) {
     for (int g = 0; g < GROUPS; ++g) qzeros[g][m / 8] |= z[m][g] << nibbleOf[m % 8] * 4;
   }
 
-  transform(weights, packedLayout(GEMMLT_R_4I, INPUTS, OUTPUTS), upload(qweight, sizeof qweight),
+  transform(weights, layoutOfWeights(), upload(qweight, sizeof qweight),
             inOrder(GEMMLT_ORDER_COL_INTERLEAVE8, GEMMLT_R_4I, OUTPUTS, INPUTS), (Change){.transposes = 1});
   transform(scales + ZEROS_AT, inOrder(GEMMLT_ORDER_ROW_PACK8, GEMMLT_R_4I, OUTPUTS, GROUPS),
             upload(qzeros, sizeof qzeros),
@@ -113,7 +144,7 @@ static void loadGptq(const int32_t* sorted) {
     for (int g = 0; g < GROUPS; ++g) qzeros[g][m / 8] |= (z[m][g] - 1) % 16 << m % 8 * 4;
   }
 
-  transform(weights, packedLayout(GEMMLT_R_4I, INPUTS, OUTPUTS), upload(qweight, sizeof qweight),
+  transform(weights, layoutOfWeights(), upload(qweight, sizeof qweight),
             inOrder(GEMMLT_ORDER_ROW_PACK8, GEMMLT_R_4I, INPUTS, OUTPUTS), (Change){.rowIndices = sorted});
   transform(scales + ZEROS_AT, inOrder(GEMMLT_ORDER_ROW_PACK8, GEMMLT_R_4I, OUTPUTS, GROUPS),
             upload(qzeros, sizeof qzeros), packedLayout(GEMMLT_R_4I, OUTPUTS, GROUPS),
@@ -183,6 +214,7 @@ int main(void) {
   setEnum(layer.desc, GEMMLT_MATMUL_DESC_A_INT4_ENCODING_EXT, GEMMLT_INT4_ENCODING_UNSIGNED_BIAS8_EXT);
   setEnum(layer.desc, GEMMLT_MATMUL_DESC_A_SCALE_MODE, GEMMLT_MATMUL_MATRIX_SCALE_VEC64_16F_ZP_EXT);
   setPointer(layer.desc, GEMMLT_MATMUL_DESC_A_SCALE_POINTER, scales);
+  chooseWeightOrder();
 
   drawWeights();
   loadCompressedTensors();

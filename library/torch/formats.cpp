@@ -1,5 +1,6 @@
 #include "library/torch/formats.hpp"
 
+#include "library/torch/weight_orders.hpp"
 #include "library/torch/zero_points.hpp"
 
 namespace gemmlt::pytorch {
@@ -124,20 +125,17 @@ Scales scalesOfInput(const Layer& layer, const Scales& ofWeight) {
   return {readable(), GEMMLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F};
 }
 
-std::pair<gemmltDataType_t, Scales> formatOfWeight(const Layer& layer) {
+std::pair<gemmltDataType_t, Scales> formatOfWeight(const Layer& layer, const FourBits* fourBits) {
   const ScalarType type = typeOf(layer.weight);
-  if (type != Int && layer.zeros)
-    refuse("zeros is set, but weight is ", nameOf(type), ", and not int4 packed in int32");
+  const bool int4 = fourBits != nullptr && fourBits->type == GEMMLT_R_4I;
+  if (!int4 && layer.zeros)
+    refuse("zeros is set, but weight is ", nameOf(type), ", and not int4 packed in int32 or int64");
+  if (fourBits != nullptr) {
+    requireType("input", layer.input, {Half, BFloat16}, int4 ? "for int4 weights" : "for FP4 weights");
+    requireInputs(layer, fourBits->perElement);
+    return {fourBits->type, int4 ? int4Scales(layer) : fp4Scales(layer)};
+  }
   switch (type) {
-    case Int:
-      requireType("input", layer.input, {Half, BFloat16}, "for int4 weights");
-      requireInputs(layer, 8);
-      return {GEMMLT_R_4I, int4Scales(layer)};
-    case Byte:
-    case Float4_e2m1fn_x2:
-      requireType("input", layer.input, {Half, BFloat16}, "for FP4 weights");
-      requireInputs(layer, 2);
-      return {GEMMLT_R_4F_E2M1, fp4Scales(layer)};
     case Char:
     case Float8_e4m3fn:
     case Float8_e4m3fnuz:
@@ -157,8 +155,10 @@ std::pair<gemmltDataType_t, Scales> formatOfWeight(const Layer& layer) {
 }  // namespace
 
 Format formatOf(const Layer& layer) {
-  const auto [type, ofWeight] = formatOfWeight(layer);
-  return {type, ofWeight, scalesOfInput(layer, ofWeight)};
+  const FourBits* fourBits = FourBits::of(layer.weight);
+  const auto [type, ofWeight] = formatOfWeight(layer, fourBits);
+  return {type, fourBits != nullptr ? fourBits->order : GEMMLT_ORDER_COL, ofWeight,
+          scalesOfInput(layer, ofWeight)};
 }
 
 }  // namespace gemmlt::pytorch

@@ -13,6 +13,7 @@ struct Format {
   };
 
   gemmltDataType_t weightType;
+  gemmltOrder_t weightOrder;
   Scales ofWeight;
   Scales ofInput;
 };

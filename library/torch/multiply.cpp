@@ -82,6 +82,7 @@ struct Matmul {
         a(packed(format.weightType, input.size(-1), weight.size(-2))),
         b(packed(dataTypeOf(typeOf(input)), input.size(-1), tokensOf(input))),
         d(packed(dataTypeOf(typeOf(output)), output.size(-1), tokensOf(output))) {
+    if (format.weightOrder != GEMMLT_ORDER_COL) a.set(GEMMLT_MATRIX_LAYOUT_ORDER, format.weightOrder);
     desc.set(GEMMLT_MATMUL_DESC_TRANSA, GEMMLT_OP_T);
     if (format.weightType == GEMMLT_R_4I)
       desc.set(GEMMLT_MATMUL_DESC_A_INT4_ENCODING_EXT, GEMMLT_INT4_ENCODING_UNSIGNED_BIAS8_EXT);

@@ -7,6 +7,7 @@
 #include "library/torch/layer_operator.hpp"
 #include "library/torch/multiply.hpp"
 #include "library/torch/shapes.hpp"
+#include "library/torch/weight_orders.hpp"
 #include "library/torch/zero_points.hpp"
 
 namespace gemmlt::pytorch {
@@ -93,6 +94,8 @@ void implementAll(StableLibrary& library) {
   implement<fromGptq>(library, "gemmlt::from_gptq");
   implement<fromAwq>(library, "gemmlt::from_awq");
   implement<joinScales>(library, "gemmlt::join_scales");
+  implement<preparedWeight>(library, "gemmlt::prepare_weight");
+  implement<plainWeight>(library, "gemmlt::plain_weight");
 }
 
 }  // namespace
@@ -110,6 +113,8 @@ STABLE_TORCH_LIBRARY(gemmlt, library) {
       "from_awq(Tensor qweight, Tensor scales, Tensor qzeros, int group_size) -> "
       "(Tensor, Tensor(a), Tensor(a)?, Tensor?)");
   library.def("join_scales(Tensor(a) scale, Tensor(a) zeros) -> (Tensor(a), Tensor(a))");
+  library.def("prepare_weight(Tensor weight) -> Tensor");
+  library.def("plain_weight(Tensor weight) -> Tensor");
 }
 
 STABLE_TORCH_LIBRARY_IMPL(gemmlt, CPU, library) { implementAll(library); }

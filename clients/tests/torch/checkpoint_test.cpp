@@ -160,6 +160,35 @@ TEST(TorchConverters, NameWhatIsWrong) {
                       "g_idx must give 64 inputs to each group"));
 }
 
+TEST(TorchWeightOrders, HaveTypesOfTheirOwnAndConvertBothWays) {
+  const auto convert = [](const char* name, const Tensor& weight) {
+    return call(name, {{"weight", weight}});
+  };
+  const Tensor words = packedInWords(integers({3, 5, 64}, 0, 15), -1);
+  for (const auto& [plain, type] : {std::pair(words, at::kLong), {words.view(at::kByte), at::kShort}}) {
+    const Tensor shuffled = convert("prepare_weight", strided(plain));
+    EXPECT_EQ(shuffled.scalar_type(), type);
+    EXPECT_FALSE(same(shuffled.view(plain.scalar_type()), plain, plain.scalar_type()));
+    EXPECT_TRUE(same(convert("prepare_weight", shuffled), shuffled, type));
+    EXPECT_TRUE(same(convert("plain_weight", shuffled), plain, plain.scalar_type()));
+    EXPECT_TRUE(same(convert("plain_weight", plain), plain, plain.scalar_type()));
+    EXPECT_EQ(convert("prepare_weight", plain.narrow(1, 0, 0)).size(-1), shuffled.size(-1));
+
+    const Tensor ragged = plain.narrow(-1, 0, 6);
+    EXPECT_TRUE(same(convert("prepare_weight", ragged), ragged, plain.scalar_type()));
+    EXPECT_TRUE(refuses("plain_weight", {{"weight", shuffled.narrow(-1, 0, 3)}}, "a multiple of 32 inputs"));
+  }
+  EXPECT_TRUE(refuses("prepare_weight", {{"weight", words.to(at::kHalf)}}, "weight is float16"));
+  EXPECT_TRUE(refuses("prepare_weight", {{"weight", words.flatten()}}, "must be a matrix"));
+
+  // A cast is no conversion, and leaves a shape that fits no input.
+  const Arguments layer = {{"input", integers({2, 64}, -3, 3, at::kHalf)},
+                           {"scale", powersOfTwo({5, 2}, at::kHalf)}};
+  EXPECT_TRUE(refuses("linear", with(layer, {{"weight", words[0].to(at::kLong)}}), "takes 128"));
+  EXPECT_TRUE(refuses("linear", with(layer, {{"weight", convert("prepare_weight", words[0]).to(at::kInt)}}),
+                      "takes 32"));
+}
+
 TEST(TorchConverters, JoinScalesCopiesOnlyThoseThatAreApart) {
   for (const int64_t experts : {0, 3}) {
     const Arguments given = Checkpoint({"", 128, 32, false, experts}).compressedTensors();

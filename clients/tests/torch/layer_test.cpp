@@ -82,6 +82,14 @@ MakeWeights fp4(at::ScalarType type, at::ScalarType scaleType) {
   };
 }
 
+MakeWeights prepared(const MakeWeights& weights) {
+  return [=](const Sizes& experts) {
+    Operand operand = weights(experts);
+    operand.arguments["weight"] = call("prepare_weight", {{"weight", operand.arguments.at("weight")}});
+    return operand;
+  };
+}
+
 MakeTokens tokens(at::ScalarType type) {
   return [=](const Sizes& leading) {
     const Tensor values = integers(leading + Sizes{kInputs}, -3, 3);
@@ -113,25 +121,29 @@ constexpr auto kBf16 = at::kBFloat16;
 constexpr auto kF16 = at::kHalf;
 constexpr auto kFp8 = at::kFloat8_e4m3fn;
 
-const Format kFormats[] = {{"Bf16", plain(kBf16), tokens(kBf16)},
-                           {"F16", plain(kF16), tokens(kF16), kF16},
-                           {"Int4By32", int4(kBf16, 32, false), tokens(kBf16)},
-                           {"Int4By64F16", int4(kF16, 64, false), tokens(kF16), kF16},
-                           {"Int4By128", int4(kBf16, 128, false), tokens(kBf16)},
-                           {"Int4By32ZerosF16", int4(kF16, 32, true), tokens(kF16), kF16},
-                           {"Int4By64Zeros", int4(kBf16, 64, true), tokens(kBf16)},
-                           {"Int4By128ZerosF16", int4(kF16, 128, true), tokens(kF16), kF16},
-                           {"Int4ByRow", int4(at::kFloat, kInputs, false), tokens(kBf16)},
-                           {"Mxfp4InBytes", fp4(at::kByte, at::kByte), tokens(kBf16)},
-                           {"Mxfp4", fp4(at::kFloat4_e2m1fn_x2, at::kFloat8_e8m0fnu), tokens(kF16), kF16},
-                           {"Nvfp4", fp4(at::kByte, kFp8), scaledTokens(kBf16, 0)},
-                           {"Nvfp4WithFactorsOfTokens", fp4(at::kByte, kFp8), scaledTokens(kBf16, kInputs)},
-                           {"Int8ByRow", eightBits(at::kChar, 1, 0), tokens(kBf16)},
-                           {"Fp8ByMatrix", eightBits(kFp8, 0, 0), tokens(kF16), kF16},
-                           {"FnuzByRow", eightBits(at::kFloat8_e4m3fnuz, 1, kInputs), tokens(kBf16)},
-                           {"W8A8", eightBits(at::kChar, 1, 0), scaledTokens(at::kChar, kInputs)},
-                           {"Fp8ByFp8", eightBits(kFp8, 0, 0), scaledTokens(kFp8, 0)},
-                           {"Fp8ByBlock", eightBits(kFp8, 128, 128), scaledTokens(kFp8, 128)}};
+const Format kFormats[] = {
+    {"Bf16", plain(kBf16), tokens(kBf16)},
+    {"F16", plain(kF16), tokens(kF16), kF16},
+    {"Int4By32", int4(kBf16, 32, false), tokens(kBf16)},
+    {"Int4By64F16", int4(kF16, 64, false), tokens(kF16), kF16},
+    {"Int4By128", int4(kBf16, 128, false), tokens(kBf16)},
+    {"Int4By32ZerosF16", int4(kF16, 32, true), tokens(kF16), kF16},
+    {"Int4By64Zeros", int4(kBf16, 64, true), tokens(kBf16)},
+    {"Int4By128ZerosF16", int4(kF16, 128, true), tokens(kF16), kF16},
+    {"Int4ByRow", int4(at::kFloat, kInputs, false), tokens(kBf16)},
+    {"Mxfp4InBytes", fp4(at::kByte, at::kByte), tokens(kBf16)},
+    {"Mxfp4", fp4(at::kFloat4_e2m1fn_x2, at::kFloat8_e8m0fnu), tokens(kF16), kF16},
+    {"Nvfp4", fp4(at::kByte, kFp8), scaledTokens(kBf16, 0)},
+    {"Nvfp4WithFactorsOfTokens", fp4(at::kByte, kFp8), scaledTokens(kBf16, kInputs)},
+    {"ShuffledInt4", prepared(int4(kBf16, 64, true)), tokens(kBf16)},
+    {"ShuffledMxfp4", prepared(fp4(at::kFloat4_e2m1fn_x2, at::kByte)), tokens(kF16), kF16},
+    {"ShuffledNvfp4", prepared(fp4(at::kByte, kFp8)), scaledTokens(kBf16, 0)},
+    {"Int8ByRow", eightBits(at::kChar, 1, 0), tokens(kBf16)},
+    {"Fp8ByMatrix", eightBits(kFp8, 0, 0), tokens(kF16), kF16},
+    {"FnuzByRow", eightBits(at::kFloat8_e4m3fnuz, 1, kInputs), tokens(kBf16)},
+    {"W8A8", eightBits(at::kChar, 1, 0), scaledTokens(at::kChar, kInputs)},
+    {"Fp8ByFp8", eightBits(kFp8, 0, 0), scaledTokens(kFp8, 0)},
+    {"Fp8ByBlock", eightBits(kFp8, 128, 128), scaledTokens(kFp8, 128)}};
 
 const Arguments kInF32 = {{"out_dtype", at::kFloat}};
 

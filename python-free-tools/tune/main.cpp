@@ -112,6 +112,7 @@ void declare(CLI::App& app, Arguments& arguments) {
       ->excludes("--layers", "--decode", "--round_sizes");
   app.add_flag("--block_scales", arguments.form.blockScales, "FP8 with 128x128 scales on A and 1x128 on B")
       ->needs(sample);
+  app.add_flag("--shuffled", arguments.form.shuffled, "4-bit weights in the shuffled order")->needs(sample);
   app.add_flag("-v,--verify", arguments.verify, "Check every plan, not only the first choice and the fastest")
       ->needs(sample);
   CLI::Option* fit = app.add_option("--fit", arguments.fit,

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::string_view kHeader =
     "target,compute_units,units_in_clusters,types,layout,m,n,k,batch,solution,grid,split,us,experts,block_"
-    "scales";
+    "scales,shuffled";
 
 // The other columns are asked for by name, so that a missing one is reported.
 std::optional<Table> parseHeader(std::string_view line) {
@@ -74,7 +74,7 @@ Measurement parseRow(const Table& table, std::string_view line) {
       .target = cell("target"),
       .computeUnits = number("compute_units", 1),
       .problem = tuningKeyOf(measuredProblem(typesOf(cell("types")), layoutOf(cell("layout")), m, n, k, batch,
-                                             {flag("experts"), flag("block_scales")})),
+                                             {flag("experts"), flag("block_scales"), flag("shuffled")})),
       .solution = cell("solution"),
       .partition = {number("grid", 1), number("split", 0)},
       .microseconds = number("us", 0.001)};
@@ -160,11 +160,11 @@ void appendMeasurements(const std::filesystem::path& path, std::span<const Measu
   std::string text;
   for (const Measurement& row : measurements) {
     const Problem& p = row.problem;
-    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{:.3f},{:d},{:d}\n", row.target,
+    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{:.3f},{:d},{:d},{:d}\n", row.target,
                         row.computeUnits, fmt::join(std::span(row.unitsInClusters).subspan(1), " "),
                         nameOf(p.types), nameOf(p.layout), p.m, p.n, p.k, p.batch, row.solution,
                         row.partition.grid, row.partition.splitK, row.microseconds,
-                        p.operation == Operation::grouped, p.scaling() == Scaling::f32Per128);
+                        p.operation == Operation::grouped, p.scaling() == Scaling::f32Per128, p.shuffledA);
   }
   appendLines(path, text, GEMMLT_STATUS_EXECUTION_FAILED);
 }

@@ -36,6 +36,10 @@ int64_t leadingBits(int64_t size) {
   return size >> dropped << dropped;
 }
 
+bool shuffles(const TypeSet& types, Form form) {
+  return form.shuffled && isWeightOnly(types) && bitsOf(types.a) == 4;
+}
+
 Problem draw(Random& random, TypeSet types, bool round, Form form) {
   // Weights are quantised for the sake of decoding, so half of their problems are that.
   const double pick = random.uniform() * (isWeightOnly(types) || form.blockScales ? 2 * kDecode.share : 1);
@@ -56,8 +60,8 @@ Problem draw(Random& random, TypeSet types, bool round, Form form) {
                                                             : std::min<int64_t>(multiple, 16);
   const int64_t m = logUniform(random, kind.m, multiple);
   const int64_t n = logUniform(random, kind.n, tokenMultiple);
-  const int64_t k =
-      logUniform(random, kind.k, types.a == DataType::e2m1 ? std::max<int64_t>(multiple, 32) : multiple);
+  const bool wholeBlocks = types.a == DataType::e2m1 || shuffles(types, form);
+  const int64_t k = logUniform(random, kind.k, wholeBlocks ? std::max<int64_t>(multiple, 32) : multiple);
   const int64_t batch = logUniform(random, kind.batch, 1);
   if (round)
     return measuredProblem(types, layout, leadingBits(m), leadingBits(n), leadingBits(k), batch, form);
@@ -129,6 +133,9 @@ Problem measuredProblem(TypeSet types, Layout layout, int64_t m, int64_t n, int6
     problem.scaleA = Scale::block128;
     problem.scaleB = Scale::vector128;
   }
+  problem.shuffledA = shuffles(types, form);
+  if (problem.shuffledA && k % kShuffledRun != 0)
+    fail(kInvalid, "k is {}, but shuffled weights need a multiple of {}", k, kShuffledRun);
   if (types.a == DataType::i4)
     problem.scaleA = types.b == DataType::f16 ? Scale::f16Per128 : Scale::bf16Per128;
   if (types.a == DataType::e2m1 && isWeightOnly(types)) problem.scaleA = Scale::mx;

@@ -19,6 +19,7 @@ std::vector<TypeShare> parseTypeShares(std::span<const std::string> words);
 struct Form {
   bool experts = false;      // Its batch counts groups in device memory, and its n is their mean.
   bool blockScales = false;  // FP8 weights have 128x128 scales, and the tokens 1x128.
+  bool shuffled = false;     // Any 4-bit weights are in that order.
 };
 
 // What a row of measurements stands for: packed, with no epilogue. Four-bit weights have the commonest scales

@@ -5,6 +5,7 @@
 #include "clients/workloads/input.hpp"
 #include "clients/workloads/matmul_request.hpp"
 #include "library/tuning/tuning_file.hpp"
+#include "python-free-tools/tune/measurements.hpp"
 
 namespace gemmlt::clients {
 namespace {
@@ -48,6 +49,10 @@ constexpr Feature kFeatures[] = {
     {"Int4Experts",
      "--a_type i4_r -r bf16_r --scaleA 1009 --grouped_gemm 3 --stacked offsets --gather_from 7 --rotating 1",
      "--scaleA 1009"},
+    {"ShuffledInt4", "--a_type i4_r -k 96 --lda 98 --scaleA 1015 --shuffleA --batch 2", "--shuffleA"},
+    {"ShuffledMxfp4Experts",
+     "--a_type f4_r -r bf16_r --scaleA 3 --shuffleA --grouped_gemm 3 --stacked offsets --gather_from 7",
+     "--shuffleA"},
     {"Int4Groups", "--a_type i4_r --scaleA 1016 --grouped_gemm -k 131 --rotating 1", "--scaleA 1016"},
     {"Mxfp4Weights", "--a_type f4_r --b_type bf16_r --scaleA 3",
      "--b_type bf16_r --c_type bf16_r --d_type bf16_r"},
@@ -239,6 +244,9 @@ TEST_F(BenchFeatures, ExplainingRefusesWhatRunningRefuses) {
            {"--a_type i4_r --scaleA 1015 --row_order_d", 3, "ORDER_COL"},
            {"--a_type i4_r --scaleB 1015", 3, "B_SCALE_MODE"},
            {"--a_type i4_r --int4_encoding 2", 2, "one of 0, 1"},
+           {"--a_type i4_r --shuffleA -k 48", 2, "multiple of 32"},
+           {"--a_type i4_r --shuffleA --row_order_a", 2, "A has one order"},
+           {"--a_type i8_r --shuffleA", 2, "an A of 4 bits"},
            {"--a_type f4_r", 3, "VEC32_UE8M0 and VEC16_UE4M3"},
            {"-r f64_r --amaxD", 3, "needs f32 accumulation"},
            {"--swizzleA", 3, "needs TN"},
@@ -306,6 +314,34 @@ TEST_F(BenchFeatures, ATuningRowOfWeightsIsTunedAgainAndServesBothEncodings) {
       0)
       << output;
   EXPECT_TRUE(mentions(output, {"tuning row first:", "applies"}));
+}
+
+TEST_F(BenchFeatures, ATuningRowOfWeightsServesOnlyItsOwnOrder) {
+  const std::string command = bench("--a_type i4_r --b_type bf16_r --scaleA 1010");
+  ASSERT_EQ(run(fmt::format("GEMMLT_LOG_MASK=32 GEMMLT_LOG_FILE=log {} --shuffleA && gemmlt-tune log -o rows",
+                            command)),
+            0)
+      << output;
+  EXPECT_TRUE(mentions(folder.read("rows"), {"shuffled_a=1"}));
+  for (const bool shuffled : {false, true}) {
+    ASSERT_EQ(run(fmt::format("GEMMLT_TUNING_OVERRIDE_FILE=rows GEMMLT_LOG_MASK=8 {} {}", command,
+                              shuffled ? "--shuffleA" : "")),
+              0)
+        << output;
+    EXPECT_EQ(countIn(output, "tuning row rows:") != 0, shuffled) << output;
+  }
+}
+
+TEST_F(BenchFeatures, ShuffledWeightsAreSampledAndFitted) {
+  ASSERT_EQ(run("GEMMLT_LOG_MASK=64 GEMMLT_LOG_FILE=log gemmlt-tune --sample 6 --types I4BBS --shuffled "
+                "--measurements times -v"),
+            0)
+      << output;
+  EXPECT_TRUE(mentions(folder.read("log"), {"shuffleA: true"}));
+  const std::vector<Measurement> rows = readMeasurements(folder.path() / "times");
+  EXPECT_GE(rows.size(), 6U);
+  for (const Measurement& row : rows) EXPECT_TRUE(row.problem.shuffledA);
+  EXPECT_EQ(run("gemmlt-tune --fit times"), 0) << output;
 }
 
 TEST(BenchGroups, RepeatedSizesAreGroupsOnlyIfAsked) {

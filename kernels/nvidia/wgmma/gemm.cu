@@ -19,17 +19,20 @@
 namespace gemmlt::nvidia::wgmma {
 
 // A TMA producer needs few registers, and hands the rest to the consumers, which have none to spare if they
-// are several or share the SM with another workgroup. One that permutes tokens needs as many as they do.
+// are several or share the SM with another workgroup. One that permutes tokens needs nearly as many.
 inline constexpr int kThreads = kShape.threads();
 inline constexpr int kOccupancy = kShape.occupancy();
 inline constexpr bool kMovesRegisters =
-    kShape.tma && !kShape.permutesTokens() && (kShape.consumers > 1 || kOccupancy > 1);
+    kShape.tma && (kShape.permutesTokens() ? kShape.producers() + kShape.consumers > 4
+                                           : kShape.consumers > 1 || kOccupancy > 1);
 inline constexpr int kLaunchRegisters = 65536 / kOccupancy / kThreads / 8 * 8;
-inline constexpr int kProducerRegisters = kShape.hasWeightScales() && kWidth < 256 ? 56
-                                          : kShape.plain() && kLoadingWarps == 2   ? 24
-                                                                                   : 40;
+inline constexpr int kProducerRegisters = kShape.permutesTokens()                    ? 72
+                                          : kShape.hasWeightScales() && kWidth < 256 ? 56
+                                          : kShape.plain() && kLoadingWarps == 2     ? 24
+                                                                                     : 40;
 inline constexpr int kConsumerRegisters =
-    lesser(240, kLaunchRegisters + (kLaunchRegisters - kProducerRegisters) / kShape.consumers / 8 * 8);
+    lesser(240, kLaunchRegisters +
+                    (kLaunchRegisters - kProducerRegisters) * kShape.producers() / kShape.consumers / 8 * 8);
 
 // It gives the cue when `lead` of the tile's steps are left to load.
 template <class Loader, class Cue>
@@ -134,10 +137,20 @@ GEMMLT_DEVICE void prefetchMapOfD(const Arguments& launch, const TensorMap& map)
   __syncwarp();
 }
 
-// One warp is too slow for both scales and zero points, so warp 3 takes the second if it has nothing to do.
+GEMMLT_DEVICE bool permutes(const Variant& variant) { return kShape.permutesTokens() && !variant.shuffled; }
+
+// One warp is too slow for both scales and zero points, so in a compact entry point a spare one takes the
+// second.
 template <bool kCompact>
-GEMMLT_DEVICE bool loadsZeroPointsApart(const Variant& variant) {
-  return kCompact && variant.zeroPoints && (variant.shuffled || !kShape.permutesTokens());
+GEMMLT_DEVICE uint32_t warpOfZeroPoints(const Variant& variant) {
+  if (!kCompact || !variant.zeroPoints) return 2;
+  return !permutes(variant) ? 3 : kShape.producers() > 1 ? 6 : 2;
+}
+
+template <bool kCompact>
+GEMMLT_DEVICE uint32_t loadingWarps(const Variant& variant) {
+  return kLoadingWarps + (warpOfZeroPoints<kCompact>(variant) != 2 ? 1 : 0) +
+         (permutes(variant) ? kShape.producers() - 1 : 0);
 }
 
 // Warp 0 loads A and warp 1 B. Warp 2 loads any scales, or with warp 3 takes the second turn. Warp 3 of a
@@ -156,17 +169,17 @@ GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared,
   if (kLoaderTurns > 1 || warp < (kOnlyAByTma ? 1 : 2)) return produce<TmaLoader>(launch, shared);
   if (kShape.convolves && warp == 1) return produce<TmaPixels>(launch, shared);
   if constexpr (kLoadingWarps == 3) {
-    const bool apart = loadsZeroPointsApart<kCompact>(variant);
-    if (warp == 2 && kCompact && kShape.hasWeightScales() && (!variant.zeroPoints || apart))
+    const uint32_t second = warpOfZeroPoints<kCompact>(variant);
+    if (warp == 2 && kCompact && kShape.hasWeightScales() && (!variant.zeroPoints || second != 2))
       return assist<ScaleLoader<0>>(launch, shared);
     if (warp == 2) return assist<ScaleLoader<0, 1>>(launch, shared);
-    if (apart) {
+    if (warp == second) {
       prefetchMapOfD(launch, launch.tma.d);
       return assist<ScaleLoader<1>>(launch, shared);
     }
   }
   if constexpr (kPermutes) {
-    if (!variant.shuffled) {
+    if (permutes(variant) && warp <= 4) {
       prefetchMapOfD(launch, launch.tma.d);
       return assist<TokenPermuter>(launch, shared);
     }
@@ -285,10 +298,10 @@ GEMMLT_DEVICE void run(const Arguments& launch, Variant variant) {
   const SharedMemory shared{{static_cast<uint32_t>(__cvta_generic_to_shared(memory))}};
   const uint32_t warp = uniform(threadIdx.x / 32);
 
-  if (warp >= kWarps) {
+  if (warp >= kWarps && (kShape.producers() == 1 || warp / kWarps <= kShape.consumers)) {
     if (warp / kWarps == 1) {
-      const uint32_t loaders = kLoadingWarps + (loadsZeroPointsApart<kCompact>(variant) ? 1 : 0);
-      if (electLane()) shared.initBarriers(Cluster::current(), warp % kWarps, loaders);
+      if (electLane())
+        shared.initBarriers(Cluster::current(), warp % kWarps, loadingWarps<kCompact>(variant));
       __syncwarp();
       Cluster::publishBarriers();
     }
@@ -305,7 +318,8 @@ GEMMLT_DEVICE void run(const Arguments& launch, Variant variant) {
       __syncwarp();
     }
     if constexpr (kMovesRegisters) shrinkRegisters<kProducerRegisters>();
-    fillRing<kCompact>(launch, shared, warp, variant);
+    const bool follows = kShape.producers() > 1 && warp >= kWarps;
+    fillRing<kCompact>(launch, shared, follows ? kWarps + warp % kWarps : warp, variant);
   }
 }
 

@@ -68,7 +68,8 @@ class GroupReader {
                                            row / 8 * kShape.zeroPointBytes() + ownGroup * 4 + row % 8 / 2 +
                                            WeightScaleLines::of(gemm, kWeights, tile, true).lowBitsOf(0) % 4);
     const uint32_t end = lesser<uint32_t>(gemm.k, (tile.firstStep + tile.steps) * kTileK);
-    end_ = static_cast<int32_t>(uniform(gemm.blockScalesA.data != nullptr ? end : 0) - ownDepth);
+    end_ = static_cast<int32_t>(uniform(gemm.blockScalesA.data != nullptr ? end : 0) -
+                                (kEndsInStep ? ownDepth : 0));
   }
 
   GEMMLT_DEVICE void moveTo(uint32_t stage, uint32_t step) {
@@ -115,7 +116,7 @@ class GroupReader {
   Shared firstScales_{};
   uint32_t lowBitsOfScales_ = 0;
   Shared firstZeroPoints_{};
-  int32_t end_ = 0;  // Of the depths that have scales, less the thread's own within a span.
+  int32_t end_ = 0;  // Of the depths that have scales, less the thread's own if K ends in a step.
   // These are of the step.
   Shared scales_{};
   Shared zeroPoints_{};

@@ -172,8 +172,11 @@ Load loadOf(const Kernel& kernel, Major major, int64_t size, bool batched, int s
 uint8_t prefetchStepsOf(const GemmArguments& gemm, const Kernel& kernel, const Extent3& cluster) {
   constexpr uint32_t kLeast = 4;
   constexpr uint32_t kMost = 10;
-  if (std::min(gemm.m, gemm.n) > kInstructionRows || !kernel.limits.oneType) return kLeast;
-  return static_cast<uint8_t>(std::clamp(gemm.schedule.tileSteps.value / cluster.k / 4, kLeast, kMost));
+  constexpr uint32_t kMostWidened = 6;
+  if (std::min(gemm.m, gemm.n) > kInstructionRows) return kLeast;
+  const bool widensQuickly = hasBits<4>(gemm.typeA) && kernel.slices > 1 && kernel.tile.n <= 8;
+  const uint32_t most = kernel.limits.oneType ? kMost : widensQuickly ? kMostWidened : kLeast;
+  return static_cast<uint8_t>(std::clamp(gemm.schedule.tileSteps.value / cluster.k / 4, kLeast, most));
 }
 
 std::array<Load, 2> loadsOf(const Kernel& kernel, const GemmArguments& gemm, const Extent3& tile,

@@ -93,7 +93,7 @@ struct Shape {
     if (gated && exchanged && !grouped) return 2 * kGateRun;
     return (elementBytesOf(input) == 1 ? 16 : 8) * (grouped ? 2 : 1);
   }
-  constexpr int threads() const { return (consumers + 1) * kWarpgroupThreads; }
+  constexpr int threads() const { return (consumers + producers()) * kWarpgroupThreads; }
   constexpr int teams() const { return pingPong || slicedK ? 1 : consumers; }
   constexpr int slices() const { return slicedK ? consumers : 1; }
   constexpr int consumerRows() const { return height() / teams(); }
@@ -126,6 +126,9 @@ struct Shape {
   constexpr bool hasWeightScales() const { return tma && weightBits == 4; }
   // Putting a few tokens into the order of K in which weights widen fastest costs less than it saves.
   constexpr bool permutesTokens() const { return hasWeightScales() && tileN <= 16 && tileK == 256; }
+  // Sliced K takes a step in less time than one warp needs to permute 16 tokens. So a second warpgroup of
+  // producers follows the consumers.
+  constexpr int producers() const { return permutesTokens() && slicedK && tileN > 8 ? 2 : 1; }
   // A row's scales for a step, and the zero points of eight rows, start anywhere within their first word.
   // Deep steps take longer words, as one warp starts a copy only every 100 cycles or so.
   constexpr int scaleWordBytes() const { return tileK == 256 ? 8 : 4; }

@@ -79,22 +79,23 @@ GEMMLT_DEVICE void permuteTokens(Shared first, uint32_t lane) {
   each<kUnits>([&](int i) { storeTransposed(inUnit(to, i, 0), words[i]); });
 }
 
-// Warp 3 does that between the copy and the consumers, unless the weights are shuffled.
+// Warp 3 does that between the copy and the consumers, unless the weights are shuffled. A second warpgroup of
+// producers takes half of the tokens.
 class TokenPermuter {
  public:
   GEMMLT_DEVICE TokenPermuter(const GemmArguments& gemm, const Transfers& /*tma*/, const Cluster& /*cluster*/,
                               const Assignment& tile)
-      : tokens_(lesser(kShape.tileN, static_cast<int32_t>(gemm.n - tile.column))) {}
+      : first_(kShape.producers() > 1 && uniform(threadIdx.x) >= kWarpgroupThreads ? kTokens : 0),
+        tokens_(static_cast<int32_t>(lesser<int64_t>(gemm.n - tile.column - first_, kTokens))) {}
 
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t /*step*/) const {
     const uint32_t lane = threadIdx.x % 32;
+    const Shared tokens = shared.b(ring.stage) + first_ * kRowBytes;
     shared.unpermuted(ring.stage).wait(ring.phase);
-    if (kShape.tileN > 8 && tokens_ > 8) {
-      permuteTokens<kShape.tileN>(shared.b(ring.stage), lane);
-    } else if (kShape.tileN > 8 || tokens_ > 4) {
-      permuteTokens<8>(shared.b(ring.stage), lane);
+    if (tokens_ > kTokens / 2) {
+      permuteTokens<kTokens>(tokens, lane);
     } else {
-      permuteTokens<4>(shared.b(ring.stage), lane);
+      permuteTokens<kTokens / 2>(tokens, lane);
     }
     fenceForAsyncReaders();
     __syncwarp();
@@ -104,6 +105,9 @@ class TokenPermuter {
   GEMMLT_DEVICE static void prefetch(const Assignment& /*tile*/, uint32_t /*steps*/) {}
 
  private:
+  static constexpr int kTokens = kShape.tileN / kShape.producers();
+
+  uint32_t first_;
   int32_t tokens_;
 };
 

@@ -295,8 +295,6 @@ TEST_P(FourBitKernels, FindEachGroupsScaleInEveryModeAndEndAnywhereInAGroup) {
 
 // A kernel may notice such a scale and work its line out again by another path, wherever K is split.
 TEST_P(FourBitKernels, TakeAFewExtremeScalesAmongOrdinaryOnes) {
-  const auto typesOf = [](const Solution* s) { return std::pair(s->types.a, s->types.b); };
-  const auto launchOf = [](const Solution* s) { return std::tuple(s->cluster, s->streamK, s->operation); };
   const auto add = [&](const Solution& solution, Scale scale, bool gated, bool gathers) {
     const Extent3 cluster = solution.cluster;
     const int64_t m = int64_t{kernel.tile.m} * cluster.m + 2 * random.below(16);
@@ -318,10 +316,10 @@ TEST_P(FourBitKernels, TakeAFewExtremeScalesAmongOrdinaryOnes) {
     }
     trial.edit = RareExtremes(scale, solution.types.b, m, depth, random);
   };
-  const auto each = [](const Solution* s) {
+  const auto pathOf = [](const Solution* s) {
     return std::tuple(s->types.a, s->types.b, s->cluster, s->streamK, s->operation);
   };
-  for (const Solution* solution : cover(solutionsBy(each), random, typesOf, launchOf)) {
+  for (const Solution* solution : cover(solutionsBy(pathOf), random, pathOf)) {
     std::vector<Scale> scales = blockScalesAmong(solution->scalesOfA);
     scales = cover(scales, random, [](Scale scale) { return std::pair(isMx(scale), hasZeroPoints(scale)); });
     for (const Scale scale : scales) {

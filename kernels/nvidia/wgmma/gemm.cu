@@ -26,7 +26,7 @@ inline constexpr bool kMovesRegisters =
     kShape.tma && (kShape.permutesTokens() ? kShape.producers() + kShape.consumers > 4
                                            : kShape.consumers > 1 || kOccupancy > 1);
 inline constexpr int kLaunchRegisters = 65536 / kOccupancy / kThreads / 8 * 8;
-inline constexpr int kProducerRegisters = kShape.permutesTokens()                    ? 72
+inline constexpr int kProducerRegisters = kShape.permutesTokens()                    ? 80
                                           : kShape.hasWeightScales() && kWidth < 256 ? 56
                                           : kShape.plain() && kLoadingWarps == 2     ? 24
                                                                                      : 40;
@@ -160,13 +160,16 @@ GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared,
                             const Variant& variant) {
   if constexpr (!kShape.tma) return produce<GeneralLoader>(launch, shared);
   if constexpr (kPermutes) {
-    if (warp == 1) return assist<TokenCopier>(launch, shared);
+    // Equal tests of `warp` would become a table of jumps, which a launch would wait to fetch.
+    if (uniform(threadIdx.x) < 32) return produce<TmaLoader>(launch, shared);
+    if (uniform(threadIdx.x) < 64) return assist<TokenCopier>(launch, shared);
   } else if constexpr (kShape.gathersTokens()) {
     if (warp == 1 && launch.gemm.extras.gatheredIndices != nullptr)
       return assist<TokenGatherer>(launch, shared);
   }
   if (kLoaderTurns > 1 && warp >= 2) prefetchMapOfD(launch, warp == 2 ? launch.tma.d : launch.tma.restOfD);
-  if (kLoaderTurns > 1 || warp < (kOnlyAByTma ? 1 : 2)) return produce<TmaLoader>(launch, shared);
+  if (!kPermutes && (kLoaderTurns > 1 || warp < (kOnlyAByTma ? 1 : 2)))
+    return produce<TmaLoader>(launch, shared);
   if (kShape.convolves && warp == 1) return produce<TmaPixels>(launch, shared);
   if constexpr (kLoadingWarps == 3) {
     const uint32_t second = warpOfZeroPoints<kCompact>(variant);

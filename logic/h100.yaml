@@ -400,7 +400,9 @@ kernels:
       - {tile: 192x64x128, consumers: 3, stages: 5}
       - {tile: 128x64x128, stages: 7, clusters: [1x1x1, 2x1x1, 1x1x2], gated: true}
       - {tile: 64x64x128, consumers: 1, stages: 4, clusters: [1x1x2, 2x1x1, 1x1x4]}
-      - {tile: 128x32x256, stages: 5, clusters: [1x1x1, 1x1x2, 1x1x4]}
+      - {tile: 64x64x128, sliced_k: true, stages: 8, clusters: [1x1x1, 1x1x2]}
+      - {tile: 128x32x256, stages: 5, clusters: [1x1x1, 1x1x2, 1x1x4], gated: true}
+      - {tile: 64x32x256, consumers: 3, sliced_k: true, stages: 6, clusters: [1x1x1, 1x1x2]}
       - {tile: 192x16x256, consumers: 3, stages: 5}
       - {tile: 128x16x256, stages: 7, clusters: [1x1x1, 1x1x2], gated: true}
       - {tile: 64x16x256, consumers: 1, stages: 5, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8]}

@@ -101,7 +101,14 @@ TEST_F(StubDriver, UsualMatmulsTakeAnEntryPointThatALaunchFetchesWhole) {
       if ((kernel.limits.oneType && solution.types.a != solution.types.b) ||
           solution.layout.b == Transpose::yes)
         continue;
-      Trial trial = trialFor(solution, 512, 512, 512, 1, Alignment::packed);
+      Solution scaled = solution;
+      if (solution.types.a == DataType::i4) {
+        const std::vector<Scale> scales = blockScalesAmong(solution.scalesOfA);
+        scaled.scalesOfA = {*std::ranges::find(scales, entry.zeroPoints, hasZeroPoints)};
+      }
+      Trial trial = trialFor(scaled, 512, 512, 512, 1, Alignment::packed);
+      trial.solution = &solution;
+      trial.problem.shuffledA = entry.shuffled && hasBits<4>(solution.types.a);
       trial.beta = 0;
       const bool suits =
           solution.types.a == entry.a && solution.types.b == entry.b && solution.types.output == entry.output;

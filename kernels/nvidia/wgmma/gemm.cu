@@ -159,17 +159,14 @@ template <bool kCompact, bool kPermutes = kShape.permutesTokens()>
 GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared, uint32_t warp,
                             const Variant& variant) {
   if constexpr (!kShape.tma) return produce<GeneralLoader>(launch, shared);
-  if constexpr (kPermutes) {
-    // Equal tests of `warp` would become a table of jumps, which a launch would wait to fetch.
-    if (uniform(threadIdx.x) < 32) return produce<TmaLoader>(launch, shared);
-    if (uniform(threadIdx.x) < 64) return assist<TokenCopier>(launch, shared);
+  if constexpr (kPermutes && kShape.grouped) {
+    if (warp == 1) return assist<TokenCopier>(launch, shared);
   } else if constexpr (kShape.gathersTokens()) {
     if (warp == 1 && launch.gemm.extras.gatheredIndices != nullptr)
       return assist<TokenGatherer>(launch, shared);
   }
   if (kLoaderTurns > 1 && warp >= 2) prefetchMapOfD(launch, warp == 2 ? launch.tma.d : launch.tma.restOfD);
-  if (!kPermutes && (kLoaderTurns > 1 || warp < (kOnlyAByTma ? 1 : 2)))
-    return produce<TmaLoader>(launch, shared);
+  if (kLoaderTurns > 1 || warp < (kOnlyAByTma ? 1 : 2)) return produce<TmaLoader>(launch, shared);
   if (kShape.convolves && warp == 1) return produce<TmaPixels>(launch, shared);
   if constexpr (kLoadingWarps == 3) {
     const uint32_t second = warpOfZeroPoints<kCompact>(variant);

@@ -107,16 +107,16 @@ class BlockInFlight {
   }
 
   // Weights of any format, widened to the type of B.
-  template <class Activation>
+  template <class Activation, bool kShuffled>
   GEMMLT_DEVICE static void widen(const GemmArguments& gemm, uint32_t batch, int64_t line, int64_t depth,
                                   Shared block) {
     constexpr int kAtOnce = 8;
-    const Weights<Activation> weights(gemm, batch);
+    const Weights<Activation, kShuffled> weights(gemm, batch);
     const int64_t k = depth + lane() * 2;
     GEMMLT_ROLLED
     for (uint32_t first = warp(); first < kInstructionRows; first += kAtOnce / 2 * kWarps) {
       const auto rowOf = [&](int i) { return first + i / 2 * kWarps; };
-      typename Weights<Activation>::Stored stored[kAtOnce];
+      typename Weights<Activation, kShuffled>::Stored stored[kAtOnce];
       each<kAtOnce>([&](int i) {
         stored[i] =
             weights.load(rowOfA(gemm, lesser(line + rowOf(i), gemm.m - 1)), lesser(k + i % 2, gemm.k - 1));
@@ -232,11 +232,13 @@ class GeneralLoader {
     GEMMLT_ROLLED
     for (int i = 0; i < kBlocksOfA && gemm_.k > 0; ++i) {
       const int64_t line = tile_.row + i * kInstructionRows;
-      if (gemm_.typeB == DataType::bf16) {
-        BlockInFlight::widen<BFloat16>(gemm_, tile_.batch, line, k, a + i * kBlockBytes);
-      } else {
-        BlockInFlight::widen<Half>(gemm_, tile_.batch, line, k, a + i * kBlockBytes);
-      }
+      const auto widenTo = [&]<class Activation>(Activation) {
+        const Shared block = a + i * kBlockBytes;
+        if (gemm_.shuffledA)
+          return BlockInFlight::widen<Activation, true>(gemm_, tile_.batch, line, k, block);
+        BlockInFlight::widen<Activation, false>(gemm_, tile_.batch, line, k, block);
+      };
+      gemm_.typeB == DataType::bf16 ? widenTo(BFloat16{}) : widenTo(Half{});
     }
     if (gemm_.k > 0) return;
     GEMMLT_ROLLED

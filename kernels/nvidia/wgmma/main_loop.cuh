@@ -28,7 +28,7 @@ class MainLoop {
   // launch's, which every group shares. `gemm` is the group's.
   GEMMLT_DEVICE void run(const GemmArguments& launch, const GemmArguments& gemm, const Assignment& tile,
                          Accumulators& acc) {
-    copiedTokens_ = kShape.permutesTokens()
+    copiedTokens_ = kShape.copiesTokens()
                         ? variant_.shuffled
                         : kShape.gathersTokens() && launch.extras.gatheredIndices != nullptr;
     if constexpr (kShape.pingPong) {

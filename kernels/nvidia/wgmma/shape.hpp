@@ -126,6 +126,8 @@ struct Shape {
   constexpr bool hasWeightScales() const { return tma && weightBits == 4; }
   // Putting a few tokens into the order of K in which weights widen fastest costs less than it saves.
   constexpr bool permutesTokens() const { return hasWeightScales() && tileN <= 16 && tileK == 256; }
+  // They may be gathered, so threads copy them.
+  constexpr bool copiesTokens() const { return permutesTokens() && grouped; }
   // Sliced K takes a step in less time than one warp needs to permute 16 tokens. So a second warpgroup of
   // producers follows the consumers.
   constexpr int producers() const { return permutesTokens() && slicedK && tileN > 8 ? 2 : 1; }

@@ -6,7 +6,7 @@
 
 namespace gemmlt::nvidia::wgmma {
 
-inline constexpr bool kOnlyAByTma = kShape.convolves || kShape.permutesTokens();
+inline constexpr bool kOnlyAByTma = kShape.convolves || kShape.copiesTokens();
 
 // This workgroup among those that need the same part of an operand. Each loads a share of it, and multicasts
 // that.
@@ -25,7 +25,7 @@ struct Sharer {
 // only accumulators that are never stored.
 class TmaLoader {
  public:
-  GEMMLT_DEVICE TmaLoader(const GemmArguments& /*gemm*/, const Transfers& tma, const Cluster& cluster,
+  GEMMLT_DEVICE TmaLoader(const GemmArguments& gemm, const Transfers& tma, const Cluster& cluster,
                           const Assignment& tile) {
     const uint32_t operand = kOnlyAByTma ? 0 : uniform(threadIdx.x / 32) - 2 * turnOfLoader();
     const bool ofB = operand != 0;
@@ -40,7 +40,8 @@ class TmaLoader {
     ranks_ = sharer.ranks;
     boxWidth_ = ofB ? kBoxWidthOfB : kBoxWidthOfA;
     const uint32_t rowBytes = ofB ? kRowBytes : kShape.rowBytesOfA();
-    panels_ = ofB ? kShape.panels() : 1;
+    inPanels_ = ofB && kShape.panels() > 1;
+    permuted_ = ofB && kShape.permutesTokens() && !gemm.shuffledA;
     stepElements_ = ofB || kShape.weightBits == 0 ? kTileK : kShape.rowBytesOfA();
     offset_ = (ofB ? kShape.tileM * kShape.rowBytesOfA() : 0) +
               firstLine * (alongK_ ? rowBytes : boxWidth_ * kElementBytes);
@@ -48,14 +49,15 @@ class TmaLoader {
     nested_ = kShape.gated && !ofB;
     if (nested_) first_.column /= 2 * kGateRun;
     boxes_ = alongK_ ? (firstLine < inside ? 1 : 0) : partOf(inside + boxWidth_ - 1, boxWidth_);
-    bytes_ = (alongK_ ? inside : roundUp(inside, kChunkBytes / kElementBytes)) * rowBytes * panels_;
+    bytes_ = (alongK_ ? inside : roundUp(inside, kChunkBytes / kElementBytes)) * rowBytes *
+             (ofB ? kShape.panels() : 1);
     const bool clipped = alongK_ ? firstLine + load.lines > inside : (inside & (boxWidth_ - 1)) != 0;
     whole_ = &tma.operands[operand].whole;
     last_ = clipped ? &tma.operands[operand].edge : whole_;
   }
 
   GEMMLT_DEVICE void fill(const SharedMemory& shared, RingPosition ring, uint32_t step) const {
-    const Barrier full = shared.full(ring.stage);
+    const Barrier full = permuted_ ? shared.unpermuted(ring.stage) : shared.full(ring.stage);
     const uint32_t k = step * stepElements_;
     BoxOrigin from{alongK_ ? k : first_.row, first_.column + (alongK_ ? 0 : k), first_.batch};
     Shared to = shared.a(ring.stage) + offset_;
@@ -70,12 +72,7 @@ class TmaLoader {
           to = to + boxWidth_ * kRowBytes;
         }
       }
-      GEMMLT_ROLLED
-      for (uint32_t panel = 0; panel < panels_ && boxes_ > 0; ++panel) {
-        load(*last_, from, to, full);
-        from.row += kShape.panelDepth();
-        to = to + kShape.tileN * kRowBytes;
-      }
+      if (boxes_ > 0) inPanels_ ? loadPanels(from, to, full) : load(*last_, from, to, full);
     }
     __syncwarp();
   }
@@ -108,6 +105,21 @@ class TmaLoader {
     }
   }
 
+  // With a branch between its boxes, this would take longer than memory takes for the step's weights.
+  GEMMLT_DEVICE void loadPanels(BoxOrigin from, Shared to, Barrier full) const {
+    const auto originOf = [&](uint32_t panel) {
+      return BoxOrigin{from.row + panel * kShape.panelDepth(), from.column, from.batch};
+    };
+    constexpr int kPanelBytes = kShape.tileN * kRowBytes;
+    if (ranks_ == 0) {
+      each<kShape.panels()>(
+          [&](int i) { loadBox(*last_, originOf(i), to + i * kPanelBytes, full, policy_); });
+    } else {
+      each<kShape.panels()>(
+          [&](int i) { multicastBox(*last_, originOf(i), to + i * kPanelBytes, full, policy_, ranks_); });
+    }
+  }
+
   const TensorMap* whole_;
   const TensorMap* last_;
   bool alongK_;
@@ -118,7 +130,8 @@ class TmaLoader {
   uint32_t offset_;
   uint32_t boxWidth_;  // Across K.
   uint32_t boxes_;
-  uint32_t panels_;
+  bool inPanels_;
+  bool permuted_;  // Then TokenPermuter has the stage before the consumers.
   uint32_t stepElements_;
   uint32_t bytes_;  // From all sharers, per step.
 };

@@ -5,8 +5,7 @@
 
 namespace gemmlt::nvidia::wgmma {
 
-// Warp 1 copies a token's whole step with one instruction. TMA would need a box for each panel, and one warp
-// takes longer to start four of them than memory takes for the step's weights.
+// In a grouped kernel, warp 1 copies a token's whole step with one instruction.
 class TokenCopier {
  public:
   GEMMLT_DEVICE TokenCopier(const GemmArguments& gemm, const Transfers& /*tma*/, const Cluster& /*cluster*/,
@@ -17,9 +16,8 @@ class TokenCopier {
     const auto lane = static_cast<int32_t>(threadIdx.x % 32);
     // The last token stands in for those past it.
     auto source = static_cast<int32_t>(lesser<int64_t>(tile.column + lane, gemm.n - 1));
-    if (kShape.grouped && gemm.extras.gatheredIndices != nullptr)
-      source = gemm.extras.gather().sourceOf(source);
-    present_ = kShape.grouped ? __ballot_sync(~0U, source >= 0) : ~0U;
+    if (gemm.extras.gatheredIndices != nullptr) source = gemm.extras.gather().sourceOf(source);
+    present_ = __ballot_sync(~0U, source >= 0);
     const int64_t start = (tile.batch * gemm.b.stride + source * gemm.b.ld) * kElementBytes;
     const std::byte* first = gemm.b.data + lane * kChunkBytes;
     each<kShape.tileN>([&](int i) { sources_[i] = first + __shfl_sync(~0U, start, i); });

@@ -25,7 +25,9 @@ struct Architecture {
   std::array<int, 4> matrixDepth{};  // The K of AMD's matrix instruction for FP8, i8, 16-bit and f32 inputs.
   int directToLdsBytes = 0;          // What a lane loads straight into LDS at once.
   bool f64Matrix = false;
-  bool wgmma = false;
+  bool wgmma = false;    // With it come clusters and dependent launch.
+  bool tcgen05 = false;  // Only these instructions reach its peak, and no kernel has them.
+  int capability = 0;    // NVIDIA's: 89 for 8.9.
   bool xf32 = false;
   bool mx = false;
   bool splitsF32 = false;          // Three bf16 products are faster than one of f32.
@@ -33,6 +35,9 @@ struct Architecture {
   bool flushesSubnormals = false;  // Its matrix instructions do so for 16-bit inputs.
   bool repeatsLanes = false;       // Both halves of a wave give its matrix instructions the same inputs.
   bool packedFmaFault = false;     // A packed FMA under op_sel sometimes gives a wrong result.
+
+  // The first capability with all that the mma.sync kernels use, which is that of their PTX.
+  constexpr int leastCapability() const { return fp8 ? 89 : 80; }
 };
 
 // clang-format off
@@ -55,12 +60,23 @@ inline constexpr Architecture kRdna4{
     .unitsPerMultiprocessor = 2, .fp8 = Encoding::narrowFloat, .matrixDepth = {16, 16, 16, 1}};
 inline constexpr Architecture kHopper{
     .name = "HOPPER", .vendor = Vendor::nvidia, .waveSize = 32, .simds = 4, .sharedBytes = 228 << 10,
-    .fp8 = Encoding::narrowFloat, .f64Matrix = true, .wgmma = true};
+    .fp8 = Encoding::narrowFloat, .f64Matrix = true, .wgmma = true, .capability = 90};
+
+// NVIDIA's others differ only in these, as far as mma.sync goes.
+constexpr Architecture withMmaSync(int capability, int sharedKiB) {
+  return {.name = "MMA_SYNC", .vendor = Vendor::nvidia, .waveSize = 32, .simds = 4, .sharedBytes = sharedKiB << 10,
+          .fp8 = capability >= 89 ? std::optional(Encoding::narrowFloat) : std::nullopt,
+          .tcgen05 = capability == 100, .capability = capability};
+}
 
 struct Target {
   std::string_view name;  // As the kernel compiler spells it, less the "-generic" of one with members.
   Architecture architecture;
   std::span<const std::string_view> members{};  // The processors that share its code, if there are several.
+  std::string_view base{};                      // An older target, whose code objects it runs too.
+
+  // The target that its kernels are compiled for and named after, unless they need more than that one has.
+  constexpr std::string_view codeTarget() const { return base.empty() ? name : base; }
 };
 
 // cmake/Targets.cmake reads this line.
@@ -74,7 +90,12 @@ inline constexpr Target kTargets[]{
     {"gfx11", kRdna3, kMembersOfGfx11},
     {"gfx1200", kRdna4},
     {"gfx1201", kRdna4},
+    {"sm_80", withMmaSync(80, 164)},
+    {"sm_86", withMmaSync(86, 100), {}, "sm_80"},
+    {"sm_89", withMmaSync(89, 100), {}, "sm_80"},
     {"sm_90a", kHopper},
+    {"sm_100", withMmaSync(100, 228)},
+    {"sm_120", withMmaSync(120, 100)},
 };
 // clang-format on
 
@@ -94,6 +115,23 @@ constexpr std::string_view targetOfProcessor(std::string_view processor) {
     }
   }
   return processor;
+}
+
+// Whether an NVIDIA GPU has the instructions of a target's kernels. Those with wgmma run on no later one.
+constexpr bool runsOn(const Target& target, int capability) {
+  const Architecture& architecture = target.architecture;
+  return architecture.vendor == Vendor::nvidia &&
+         (architecture.wgmma ? architecture.capability == capability
+                             : architecture.leastCapability() <= capability);
+}
+
+// The latest target that is no newer than an NVIDIA GPU. It is null for one that is older than them all.
+constexpr const Target* targetOfCapability(int capability) {
+  const Target* latest = nullptr;
+  for (const Target& target : kTargets) {
+    if (runsOn(target, capability) && target.architecture.capability <= capability) latest = &target;
+  }
+  return latest;
 }
 
 }  // namespace gemmlt

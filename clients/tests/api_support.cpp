@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "library/catalog/index.hpp"
+#include "library/support/settings.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -119,6 +120,7 @@ ChildOutput runProgram(std::vector<std::string> command, const Variables& variab
   // getenv takes the first of equal names.
   Variables all = variables;
   all.push_back(fmt::format("GEMMLT_BACKEND={}", kBackendNames.at(runtime().backend() - GEMMLT_BACKEND_HIP)));
+  all.push_back("GEMMLT_CUDA_TARGET=" + settings().cudaTarget);
   std::vector<char*> environment;
   for (std::string& variable : all) environment.push_back(variable.data());
   for (char** inherited = environ; *inherited != nullptr; ++inherited) {

@@ -63,7 +63,8 @@ struct ChildOutput {
   std::string err;
 };
 
-// Each variable is NAME=value. The child inherits none of gemmlt's settings, and has this process's back end.
+// Each variable is NAME=value. The child inherits none of gemmlt's settings, and has this process's back end
+// and target.
 using Variables = std::vector<std::string>;
 ChildOutput runChild(const Scenario& scenario, const Variables& variables);
 ChildOutput runTestsInChild(const std::string& filter, const Variables& variables);

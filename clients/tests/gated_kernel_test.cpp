@@ -54,8 +54,8 @@ TEST_P(GatedKernels, TakeEachOtherFeature) {
     if (const auto trial = with(gated(ragged(any(), Depth::shallow)), feature, random))
       trials.push_back(*trial);
   }
-  if (any().operation == Operation::matmul)
-    trials.push_back(gated(ragged(any(), Depth::shallow, 1, Alignment::element)));
+  if (const Solution& solution = any(); solution.operation == Operation::matmul)
+    trials.push_back(gated(ragged(solution, Depth::shallow, 1, Alignment::element)));
   expectCorrect(trials, 1);
 }
 

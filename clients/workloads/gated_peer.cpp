@@ -23,7 +23,7 @@ std::string swigluKernel(DataType type) {
     words += fmt::format("cvt.rn.{}x2.f32 g{}, r1, r0;\n", type == DataType::f16 ? "f16" : "bf16", word);
   }
   return fmt::format(R"(.version 8.0
-.target sm_90
+.target sm_80
 .address_size 64
 .visible .entry swiglu(.param .u64 from, .param .u64 to, .param .u32 chunks, .param .u32 count) {{
   .reg .pred past; .reg .b16 h<4>; .reg .b32 g<4>, u<4>, i, j, n; .reg .f32 x, y, s, r<2>; .reg .b64 p, q;

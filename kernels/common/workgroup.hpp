@@ -11,12 +11,20 @@ namespace gemmlt {
 
 #ifdef __CUDACC__
 
-// The next kernel waits only for this one, so this one must wait for all that came before.
-#define GEMMLT_ENTRY(Arguments, threads, ...)                                            \
-  extern "C" __global__ void __launch_bounds__(threads __VA_OPT__(, ) __VA_ARGS__)       \
-      GEMMLT_KERNEL_NAME(const __grid_constant__ Arguments arguments) {                  \
-    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory"); \
-    run(arguments);                                                                      \
+// The next kernel waits only for this one, so this one must wait for all that came before. Only Hopper's
+// kernels start early.
+#ifdef GEMMLT_HOPPER
+#define GEMMLT_FOLLOW_PREVIOUS_KERNEL() \
+  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory")
+#else
+#define GEMMLT_FOLLOW_PREVIOUS_KERNEL()
+#endif
+
+#define GEMMLT_ENTRY(Arguments, threads, ...)                                      \
+  extern "C" __global__ void __launch_bounds__(threads __VA_OPT__(, ) __VA_ARGS__) \
+      GEMMLT_KERNEL_NAME(const __grid_constant__ Arguments arguments) {            \
+    GEMMLT_FOLLOW_PREVIOUS_KERNEL();                                               \
+    run(arguments);                                                                \
   }
 
 GEMMLT_DEVICE uint32_t threadIndex() { return threadIdx.x; }

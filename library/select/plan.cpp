@@ -68,13 +68,25 @@ Capacity Capacity::of(const Problem& problem, const Solution& solution, const Ke
   return {units, units * (leavesRoom ? 1 : kernel.occupancy) / size};
 }
 
-Device Device::of(std::string name, int32_t computeUnits, const DeviceLogic& logic) {
-  Device device{.name = std::move(name), .computeUnits = computeUnits, .logic = logic};
+Rates Rates::reported(int32_t clockKhz, int32_t memoryClockKhz, int32_t memoryBusBits, int64_t l2Bytes) {
+  // The memory clock is reported at half the rate of transfers.
+  return {clockKhz * 1e-6, 2e-6 * memoryClockKhz * memoryBusBits / 8, l2Bytes};
+}
+
+Device Device::of(std::string name, int32_t computeUnits, const DeviceLogic& logic, const Rates& reported) {
+  Device device{.name = std::move(name), .computeUnits = computeUnits, .logic = logic, .reported = reported};
   if (const int32_t partitions = logic.partitionsOf(computeUnits); partitions > 1) {
     device.logic.computeUnits = computeUnits;
     device.logic.chiplets /= partitions;
     device.logic.memoryGBps /= partitions;
     device.logic.unitGroups.clear();
+  } else if (partitions == 0 && reported.clockGhz > 0) {
+    // It is another card than the one that the logic was written for.
+    device.logic.computeUnits = computeUnits;
+    device.logic.unitGroups.clear();
+    device.logic.clockGhz = reported.clockGhz;
+    if (reported.memoryGBps > 0) device.logic.memoryGBps = reported.memoryGBps;
+    if (reported.l2Bytes > 0) device.logic.l2Bytes = reported.l2Bytes / logic.chiplets;
   }
   for (int32_t size = 1; size <= kMaxClusterSize; ++size) {
     int32_t units = 0;

@@ -7,6 +7,15 @@
 
 namespace gemmlt {
 
+// What a runtime reports of its device. 0 is unknown.
+struct Rates {
+  double clockGhz = 0;
+  double memoryGBps = 0;
+  int64_t l2Bytes = 0;
+
+  static Rates reported(int32_t clockKhz, int32_t memoryClockKhz, int32_t memoryBusBits, int64_t l2Bytes);
+};
+
 // The device that selection plans for. It need not be present.
 struct Device {
   std::string name;  // As its runtime gives it.
@@ -14,10 +23,12 @@ struct Device {
   // By cluster size. A cluster cannot span groups of compute units, so some sizes leave a few idle.
   std::array<int32_t, kMaxClusterSize + 1> unitsInClusters{};
   DeviceLogic logic;
+  Rates reported{};
 
   // Assumes that clusters of any size can fill it. One partition of a card gets its share of the logic's
-  // units, chiplets and bandwidth.
-  static Device of(std::string name, int32_t computeUnits, const DeviceLogic& logic);
+  // units, chiplets and bandwidth. A card with other compute units than the logic's gets its reported rates.
+  static Device of(std::string name, int32_t computeUnits, const DeviceLogic& logic,
+                   const Rates& reported = {});
 };
 
 // How a solution is spread over the device; see gemmltMatmulAlgoAttribute_t. In a request, 0 and 0 leave it

@@ -27,7 +27,7 @@ inline std::string plainCardName(std::string_view typed) {
   for (const unsigned char letter : takeUntil(typed, ":")) {
     if (std::isalnum(letter) != 0) name += static_cast<char>(std::tolower(letter));
   }
-  for (const std::string_view brand : {"nvidia", "amd", "instinct", "radeon"}) {
+  for (const std::string_view brand : {"nvidia", "geforce", "amd", "instinct", "radeon"}) {
     if (name.starts_with(brand)) name.erase(0, brand.size());
   }
   // A PCIe or NVL card has other compute units, so those words stay.

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "kernels/targets.hpp"
 #include "library/support/text.hpp"
 
 namespace gemmlt {
@@ -103,6 +104,19 @@ SelectionSettings readSelection(Reader& read) {
           .gridMultiplier = read.count(variable("TENSILE_STREAMK_GRID_MULTIPLIER"))};
 }
 
+std::string readCudaTarget(Reader& read) {
+  const Variable wanted = variable("GEMMLT_CUDA_TARGET");
+  if (!wanted) return {};
+  std::vector<std::string_view> names;
+  for (const Target& target : kTargets) {
+    if (target.architecture.vendor != Vendor::nvidia) continue;
+    if (equalIgnoringCase(target.name, wanted.value)) return std::string(target.name);
+    names.push_back(target.name);
+  }
+  read.warn(wanted, fmt::format("is ignored: the valid values are {}", fmt::join(names, ", ")));
+  return {};
+}
+
 // hipBLASLt acts on these, so someone who sets one expects an effect.
 void reportWithoutEffect(Reader& read) {
   const auto report = [&](const char* name, std::string_view off) {
@@ -126,6 +140,7 @@ Settings Settings::fromEnvironment() {
   result.backend = read.choice<gemmltBackend_t>(
       variable("GEMMLT_BACKEND"),
       {{"hip", GEMMLT_BACKEND_HIP}, {"cuda", GEMMLT_BACKEND_CUDA}, {"host", GEMMLT_BACKEND_HOST}});
+  result.cudaTarget = readCudaTarget(read);
   result.catalogRoot = variable("GEMMLT_CATALOG_PATH").value;
   result.preloadKernels = read.flag(eitherSpelling("PRELOAD_KERNELS"));
   result.noDependentLaunch = read.flag(variable("GEMMLT_NO_DEPENDENT_LAUNCH"));

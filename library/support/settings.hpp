@@ -13,6 +13,7 @@ namespace gemmlt {
 
 struct Settings {
   std::optional<gemmltBackend_t> backend;
+  std::string cudaTarget;   // What an NVIDIA GPU is treated as. Empty: its own target.
   std::string catalogRoot;  // Empty: beside the library.
   bool preloadKernels = false;
   bool noDependentLaunch = false;

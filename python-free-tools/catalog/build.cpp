@@ -77,7 +77,8 @@ std::vector<Recipe> recipesOf(const TargetLogic& logic) {
       auto same =
           std::ranges::find(recipes, recipe.kernel.name, [](const Recipe& old) { return old.kernel.name; });
       if (same == recipes.end()) {
-        same = recipes.insert(same, {recipe.kernel, {}, recipe.source, recipe.flags, {}, recipe.twinOf});
+        same = recipes.insert(
+            same, {recipe.kernel, {}, recipe.source, recipe.flags, {}, recipe.twinOf, recipe.ownCode});
       } else if (same->kernel != recipe.kernel || same->flags != recipe.flags) {
         line.refuse("an earlier line gives the name {} to a different kernel", recipe.kernel.name);
       }

@@ -60,23 +60,27 @@ class Compiler {
         target_(target),
         toolchain_(toolchain),
         program_(options.compiler.empty() ? toolchain_.compiler : options.compiler),
-        sources_(options.source / "kernels"),
-        cache_(options.cache / options.target) {
-    fs::create_directories(cache_);
-    run({program_, "--version"}, cache_ / "version");
-    version_ = contentsOf(cache_ / "version");
+        sources_(options.source / "kernels") {
+    for (const std::string_view name : {target.name, target.codeTarget()})
+      fs::create_directories(options.cache / name);
+    const fs::path versionFile = options.cache / target.name / "version";
+    run({program_, "--version"}, versionFile);
+    version_ = contentsOf(versionFile);
   }
 
   std::string compile(Recipe& recipe) const {
     Kernel& kernel = recipe.kernel;
-    const fs::path objectFile = cache_ / (kernel.name + std::string(toolchain_.extension));
+    // Targets that run the same code find it in the same folder, so it is compiled once.
+    const Target& target = recipe.ownCode ? target_ : targetNamed(target_.codeTarget());
+    const fs::path cache = options_.cache / target.name;
+    const fs::path objectFile = cache / (kernel.name + std::string(toolchain_.extension));
     kernel.file = objectFile.filename().string() + std::string(kCompressedExtension);
-    const fs::path logFile = cache_ / (kernel.name + ".log");
-    const fs::path stampFile = cache_ / (kernel.name + ".stamp");
+    const fs::path logFile = cache / (kernel.name + ".log");
+    const fs::path stampFile = cache / (kernel.name + ".stamp");
 
-    std::vector<std::string> command = toolchain_.flags(target_);
+    std::vector<std::string> command = toolchain_.flags(target);
     command.insert(command.begin(), program_);
-    command.insert(command.end(), {fmt::format("-DGEMMLT_{}", target_.architecture.name),
+    command.insert(command.end(), {fmt::format("-DGEMMLT_{}", target.architecture.name),
                                    "-DGEMMLT_KERNEL_NAME=" + kernel.name});
     command.insert(command.end(), recipe.flags.begin(), recipe.flags.end());
     command.insert(command.end(),
@@ -127,7 +131,6 @@ class Compiler {
   const Toolchain& toolchain_;
   std::string program_;
   fs::path sources_;
-  fs::path cache_;
   std::string version_;
 };
 

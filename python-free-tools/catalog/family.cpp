@@ -17,6 +17,8 @@ constexpr Family kFamilies[]{{"tma", {Vendor::nvidia}, declareWgmma, true},
                              {"general", {Vendor::nvidia}, declareWgmma, true},
                              {"fma", {Vendor::nvidia}, declareMmaSync},
                              {"mma", {Vendor::nvidia}, declareMmaSync},
+                             {"multistage", {Vendor::nvidia}, declareMultistage, true},
+                             {"multistage_general", {Vendor::nvidia}, declareMultistage, true},
                              {"tuned", {Vendor::amd}, declareAmdGemm, true},
                              {"general", {Vendor::amd}, declareAmdGemm, true},
                              {"weights", {Vendor::amd}, declareAmdGemm, true},
@@ -61,7 +63,8 @@ Recipe gatedTwinOf(const Recipe& plain) {
               .solutions = {},
               .source = plain.source,
               .flags = plain.flags,
-              .twinOf = plain.kernel.name};
+              .twinOf = plain.kernel.name,
+              .ownCode = plain.ownCode};
   twin.kernel.name += "_GATE";
   twin.kernel.limits.gateMultiple = 2;
   return twin;

@@ -15,12 +15,13 @@ struct Recipe {
   // The share of its main loop in which gemmlt-sim --timing finds the matrix pipe busy, if its line says.
   std::optional<double> busy{};
   std::string twinOf{};  // The kernel whose Kernel::gatedTwin this is, if any.
+  bool ownCode = false;  // It needs instructions that Target::codeTarget may lack.
 };
 
 // Each checks a tile line's keys and values, and gives the kernels that it stands for.
 using Declaration = std::vector<Recipe>(const LogicValue& line, const Target& target);
-Declaration declareAmdGemm, declareMmaSync, declareMx, declareOpenBlas, declareSkinny, declareTiny,
-    declareTransform3d, declareWgmma;
+Declaration declareAmdGemm, declareMmaSync, declareMultistage, declareMx, declareOpenBlas, declareSkinny,
+    declareTiny, declareTransform3d, declareWgmma;
 
 // Every GPU target has these, whatever its logic files list.
 std::vector<Recipe> supportRecipes(const Target& target);

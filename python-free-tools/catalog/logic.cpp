@@ -107,7 +107,29 @@ const LogicValue& kernelListOf(const LogicValue& file, const LogicFiles& files) 
   return owner->second.at("kernels");
 }
 
-std::vector<LogicValue> tileLinesOf(const LogicValue& kernels) {
+// An entry that names a device stands for all of that one's list.
+void addFamilies(const LogicValue& kernels, const LogicFiles& files, std::set<const LogicValue*>& lists,
+                 std::vector<const LogicValue*>& families) {
+  lists.insert(&kernels);
+  for (const LogicValue& entry : kernels.list()) {
+    if (!entry.isSingle()) {
+      families.push_back(&entry);
+      continue;
+    }
+    const auto owner = files.find(entry.text());
+    if (owner == files.end() || owner->second.at("kernels").isSingle())
+      entry.refuse("kernels has '{}', which is neither a family's keys nor a device with a list",
+                   entry.text());
+    if (lists.contains(&owner->second.at("kernels")))
+      entry.refuse("kernels has '{}', whose list is already part of this one", entry.text());
+    addFamilies(owner->second.at("kernels"), files, lists, families);
+  }
+}
+
+std::vector<LogicValue> tileLinesOf(const LogicValue& kernels, const LogicFiles& files) {
+  std::set<const LogicValue*> lists;
+  std::vector<const LogicValue*> families;
+  addFamilies(kernels, files, lists, families);
   std::vector<LogicValue> lines;
   size_t values = 0;
   const auto add = [&](LogicValue line) {
@@ -116,11 +138,11 @@ std::vector<LogicValue> tileLinesOf(const LogicValue& kernels) {
       line.refuse("the tile lines expand to more than {} values", limits::kYamlValues);
     lines.push_back(std::move(line));
   };
-  for (const LogicValue& family : kernels.list()) {
-    if (const LogicValue* tiles = family.find("tiles")) {
-      for (const LogicValue& tile : tiles->list()) add(tile.withDefaults(family, "tiles"));
+  for (const LogicValue* family : families) {
+    if (const LogicValue* tiles = family->find("tiles")) {
+      for (const LogicValue& tile : tiles->list()) add(tile.withDefaults(*family, "tiles"));
     } else {
-      add(family);
+      add(*family);
     }
   }
   return lines;
@@ -151,7 +173,7 @@ TargetLogic logicOf(std::span<const LogicValue> documents, std::string_view targ
     const LogicValue& list = kernelListOf(file, files);
     if (sharedList == nullptr) {
       sharedList = &list;
-      logic.tileLines = tileLinesOf(list);
+      logic.tileLines = tileLinesOf(list, files);
     } else if (sharedList != &list) {
       file.at("kernels").refuse("the devices of {} share one kernel list, and another is at {}", target,
                                 sharedList->place());

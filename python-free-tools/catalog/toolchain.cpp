@@ -65,6 +65,21 @@ std::vector<std::string> nvccFlags(const Target& target) {
           "-Xptxas=-v"};
 }
 
+// The driver takes the machine code where that runs, and otherwise compiles the PTX. That is of the first
+// capability with all the instructions used, so that a Hopper card can run any of these targets.
+std::vector<std::string> fatbinFlags(const Target& target) {
+  const int ptx = target.architecture.leastCapability();
+  return {"-x=cu",
+          "-std=c++20",
+          "-O3",
+          "-fatbin",
+          "-Xfatbin=-compress=false",  // The catalog's own compression does better.
+          "-gencode",
+          fmt::format("arch=compute_{0},code=[{1},compute_{0}]", ptx, target.name),
+          "--expt-relaxed-constexpr",
+          "-Xptxas=-v"};
+}
+
 std::optional<std::string> inspectCubin(Kernel& /*kernel*/, const Architecture& /*architecture*/,
                                         std::string_view messages) {
   if (messages.find("instructions are serialized") != std::string_view::npos) {
@@ -88,8 +103,10 @@ std::optional<std::string> inspectCubin(Kernel& /*kernel*/, const Architecture& 
 const Toolchain* toolchainOf(const Target& target) {
   static constexpr Toolchain kClang{"clang-22", ".hsaco", clangFlags, inspectHsaco};
   static constexpr Toolchain kNvcc{"nvcc", ".cubin", nvccFlags, inspectCubin};
+  static constexpr Toolchain kNvccWithPtx{"nvcc", ".fatbin", fatbinFlags, inspectCubin};
   if (target.architecture.vendor == Vendor::host) return nullptr;
-  return target.architecture.vendor == Vendor::amd ? &kClang : &kNvcc;
+  if (target.architecture.vendor == Vendor::amd) return &kClang;
+  return target.architecture.wgmma ? &kNvcc : &kNvccWithPtx;
 }
 
 }  // namespace gemmlt::catalog

@@ -23,7 +23,8 @@ constexpr double kPullOnConstants = 1e-3;
 constexpr double kPullOnEfficiencies = 0.3;
 
 Device deviceOf(const Catalog& catalog, const Measurement& first) {
-  Device device = Device::of(first.target, first.computeUnits, catalog.logicFor(first.computeUnits));
+  Device device =
+      Device::of(first.target, first.computeUnits, catalog.logicFor(first.computeUnits), first.reported);
   device.unitsInClusters = first.unitsInClusters;
   return device;
 }

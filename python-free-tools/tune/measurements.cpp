@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::string_view kHeader =
     "target,compute_units,units_in_clusters,types,layout,m,n,k,batch,solution,grid,split,us,experts,block_"
-    "scales,shuffled";
+    "scales,shuffled,rates";
 
 // The other columns are asked for by name, so that a missing one is reported.
 std::optional<Table> parseHeader(std::string_view line) {
@@ -85,6 +85,11 @@ Measurement parseRow(const Table& table, std::string_view line) {
     fail(kInvalid, "units_in_clusters must hold {} numbers", kMaxClusterSize);
   for (size_t size = 1; size <= units.size(); ++size)
     row.unitsInClusters[size] = numberOf(units[size - 1], "units_in_clusters", 0);
+  if (std::ranges::count(table.columns, "rates") == 0 || cell("rates").empty()) return row;
+  const auto rates = split(cell("rates"), ' ');
+  if (rates.size() != 3) fail(kInvalid, "rates must hold 3 numbers: GHz, GB/s and the bytes of L2");
+  row.reported = {numberOf(rates[0], "rates", 0.0), numberOf(rates[1], "rates", 0.0),
+                  numberOf(rates[2], "rates", 0)};
   return row;
 }
 
@@ -160,11 +165,12 @@ void appendMeasurements(const std::filesystem::path& path, std::span<const Measu
   std::string text;
   for (const Measurement& row : measurements) {
     const Problem& p = row.problem;
-    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{:.3f},{:d},{:d},{:d}\n", row.target,
+    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{:.3f},{:d},{:d},{:d},{} {} {}\n", row.target,
                         row.computeUnits, fmt::join(std::span(row.unitsInClusters).subspan(1), " "),
                         nameOf(p.types), nameOf(p.layout), p.m, p.n, p.k, p.batch, row.solution,
                         row.partition.grid, row.partition.splitK, row.microseconds,
-                        p.operation == Operation::grouped, p.scaling() == Scaling::f32Per128, p.shuffledA);
+                        p.operation == Operation::grouped, p.scaling() == Scaling::f32Per128, p.shuffledA,
+                        row.reported.clockGhz, row.reported.memoryGBps, row.reported.l2Bytes);
   }
   appendLines(path, text, GEMMLT_STATUS_EXECUTION_FAILED);
 }

@@ -18,6 +18,7 @@ struct Measurement {
   std::string solution;  // Its name.
   Partition partition;
   double microseconds = 0;
+  Rates reported{};  // Also the Device's.
 };
 
 // The rows of one problem follow each other. A failure names the line and the cause.

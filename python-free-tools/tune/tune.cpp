@@ -260,7 +260,8 @@ ExitCode measure(Rig& rig, std::span<const Request> requests, const Effort& effo
                       request.matmul.problem,
                       contender.name,
                       {contender.grid, contender.splitK},
-                      contender.microseconds});
+                      contender.microseconds,
+                      selector.device().reported});
     }
     appendMeasurements(measurementsFile, rows);
     report.add(request.label, all, best);

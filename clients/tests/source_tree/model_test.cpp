@@ -38,6 +38,7 @@ class Model : public ProgramTest {
     std::vector<clients::Measurement> rows;
     for (const Problem& problem : clients::sampleShapes(60, 1, {{kTypes}}, {4e11})) {
       for (const auto& [plan, estimate] : selector.rank(problem, kWorkspace, 12)) {
+        if (plan.slicing) continue;  // The fit leaves those out.
         rows.push_back({catalog.target, logic.computeUnits, selector.device().unitsInClusters, problem,
                         plan.solution->name, plan.partition, estimate.microseconds});
       }
@@ -73,6 +74,20 @@ TEST_F(Model, TheFitRecoversAnotherDevicesTimes) {
   EXPECT_GT(fitted.meanChoice, 0.995);
 }
 
+// Otherwise its constants would make up for a difference that the library also scales away.
+TEST_F(Model, AFitForACardWithoutLogicStartsFromItsReportedRates) {
+  std::vector<clients::Measurement> rows = measureOtherDevice();
+  for (clients::Measurement& row : rows) {
+    row.computeUnits += 1;
+    row.reported = {1.25, 432.5, 3 << 20};
+  }
+  clients::startMeasurements(folder.path() / "times");
+  clients::appendMeasurements(folder.path() / "times", rows);
+  const clients::ModelFit fit(catalogs.front(), clients::readMeasurements(folder.path() / "times"));
+  EXPECT_EQ(fit.logic().clockGhz, 1.25);
+  EXPECT_EQ(fit.logic().memoryGBps, 432.5);
+}
+
 TEST_F(Model, AFitOfSomeConstantsKeepsTheOthers) {
   const clients::ModelFit fit(catalogs.front(), measureOtherDevice());
   const DeviceLogic fitted = fit.fit(std::vector<std::string>{"memory_efficiency"});
@@ -88,7 +103,12 @@ TEST_F(Model, TheTunerPrintsASectionForTheLogicFile) {
   clients::startMeasurements(folder.path() / "times");
   clients::appendMeasurements(folder.path() / "times", rows);
   ASSERT_EQ(run("gemmlt-tune --fit times"), 0) << output;
-  EXPECT_TRUE(mentions(output, {"model:\n  source: fitted to ", " of 60 problems\n  launch_us: "}));
+  size_t problems = 1;
+  for (size_t row = 1; row < rows.size(); ++row)
+    problems += rows[row].problem != rows[row - 1].problem ? 1 : 0;
+  EXPECT_GE(problems, 55U);
+  EXPECT_TRUE(mentions(
+      output, {"model:\n  source: fitted to ", fmt::format(" of {} problems\n  launch_us: ", problems)}));
 
   rows.front().computeUnits += 1;
   clients::appendMeasurements(folder.path() / "times", std::span(rows).first(1));

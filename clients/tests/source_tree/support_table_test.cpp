@@ -125,7 +125,8 @@ bool succeeds(const std::function<void()>& step) {
 class SupportTable : public testing::Test {
  protected:
   SupportTable() {
-    for (const char* name : {"host", "gfx90a", "gfx942", "gfx950", "gfx11", "gfx1200", "gfx1201", "sm_90a"})
+    for (const char* name :
+         {"host", "gfx90a", "gfx942", "gfx950", "gfx11", "gfx1200", "gfx1201", "sm_80", "sm_89", "sm_90a"})
       targets_.push_back(std::make_unique<Target>(name));
     for (const Row& row : tableOf("Scale set"))
       scales_[*row.at("Scale").begin()] = row.at("GEMMLT_MATMUL_MATRIX_SCALE_");

@@ -84,7 +84,7 @@ TEST_P(TinySelection, EveryTileFitsSharedMemory) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, TinySelection,
-                         testing::Values("sm_90a", "gfx90a", "gfx942", "gfx950", "gfx11", "gfx1201"),
+                         testing::Values("sm_80", "sm_90a", "gfx90a", "gfx942", "gfx950", "gfx11", "gfx1201"),
                          [](const auto& target) { return std::string(target.param); });
 
 TEST(TinyLogic, RefusesWhatTheKernelCannotBe) {

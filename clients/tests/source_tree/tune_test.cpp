@@ -63,8 +63,8 @@ TEST_F(Tune, AppendsMeasurementsThatReadBack) {
   EXPECT_EQ(rows[3].problem, tuningKeyOf(sampleShapes(2, 5, {{kBbs}}, {2e7})[1]));
   EXPECT_EQ(rows[3].target, "host");
   EXPECT_EQ(rows[3].unitsInClusters[1], rows[3].computeUnits);
-  const auto damaged =
-      folder.write("damaged", folder.read("times") + "host,1,1 0 0 0 0 0 0 0,BBS,TN,8,x,8,1,a,1,1,2,0,0,0\n");
+  const auto damaged = folder.write(
+      "damaged", folder.read("times") + "host,1,1 0 0 0 0 0 0 0,BBS,TN,8,x,8,1,a,1,1,2,0,0,0,\n");
   EXPECT_TRUE(mentions(test::refusalOf([&] { readMeasurements(damaged); }), {"damaged:6", "n is 'x'"}));
 }
 
@@ -90,7 +90,7 @@ TEST_F(Tune, ReadsMeasurementsAsSpreadsheetsSaveThem) {
   for (const Measurement& row : readMeasurements(path))
     read += fmt::format("{} {} {}; ", row.problem.m, row.solution, row.microseconds);
   EXPECT_EQ(read, "8 first 1.5; 8 second 3; 9 other 2; 9 other 2; ");
-  folder.write(path, folder.read(path) + "host,1,1 0 0 0 0 0 0 0,BBS,TN,8,8,8,1,third,1,1,\"1,5\",0,0,0\n");
+  folder.write(path, folder.read(path) + "host,1,1 0 0 0 0 0 0 0,BBS,TN,8,8,8,1,third,1,1,\"1,5\",0,0,0,\n");
   EXPECT_TRUE(mentions(test::refusalOf([&] { readMeasurements(path); }), {"times.csv:9", "us is '1,5'"}));
 }
 

@@ -46,7 +46,8 @@ struct Card {
 };
 
 TEST(UniformSelection, TheOrderIgnoresNAlignmentWorkspaceAndComputeUnits) {
-  for (const std::string_view target : {"sm_90a", "gfx942", "gfx950", "gfx11", "gfx1201"}) {
+  for (const std::string_view target :
+       {"sm_80", "sm_90a", "sm_120", "gfx942", "gfx950", "gfx11", "gfx1201"}) {
     const Card card(target);
     for (const auto& [m, k] : {std::pair(64, 8192), {1280, 2048}, {4096, 2880}}) {
       SCOPED_TRACE(fmt::format("{} {}x{}", target, m, k));

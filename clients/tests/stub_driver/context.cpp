@@ -33,14 +33,20 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 }
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
-  return onDevice(device, [&](Driver&) { std::snprintf(name, length, "NVIDIA H100 (stub)"); });
+  return onDevice(device, [&](Driver&) { std::snprintf(name, length, "%s", card().name); });
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   return onDevice(device, [&](Driver&) {
-    const std::map<CUdevice_attribute, int> known{{CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 132},
-                                                  {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
-                                                  {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0}};
+    const std::map<CUdevice_attribute, int> known{
+        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, card().units},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, card().capability / 10},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, card().capability % 10},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, card().unitSharedKiB << 10},
+        {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, card().clockKhz},
+        {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, card().memoryClockKhz},
+        {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, card().memoryBusBits},
+        {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, card().l2MiB << 20}};
     require(known.contains(attribute), "the stub lacks device attribute {}", static_cast<int>(attribute));
     *value = known.at(attribute);
   });

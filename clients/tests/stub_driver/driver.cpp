@@ -1,6 +1,7 @@
 #include "clients/tests/stub_driver/driver.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <mutex>
 #include <utility>
 
@@ -12,6 +13,23 @@ uint64_t callsToFailure = 0;
 CUresult failure = CUDA_SUCCESS;
 
 }  // namespace
+
+const Card& card() {
+  static constexpr Card kCards[]{
+      {"h100", "NVIDIA H100 (stub)", 90, 132, 228, 2048, 1'980'000, 2'619'000, 5120, 50},
+      {"t4", "Tesla T4 (stub)", 75, 40, 64, 1024, 1'590'000, 5'001'000, 256, 4},
+      {"a100", "NVIDIA A100 (stub)", 80, 108, 164, 2048, 1'410'000, 1'593'000, 5120, 40},
+      {"rtx3090", "NVIDIA GeForce RTX 3090 (stub)", 86, 82, 100, 1536, 1'695'000, 9'751'000, 384, 6},
+      {"rtx4090", "NVIDIA GeForce RTX 4090 (stub)", 89, 128, 100, 1536, 2'520'000, 10'501'000, 384, 72},
+      {"l4", "NVIDIA L4 (stub)", 89, 58, 100, 1536, 2'040'000, 6'251'000, 192, 48},
+      {"b200", "NVIDIA B200 (stub)", 100, 148, 228, 2048, 1'965'000, 3'996'000, 7680, 126},
+      {"rtx5090", "NVIDIA GeForce RTX 5090 (stub)", 120, 170, 100, 1536, 2'407'000, 14'001'000, 512, 96},
+      {"future", "A later card (stub)", 140, 200, 100, 1536, 3'000'000, 16'000'000, 512, 128}};
+  const char* key = std::getenv("GEMMLT_STUB_CARD");
+  const Card* found = std::ranges::find(kCards, key != nullptr ? key : "h100", &Card::key);
+  require(found != std::end(kCards), "GEMMLT_STUB_CARD names no card of the stub");
+  return *found;
+}
 
 CUresult Driver::call(Needs needs, const std::function<void(Driver&)>& body) {
   // Never destroyed: a program may free its buffers while it exits.

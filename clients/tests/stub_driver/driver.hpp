@@ -1,4 +1,4 @@
-// The state behind the stub libcuda: one H100 that runs no kernel, but refuses a call that breaks a rule of
+// The state behind the stub libcuda: one card that runs no kernel, but refuses a call that breaks a rule of
 // the driver's documentation.
 #pragma once
 
@@ -60,6 +60,24 @@ template <class... Args>
 void require(bool holds, fmt::format_string<const Args&...> rule, const Args&... arguments) {
   if (!holds) throw Refusal{CUDA_ERROR_INVALID_VALUE, fmt::format(rule, arguments...)};
 }
+
+struct Card {
+  std::string_view key;
+  const char* name;
+  int capability;
+  int units;
+  int unitSharedKiB;
+  int unitThreads;
+  int clockKhz;
+  int memoryClockKhz;
+  int memoryBusBits;
+  int l2MiB;
+
+  bool hasClusters() const { return capability >= 90; }  // And dependent launch.
+};
+
+// The one that GEMMLT_STUB_CARD names, or else an H100.
+const Card& card();
 
 enum class Needs : uint8_t { nothing, init, context };
 

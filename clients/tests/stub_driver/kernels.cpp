@@ -1,4 +1,4 @@
-// The driver's calls that load and launch kernels, with the limits of compute capability 9.0.
+// The driver's calls that load and launch kernels, with the limits of the card.
 #include <elf.h>
 
 #include <algorithm>
@@ -12,12 +12,12 @@ using namespace gemmlt::stub;
 
 namespace {
 
-constexpr uint64_t kUnitSharedBytes = 228 << 10;
 constexpr uint64_t kReservedSharedBytes = 1 << 10;  // For each block.
 constexpr uint32_t kUnitRegisters = 64 << 10;
-constexpr uint32_t kUnitThreads = 2048;
 // The compute units in each group. A cluster lies within one.
 constexpr std::array<uint32_t, 8> kGroups{16, 16, 16, 16, 16, 16, 18, 18};
+
+uint64_t unitSharedBytes() { return static_cast<uint64_t>(card().unitSharedKiB) << 10; }
 
 template <class T>
 T valueAt(const std::byte* bytes) {
@@ -45,7 +45,8 @@ void readAttributes(std::span<const std::byte> records, CUfunc_st& function) {
 
 // The entry points in one of gemmlt's cubins have the same parameter and limits, so their attributes are
 // pooled.
-CUmod_st readCubin(const std::byte* image) {
+CUmod_st readCubin(const std::byte* image, int capability) {
+  const uint64_t reserved = capability >= 90 ? kReservedSharedBytes : 0;  // What its sections include.
   require(std::memcmp(image, ELFMAG, SELFMAG) == 0, "the image is no cubin");
   const auto header = valueAt<Elf64_Ehdr>(image);
   const auto sectionAt = [&](size_t index) {
@@ -60,8 +61,8 @@ CUmod_st readCubin(const std::byte* image) {
     if (name.starts_with(".text."))
       module.functions[name.substr(name.find('.', 1) + 1)].codeBytes = section.sh_size;
     if (name.starts_with(".nv.info")) readAttributes({image + section.sh_offset, section.sh_size}, function);
-    if (name.starts_with(".nv.shared.") && section.sh_size > kReservedSharedBytes)
-      function.staticSharedBytes = section.sh_size - kReservedSharedBytes;
+    if (name.starts_with(".nv.shared.") && section.sh_size > reserved)
+      function.staticSharedBytes = section.sh_size - reserved;
   }
   require(!module.functions.empty() && function.registers != 0 && function.parameterBytes != 0,
           "the stub cannot read this cubin");
@@ -69,6 +70,39 @@ CUmod_st readCubin(const std::byte* image) {
     function.codeBytes = entry.codeBytes;
     entry = function;
   }
+  return module;
+}
+
+// Machine code runs on later cards of its major capability, and PTX on any later one. The stub compiles
+// nothing, so the machine code beside the PTX stands for it.
+CUmod_st readImage(const std::byte* image) {
+  constexpr uint32_t kFatbinMagic = 0xBA55ED50;
+  const auto refuse = [] {
+    throw Refusal{CUDA_ERROR_NO_BINARY_FOR_GPU, "the image has no code for this card"};
+  };
+  if (valueAt<uint32_t>(image) != kFatbinMagic) {
+    if (card().capability != 90) refuse();
+    return readCubin(image, card().capability);
+  }
+  struct Entry {
+    enum class Kind : uint16_t { ptx = 1, cubin = 2 } kind;
+    uint16_t version;
+    uint32_t headerBytes;
+    uint64_t bytes;
+    std::array<uint32_t, 3> unused;
+    int32_t capability;
+  };
+  const std::byte* first = image + valueAt<uint16_t>(image + 6);
+  CUmod_st module;
+  bool runs = false;
+  for (const std::byte* at = first; at < first + valueAt<uint64_t>(image + 8);) {
+    const auto entry = valueAt<Entry>(at);
+    if (entry.kind == Entry::Kind::cubin) module = readCubin(at + entry.headerBytes, entry.capability);
+    runs |= entry.capability <= card().capability &&
+            (entry.kind == Entry::Kind::ptx || entry.capability / 10 == card().capability / 10);
+    at += entry.headerBytes + entry.bytes;
+  }
+  if (!runs) refuse();
   return module;
 }
 
@@ -92,10 +126,12 @@ Launch check(const CUlaunchConfig& config, const CUfunc_st& function) {
 
   Launch launch;
   launch.blocksPerUnit = std::min(
-      {kUnitThreads / threads, kUnitRegisters / (threads * function.registers),
-       kUnitSharedBytes / (config.sharedMemBytes + function.staticSharedBytes + kReservedSharedBytes)});
+      {card().unitThreads / threads, kUnitRegisters / (threads * function.registers),
+       unitSharedBytes() / (config.sharedMemBytes + function.staticSharedBytes + kReservedSharedBytes)});
   require(launch.blocksPerUnit >= 1, "a block of {} threads with {} registers does not fit", threads,
           function.registers);
+  require(config.numAttrs == 0 || card().hasClusters(),
+          "this card has neither clusters nor dependent launch");
   for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
       launch.startsEarly = attribute.value.programmaticStreamSerializationAllowed != 0;
@@ -117,7 +153,7 @@ Launch check(const CUlaunchConfig& config, const CUfunc_st& function) {
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return Driver::call(Needs::context, [&](Driver& driver) {
     driver.requireUnsafeCallAllowed();
-    *module = &driver.modules.emplace_back(readCubin(static_cast<const std::byte*>(image)));
+    *module = &driver.modules.emplace_back(readImage(static_cast<const std::byte*>(image)));
   });
 }
 
@@ -137,7 +173,7 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
     }
     require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
             "the stub lacks function attribute {}", static_cast<int>(attribute));
-    require(value >= 0 && value + function->staticSharedBytes <= kUnitSharedBytes - kReservedSharedBytes,
+    require(value >= 0 && value + function->staticSharedBytes <= unitSharedBytes() - kReservedSharedBytes,
             "a block cannot have {} bytes of shared memory beside {} static ones", value,
             function->staticSharedBytes);
     function->mostDynamicSharedBytes = value;
@@ -146,6 +182,7 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 
 CUresult cuOccupancyMaxActiveClusters(int* clusters, CUfunction function, const CUlaunchConfig* config) {
   return Driver::call(Needs::context, [&](Driver&) {
+    require(card().hasClusters(), "this card has no clusters");
     const Launch launch = check(*config, *function);
     *clusters = 0;
     for (const uint32_t units : kGroups)

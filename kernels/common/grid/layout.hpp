@@ -2,7 +2,7 @@
 //
 // Waves go down the tile and then across it, and a wave's part is made of blocks that all lie alike over its
 // lanes. A family's layout derives from TileLayout, and adds
-//   Accumulators, AccChunk                    a lane's accumulators, and 16 bytes of them
+//   Accumulators, AccChunk                    a lane's accumulators, and as many as the fix-up moves at once
 //   valueOf(acc, i, j, value)                 one of a lane's values in block (i, j)
 //   rowOfValue(lane, value)                   its row in that block
 //   columnOfLane(lane), columnOfValue(value)  two terms whose sum is its column

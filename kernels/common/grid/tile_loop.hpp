@@ -62,7 +62,8 @@ class TileLoop {
     const Wave wave = Block::currentWave();
     if constexpr (Block::kStreamK) {
       // A lane moves a chunk at a time, so that each store and load of a wave is contiguous.
-      auto& chunks = reinterpret_cast<typename Layout::AccChunk(&)[sizeof(acc) / kChunkBytes]>(acc);
+      using AccChunk = typename Layout::AccChunk;
+      auto& chunks = reinterpret_cast<AccChunk(&)[sizeof(acc) / sizeof(AccChunk)]>(acc);
       if (gemm.schedule.isPartial(work) &&
           !joinPartials(wave, gemm.schedule, gemm.fixup, worker, work.tile, chunks))
         return;

@@ -22,7 +22,7 @@ std::vector<Recipe> supportRecipes(const Target& target) {
   for (const Entry& entry : kEntries) {
     Recipe& recipe = recipes.emplace_back();
     Kernel& kernel = recipe.kernel;
-    kernel.name = fmt::format("{}_{}", target.name, entry.name);
+    kernel.name = fmt::format("{}_{}", target.codeTarget(), entry.name);
     kernel.family = "support";
     kernel.arguments = entry.layout;
     kernel.threads = entry.threads;

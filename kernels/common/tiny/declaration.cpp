@@ -64,7 +64,7 @@ std::vector<Recipe> declareTiny(const LogicValue& line, const Target& target) {
   kernel.persistent = true;
   kernel.limits = {.maxSize = tiny::kMaxSide, .unswizzled = true};
   const std::string parameters = fmt::format("TINY_W{}_L{}", waves, kernel.stagingBytes / 1024);
-  kernel.name = fmt::format("{}_b{}_{}", target.name, 8 * elementBytes, parameters);
+  kernel.name = fmt::format("{}_b{}_{}", target.codeTarget(), 8 * elementBytes, parameters);
 
   recipe.source = "common/tiny/entry.hip";
   recipe.flags = {fmt::format("-DGEMMLT_ELEMENT_BYTES={}", elementBytes),

@@ -17,7 +17,7 @@ int slabPaddingOf(int side, const Target& target) {
 void checkSlabs(const LogicValue& line, const Target& target, int side, int waves) {
   constexpr int kMaxSlabSide = 28;
   if (!target.architecture.f64Matrix)
-    line.refuse("{} has no f64 matrix instruction, so it needs general", target.name);
+    line.refuse("{} has no f64 matrix instruction of 16 rows, so it needs general", target.name);
   if (target.architecture.vendor == Vendor::amd && side != 16 && side != 20)
     line.refuse("side is {}; without general it must be 16 or 20", side);
   if (side % 4 != 0 || side > kMaxSlabSide)
@@ -52,7 +52,7 @@ std::vector<Recipe> declareTransform3d(const LogicValue& line, const Target& tar
   kernel.limits = {.minK = shape.general ? 1 : side, .maxSize = side};
   const std::string parameters =
       fmt::format("K{}_{}_W{}", side, shape.general ? "GEN" : "MI" + nameOf(kernel.instruction), waves);
-  kernel.name = fmt::format("{}_transform3d_{}", target.name, parameters);
+  kernel.name = fmt::format("{}_transform3d_{}", target.codeTarget(), parameters);
 
   recipe.source = "common/transform3d/entry.hip";
   recipe.flags = {fmt::format("-DGEMMLT_SIDE={}", side),

@@ -41,6 +41,8 @@ Shape shapeOf(const LogicValue& line, const Target& target, bool fma) {
 std::vector<Recipe> declareMmaSync(const LogicValue& line, const Target& target) {
   line.allowKeys(
       {"family", "types", "layouts", "stream_k", "tile", "warps_m", "warps_n", "stages", "occupancy"});
+  if (!target.architecture.wgmma)
+    line.refuse("this family needs Hopper's barriers, which {} lacks; multistage has its types", target.name);
   const bool fma = line.at("family").oneOf({"fma", "mma"}) == 0;
   const Shape shape = shapeOf(line, target, fma);
 

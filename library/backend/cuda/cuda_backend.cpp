@@ -50,6 +50,30 @@ std::string nameOf(const Driver& driver, DeviceId device) {
   return name.data();
 }
 
+int capabilityOf(const Driver& driver, DeviceId device) {
+  return 10 * attributeOf(driver, device, DeviceAttribute::capabilityMajor) +
+         attributeOf(driver, device, DeviceAttribute::capabilityMinor);
+}
+
+void checkRuns(const Driver& driver, DeviceId device, const Target& wanted) {
+  const auto refuse = [&](const std::string& cause) {
+    fail(GEMMLT_STATUS_ARCH_MISMATCH, "GEMMLT_CUDA_TARGET is {}, which {} cannot run: {}", wanted.name,
+         nameOf(driver, device), cause);
+  };
+  if (const int capability = capabilityOf(driver, device); !runsOn(wanted, capability))
+    refuse(fmt::format("its compute capability is {}.{}", capability / 10, capability % 10));
+  const int bytes = attributeOf(driver, device, DeviceAttribute::unitSharedBytes);
+  if (bytes < wanted.architecture.sharedBytes)
+    refuse(
+        fmt::format("an SM has {} bytes of shared memory, not {}", bytes, wanted.architecture.sharedBytes));
+}
+
+Rates ratesOf(const Driver& driver, DeviceId device) {
+  const auto of = [&](DeviceAttribute attribute) { return attributeOf(driver, device, attribute); };
+  return Rates::reported(of(DeviceAttribute::clockKhz), of(DeviceAttribute::memoryClockKhz),
+                         of(DeviceAttribute::memoryBusBits), of(DeviceAttribute::l2Bytes));
+}
+
 class CudaBackend : public GpuBackend {
  public:
   // With the context current and the capture mode relaxed.
@@ -57,6 +81,7 @@ class CudaBackend : public GpuBackend {
       : GpuBackend(catalog, allocateCounters(driver), mapWords(driver)),
         driver_(driver),
         context_(context),
+        hopper_(findTarget(catalog.target)->architecture.wgmma),
         kernels_(catalog),
         entries_(catalog.kernels.size()),
         device_(describeDevice()) {
@@ -76,7 +101,7 @@ class CudaBackend : public GpuBackend {
 
   void enqueueKernel(uint32_t kernel, uint32_t workgroups, std::span<const std::byte> arguments,
                      Stream stream) override {
-    enqueueClusters(kernel, 0, {}, workgroups, arguments.data(), EarlyStart(driver_, stream));
+    enqueueClusters(kernel, 0, {}, workgroups, arguments.data(), EarlyStart(driver_, stream, hopper_));
   }
 
   void enqueueGemm(const Problem& problem, const Plan& plan, const GemmArguments& gemm,
@@ -110,8 +135,8 @@ class CudaBackend : public GpuBackend {
   void enqueueClusters(uint32_t kernel, size_t entry, const Extent3& cluster, uint32_t clusters,
                        const void* arguments, const EarlyStart& start) {
     const auto attributes = attributesFor(cluster, start.pays());
-    const LaunchConfig config =
-        configFor(catalog().kernels[kernel], cluster, clusters, attributes, start.stream());
+    LaunchConfig config = configFor(catalog().kernels[kernel], cluster, clusters, attributes, start.stream());
+    if (!hopper_) config.attributeCount = 0;
     std::array parameters{const_cast<void*>(arguments)};
     driver_.check(driver_.launchKernel(&config, entriesOf(kernel)[entry], parameters.data(), nullptr),
                   "launch a kernel");
@@ -162,7 +187,8 @@ class CudaBackend : public GpuBackend {
   Device describeDevice() {
     const DeviceId id = currentDevice(driver_);
     const int units = attributeOf(driver_, id, DeviceAttribute::computeUnits);
-    Device device = Device::of(nameOf(driver_, id), units, catalog().logicFor(units));
+    Device device = Device::of(nameOf(driver_, id), units, catalog().logicFor(units), ratesOf(driver_, id));
+    if (!hopper_) return device;
     const auto kernel = std::ranges::max_element(catalog().kernels, {}, [](const Kernel& candidate) {
       return std::pair(candidate.loadPath == LoadPath::tma, candidate.sharedBytes);
     });
@@ -180,6 +206,7 @@ class CudaBackend : public GpuBackend {
 
   const Driver& driver_;
   Context context_;
+  bool hopper_;  // Only its kernels have clusters, and wait for the kernel before them.
   LazyKernels<const Function*> kernels_;
   std::vector<std::vector<Function>> entries_;  // Of each kernel that is loaded.
   Device device_;
@@ -192,11 +219,12 @@ std::optional<FoundDevice> find() {
   const Driver* driver = loadDriver();
   if (driver == nullptr) return std::nullopt;
   const DeviceId device = currentDevice(*driver);
-  const int capability = 10 * attributeOf(*driver, device, DeviceAttribute::capabilityMajor) +
-                         attributeOf(*driver, device, DeviceAttribute::capabilityMinor);
-  // A target with an `a` has the instructions of that capability alone.
-  const std::string name = fmt::format("sm_{}", capability);
-  return FoundDevice{nameOf(*driver, device), findTarget(name + 'a') != nullptr ? name + 'a' : name};
+  const int capability = capabilityOf(*driver, device);
+  const Target* wanted = findTarget(settings().cudaTarget);
+  if (wanted != nullptr) checkRuns(*driver, device, *wanted);
+  const Target* target = wanted != nullptr ? wanted : targetOfCapability(capability);
+  const std::string ownName = fmt::format("sm_{}", capability);
+  return FoundDevice{nameOf(*driver, device), target != nullptr ? std::string(target->name) : ownName};
 }
 
 std::shared_ptr<Backend> open(const Catalog& catalog) {

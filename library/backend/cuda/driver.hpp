@@ -21,7 +21,16 @@ using Function = struct OpaqueFunction*;
 using GraphNode = struct OpaqueGraphNode*;
 
 enum class CaptureStatus : int { none = 0, active = 1 };
-enum class DeviceAttribute : int { computeUnits = 16, capabilityMajor = 75, capabilityMinor = 76 };
+enum class DeviceAttribute : int {
+  clockKhz = 13,
+  computeUnits = 16,
+  memoryClockKhz = 36,
+  memoryBusBits = 37,
+  l2Bytes = 38,
+  capabilityMajor = 75,
+  capabilityMinor = 76,
+  unitSharedBytes = 81
+};
 enum class FunctionAttribute : int { maxDynamicSharedBytes = 8 };
 
 enum class TensorElement : int { bits8 = 0, bits16 = 1, bits32 = 2, roundedToTf32 = 11 };

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/targets.hpp"
 #include "library/compat/device.hpp"
+#include "library/support/settings.hpp"
 
 namespace gemmlt::compat {
 namespace {
@@ -10,6 +12,8 @@ struct Driver {
   static Symbol find(const char* name) { return findLoaded(std::array{"libcuda.so.1"}, name); }
 
   int (*contextGetId)(void* context, uint64_t* id) = find("cuCtxGetId");
+  int (*contextGetDevice)(int* device) = find("cuCtxGetDevice");
+  int (*deviceGetAttribute)(int* value, int attribute, int device) = find("cuDeviceGetAttribute");
   int (*streamGetId)(Stream, uint64_t* id) = find("cuStreamGetId");
   int (*isCapturing)(Stream, int* status) = find("cuStreamIsCapturing");
   int (*exchangeCaptureMode)(int* mode) = find("cuThreadExchangeStreamCaptureMode");
@@ -21,6 +25,35 @@ template <auto kFunction, class... Args>
 bool succeeds(Args... arguments) {
   static const Driver kDriver;
   return kDriver.*kFunction != nullptr && (kDriver.*kFunction)(arguments...) == 0;
+}
+
+// The one that gemmlt takes the thread's device for, or null.
+const Target* currentTarget() {
+  constexpr int kCapabilityMajor = 75;
+  constexpr int kCapabilityMinor = 76;
+  if (const Target* wanted = findTarget(settings().cudaTarget)) return wanted;
+  int device = 0, major = 0, minor = 0;
+  const bool known = succeeds<&Driver::contextGetDevice>(&device) &&
+                     succeeds<&Driver::deviceGetAttribute>(&major, kCapabilityMajor, device) &&
+                     succeeds<&Driver::deviceGetAttribute>(&minor, kCapabilityMinor, device);
+  return known ? targetOfCapability(10 * major + minor) : nullptr;
+}
+
+// Whether mma.sync, and not memory, would bound it on a B200. Plain f32 and f64 gain nothing from tcgen05.
+bool needsTcgen05(const Translation& call) {
+  // The modelled rate of mma.sync over the bandwidth, for 16 bits. Other types differ in both alike.
+  constexpr double kProductsPerElement = 75;
+  const Shape shape = call.shape();
+  const int64_t compute = call.desc[kComputeType];
+  if (bitsOf(shape.a) >= 32 && compute != GEMMLT_COMPUTE_32F_FAST_TF32 &&
+      compute != GEMMLT_COMPUTE_32F_FAST_16BF)
+    return false;
+  const auto m = static_cast<double>(shape.m);
+  const auto n = static_cast<double>(shape.n);
+  const auto k = static_cast<double>(shape.k);
+  if (m * n * k <= kProductsPerElement * (m * k + k * n + m * n)) return false;
+  const Target* target = currentTarget();
+  return target != nullptr && target->architecture.tcgen05;
 }
 
 }  // namespace
@@ -47,6 +80,7 @@ constinit const MemoryCalls kMemoryCalls{succeeds<&Driver::exchangeCaptureMode>,
 
 // docs/drop-ins.md has the evidence for each rule.
 Objection knownLoss(const Translation& call) {
+  if (needsTcgen05(call)) return "gemmlt lacks tcgen05, which this card needs for compute-bound products";
   const Shape shape = call.shape();
   const auto scalesEachLine = [&](int mode) {
     return call.desc[mode] == GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F;

@@ -63,5 +63,11 @@ if(TARGET gemmlt-sim AND gfx942 IN_LIST gemmlt_targets)
 endif()
 if(sm_90a IN_LIST gemmlt_targets)
   add_test(NAME drop-ins-hopper COMMAND env LD_LIBRARY_PATH=$<TARGET_FILE_DIR:gemmlt_stub_driver>
-                                        LD_PRELOAD=$<TARGET_FILE:gemmlt_cublas> $<TARGET_FILE:gemmlt-hopper-drop-in-test>)
+                                        LD_PRELOAD=$<TARGET_FILE:gemmlt_cublas> $<TARGET_FILE:gemmlt-hopper-drop-in-test>
+                                        --gtest_filter=HopperDropIn.*)
+endif()
+if(sm_100 IN_LIST gemmlt_targets)
+  add_test(NAME drop-ins-b200 COMMAND env LD_LIBRARY_PATH=$<TARGET_FILE_DIR:gemmlt_stub_driver> GEMMLT_STUB_CARD=b200
+                                      LD_PRELOAD=$<TARGET_FILE:gemmlt_cublas> $<TARGET_FILE:gemmlt-hopper-drop-in-test>
+                                      --gtest_filter=B200DropIn.*)
 endif()

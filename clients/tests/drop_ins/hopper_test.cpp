@@ -89,5 +89,15 @@ TEST(HopperDropIn, HandsOverLineScalesOnBothOfTwoLargeOperands) {
   EXPECT_TRUE(takes(GEMMLT_MATMUL_MATRIX_SCALE_BLK128x128_32F, 128));
 }
 
+TEST(B200DropIn, HandsOverWhatTheTensorCoresBound) {
+  const auto takes = [](DataType type, Sizes sizes) {
+    return Gemm(kCublas, {type, type, f32, Typing::ex, Batch::strided}, sizes, kCudaBackend).run();
+  };
+  EXPECT_TRUE(takes(bf16, {2048, 64, 2048, 1}));
+  EXPECT_FALSE(takes(bf16, {2048, 128, 2048, 1}));
+  EXPECT_FALSE(takes(f16, {640, 640, 640, 2}));
+  EXPECT_TRUE(takes(f32, {640, 640, 640, 1}));
+}
+
 }  // namespace
 }  // namespace gemmlt::tests

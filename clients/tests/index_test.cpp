@@ -23,7 +23,7 @@ Catalog sampleCatalog() {
       .file = "kernel.bin",
       .checksum = checksumOf(compressCodeObject(kCode)),
       .compactEntries =
-          {{"kernel_f16", DataType::e4m3, DataType::f16, DataType::bf16, {Feature::bias}, true, true}},
+          {{"kernel_f16", DataType::e4m3, DataType::f16, DataType::bf16, {Feature::bias}, true, true, true}},
       .arguments = ArgumentLayout::tiny,
       .loadPath = LoadPath::tma,
       .promotion = Promotion::always,

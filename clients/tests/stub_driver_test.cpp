@@ -104,9 +104,12 @@ TEST_F(StubDriver, UsualMatmulsTakeAnEntryPointThatALaunchFetchesWhole) {
       Solution scaled = solution;
       if (solution.types.a == DataType::i4) {
         const std::vector<Scale> scales = blockScalesAmong(solution.scalesOfA);
-        scaled.scalesOfA = {*std::ranges::find(scales, entry.zeroPoints, hasZeroPoints)};
+        scaled.scalesOfA = {*std::ranges::find_if(scales, [&](Scale scale) {
+          return hasZeroPoints(scale) == entry.zeroPoints &&
+                 blockDepthOf(scale) == (entry.shortGroups ? 32 : 128);
+        })};
       }
-      Trial trial = trialFor(scaled, 512, 512, 512, 1, Alignment::packed);
+      Trial trial = trialFor(scaled, 512, 512, 512, 1, Alignment::packed, WeightOrder::plain);
       trial.solution = &solution;
       trial.problem.shuffledA = entry.shuffled && hasBits<4>(solution.types.a);
       trial.beta = 0;

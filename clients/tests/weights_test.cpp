@@ -263,6 +263,24 @@ TEST_P(Fp4Kernels, RoundEachCodeTimesEachScaleOnce) {
   expectExact(4);
 }
 
+// Two products far apart make a sum just above f32's subnormals, which needs nearly all of its bits.
+TEST_P(FourBitKernels, KeepEveryBitOfTheSmallestSums) {
+  const auto twoWeights = [](int64_t depth, int64_t token, int64_t k) {
+    return picksOneWeight(depth, token, k) * 0x1p-115 + picksOneWeight(depth ^ 1, token, k) * 0x1.02p-126;
+  };
+  for (const Solution* solution : solutionsBy([](const Solution* s) { return s->types; })) {
+    if (solution->types.b != DataType::bf16 || solution->types.output != DataType::f32) continue;
+    for (const Scale scale : blockScalesAmong(solution->scalesOfA)) {
+      // These are 2^-11, 2^-9 and 2^-12.
+      const uint32_t code = scale == Scale::mx ? 127 - 11 : scale == Scale::ue4m3Per16 ? 1 : (127 - 12) << 7;
+      addProduct(*solution, 2 * kCodes, kCodes, k, scale).edit =
+          Contents{everyCodeInALine, twoWeights, [=](int64_t) { return code; },
+                   [](int64_t line) { return static_cast<uint32_t>(line * 3 % kCodes); }};
+    }
+  }
+  expectExact(2);
+}
+
 // A line has one code throughout. Neither the padding past k nor a neighbour's scale may make it NaN.
 TEST_P(FourBitKernels, KeepOverflowsInfinitiesAndNaNsToTheirLines) {
   for (const Solution* solution : solutions) {

@@ -29,7 +29,7 @@ auto fieldsOf(Is<KernelLimits> auto& l) {
 }
 
 auto fieldsOf(Is<CompactEntry> auto& e) {
-  return std::tie(e.name, e.a, e.b, e.output, e.features.bits, e.shuffled, e.zeroPoints);
+  return std::tie(e.name, e.a, e.b, e.output, e.features.bits, e.shuffled, e.zeroPoints, e.shortGroups);
 }
 
 auto fieldsOf(Is<Kernel> auto& k) {

@@ -103,8 +103,9 @@ struct CompactEntry {
   DataType b;
   DataType output;
   Features features;
-  bool shuffled = false;  // These two are of 4-bit weights.
+  bool shuffled = false;  // These three are of 4-bit weights.
   bool zeroPoints = false;
+  bool shortGroups = false;  // Without zero points it takes any.
 
   bool operator==(const CompactEntry&) const = default;
 };

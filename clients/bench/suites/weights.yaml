@@ -11,12 +11,15 @@ Definitions:
   - {M: 8192, K: 28672}
 - &activations {transA: T, transB: N, precision: bf16_r, matrix_size: *layers}
 - &int4 {<<: *activations, a_type: i4_r, scaleA: 1008}
+- &fp4 {<<: *activations, a_type: f4_r, scaleA: [3, 6]}
 Tests:
 - {<<: *int4, group: i4_decode, N: [1, 16]}
 - {<<: *int4, group: i4_64, N: 64}
 - {<<: *int4, group: i4_2048, N: 2048}
 - {<<: *int4, group: zp_decode, N: [1, 16], scaleA: 1011, int4_encoding: 1}
-- {<<: *activations, group: f4_decode, N: [1, 16], a_type: f4_r, scaleA: [3, 6]}
+- {<<: *fp4, group: f4_decode, N: [1, 16]}
+- {<<: *fp4, group: f4_64, N: 64}
+- {<<: *fp4, group: f4_2048, N: 2048}
 - {<<: *activations, group: w8_decode, N: [1, 16], a_type: [f8_r, i8_r], scaleA: 2}
 - {<<: *activations, group: w8_64, N: 64, a_type: [f8_r, i8_r], scaleA: 2}
 - {<<: *activations, group: w8_2048, N: 2048, a_type: [f8_r, i8_r], scaleA: 2}

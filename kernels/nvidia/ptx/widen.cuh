@@ -25,6 +25,11 @@ GEMMLT_DEVICE uint32_t highHalves(uint32_t first, uint32_t second) {
   return __byte_perm(first, second, 0x7632);
 }
 
+GEMMLT_DEVICE uint32_t multiplyAddBf16(uint32_t a, uint32_t b, uint32_t c) {
+  asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+  return a;
+}
+
 template <DataType kType>
 class Widen {
  public:
@@ -46,12 +51,6 @@ class Widen {
   GEMMLT_DEVICE static uint32_t subtract(uint32_t a, uint32_t b) {
     if constexpr (kBf16) asm("sub.rn.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
     if constexpr (!kBf16) asm("sub.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
-    return a;
-  }
-
-  GEMMLT_DEVICE static uint32_t multiplyAdd(uint32_t a, uint32_t b, uint32_t c) {
-    if constexpr (kBf16) asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
-    if constexpr (!kBf16) asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
     return a;
   }
 

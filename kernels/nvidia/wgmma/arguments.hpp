@@ -120,6 +120,15 @@ GEMMLT_SHARED_CODE bool keepsInterleaved(const GemmArguments& gemm) {
   return gemm.extras.interleavedGate && hasBits<4>(gemm.typeA);
 }
 
+// Whether int4 weights may take the loop with one scale for each 128 of K, or for each shorter step. In f16,
+// a scale could make the padding of K infinite there.
+GEMMLT_SHARED_CODE bool hasLongGroups(const GemmArguments& gemm, int tileK) {
+  const int depth = lesser(tileK, 128);
+  const BlockScales& scales = gemm.blockScalesA;
+  return scales.data == nullptr ||
+         (1 << scales.depthShift >= depth && (gemm.typeB == DataType::bf16 || gemm.k % depth == 0));
+}
+
 // Under a gate, A's tensor map has three dimensions for its rows: within a run, from the gate rows to the up
 // rows, and from one such pair of runs to the next. These are their strides, in rows.
 struct GateStrides {

@@ -260,16 +260,18 @@ std::string addCompactEntries(Kernel& kernel, const wgmma::Shape& shape) {
     const TypeSet types{a, b, wgmma::compactOutputOf(b), Math::f32};
     if (!shape.hasCompactEntries() || inputsOf(types, a != b, true) != Inputs{shape.input, shape.weightBits})
       continue;
+    const auto add = [&](bool shuffled, bool zeroPoints, bool shortGroups) {
+      const std::string name = fmt::format("{}_{}{}{}{}", kernel.name, nameOf(types), shuffled ? "_SH" : "",
+                                           zeroPoints ? "_ZP" : "", shortGroups ? "32" : "");
+      kernel.compactEntries.push_back(
+          {name, a, b, types.output, shape.compactEpilogue(), shuffled, zeroPoints, shortGroups});
+      entries += fmt::format("GEMMLT_COMPACT_ENTRY({},{},{},{},{},{})", name, static_cast<int>(a),
+                             static_cast<int>(b), shuffled, zeroPoints, shortGroups);
+    };
     for (const bool shuffled : {false, true}) {
-      for (const bool zeroPoints : {false, true}) {
-        if ((shuffled && !hasBits<4>(a)) || (zeroPoints && a != DataType::i4)) continue;
-        const std::string name = fmt::format("{}_{}{}{}", kernel.name, nameOf(types), shuffled ? "_SH" : "",
-                                             zeroPoints ? "_ZP" : "");
-        kernel.compactEntries.push_back(
-            {name, a, b, types.output, shape.compactEpilogue(), shuffled, zeroPoints});
-        entries += fmt::format("GEMMLT_COMPACT_ENTRY({},{},{},{},{})", name, static_cast<int>(a),
-                               static_cast<int>(b), shuffled, zeroPoints);
-      }
+      if (!shuffled || hasBits<4>(a)) add(shuffled, false, false);
+      if (a != DataType::i4) continue;
+      for (const bool shortGroups : {false, true}) add(shuffled, true, shortGroups);
     }
   }
   return entries;

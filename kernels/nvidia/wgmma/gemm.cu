@@ -1,20 +1,16 @@
-// Grid layer: the persistent, warp-specialised GEMM. Warpgroup 0 fills a ring of stages; the others multiply
+// Grid layer: the persistent, warp-specialised GEMM. Producers fill a ring of stages, and consumers multiply
 // out of it and store. Both sides walk the same list of work, so the loads run ahead into the next tile.
 #include "kernels/nvidia/wgmma/cluster_sum.cuh"
 #include "kernels/nvidia/wgmma/gated_store.cuh"
-#include "kernels/nvidia/wgmma/general_loader.cuh"
 #include "kernels/nvidia/wgmma/main_loop.cuh"
+#include "kernels/nvidia/wgmma/producers.cuh"
 #include "kernels/nvidia/wgmma/quantising_store.cuh"
 #include "kernels/nvidia/wgmma/queue.cuh"
 #include "kernels/nvidia/wgmma/rolled_store.cuh"
-#include "kernels/nvidia/wgmma/scale_loaders.cuh"
 #include "kernels/nvidia/wgmma/slice_sum.cuh"
 #include "kernels/nvidia/wgmma/team.cuh"
 #include "kernels/nvidia/wgmma/tf32_repair.cuh"
-#include "kernels/nvidia/wgmma/tma_loader.cuh"
 #include "kernels/nvidia/wgmma/tma_store.cuh"
-#include "kernels/nvidia/wgmma/token_gatherer.cuh"
-#include "kernels/nvidia/wgmma/token_permuter.cuh"
 
 namespace gemmlt::nvidia::wgmma {
 
@@ -33,164 +29,6 @@ inline constexpr int kProducerRegisters = kShape.permutesTokens()               
 inline constexpr int kConsumerRegisters =
     lesser(240, kLaunchRegisters +
                     (kLaunchRegisters - kProducerRegisters) * kShape.producers() / kShape.consumers / 8 * 8);
-
-// It gives the cue when `lead` of the tile's steps are left to load.
-template <class Loader, class Cue>
-GEMMLT_DEVICE void load(const Loader& loader, const SharedMemory& shared, const Assignment& tile,
-                        RingPosition& ring, uint32_t lead, const Cue& cue) {
-  // A warp keeps to its own stages, so it cannot get a whole lap ahead of one that it waits for.
-  uint32_t step = (ring.stage + turnOfLoader()) % kLoaderTurns;
-  RingPosition own = ring;
-  if (step != 0) own.advance();
-  GEMMLT_ROLLED
-  for (; step < tile.steps; step += kLoaderTurns, own.advance(kLoaderTurns)) {
-    if (lead != 0 && step + lead == tile.steps) cue();
-    loader.fill(shared, own, tile.firstStep + step);
-  }
-  if constexpr (kLoaderTurns > 1) return ring.skip(tile.steps);
-  ring = own;
-}
-
-// The consumers wait at the cluster's barrier for the producers, whose way to the first load they would
-// otherwise slow by fetching their own code.
-template <class Loader, class Tiles = Queue>
-GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) {
-  RingPosition ring;
-  bool started = false;
-  if constexpr (kShape.tma && !kShape.grouped) {
-    const Cluster cluster = Cluster::current();
-    const Start start = launch.starts.of(cluster.index);
-    const Assignment tile = Assignment::of(start, launch.tma, cluster);
-    const Loader loader(launch.gemm, launch.tma, cluster, tile);
-    Cluster::arrive();
-    if (turnOfLoader() == 0) loader.prefetch(tile, launch.tma.prefetchSteps);
-    Cluster::wait();
-    waitForPreviousKernel();
-    load(loader, shared, tile, ring, launch.tma.admitSteps, admitNextKernel);
-    started = start.steps != 0;
-    if (started) ClusterSum::lendStages(shared, ring);
-  } else {
-    Cluster::arrive();
-    Cluster::wait();
-    waitForPreviousKernel();
-  }
-
-  Work work;
-  for (Tiles queue(launch, shared); queue.pop(launch, work); started = false) {
-    if (started) continue;
-    const Cluster cluster = Cluster::current();
-    const Assignment tile = Assignment::of(queue.gemm(launch), queue.tma(launch), work, cluster);
-    if (kShape.grouped && tile.steps == 0) {
-      queue.askForNext();
-      continue;
-    }
-    const Loader loader(queue.gemm(launch), queue.tma(launch), cluster, tile);
-    const uint32_t lead = kShape.dealsTiles() ? lesser(tile.steps, Dealer::kLeadSteps) : 0;
-    load(loader, shared, tile, ring, lead, [&] { queue.askForNext(); });
-    ClusterSum::lendStages(shared, ring);
-  }
-  // Much earlier, and the next kernel's prefetches would compete with these loads.
-  admitNextKernel();
-
-  // Workgroups that share loads arrive on this one's barriers, so it stays until they have.
-  if (Cluster::current().plane() == 1) return;
-  GEMMLT_ROLLED
-  for (int stage = 0; stage < kShape.stages; ++stage, ring.advance())
-    shared.empty(ring.stage).wait(ring.phase ^ 1);
-}
-
-// The same for a warp that helps the one with A. Its first tile goes through the same code as the others, or
-// a compact entry point would be too long.
-template <class Loader>
-GEMMLT_DEVICE void assist(const Arguments& launch, const SharedMemory& shared) {
-  Cluster::arrive();
-  const Start start = kShape.grouped ? Start{} : launch.starts.of(Cluster::current().index);
-  Assignment tile = Assignment::of(start, launch.tma, Cluster::current());
-  if (start.steps == 0) Cluster::wait();
-  RingPosition ring;
-  Queue queue(launch, shared);
-  uint32_t pops = start.steps != 0 ? 2 : 1;
-  for (bool hasTile = start.steps != 0;; pops = 1) {
-    if (hasTile) {
-      const Loader loader(queue.gemm(launch), queue.tma(launch), Cluster::current(), tile);
-      if (pops == 2) {
-        loader.prefetch(tile, launch.tma.prefetchSteps);
-        Cluster::wait();
-      }
-      if (!kShape.grouped) waitForPreviousKernel();
-      load(loader, shared, tile, ring, 0, [] {});
-      ClusterSum::lendStages(shared, ring);
-    }
-    Work work;
-    GEMMLT_ROLLED
-    for (; pops > 0; --pops) {
-      if (!queue.pop(launch, work)) return;
-      queue.askForNext();
-    }
-    tile = Assignment::of(queue.gemm(launch), queue.tma(launch), work, Cluster::current());
-    hasTile = !kShape.grouped || tile.steps != 0;
-  }
-}
-
-GEMMLT_DEVICE void prefetchMapOfD(const Arguments& launch, const TensorMap& map) {
-  if (!kShape.grouped && launch.tma.path == StorePath::tma && electLane()) prefetchMap(map);
-  __syncwarp();
-}
-
-GEMMLT_DEVICE bool permutes(const Variant& variant) { return kShape.permutesTokens() && !variant.shuffled; }
-
-// One warp is too slow for both scales and zero points, so in a compact entry point a spare one takes the
-// second.
-template <bool kCompact>
-GEMMLT_DEVICE uint32_t warpOfZeroPoints(const Variant& variant) {
-  if (!kCompact || !variant.zeroPoints) return 2;
-  return !permutes(variant) ? 3 : kShape.producers() > 1 ? 6 : 2;
-}
-
-template <bool kCompact>
-GEMMLT_DEVICE uint32_t loadingWarps(const Variant& variant) {
-  return kLoadingWarps + (warpOfZeroPoints<kCompact>(variant) != 2 ? 1 : 0) +
-         (permutes(variant) ? kShape.producers() - 1 : 0);
-}
-
-// Warp 0 loads A and warp 1 B. Warp 2 loads any scales, or with warp 3 takes the second turn. Warp 3 of a
-// grouped kernel deals the tiles. The template keeps what a kernel lacks from being compiled.
-template <bool kCompact, bool kPermutes = kShape.permutesTokens()>
-GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared, uint32_t warp,
-                            const Variant& variant) {
-  if constexpr (!kShape.tma) return produce<GeneralLoader>(launch, shared);
-  if constexpr (kPermutes && kShape.grouped) {
-    if (warp == 1) return assist<TokenCopier>(launch, shared);
-  } else if constexpr (kShape.gathersTokens()) {
-    if (warp == 1 && launch.gemm.extras.gatheredIndices != nullptr)
-      return assist<TokenGatherer>(launch, shared);
-  }
-  if (kLoaderTurns > 1 && warp >= 2) prefetchMapOfD(launch, warp == 2 ? launch.tma.d : launch.tma.restOfD);
-  if (kLoaderTurns > 1 || warp < (kOnlyAByTma ? 1 : 2)) return produce<TmaLoader>(launch, shared);
-  if (kShape.convolves && warp == 1) return produce<TmaPixels>(launch, shared);
-  if constexpr (kLoadingWarps == 3) {
-    const uint32_t second = warpOfZeroPoints<kCompact>(variant);
-    if (warp == 2 && kCompact && kShape.hasWeightScales() && (!variant.zeroPoints || second != 2))
-      return assist<ScaleLoader<0>>(launch, shared);
-    if (warp == 2) return assist<ScaleLoader<0, 1>>(launch, shared);
-    if (warp == second) {
-      prefetchMapOfD(launch, launch.tma.d);
-      return assist<ScaleLoader<1>>(launch, shared);
-    }
-  }
-  if constexpr (kPermutes) {
-    if (permutes(variant) && warp <= 4) {
-      prefetchMapOfD(launch, launch.tma.d);
-      return assist<TokenPermuter>(launch, shared);
-    }
-  }
-  Cluster::arrive();
-  Cluster::wait();
-  prefetchMapOfD(launch, warp == 2 || kLoadingWarps == 3 ? launch.tma.d : launch.tma.restOfD);
-  if constexpr (kShape.dealsTiles()) {
-    if (warp == 3) Dealer(launch, shared).run();
-  }
-}
 
 GEMMLT_DEVICE void storeRolled(const GemmArguments& gemm, const SharedMemory& shared,
                                const Consumer& consumer, const Assignment& tile, Values& acc) {
@@ -301,7 +139,7 @@ GEMMLT_DEVICE void run(const Arguments& launch, Variant variant) {
   if (warp >= kWarps && (kShape.producers() == 1 || warp / kWarps <= kShape.consumers)) {
     if (warp / kWarps == 1) {
       if (electLane())
-        shared.initBarriers(Cluster::current(), warp % kWarps, loadingWarps<kCompact>(variant));
+        shared.initBarriers(Cluster::current(), warp % kWarps, arrivalsOfStage<kCompact>(variant));
       __syncwarp();
       Cluster::publishBarriers();
     }
@@ -330,19 +168,22 @@ extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL
                       gemm.blockScalesA.zeroPoints});
 }
 
-template <DataType kA, DataType kB, bool kShuffled, bool kZeroPoints>
+template <DataType kA, DataType kB, bool kShuffled, bool kZeroPoints, bool kShortGroups>
 GEMMLT_DEVICE void runCompact(const Arguments& launch) {
   run<true>(launch,
             {kA, kB, compactOutputOf(kB), majorOfA(launch.gemm),
-             compactTakesBAcrossK(kExchanged) ? majorOfB(launch.gemm) : Major::k, kShuffled, kZeroPoints});
+             compactTakesBAcrossK(kExchanged) ? majorOfB(launch.gemm) : Major::k, kShuffled, kZeroPoints,
+             !kZeroPoints   ? Groups::any
+             : kShortGroups ? Groups::onlyShort
+                            : Groups::onlyLong});
 }
 
 // A launch fetches the first 64 KiB of an entry point's code ahead. The rest comes from memory when it is
 // reached, at about 2 us for 4 KiB. So the usual matmuls have entry points that are shorter than that.
-#define GEMMLT_COMPACT_ENTRY(name, a, b, shuffled, zeroPoints)                                              \
+#define GEMMLT_COMPACT_ENTRY(name, a, b, ...)                                                               \
   extern "C" __global__ __launch_bounds__(kThreads,                                                         \
                                           kOccupancy) void name(const __grid_constant__ Arguments launch) { \
-    runCompact<DataType{a}, DataType{b}, shuffled, zeroPoints>(launch);                                     \
+    runCompact<DataType{a}, DataType{b}, __VA_ARGS__>(launch);                                              \
   }
 // gemmlt-catalog defines this as a GEMMLT_COMPACT_ENTRY for each.
 GEMMLT_COMPACT_ENTRIES

@@ -107,16 +107,16 @@ class BlockInFlight {
   }
 
   // Weights of any format, widened to the type of B.
-  template <class Activation, bool kShuffled>
+  template <class Activation, bool kMayBeShuffled>
   GEMMLT_DEVICE static void widen(const GemmArguments& gemm, uint32_t batch, int64_t line, int64_t depth,
                                   Shared block) {
     constexpr int kAtOnce = 8;
-    const Weights<Activation, kShuffled> weights(gemm, batch);
+    const Weights<Activation, kMayBeShuffled> weights(gemm, batch);
     const int64_t k = depth + lane() * 2;
     GEMMLT_ROLLED
     for (uint32_t first = warp(); first < kInstructionRows; first += kAtOnce / 2 * kWarps) {
       const auto rowOf = [&](int i) { return first + i / 2 * kWarps; };
-      typename Weights<Activation, kShuffled>::Stored stored[kAtOnce];
+      typename Weights<Activation, kMayBeShuffled>::Stored stored[kAtOnce];
       each<kAtOnce>([&](int i) {
         stored[i] =
             weights.load(rowOfA(gemm, lesser(line + rowOf(i), gemm.m - 1)), lesser(k + i % 2, gemm.k - 1));

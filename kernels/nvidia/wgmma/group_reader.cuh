@@ -25,8 +25,8 @@ struct WeightTables {
     const uint32_t thread = consumer.thread();
     const uint32_t depthShift = launch.blockScalesA.depthShift;
     storeShared(spareScales() + thread * 4 % kSpareBytes, depthShift != 0 ? 0 : Widen<kType>::kOnes);
-    if (weights != DataType::i4) {
-      const bool mx = kType == DataType::f16 && depthShift == depthShiftOf(Scale::mx);  // bf16 needs none.
+    const bool mx = depthShift == depthShiftOf(Scale::mx);
+    if (weights != DataType::i4 && !(mx && kType == DataType::bf16)) {
       each<256 / kWarpgroupThreads>([&](int i) {
         const uint32_t code = i * kWarpgroupThreads + thread;
         storeShared(factorsOfFp4() + code * 4,
@@ -107,7 +107,8 @@ class GroupReader {
  private:
   // The loop looks a step ahead, where a check would see scales that are not the tile's.
   static constexpr bool kNeedsSpare = kInt4 || Format::kChecksScales;
-  // k is a multiple of 32, so it may end inside a group. A check of the scales covers that too.
+  // k is a multiple of 32, so it may end inside a group. A scale that passes a check cannot make the padding
+  // infinite.
   static constexpr bool kEndsInStep = kInt4 && kDepth == 32 && !Format::kChecksScales;
 
   WeightTables tables_;

@@ -21,6 +21,9 @@ inline constexpr bool kOnlyAlongK =
 using Acc = std::conditional_t<kInput == Input::i8, int32_t, float>;
 using Value = std::conditional_t<kShape.floatEpilogue, float, Acc>;  // What the epilogue works on.
 
+// A compact entry point for zero points has room for only one of int4's two loops.
+enum class Groups : uint8_t { any, onlyLong, onlyShort };
+
 // What picks a launch's main loop and store. A compact entry point has constants for some of it, so the code
 // for the other cases falls away.
 struct Variant {
@@ -29,8 +32,9 @@ struct Variant {
   DataType output;
   Major majorOfA;
   Major majorOfB;
-  bool shuffled;  // These two are of 4-bit weights.
+  bool shuffled;  // These three are of 4-bit weights.
   bool zeroPoints;
+  Groups groups = Groups::any;
 };
 
 }  // namespace gemmlt::nvidia::wgmma

@@ -312,6 +312,7 @@ std::optional<size_t> compactEntryFor(const Kernel& kernel, const Arguments& arg
   const auto found = std::ranges::find_if(kernel.compactEntries, [&](const CompactEntry& entry) {
     return gemm.typeA == entry.a && gemm.typeB == entry.b && gemm.outputType == entry.output &&
            gemm.shuffledA == entry.shuffled && gemm.blockScalesA.zeroPoints == entry.zeroPoints &&
+           (!entry.zeroPoints || entry.shortGroups != hasLongGroups(gemm, kernel.tile.k)) &&
            entry.features.hasAll(gemm.needs());
   });
   if (found == kernel.compactEntries.end()) return std::nullopt;

@@ -116,14 +116,7 @@ class MainLoop {
         });
     if constexpr (kShape.weightBits == 4) {
       pin(acc);
-      // NOLINTNEXTLINE(bugprone-integer-division): the quotients are indices.
-      each<4 * kFragments>([&](int i) { acc[i / 4].v[i % 4] *= widened.shrinking; });
-    }
-    if constexpr (kShape.weightBits == 4 && kType == DataType::bf16) {
-      // Rows past m have stale scales.
-      const auto wrong = [&](int i) { return !widened.exact[i] && tile.row + consumer_.row(i) < gemm.m; };
-      if (__any_sync(~0U, wrong(0) || wrong(1))) [[unlikely]]
-        multiplyByDefinition(gemm, tile, consumer_, firstStep, acc);
+      WeightRepair(gemm, tile, consumer_).run<kType>(widened, firstStep, acc);
     }
   }
 

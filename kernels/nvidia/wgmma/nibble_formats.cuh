@@ -4,8 +4,8 @@
 #pragma once
 
 #include "kernels/common/weights.hpp"
-#include "kernels/nvidia/ptx/ptx.cuh"
 #include "kernels/nvidia/ptx/widen.cuh"
+#include "kernels/nvidia/wgmma/wgmma.cuh"
 
 namespace gemmlt::nvidia::wgmma {
 
@@ -28,8 +28,9 @@ struct Factors {
   uint32_t at[kWords];
 };
 
-// A code becomes the last bits of a float, or the four above those, which saves a shift. That float is a
-// power of two in f16, and 0 in bf16, whose significand is too short for the upper place.
+// A mask leaves a code in the last four bits of a float, or in the four above those, which saves a shift. In
+// f16 the other bits make a power of two, which the zero point shares. In bf16 they are 0, so the code is
+// itself a very small number.
 template <DataType kType, bool kHasZeroPoints>
 class Int4 {
   static constexpr bool kBf16 = kType == DataType::bf16;
@@ -42,7 +43,7 @@ class Int4 {
   static constexpr float kShrinking = kBf16 ? 0x1p12F : 1;
   using Factors = wgmma::Factors<kZeroPoints ? 2 : 1>;
 
-  // Of the first two, each half is for the code in one of its places.
+  // The low halves of the first two are for a code in the last four bits, and the high halves for one above.
   struct Row {
     uint32_t factor;
     uint32_t zeroPoint;
@@ -79,8 +80,7 @@ class Int4 {
     if constexpr (kBf16) {
       // The two places are worth 2^-133 and 2^-129.
       made.factor = Widen::multiply(made.factor, powerOfTwo(121) | powerOfTwo(117) << 16);
-      made.addend =
-          halfOf(Widen::multiply(factors.at[0], (0x8000 | powerOfTwo(-9)) * 0x10001), row);
+      made.addend = halfOf(Widen::multiply(factors.at[0], (0x8000 | powerOfTwo(-9)) * 0x10001), row);
     }
     return made;
   }
@@ -105,7 +105,7 @@ class Int4 {
 
   // Eight times a scale is exact, so without zero points one instruction does it all and rounds once.
   GEMMLT_DEVICE static uint32_t scaled(uint32_t codes, const Row& row) {
-    if constexpr (kBf16 && !kZeroPoints) return Widen::multiplyAdd(codes, row.factor, row.addend);
+    if constexpr (kBf16 && !kZeroPoints) return multiplyAddBf16(codes, row.factor, row.addend);
     return Widen::multiply(Widen::subtract(codes, row.zeroPoint), row.factor);
   }
 
@@ -117,19 +117,21 @@ class Int4 {
 };
 
 // A code's exponent goes into the lowest bits of the wider one's, which makes it smaller by kPower. One
-// factor undoes that and applies the scale. Only MXFP4 in f16 has no range to shrink into, and takes two.
+// factor undoes that and applies the scale. In f16, shrunk weights may be subnormal, which can
+// change how a sum rounds. So there it takes two factors, but for NVFP4 in tiles that have their own order
+// anyway.
 template <DataType kType, bool kMx>
 class Fp4 {
   static constexpr bool kBf16 = kType == DataType::bf16;
-  static constexpr int kFactors = kMx && !kBf16 ? 2 : 1;
+  static constexpr int kFactors = kBf16 || (!kMx && kShape.permutesTokens()) ? 1 : 2;
   using Widen = nvidia::Widen<kType>;
 
  public:
   static constexpr int kScaleBytes = 1;
   static constexpr bool kZeroPoints = false;
   static constexpr bool kChecksScales = kMx && kBf16;
-  // The least weight that there is stays exact.
-  static constexpr float kShrinking = !kMx ? 128 : kBf16 ? 32 : 1;
+  // NVFP4's largest factor then is finite, and MXFP4's least weight is still exact.
+  static constexpr float kShrinking = kFactors == 2 ? 1 : kMx ? 32 : 128;
   using Factors = wgmma::Factors<kFactors>;
   using Row = Factors;
 

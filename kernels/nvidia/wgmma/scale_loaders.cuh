@@ -1,4 +1,4 @@
-// Block layer: warp 2 sends the scales that change along K through the ring, beside their operands. It copies
+// Block layer: sends the scales that change along K through the ring, beside their operands. A warp copies
 // words, since checkpoints' arrays of scales seldom have the alignment that TMA needs.
 #pragma once
 

@@ -18,7 +18,7 @@ class TokenCopier {
     auto source = static_cast<int32_t>(lesser<int64_t>(tile.column + lane, gemm.n - 1));
     if (gemm.extras.gatheredIndices != nullptr) source = gemm.extras.gather().sourceOf(source);
     present_ = __ballot_sync(~0U, source >= 0);
-    const int64_t start = (tile.batch * gemm.b.stride + source * gemm.b.ld) * kElementBytes;
+    const int64_t start = source * gemm.b.ld * kElementBytes;
     const std::byte* first = gemm.b.data + lane * kChunkBytes;
     each<kShape.tileN>([&](int i) { sources_[i] = first + __shfl_sync(~0U, start, i); });
   }
@@ -50,9 +50,9 @@ class TokenCopier {
   const std::byte* sources_[kShape.tileN];
 };
 
-// It reorders each 32 of K: chunk i gets every fourth element from the ith
-// on. So a word has the two that go with the weights that one mask takes out of a word of nibbles. A
-// transposing store does that, and leaves the integer unit to the weights.
+// It reorders each 32 of K: chunk i gets every fourth element from the ith on. So a word has the two that go
+// with the weights that one mask takes out of a word of nibbles. A transposing store does that, and leaves
+// the integer unit to the weights.
 template <int kTokens>
 GEMMLT_DEVICE void permuteTokens(Shared first, uint32_t lane) {
   constexpr int kPanels = kShape.panels();

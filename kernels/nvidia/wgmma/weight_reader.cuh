@@ -76,7 +76,7 @@ class ByteReader {
 // Groups have at least kDepth weights.
 template <class Format, Pairing kPairing, int kDepth>
 class NibbleReader {
-  using Groups = GroupReader<Format, kDepth>;
+  using ScaleReader = GroupReader<Format, kDepth>;
   static constexpr bool kOwnWords = kPairing != Pairing::byte;
   static constexpr int kChunks = ceilDiv(kPieceSlices, 2);  // Of a row of a piece.
   // The depth over which the thread's factors stay the same. Beside permuted tokens, its word has one scale.
@@ -85,7 +85,7 @@ class NibbleReader {
  public:
   struct Stored {
     Chunk codes[kOwnWords ? 1 : 2 * kChunks];
-    typename Groups::Stored groups;
+    typename ScaleReader::Stored groups;
   };
 
   GEMMLT_DEVICE NibbleReader(const GemmArguments& gemm, const Assignment& tile, const SharedMemory& shared,
@@ -110,16 +110,17 @@ class NibbleReader {
       each<2 * kChunks>(
           [&](int i) { stored.codes[i] = loadVector<Chunk>(rows_.at(i % 2, piece * kChunks + i / 2)); });
     }
-    if (piece * kPieceDepth % Groups::kSpan == 0) stored.groups = groups_.read(piece * kPieceDepth);
+    if (piece * kPieceDepth % ScaleReader::kSpan == 0) stored.groups = groups_.read(piece * kPieceDepth);
     return stored;
   }
 
   GEMMLT_DEVICE void widen(int piece, const Stored& stored, Piece& a) {
-    if (piece * kPieceDepth % Groups::kSpan == 0) factors_ = format_.factorsOf(stored.groups.rows);
+    if (piece * kPieceDepth % ScaleReader::kSpan == 0) factors_ = format_.factorsOf(stored.groups.rows);
     each<2 * kPieceSlices>([&](int pair) {
       const int depth = piece * kPieceDepth + pair * 8;
       if (depth % kRun == 0) {
-        const auto factors = Groups::factorsOf(depth % Groups::kSpan / kDepth + ownGroup_, factors_);
+        const auto factors =
+            ScaleReader::factorsOf(depth % ScaleReader::kSpan / kDepth + ownGroup_, factors_);
         each<2>([&](int row) { ofRows_[row] = format_.rowOf(factors, row); });
       }
       each<2>([&](int row) {
@@ -136,7 +137,7 @@ class NibbleReader {
 
  private:
   WeightRows rows_;
-  Groups groups_;
+  ScaleReader groups_;
   Format format_;
   uint32_t ownGroup_;
   typename Format::Factors factors_{};
@@ -161,17 +162,14 @@ GEMMLT_DEVICE Widened withWeightReader(const Variant& variant, const GemmArgumen
         return use(NibbleReader<Format, kPlain, kDepth>(gemm, tile, shared, consumer));
       return use(NibbleReader<Format, Pairing::shuffled, kDepth>(gemm, tile, shared, consumer));
     };
-    const BlockScales& scales = gemm.blockScalesA;
     const auto int4 = [&]<class Format>() __attribute__((always_inline)) {
-      constexpr int kLong = lesser(kTileK, 128);
-      if (scales.data == nullptr ||
-          (1 << scales.depthShift >= kLong && (Format::kChecksScales || gemm.k % kLong == 0)))
-        return inOrder.template operator()<Format, kLong>();
+      if (variant.groups == Groups::any ? hasLongGroups(gemm, kTileK) : variant.groups == Groups::onlyLong)
+        return inOrder.template operator()<Format, lesser(kTileK, 128)>();
       return inOrder.template operator()<Format, 32>();
     };
     if (variant.a == i4 && variant.zeroPoints) return int4.template operator()<Int4<kType, true>>();
     if (variant.a == i4) return int4.template operator()<Int4<kType, false>>();
-    if (scales.depthShift == depthShiftOf(Scale::mx))
+    if (gemm.blockScalesA.depthShift == depthShiftOf(Scale::mx))
       return inOrder.template operator()<Fp4<kType, true>, 32>();
     return inOrder.template operator()<Fp4<kType, false>, 16>();
   }

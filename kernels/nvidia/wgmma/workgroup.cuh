@@ -35,7 +35,8 @@ struct RingPosition {
   }
 };
 
-// The warps of a tma kernel that fill a stage: one for each operand, and then one for their scales.
+// The warps that fill a stage of every launch of a tma kernel: one for each operand, and one for their
+// scales.
 inline constexpr int kLoadingWarps = kShape.scaleBytes() > 0 ? 3 : 2;
 inline constexpr int kLoaderTurns = kShape.loaderTurns();
 
@@ -81,12 +82,12 @@ struct SharedMemory {
                 kBarrierBytes);
 
   // A warp sets up one barrier at a time, however many lanes ask, so four warps each take a share.
-  GEMMLT_DEVICE void initBarriers(const Cluster& cluster, uint32_t warp, uint32_t loadingWarps) const {
+  GEMMLT_DEVICE void initBarriers(const Cluster& cluster, uint32_t warp, uint32_t arrivals) const {
     GEMMLT_UNROLL
     for (uint32_t first = 0; first < kShape.stages; first += kWarps) {
       const uint32_t stage = first + warp;
       if (first + kWarps > kShape.stages && stage >= kShape.stages) break;
-      full(stage).init(kShape.tma ? loadingWarps : kWarpgroupThreads);
+      full(stage).init(kShape.tma ? arrivals : kWarpgroupThreads);
       if constexpr (kShape.permutesTokens()) unpermuted(stage).init(1);
       // A multicast overwrites the stage in every workgroup of the plane, so all of them must release it.
       empty(stage).init(kTeams * kWarps * cluster.plane());

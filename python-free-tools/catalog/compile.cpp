@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -142,6 +143,10 @@ std::vector<std::string> compileAll(std::vector<Recipe>& recipes, const BuildOpt
   if (toolchainOf(target) == nullptr) return objects;
 
   const Compiler compiler(options, target, *toolchainOf(target));
+  // A parallel build may make two catalogs at once that share their code.
+  const OpenFile cache(
+      open((options.cache / target.codeTarget()).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  flock(cache.descriptor(), LOCK_EX);
   std::atomic<size_t> next = 0;
   std::once_flag failed;
   std::exception_ptr firstFailure;

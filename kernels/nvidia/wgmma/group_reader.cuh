@@ -26,7 +26,7 @@ struct WeightTables {
     const uint32_t depthShift = launch.blockScalesA.depthShift;
     storeShared(spareScales() + thread * 4 % kSpareBytes, depthShift != 0 ? 0 : Widen<kType>::kOnes);
     const bool mx = depthShift == depthShiftOf(Scale::mx);
-    if (weights != DataType::i4 && !(mx && kType == DataType::bf16)) {
+    if (weights != DataType::i4 && (!mx || kType == DataType::f16)) {
       each<256 / kWarpgroupThreads>([&](int i) {
         const uint32_t code = i * kWarpgroupThreads + thread;
         storeShared(factorsOfFp4() + code * 4,

@@ -8,6 +8,8 @@
 namespace gemmlt::nvidia::wgmma {
 
 class WeightRepair {
+  using Sums = FragmentOf<float>[kFragments];
+
  public:
   GEMMLT_DEVICE WeightRepair(const GemmArguments& gemm, const Assignment& tile, const Consumer& consumer)
       : gemm_(gemm), tile_(tile), consumer_(consumer) {}
@@ -15,7 +17,7 @@ class WeightRepair {
   // The sums are over the consumer's steps of the tile, from `firstStep` on. Products of f16 stay far inside
   // f32's range.
   template <DataType kType>
-  GEMMLT_DEVICE void run(const Widened& widened, uint32_t firstStep, Accumulators& acc) const {
+  GEMMLT_DEVICE void run(const Widened& widened, uint32_t firstStep, Sums& acc) const {
     // NOLINTNEXTLINE(bugprone-integer-division): the quotients are indices.
     each<4 * kFragments>([&](int i) { acc[i / 4].v[i % 4] *= widened.shrinking; });
     if constexpr (kType == DataType::bf16) {
@@ -33,7 +35,7 @@ class WeightRepair {
   static constexpr float kTiny = 0x1p-80F;
 
   // A sum of 0 is usual, as in padding, and must be quick.
-  GEMMLT_DEVICE bool hasTinySum(const Accumulators& acc, int row) const {
+  GEMMLT_DEVICE bool hasTinySum(const Sums& acc, int row) const {
     // A wide tile first takes a look that needs one instruction a sum.
     float least = kWidth > 16 ? kTiny : 0;
     each<2 * kFragments>([&](int i) { least = fminf(least, fabsf(acc[i / 2].v[row * 2 + i % 2])); });
@@ -49,7 +51,7 @@ class WeightRepair {
   }
 
   // mma.sync lays out and rounds its sums as wgmma does, so the warp's other rows keep their bits.
-  GEMMLT_DEVICE void multiplyByDefinition(uint32_t firstStep, Accumulators& acc) const {
+  GEMMLT_DEVICE void multiplyByDefinition(uint32_t firstStep, Sums& acc) const {
     constexpr uint32_t kSliceDepth = 16;
     // A TMA kernel reads copies of operands that were behind arrays.
     const Weights<BFloat16> weights(gemm_, tile_.batch, false);
@@ -72,7 +74,7 @@ class WeightRepair {
             gemm_, lesser<Index>(tile_.column + i * kFragmentColumns + consumer_.lane / 4, gemm_.n - 1));
         const uint32_t* pairs = tokens + gemm_.b.indexOf(own, column, tile_.batch) / 2;
         const bool present = !kShape.grouped || column >= 0;
-        float (&sums)[4] = acc[i].v;
+        auto& sums = acc[i].v;
         asm volatile(
             "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
             "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"

@@ -117,10 +117,10 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
   // Widening and multiplying overlap only in part, as they share the registers.
   const bool widens = widensWeights(solution.types) && !kernel.limits.oneType && !loadsElements;
   const double weights = widens ? tile.m * tile.k : 0;
-  const double arithmeticTime =
-      std::hypot(matrixTime, cycle * model.wideningCycles * weights) / logic.efficiencyOf(kernel.name) +
-      (transposes ? cycle * model.transposingCycles : 0) +
-      (copies ? cycle * model.asyncCopyCycles * (tile.m + tile.n) * tile.k : 0);
+  const double wideningTime = cycle * model.wideningCycles * weights;
+  const double arithmeticTime = std::hypot(matrixTime, wideningTime) / logic.efficiencyOf(kernel.name) +
+                                (transposes ? cycle * model.transposingCycles : 0) +
+                                (copies ? cycle * model.asyncCopyCycles * (tile.m + tile.n) * tile.k : 0);
   const double stagedBytesOfA = widensWeights(solution.types) ? bytesOfB : bytesOfA;
   const double operandReadTime =
       cycle * (direct ? 0 : model.operandReadCycles) * rowBytes * elements *
@@ -148,6 +148,7 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
       .multiplyTime =
           std::max(arithmeticTime, operandReadTime) * (1 + model.teamCost * furtherTeams * furtherTeams +
                                                        (cluster.m * cluster.n > 2 ? model.lockstepCost : 0)),
+      .wideningTime = wideningTime,
       .rowLoadTime = cycle * rowBytes / (loadsElements ? generalLoadBytes : model.unitLoadBytes),
       .rowCacheTime = cycle * rowBytes / (model.cacheBytes * logic.computeUnits),
       .stepPowerTime =

@@ -61,6 +61,7 @@ struct SolutionCosts {
   double cycle;
   double matrixTime;    // Per step, at the nominal peak.
   double multiplyTime;  // Per step.
+  double wideningTime;  // Its part for the quickest format of weights, which overlaps the matrix unit's.
   double rowLoadTime;
   double rowCacheTime;   // With the whole device's L2 bandwidth.
   double stepPowerTime;  // Likewise.

@@ -27,6 +27,13 @@ double epilogueCycles(const ProblemCosts& costs, const Kernel& kernel, const Mod
   return common + (kernel.exchanged ? 2 : 1) * model.fullEpilogueCycles / kernel.teams;
 }
 
+// Beyond the 9 of int4 by bf16; docs/weights.md has the table. Only FP4's differ much between the orders.
+double furtherWideningInstructions(const Problem& problem) {
+  const bool f16 = problem.types.b == DataType::f16;
+  if (problem.types.a == DataType::e2m1) return f16 ? 15 : problem.shuffledA ? 4 : 10;
+  return problem.types.a != DataType::i4 || f16 || hasZeroPoints(problem.scaleA) ? 4 : 0;
+}
+
 }  // namespace
 
 CostModel::CostModel(const Problem& problem, const Solution& solution, const Kernel& kernel,
@@ -67,6 +74,12 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   if (kernel.promotion == Promotion::always ||
       (kernel.promotion == Promotion::unlessFastAccumulate && !problem.fastAccumulate))
     costs_.multiplyTime *= 1 + model_.promotionCost;
+  if (costs_.wideningTime > 0) {
+    const double slowdown = 1 + model_.wideningInstructionCost * furtherWideningInstructions(problem);
+    costs_.multiplyTime *= std::hypot(costs_.matrixTime, costs_.wideningTime * slowdown) /
+                           std::hypot(costs_.matrixTime, costs_.wideningTime);
+    costs_.leastStepTime *= slowdown;
+  }
   costs_.launchTime += problemCosts.supportTime;
   const double width = grouped() ? meanWidthOfGroups(problem, solution, kernel) / kernel.width() : 1;
   if (grouped()) {

@@ -63,7 +63,7 @@ class TileLoop {
     if constexpr (Block::kStreamK) {
       // A lane moves a chunk at a time, so that each store and load of a wave is contiguous.
       using AccChunk = typename Layout::AccChunk;
-      auto& chunks = reinterpret_cast<AccChunk(&)[sizeof(acc) / sizeof(AccChunk)]>(acc);
+      auto& chunks = reinterpret_cast<AccChunk(&)[sizeof(acc) / (sizeof(AccChunk))]>(acc);
       if (gemm.schedule.isPartial(work) &&
           !joinPartials(wave, gemm.schedule, gemm.fixup, worker, work.tile, chunks))
         return;

@@ -24,9 +24,9 @@ model:
   async_copy_cycles: 0.08768
   promotion_cost: 0.004629
   transposing_cycles: 85
-  widening_cycles: 0.0326
-  lone_widening_cycles: 0.04447
-  widening_instruction_cost: 0.02556
+  widening_cycles: 0.03274
+  lone_widening_cycles: 0.04798
+  widening_instruction_cost: 0.02498
   team_cost: 0.009588
   lockstep_cost: 0.01263
   busy_slowdown: 0.05577
@@ -187,36 +187,36 @@ model:
     sm_90a_MT80x128x64_MI64x80x16_EX_S8: 0.902
     sm_90a_MT96x128x64_MI64x96x16_EX_S7: 0.902
     sm_90a_MT96x64x64_MI64x96x16_WG1_EX_S10: 0.902
-    sm_90a_W4_MT128x128x128_MI64x128x16_DQ_S4: 0.936
+    sm_90a_W4_MT128x128x128_MI64x128x16_DQ_S4: 0.934
     sm_90a_W4_MT128x128x128_MI64x128x16_DQ_S4_GG: 0.906
-    sm_90a_W4_MT128x16x256_MI64x16x16_DQ_S7: 1.079
-    sm_90a_W4_MT128x192x128_MI64x192x16_DQ_S3: 0.939
-    sm_90a_W4_MT128x256x64_MI64x256x16_DQ_S5: 0.930
-    sm_90a_W4_MT128x32x256_MI64x32x16_DQ_S5: 1.007
+    sm_90a_W4_MT128x16x256_MI64x16x16_DQ_S7: 1.108
+    sm_90a_W4_MT128x192x128_MI64x192x16_DQ_S3: 0.935
+    sm_90a_W4_MT128x256x64_MI64x256x16_DQ_S5: 0.927
+    sm_90a_W4_MT128x32x256_MI64x32x16_DQ_S5: 1.012
     sm_90a_W4_MT128x32x256_MI64x32x16_DQ_S5_GG: 0.843
-    sm_90a_W4_MT128x64x128_MI64x64x16_DQ_S7: 0.896
+    sm_90a_W4_MT128x64x128_MI64x64x16_DQ_S7: 0.895
     sm_90a_W4_MT192x16x256_MI64x16x16_WG3_DQ_S4_GG: 1.010
-    sm_90a_W4_MT192x16x256_MI64x16x16_WG3_DQ_S5: 1.085
-    sm_90a_W4_MT192x64x128_MI64x64x16_WG3_DQ_S5: 1.015
-    sm_90a_W4_MT64x16x256_MI64x16x16_WG1_DQ_S5: 1.094
-    sm_90a_W4_MT64x16x256_MI64x16x16_WG3_SL_DQ_S9: 1.006
-    sm_90a_W4_MT64x32x256_MI64x32x16_WG3_SL_DQ_S6: 0.858
-    sm_90a_W4_MT64x64x128_MI64x64x16_SL_DQ_S8: 0.845
-    sm_90a_W4_MT64x64x128_MI64x64x16_WG1_DQ_S4: 0.904
-    sm_90a_W4_MT64x8x256_MI64x8x16_WG3_SL_DQ_S12: 1.133
+    sm_90a_W4_MT192x16x256_MI64x16x16_WG3_DQ_S5: 1.104
+    sm_90a_W4_MT192x64x128_MI64x64x16_WG3_DQ_S5: 1.013
+    sm_90a_W4_MT64x16x256_MI64x16x16_WG1_DQ_S5: 1.097
+    sm_90a_W4_MT64x16x256_MI64x16x16_WG3_SL_DQ_S9: 1.017
+    sm_90a_W4_MT64x32x256_MI64x32x16_WG3_SL_DQ_S6: 0.860
+    sm_90a_W4_MT64x64x128_MI64x64x16_SL_DQ_S8: 0.843
+    sm_90a_W4_MT64x64x128_MI64x64x16_WG1_DQ_S4: 0.903
+    sm_90a_W4_MT64x8x256_MI64x8x16_WG3_SL_DQ_S12: 1.154
     sm_90a_W8A8_MT128x128x128_MI64x128x32_PP_S6: 0.963
     sm_90a_W8A8_MT128x256x128_MI64x256x32_S4: 0.990
     sm_90a_W8A8_MT64x16x128_MI64x16x32_WG1_S8: 0.901
     sm_90a_W8A8_MT64x64x128_MI64x64x32_GEN_WG1_S3: 0.901
     sm_90a_W8A8_MT64x64x128_MI64x64x32_WG1_S12: 0.901
-    sm_90a_W8_MT128x128x128_MI64x128x16_DQ_S4: 0.902
+    sm_90a_W8_MT128x128x128_MI64x128x16_DQ_S4: 0.895
     sm_90a_W8_MT128x128x64_MI64x128x16_DQ_S8_GG: 0.906
-    sm_90a_W8_MT128x16x128_MI64x16x16_DQ_S9: 0.800
-    sm_90a_W8_MT128x256x64_MI64x256x16_DQ_S4: 0.952
+    sm_90a_W8_MT128x16x128_MI64x16x16_DQ_S9: 0.783
+    sm_90a_W8_MT128x256x64_MI64x256x16_DQ_S4: 0.943
     sm_90a_W8_MT128x32x128_MI64x32x16_DQ_S8_GG: 0.888
-    sm_90a_W8_MT128x64x128_MI64x64x16_DQ_S6: 0.874
-    sm_90a_W8_MT64x16x128_MI64x16x16_SL_DQ_S16: 0.745
-    sm_90a_W8_MT64x16x128_MI64x16x16_WG1_DQ_S7: 0.840
+    sm_90a_W8_MT128x64x128_MI64x64x16_DQ_S6: 0.864
+    sm_90a_W8_MT64x16x128_MI64x16x16_SL_DQ_S16: 0.731
+    sm_90a_W8_MT64x16x128_MI64x16x16_WG1_DQ_S7: 0.824
     sm_90a_X_MT128x128x32_MI64x128x8_S6: 0.986
     sm_90a_X_MT128x224x32_MI64x224x8_S4: 0.956
     sm_90a_X_MT128x256x32_MI64x256x8_S4: 1.001
@@ -408,7 +408,7 @@ kernels:
       - {tile: 64x32x256, consumers: 3, sliced_k: true, stages: 6, clusters: [1x1x1, 1x1x2]}
       - {tile: 192x16x256, consumers: 3, stages: 5}
       - {tile: 128x16x256, stages: 7, clusters: [1x1x1, 1x1x2], gated: true}
-      - {tile: 64x16x256, consumers: 1, stages: 5, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8]}
+      - {tile: 64x16x256, consumers: 1, stages: 5, clusters: [1x1x4, 1x1x8]}
       - {tile: 64x16x256, consumers: 3, sliced_k: true, stages: 9, clusters: [1x1x1, 1x1x2], gated: true}
       - {tile: 64x8x256, consumers: 3, sliced_k: true, stages: 12, clusters: [1x1x1, 1x1x2, 1x1x4], gated: true}
   - family: tma

@@ -211,6 +211,9 @@ class KernelsFor : public testing::TestWithParam<size_t> {
 bool isInt4(const TypeSet& types) { return types.a == DataType::i4; }
 bool isFp4(const TypeSet& types) { return widensWeights(types) && types.a == DataType::e2m1; }
 bool isFourBits(const TypeSet& types) { return isInt4(types) || isFp4(types); }
+bool showsTinySums(const TypeSet& types) {
+  return isFourBits(types) && types.b == DataType::bf16 && types.output == DataType::f32;
+}
 bool isEightBits(const TypeSet& types) { return widensWeights(types) && bitsOf(types.a) == 8; }
 bool showsIntegerSums(const TypeSet& types) {
   return scalesIntegerSums(types) && types.output == DataType::f32;
@@ -228,6 +231,7 @@ class WeightKernels : public KernelsFor<kWants> {
 using Int4Kernels = WeightKernels<isInt4>;
 using Fp4Kernels = WeightKernels<isFp4>;
 using FourBitKernels = WeightKernels<isFourBits>;
+using TinySumKernels = WeightKernels<showsTinySums>;
 using EightBitKernels = WeightKernels<isEightBits>;
 using ScaledIntegerKernels = KernelsFor<showsIntegerSums>;
 
@@ -264,12 +268,11 @@ TEST_P(Fp4Kernels, RoundEachCodeTimesEachScaleOnce) {
 }
 
 // Two products far apart make a sum just above f32's subnormals, which needs nearly all of its bits.
-TEST_P(FourBitKernels, KeepEveryBitOfTheSmallestSums) {
+TEST_P(TinySumKernels, KeepEveryBit) {
   const auto twoWeights = [](int64_t depth, int64_t token, int64_t k) {
     return picksOneWeight(depth, token, k) * 0x1p-115 + picksOneWeight(depth ^ 1, token, k) * 0x1.02p-126;
   };
-  for (const Solution* solution : solutionsBy([](const Solution* s) { return s->types; })) {
-    if (solution->types.b != DataType::bf16 || solution->types.output != DataType::f32) continue;
+  for (const Solution* solution : solutions) {
     for (const Scale scale : blockScalesAmong(solution->scalesOfA)) {
       // These are 2^-11, 2^-9 and 2^-12.
       const uint32_t code = scale == Scale::mx ? 127 - 11 : scale == Scale::ue4m3Per16 ? 1 : (127 - 12) << 7;
@@ -393,6 +396,7 @@ TEST_P(ScaledIntegerKernels, SumExactlyAndConvertOnce) {
 GEMMLT_TEST_KERNELS(Int4Kernels);
 GEMMLT_TEST_KERNELS(Fp4Kernels);
 GEMMLT_TEST_KERNELS(FourBitKernels);
+GEMMLT_TEST_KERNELS(TinySumKernels);
 GEMMLT_TEST_KERNELS(EightBitKernels);
 GEMMLT_TEST_KERNELS(ScaledIntegerKernels);
 

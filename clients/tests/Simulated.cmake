@@ -31,5 +31,5 @@ endforeach()
 
 if(gfx11 IN_LIST covered)
   gemmlt_simulate(old-runtime rx7900xtx SimulatedHip.OfRocm60IsTooOld*)
-  gemmlt_simulate(problems 780m ${plain})  # It has no logic file.
+  gemmlt_simulate(problems 780m ${plain}:HipRates.*)  # It has no logic file.
 endif()

@@ -85,9 +85,15 @@ TEST_F(RealHip, LaysOutThePropertiesAsWeDo) {
 
 TEST_F(RealHip, NumbersItsConstantsAsWeDo) {
   EXPECT_EQ(static_cast<int>(hip::Result::success), hipSuccess);
+  EXPECT_EQ(static_cast<int>(hip::Result::invalidValue), hipErrorInvalidValue);
   EXPECT_EQ(static_cast<int>(hip::Result::outOfMemory), hipErrorOutOfMemory);
   EXPECT_EQ(static_cast<int>(hip::Result::noDevice), hipErrorNoDevice);
   EXPECT_EQ(static_cast<int>(hip::Result::notReady), hipErrorNotReady);
+  EXPECT_EQ(static_cast<int>(hip::DeviceAttribute::clockKhz), hipDeviceAttributeClockRate);
+  EXPECT_EQ(static_cast<int>(hip::DeviceAttribute::integrated), hipDeviceAttributeIntegrated);
+  EXPECT_EQ(static_cast<int>(hip::DeviceAttribute::l2Bytes), hipDeviceAttributeL2CacheSize);
+  EXPECT_EQ(static_cast<int>(hip::DeviceAttribute::memoryBusBits), hipDeviceAttributeMemoryBusWidth);
+  EXPECT_EQ(static_cast<int>(hip::DeviceAttribute::memoryClockKhz), hipDeviceAttributeMemoryClockRate);
   EXPECT_EQ(static_cast<int>(hip::DeviceAttribute::multiprocessors), hipDeviceAttributeMultiprocessorCount);
   EXPECT_EQ(static_cast<int>(hip::PointerAttribute::bufferId), HIP_POINTER_ATTRIBUTE_BUFFER_ID);
   EXPECT_EQ(static_cast<int>(CaptureMode::relaxed), hipStreamCaptureModeRelaxed);

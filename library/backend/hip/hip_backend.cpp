@@ -3,6 +3,7 @@
 
 #include "kernels/targets.hpp"
 #include "library/backend/gpu_backend.hpp"
+#include "library/backend/hip/rates.hpp"
 #include "library/backend/hip/runtime.hpp"
 #include "library/support/error.hpp"
 
@@ -79,7 +80,14 @@ class HipBackend : public GpuBackend {
         images_(catalog.kernels.size()),
         kernels_(catalog) {
     const int32_t units = runtime.computeUnitsOf(id);
-    device_ = Device::of(runtime.nameOf(id), units, catalog.logicFor(units));
+    const DeviceLogic& logic = catalog.logicFor(units);
+    const auto reportOf = [&](DeviceAttribute attribute) { return runtime.reportOf(id, attribute); };
+    const Target* target = findTarget(catalog.target);
+    // Only a card without a logic of its own is asked.
+    const Rates rates = logic.computeUnits == units || target == nullptr
+                            ? Rates{}
+                            : believableRates(reportOf, target->architecture, logic);
+    device_ = Device::of(runtime.nameOf(id), units, logic, rates);
   }
 
   const Device& device() const override { return device_; }

@@ -59,6 +59,14 @@ int32_t Runtime::computeUnitsOf(DeviceId device) const {
   return target != nullptr ? count * target->architecture.unitsPerMultiprocessor : count;
 }
 
+int32_t Runtime::reportOf(DeviceId device, DeviceAttribute attribute) const {
+  int value = 0;
+  const Result result = deviceGetAttribute(&value, attribute, device);
+  if (result == Result::invalidValue) return 0;
+  check(result, "describe the device");
+  return value;
+}
+
 const Runtime* loadRuntime() {
   static const auto runtime = []() -> std::optional<Runtime> {
     const auto library = SharedLibrary::open({"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"});

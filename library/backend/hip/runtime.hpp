@@ -12,13 +12,20 @@
 
 namespace gemmlt::hip {
 
-enum class Result : int { success = 0, outOfMemory = 2, noDevice = 100, notReady = 600 };
+enum class Result : int { success = 0, invalidValue = 1, outOfMemory = 2, noDevice = 100, notReady = 600 };
 enum class DeviceId : int {};
 using Event = struct OpaqueEvent*;
 using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
 
-enum class DeviceAttribute : int { multiprocessors = 63 };
+enum class DeviceAttribute : int {
+  clockKhz = 5,
+  integrated = 16,
+  l2Bytes = 19,
+  memoryBusBits = 59,
+  memoryClockKhz = 60,
+  multiprocessors = 63
+};
 enum class PointerAttribute : int { bufferId = 7 };
 
 // The `extra` list of a launch: the kernel's arguments as one block of bytes.
@@ -84,6 +91,7 @@ struct Runtime {
   std::string nameOf(DeviceId device) const;
   std::string targetOf(DeviceId device) const;  // "gfx942", or "gfx11" for gfx1100 and its like
   int32_t computeUnitsOf(DeviceId device) const;
+  int32_t reportOf(DeviceId device, DeviceAttribute attribute) const;  // 0 if the runtime does not know it.
 };
 
 // ROCm 7 keeps a thread's last error across later successes. gemmlt reports a failure by its own status or

@@ -25,9 +25,8 @@ struct Architecture {
   std::array<int, 4> matrixDepth{};  // The K of AMD's matrix instruction for FP8, i8, 16-bit and f32 inputs.
   int directToLdsBytes = 0;          // What a lane loads straight into LDS at once.
   bool f64Matrix = false;
-  bool wgmma = false;    // With it come clusters and dependent launch.
-  bool tcgen05 = false;  // Only these instructions reach its peak, and no kernel has them.
-  int capability = 0;    // NVIDIA's: 89 for 8.9.
+  bool wgmma = false;  // With it come clusters and dependent launch.
+  int capability = 0;  // NVIDIA's: 89 for 8.9.
   bool xf32 = false;
   bool mx = false;
   bool splitsF32 = false;          // Three bf16 products are faster than one of f32.
@@ -65,8 +64,7 @@ inline constexpr Architecture kHopper{
 // NVIDIA's others differ only in these, as far as mma.sync goes.
 constexpr Architecture withMmaSync(int capability, int sharedKiB) {
   return {.name = "MMA_SYNC", .vendor = Vendor::nvidia, .waveSize = 32, .simds = 4, .sharedBytes = sharedKiB << 10,
-          .fp8 = capability >= 89 ? std::optional(Encoding::narrowFloat) : std::nullopt,
-          .tcgen05 = capability == 100, .capability = capability};
+          .fp8 = capability >= 89 ? std::optional(Encoding::narrowFloat) : std::nullopt, .capability = capability};
 }
 
 struct Target {

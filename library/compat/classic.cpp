@@ -6,6 +6,7 @@
 #include "library/compat/own_workspaces.hpp"
 #include "library/compat/recipes.hpp"
 #include "library/compat/tally.hpp"
+#include "library/support/settings.hpp"
 
 namespace gemmlt::compat {
 namespace {
@@ -77,7 +78,7 @@ std::optional<Status> runOn(HandleNote& note, RealHandle handle, const Gemm& gem
     if (!recipe.wantsWorkspace)
       recipe.wantsWorkspace = recipe.prepared->wantedWorkspace(OwnWorkspaces::kBytes) != 0;
     if (*recipe.wantsWorkspace) workspace = note.own.of(setup.stream);
-    if (*recipe.wantsWorkspace && workspace.empty() && !uniform)
+    if (*recipe.wantsWorkspace && workspace.empty() && !uniform && !settings().takeAll)
       return handOver(recipe.shape,
                       "gemmlt needs a workspace to be fast, and has none for this stream or capture");
   }

@@ -39,23 +39,6 @@ const Target* currentTarget() {
   return known ? targetOfCapability(10 * major + minor) : nullptr;
 }
 
-// Whether mma.sync, and not memory, would bound it on a B200. Plain f32 and f64 gain nothing from tcgen05.
-bool needsTcgen05(const Translation& call) {
-  // The modelled rate of mma.sync over the bandwidth, for 16 bits. Other types differ in both alike.
-  constexpr double kProductsPerElement = 75;
-  const Shape shape = call.shape();
-  const int64_t compute = call.desc[kComputeType];
-  if (bitsOf(shape.a) >= 32 && compute != GEMMLT_COMPUTE_32F_FAST_TF32 &&
-      compute != GEMMLT_COMPUTE_32F_FAST_16BF)
-    return false;
-  const auto m = static_cast<double>(shape.m);
-  const auto n = static_cast<double>(shape.n);
-  const auto k = static_cast<double>(shape.k);
-  if (m * n * k <= kProductsPerElement * (m * k + k * n + m * n)) return false;
-  const Target* target = currentTarget();
-  return target != nullptr && target->architecture.tcgen05;
-}
-
 }  // namespace
 
 const gemmltBackend_t kBackend = GEMMLT_BACKEND_CUDA;
@@ -80,7 +63,8 @@ constinit const MemoryCalls kMemoryCalls{succeeds<&Driver::exchangeCaptureMode>,
 
 // docs/drop-ins.md has the evidence for each rule.
 Objection knownLoss(const Translation& call) {
-  if (needsTcgen05(call)) return "gemmlt lacks tcgen05, which this card needs for compute-bound products";
+  if (const Target* target = currentTarget(); target != nullptr && !target->architecture.wgmma)
+    return "gemmlt is not known to be as fast on this card (GEMMLT_TAKE_ALL=1 runs it anyway)";
   const Shape shape = call.shape();
   const auto scalesEachLine = [&](int mode) {
     return call.desc[mode] == GEMMLT_MATMUL_MATRIX_SCALE_VEC128_32F;

@@ -28,7 +28,7 @@ struct MemoryCalls {
 };
 extern const MemoryCalls kMemoryCalls;
 
-// For a kind of problem that the real library runs faster.
+// For a kind of problem that the real library runs faster, as far as anything has been measured.
 Objection knownLoss(const Translation& call);
 
 }  // namespace gemmlt::compat

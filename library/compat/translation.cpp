@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "library/compat/device.hpp"
+#include "library/support/settings.hpp"
 
 namespace gemmlt::compat {
 namespace {
@@ -176,7 +177,7 @@ Objection Translation::check() const {
   if (auto no = checkScales(*this)) return no;
   if (auto no = checkEpilogue(*this)) return no;
   // Speed depends on the count of tokens, and a column's bits must not.
-  return isUniform() ? Objection{} : knownLoss(*this);
+  return isUniform() || settings().takeAll ? Objection{} : knownLoss(*this);
 }
 
 }  // namespace gemmlt::compat

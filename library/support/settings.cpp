@@ -144,6 +144,7 @@ Settings Settings::fromEnvironment() {
   result.catalogRoot = variable("GEMMLT_CATALOG_PATH").value;
   result.preloadKernels = read.flag(eitherSpelling("PRELOAD_KERNELS"));
   result.noDependentLaunch = read.flag(variable("GEMMLT_NO_DEPENDENT_LAUNCH"));
+  result.takeAll = read.flag(variable("GEMMLT_TAKE_ALL"));
 
   result.logMask = readLogMask(read);
   result.logFile = eitherSpelling("LOG_FILE").value;

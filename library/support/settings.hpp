@@ -17,6 +17,7 @@ struct Settings {
   std::string catalogRoot;  // Empty: beside the library.
   bool preloadKernels = false;
   bool noDependentLaunch = false;
+  bool takeAll = false;  // The drop-ins hand nothing over for speed.
 
   uint32_t logMask = 0;
   std::string logFile;  // Empty: standard error.

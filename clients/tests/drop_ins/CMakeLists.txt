@@ -61,13 +61,17 @@ if(TARGET gemmlt-sim AND gfx942 IN_LIST gemmlt_targets)
                                          $<TARGET_FILE:gemmlt-drop-in-test> --gtest_filter=DropIn.Runs*/hip_wheel)
   add_test(NAME gemmlt-run COMMAND ${simulated} $<TARGET_FILE:gemmlt-run-test>)
 endif()
-if(sm_90a IN_LIST gemmlt_targets)
-  add_test(NAME drop-ins-hopper COMMAND env LD_LIBRARY_PATH=$<TARGET_FILE_DIR:gemmlt_stub_driver>
-                                        LD_PRELOAD=$<TARGET_FILE:gemmlt_cublas> $<TARGET_FILE:gemmlt-hopper-drop-in-test>
-                                        --gtest_filter=HopperDropIn.*)
-endif()
-if(sm_100 IN_LIST gemmlt_targets)
-  add_test(NAME drop-ins-b200 COMMAND env LD_LIBRARY_PATH=$<TARGET_FILE_DIR:gemmlt_stub_driver> GEMMLT_STUB_CARD=b200
-                                      LD_PRELOAD=$<TARGET_FILE:gemmlt_cublas> $<TARGET_FILE:gemmlt-hopper-drop-in-test>
-                                      --gtest_filter=B200DropIn.*)
-endif()
+
+# The arguments behind the filter are more variables.
+function(gemmlt_stub_drop_in_test name target card filter)
+  if(target IN_LIST gemmlt_targets)
+    add_test(NAME ${name} COMMAND env LD_LIBRARY_PATH=$<TARGET_FILE_DIR:gemmlt_stub_driver> GEMMLT_STUB_CARD=${card} ${ARGN}
+                                  LD_PRELOAD=$<TARGET_FILE:gemmlt_cublas> $<TARGET_FILE:gemmlt-hopper-drop-in-test>
+                                  --gtest_filter=${filter})
+  endif()
+endfunction()
+gemmlt_stub_drop_in_test(drop-ins-hopper sm_90a h100 HopperDropIn.*)
+gemmlt_stub_drop_in_test(drop-ins-hopper-take-all sm_90a h100 TakeAll.* GEMMLT_TAKE_ALL=1)
+gemmlt_stub_drop_in_test(drop-ins-hopper-as-sm_80 sm_80 h100 UntimedDropIn.* GEMMLT_CUDA_TARGET=sm_80)
+gemmlt_stub_drop_in_test(drop-ins-b200 sm_100 b200 UntimedDropIn.*)
+gemmlt_stub_drop_in_test(drop-ins-b200-take-all sm_100 b200 TakeAll.* GEMMLT_TAKE_ALL=1)

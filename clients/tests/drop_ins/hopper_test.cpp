@@ -17,6 +17,12 @@ int64_t freeBytes() {
   return free;
 }
 
+bool takes(DataType type, Sizes sizes) {
+  return Gemm(kCublas, {type, type, f32, Typing::ex, Batch::strided}, sizes, kCudaBackend).run();
+}
+
+bool takesALayer() { return Layer(kCuda, bf16, bf16, 128, 1, kCudaBackend).run().realMatmuls == 0; }
+
 TEST(HopperDropIn, TakesSingleAndStridedGemms) {
   for (const Classic& classic : {kCublas, kOpenedCublas}) {
     for (const Batch batch : {Batch::none, Batch::strided}) {
@@ -25,6 +31,7 @@ TEST(HopperDropIn, TakesSingleAndStridedGemms) {
         EXPECT_TRUE(Gemm(classic, form, {640, 640, 640, batch == Batch::none ? 1 : 2}, kCudaBackend).run());
     }
   }
+  EXPECT_TRUE(takesALayer());
 }
 
 TEST(HopperDropIn, HasAWorkspaceForEachStreamButNoneForACapture) {
@@ -53,9 +60,6 @@ TEST(HopperDropIn, TakesArraysOfPointersOnlyToManyTinyMatrices) {
 }
 
 TEST(HopperDropIn, HandsOverVectorsAndSmallProblemsThatItLoses) {
-  const auto takes = [](DataType type, Sizes sizes) {
-    return Gemm(kCublas, {type, type, f32, Typing::ex, Batch::strided}, sizes, kCudaBackend).run();
-  };
   EXPECT_TRUE(takes(bf16, {64, 1, 64, 1}));
   EXPECT_FALSE(takes(bf16, {64, 1, 63, 1}));
   EXPECT_FALSE(takes(bf16, {1024, 1, 1024, 8}));
@@ -89,15 +93,31 @@ TEST(HopperDropIn, HandsOverLineScalesOnBothOfTwoLargeOperands) {
   EXPECT_TRUE(takes(GEMMLT_MATMUL_MATRIX_SCALE_BLK128x128_32F, 128));
 }
 
-TEST(B200DropIn, HandsOverWhatTheTensorCoresBound) {
-  const auto takes = [](DataType type, Sizes sizes) {
-    return Gemm(kCublas, {type, type, f32, Typing::ex, Batch::strided}, sizes, kCudaBackend).run();
-  };
-  EXPECT_TRUE(takes(bf16, {2048, 64, 2048, 1}));
-  EXPECT_FALSE(takes(bf16, {2048, 128, 2048, 1}));
+TEST(UntimedDropIn, HandsOverWhatHopperWouldTake) {
+  EXPECT_FALSE(takes(bf16, {2048, 1, 2048, 1}));
   EXPECT_FALSE(takes(f16, {640, 640, 640, 2}));
-  EXPECT_TRUE(takes(f32, {640, 640, 640, 1}));
+  EXPECT_FALSE(takes(f32, {640, 640, 640, 1}));
+  EXPECT_FALSE(takes(f32, {3, 1, 3, 16384}));
+  EXPECT_FALSE(takesALayer());
 }
+
+TEST(UntimedDropIn, TakesWhatIsToBeBatchInvariant) {
+  constexpr size_t kTokenBytes = 128 << 10;
+  const Gemm gemm(kCublas, {}, {640, 640, 640}, kCudaBackend);
+  const clients::Buffer workspace = gemm.runtime.allocate(kTokenBytes);
+  gemm.setWorkspace({workspace.get(), kTokenBytes});
+  EXPECT_TRUE(gemm.run());
+}
+
+TEST(TakeAll, HandsNothingOverForSpeed) {
+  EXPECT_TRUE(takes(f16, {640, 640, 640, 2}));
+  EXPECT_TRUE(takes(bf16, {1, 64, 64, 1}));
+  EXPECT_TRUE(takesALayer());
+  Gemm withoutWorkspace(kCublas, kF32, {64, 64, 65536}, kCudaBackend);
+  withoutWorkspace.queue.capture([&] { EXPECT_TRUE(withoutWorkspace.run()); });
+}
+
+TEST(TakeAll, StillHandsOverWhatGemmltMightReadDifferently) { EXPECT_FALSE(takes(bf16, {64, 64, 0, 1})); }
 
 }  // namespace
 }  // namespace gemmlt::tests

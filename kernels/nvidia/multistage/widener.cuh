@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/common/weights.hpp"
+#include "kernels/nvidia/ptx/widen.cuh"
 
 namespace gemmlt::nvidia::multistage {
 
@@ -78,24 +79,21 @@ class Widener {
   }
 
   GEMMLT_DEVICE static uint32_t ofInt4(uint32_t codes, uint32_t factors, uint32_t flip) {
-    const uint32_t biased = (codes & 0xF * kBoth) ^ (kWholeNumbers | flip) * kBoth;
-    return multiply(add(biased, highTwice(factors)), lowTwice(factors));
+    const uint32_t biased = maskAndFlip(codes, 0xF * kBoth, (kWholeNumbers | flip) * kBoth);
+    return multiply(add(biased, halfOf(factors, 1)), halfOf(factors, 0));
   }
 
   GEMMLT_DEVICE static uint32_t ofFp4(uint32_t magnitudes, uint32_t signs, uint32_t factors) {
-    const uint32_t scaled = multiply(rebiased<1>(magnitudes, signs), lowTwice(factors));
-    return kBf16 ? scaled : multiply(scaled, highTwice(factors));
+    const uint32_t scaled = multiply(rebiased<1>(magnitudes, signs), halfOf(factors, 0));
+    return kBf16 ? scaled : multiply(scaled, halfOf(factors, 1));
   }
-
-  GEMMLT_DEVICE static uint32_t lowTwice(uint32_t pair) { return __byte_perm(pair, 0, 0x1010); }
-  GEMMLT_DEVICE static uint32_t highTwice(uint32_t pair) { return __byte_perm(pair, 0, 0x3232); }
 
   GEMMLT_DEVICE static uint32_t add(uint32_t a, uint32_t b) { return fma(a, kOne * kBoth, b); }
   GEMMLT_DEVICE static uint32_t multiply(uint32_t a, uint32_t b) { return fma(a, b, kSign * kBoth); }
 
   GEMMLT_DEVICE static uint32_t fma(uint32_t a, uint32_t b, uint32_t c) {
-    if constexpr (kBf16) asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
-    if constexpr (!kBf16) asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    if constexpr (kBf16) return multiplyAddBf16(a, b, c);
+    asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
     return a;
   }
 };

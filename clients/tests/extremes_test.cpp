@@ -2,12 +2,14 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <cstring>
 
 #include "clients/common/operations.hpp"
 #include "clients/tests/features.hpp"
 #include "clients/tests/inspect.hpp"
 #include "clients/tests/operation_support.hpp"
 #include "clients/tests/refusals.hpp"
+#include "kernels/targets.hpp"
 
 namespace gemmlt::test {
 namespace {
@@ -188,6 +190,22 @@ TEST_P(ExtremeInputKernels, KeepHugeAndInfiniteInputs) {
         *solution,
         {kInfinity, -kInfinity, kNaN, largest, -largest, 0.5, 0, 1024, clients::leastNormalOf(type) / 2},
         tolerance);
+  }
+}
+
+// Without the bits that TF32 lacks, this NaN is an infinity. AMD's xf32 instructions are given it as it is.
+TEST_P(ExtremeInputKernels, KeepANaNWhosePayloadIsItsLastBit) {
+  for (const Solution* solution : ofEveryInput()) {
+    if (solution->types.a != DataType::f32) continue;
+    if (solution->types.math == Math::tf32 && findTarget(catalog().target)->architecture.xf32) continue;
+    Trial trial = productOn(*solution);
+    setFactors(trial, {1}, {1});
+    trial.edit = [earlier = trial.edit](Part part, const Storage& storage, std::byte* bytes) {
+      constexpr uint32_t kBits = 0x7F800001;
+      earlier(part, storage, bytes);
+      if (part == Part::a) std::memcpy(bytes, &kBits, sizeof(kBits));
+    };
+    expectOutputs(trial, {{Part::d, [](int64_t row, int64_t) { return row == 0 ? kNaN : 1; }}});
   }
 }
 

@@ -44,10 +44,12 @@ class MatrixReader {
   }
 
  private:
-  // Half of the last place that counts. The largest values go without it, or they would become infinite.
+  // Adds half of the last place that counts. Rounding towards zero keeps the largest values finite, and the
+  // sum makes a NaN quiet, which may otherwise have its payload only in the bits that are ignored.
   GEMMLT_DEVICE static uint32_t roundedToTf32(uint32_t bits) {
-    constexpr uint32_t kHalf = 0x1000;
-    return fabsf(bitCast<float>(bits)) < bitCast<float>(0x7F800000U - kHalf) ? bits + kHalf : bits;
+    constexpr uint32_t kSignAndExponent = 0xFF800000;
+    return bitCast<uint32_t>(
+        __fmaf_rz(bitCast<float>(bits & kSignAndExponent), 0x1p-11F, bitCast<float>(bits)));
   }
 
   uint32_t place_;

@@ -135,6 +135,12 @@ TEST_P(Kernels, StayInsideTheirBuffers) {
     trial.partition = {3 * solution.cluster.volume(), solution.streamK && !runtime().simulated() ? 0 : 1};
     trials.push_back(alignment == Alignment::full ? with(trial, {"RELU_BIAS"}, random) : loaded(trial));
   }
+  // Operands that lie across K end in the middle of a load even where the steps are whole.
+  const Solution& across = **std::ranges::max_element(solutions, {}, [](const Solution* solution) {
+    return std::pair(solution->layout.a == Transpose::no, solution->layout.b == Transpose::yes);
+  });
+  trials.push_back(trialFor(across, 9, 11, kernel.tile.k, 1, Alignment::full));
+  trials.back().tight = true;
   expectCorrect(trials, 1);
 }
 

@@ -63,12 +63,12 @@ class ElementLoader {
     const uint32_t batch = span.tile.batch;
     const int64_t first = alongK_ ? matrix.indexOf(span.firstK, lines_.origin(), batch)
                                   : matrix.indexOf(lines_.origin(), span.firstK, batch);
-    // With nothing to read, the arrays may be null too.
-    next_ = matrix.baseOf(batch, gemm.pointerArrays && gemm.k > 0) + first * storedBytes();
+    next_ = matrix.baseOf(batch, gemm.pointerArrays) + first * storedBytes();
     pitch_ = matrix.ld * storedBytes();
   }
 
   GEMMLT_DEVICE void start(Shared stage, Step step) {
+    if (kCopies && !step.inSpan) return;
     const int depth = step.depth;
     if (widens_) {
       alongK_ ? startAs<true, 1>(stage, depth) : startAs<false, 1>(stage, depth);
@@ -92,17 +92,23 @@ class ElementLoader {
     const Elements mine;
     const std::byte* first = next_ + (kAlongK ? mine.depth(0) : mine.line(0)) * kStoredBytes;
     const std::byte* even = first + (kAlongK ? lines_.at(mine.line(0)) : mine.depth(0)) * pitch_;
-    each<kCount>([&](int i) {
-      const int32_t line = kEvenly ? 0 : lines_.at(mine.line(i));
-      const bool inside = mine.depth(i) < depth && (kEvenly ? mine.line(i) < lines_.count() : line >= 0);
-      const std::byte* from = kEvenly ? even : first + line * pitch_;
-      even += lines_.distanceOf(Elements::kApart) * pitch_;
-      if constexpr (kCopies) {
-        startCopy<kBytes>(mine.placeIn(stage, i), from, inside ? kBytes : 0);
-      } else {
-        held_[i] = inside ? __ldg(reinterpret_cast<const Stored*>(from)) : 0;
-      }
-    });
+    const auto loadAll = [&](bool whole) {
+      each<kCount>([&](int i) {
+        const int32_t line = kEvenly ? 0 : lines_.at(mine.line(i));
+        const bool inside =
+            whole || (mine.depth(i) < depth && (kEvenly ? mine.line(i) < lines_.count() : line >= 0));
+        const std::byte* from = kEvenly ? even : first + line * pitch_;
+        even += lines_.distanceOf(Elements::kApart) * pitch_;
+        if constexpr (kCopies) {
+          startCopyOrZeros<kBytes>(inside, mine.placeIn(stage, i), from, next_);
+        } else {
+          held_[i] = inside ? __ldg(reinterpret_cast<const Stored*>(from)) : 0;
+        }
+      });
+    };
+    // These kernels are the only ones for f32 and f64, so steps without an edge get code without tests.
+    kCopies && kEvenly && depth == kDepth&& lines_.count() == kLinesOf<kSide> ? loadAll(true)
+                                                                              : loadAll(false);
     next_ += kDepth * (kAlongK ? kStoredBytes : pitch_);
   }
 

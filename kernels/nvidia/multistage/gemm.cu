@@ -60,7 +60,8 @@ struct Block {
                     static_cast<int32_t>(lesser<int64_t>(gemm.k - lastK, kDepth))};
     GEMMLT_UNROLL
     for (auto& chunk : acc) chunk = {};
-    __syncthreads();  // Until here, shared memory belongs to the writers of the tile before.
+    __syncthreads();          // Until here, shared memory belongs to the writers of the tile before.
+    if (gemm.k == 0) return;  // Then A and B may be null.
     runMainLoop<kShape.input>(gemm, span, {static_cast<uint32_t>(__cvta_generic_to_shared(memory))}, acc);
     waitForCopies<0>();  // Some loaders write zeros past the end.
     __syncthreads();

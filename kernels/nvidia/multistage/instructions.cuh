@@ -1,32 +1,47 @@
 // Instruction layer: cp.async and mma.sync, as every card from sm_80 on has them. FP8 needs sm_89.
 #pragma once
 
+#include "kernels/nvidia/multistage/shape.hpp"
 #include "kernels/nvidia/ptx/ptx.cuh"
 
 namespace gemmlt::nvidia::multistage {
 
-// Reads the first `bytes` of kBytes, and zeros stand for the rest. With none, `from` may be any aligned
-// address.
+// A memory checker counts all the bytes of a cp.async, even those for which zeros stand. So the source of
+// every copy here must exist whole.
+#define GEMMLT_COPY(guard, cache, rest)                                               \
+  asm volatile("{ .reg .pred q; setp.eq.u32 q, %2, 0; " guard " cp.async." cache      \
+               ".shared.global.L2::128B [%0], [%1], %3" rest "; }" ::"r"(to.address), \
+               "l"(from), "r"(present ? 1 : 0), "n"(kBytes)                           \
+               : "memory")
+
+// Only a chunk can go past L1.
 template <int kBytes>
-GEMMLT_DEVICE void startCopy(Shared to, const void* from, uint32_t bytes) {
-  if constexpr (kBytes == 16) {
-    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to.address), "l"(from),
-                 "r"(bytes)
-                 : "memory");
-  } else {
-    asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %3, %2;" ::"r"(to.address), "l"(from),
-                 "r"(bytes), "n"(kBytes)
-                 : "memory");
-  }
+GEMMLT_DEVICE void startCopyIf(bool present, Shared to, const void* from) {
+  if constexpr (kBytes == kChunkBytes) GEMMLT_COPY("@!q", "cg", "");
+  if constexpr (kBytes != kChunkBytes) GEMMLT_COPY("@!q", "ca", "");
 }
 
-// A whole chunk, if it is `wanted`, or zeros if it is not `present`. This takes a third of startCopy's
-// instructions.
-GEMMLT_DEVICE void startChunk(Shared to, const void* from, bool wanted, bool present) {
+// Unless the source is present, zeros arrive, and the copy names `standIn` without reading it.
+template <int kBytes>
+GEMMLT_DEVICE void startCopyOrZeros(bool present, Shared to, const void* from, const void* standIn) {
+  if (!present) from = standIn;
+  if constexpr (kBytes == kChunkBytes) GEMMLT_COPY("", "cg", ", q");
+  if constexpr (kBytes != kChunkBytes) GEMMLT_COPY("", "ca", ", q");
+}
+
+#undef GEMMLT_COPY
+
+// Zeros stand for all but the first `bytes` of the chunk.
+GEMMLT_DEVICE void startPartOfChunk(Shared to, const void* from, uint32_t bytes) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to.address), "l"(from),
+               "r"(bytes)
+               : "memory");
+}
+
+GEMMLT_DEVICE void clearChunkIf(bool wanted, Shared to) {
   asm volatile(
-      "{ .reg .pred p, q; setp.ne.u32 p, %2, 0; setp.eq.u32 q, %3, 0;\n"
-      "@p cp.async.cg.shared.global.L2::128B [%0], [%1], 16, q; }" ::"r"(to.address),
-      "l"(from), "r"(wanted ? 1 : 0), "r"(present ? 1 : 0)
+      "{ .reg .pred p; setp.ne.u32 p, %1, 0; @p st.shared.v4.b32 [%0], {0, 0, 0, 0}; }" ::"r"(to.address),
+      "r"(wanted ? 1 : 0)
       : "memory");
 }
 

@@ -89,6 +89,7 @@ class MainLoop {
     MainLoop loop(gemm, span, memory, currentThread());
     GEMMLT_ROLLED
     for (int loaded = 0; loaded < kAhead; ++loaded) loop.fill(span.steps - loaded);
+    loop.prepare();
     waitForStep();
     loop.read(0);
     // It breaks off once, to load the last step. ptxas would turn a branch for that into predicates in every
@@ -121,10 +122,15 @@ class MainLoop {
         current_(memory) {}
 
   GEMMLT_DEVICE Step stepOf(int32_t stepsToLoad) const {
-    return {stepsToLoad > 1 ? kDepth : stepsToLoad == 1 ? lastDepth_ : 0, stepsToLoad > 1};
+    return {stepsToLoad > 1 ? kDepth : stepsToLoad == 1 ? lastDepth_ : 0, stepsToLoad > 0};
   }
 
-  GEMMLT_DEVICE void startLast() const {
+  GEMMLT_DEVICE void prepare() const {
+    prepareOf(loaderOfA_, filled_);
+    prepareOf(loaderOfB_, filled_);
+  }
+
+  GEMMLT_DEVICE void startLast() {
     startLastOf(loaderOfA_, filled_, lastDepth_);
     startLastOf(loaderOfB_, filled_, lastDepth_);
   }
@@ -136,6 +142,7 @@ class MainLoop {
   }
 
   GEMMLT_DEVICE void fill(int32_t stepsToLoad) {
+    prepare();
     if (stepsToLoad == 1) startLast();
     loaderOfA_.start(filled_, stepOf(stepsToLoad));
     loaderOfB_.start(filled_, stepOf(stepsToLoad));

@@ -1,17 +1,18 @@
 // Block layer: the part of A or B that one tile multiplies, and what a loader of it must do.
 //
 // A loader is made from (gemm, span, thread), and has
+//   prepare(stage)           comes before a stage's first use, and clears what no step will load
 //   start(stage, step)       starts to load the next K step
 //   startLast(stage, depth)  comes just before that for a span's last step, which either of the two may load
 //   finish(stage)            stores what start left in registers
-// It may lack the last two. Whatever lies past a step's depth arrives as zeros, and is not read.
+// It needs only start. Whatever lies past a step's depth arrives as zeros, and is not read.
 #pragma once
 
 #include "kernels/nvidia/multistage/workgroup.cuh"
 
 namespace gemmlt::nvidia::multistage {
 
-// Some K steps of one tile. All are whole but the last, which is empty if k is 0.
+// Some K steps of one tile. All are whole but the last, and none is empty.
 struct Span {
   TilePosition tile;
   int64_t firstK;
@@ -21,11 +22,16 @@ struct Span {
 
 struct Step {
   int depth;  // What lies inside the operand. It is 0 past the span's end, where a stage may hold anything.
-  bool beforeLast;
+  bool inSpan;
 };
 
 template <class Loader>
-GEMMLT_DEVICE void startLastOf(const Loader& loader, Shared stage, int depth) {
+GEMMLT_DEVICE void prepareOf(const Loader& loader, Shared stage) {
+  if constexpr (requires { loader.prepare(stage); }) loader.prepare(stage);
+}
+
+template <class Loader>
+GEMMLT_DEVICE void startLastOf(Loader& loader, Shared stage, int depth) {
   if constexpr (requires { loader.startLast(stage, depth); }) loader.startLast(stage, depth);
 }
 
@@ -83,11 +89,15 @@ class Both {
   GEMMLT_DEVICE Both(const GemmArguments& gemm, const Span& span, uint32_t thread)
       : first_(gemm, span, thread), second_(gemm, span, thread) {}
 
+  GEMMLT_DEVICE void prepare(Shared stage) const {
+    prepareOf(first_, stage);
+    prepareOf(second_, stage);
+  }
   GEMMLT_DEVICE void start(Shared stage, Step step) {
     first_.start(stage, step);
     second_.start(stage, step);
   }
-  GEMMLT_DEVICE void startLast(Shared stage, int depth) const {
+  GEMMLT_DEVICE void startLast(Shared stage, int depth) {
     startLastOf(first_, stage, depth);
     startLastOf(second_, stage, depth);
   }

@@ -34,12 +34,18 @@ class BlockScaleLoader {
     });
   }
 
-  GEMMLT_DEVICE void start(Shared stage, Step step) {
+  GEMMLT_DEVICE void prepare(Shared stage) const {
     each<kCopies>([&](int copy) {
       const uint32_t place = thread_ + copy * kThreads;
-      if (place >= kLinesOf<kSide>) return;
-      startCopy<sizeof(float)>(blockScaleOf<kSide>(stage, place), next_[copy],
-                               step.depth > 0 && next_[copy] != nullptr ? sizeof(float) : 0);
+      if (place < kLinesOf<kSide> && next_[copy] == nullptr)
+        storeShared(blockScaleOf<kSide>(stage, place), 0);
+    });
+  }
+
+  GEMMLT_DEVICE void start(Shared stage, Step step) {
+    each<kCopies>([&](int copy) {
+      startCopyIf<sizeof(float)>(step.inSpan && next_[copy] != nullptr,
+                                 blockScaleOf<kSide>(stage, thread_ + copy * kThreads), next_[copy]);
       if (next_[copy] != nullptr) next_[copy] += blockStride_;
     });
   }

@@ -27,9 +27,11 @@ model:
   tile_us: 1.5  # Loads do not run ahead into the next tile.
   fixup_us: 1.5
   fixup_round_us: 0.3
-  efficiency: {multistage_general: 0.7}
+  efficiency:
+    multistage_general: 0.7
+    # It has half the barriers of the 32-deep tile, and an eighth fewer instructions.
+    sm_100_b16_MT256x128x64_MI16x8x16_W4x2_S3: 0.87
 kernels:
   - rtx4090
-  # With the other layouts it would spill.
-  - {family: multistage, types: [HHS, HSS, BBS, BSS], layouts: [TN], stream_k: true,
+  - {family: multistage, types: [HHS, HSS, BBS, BSS], layouts: [NN, NT, TN, TT], stream_k: true,
      tile: 256x128x64, warps_m: 4, warps_n: 2, stages: 3}

@@ -85,7 +85,7 @@ class Runner {
     Trace trace;
     for (Workgroup::Member& member : workgroup.members) trace.push_back(std::exchange(member.trace, {}));
     const uint64_t products = workgroup.members.front().wave->products;
-    if (traceLength_ == 0 || products <= kernel_.tracedProducts) return;
+    if (traceLength_ == 0 || (products <= kernel_.tracedProducts && !kernel_.trace.empty())) return;
     kernel_.trace = std::move(trace);
     kernel_.tracedProducts = products;
   }

@@ -63,6 +63,17 @@ TEST(Timing, KeepsPackedArithmeticApartFromMatrixInstructions) {
                        {"matrix pipe busy 76%", "% vector instructions"}));
 }
 
+TEST(Timing, CountsTheFmasOfALoopWithoutMatrixInstructions) {
+  Lines lines(15, "v_fmac_f32_e32 v2, v0, v0");
+  lines.insert(lines.begin(), "s_mov_b32 s8, 2");
+  lines.insert(lines.end(), {"s_sub_u32 s8, s8, 1", "s_cbranch_scc0 65519"});
+  Program program(lines, gfx942, 4);
+  program.kernel.ldsBytes = ldsBytesOf(gfx942);
+  ASSERT_EQ(program.faultOf({.traces = true}), "");
+  // 15 of 64 lanes, in 16 turns of 4 cycles and a jump of 16.
+  EXPECT_TRUE(mentions(describeTiming(program.kernel), {"no matrix instructions; 12 f32 FMAs a cycle"}));
+}
+
 TEST(Timing, SaysWhyThereIsNoFigure) {
   for (const auto& [line, reason] : {std::pair("v_mov_b32_e32 v2, 0", "no matrix instructions"),
                                      {"v_mfma_f32_16x16x4_f32 v[4:7], v0, v0, 0", "did not repeat"}}) {

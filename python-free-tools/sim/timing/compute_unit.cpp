@@ -151,6 +151,7 @@ class ComputeUnit {
       for (const Simd& simd : simds_)
         (simd.matrix > now_ ? outcome.busy : outcome.stalls[stallOf(simd)]) += share;
     }
+    outcome.fmasPerCycle = static_cast<double>(fmas_) / (kSimds * kMeasured);
     return outcome;
   }
 
@@ -209,6 +210,7 @@ class ComputeUnit {
         std::max(now_, operation.unit == Unit::ldsWrite ? runner.productEnd : 0) + operation.holdCycles;
     runner.next = (runner.next + 1) % runner.operations->size();
     if (operation.port == Port::vector) runner.lastVectorIssue = now_;
+    if (now_ >= kWarmUp) fmas_ += operation.fmas;
     if (operation.unit == Unit::matrix) {
       Simd& simd = simds_[index];
       runner.productEnd = simd.matrix = now_ + operation.cycles;
@@ -259,6 +261,7 @@ class ComputeUnit {
   int64_t busGrants_ = kSimds;
   std::vector<int> passed_;  // Barriers, by workgroup.
   bool signalled_ = false;
+  int64_t fmas_ = 0;
 };
 
 }  // namespace

@@ -29,7 +29,8 @@ enum class Stall : uint8_t { loadWait, loadQueue, ldsWait, ldsQueue, ldsWrite, v
 
 struct Outcome {
   Guess guess;
-  double busy = 0;  // Shares of the time.
+  double fmasPerCycle = 0;  // Of one SIMD.
+  double busy = 0;          // Shares of the time.
   std::map<Stall, double> stalls{};
 };
 

@@ -33,6 +33,14 @@ std::span<const Executed> firstIteration(std::span<const Executed> trace, const 
   return {};
 }
 
+// It is empty for a loop that has none.
+std::string describeFmas(const Loop& loop) {
+  if (std::ranges::none_of(loop.waves.front().operations, &Operation::fmas)) return "";
+  const auto [worst, best] = std::ranges::minmax(simulate(loop), {}, &Outcome::fmasPerCycle);
+  return compose("; {} f32 FMAs a cycle on each SIMD, modelled; at best {}", std::lround(worst.fmasPerCycle),
+                 std::lround(best.fmasPerCycle));
+}
+
 }  // namespace
 
 std::optional<Loop> mainLoopOf(const Kernel& kernel) {
@@ -74,9 +82,9 @@ std::string describeTiming(const Kernel& kernel) {
                                "LDS queue full",     "LDS writes",      "vector instructions",
                                "other instructions", "barriers"};
   if (kernel.launches == 0) return "";
-  if (countKernel(kernel).instructions[Unit::matrix] == 0)
-    return kernel.name + "\n  no matrix instructions\n";
   const std::optional<Loop> loop = mainLoopOf(kernel);
+  if (countKernel(kernel).instructions[Unit::matrix] == 0)
+    return kernel.name + "\n  no matrix instructions" + (loop ? describeFmas(*loop) : "") + "\n";
   if (!loop || countMainLoop(kernel).instructions[Unit::matrix] == 0)
     return kernel.name + "\n  the main loop did not repeat; give each workgroup more K\n";
 

@@ -18,6 +18,15 @@ int ldsCyclesOf(int bytes, Architecture architecture) { return bytes / (architec
 
 bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
+// One instruction of RDNA can name two operations.
+int fmasOfLane(std::string_view text) {
+  constexpr std::string_view kAnd = " :: ";
+  const size_t second = text.find(kAnd);
+  if (second != std::string_view::npos)
+    return fmasOfLane(text.substr(0, second)) + fmasOfLane(text.substr(second + kAnd.size()));
+  return has(text, "_pk_fma_f32") ? 2 : has(text, "_fma_f32") || has(text, "_fmac_f32");
+}
+
 void timeMatrix(const Syntax& syntax, Operation& operation) {
   const std::string_view name = syntax.mnemonic;
   if (isRdna(syntax.architecture)) {
@@ -74,6 +83,7 @@ Operation Operation::of(std::string_view text, Architecture architecture) {
     case Unit::vector:
       operation.port = Port::vector;
       operation.isPacked = name.starts_with("v_pk_") && name.ends_with("_f32");
+      operation.fmas = lanesOf(architecture) * fmasOfLane(text);
       break;
     case Unit::scalar:
       if (name.starts_with("s_load")) operation.queue = Queue::scalar;

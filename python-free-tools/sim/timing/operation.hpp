@@ -17,6 +17,7 @@ struct Operation {
   int holdCycles = 0;  // Until its wave can issue again.
   int cycles = 0;      // Of the matrix pipe, of LDS, or of the cache that accepts loads.
   int bytes = 0;       // Of all lanes.
+  int fmas = 0;        // Of f32, by all lanes, outside the matrix pipe.
 
   // From the start of a matrix instruction, until vector registers and then the vector unit are free.
   int operandCycles = 0;

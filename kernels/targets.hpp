@@ -30,6 +30,7 @@ struct Architecture {
   bool xf32 = false;
   bool mx = false;
   bool splitsF32 = false;          // Three bf16 products are faster than one of f32.
+  bool emulatesF32 = false;        // So are six.
   bool transposingReads = false;   // An LDS read can transpose 16-bit elements.
   bool flushesSubnormals = false;  // Its matrix instructions do so for 16-bit inputs.
   bool repeatsLanes = false;       // Both halves of a wave give its matrix instructions the same inputs.
@@ -50,13 +51,13 @@ inline constexpr Architecture kCdna3{
 inline constexpr Architecture kCdna4{
     .name = "CDNA4", .vendor = Vendor::amd, .waveSize = 64, .simds = 4, .sharedBytes = 160 << 10, .ldsBanks = 64,
     .fp8 = Encoding::narrowFloat, .matrixDepth = {128, 64, 32, 4}, .directToLdsBytes = 16, .f64Matrix = true,
-    .mx = true, .splitsF32 = true, .transposingReads = true, .packedFmaFault = true};
+    .mx = true, .splitsF32 = true, .emulatesF32 = true, .transposingReads = true, .packedFmaFault = true};
 inline constexpr Architecture kRdna3{
     .name = "RDNA3", .vendor = Vendor::amd, .waveSize = 32, .simds = 2, .sharedBytes = 64 << 10,
     .unitsPerMultiprocessor = 2, .matrixDepth = {0, 16, 16, 1}, .repeatsLanes = true};
 inline constexpr Architecture kRdna4{
     .name = "RDNA4", .vendor = Vendor::amd, .waveSize = 32, .simds = 2, .sharedBytes = 64 << 10,
-    .unitsPerMultiprocessor = 2, .fp8 = Encoding::narrowFloat, .matrixDepth = {16, 16, 16, 1}};
+    .unitsPerMultiprocessor = 2, .fp8 = Encoding::narrowFloat, .matrixDepth = {16, 16, 16, 1}, .emulatesF32 = true};
 inline constexpr Architecture kHopper{
     .name = "HOPPER", .vendor = Vendor::nvidia, .waveSize = 32, .simds = 4, .sharedBytes = 228 << 10,
     .fp8 = Encoding::narrowFloat, .f64Matrix = true, .wgmma = true, .capability = 90};

@@ -7,8 +7,8 @@ hardware:
   clock_ghz: 2.4
   memory_gbps: 8000
   l2_mib: 4  # Unconfirmed.
-  # SSX is three bf16 products.
-  flops_per_cycle: {H*: 4096, B*: 4096, S: 256, SSX: 1365, D: 128, I8*: 8192, F8*: 8192, B8*: 8192,
+  # SSX is three bf16 products, and SSE six.
+  flops_per_cycle: {H*: 4096, B*: 4096, S: 256, SSX: 1365, SSE: 683, D: 128, I8*: 8192, F8*: 8192, B8*: 8192,
                     F8B8*: 8192, B8F8*: 8192, HF8*: 4096, F8H*: 4096,
                     F8F6*: 8192, F8B6*: 8192, F8F4*: 8192, B8F6*: 8192, B8B6*: 8192, B8F4*: 8192,
                     F6F8*: 8192, B6F8*: 8192, F4F8*: 8192, F6B8*: 8192, B6B8*: 8192, F4B8*: 8192,
@@ -58,6 +58,14 @@ kernels:
     tiles:
       - {tile: 256x128x32, waves: [4, 2], stages: 2, busy: 49}
       - {tile: 64x64x32, waves: [2, 2], stages: 2, busy: 38}
+  - family: tuned
+    types: [SSE]
+    layouts: [NN, NT, TN, TT]
+    stream_k: true
+    tiles:
+      - {tile: 256x128x32, waves: [4, 2], stages: 2, busy: {NN: 73, NT: 71, TN: 74, TT: 72}}
+      - {tile: 128x128x32, waves: [2, 4], stages: 2, busy: {NN: 58, NT: 55, TN: 61, TT: 56}}
+      - {tile: 64x64x32, waves: [2, 2], stages: 2, busy: {NN: 46, NT: 43, TN: 48, TT: 45}}
   - family: tuned
     types: [D]
     layouts: [NN, NT, TN, TT]

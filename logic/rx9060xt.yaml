@@ -9,7 +9,7 @@ hardware:
   l2_mib: 4  # Unconfirmed.
   # The f32 and f64 rates are those of single-issue FMAs, and unconfirmed. Only the 3D transform has f64.
   flops_per_cycle: {H*: 1024, B*: 1024, S: 128, SSX: 128, I8*: 2048, F8*: 2048, B8*: 2048, F8B8*: 2048,
-                    B8F8*: 2048, HF8*: 1024, F8H*: 1024, D: 4}
+                    B8F8*: 2048, HF8*: 1024, F8H*: 1024, SSE: 171, D: 4}
 model:
   source: derived from data sheets
   matrix_efficiency: 0.67  # the RX 9070 XT's

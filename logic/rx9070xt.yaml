@@ -9,7 +9,7 @@ hardware:
   l2_mib: 8  # Unconfirmed.
   # The f32 and f64 rates are those of single-issue FMAs, and unconfirmed. Only the 3D transform has f64.
   flops_per_cycle: {H*: 1024, B*: 1024, S: 128, SSX: 128, I8*: 2048, F8*: 2048, B8*: 2048, F8B8*: 2048,
-                    B8F8*: 2048, HF8*: 1024, F8H*: 1024, D: 4}
+                    B8F8*: 2048, HF8*: 1024, F8H*: 1024, SSE: 171, D: 4}
 model:
   source: derived from data sheets
   matrix_efficiency: 0.67  # 130 of 195 TFLOP/s reported for PyTorch
@@ -33,6 +33,8 @@ kernels:
       - {tile: 128x128x64, waves: [2, 4], stages: 2, types: [I8*]}
       - {tile: 64x16x128, waves: [4, 1], stages: 2, types: [I8*], layouts: [TN]}
       - {tile: 128x96x16, waves: [8, 1], stages: 2, types: [S, SSX]}
+      - {tile: 128x128x16, waves: [2, 4], stages: 2, types: [SSE], busy: 77}
+      - {tile: 64x64x16, waves: [2, 2], stages: 2, types: [SSE], busy: 66}
       # An f16 kernel, behind a widened copy of the FP8 operand.
       - {tile: 128x128x32, waves: [2, 2], stages: 2, types: [HF8*, F8H*]}
   - family: tuned

@@ -44,7 +44,11 @@ Device withOwnRates(Device device) {
 
 Roofline Roofline::of(const Selector& selector, const Request& request) {
   const Device device = withOwnRates(selector.device());
-  const auto rate = device.logic.flopsPerCycle.find(nameOf(request.matmul.problem.types));
+  TypeSet types = request.matmul.problem.types;
+  // A device with no rate for emulated f32 runs plain f32.
+  if (types.math == Math::emulated && !device.logic.flopsPerCycle.contains(nameOf(types)))
+    types.math = Math::f32;
+  const auto rate = device.logic.flopsPerCycle.find(nameOf(types));
   if (findTarget(selector.catalog().target)->architecture.vendor == Vendor::host ||
       rate == device.logic.flopsPerCycle.end()) {
     return {};

@@ -51,7 +51,7 @@ void explainOne(const Planner& planner, const Request& request) {
   for (const Solution& solution : selector.catalog().solutions) {
     const auto reason = selector.whyNotRanked(problem, solution, request.workspaceLimit);
     if (!reason) continue;
-    if (solution.types != problem.types || otherKind(problem, solution)) {
+    if (otherKind(problem, solution)) {
       ++otherKinds;
     } else {
       byReason[*reason].push_back(solution.name);

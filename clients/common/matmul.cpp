@@ -34,12 +34,14 @@ void setGroups(gemmltGroupedDesc_t groups, int attribute, T value) {
 
 }  // namespace
 
-constexpr LtNumbers LtNumbers::kHipblaslt{.fastAccumulate = kAbsent, .uniformity = kAbsent};
+constexpr LtNumbers LtNumbers::kHipblaslt{
+    .computeEmulated = GEMMLT_COMPUTE_32F, .fastAccumulate = kAbsent, .uniformity = kAbsent};
 constexpr LtNumbers LtNumbers::kCublaslt{.opN = 0,
                                          .opT = 1,
                                          .computeF32 = 68,
                                          .computeF16Inputs = 74,
                                          .computeTf32 = 77,
+                                         .computeEmulated = 68,
                                          .computeF64 = 70,
                                          .computeI32 = 72,
                                          .batchCount = 5,
@@ -75,7 +77,7 @@ int epilogueOf(const Problem& running) {
 gemmltComputeType_t computeTypeOf(const TypeSet& types, const LtNumbers& numbers) {
   const bool mixed = bytesOf(types.a) != bytesOf(types.b) && !isWeightOnly(types);
   const std::array byMath{mixed ? numbers.computeF16Inputs : numbers.computeF32, numbers.computeTf32,
-                          numbers.computeF64, numbers.computeI32};
+                          numbers.computeF64, numbers.computeI32, numbers.computeEmulated};
   return static_cast<gemmltComputeType_t>(byMath.at(static_cast<size_t>(types.math)));
 }
 

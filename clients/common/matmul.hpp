@@ -31,6 +31,7 @@ struct LtNumbers {
   int computeF32 = GEMMLT_COMPUTE_32F;
   int computeF16Inputs = GEMMLT_COMPUTE_32F_FAST_16F;
   int computeTf32 = GEMMLT_COMPUTE_32F_FAST_TF32;
+  int computeEmulated = GEMMLT_COMPUTE_32F_EMULATED_16BFX9;  // A peer's is its plain f32.
   int computeF64 = GEMMLT_COMPUTE_64F;
   int computeI32 = GEMMLT_COMPUTE_32I;
   int batchCount = GEMMLT_MATRIX_LAYOUT_BATCH_COUNT;

@@ -205,6 +205,9 @@ Trial trialFor(const Solution& solution, int64_t m, int64_t n, int64_t k, int64_
   const KernelLimits& limits = catalog().kernelOf(solution).limits;
   m = std::min(m, limits.maxSize);
   n = std::min(n, limits.maxSize);
+  // Whole steps leave the tail of K as it was asked for.
+  const int64_t step = catalog().kernelOf(solution).tile.k;
+  if (limits.minK > greater(k, step)) k += roundUp(limits.minK - k, step);
   k = roundUp(std::clamp(k, limits.minK, limits.maxSize), limits.depthMultiple);
   if (alignment != Alignment::element) roundStoredRows(solution.layout, m, n, k, limits.rowMultiple);
   if (order == WeightOrder::either && !limits.readsShuffled) order = WeightOrder::plain;

@@ -15,7 +15,8 @@ void inspect(const Trial& trial, Part part, const Check& check) {
   Lane lane;
   TrialMemory memory(trial, lane);
   const clients::Descriptors descriptors(trial, memory.addresses(), trial.workspaceLimit);
-  const auto offer = descriptors.forced(handle(), static_cast<int32_t>(trial.solution->index));
+  const auto [grid, splitK] = trial.partition;
+  const auto offer = descriptors.forced(handle(), static_cast<int32_t>(trial.solution->index), grid, splitK);
   clients::check(
       descriptors.matmul(handle(), memory.prepare(offer.workspaceSize), &offer.algo, lane.queue.stream()));
   const clients::Storage storage = trial.matmuls().front().storage(part);

@@ -261,7 +261,9 @@ TEST_P(WindowKernels, ReadTheFewestAndTheMostLinesFarApart) {
     };
     const int64_t side = ofA ? limits.window.m : limits.window.n;
     if (ofA ? solution.layout.a == Transpose::no : solution.layout.b == Transpose::yes) {
-      add(side, kernel.tile.k + 8, limits.maxWindowBytes / limits.window.k);
+      // A kernel's least K must fit in memory.
+      const int64_t farthest = (int64_t{8} << 30) / std::max<int64_t>(limits.minK, 1);
+      add(side, kernel.tile.k + 8, std::min(limits.maxWindowBytes / limits.window.k, farthest));
       continue;
     }
     const int64_t k = 6 * kernel.tile.k;

@@ -83,6 +83,7 @@ std::string labelOf(const Problem& problem) {
   const Problem p = callersProblem(problem);
   const auto word = [](DataType type) { return benchName(type).substr(0, benchName(type).rfind("_r")); };
   std::string label(p.types.math == Math::tf32 ? "tf32" : word(p.types.a));
+  if (p.types.math == Math::emulated) label += " emulated";
   if (p.types.b != p.types.a) label += fmt::format("*{}", word(p.types.b));
   if (p.types.output != p.types.a) label += fmt::format(">{}", word(p.types.output));
   label += fmt::format(" {} {}x{}x{}", nameOf(p.layout), p.m, p.n, p.k);

@@ -17,6 +17,7 @@ constexpr int64_t kDefaultSize = 128;
 const Vocabulary<Math> kMaths{{kMathNames.begin(), kMathNames.end()},
                               {{"s,c_f32_r,f16_r,c_f16_r,f32_f16_r,c_f32_fast_f16_r", Math::f32},
                                {"x,c_xf32_r,f32_bf16_r,c_f32_fast_bf16_r", Math::tf32},
+                               {"c_f32_emulated_r", Math::emulated},
                                {"d,c_f64_r", Math::f64},
                                {"i,c_i32_r", Math::i32}}};
 const Vocabulary<Transpose> kTransposes{{kTransposeNames.begin(), kTransposeNames.end()},

@@ -48,7 +48,7 @@ const Option kOptions[] = {
     {"--b_type", kValue, "Type of B [precision]"},
     {"--c_type", kValue, "Type of C [precision; i32_r for i8_r, bf16_r for MX, that of B for weights]"},
     {"--d_type", kValue, "Type of D [that of C]"},
-    {"--compute_type", kValue, "f32_r, xf32_r, f64_r or i32_r [what the inputs need]"},
+    {"--compute_type", kValue, "f32_r, f32_emulated_r, xf32_r, f64_r or i32_r [what the inputs need]"},
     {"--scale_type", kValue, "Type of alpha and beta [the compute type]"},
     {"--bias_vector", kToggle, "Add a bias to each row, or with --gradient write its gradient"},
     {"--bias_type", kValue, "Type of the bias [the API's default]"},

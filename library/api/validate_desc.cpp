@@ -26,6 +26,7 @@ std::optional<Math> mathOf(gemmltComputeType_t compute, DataType input, DataType
   switch (compute) {
     case GEMMLT_COMPUTE_32F_FAST_16BF:
     case GEMMLT_COMPUTE_32F_FAST_TF32: return input == DataType::f32 ? Math::tf32 : Math::f32;
+    case GEMMLT_COMPUTE_32F_EMULATED_16BFX9: return Math::emulated;
     case GEMMLT_COMPUTE_64F:
     case GEMMLT_COMPUTE_64F_PEDANTIC: return Math::f64;
     case GEMMLT_COMPUTE_32I:
@@ -236,7 +237,7 @@ TypeSet typesOf(gemmltComputeType_t compute, gemmltDataType_t a, gemmltDataType_
   const TypeSet types{typeOf(a), typeOf(b), typeOf(d), math.value_or(Math::f32)};
   if (!math || nameOf(types).empty()) {
     constexpr std::array kComputeTypes{GEMMLT_COMPUTE_32F, GEMMLT_COMPUTE_32F_FAST_TF32, GEMMLT_COMPUTE_64F,
-                                       GEMMLT_COMPUTE_32I};
+                                       GEMMLT_COMPUTE_32I, GEMMLT_COMPUTE_32F_EMULATED_16BFX9};
     const TypeSet near = nearestTo(types);
     fail(kUnsupported,
          "A of {}, B of {} and D of {} with {} is not a supported combination of types; the nearest is {}, "

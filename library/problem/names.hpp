@@ -31,8 +31,11 @@ inline constexpr auto kDataTypeNames = [] {
   }
   return names;
 }();
-inline constexpr auto kMathNames = std::to_array<Named<Math>>(
-    {{"f32_r", Math::f32}, {"xf32_r", Math::tf32}, {"f64_r", Math::f64}, {"i32_r", Math::i32}});
+inline constexpr auto kMathNames = std::to_array<Named<Math>>({{"f32_r", Math::f32},
+                                                               {"xf32_r", Math::tf32},
+                                                               {"f64_r", Math::f64},
+                                                               {"i32_r", Math::i32},
+                                                               {"f32_emulated_r", Math::emulated}});
 
 constexpr auto scalesNamedBy(const char* ScaleFormat::* name) {
   std::array<Named<Scale>, std::size(kScaleFormats)> names{};

@@ -33,6 +33,8 @@ class TypeSetList {
     sets.push_back({"I8BS", "W8A8", {i8, i8, bf16, Math::f32}});
     sets.push_back({"I8HS", "W8A8", {i8, i8, f16, Math::f32}});
     sets.push_back({"I8SS", "W8A8", {i8, i8, f32, Math::f32}});
+    // Likewise, S* in a stored logic file does not mean this one.
+    sets.push_back({"SSE", "SSE", {f32, f32, f32, Math::emulated}});
   }
 
   std::vector<NamedTypeSet> sets;

@@ -8,8 +8,15 @@
 
 namespace gemmlt {
 
-// How products are formed and summed. tf32 permits shortened f32 inputs; it does not demand them.
-enum class Math : uint32_t { f32, tf32, f64, i32 };
+// How products are formed and summed. tf32 permits shortened f32 inputs, and emulated permits f32 inputs to
+// be split into narrow parts that keep f32's accuracy. Neither demands it.
+enum class Math : uint32_t { f32, tf32, f64, i32, emulated };
+
+// Whether products of the first kind are as exact as the second asks. Only plain f32 is plain f32.
+constexpr bool satisfies(Math offered, Math wanted) {
+  if (offered == Math::f32 && wanted == Math::emulated) return true;
+  return offered == wanted || (wanted == Math::tf32 && (offered == Math::f32 || offered == Math::emulated));
+}
 
 // The type of the accumulators, and of alpha and beta.
 constexpr DataType accumulatorOf(Math math) {

@@ -12,9 +12,8 @@ namespace {
 // The first part in which two kinds differ.
 enum class Difference : uint8_t { operation, types, scaling, layout, none };
 
-// Full f32 is always good enough for a caller who permits tf32.
 bool serves(const TypeSet& offered, TypeSet wanted) {
-  if (wanted.math == Math::tf32 && offered.math == Math::f32) wanted.math = Math::f32;
+  if (satisfies(offered.math, wanted.math)) wanted.math = offered.math;
   return offered == wanted;
 }
 

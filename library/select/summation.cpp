@@ -41,6 +41,9 @@ Breach checkWalk(const Kernel& kernel) {
 
 Breach checkOrder(const Problem& problem, const Solution& solution, const Kernel& kernel,
                   const SummationOrder& order) {
+  // Such kernels leave a short K to others, so their order could not hold for every k.
+  if (solution.types.math == Math::emulated)
+    return {"it emulates f32, which no uniform summation order does"};
   if (const Breach breach = checkWalk(kernel)) return breach;
   if (kernel.instruction.k != order.instructionDepth)
     return {"the uniform summation order takes instructions that are {} deep", order.instructionDepth};

@@ -52,7 +52,8 @@ Problem UniformOrders::layerOf(const Problem& problem) {
   layer.c.ld = layer.d.ld = layer.m;
   layer.layout = kAlongK;
   layer.types = problem.types;
-  if (problem.gated()) layer.activation = Activation::swiglu;  // Fewer kernels take one.
+  if (layer.types.math == Math::emulated) layer.types.math = Math::f32;  // It gets the bits of plain f32.
+  if (problem.gated()) layer.activation = Activation::swiglu;            // Fewer kernels take one.
   layer.outScale = problem.outScale;
   if (problem.scaling() != Scaling::none) {
     layer.scaleA = problem.scaleA;
@@ -70,6 +71,7 @@ std::vector<SummationOrder> UniformOrders::ordersOf(const Problem& layer) {
   std::vector<SummationOrder> orders;
   for (const Twins& twins : solutionsFor(layer)) {
     if (twins.kernel->limits.maxSize < kTokenCounts.back()) continue;  // Its order could not serve every n.
+    if (twins.any().types.math == Math::emulated) continue;
     const int32_t parts = twins.any().cluster.k;
     const auto order = SummationOrder::of(layer, *twins.kernel, parts);
     if (order && (splits || parts == 1) && std::ranges::count(orders, *order) == 0) orders.push_back(*order);

@@ -214,8 +214,10 @@ Probe plainProbe(std::string_view name, std::string_view kernelName, std::string
                  const std::vector<DataType>& types, bool repeatsLanes = false) {
   const auto supports = [=](const Solution& solution, const Kernel& kernel) {
     const TypeSet& set = solution.types;
-    // A narrow input beside a 16-bit one is widened, and TF32 at this depth is three bf16 products.
-    const DataType input = set.math == Math::tf32 ? bf16 : bitsOf(set.b) == 16 ? set.b : set.a;
+    // A narrow input beside a 16-bit one is widened, and f32 at this depth is split into bf16.
+    const DataType input = set.math == Math::tf32 || set.math == Math::emulated ? bf16
+                           : bitsOf(set.b) == 16                                ? set.b
+                                                                                : set.a;
     return std::ranges::count(types, input) > 0 && kernel.instruction.k == depth && !isMx(solution, kernel);
   };
   const auto trials = [=] {

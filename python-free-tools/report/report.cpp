@@ -43,8 +43,8 @@ Command operator+(Command command, const Command& more) {
 
 // Weighted by how much each is used. MX is missing, since sampled problems have no scales.
 std::string typesToSample(const Catalog& catalog) {
-  std::vector<std::string_view> shares{"BBS:8",  "HHS:2", "F8BS:3", "F8NBS:3",
-                                       "I8II:1", "SSX:1", "S:1",    "D:1"};
+  std::vector<std::string_view> shares{"BBS:8", "HHS:2", "F8BS:3", "F8NBS:3", "I8II:1",
+                                       "SSX:1", "SSE:1", "S:1",    "D:1"};
   std::erase_if(shares, [&](std::string_view share) {
     return std::ranges::none_of(catalog.solutions, [&](const Solution& solution) {
       return nameOf(solution.types) == share.substr(0, share.find(':'));

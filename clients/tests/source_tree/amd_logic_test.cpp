@@ -54,7 +54,10 @@ TEST(AmdLogic, HasAGeneralAndATunedKernelForEveryKindOfProblem) {
         const Offer offer = offers[{operation, scaling, named.name, layout}];
         SCOPED_TRACE(fmt::format("{} {} {}, operation {}, scaling {}", target, named.name, layout,
                                  static_cast<int>(operation), static_cast<int>(scaling)));
-        EXPECT_EQ(offer.general, wanted);
+        // Plain f32 takes what the emulating kernels cannot.
+        const bool emulated = named.types.math == Math::emulated;
+        if (emulated) wanted = wanted && (target == "gfx950" || target.starts_with("gfx12"));
+        EXPECT_EQ(offer.general, wanted && !emulated);
         EXPECT_EQ(offer.tuned, wanted);
         EXPECT_EQ(offer.streamK, wanted && streams);
       };
@@ -143,6 +146,13 @@ TEST(AmdLogic, RefusesWhatCannotBeBuiltWithThePlaceAndTheCause) {
   EXPECT_TRUE(refusesKeys("gfx942", "types: F8N*, block_scales: true", "whose K is 128"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, block_scales: true", "needs FP8"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: SSX, split: true", "needs CDNA 4"));
+  EXPECT_TRUE(refusesKeys("gfx942", "types: SSE", "needs CDNA 4 or RDNA 4"));
+  EXPECT_TRUE(refusesKeys("gfx950", "types: SSE", "a K of 32"));
+  EXPECT_TRUE(
+      refuses("gfx950", "types: SSE, tile: 64x96x32, waves: [2, 2], stages: 2", "multiple of 32 columns"));
+  EXPECT_TRUE(refuses("gfx950", "types: SSE, tile: 96x64x32, waves: [2, 2], stages: 2", "64 rows at once"));
+  EXPECT_TRUE(
+      refuses("gfx950", "types: SSE, tile: 256x256x32, waves: [2, 4], stages: 2", "196608 bytes of LDS"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, convolution: true, layouts: [NN]", "layout TN"));
   EXPECT_TRUE(refusesKeys("gfx942", "types: BBS, convolution: true, grouped: true", "does not go with"));
   EXPECT_TRUE(refusesKeys("gfx1201", "types: BBS, direct_to_lds: true", "needs CDNA"));

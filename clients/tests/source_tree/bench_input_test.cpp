@@ -38,6 +38,9 @@ TEST(BenchInput, KeepsOurOwnSolutionGridAndSplit) {
 
 TEST(BenchInput, TakesFastComputeTypesAsTheLibraryDoes) {
   EXPECT_EQ(requestOf("-r f32_r --compute_type f32_bf16_r").matmul.problem.types.math, Math::tf32);
+  for (const char* flags :
+       {"-r f32_r --compute_type f32_emulated_r", "-r f32_r --compute_type c_f32_emulated_r"})
+    EXPECT_EQ(requestOf(flags).matmul.problem.types.math, Math::emulated);
   for (const char* flags : {"-r f32_r --compute_type c_f32_fast_f16_r", "-r bf16_r --compute_type xf32_r"}) {
     EXPECT_EQ(requestOf(flags).unsupported, "");
     EXPECT_EQ(requestOf(flags).matmul.problem.types.math, Math::f32);

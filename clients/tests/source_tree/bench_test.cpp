@@ -13,6 +13,7 @@ TEST_F(Bench, VerifiesEveryKindOfProblem) {
   for (const char* flags :
        {"-r bf16_r -m 300 -n 200 -k 500", "-r f64_r --transA t --transB T --alpha -2 --beta 0.5 --c_equal_d",
         "-r i8_r --beta 3 --batch_count 3 --initialization norm_dist --rotating 1 --use_gpu_timer",
+        "-r s --compute_type f32_emulated_r -k 200",
         "-r s --compute_type xf32_r --bias_vector --activation_type gelu --initialization trig_float",
         "-m 7 --lda 9 --ldc 0 --beta 1 --batch 2 --stride_b 0 --any_stride --initialization rand_int",
         "-r f6_r --transA T --scaleA 3 --scaleB 3 -k 0", "-m 1500 -n 40 -k 1500 -i 1 -j 0", "-k 0 --beta 2",

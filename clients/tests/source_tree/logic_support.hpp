@@ -19,7 +19,7 @@ inline std::vector<catalog::Recipe> recipesOfEntry(std::string_view target, std:
 name: card
 target: {}
 hardware: {{compute_units: 8, chiplets: 1, clock_ghz: 1, memory_gbps: 1, l2_mib: 1,
-  flops_per_cycle: {{HHS: 1, BBS: 1, BSS: 1, S: 1, SSX: 1, D: 1, I8II: 1,
+  flops_per_cycle: {{HHS: 1, BBS: 1, BSS: 1, S: 1, SSX: 1, SSE: 1, D: 1, I8II: 1,
                     F8*: 1, F8F4*: 1, F8N*: 1, B8NF8N*: 1}}}}
 model: {{source: a test}}
 kernels:

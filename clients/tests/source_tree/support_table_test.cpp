@@ -267,8 +267,8 @@ class SupportTable : public testing::Test {
 };
 
 TEST_F(SupportTable, EachEntryHasASolutionAndEveryOtherCombinationAReason) {
-  for (const auto compute :
-       {GEMMLT_COMPUTE_32F, GEMMLT_COMPUTE_32F_FAST_TF32, GEMMLT_COMPUTE_64F, GEMMLT_COMPUTE_32I}) {
+  for (const auto compute : {GEMMLT_COMPUTE_32F, GEMMLT_COMPUTE_32F_FAST_TF32,
+                             GEMMLT_COMPUTE_32F_EMULATED_16BFX9, GEMMLT_COMPUTE_64F, GEMMLT_COMPUTE_32I}) {
     for (const auto& a : kDataTypeNames) {
       for (const auto& b : kDataTypeNames) {
         for (const auto& d : kDataTypeNames) {

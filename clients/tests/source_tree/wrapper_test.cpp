@@ -60,6 +60,14 @@ TEST_F(Wrapper, ErrorsCarryTheStatusAndTheSentence) {
   EXPECT_EQ(d, Four{});
 }
 
+TEST_F(Wrapper, AsksForEmulatedF32) {
+  EXPECT_EQ(multiply({.emulatedF32 = true}), (Four{7, -3, 16, -9}));
+  // A refusal names the compute type.
+  const Matrix<void> narrow{{d.data(), GEMMLT_R_16F}, rowMajor(2, 2)};
+  EXPECT_REFUSED(matmul(handle, {a, rowMajor(2, 3)}, {b, rowMajor(3, 2)}, narrow, {.emulatedF32 = true}),
+                 "with COMPUTE_32F_EMULATED_16BFX9 is not");
+}
+
 TEST_F(Wrapper, ObjectsMoveAndAreFreed) {
   static_assert(!std::is_copy_constructible_v<Handle> && std::is_nothrow_move_constructible_v<MatmulDesc>);
   Handle first(GEMMLT_BACKEND_HOST);

@@ -20,7 +20,8 @@ enum class Products {
   split,    // Of f32 inputs, by three bf16 products.
   widened,  // Of f16 inputs, either of which may be stored as FP8.
   scaled,   // Of FP8 inputs, with block scales.
-  boosted   // Of 16-bit inputs times a power of two, as gfx90a flushes subnormals; see FullRangeBlock.
+  boosted,  // Of 16-bit inputs times a power of two, as gfx90a flushes subnormals; see FullRangeBlock.
+  emulated  // Of f32 inputs, by six bf16 products, which keep f32's accuracy.
 };
 
 // What the fast writer has, at any alignment. Narrow inputs come with vectors of scales as a rule.

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels/amd/arch/wave.hpp"
+#include "kernels/common/f32_split.hpp"
 
 namespace gemmlt::amd {
 
@@ -236,6 +237,18 @@ struct Instruction<DataType::i8> : Lanes<int8_t, int32_t, 4> {
 
 #endif
 
+#endif
+
+#if defined(GEMMLT_CDNA4) || defined(GEMMLT_RDNA4)
+// A lane's three chunks are the three parts of eight values; see Panel.
+template <>
+struct Instruction<DataType::f32, Products::emulated>
+    : Lanes<float, float, f32_split::kProducts, f32_split::kParts> {
+  GEMMLT_MULTIPLY {
+    const auto [partOfA, partOfB] = f32_split::factorsOf(part);
+    return Instruction<DataType::bf16>::multiply(a + partOfA, b + partOfB, 0, acc);
+  }
+};
 #endif
 
 #ifdef GEMMLT_FP8

@@ -6,13 +6,14 @@
 #include "kernels/amd/arch/wave.hpp"
 #include "kernels/amd/gemm/shape.hpp"
 #include "kernels/common/arguments.hpp"
+#include "kernels/common/f32_split.hpp"
 
 namespace gemmlt::amd {
 
 // Each makes the least input a normal f16 or bf16, or with the split a whole bf16. The square of 2^16 also
 // keeps every accumulator that an f32 can hold from being subnormal.
 template <class Element>
-inline constexpr float kBoost = std::is_same_v<Element, Half> ? 0x1p10F : 0x1p16F;
+inline constexpr float kBoost = std::is_same_v<Element, Half> ? 0x1p10F : f32_split::kBoost;
 
 // Weights of 8 bits and of NVFP4 are normal in f16, and a checkpoint has some in every tile that a boost
 // would make infinite.

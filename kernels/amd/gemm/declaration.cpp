@@ -7,6 +7,7 @@
 
 #include "kernels/amd/common/declaration.hpp"
 #include "kernels/amd/gemm/shape.hpp"
+#include "kernels/common/f32_split.hpp"
 #include "library/problem/names.hpp"
 
 namespace gemmlt::catalog {
@@ -63,6 +64,12 @@ Products productsOf(const LogicValue& line, const Target& target, const TypeSet&
       line.refuse("split needs CDNA 4, the tuned family and the type SSX");
     return Products::split;
   }
+  if (types.math == Math::emulated) {
+    if (!target.architecture.emulatesF32 || kind.general)
+      line.refuse(
+          "the type SSE needs CDNA 4 or RDNA 4, and the tuned family; the type S serves its problems too");
+    return Products::emulated;
+  }
   if (target.architecture.flushesSubnormals && bytesOf(inputOf(types)) == 2) return Products::boosted;
   if (kind.general && !kind.weights && isMixed(types)) return Products::widened;
   return types.math == Math::tf32 && target.architecture.xf32 ? Products::xf32 : Products::plain;
@@ -71,7 +78,7 @@ Products productsOf(const LogicValue& line, const Target& target, const TypeSet&
 // The depth of the instruction that kernels/amd/arch/instruction.hpp uses; 1 for plain FMAs.
 int instructionK(const Shape& shape, const Target& target) {
   const auto [fp8, i8, half, f32] = target.architecture.matrixDepth;
-  if (shape.products == Products::split || bytesOf(shape.input) == 2) return half;
+  if (shape.products == Products::split || shape.emulates() || bytesOf(shape.input) == 2) return half;
   if (bytesOf(shape.input) == 1) return isNarrowFloat(shape.input) ? fp8 : i8;
   return shape.products == Products::xf32 ? 2 * f32 : f32;
 }
@@ -124,6 +131,17 @@ void checkWeights(const LogicValue& line, const Shape& shape) {
   }
 }
 
+void checkEmulation(const LogicValue& line, const Shape& shape, int depth) {
+  if (shape.stages != 2 || shape.tileK != depth)
+    line.refuse("the type SSE needs 2 stages, and a K of {}", depth);
+  if (shape.tileM < 2 * amd::kBlock * shape.wavesM || shape.tileN % (2 * amd::kBlock * shape.wavesN) != 0)
+    line.refuse("the type SSE needs each wave to have 32 rows or more, and a multiple of 32 columns");
+  // A thread then has pairs of neighbours along K in any layout.
+  const int rows = 2 * amd::kChunkBytes / bytesOf(shape.input) * shape.threads() / depth;
+  if (shape.tileM % rows != 0 || shape.tileN % rows != 0)
+    line.refuse("the threads split {} rows at once; the type SSE needs that to divide M and N", rows);
+}
+
 void checkShape(const LogicValue& line, const Target& target, const TypeSet& types, const Shape& shape) {
   const Extent3 tile{shape.tileM, shape.tileN, shape.tileK};
   const int stepM = shape.wavesM * amd::kBlock;
@@ -134,7 +152,8 @@ void checkShape(const LogicValue& line, const Target& target, const TypeSet& typ
     line.refuse("tile is {}; M must be a multiple of {}, N of {}, and K for {} a power of two from {}",
                 nameOf(tile), stepM, stepN, nameOf(types), leastK);
   }
-  const int ldsBytes = shape.stages * (tile.m + tile.n) * tile.k * bytesOf(shape.input);
+  const int heldBytes = shape.emulates() ? f32_split::kParts * bytesOf(DataType::bf16) : bytesOf(shape.input);
+  const int ldsBytes = shape.stages * (tile.m + tile.n) * tile.k * heldBytes;
   if (const int available = target.architecture.sharedBytes; ldsBytes > available) {
     line.refuse("{} stages of {} need {} bytes of LDS for {}; {} has {}", shape.stages, nameOf(tile),
                 ldsBytes, nameOf(types), target.name, available);
@@ -150,6 +169,7 @@ void checkShape(const LogicValue& line, const Target& target, const TypeSet& typ
   if (shape.outScales && (shape.general || shape.streamK))
     line.refuse("out_scales needs the tuned family, and does not go with stream_k");
   if (shape.widensWeights()) checkWeights(line, shape);
+  if (shape.emulates()) checkEmulation(line, shape, instructionK(shape, target));
   if (shape.directToLds) checkDirectToLds(line, target, shape);
 }
 
@@ -205,6 +225,7 @@ KernelLimits limitsOf(const Shape& shape, bool repack) {
   }
   return {.alignment = amd::kWordBytes,
           .rowMultiple = ceilDiv(amd::kWordBytes, bytesOf(shape.input)),
+          .minK = shape.emulates() ? f32_split::kLeastDepth : 0,
           .maxLdBytes = amd::kOutsideBuffer / lines,
           .alongK = repack,
           .oneType = shape.input == DataType::f16,
@@ -224,7 +245,7 @@ std::string parametersOf(const Kernel& kernel, const Shape& shape) {
 }
 
 std::string_view productsNameOf(const Shape& shape) {
-  constexpr std::array<std::string_view, 6> kNames{"plain", "xf32", "split", "widened", "scaled", "boosted"};
+  constexpr std::array kNames{"plain", "xf32", "split", "widened", "scaled", "boosted", "emulated"};
   return kNames.at(static_cast<size_t>(shape.products));
 }
 
@@ -261,7 +282,7 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   Kernel& kernel = recipe.kernel =
       amdKernelOf(shape, shape.input, {amd::kBlock, amd::kBlock, instructionK(shape, target)});
   kernel.stages = (shape.pingPong() && !shape.directToLds ? 1 : shape.stages) + 1;
-  if (shape.products == Products::scaled) kernel.promotion = Promotion::always;
+  if (shape.products == Products::scaled || shape.emulates()) kernel.promotion = Promotion::always;
   kernel.walk = shape.boosts() ? Walk::byValuesInTile : Walk::lastOrEmptyStepFirst;
   kernel.limits = limitsOf(shape, line.flag("repack"));
   kernel.limits.gathersNear = !shape.general && shape.mayGather();
@@ -274,7 +295,8 @@ Recipe recipeOf(const LogicValue& line, const Target& target, const TypeSet& typ
   recipe.source = "amd/gemm/gemm.hip";
   recipe.flags = {definitionOf(shape)};
   // Packed f32 arithmetic cannot run beside a matrix instruction.
-  if ((shape.products == Products::scaled || shape.widensWeights()) && target.architecture.waveSize == 64)
+  if ((shape.products == Products::scaled || shape.emulates() || shape.widensWeights()) &&
+      target.architecture.waveSize == 64)
     recipe.flags.insert(recipe.flags.end(), {"-Xclang", "-target-feature", "-Xclang", "-packed-fp32-ops"});
 
   const std::string parameters = parametersOf(kernel, shape);

@@ -1,5 +1,5 @@
-// A block layer that multiplies f16, bf16 or f32 inputs by CDNA's f32 instruction, which loses no value. That
-// instruction is slow enough to hide a plain loop, which needs few registers and little code.
+// A block layer that multiplies f16, bf16 or f32 inputs by CDNA's f32 instruction or RDNA's FMAs, which lose
+// no value. They are slow enough to hide a plain loop, which needs few registers and little code.
 #pragma once
 
 #include "kernels/amd/arch/instruction.hpp"
@@ -35,6 +35,30 @@ class F32Block {
   }
 
  private:
+#ifdef GEMMLT_RDNA
+  // WMMA has no f32 inputs, so a lane reads the rows of A that its own accumulators need.
+  GEMMLT_DEVICE static void addStep(const std::byte* shared, typename Layout::Accumulators& acc) {
+    const uint32_t thread = threadIndex(Layout::kThreads);
+    const uint32_t rowOfA =
+        Layout::firstRowOf(thread / kWaveSize) + Layout::rowOfValue(thread % kWaveSize, 0);
+    const uint32_t rowOfB = Layout::firstColumnOf(thread / kWaveSize) + thread % kBlock;
+    GEMMLT_ROLLED
+    for (uint32_t k = 0; k < PanelA::kDepth; ++k) {
+      float b[Layout::kBlocksN];
+      each<Layout::kBlocksN>(
+          [&](int j) { b[j] = elementOf<PanelB>(shared + PanelA::kBytes, rowOfB, j * kBlock, k); });
+      each<Layout::kBlocksM * Layout::kLaneValues>([&](int row) {
+        const int i = row / Layout::kLaneValues;
+        const int value = row % Layout::kLaneValues;
+        const float a = elementOf<PanelA>(shared, rowOfA, i * kBlock + value, k);
+        each<Layout::kBlocksN>([&](int j) {
+          auto& block = acc[j * Layout::kBlocksM + i];
+          block[value] = multiplyAdd(a, b[j], block[value]);
+        });
+      });
+    }
+  }
+#else
   GEMMLT_DEVICE static void addStep(const std::byte* shared, typename Layout::Accumulators& acc) {
     const uint32_t thread = threadIndex(Layout::kThreads);
     const uint32_t rowOfA = Layout::firstRowOf(thread / kWaveSize) + thread % kBlock;
@@ -57,6 +81,7 @@ class F32Block {
       }
     }
   }
+#endif
 
   template <class Panel>
   GEMMLT_DEVICE static float elementOf(const std::byte* panel, uint32_t row, int rows, uint32_t k) {

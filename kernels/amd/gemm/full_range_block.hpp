@@ -1,6 +1,6 @@
 // A block layer that is right over the whole range of its inputs, where the fast instructions are not.
 //
-// gfx90a's 16-bit instructions flush subnormals, and the TF32 split has neither f32's subnormals nor its
+// gfx90a's 16-bit instructions flush subnormals, and a split into bf16 has neither f32's subnormals nor its
 // largest values. Boosting the inputs cures the low end. All that goes wrong at the high end leaves an
 // accumulator that is not finite, and such a tile is multiplied again by the f32 instruction.
 #pragma once
@@ -46,27 +46,36 @@ class FullRangeBlock {
     const auto inside = [](int64_t count, uint32_t first) { return opaque(static_cast<int>(count - first)); };
     const int rows = inside(part.rows, Layout::rowOfValue(lane, 0));
     const int columns = inside(part.columns, lane % kBlock);
-    float probe = 0;  // Zero times an accumulator that is not finite makes it NaN.
+    f32_split::RepairProbe probe;
     GEMMLT_UNROLL
     for (int row = 0; row < Layout::kBlocksM * Layout::kLaneValues; ++row) {
       const int i = row / Layout::kLaneValues;
       const int value = row % Layout::kLaneValues;
-      float withRow = probe;
+      f32_split::RepairProbe withRow = probe;
       GEMMLT_UNROLL
       for (int j = 0; j < Layout::kBlocksN; ++j)
-        withRow = multiplyAdd(j * kBlock < columns ? acc[j * Layout::kBlocksM + i][value] : 0, 0.0F, withRow);
-      probe = opaque(static_cast<int>(i * kBlock + Layout::rowOfValue(0, value)) < rows ? withRow : probe);
+        withRow = withRow.with(j * kBlock < columns ? acc[j * Layout::kBlocksM + i][value] : 0);
+      const bool counts = static_cast<int>(i * kBlock + Layout::rowOfValue(0, value)) < rows;
+      probe = {opaque(counts ? withRow.zeroOrNan : probe.zeroOrNan)};
     }
-    return probe == 0;
+    return !probe.needsRepair();
+  }
+
+  GEMMLT_DEVICE static bool anyInWave(bool holds) {
+#ifdef GEMMLT_RDNA
+    return __builtin_amdgcn_ballot_w32(holds) != 0;
+#else
+    return __builtin_amdgcn_ballot_w64(holds) != 0;
+#endif
   }
 
   GEMMLT_DEVICE static bool anyInWorkgroup(bool holds, std::byte* shared) {
     auto* ofWaves = reinterpret_cast<uint32_t*>(shared);
     const uint32_t thread = threadIndex(Layout::kThreads);
-    const bool inWave = __builtin_amdgcn_ballot_w64(holds) != 0;
+    const bool inWave = anyInWave(holds);
     if (thread % kWaveSize == 0) ofWaves[thread / kWaveSize] = inWave;
     barrier();
-    const bool any = __builtin_amdgcn_ballot_w64(ofWaves[thread % Layout::kWaves] != 0) != 0;
+    const bool any = anyInWave(ofWaves[thread % Layout::kWaves] != 0);
     barrier();
     return any;
   }

@@ -1,6 +1,7 @@
 // One GEMM kernel. gemmlt-catalog defines GEMMLT_KERNEL_NAME, and GEMMLT_SHAPE as the members of a Shape.
 #include "kernels/amd/gemm/block.hpp"
 #include "kernels/amd/gemm/convolution.hpp"
+#include "kernels/amd/gemm/emulating_block.hpp"
 #include "kernels/amd/gemm/full_range_block.hpp"
 #include "kernels/amd/gemm/ping_pong_block.hpp"
 
@@ -10,8 +11,10 @@ constexpr Shape kShape{GEMMLT_SHAPE};
 static_assert(kShape.waveSize == kWaveSize);
 template <Shape kOf>
 using Operands = std::conditional_t<kOf.convolution, ConvolutionOperands<kOf>, StridedOperands<kOf>>;
-using Fast = std::conditional_t<kShape.pingPong(), PingPongBlock<kShape, Operands<kShape>>,
-                                Block<kShape, Operands<kShape>>>;
+using Fast =
+    std::conditional_t<kShape.pingPong(), PingPongBlock<kShape, Operands<kShape>>,
+                       std::conditional_t<kShape.emulates(), EmulatingBlock<kShape, Operands<kShape>>,
+                                          Block<kShape, Operands<kShape>>>>;
 using Multiplying = std::conditional_t<kShape.boosts(), FullRangeBlock<kShape, Fast, Operands>, Fast>;
 
 // Two waves to a SIMD: one multiplies while the other waits, and the accumulators stay in ordinary registers.

@@ -25,13 +25,18 @@ struct PanelSize {
 // the reads as they were, because within such a read it varies only in the two lowest bits.
 //
 // With the split, 32 floats become four chunks of their nearest bf16s and four of what that leaves over. Here
-// each value is split once, and not by every wave that reads it.
+// each value is split once, and not by every wave that reads it. Emulated f32 has three such parts of a step,
+// which a Splitter writes.
 //
 // A lane that widens weights has kRunChunks neighbouring chunks to write, which then count as one.
 template <class Element, int kRows, int kDepth, bool kKContiguous, Products kProducts, int kRunChunks = 1>
 struct Panel : PanelSize<Element, kRows, kDepth, kKContiguous> {
-  static constexpr bool kSplit = kProducts == Products::split;
-  static constexpr int kPutWrites = kSplit ? 2 : 1;
+  static constexpr bool kEmulated = kProducts == Products::emulated;
+  static constexpr bool kSplit = kProducts == Products::split || kEmulated;
+  static constexpr int kPutWrites = kEmulated ? f32_split::kParts : kSplit ? 2 : 1;  // One for each part.
+  static constexpr int kPartChunks = kEmulated ? kDepth / 8 : 4;
+  static constexpr int kPartBytes = kPartChunks * kRows * kChunkBytes;
+  static constexpr int kBytes = kEmulated ? f32_split::kParts * kPartBytes : kRows * kDepth * sizeof(Element);
   // Where rows are contiguous, eight neighbouring lanes load a cache line of them, if it divides the panel.
   static constexpr bool kWholeLines = !kKContiguous && kRows % (8 * Panel::kChunkElements) == 0;
 
@@ -62,7 +67,7 @@ struct Panel : PanelSize<Element, kRows, kDepth, kKContiguous> {
       Halves high = __builtin_convertvector(values, Halves);
       if constexpr (sizeof(high) >= kWordBytes) asm("" : "+v"(high));  // Or each is converted a second time.
       *reinterpret_cast<Halves*>(to) = high;
-      *reinterpret_cast<Halves*>(to + 4 * kRows * kChunkBytes) =
+      *reinterpret_cast<Halves*>(to + kPartBytes) =
           __builtin_convertvector(values - __builtin_convertvector(high, Floats), Halves);
     } else if constexpr (kProducts == Products::boosted) {
       *reinterpret_cast<Elements*>(to) = boosted<Element>(elements, boost);
@@ -72,7 +77,7 @@ struct Panel : PanelSize<Element, kRows, kDepth, kKContiguous> {
   }
 
  private:
-  static constexpr int kExchanged = kSplit ? 4 : lesser(Panel::kChunks / kRunChunks, 8);
+  static constexpr int kExchanged = kSplit ? kPartChunks : lesser(Panel::kChunks / kRunChunks, 8);
 
   GEMMLT_DEVICE static uint32_t offsetOf(uint32_t row, uint32_t chunk) {
     // Lanes that write together hold one row's next eight chunks (or four chunks of two rows), or else one

@@ -5,6 +5,7 @@
 //   fetchLast(step, depth)    loads the first `depth` values of k in that step, and zeros for the rest
 //   fetchNext(wanted)         loads steps 0, 1, ... in turn, all whole; touches no memory unless `wanted`
 //   deposit(panel)            writes what was last loaded
+// Emulated f32 calls visitPieces(panel, visit) instead of deposit, and gets what Panel::put would.
 // With directToLds, it calls fillNext instead of fetchNext; see direct_reader.hpp.
 // Rows past the operand's edge may be given any value, since their products are not stored.
 #pragma once
@@ -103,13 +104,17 @@ class CopyingReader : public ChunkLoader<PanelType, kChunksPerThread<PanelType, 
   }
 
   GEMMLT_DEVICE void deposit(std::byte* panel) const {
+    visitPieces(panel, [](std::byte* to, Chunk piece) { Panel::put(to, piece); });
+  }
+
+  GEMMLT_DEVICE void visitPieces(std::byte* panel, const auto& visit) const {
     GEMMLT_UNROLL
     for (int i = 0; i < kLoads; ++i) {
       if ((i + 1) * kRowsAtOnce > Panel::kRows && row_ + i * kRowsAtOnce >= Panel::kRows) break;
       // The constant is added to the pointer, or the compiler works out a second address for it.
       const int odd = i * kRowsAtOnce % 8;
       std::byte* first = panel + Panel::offsetOfElement(row_, chunk_ * Panel::kChunkElements, odd);
-      Panel::put(first + (i * kRowsAtOnce - odd) * kChunkBytes, this->held_[i]);
+      visit(first + (i * kRowsAtOnce - odd) * kChunkBytes, this->held_[i]);
     }
   }
 
@@ -158,6 +163,10 @@ class TransposingReader : public ChunkLoader<PanelType, Patches<PanelType, kThre
   }
 
   GEMMLT_DEVICE void deposit(std::byte* panel) const {
+    visitPieces(panel, [](std::byte* to, Row piece) { Panel::put(to, piece); });
+  }
+
+  GEMMLT_DEVICE void visitPieces(std::byte* panel, const auto& visit) const {
     GEMMLT_UNROLL
     for (int patch = 0; patch < Patch::kPerThread; ++patch) {
       if (!has(patch)) break;
@@ -167,7 +176,7 @@ class TransposingReader : public ChunkLoader<PanelType, Patches<PanelType, kThre
       GEMMLT_UNROLL
       for (int i = 0; i < Panel::kChunkElements; ++i) {
         const uint32_t offset = i < 8 ? corner ^ (i * kChunkBytes) : Panel::offsetOfElement(row + i, k);
-        Panel::put(panel + offset, rowOf(this->held_ + patch * Patch::kDepth, i));
+        visit(panel + offset, rowOf(this->held_ + patch * Patch::kDepth, i));
       }
     }
   }

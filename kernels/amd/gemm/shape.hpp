@@ -31,7 +31,10 @@ struct Shape {
   constexpr Gating gating() const {
     return outScales ? Gating::outScales : gated ? Gating::plain : Gating::none;
   }
-  constexpr bool boosts() const { return products == Products::boosted || products == Products::split; }
+  constexpr bool emulates() const { return products == Products::emulated; }
+  constexpr bool boosts() const {
+    return products == Products::boosted || products == Products::split || emulates();
+  }
   constexpr bool widensWeights() const { return weights != input; }
   // The weights that a thread loads at once: a chunk, or fewer if that gives every thread some.
   constexpr int weightRun() const {
@@ -51,7 +54,7 @@ struct Shape {
   // Two waves to each of CDNA's SIMDs can take turns, if the registers hold a step of half their blocks.
   // Beside an f32 or f64 instruction, the other wave could not even work out an address.
   constexpr bool pingPong() const {
-    const bool wide = bytesOf(input) > 2 && products == Products::plain;
+    const bool wide = bytesOf(input) > 2 && (products == Products::plain || emulates());
     return waveSize == 64 && waves() == 8 && !general && !wide && tileK * bytesOf(input) == 128 &&
            tileM % (2 * wavesM * kBlock) == 0 && tileN % (2 * wavesN * kBlock) == 0;
   }

@@ -313,6 +313,7 @@ struct MatmulOptions {
   void* stream = nullptr;
   gemmltUniformity_t uniformity = GEMMLT_UNIFORM_OFF;  // Keeps the bits of D from depending on the batch.
   gemmltGateLayout_t gateLayout = GEMMLT_GATE_HALVES;
+  bool emulatedF32 = false;  // Lets f32 inputs be split for the matrix cores, with f32's accuracy.
 };
 
 namespace detail {
@@ -362,7 +363,9 @@ inline void matmul(gemmltHandle_t handle, const Matrix<const void>& a, const Mat
     return run(GEMMLT_COMPUTE_32I, detail::exactly<int32_t>(options.alpha, "with i8 inputs, alpha"),
                detail::exactly<int32_t>(options.beta, "with i8 inputs, beta"));
   }
-  run(options.tf32 ? GEMMLT_COMPUTE_32F_FAST_TF32 : GEMMLT_COMPUTE_32F, static_cast<float>(options.alpha),
+  const bool emulated = options.emulatedF32 && a.elements.type == GEMMLT_R_32F;
+  const gemmltComputeType_t full = emulated ? GEMMLT_COMPUTE_32F_EMULATED_16BFX9 : GEMMLT_COMPUTE_32F;
+  run(options.tf32 ? GEMMLT_COMPUTE_32F_FAST_TF32 : full, static_cast<float>(options.alpha),
       static_cast<float>(options.beta));
 }
 

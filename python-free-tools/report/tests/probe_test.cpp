@@ -113,7 +113,7 @@ TEST_F(Probes, SupportTheSolutionsThatTheySay) {
     if (has("_F4BS_")) expect("mx-fp4-lanes", true), expect("mx-mixed-lanes", false);
     if (has("_BBS_")) expect("transposing-read", has("_DTL") && !has("_TN_"));
     if (has("_BBS_")) expect("matrix-bf16", !has("_TINY")), expect("matrix-f16", false);
-    if (has("_SSX_")) expect("matrix-bf16", has("_MI16x16x32"));
+    if (has("_SSX_") || has("_SSE_")) expect("matrix-bf16", has("_MI16x16x32"));
     if (has("_I4BBS_")) expect("matrix-bf16", true);
     if (has("_F8HHS_")) expect("matrix-f16", true), expect("matrix-fp8", false);
     if (has("_GEN") || has("_TINY")) expect("buffer-range", has("_BS128"));

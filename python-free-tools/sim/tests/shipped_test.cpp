@@ -209,6 +209,21 @@ TEST_P(Shipped, SplitsTf32WithNoSwapOrDotProduct) {
   }
 }
 
+TEST_P(Shipped, EmulatesF32WithSixProductsAndReadsWithNoConflict) {
+  const auto solutions =
+      tuned([](const Solution& solution) { return solution.types.math == Math::emulated; });
+  ASSERT_EQ(solutions.empty(), !findTarget(catalog.target)->architecture.emulatesF32);
+  for (const Solution& solution : solutions) {
+    const TileRun tile(gpu, catalog, solution, 1);
+    SCOPED_TRACE(describeStatistics(tile.kernel));
+    ASSERT_EQ(tile.fault, "");
+    const Extent3 fragment = catalog.kernelOf(solution).waveTile;
+    const char* product = isRdna(gpu.architecture) ? "v_wmma_f32_16x16x16_bf16" : "v_mfma_f32_16x16x32_bf16";
+    EXPECT_EQ(std::ssize(tile.findInMainLoop(product)), 6 * fragment.m * fragment.n / 256);
+    EXPECT_EQ(countMainLoop(tile.kernel).ldsReads.conflicts, 0);
+  }
+}
+
 // Ping-pong waits once for each operand. A further wait would be the compiler's, and would stop the loads
 // from overlapping the products.
 TEST_P(Shipped, LoadsStraightToLdsAreAwaitedOnceInAStep) {

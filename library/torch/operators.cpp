@@ -15,6 +15,7 @@ namespace {
 
 using torch::stable::detail::from;
 using torch::stable::detail::StableLibrary;
+using torch::stable::detail::to;
 
 constexpr LayerOperator kLinear{.experts = false, .twin = false};
 constexpr LayerOperator kLinearTwin{.experts = false, .twin = true};
@@ -50,6 +51,17 @@ void refuseGradients(const Layer& layer) {
   }
 }
 
+// Forward mode would take the output's tangent for zero. It works under no_grad too.
+void refuseTangents(const Layer& layer) {
+  for (const auto& [name, tensor] : layer.tensors()) {
+    if (!tensor) continue;
+    std::array stack{from(*tensor), from(int64_t{0})};
+    dispatch("aten::_unpack_dual", "", stack.data());
+    to<Tensor>(stack[0]);  // Takes the primal off the stack, which frees it.
+    if (to<Tensor>(stack[1]).defined()) refuse(name, " has a tangent, but the operator has no derivative");
+  }
+}
+
 // PyTorch's default drops the gradient with a warning, which torch.compile's cache would not repeat. The
 // stable ABI cannot dispatch again below autograd, so this calls the twin.
 template <LayerOperator kOperator, LayerOperator kTwin>
@@ -58,6 +70,7 @@ void autogradKernel(StableIValue* stack, uint64_t /*arguments*/, uint64_t /*resu
     const Layer layer = kOperator.takeFrom(stack);
     for (const auto& [name, tensor] : layer.tensors()) requireStrided(name, tensor);
     if (aoti_torch_grad_mode_is_enabled()) refuseGradients(layer);
+    refuseTangents(layer);
     kTwin.putOn(stack, layer);
   });
   lastFailure = nullptr;

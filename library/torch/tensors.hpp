@@ -48,12 +48,17 @@ Tensor dense(const Tensor& tensor);
 
 inline int64_t ceilDiv(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 
-// Calls one of PyTorch's own operators. It takes every argument of the schema, and integers as int64_t.
+// Calls one of PyTorch's own operators, whose results replace its arguments on the stack.
+inline void dispatch(const char* name, const char* overload, StableIValue* stack) {
+  if (torch_call_dispatcher(name, overload, stack, TORCH_ABI_VERSION) != AOTI_TORCH_SUCCESS)
+    refuse(name, " failed inside PyTorch");
+}
+
+// The same for at most one result. It takes every argument of the schema, and integers as int64_t.
 template <class Result = Tensor, class... Args>
 Result callAten(const char* name, const char* overload, const Args&... arguments) {
   std::array stack{torch::stable::detail::from(arguments)...};
-  if (torch_call_dispatcher(name, overload, stack.data(), TORCH_ABI_VERSION) != AOTI_TORCH_SUCCESS)
-    refuse(name, " failed inside PyTorch");
+  dispatch(name, overload, stack.data());
   if constexpr (!std::is_void_v<Result>) return torch::stable::detail::to<Result>(stack[0]);
 }
 

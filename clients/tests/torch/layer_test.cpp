@@ -1,8 +1,10 @@
+#include <ATen/ops/_make_dual.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/gelu.h>
 #include <ATen/ops/tensor.h>
 #include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
+#include <torch/csrc/autograd/forward_grad.h>
 
 #include <functional>
 
@@ -426,6 +428,22 @@ TEST_F(TorchLayer, RefusesToLoseAGradient) {
       }
     }
   }
+}
+
+TEST_F(TorchLayer, RefusesToLoseATangent) {
+  using torch::autograd::ForwardADLevel;
+  const auto level = static_cast<int64_t>(ForwardADLevel::get_next_idx());
+  const c10::NoGradGuard noGradients;
+  for (const auto& [name, layer] : {std::pair{"linear", linear}, std::pair{"experts", experts}}) {
+    EXPECT_TRUE(same(call(name, layer.arguments), layer.values, kBf16));
+    for (const auto& [argument, value] : layer.arguments) {
+      const Tensor& tensor = value.toTensor();
+      if (!tensor.is_floating_point()) continue;
+      const Tensor dual = at::_make_dual(tensor, tensor.clone(), level);
+      EXPECT_TRUE(refuses(name, with(layer.arguments, {{argument, dual}}), argument + " has a tangent"));
+    }
+  }
+  ForwardADLevel::release_idx(level);
 }
 
 }  // namespace

@@ -59,6 +59,7 @@ model:
   unit_read_us: 18
   memory_line_cost: 0.02826
   narrow_read_cost: 0.02622
+  split_sweep_cost: 0.02
   shared_read_cost: 0.3372
   shallow_read_cost: 0.3682
   crowded_read_cost: 0.0122
@@ -235,6 +236,7 @@ kernels:
       - {tile: 128x224x64, narrowest: 200, stages: 4, clusters: [2x1x1, 1x2x1, 1x1x2]}
       - {tile: 128x192x64, narrowest: 168, stages: 4, clusters: [2x1x1, 1x2x1, 4x1x1, 2x2x1, 1x1x2]}
       - {tile: 128x160x64, narrowest: 152, stages: 5, clusters: [2x1x1, 1x2x1, 4x1x1, 1x4x1, 2x2x1, 1x1x2]}
+      - {tile: 128x160x64, narrowest: 152, stages: 5, clusters: [1x2x2], layouts: [NN, TN], stream_k: false}
       - {tile: 128x144x64, narrowest: 136, stages: 5, clusters: [2x1x1, 1x2x1, 1x1x2], layouts: [NN, TN]}
       - {tile: 128x128x64, narrowest: 120, stages: 6, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2], gated: true}
       - {tile: 128x112x64, narrowest: 104, stages: 6, clusters: [1x2x1, 1x1x2, 2x1x1, 1x2x2], layouts: [NN, TN]}
@@ -245,7 +247,7 @@ kernels:
       - {tile: 256x128x64, narrowest: 88, stages: 4, clusters: [1x1x1, 1x2x1, 2x1x1, 1x1x2], gated: true}
       - {tile: 128x208x64, narrowest: 200, stages: 4, ping_pong: true, clusters: [2x1x1], layouts: [NN, TN]}
       - {tile: 128x192x64, narrowest: 168, stages: 4, ping_pong: true, clusters: [2x1x1, 1x2x1], gated: true}
-      - {tile: 128x160x64, narrowest: 136, stages: 5, ping_pong: true, clusters: [2x1x1, 1x2x1], layouts: [NN, TN], stream_k: false, gated: true}
+      - {tile: 128x160x64, narrowest: 136, stages: 5, ping_pong: true, clusters: [2x1x1, 1x2x1], layouts: [NN, TN], gated: true}
       - {tile: 128x128x64, narrowest: 104, stages: 6, ping_pong: true, clusters: [1x1x1, 1x2x1, 2x1x1, 2x2x1], gated: true}
       - {tile: 192x128x64, narrowest: 104, stages: 4, ping_pong: true, clusters: [1x2x1]}
       - {tile: 192x192x64, narrowest: 168, stages: 4, consumers: 3, clusters: [2x1x1, 1x2x1]}
@@ -283,6 +285,9 @@ kernels:
       - {tile: 64x32x64, stages: 16, clusters: [1x2x1, 4x1x1], stream_k: false}
       - {tile: 64x32x64, stages: 8, clusters: [1x1x1, 1x2x1, 1x1x2, 1x1x4], layouts: [NN, TN], stream_k: false, gated: true}
       - {tile: 64x16x64, stages: 8, clusters: [1x1x1, 1x1x2, 1x1x4, 1x1x8], stream_k: false, gated: true}
+      # Weights that lie across K stream fastest where neighbouring tiles keep step.
+      - {tile: 64x16x64, stages: 8, clusters: [2x1x1, 2x1x2], layouts: [NN], stream_k: false}
+      - {tile: 128x16x64, stages: 5, clusters: [2x1x1], layouts: [NN], stream_k: false}
   - family: general
     types: [HHS, HSS, BBS, BSS]
     layouts: [NN, NT, TN, TT]

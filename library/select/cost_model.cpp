@@ -127,6 +127,7 @@ CostModel::CostModel(const Problem& problem, const ProblemCosts& problemCosts, c
   const double readersOfB = grouped() && problem.transposed ? std::max(1.0, tilesOfMatrix / columns) : rows;
   aBytes_ = read(a, readersOfA, costs_.narrowCostOfA);
   bBytes_ = read(b, readersOfB, costs_.narrowCostOfB);
+  acrossShare_ = ((a.alongK ? 0 : aBytes_) + (b.alongK ? 0 : bBytes_)) / std::max(aBytes_ + bBytes_, 1.0);
   if (kernel.loadPath == LoadPath::directToRegisters) priceDirectLoads(problem, problemCosts);
   // Larger clusters do as well scattered as placed.
   const bool placed =
@@ -268,8 +269,10 @@ Estimate CostModel::estimate(Partition partition) const {
   const bool leavesRoom = 2 * resident * clusterSize_ <= int64_t{logic_.computeUnits} * kernel_.occupancy;
   const double outOfStep = partition.splitK == 0 ? ratio(streamedTiles, tiling_.tiles) : 0;
   const double cache = cacheTime_ + (outOfStep > 0 ? unmergedTime_ : 0);
-  const double memory =
-      readFactor(resident, leavesRoom) * readTime(resident, outOfStep) + writeTime_ * (1 - lastShare);
+  const double splitShare = solution_.cluster.k > 1 ? 1 : ratio(streamedTiles, tiling_.tiles);
+  const double memory = readFactor(resident, leavesRoom) * readTime(resident, outOfStep) *
+                            (1 + model_.splitSweepCost * acrossShare_ * splitShare) +
+                        writeTime_ * (1 - lastShare);
 
   // Whole tiles run as full rounds and then a partial one; streaming evens that out.
   Demand full{};

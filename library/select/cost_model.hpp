@@ -74,6 +74,7 @@ class CostModel {
   // Of the whole problem.
   double aBytes_;  // Of one matrix, as memory feels it.
   double bBytes_;
+  double acrossShare_;  // Of both, that lies across K.
   double byteReadTime_;
   double cacheTime_ = 0;
   double unmergedTime_ = 0;   // Added where workers are out of step.

@@ -37,6 +37,7 @@ struct Arguments {
   bool roundSizes = false;
   bool layers = false;
   bool decode = false;
+  bool acrossK = false;
   Form form;
   bool verify = false;
   std::string fit;
@@ -107,6 +108,8 @@ void declare(CLI::App& app, Arguments& arguments) {
   app.add_flag("--decode", arguments.decode, "Only linear layers, at 1 to 128 tokens")
       ->needs(sample)
       ->excludes("--layers");
+  app.add_flag("--across_k", arguments.acrossK, "With --layers or --decode: NN, as JAX has its weights")
+      ->needs(sample);
   app.add_flag("--experts", arguments.form.experts, "Only layers of experts, as groups in device memory")
       ->needs(sample)
       ->excludes("--layers", "--decode", "--round_sizes");
@@ -167,8 +170,10 @@ ExitCode runSample(const Arguments& arguments) {
     fail(kInvalid, "--min_gflop is {}, but must be at most half of --max_gflop, {}", arguments.minGflop,
          maxGflop);
   }
-  const Sizes sizes{1e9 * maxGflop,   1e9 * arguments.minGflop, arguments.roundSizes,
-                    arguments.layers, arguments.decode,         arguments.form};
+  if (arguments.acrossK && !arguments.layers && !arguments.decode)
+    fail(kInvalid, "--across_k needs --layers or --decode");
+  const Sizes sizes{1e9 * maxGflop,   1e9 * arguments.minGflop, arguments.roundSizes, arguments.layers,
+                    arguments.decode, arguments.form,           arguments.acrossK};
   std::vector<Request> requests;
   for (const Problem& problem : sampleShapes(arguments.sample, arguments.seed, shares, sizes)) {
     MatmulCase matmul{problem};

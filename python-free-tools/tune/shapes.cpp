@@ -68,11 +68,14 @@ Problem draw(Random& random, TypeSet types, bool round, Form form) {
   return measuredProblem(types, layout, m, n, k, batch, form);
 }
 
-Problem drawLayer(Random& random, TypeSet types, Range tokens, Form form) {
+Problem drawLayer(Random& random, TypeSet types, const Sizes& sizes) {
+  const Range tokens = sizes.decode ? Range{1, 128} : Range{130, 4200};
   const int64_t m = logUniform(random, {1024, 32768}, 256);
   const int64_t n = logUniform(random, tokens, 1);
   const int64_t k = logUniform(random, {1536, 20480}, 256);
-  return measuredProblem(types, {Transpose::yes, Transpose::no}, m, n, k, 1, form);
+  const bool acrossK = sizes.acrossK && !isWeightOnly(types) && !sizes.form.blockScales;
+  return measuredProblem(types, {acrossK ? Transpose::no : Transpose::yes, Transpose::no}, m, n, k, 1,
+                         sizes.form);
 }
 
 Problem drawExperts(Random& random, TypeSet types, Form form) {
@@ -96,10 +99,9 @@ bool fits(const Problem& p, Sizes sizes) {
 Problem drawWithin(Random& random, TypeSet types, Sizes sizes) {
   constexpr int kMaxDraws = 1'000'000;
   for (int i = 0; i < kMaxDraws; ++i) {
-    const Problem problem = sizes.form.experts ? drawExperts(random, types, sizes.form)
-                            : sizes.layers     ? drawLayer(random, types, {130, 4200}, sizes.form)
-                            : sizes.decode     ? drawLayer(random, types, {1, 128}, sizes.form)
-                                               : draw(random, types, sizes.round, sizes.form);
+    const Problem problem = sizes.form.experts             ? drawExperts(random, types, sizes.form)
+                            : sizes.layers || sizes.decode ? drawLayer(random, types, sizes)
+                                                           : draw(random, types, sizes.round, sizes.form);
     if (fits(problem, sizes)) return problem;
   }
   fail(kInvalid, "no such problem of {} lies between --min_gflop, {}, and --max_gflop, {}", nameOf(types),

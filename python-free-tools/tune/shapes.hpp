@@ -30,10 +30,11 @@ Problem measuredProblem(TypeSet types, Layout layout, int64_t m, int64_t n, int6
 struct Sizes {
   double maxFlops;  // At least 10^7. Full f32 and f64 get an eighth of both bounds.
   double minFlops = 0;
-  bool round = false;   // Each has three significant bits at most, as 14336 has.
-  bool layers = false;  // They are TN, with 130 to 4,200 tokens and other sides in multiples of 256.
-  bool decode = false;  // The same, with 1 to 128 tokens.
-  Form form{};          // Either makes them TN. Experts are 8 to 128, of 4 to 512 tokens.
+  bool round = false;    // Each has three significant bits at most, as 14336 has.
+  bool layers = false;   // They are TN, with 130 to 4,200 tokens and other sides in multiples of 256.
+  bool decode = false;   // The same, with 1 to 128 tokens.
+  Form form{};           // Either makes them TN. Experts are 8 to 128, of 4 to 512 tokens.
+  bool acrossK = false;  // Layers are NN instead, as JAX has its weights.
 };
 
 // Seeded random problems of the kinds that models run. With 16-bit inputs, a tenth have f32 output. A longer

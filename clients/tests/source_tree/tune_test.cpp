@@ -161,6 +161,9 @@ TEST(SampleShapes, CanBeLayersAtAnyCountOfTokens) {
     EXPECT_EQ((problem.m | problem.k) % 256, 0);
     odd += static_cast<int>(problem.n % 2);
   }
+  for (const Problem& problem :
+       sampleShapes(9, 1, {{kBbs}}, {.maxFlops = 4e11, .decode = true, .acrossK = true}))
+    EXPECT_EQ(nameOf(problem.layout), "NN");
   for (const Problem& problem : sampleShapes(50, 1, {{kBbs}}, {.maxFlops = 4e11, .decode = true})) {
     EXPECT_EQ(nameOf(problem.layout), "TN");
     EXPECT_LE(problem.n, 128);

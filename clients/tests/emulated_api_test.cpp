@@ -53,6 +53,11 @@ TEST(EmulatedF32Api, IsLoggedAndIsNotTheDefault) {
   EXPECT_EQ(logged(kAskForEachF32, {}), "f32_r f32_r xf32_r f32_emulated_r f32_r ");
 }
 
+TEST(EmulatedF32Api, TheVariableTurnsItOnForF32ThatIsNotPedantic) {
+  EXPECT_EQ(logged(kAskForEachF32, {"GEMMLT_EMULATE_F32=1"}),
+            "f32_emulated_r f32_r xf32_r f32_emulated_r f32_r ");
+}
+
 const Scenario kRunBoth("run plain and emulated f32", [] {
   for (const Math math : {Math::f32, Math::emulated}) EXPECT_TRUE(Call(floatCase(math)).runsCorrectly());
 });

@@ -66,6 +66,7 @@ TEST(Settings, EachUnusableValueGetsOneWarningWithTheValidOnes) {
       {"GEMMLT_PRELOAD_KERNELS=yes", "0, 1"},
       {"GEMMLT_NO_DEPENDENT_LAUNCH=on", "0, 1"},
       {"GEMMLT_TAKE_ALL=yes", "0, 1"},
+      {"GEMMLT_EMULATE_F32=yes", "0, 1"},
       {"TENSILE_SOLUTION_SELECTION_METHOD=1", "0, 2"},
       {"TENSILE_STREAMK_DYNAMIC_GRID=7", "0 to 6"},
       {"TENSILE_STREAMK_MAX_CUS=-1", "0 to 2147483647"},

@@ -128,6 +128,7 @@ class MatmulReader {
     TypeSet& types =
         p_.types = {a, b, p_.wideC ? *d : c, in_.choice("compute_type", kMaths).value_or(natural)};
     if (types.math == Math::tf32 && a != DataType::f32) types.math = Math::f32;
+    if (nameOf(types) == "S" && settings().emulateF32) types.math = Math::emulated;
     // As in the API, integer sums that end in a float have an f32 epilogue.
     if (types.math == Math::i32 && integers && !isInteger(types.output)) types.math = Math::f32;
     p_.unsignedA = in_.choice("int4_encoding", kInt4Encodings).value_or(false) && a == DataType::i4;

@@ -6,6 +6,7 @@
 #include "library/api/enum_names.hpp"
 #include "library/api/validate.hpp"
 #include "library/problem/epilogues.hpp"
+#include "library/support/settings.hpp"
 
 namespace gemmlt {
 namespace {
@@ -34,7 +35,11 @@ std::optional<Math> mathOf(gemmltComputeType_t compute, DataType input, DataType
       return other == DataType::i8 && isWideFloat(output) ? Math::f32 : Math::i32;
     case GEMMLT_COMPUTE_16F:
     case GEMMLT_COMPUTE_16F_PEDANTIC: return input == DataType::f16 ? std::optional(Math::f32) : std::nullopt;
-    default: return Math::f32;
+    case GEMMLT_COMPUTE_32F_PEDANTIC: return Math::f32;
+    default: {
+      const bool allF32 = input == DataType::f32 && other == input && output == input;
+      return allF32 && settings().emulateF32 ? Math::emulated : Math::f32;
+    }
   }
 }
 

@@ -60,7 +60,12 @@ Objection heedOptions(const Gemm& gemm, int mathMode, int64_t& computeType) {
                                                        : 0;
   const int mode = mathMode & ~(kFullReductions | kEmulatesF32 | kEmulatesF64);
   if (mode == kPedantic) return "the math mode is pedantic";
-  if ((mathMode & emulations) != 0 || mode > kTf32)
+  const bool emulates = (mathMode & emulations) != 0;
+  // Where cuBLAS may both emulate f32 and round it, the choice is left to it.
+  const bool onlyEmulatesF32 =
+      emulations == kEmulatesF32 && mode == 0 &&
+      (computeType == GEMMLT_COMPUTE_32F || computeType == GEMMLT_COMPUTE_32F_EMULATED_16BFX9);
+  if ((emulates && !onlyEmulatesF32) || mode > kTf32)
     return fmt::format("the math mode is {}, which gemmlt lacks", mathMode);
   if (gemm.a.type != GEMMLT_R_32F || computeType != GEMMLT_COMPUTE_32F) return {};
   if (mode == kTf32 || mode == kTensorOp) {
@@ -68,6 +73,8 @@ Objection heedOptions(const Gemm& gemm, int mathMode, int64_t& computeType) {
   } else if (gemm.algo == kDefaultTensorOpAlgo) {
     // Full f32 could be slower than what the program gets today, and TF32 less exact.
     return "DEFAULT_TENSOR_OP leaves the precision of f32 to the real library";
+  } else if (emulates) {
+    computeType = GEMMLT_COMPUTE_32F_EMULATED_16BFX9;
   }
   return {};
 }

@@ -16,6 +16,6 @@ constexpr Value kOperations[]{{0, GEMMLT_OP_N}, {1, GEMMLT_OP_T}, {2, GEMMLT_OP_
 constexpr Value kComputeTypes[]{{64, GEMMLT_COMPUTE_16F},           {68, GEMMLT_COMPUTE_32F},
                                 {70, GEMMLT_COMPUTE_64F},           {72, GEMMLT_COMPUTE_32I},
                                 {74, GEMMLT_COMPUTE_32F_FAST_TF32}, {75, GEMMLT_COMPUTE_32F_FAST_16BF},
-                                {77, GEMMLT_COMPUTE_32F_FAST_TF32}};
+                                {77, GEMMLT_COMPUTE_32F_FAST_TF32}, GEMMLT_COMPUTE_32F_EMULATED_16BFX9};
 
 }  // namespace gemmlt::compat

@@ -7,6 +7,7 @@
 #include "library/log/log.hpp"
 #include "library/support/error.hpp"
 #include "library/support/partial_write.hpp"
+#include "library/support/settings.hpp"
 #include "library/support/shared_library.hpp"
 
 namespace gemmlt::compat {
@@ -26,6 +27,7 @@ struct Api {
   decltype(&gemmltMatmulPreferenceSetAttribute) preferenceSet = library["gemmltMatmulPreferenceSetAttribute"];
   decltype(&gemmltMatmulPreferenceDestroy) preferenceDestroy = library["gemmltMatmulPreferenceDestroy"];
   decltype(&gemmltMatmulAlgoGetHeuristic) heuristic = library["gemmltMatmulAlgoGetHeuristic"];
+  decltype(&gemmltMatmulAlgoGetAll) allAlgos = library["gemmltMatmulAlgoGetAll"];
   decltype(&gemmltMatmul) matmul = library["gemmltMatmul"];
 };
 
@@ -34,9 +36,21 @@ struct Engine {
   std::optional<Api> api;
   gemmltHandle_t handle = nullptr;
   std::string objection;
+  bool emulatesF32 = false;
 };
 
 namespace {
+
+// Emulated f32 has the solutions of plain f32, and any of its own.
+bool hasEmulatingKernels(const Api& api, gemmltHandle_t handle) {
+  const auto countFor = [&](gemmltComputeType_t compute) {
+    int count = 0;
+    api.allAlgos(handle, GEMMLT_GEMM, GEMMLT_OP_T, GEMMLT_OP_N, GEMMLT_R_32F, GEMMLT_R_32F, GEMMLT_R_32F,
+                 GEMMLT_R_32F, compute, 0, nullptr, &count);
+    return count;
+  };
+  return countFor(GEMMLT_COMPUTE_32F_EMULATED_16BFX9) > countFor(GEMMLT_COMPUTE_32F_PEDANTIC);
+}
 
 Engine start() try {
   const auto library = SharedLibrary::open({"libgemmlt.so.0"});
@@ -44,7 +58,7 @@ Engine start() try {
   const Api api{*library};
   gemmltHandle_t handle = nullptr;
   if (const gemmltStatus_t status = api.createOn(&handle, kBackend)) fail(status, "{}", api.lastError());
-  return {api, handle, {}};
+  return {api, handle, {}, hasEmulatingKernels(api, handle)};
 } catch (const Error& error) {
   log::warnOnce(fmt::format("matmuls stay with the real library: {}", error.what()));
   return {{}, nullptr, error.what()};
@@ -97,6 +111,11 @@ Owned<gemmltMatmulDescOpaque> descOf(const Api& api, const Attributes& attribute
 
 Prepared::Prepared(const Translation& call) : engine_(&currentEngine()), objection_(engine_->objection) {
   if (!engine_->api) return;
+  if (call.desc[kComputeType] == GEMMLT_COMPUTE_32F_EMULATED_16BFX9 && !engine_->emulatesF32 &&
+      !call.isUniform() && !settings().takeAll) {
+    objection_ = "gemmlt has no kernels that emulate f32 on this card";
+    return;
+  }
   const Api& api = *engine_->api;
   desc_ = descOf(api, call.desc);
   a_ = layoutOf(api, call.a);

@@ -25,7 +25,8 @@ Objection checkPrecision(const Translation& call) {
     return value != nullptr && std::string_view(value) == "0";
   }();
   if (kFullF32 && call.a[GEMMLT_MATRIX_LAYOUT_TYPE] == GEMMLT_R_32F &&
-      call.desc[kComputeType] != GEMMLT_COMPUTE_32F) {
+      call.desc[kComputeType] != GEMMLT_COMPUTE_32F &&
+      call.desc[kComputeType] != GEMMLT_COMPUTE_32F_EMULATED_16BFX9) {
     return fmt::format("{}=0 overrides the compute type", kVendor.tf32Override);
   }
   // gemmlt would keep every bit, where the real library rounds to gain speed.

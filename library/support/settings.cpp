@@ -160,6 +160,7 @@ Settings Settings::fromEnvironment() {
   result.selection = readSelection(read);
   result.solutionIndex =
       read.number(variable("TENSILE_SOLUTION_INDEX"), int64_t{1} << 30, std::numeric_limits<int32_t>::max());
+  result.emulateF32 = read.flag(variable("GEMMLT_EMULATE_F32"));
   result.uniformity =
       read.choice<Uniformity>(
               eitherSpelling("UNIFORM_SUMMATION_ORDER"),

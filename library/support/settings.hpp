@@ -31,6 +31,7 @@ struct Settings {
   SelectionSettings selection;
   std::optional<int32_t> solutionIndex;
   Uniformity uniformity = Uniformity::off;
+  bool emulateF32 = false;  // Wherever plain f32 is asked for, but not pedantically.
 
   // One for each value that cannot be used. The library prints them, so a tool that loads it need not.
   std::vector<std::string> warnings;

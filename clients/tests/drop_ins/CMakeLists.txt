@@ -56,10 +56,15 @@ add_dependencies(gemmlt-hopper-drop-in-test gemmlt_cublas)
 if(TARGET gemmlt-sim AND gfx942 IN_LIST gemmlt_targets)
   set(simulated gemmlt-sim --gpu mi300x --)
   add_test(NAME drop-ins COMMAND ${simulated} env LD_PRELOAD=$<TARGET_FILE:gemmlt_hipblas>:$<TARGET_FILE:gemmlt_cublas_on_hip>
-                                 $<TARGET_FILE:gemmlt-drop-in-test>)
+                                 $<TARGET_FILE:gemmlt-drop-in-test> --gtest_filter=-EmulatingDropIn.*)
   add_test(NAME drop-ins-lt-only COMMAND ${simulated} env LD_PRELOAD=$<TARGET_FILE:gemmlt_hipblaslt>
                                          $<TARGET_FILE:gemmlt-drop-in-test> --gtest_filter=DropIn.Runs*/hip_wheel)
   add_test(NAME gemmlt-run COMMAND ${simulated} $<TARGET_FILE:gemmlt-run-test>)
+endif()
+
+if(TARGET gemmlt-sim AND gfx950 IN_LIST gemmlt_targets)
+  add_test(NAME drop-ins-emulating COMMAND gemmlt-sim --gpu mi355x -- env LD_PRELOAD=$<TARGET_FILE:gemmlt_cublas_on_hip>
+                                           $<TARGET_FILE:gemmlt-drop-in-test> --gtest_filter=EmulatingDropIn.*)
 endif()
 
 # The arguments behind the filter are more variables.

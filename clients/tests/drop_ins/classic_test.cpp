@@ -188,6 +188,40 @@ TEST(CublasDropIn, HeedsTheMathModeAndTheAlgo) {
   pedantic.expectTheirs();
 }
 
+TEST(CublasDropIn, HandsOverEmulatedF32OnACardWithNoKernelsForIt) {
+  const auto multiply = [] {
+    Gemm gemm(kCublas, {f32, f32, f32, Typing::ex});
+    gemm.computeType = 78;
+    gemm.expectTheirs();
+  };
+  expectLog({{"GEMMLT_LOG_MASK", "4"}}, multiply, "no kernels that emulate f32");
+}
+
+// These two run on a card that has such kernels.
+TEST(EmulatingDropIn, TakesCublassComputeTypeAndMathMode) {
+  const auto multiply = [] {
+    Gemm gemm(kCublas, {f32, f32, f32, Typing::ex});
+    gemm.expectOurs();
+    gemm.handle->mathMode = 4;
+    gemm.expectOurs();
+    gemm.handle->mathMode = 4 + 3;
+    gemm.expectTheirs();
+    gemm.handle->mathMode = 0;
+    gemm.computeType = 78;
+    gemm.expectOurs();
+  };
+  expectReplayed(multiply, "compute_type f32_r.*compute_type f32_emulated_r.*compute_type f32_emulated_r",
+                 {"NVIDIA_TF32_OVERRIDE", "0"});
+}
+
+TEST(EmulatingDropIn, TakesCublasLtsComputeTypeForF32Alone) {
+  for (const DataType type : {f32, bf16}) {
+    Layer layer(kCuda, type, type);
+    layer.call.computeType = 78;
+    EXPECT_EQ(layer.run().realMatmuls, type == f32 ? 0 : 1);
+  }
+}
+
 TEST(CublasDropIn, HandsOverTf32ThatTheUserHasTurnedOff) {
   const auto multiply = [] {
     Gemm gemm(kCublas, kF32);

@@ -163,7 +163,8 @@ class EmulatedF32 : public testing::Test {
   }
 
   static int64_t leastDepthOf(const Solution* solution) {
-    return std::max<int64_t>(catalog().kernelOf(*solution).limits.minK, 32);
+    const Kernel& kernel = catalog().kernelOf(*solution);
+    return std::max<int64_t>(kernel.limits.minK, kernel.tile.k);
   }
 
   // Each call of `draw` gives the values of one operand. The largest ratio may be `chance` times plain f32's.

@@ -112,12 +112,14 @@ TEST_F(StubDriver, UsualMatmulsTakeAnEntryPointThatALaunchFetchesWhole) {
       Trial trial = trialFor(scaled, 512, 512, 512, 1, Alignment::packed, WeightOrder::plain);
       trial.solution = &solution;
       trial.problem.shuffledA = entry.shuffled && hasBits<4>(solution.types.a);
-      trial.beta = 0;
+      const bool readsC = entry.features.has(gemmlt::Feature::c);
+      trial.beta = readsC ? 1 : 0;
       const bool suits =
           solution.types.a == entry.a && solution.types.b == entry.b && solution.types.output == entry.output;
       ASSERT_EQ(launchesOf(trial), suits ? 1 : 0);
       if (!suits) continue;
-      ASSERT_LE(codeBytes(entry.name.c_str()), 64 << 10);
+      // The largest tiles have no room for C, and then only the end of their store comes late.
+      ASSERT_LE(codeBytes(entry.name.c_str()), (readsC ? 80 : 64) << 10);
       trial.problem.activation = Activation::relu;
       ASSERT_EQ(launchesOf(trial), 0);
       ++checked;

@@ -133,6 +133,11 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
                ? 1 + model.narrowLoadCost
                : 1;
   };
+  // Neighbours in a cluster keep step, and so read as a somewhat wider tile would.
+  const auto narrowCost = [&](double bytes, int32_t neighbours) {
+    return model.narrowReadCost * kLineBytes / (bytes * std::sqrt(neighbours)) +
+           (std::fmod(bytes, kLineBytes) != 0 ? model.partLineCost : 0);
+  };
   // A narrow weight takes a load as long as a token's, and one of 4 bits more for its scale and zero point.
   const double loadsOfWeight =
       loadsElements && isWeightOnly(solution.types) ? bytesOfB / bytesOfA * (bytesOfA < 1 ? 3 : 1) : 1;
@@ -161,8 +166,8 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
       .loadFactorOfA = loadsOfWeight *
                        loadFactor(kernel.exchanged && solution.layout.a == Transpose::no, tile.m * bytesOfA),
       .loadFactorOfB = loadFactor(solution.layout.b == Transpose::yes, tile.n * bytesOfB),
-      .narrowCostOfA = model.narrowReadCost * kLineBytes / (tile.m * cluster.m * bytesOfA),
-      .narrowCostOfB = model.narrowReadCost * kLineBytes / (tile.n * cluster.n * bytesOfB),
+      .narrowCostOfA = narrowCost(tile.m * bytesOfA, cluster.m),
+      .narrowCostOfB = narrowCost(tile.n * bytesOfB, cluster.n),
       .tileEndTime = model.tileTime + (cluster.k > 1 ? clusterSum : 0) +
                      (solution.operation == Operation::grouped ? model.groupTileTime : 0),
       .tileGapTime = kernel.pingPong ? 0 : model.tileGapTime,

@@ -1,6 +1,7 @@
 #include "library/select/cost_model.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "library/select/placement.hpp"
 #include "library/select/tiny_tiling.hpp"
@@ -223,6 +224,15 @@ double CostModel::readFactor(int64_t resident, bool leavesRoom) const {
          (busy <= 0.5 ? 1 + model_.sparseReadGain : 1);
 }
 
+// Tiles that go down an operand across K together read it as one run. Each part of K is another.
+double CostModel::sweepFactor(int64_t workers, int64_t streamedTiles) const {
+  if (acrossShare_ == 0 || model_.splitSweepCost == 0) return 1;
+  double halvings = std::countr_zero(static_cast<uint32_t>(solution_.cluster.k));
+  if (streamedTiles > 0)
+    halvings += std::log2(std::max(2.0, ratio(workers, streamedTiles))) * ratio(streamedTiles, tiling_.tiles);
+  return 1 + model_.splitSweepCost * acrossShare_ * halvings;
+}
+
 // `workers` run `steps` each at the same time, which is `share` of the problem.
 CostModel::Demand CostModel::roundOf(int64_t workers, double steps, double share, double cache,
                                      double memory) const {
@@ -269,10 +279,9 @@ Estimate CostModel::estimate(Partition partition) const {
   const bool leavesRoom = 2 * resident * clusterSize_ <= int64_t{logic_.computeUnits} * kernel_.occupancy;
   const double outOfStep = partition.splitK == 0 ? ratio(streamedTiles, tiling_.tiles) : 0;
   const double cache = cacheTime_ + (outOfStep > 0 ? unmergedTime_ : 0);
-  const double splitShare = solution_.cluster.k > 1 ? 1 : ratio(streamedTiles, tiling_.tiles);
-  const double memory = readFactor(resident, leavesRoom) * readTime(resident, outOfStep) *
-                            (1 + model_.splitSweepCost * acrossShare_ * splitShare) +
-                        writeTime_ * (1 - lastShare);
+  const double memory =
+      readFactor(resident, leavesRoom) * readTime(resident, outOfStep) * sweepFactor(workers, streamedTiles) +
+      writeTime_ * (1 - lastShare);
 
   // Whole tiles run as full rounds and then a partial one; streaming evens that out.
   Demand full{};

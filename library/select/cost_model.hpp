@@ -49,6 +49,7 @@ class CostModel {
   double stepTime(double together) const;
   double starvation(double units) const;
   double readFactor(int64_t resident, bool leavesRoom) const;
+  double sweepFactor(int64_t workers, int64_t streamedTiles) const;
   Demand roundOf(int64_t workers, double steps, double share, double cache, double memory) const;
   double timeBetweenTiles() const { return tileEndTime_ * model_.exposedTileShare + costs_.tileGapTime; }
   Estimate estimateTransform() const;

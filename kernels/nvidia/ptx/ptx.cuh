@@ -189,6 +189,10 @@ struct Barrier {
                  "r"(wanted ? 1 : 0)
                  : "memory");
   }
+  // The phase also waits for that many more bytes.
+  GEMMLT_DEVICE void expect(uint32_t bytes) const {
+    asm volatile("mbarrier.expect_tx.shared::cta.b64 [%0], %1;" ::"r"(at.address), "r"(bytes) : "memory");
+  }
   GEMMLT_DEVICE void arriveExpecting(uint32_t bytes) const {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(at.address), "r"(bytes)
                  : "memory");

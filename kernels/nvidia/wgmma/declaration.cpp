@@ -260,19 +260,25 @@ std::string addCompactEntries(Kernel& kernel, const wgmma::Shape& shape) {
     const TypeSet types{a, b, wgmma::compactOutputOf(b), Math::f32};
     if (!shape.hasCompactEntries() || inputsOf(types, a != b, true) != Inputs{shape.input, shape.weightBits})
       continue;
-    const auto add = [&](bool shuffled, bool zeroPoints, bool shortGroups) {
-      const std::string name = fmt::format("{}_{}{}{}{}", kernel.name, nameOf(types), shuffled ? "_SH" : "",
-                                           zeroPoints ? "_ZP" : "", shortGroups ? "32" : "");
-      kernel.compactEntries.push_back(
-          {name, a, b, types.output, shape.compactEpilogue(), shuffled, zeroPoints, shortGroups});
-      entries += fmt::format("GEMMLT_COMPACT_ENTRY({},{},{},{},{},{})", name, static_cast<int>(a),
-                             static_cast<int>(b), shuffled, zeroPoints, shortGroups);
+    const auto add = [&](CompactEntry entry) {
+      const bool readsC = entry.features.has(Feature::c);
+      entry.name = fmt::format("{}_{}{}{}{}{}", kernel.name, nameOf(types), readsC ? "_C" : "",
+                               entry.shuffled ? "_SH" : "", entry.zeroPoints ? "_ZP" : "",
+                               entry.shortGroups ? "32" : "");
+      entries +=
+          fmt::format("GEMMLT_COMPACT_ENTRY({},{},{},{},{},{},{})", entry.name, static_cast<int>(a),
+                      static_cast<int>(b), readsC, entry.shuffled, entry.zeroPoints, entry.shortGroups);
+      kernel.compactEntries.push_back(std::move(entry));
     };
+    const Features features = shape.compactEpilogue();
     for (const bool shuffled : {false, true}) {
-      if (!shuffled || hasBits<4>(a)) add(shuffled, false, false);
+      if (!shuffled || hasBits<4>(a)) add({{}, a, b, types.output, features, shuffled});
       if (a != DataType::i4) continue;
-      for (const bool shortGroups : {false, true}) add(shuffled, true, shortGroups);
+      for (const bool shortGroups : {false, true})
+        add({{}, a, b, types.output, features, shuffled, true, shortGroups});
     }
+    if (shape.hasCompactEntryWithC(a))
+      add({{}, a, b, types.output, Features(features).add(Feature::c, true)});
   }
   return entries;
 }

@@ -83,30 +83,41 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
       continue;
     }
     if (!kShape.grouped) waitForPreviousKernel();  // Groups come only after that wait.
+    const auto c = [&] { return tileOfC(launch, shared, queue, variant); };
     TileVectors vectors{};
     vectors.loadEarly(gemm, path(), tile, consumer);
     if (isUnrolled(path())) {
       TileVectors::prefetch(gemm, tile, consumer);
-      if (!kCompact) TmaStore::prefetchC(gemm, tma, tile, consumer);
+      if (!kCompact) c().prefetch(tile, consumer);
     }
     __syncwarp();
     if (!kShape.slicedK || consumer.index == 0) ClusterSum(shared, Cluster::current(), consumer).prepare();
 
     Accumulators acc{};
-    MainLoop(variant, shared, Cluster::current(), consumer, ring).run(launch.gemm, gemm, tile, acc);
+    MainLoop(variant, shared, Cluster::current(), consumer, ring, c().inRing())
+        .run(launch.gemm, gemm, tile, acc);
 
     consumer = Consumer::current();
     if constexpr (kShape.slicedK) {
       if (!addSlices(shared, consumer, turn, acc)) continue;
     }
-    if constexpr (kInput == Input::tf32) Tf32Repair(gemm, tile, consumer).run(acc);
+    if constexpr (kInput == Input::tf32) {
+      Tf32Repair(gemm, tile, consumer).run(acc);
+      consumer = Consumer::current();
+    }
     const Cluster cluster = Cluster::current();
-    if (!ClusterSum(shared, cluster, consumer).gather(acc, ring.position, staging)) continue;
+    if (!ClusterSum(shared, cluster, consumer).gather(acc, ring.position, staging)) {
+      c().release(ring.position);
+      continue;
+    }
     if (!kShape.grouped && gemm.schedule.isPartial(work)) [[unlikely]] {
       const WarpgroupTeam team(shared, cluster, consumer);
       const uint32_t worker = launch.starts.workerOf(cluster.index);
-      if (!joinPartials<WarpgroupTeam::kReadAtOnce>(team, gemm.schedule, gemm.fixup, worker, work.tile, acc))
+      if (!joinPartials<WarpgroupTeam::kReadAtOnce>(team, gemm.schedule, gemm.fixup, worker, work.tile,
+                                                    acc)) {
+        c().release(ring.position);
         continue;
+      }
       // Again, as the fix-up needs every register.
       vectors.loadEarly(gemm, path(), tile, consumer);
     }
@@ -119,9 +130,9 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
       } else if constexpr (kShape.gated) {
         GatedStore<kCompact>(gemm, tma, shared, consumer, tile).store(variant.output, staging, values);
       } else if constexpr (kCompact) {
-        unrolled.storeCompact(tile, values);
+        unrolled.storeCompact(tile, c(), ring.position, values);
       } else if (isUnrolled(tma.path)) {
-        unrolled.store(tile, values);
+        unrolled.store(tile, c(), ring.position, values);
       } else {
         storeRolled(gemm, shared, consumer, tile, values);
       }
@@ -164,18 +175,18 @@ GEMMLT_DEVICE void run(const Arguments& launch, Variant variant) {
 extern "C" __global__ __launch_bounds__(kThreads, kOccupancy) void GEMMLT_KERNEL_NAME(
     const __grid_constant__ Arguments launch) {
   const GemmArguments& gemm = launch.gemm;
-  run<false>(launch, {gemm.typeA, gemm.typeB, gemm.outputType, majorOfA(gemm), majorOfB(gemm), gemm.shuffledA,
-                      gemm.blockScalesA.zeroPoints});
+  run<false>(launch, {gemm.typeA, gemm.typeB, gemm.outputType, majorOfA(gemm), majorOfB(gemm), true,
+                      gemm.shuffledA, gemm.blockScalesA.zeroPoints});
 }
 
-template <DataType kA, DataType kB, bool kShuffled, bool kZeroPoints, bool kShortGroups>
+template <DataType kA, DataType kB, bool kReadsC, bool kShuffled, bool kZeroPoints, bool kShortGroups>
 GEMMLT_DEVICE void runCompact(const Arguments& launch) {
-  run<true>(launch,
-            {kA, kB, compactOutputOf(kB), majorOfA(launch.gemm),
-             compactTakesBAcrossK(kExchanged) ? majorOfB(launch.gemm) : Major::k, kShuffled, kZeroPoints,
-             !kZeroPoints   ? Groups::any
-             : kShortGroups ? Groups::onlyShort
-                            : Groups::onlyLong});
+  run<true>(launch, {kA, kB, compactOutputOf(kB), majorOfA(launch.gemm),
+                     compactTakesBAcrossK(kExchanged) ? majorOfB(launch.gemm) : Major::k, kReadsC, kShuffled,
+                     kZeroPoints,
+                     !kZeroPoints   ? Groups::any
+                     : kShortGroups ? Groups::onlyShort
+                                    : Groups::onlyLong});
 }
 
 // A launch fetches the first 64 KiB of an entry point's code ahead. The rest comes from memory when it is

@@ -32,6 +32,7 @@ struct Variant {
   DataType output;
   Major majorOfA;
   Major majorOfB;
+  bool mayReadC;
   bool shuffled;  // These three are of 4-bit weights.
   bool zeroPoints;
   Groups groups = Groups::any;

@@ -179,6 +179,21 @@ uint8_t prefetchStepsOf(const GemmArguments& gemm, const Kernel& kernel, const E
   return static_cast<uint8_t>(std::clamp(gemm.schedule.tileSteps.value / cluster.k / 4, kLeast, most));
 }
 
+// Whether A, or B, should pass through L2 without displacing anything.
+bool streams(const Problem& problem, const Schedule& schedule, bool ofA, const Arrival& arrival) {
+  // Across K, that slows memory by 3%, which over this many L2s is more than the write-backs that it spares.
+  constexpr double kLongRun = 4;
+  const StoredOperand operand = ofA ? problem.storedA() : problem.storedB();
+  const double bytes = 1.0 * operand.rows * operand.columns * bitsOf(operand.type) / 8;
+  if ((ofA ? schedule.order.columns : schedule.order.rows) == 1)
+    return operand.alongK || bytes < kLongRun * static_cast<double>(arrival.cacheBytes);
+  // In a single round all readers keep step. The smaller operand has many, of which some fall behind, and
+  // every tap of a convolution reads its input again. Behind one of our own kernels they start at different
+  // times.
+  return schedule.workers.value % schedule.tiles == 0 && ofA == (problem.m >= problem.n) &&
+         problem.operation == Operation::matmul && !arrival.overlapsOwnKernel;
+}
+
 std::array<Load, 2> loadsOf(const Kernel& kernel, const GemmArguments& gemm, const Extent3& tile,
                             const Extent3& cluster) {
   return {loadOf(kernel, majorOfA(gemm), gemm.m, gemm.a.stride != 0, tile.m, cluster.n, cluster.m),
@@ -268,15 +283,8 @@ Arguments argumentsOf(const Driver& driver, const Problem& problem, const Plan& 
     tma.operands[1] = problem.operation == Operation::convolution
                           ? encodePixels(driver, gemm.b.data, problem.convolution, loadB.lines)
                           : operand(gemm.b, gemm.typeB, majorOfB(gemm), gemm.n, kernel.tile.n, loadB.lines);
-    // In a single round all readers keep step. The smaller operand has many, of which some fall behind, and
-    // every tap of a convolution reads its input again.
-    // Behind one of our own kernels they start at different times.
-    const bool oneRound = schedule.workers.value % schedule.tiles == 0 &&
-                          problem.operation == Operation::matmul && !arrival.overlapsOwnKernel;
-    loadA.policy =
-        policyFor(gemm, gemm.a, gemm.typeA, schedule.order.columns == 1 || (oneRound && gemm.m >= gemm.n));
-    loadB.policy =
-        policyFor(gemm, gemm.b, gemm.typeB, schedule.order.rows == 1 || (oneRound && gemm.m < gemm.n));
+    loadA.policy = policyFor(gemm, gemm.a, gemm.typeA, streams(problem, schedule, true, arrival));
+    loadB.policy = policyFor(gemm, gemm.b, gemm.typeB, streams(problem, schedule, false, arrival));
     if (arrival.overlapsOwnKernel) tma.prefetchSteps = prefetchStepsOf(gemm, kernel, cluster);
     // The next kernel takes about that many steps to arrive and start prefetching.
     if (schedule.tiles <= schedule.workers.value && schedule.streamedTiles == 0) tma.admitSteps = 3;

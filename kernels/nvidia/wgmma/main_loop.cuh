@@ -16,13 +16,14 @@ struct RingState {
 class MainLoop {
  public:
   GEMMLT_DEVICE MainLoop(Variant variant, const SharedMemory& shared, const Cluster& cluster,
-                         const Consumer& consumer, RingState& state)
+                         const Consumer& consumer, RingState& state, bool cFollows)
       : variant_(variant),
         shared_(shared),
         consumer_(consumer),
         release_(shared, cluster, consumer),
         ring_(state.position),
-        turn_(state.turn) {}
+        turn_(state.turn),
+        cFollows_(cFollows) {}
 
   // The loop is a few instructions, so one kernel holds a copy for each type, layout and width. Those are the
   // launch's, which every group shares. `gemm` is the group's.
@@ -134,10 +135,10 @@ class MainLoop {
 
   // One step's multiplies stay in flight while the next are issued, so each stage is released a step late.
   // Consumers that share a tile take its last kLag steps in turn, so that one stores while the next
-  // multiplies.
+  // multiplies, unless C needs those stages.
   template <class Instruction>
   GEMMLT_DEVICE void multiply(uint32_t steps, Accumulators& acc) {
-    const bool staggers = kTeams > 1 && steps > kShape.stages;
+    const bool staggers = kTeams > 1 && steps > kShape.stages && !cFollows_;
     const uint32_t pause = staggers && consumer_.index > 0 ? steps - kLag : steps;
     uint32_t previous = 0;
     GEMMLT_ROLLED
@@ -316,6 +317,7 @@ class MainLoop {
   StageRelease release_;
   RingPosition& ring_;
   uint32_t& turn_;
+  bool cFollows_;              // In the ring.
   bool copiedTokens_ = false;  // Threads copied them, and could not fence them.
 };
 

@@ -31,7 +31,7 @@ GEMMLT_DEVICE void load(const Loader& loader, const SharedMemory& shared, const 
 // The consumers wait at the cluster's barrier for the producers, whose way to the first load they would
 // otherwise slow by fetching their own code.
 template <class Loader, class Tiles = Queue>
-GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) {
+GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared, const Variant& variant) {
   RingPosition ring;
   bool started = false;
   if constexpr (kShape.tma && !kShape.grouped) {
@@ -45,7 +45,6 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
     waitForPreviousKernel();
     load(loader, shared, tile, ring, launch.tma.admitSteps, admitNextKernel);
     started = start.steps != 0;
-    if (started) ClusterSum::lendStages(shared, ring);
   } else {
     Cluster::arrive();
     Cluster::wait();
@@ -54,17 +53,19 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
 
   Work work;
   for (Tiles queue(launch, shared); queue.pop(launch, work); started = false) {
-    if (started) continue;
     const Cluster cluster = Cluster::current();
     const Assignment tile = Assignment::of(queue.gemm(launch), queue.tma(launch), work, cluster);
     if (kShape.grouped && tile.steps == 0) {
       queue.askForNext();
       continue;
     }
-    const Loader loader(queue.gemm(launch), queue.tma(launch), cluster, tile);
-    const uint32_t lead = kShape.dealsTiles() ? lesser(tile.steps, Dealer::kLeadSteps) : 0;
-    load(loader, shared, tile, ring, lead, [&] { queue.askForNext(); });
+    if (!started) {
+      const Loader loader(queue.gemm(launch), queue.tma(launch), cluster, tile);
+      const uint32_t lead = kShape.dealsTiles() ? lesser(tile.steps, Dealer::kLeadSteps) : 0;
+      load(loader, shared, tile, ring, lead, [&] { queue.askForNext(); });
+    }
     ClusterSum::lendStages(shared, ring);
+    tileOfC(launch, shared, queue, variant).fill(tile, ring);
   }
   // Much earlier, and the next kernel's prefetches would compete with these loads.
   admitNextKernel();
@@ -79,7 +80,7 @@ GEMMLT_DEVICE void produce(const Arguments& launch, const SharedMemory& shared) 
 // The same for a warp that helps the one with A. Its first tile goes through the same code as the others, or
 // a compact entry point would be too long.
 template <class Loader>
-GEMMLT_DEVICE void assist(const Arguments& launch, const SharedMemory& shared) {
+GEMMLT_DEVICE void assist(const Arguments& launch, const SharedMemory& shared, const Variant& variant) {
   Cluster::arrive();
   const Start start = kShape.grouped ? Start{} : launch.starts.of(Cluster::current().index);
   Assignment tile = Assignment::of(start, launch.tma, Cluster::current());
@@ -97,6 +98,7 @@ GEMMLT_DEVICE void assist(const Arguments& launch, const SharedMemory& shared) {
       if (!kShape.grouped) waitForPreviousKernel();
       load(loader, shared, tile, ring, 0, [] {});
       ClusterSum::lendStages(shared, ring);
+      tileOfC(launch, shared, queue, variant).fill(tile, ring);
     }
     Work work;
     GEMMLT_ROLLED
@@ -109,7 +111,7 @@ GEMMLT_DEVICE void assist(const Arguments& launch, const SharedMemory& shared) {
   }
 }
 
-GEMMLT_DEVICE void prefetchMapOfD(const Arguments& launch, const TensorMap& map) {
+GEMMLT_DEVICE void prefetchMapOfOutput(const Arguments& launch, const TensorMap& map) {
   if (!kShape.grouped && launch.tma.path == StorePath::tma && electLane()) prefetchMap(map);
   __syncwarp();
 }
@@ -145,36 +147,39 @@ GEMMLT_DEVICE uint32_t arrivalsOfStage(const Variant& variant) {
 template <bool kCompact, bool kPermutes = kShape.permutesTokens()>
 GEMMLT_DEVICE void fillRing(const Arguments& launch, const SharedMemory& shared, uint32_t warp,
                             const Variant& variant) {
-  if constexpr (!kShape.tma) return produce<GeneralLoader>(launch, shared);
+  if (kShape.loadsCInRing() && variant.mayReadC && warp == kSpareWarp && launch.gemm.c.data != nullptr)
+    prefetchMapOfOutput(launch, launch.tma.c);
+  if constexpr (!kShape.tma) return produce<GeneralLoader>(launch, shared, variant);
   if constexpr (kPermutes && kShape.grouped) {
-    if (warp == 1) return assist<TokenCopier>(launch, shared);
+    if (warp == 1) return assist<TokenCopier>(launch, shared, variant);
   } else if constexpr (kShape.gathersTokens()) {
     if (warp == 1 && launch.gemm.extras.gatheredIndices != nullptr)
-      return assist<TokenGatherer>(launch, shared);
+      return assist<TokenGatherer>(launch, shared, variant);
   }
-  if (kLoaderTurns > 1 && warp >= 2) prefetchMapOfD(launch, warp == 2 ? launch.tma.d : launch.tma.restOfD);
-  if (kLoaderTurns > 1 || warp < (kOnlyAByTma ? 1 : 2)) return produce<TmaLoader>(launch, shared);
-  if (kShape.convolves && warp == 1) return produce<TmaPixels>(launch, shared);
+  if (kLoaderTurns > 1 && warp >= 2)
+    prefetchMapOfOutput(launch, warp == 2 ? launch.tma.d : launch.tma.restOfD);
+  if (kLoaderTurns > 1 || warp < (kOnlyAByTma ? 1 : 2)) return produce<TmaLoader>(launch, shared, variant);
+  if (kShape.convolves && warp == 1) return produce<TmaPixels>(launch, shared, variant);
   if constexpr (kLoadingWarps == 3) {
     const uint32_t second = warpOfZeroPoints<kCompact>(variant);
     if (warp == kScaleWarp && kCompact && kShape.hasWeightScales() &&
         (!variant.zeroPoints || second != kScaleWarp))
-      return assist<ScaleLoader<0>>(launch, shared);
-    if (warp == kScaleWarp) return assist<ScaleLoader<0, 1>>(launch, shared);
+      return assist<ScaleLoader<0>>(launch, shared, variant);
+    if (warp == kScaleWarp) return assist<ScaleLoader<0, 1>>(launch, shared, variant);
     if (warp == second) {
-      prefetchMapOfD(launch, launch.tma.d);
-      return assist<ScaleLoader<1>>(launch, shared);
+      prefetchMapOfOutput(launch, launch.tma.d);
+      return assist<ScaleLoader<1>>(launch, shared, variant);
     }
   }
   if constexpr (kPermutes) {
     if (permutes(variant) && warp <= kSecondPermuter) {
-      prefetchMapOfD(launch, launch.tma.d);
-      return assist<TokenPermuter>(launch, shared);
+      prefetchMapOfOutput(launch, launch.tma.d);
+      return assist<TokenPermuter>(launch, shared, variant);
     }
   }
   Cluster::arrive();
   Cluster::wait();
-  prefetchMapOfD(launch, warp == 2 || kLoadingWarps == 3 ? launch.tma.d : launch.tma.restOfD);
+  prefetchMapOfOutput(launch, warp == 2 || kLoadingWarps == 3 ? launch.tma.d : launch.tma.restOfD);
   if constexpr (kShape.dealsTiles()) {
     if (warp == kSpareWarp) Dealer(launch, shared).run();
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/nvidia/wgmma/dealer.cuh"
+#include "kernels/nvidia/wgmma/tile_of_c.cuh"
 
 namespace gemmlt::nvidia::wgmma {
 
@@ -13,6 +14,10 @@ class MatrixQueue {
 
   GEMMLT_DEVICE bool pop(const Arguments& launch, Work& work) {
     return queue_.pop(launch.gemm.schedule, work);
+  }
+  GEMMLT_DEVICE bool isEmpty(const Arguments& launch) const {
+    Work next;
+    return !WorkQueue(queue_).pop(launch.gemm.schedule, next);
   }
   GEMMLT_DEVICE static void askForNext() {}
   GEMMLT_DEVICE static const GemmArguments& gemm(const Arguments& launch) { return launch.gemm; }
@@ -85,5 +90,14 @@ class RoundQueue {
 
 using Queue = std::conditional_t<kShape.dealsTiles(), DealtQueue,
                                  std::conditional_t<kShape.grouped, RoundQueue, MatrixQueue>>;
+
+// For the tile that was popped last.
+template <class Tiles>
+GEMMLT_DEVICE TileOfC tileOfC(const Arguments& launch, const SharedMemory& shared, const Tiles& queue,
+                              const Variant& variant) {
+  bool last = false;
+  if constexpr (kShape.pingPong && kShape.loadsCInRing()) last = uniform(queue.isEmpty(launch));
+  return {queue.gemm(launch), queue.tma(launch), shared, last, variant.mayReadC};
+}
 
 }  // namespace gemmlt::nvidia::wgmma

@@ -163,7 +163,9 @@ struct Shape {
   // These go through TmaStore.
   constexpr Epilogues unrolledEpilogues() const {
     using enum Feature;
-    return {withScales({bias, activation}), {bias, c}, Features{bias, activation}.add(aux, storesAux())};
+    return {withScales({bias, activation}),
+            {bias, c, activation},
+            Features{bias, activation}.add(aux, storesAux())};
   }
   // These go through RolledStore's fast loop. It hides the latency of C only with registers to spare.
   constexpr Epilogues rolledEpilogues() const {
@@ -179,6 +181,11 @@ struct Shape {
     return withScales(Features{Feature::bias}.add(Feature::activation, gated));
   }
 
+  // One more adds a residual. f16 has none, as each lengthens the build.
+  constexpr bool hasCompactEntryWithC(DataType type) const {
+    return loadsCInRing() && type == DataType::bf16;
+  }
+
   constexpr int spareRegisters() const {
     return (consumers < 3 ? 240 : 160) - consumerRows() * width() / kWarpgroupThreads;
   }
@@ -189,6 +196,19 @@ struct Shape {
     return greater(1, lesser(4, buffersLeft(occupancy()))) * kMaxBufferBytes;
   }
   constexpr int bufferBytes() const { return lesser(kMaxBufferBytes, stagingBytes() / 2); }
+
+  // Of a tile of C; see TileOfC.
+  constexpr int buffersOfBlock(int elementBytes) const {
+    return ceilDiv(width(), bufferColumns(bufferBytes(), elementBytes));
+  }
+  constexpr int buffersOfStage() const { return stageBytes() / bufferBytes(); }
+  constexpr int stagesOfC(int elementBytes) const {
+    return ceilDiv(height() / kInstructionRows * buffersOfBlock(elementBytes), buffersOfStage());
+  }
+  constexpr bool loadsCInRing() const {
+    return tma && !grouped && !gated && weightBits == 0 && !(pingPong && blockScaled()) &&
+           stagesOfC(4) <= stages;
+  }
 
   // Where K is split within a cluster, accumulators that the staging area cannot hold arrive in the stages.
   constexpr bool gathersInStages() const { return accumulatorBytes() > stagingBytes(); }

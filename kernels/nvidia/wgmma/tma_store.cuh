@@ -3,9 +3,8 @@
 // is not aligned for that, the threads empty the buffers themselves.
 #pragma once
 
-#include "kernels/nvidia/wgmma/fragment_mover.cuh"
 #include "kernels/nvidia/wgmma/shifted_copy.cuh"
-#include "kernels/nvidia/wgmma/tile_factors.cuh"
+#include "kernels/nvidia/wgmma/tile_of_c.cuh"
 
 namespace gemmlt::nvidia::wgmma {
 
@@ -22,31 +21,16 @@ class TmaStore {
         vectors_(vectors),
         staging_(staging) {}
 
-  // Into L2.
-  GEMMLT_DEVICE static void prefetchC(const GemmArguments& gemm, const Transfers& tma, const Assignment& tile,
-                                      const Consumer& consumer) {
-    if (!consumer.leads() || kShape.gated || gemm.c.data == nullptr) return;
-    const int bytes = bytesOf(gemm.outputType);
-    GEMMLT_ROLLED
-    for (uint32_t down = 0; down < kConsumerRows; down += boxHeight(bytes)) {
-      GEMMLT_ROLLED
-      for (uint32_t across = 0; across < kWidth; across += boxWidth(bytes))
-        prefetchBox(tma.c, originOf(tile, gemm.c, consumer.team() * kConsumerRows + down, across));
-    }
-  }
-
   // For Shape::compactEpilogue, and a D that TMA can store.
-  GEMMLT_DEVICE void storeCompact(const Assignment& tile, Values& acc) {
-    TileFactors<>(gemm_, consumer_, vectors_).scaleAndAddBias(tile, acc);
+  GEMMLT_DEVICE void storeCompact(const Assignment& tile, const TileOfC& c, RingPosition& ring, Values& acc) {
+    combineAll(tile, c, ring, acc);
     storeAsOutput<Way::plain>(tile, acc);
   }
 
-  // Each branch covers a whole pass over the accumulators. With C there is no activation on this path. The
-  // hints keep the plain store's code in one run, which a cold launch fetches faster.
-  GEMMLT_DEVICE void store(const Assignment& tile, Values& acc) {
-    if (gemm_.c.data != nullptr) [[unlikely]]
-      return storeAsOutput<Way::withC>(tile, acc);
-    TileFactors<>(gemm_, consumer_, vectors_).scaleAndAddBias(tile, acc);
+  // Each branch covers a whole pass over the accumulators. The hints keep the plain store's code in one
+  // run, which a cold launch fetches faster.
+  GEMMLT_DEVICE void store(const Assignment& tile, const TileOfC& c, RingPosition& ring, Values& acc) {
+    combineAll(tile, c, ring, acc);
     if (kStoresAux && gemm_.extras.aux.data != nullptr) [[unlikely]]
       storeAsOutput<Way::aux>(tile, acc);
     if (gemm_.activation != Activation::none) [[unlikely]] {
@@ -68,25 +52,26 @@ class TmaStore {
   static constexpr bool kStoresAux = kShape.storesAux();
 
   // Each has code of its own, as a jump over another's would cost a cold launch a trip to memory.
-  enum class Way : uint8_t { plain, withC, aux, shifted };
+  enum class Way : uint8_t { plain, aux, shifted };
 
-  template <class Byte>
-  GEMMLT_DEVICE static BoxOrigin originOf(const Assignment& tile, const MatrixRef<Byte>& matrix,
-                                          uint32_t down, uint32_t across) {
-    const Point point = pointOf(tile, down, across);
-    return {static_cast<uint32_t>(point.row), static_cast<uint32_t>(point.column), tile.batchIn(matrix)};
+  template <class Use>
+  GEMMLT_DEVICE void withElement(const Use& use) const {
+    withType<Value, kInput != Input::tf32 && !std::is_integral_v<Value>>(type_, use);
   }
 
-  GEMMLT_DEVICE static constexpr int boxHeight(int elementBytes) {
-    return kExchanged || elementBytes == 2 ? kInstructionRows : kInstructionRows / 2;
-  }
-  GEMMLT_DEVICE static constexpr int boxWidth(int elementBytes) {
-    return storeBoxWidth(kBufferBytes, elementBytes == 2 ? 2 : 4, kWidth);
+  // Everything before the activation.
+  GEMMLT_DEVICE void combineAll(const Assignment& tile, const TileOfC& c, RingPosition& ring,
+                                Values& acc) const {
+    if (c.isRead()) [[unlikely]] {
+      withElement([&]<class Element>(Element) { c.add<Element>(tile, consumer_, ring, staging_, acc); });
+      c.release(ring);
+    }
+    TileFactors<>(gemm_, consumer_, vectors_, c.isRead()).scaleAndAddBias(tile, acc);
   }
 
   template <Way kWay>
   GEMMLT_DEVICE void storeAsOutput(const Assignment& tile, const Values& acc) {
-    withType<Value, kInput != Input::tf32 && !std::is_integral_v<Value>>(type_, [&]<class Element>(Element) {
+    withElement([&]<class Element>(Element) {
       if constexpr (kWay < Way::aux || sizeof(Element) == 2) storeAs<Element, kWay>(tile, acc);
     });
   }
@@ -103,13 +88,12 @@ class TmaStore {
   GEMMLT_DEVICE static void forEachBox(const Subtile& subtile, const Copy& copy) {
     GEMMLT_UNROLL
     for (int down = 0; down < kInstructionRows; down += boxHeight(sizeof(Element))) {
-      copy(subtile.down + down, subtile.across, subtile.buffer + down * kBufferBytes / kInstructionRows);
+      copy(subtile.down + down, subtile.across, placeOfBox(subtile.buffer, down));
     }
   }
 
   template <class Element, Way kWay>
   GEMMLT_DEVICE void storeAs(const Assignment& tile, const Values& acc) {
-    constexpr bool kAddsC = kWay == Way::withC;
     constexpr int kColumns = bufferColumns(kBufferBytes, sizeof(Element));
     const FragmentMover<Element> mover(consumer_);
     GEMMLT_UNROLL
@@ -123,20 +107,11 @@ class TmaStore {
             across + most <= kShape.narrowest ? most : lesser<uint32_t>(most, tile.width - across),
             staging_.takeBuffer(shared_, consumer_)};
 
-        if constexpr (kAddsC) loadC<Element>(tile, subtile);
         GEMMLT_UNROLL
         for (int place = 0; place < kColumns / kFragmentColumns; ++place) {
           if (place * kFragmentColumns >= most) continue;
-          const int index = across / kFragmentColumns + place;
-          ValueFragment fragment = acc[block * kBlockFragments + index];
-          if constexpr (kAddsC) {
-            const ValueFragment c = mover.load(subtile.buffer, place);
-            GEMMLT_UNROLL
-            for (int i = 0; i < 4; ++i) {
-              fragment.v[i] = combine(gemm_.alpha.as<Value>(), fragment.v[i], gemm_.beta.as<Value>(), c.v[i],
-                                      vectors_.bias.of(consumer_, block, index, i));
-            }
-          }
+          // Without this copy, ptxas spills the largest tiles.
+          const ValueFragment fragment = acc[block * kBlockFragments + across / kFragmentColumns + place];
           mover.store(subtile.buffer, place, fragment);
         }
 
@@ -160,20 +135,6 @@ class TmaStore {
       storeBox(map, from, originOf(tile, gemm_.d, down, across), tma_.storePolicy);
     });
     commitStores();
-  }
-
-  // What a whole box brings from the next tile is not stored.
-  template <class Element>
-  GEMMLT_DEVICE void loadC(const Assignment& tile, const Subtile& subtile) {
-    const Barrier arrived = shared_.stagingFull(consumer_.index);
-    if (consumer_.leads()) {
-      arrived.arriveExpecting(boxWidth(sizeof(Element)) * kInstructionRows * sizeof(Element));
-      forEachBox<Element>(subtile, [&](uint32_t down, uint32_t across, Shared to) {
-        loadBox(tma_.c, originOf(tile, gemm_.c, down, across), to, arrived, CachePolicy::normal);
-      });
-    }
-    arrived.wait(staging_.round);
-    staging_.round ^= 1;
   }
 
   DataType type_;

@@ -83,6 +83,7 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
       continue;
     }
     if (!kShape.grouped) waitForPreviousKernel();  // Groups come only after that wait.
+    // Made anew at each use, so that it holds no register through the main loop.
     const auto c = [&] { return tileOfC(launch, shared, queue, variant); };
     TileVectors vectors{};
     vectors.loadEarly(gemm, path(), tile, consumer);

@@ -138,12 +138,12 @@ template <bool kScales = kShape.scalesSums()>
 class TileFactors {
  public:
   GEMMLT_DEVICE TileFactors(const GemmArguments& gemm, const Consumer& consumer, const TileVectors& vectors,
-                            bool hasAlpha = false)
-      : gemm_(gemm), consumer_(consumer), vectors_(vectors), alpha_(hasAlpha ? 1 : gemm.alpha.as<Value>()) {}
+                            bool alphaIsIn = false)
+      : gemm_(gemm), consumer_(consumer), vectors_(vectors), alphaIsIn_(alphaIsIn) {}
 
   GEMMLT_DEVICE void scaleAndAddBias(const Assignment& tile, Values& acc) const {
     const bool scaled = kScales && gemm_.features.hasAny({Feature::scalarScales, Feature::vectorScales});
-    if (!scaled && alpha_ == 1 && gemm_.bias == nullptr) [[likely]]
+    if (!scaled && alpha() == 1 && gemm_.bias == nullptr) [[likely]]
       return;
     TileScales scales =
         TileVectors::kEarlyScales ? vectors_.scales : TileScales::load<kScales>(gemm_, tile, consumer_);
@@ -158,8 +158,10 @@ class TileFactors {
   }
 
  private:
+  GEMMLT_DEVICE Value alpha() const { return alphaIsIn_ ? 1 : gemm_.alpha.as<Value>(); }
+
   // A's scale takes alpha first.
-  GEMMLT_DEVICE Value factorOf(bool ofA, Value scale) const { return ofA ? alpha_ * scale : scale; }
+  GEMMLT_DEVICE Value factorOf(bool ofA, Value scale) const { return ofA ? alpha() * scale : scale; }
 
   // Loads of a thread's own columns would wait for each other, so each lane loads every 32nd instead.
   GEMMLT_DEVICE void scaleByColumns(const Assignment& tile, const TileScales& scales, Values& acc) const {
@@ -183,7 +185,7 @@ class TileFactors {
   const GemmArguments& gemm_;
   const Consumer& consumer_;
   const TileVectors& vectors_;
-  Value alpha_;  // 1 if the sums have had it.
+  bool alphaIsIn_;  // The sums got it with C.
 };
 
 }  // namespace gemmlt::nvidia::wgmma

@@ -1,6 +1,7 @@
 #include "library/select/base_costs.hpp"
 
 #include <algorithm>
+#include <numbers>
 
 namespace gemmlt {
 namespace {
@@ -133,9 +134,9 @@ SolutionCosts SolutionCosts::of(const Solution& solution, const Kernel& kernel, 
                ? 1 + model.narrowLoadCost
                : 1;
   };
-  // Neighbours in a cluster keep step, and so read as a somewhat wider tile would.
+  // A pair of neighbours keeps step, and so reads as a somewhat wider tile would. More gain nothing.
   const auto narrowCost = [&](double bytes, int32_t neighbours) {
-    return model.narrowReadCost * kLineBytes / (bytes * std::sqrt(neighbours)) +
+    return model.narrowReadCost * kLineBytes / (bytes * (neighbours > 1 ? std::numbers::sqrt2 : 1)) +
            (std::fmod(bytes, kLineBytes) != 0 ? model.partLineCost : 0);
   };
   // A narrow weight takes a load as long as a token's, and one of 4 bits more for its scale and zero point.

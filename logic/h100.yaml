@@ -58,9 +58,9 @@ model:
   memory_efficiency: 0.9391
   unit_read_us: 18
   memory_line_cost: 0.02826
-  narrow_read_cost: 0.0899
+  narrow_read_cost: 0.05
   part_line_cost: 0.05546
-  split_sweep_cost: 0.0453
+  split_sweep_cost: 0.02
   shared_read_cost: 0.3372
   shallow_read_cost: 0.3682
   crowded_read_cost: 0.0122

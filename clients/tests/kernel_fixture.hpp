@@ -50,13 +50,14 @@ class Kernels : public testing::TestWithParam<size_t> {
   explicit Kernels(Wanted wanted = wants) : solutions(solutionsOf(GetParam(), wanted)) {}
 
   // Two by two tiles, or clusters of them: one whole, the others ragged. The last K step is partial.
-  Trial ragged(const Solution& solution, Depth depth, int64_t batch, Alignment alignment) {
+  Trial ragged(const Solution& solution, Depth depth, int64_t batch, Alignment alignment,
+               int32_t rowMultiple = 1) {
     const auto beyond = [&](int64_t whole, int64_t unit, int32_t multiple = 1) {
       // Rounding up to the kernel's multiple must not fill the last unit.
       return whole * unit + 1 +
              random.below(std::max<int64_t>(1, unit - std::max(multiple, kernel.limits.rowMultiple)));
     };
-    const int64_t m = beyond(1, kernel.tile.m * solution.cluster.m);
+    const int64_t m = roundUp(beyond(1, kernel.tile.m * solution.cluster.m, rowMultiple), rowMultiple);
     const int64_t n = beyond(1, kernel.tile.n * solution.cluster.n);
     int64_t steps = depth == Depth::shallow ? 0 : kernel.stages * solution.cluster.k + 1 + random.below(2);
     // More than one block of scales.
@@ -67,6 +68,11 @@ class Kernels : public testing::TestWithParam<size_t> {
   }
   Trial ragged(const Solution& solution, Depth depth, int64_t batch = 1) {
     return ragged(solution, depth, batch, pick(kAlignments, random));
+  }
+
+  // The columns of C and D also end on 16 bytes, without which Hopper does not move them by TMA.
+  Trial inWholeChunks(const Solution& solution, Depth depth, int64_t batch = 1) {
+    return ragged(solution, depth, batch, Alignment::full, 8);
   }
 
   Trial withACommonEpilogue(const Trial& trial) { return withOneOf(trial, commonEpilogues(), random); }

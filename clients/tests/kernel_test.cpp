@@ -30,6 +30,20 @@ TEST_P(Kernels, IgnoreCOverABatchOnASmallGrid) {
   expectCorrect(trials, 1);
 }
 
+// Where C passes through the stages, each tile's lies between its steps and the next tile's.
+TEST_P(Kernels, AddCOverABatchOnASmallGrid) {
+  for (const Solution* solution : cover(solutions, random, launchOf, inputsOf, outputOf)) {
+    for (const Depth depth : {Depth::shallow, Depth::pastOneLap}) {
+      Trial trial = inWholeChunks(*solution, depth, 2);
+      const bool splits = solution->streamK && depth == Depth::pastOneLap;
+      trial.partition = {3 * solution->cluster.volume(), splits ? 0 : 1};
+      trials.push_back(sometimes(sometimes(trial, "BIAS"), "in place"));
+      trials.push_back(with(trial, {"RELU_BIAS"}, random));
+    }
+  }
+  expectCorrect(trials, 1);
+}
+
 TEST_P(Kernels, ApplyTheCommonEpiloguesOnEveryStorePath) {
   for (const Solution* solution : cover(solutions, random, outputOf)) {
     if (bytesOf(solution->types.output) == 1) {  // These have only the full one.
@@ -53,7 +67,7 @@ TEST_P(Kernels, ApplyTheCommonEpiloguesOnEveryStorePath) {
       trials.push_back(with(ragged(*solution, Depth::shallow, 1, Alignment::full), {"BIAS"}, random));
       trials.back().offsets[odd] = 1;
     }
-    trials.push_back(with(ragged(*solution, Depth::shallow, 2, Alignment::full), {"in place"}, random));
+    trials.push_back(with(inWholeChunks(*solution, Depth::shallow, 2), {"in place"}, random));
   }
   expectCorrect(trials, 3);
 }
@@ -129,8 +143,9 @@ TEST_P(Kernels, StayInsideTheirBuffers) {
   });
   for (const Alignment alignment : kAlignments) {
     const Solution& solution = alignment == Alignment::full ? richest : any();
+    const Depth depth = effort(Depth::pastOneLap, Depth::pastOneLap, Depth::shallow);
     Trial trial =
-        ragged(solution, effort(Depth::pastOneLap, Depth::pastOneLap, Depth::shallow), 1, alignment);
+        alignment == Alignment::full ? inWholeChunks(solution, depth) : ragged(solution, depth, 1, alignment);
     trial.tight = true;
     trial.partition = {3 * solution.cluster.volume(), solution.streamK && !runtime().simulated() ? 0 : 1};
     trials.push_back(alignment == Alignment::full ? with(trial, {"RELU_BIAS"}, random) : loaded(trial));

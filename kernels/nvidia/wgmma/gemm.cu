@@ -89,6 +89,7 @@ GEMMLT_DEVICE void consume(const Arguments& launch, const SharedMemory& shared, 
     vectors.loadEarly(gemm, path(), tile, consumer);
     if (isUnrolled(path())) {
       TileVectors::prefetch(gemm, tile, consumer);
+      // The entry point with C is for bf16 layers, where a burst of prefetches delays the weights.
       if (!kCompact) c().prefetch(tile, consumer);
     }
     __syncwarp();

@@ -201,7 +201,8 @@ struct Shape {
   constexpr int buffersOfBlock(int elementBytes) const {
     return ceilDiv(width(), bufferColumns(bufferBytes(), elementBytes));
   }
-  constexpr int buffersOfStage() const { return stageBytes() / bufferBytes(); }
+  // Only a stage of weights can be smaller than a buffer, and C does not pass through those.
+  constexpr int buffersOfStage() const { return greater(1, stageBytes() / bufferBytes()); }
   constexpr int stagesOfC(int elementBytes) const {
     return ceilDiv(height() / kInstructionRows * buffersOfBlock(elementBytes), buffersOfStage());
   }

@@ -111,7 +111,7 @@ class TileOfC {
   }
 
  private:
-  static constexpr uint32_t kPerStage = greater(1, kShape.buffersOfStage());
+  static constexpr uint32_t kPerStage = kShape.buffersOfStage();
 
   // Where a buffer's part of the tile starts.
   struct Part {
